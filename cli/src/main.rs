@@ -1,0 +1,3 @@
+//! The `vkmend` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Settings, what a driver lacks, and which mends follow from the two.

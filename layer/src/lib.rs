@@ -1,0 +1,3 @@
+//! The Vulkan layer.
+
+#![allow(non_snake_case)]

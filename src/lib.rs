@@ -1,0 +1,3 @@
+//! Rewrites SPIR-V for weak Vulkan drivers.
+
+#![forbid(unsafe_code)]

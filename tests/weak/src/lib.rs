@@ -1,0 +1,1 @@
+//! A Vulkan layer that makes a good driver weak.
