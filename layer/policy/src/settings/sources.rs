@@ -1,0 +1,166 @@
+//! Where settings come from: the places Khronos's layers look, in their order.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::{env, fmt, fs, io};
+
+use super::{DEFINITIONS, Problem};
+
+const PREFIX: &str = "mend_compat.";
+const FILE_NAME: &str = "vk_layer_settings.txt";
+
+/// The largest settings file that is read. vkconfig writes a few tens of kilobytes.
+pub const MAX_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    Default,
+    /// `VK_EXT_layer_settings`.
+    Application,
+    File {
+        path: PathBuf,
+        line: usize,
+    },
+    /// An Android system property.
+    Property(String),
+    Environment(String),
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Default => f.write_str("default"),
+            Self::Application => f.write_str("VK_EXT_layer_settings"),
+            Self::File { path, line } => write!(f, "{}:{line}", path.display()),
+            Self::Property(name) => write!(f, "property {name}"),
+            Self::Environment(name) => write!(f, "environment variable {name}"),
+        }
+    }
+}
+
+/// One assignment, not yet checked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub key: String,
+    pub value: String,
+    pub source: Source,
+}
+
+impl Entry {
+    pub fn new(key: &str, value: &str, source: Source) -> Self {
+        Self { key: key.trim().to_ascii_lowercase(), value: value.trim().to_owned(), source }
+    }
+}
+
+/// Assignments from lowest to highest: of two with one key, the later wins.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    pub entries: Vec<Entry>,
+    pub problems: Vec<Problem>,
+}
+
+impl Sources {
+    /// Reads the settings file and the environment, over what the application passed.
+    pub fn gather(application: Vec<Entry>) -> Self {
+        let mut sources = Self { entries: application, problems: Vec::new() };
+        if let Some(path) = find_file() {
+            let file = match read_file(&path) {
+                Ok(bytes) => parse_file(&path, &bytes),
+                Err(error) => unreadable(&path, error.to_string()),
+            };
+            sources.entries.extend(file.entries);
+            sources.problems = file.problems;
+        }
+        for key in DEFINITIONS.iter().map(|definition| definition.key) {
+            #[cfg(target_os = "android")]
+            sources.entries.extend(from_property(key));
+            sources.entries.extend(from_environment(key));
+        }
+        sources
+    }
+}
+
+fn from_environment(key: &str) -> Option<Entry> {
+    let name = format!("VK_MEND_COMPAT_{}", key.to_ascii_uppercase());
+    let value = variable(&name)?;
+    Some(Entry::new(key, &value.to_string_lossy(), Source::Environment(name)))
+}
+
+#[cfg(target_os = "android")]
+fn from_property(key: &str) -> Option<Entry> {
+    use std::ffi::{CStr, CString};
+
+    let name = format!("debug.vulkan.{PREFIX}{key}");
+    let c_name = CString::new(name.as_str()).ok()?;
+    let mut value = [0_u8; libc::PROP_VALUE_MAX as usize];
+    // SAFETY: bionic writes at most PROP_VALUE_MAX bytes, the terminator included.
+    unsafe { libc::__system_property_get(c_name.as_ptr(), value.as_mut_ptr().cast()) };
+    let value = CStr::from_bytes_until_nul(&value).ok()?.to_string_lossy();
+    // A property cannot be deleted, only emptied.
+    (!value.is_empty()).then(|| Entry::new(key, &value, Source::Property(name)))
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// The first place that has a file. A path the user named counts even if it is missing, so that
+/// the mistake is reported.
+fn find_file() -> Option<PathBuf> {
+    let data = variable("XDG_DATA_HOME").or_else(|| Some(variable("HOME")?.join(".local/share")));
+    let existing = |path: PathBuf| path.is_file().then_some(path);
+    let named = || match variable("VK_LAYER_SETTINGS_PATH")? {
+        folder if folder.is_dir() => existing(folder.join(FILE_NAME)),
+        file => Some(file),
+    };
+    data.and_then(|data| existing(data.join("vulkan/settings.d").join(FILE_NAME)))
+        .or_else(named)
+        .or_else(|| existing(FILE_NAME.into()))
+}
+
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn unreadable(path: &Path, reason: String) -> Sources {
+    let problem = Problem::UnreadableFile { path: path.to_owned(), reason };
+    Sources { entries: Vec::new(), problems: vec![problem] }
+}
+
+/// Reads this layer's lines from the contents of a `vk_layer_settings.txt`.
+pub fn parse_file(path: &Path, bytes: &[u8]) -> Sources {
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return unreadable(path, format!("it is larger than {MAX_FILE_BYTES} bytes"));
+    }
+    if bytes.contains(&0) {
+        return unreadable(path, "it is not UTF-8 text".into());
+    }
+    let text = String::from_utf8_lossy(bytes);
+    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+    let mut sources = Sources::default();
+    for (index, line) in lines.enumerate() {
+        let line = line.trim();
+        let Some((prefix, rest)) = line.split_at_checked(PREFIX.len()) else { continue };
+        if !prefix.eq_ignore_ascii_case(PREFIX) {
+            continue;
+        }
+        let source = Source::File { path: path.to_owned(), line: index + 1 };
+        match rest.split_once('=') {
+            Some((key, value)) => sources.entries.push(Entry::new(key, bare(value), source)),
+            None => sources.problems.push(Problem::BadLine { source, text: line.to_owned() }),
+        }
+    }
+    sources
+}
+
+/// A value without its quotes or the comment after it. A `#` inside a word is part of a path.
+fn bare(value: &str) -> &str {
+    let quoted = value.trim_start().strip_prefix('"').and_then(|rest| rest.split_once('"'));
+    if let Some((inside, _)) = quoted {
+        return inside;
+    }
+    let comment = value.match_indices('#').find(|&(at, _)| value[..at].ends_with([' ', '\t']));
+    comment.map_or(value, |(at, _)| &value[..at])
+}
