@@ -1,0 +1,142 @@
+//! Shorthands for what passes declare: common types and constants, variables, capabilities.
+
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+
+use super::Editor;
+use crate::module::{EntryPoint, Id, Scalar, Section};
+
+/// `text` as a literal string operand.
+fn literal(text: &str) -> Vec<u32> {
+    let mut words = vec![0; text.len() / 4 + 1];
+    for (index, byte) in text.bytes().enumerate() {
+        words[index / 4] |= u32::from(byte) << (index % 4 * 8);
+    }
+    words
+}
+
+impl Editor<'_, '_> {
+    /// The 32-bit type of that kind.
+    pub fn scalar(&mut self, scalar: Scalar) -> Id {
+        match scalar {
+            Scalar::Float => self.ty(Op::TypeFloat, &[32]),
+            Scalar::Signed => self.ty(Op::TypeInt, &[32, 1]),
+            Scalar::Unsigned => self.ty(Op::TypeInt, &[32, 0]),
+        }
+    }
+
+    /// The vector type of `count` components, or `component` itself for one.
+    pub fn vector(&mut self, component: Id, count: u32) -> Id {
+        if count == 1 { component } else { self.ty(Op::TypeVector, &[component, count]) }
+    }
+
+    /// The type of a pointer to `pointee`.
+    pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
+        self.ty(Op::TypePointer, &[class as u32, pointee])
+    }
+
+    /// A 32-bit signed constant.
+    pub fn int(&mut self, value: i32) -> Id {
+        let ty = self.scalar(Scalar::Signed);
+        self.constant(Op::Constant, ty, &[value as u32])
+    }
+
+    /// A 32-bit floating-point constant.
+    pub fn float(&mut self, value: f32) -> Id {
+        let ty = self.scalar(Scalar::Float);
+        self.constant(Op::Constant, ty, &[value.to_bits()])
+    }
+
+    /// The zero of any type.
+    pub fn null(&mut self, ty: Id) -> Id {
+        self.constant(Op::ConstantNull, ty, &[])
+    }
+
+    /// Declares a global value that is shared with nothing, such as a specialization constant.
+    pub fn global(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.append(Section::Globals, op, &[&[ty, id], operands]);
+        id
+    }
+
+    /// Declares a global variable. See also [`list`](Self::list).
+    pub fn variable(&mut self, class: StorageClass, pointee: Id) -> Id {
+        let ty = self.pointer(class, pointee);
+        self.global(Op::Variable, ty, &[class as u32])
+    }
+
+    /// Adds `variable` to an entry point's interface, if this version of SPIR-V lists variables of
+    /// that class and it is not there already.
+    pub fn list(&mut self, entry: EntryPoint, class: StorageClass, variable: Id) {
+        if self.module.version() >= (1, 4)
+            || matches!(class, StorageClass::Input | StorageClass::Output)
+        {
+            self.listed.push((entry.0.offset(), variable));
+        }
+    }
+
+    /// Decorates `id`.
+    pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
+        self.append(Section::Annotations, Op::Decorate, &[&[id, decoration as u32], operands]);
+    }
+
+    /// Gives `to` the `NonUniform` and `RelaxedPrecision` of `from`, the value it stands for.
+    pub fn inherit(&mut self, from: Id, to: Id) {
+        let module = self.module;
+        for decorated in module.decorations(from) {
+            if decorated.is(Decoration::NonUniform) || decorated.is(Decoration::RelaxedPrecision) {
+                self.append(Section::Annotations, Op::Decorate, &[&[to], decorated.words]);
+            }
+        }
+    }
+
+    /// Gives `id` a name for debuggers.
+    pub fn name(&mut self, id: Id, name: &str) {
+        self.append(Section::Names, Op::Name, &[&[id], &literal(name)]);
+    }
+
+    /// Declares a capability unless the module does.
+    pub fn capability(&mut self, capability: Capability) {
+        self.once(Section::Capabilities, Op::Capability, vec![capability as u32]);
+    }
+
+    /// Declares an extension unless the module does.
+    pub fn extension(&mut self, name: &str) {
+        self.once(Section::Extensions, Op::Extension, literal(name));
+    }
+
+    /// The id of an extended instruction set, imported unless the module does.
+    pub fn import(&mut self, name: &str) -> Id {
+        self.once(Section::Imports, Op::ExtInstImport, literal(name))
+    }
+
+    /// Takes out every declaration of a capability.
+    pub fn remove_capability(&mut self, capability: Capability) {
+        for inst in self
+            .module
+            .section(Section::Capabilities)
+            .filter(|inst| inst.word(1) == capability as u32)
+        {
+            self.remove(inst);
+        }
+    }
+
+    fn once(&mut self, section: Section, op: Op, operands: Vec<u32>) -> Id {
+        if let Some(&(.., id)) =
+            self.added.iter().find(|added| added.0 == op && added.1 == operands)
+        {
+            return id;
+        }
+        let results = usize::from(op == Op::ExtInstImport);
+        let id = match self.module.section(section).find(|inst| inst.tail(1 + results) == operands)
+        {
+            Some(inst) => inst.result().unwrap_or(0),
+            None => {
+                let id = if results == 1 { self.id() } else { 0 };
+                self.append(section, op, &[&[id][..results], &operands]);
+                id
+            }
+        };
+        self.added.push((op, operands, id));
+        id
+    }
+}

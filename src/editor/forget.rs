@@ -1,0 +1,96 @@
+//! Keeps names, decorations, interfaces and debug information in step with ids that come and go.
+
+use rspirv::spirv::Op;
+
+use super::Editor;
+use crate::module::{Id, Instruction, Instructions, Section};
+
+const DEBUG_INFO_NONE: u32 = 0;
+
+impl Editor<'_, '_> {
+    /// Takes out the definition of `id`, and [forgets](Self::forget) it.
+    pub fn delete(&mut self, id: Id) {
+        if let Some(inst) = self.module.def(id) {
+            self.remove(inst);
+            self.forget(id);
+        }
+    }
+
+    /// Takes out the names and decorations of `id`, and takes it out of interfaces and debug
+    /// information. Any other use of it is for the pass to mend.
+    pub fn forget(&mut self, id: Id) {
+        self.forgotten.set(id, true);
+    }
+
+    pub(super) fn mend_references(&mut self) {
+        self.mend_interfaces();
+        if self.forgotten.is_empty() {
+            return;
+        }
+        let module = self.module;
+        for inst in module.section(Section::Names).chain(module.section(Section::Annotations)) {
+            if self.forgotten.get(inst.word(1)) {
+                self.remove(inst);
+            } else if inst.is(Op::GroupDecorate) || inst.is(Op::GroupMemberDecorate) {
+                let targets = inst.tail(2).chunks(if inst.is(Op::GroupDecorate) { 1 } else { 2 });
+                let kept: Vec<_> = targets
+                    .filter(|target| !self.forgotten.get(target[0]))
+                    .flatten()
+                    .copied()
+                    .collect();
+                self.replace(inst).emit_parts(inst.op(), &[&[inst.word(1)], &kept]);
+            }
+        }
+        if let Some(debug) = module.debug_info() {
+            let range = module.range(Section::Globals).start..module.words().len();
+            for inst in Instructions::new(module.words(), range) {
+                if inst.is(Op::ExtInst) && inst.word(3) == debug {
+                    self.mend_debug_info(inst);
+                }
+            }
+        }
+    }
+
+    fn mend_interfaces(&mut self) {
+        if self.listed.is_empty() && self.forgotten.is_empty() {
+            return;
+        }
+        let mut listed = std::mem::take(&mut self.listed);
+        listed.sort_unstable();
+        listed.dedup();
+        for entry in self.module.entry_points() {
+            let (old, offset) = (entry.interface(), entry.0.offset());
+            let mut new: Vec<Id> =
+                old.iter().copied().filter(|&id| !self.forgotten.get(id)).collect();
+            let first = listed.partition_point(|&(entry, _)| entry < offset);
+            let added = listed[first..]
+                .iter()
+                .take_while(|&&(entry, _)| entry == offset)
+                .map(|&(_, id)| id);
+            new.extend(added.filter(|id| *id >= self.module.bound() || !old.contains(id)));
+            if new != old {
+                let head = &entry.0.words()[1..entry.0.words().len() - old.len()];
+                self.replace(entry.0).emit_parts(Op::EntryPoint, &[head, &new]);
+            }
+        }
+    }
+
+    /// A description of a global that is gone says that it was optimized away. In a function, a
+    /// description of a value that is gone goes too.
+    fn mend_debug_info(&mut self, inst: Instruction) {
+        for (index, &id) in inst.words().iter().enumerate().skip(5) {
+            if !self.forgotten.get(id) {
+                continue;
+            }
+            if inst.offset() >= self.module.range(Section::Functions).start {
+                return self.remove(inst);
+            }
+            let none = self.before(inst).value(
+                Op::ExtInst,
+                inst.word(1),
+                &[inst.word(3), DEBUG_INFO_NONE],
+            );
+            self.set_word(inst, index, none);
+        }
+    }
+}

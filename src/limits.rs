@@ -1,0 +1,15 @@
+//! The largest modules that are rewritten. Past one of these, a module that needs a mend is refused
+//! with [`Cause::Limit`](crate::Cause::Limit).
+
+/// Words in a module: 64 MiB.
+pub const WORDS: usize = 1 << 24;
+/// The id bound, before and after a rewrite. It is SPIR-V's universal limit.
+pub const ID_BOUND: usize = 0x3f_ffff;
+/// Entry points in a module.
+pub const ENTRY_POINTS: usize = 256;
+/// Levels of arrays, structures, matrices and vectors inside one another.
+pub const TYPE_DEPTH: usize = 128;
+/// Words in an instruction, which is all that its header can count.
+pub const INSTRUCTION_WORDS: usize = 0xffff;
+/// Colour attachments that a shader can read.
+pub const COLOR_LOCATIONS: usize = 32;

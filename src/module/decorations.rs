@@ -1,0 +1,98 @@
+//! Decorations by target, whether they are written directly or through a group.
+
+use rspirv::spirv::{Decoration, Op};
+
+use super::{Id, Instruction, Module, Section};
+
+/// A target, and one instruction that decorates it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Entry {
+    target: Id,
+    offset: u32,
+    /// The member that an `OpGroupMemberDecorate` names.
+    member: u32,
+}
+
+/// One decoration of an id.
+#[derive(Clone, Copy, Debug)]
+pub struct Decorated<'a> {
+    /// The instruction that spells it out. Its target is a group if it came through one.
+    pub inst: Instruction<'a>,
+    /// The member of a structure that it is for.
+    pub member: Option<u32>,
+    /// The decoration's number, and then its operands.
+    pub words: &'a [u32],
+}
+
+impl<'a> Decorated<'a> {
+    fn direct(inst: Instruction<'a>) -> Option<Self> {
+        match inst.op() {
+            Op::Decorate | Op::DecorateId | Op::DecorateString => {
+                Some(Decorated { inst, member: None, words: inst.tail(2) })
+            }
+            Op::MemberDecorate | Op::MemberDecorateString => {
+                Some(Decorated { inst, member: Some(inst.word(2)), words: inst.tail(3) })
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it is that decoration.
+    pub fn is(self, decoration: Decoration) -> bool {
+        self.words.first() == Some(&(decoration as u32))
+    }
+
+    /// Its first operand, or 0.
+    pub fn value(self) -> u32 {
+        self.words.get(1).copied().unwrap_or(0)
+    }
+}
+
+impl<'a> Module<'a> {
+    fn decoration_entries(&self, target: Id) -> impl Iterator<Item = (Instruction<'a>, u32)> + '_ {
+        let entries = self.decorations.get_or_init(|| {
+            let mut entries = Vec::with_capacity(self.range(Section::Annotations).len() / 3);
+            for inst in self.section(Section::Annotations) {
+                let entry = |target, member| Entry { target, offset: inst.offset() as u32, member };
+                match inst.op() {
+                    Op::DecorationGroup => {}
+                    Op::GroupDecorate => {
+                        entries.extend(inst.tail(2).iter().map(|&id| entry(id, 0)))
+                    }
+                    Op::GroupMemberDecorate => entries
+                        .extend(inst.tail(2).chunks_exact(2).map(|pair| entry(pair[0], pair[1]))),
+                    _ => entries.push(entry(inst.word(1), 0)),
+                }
+            }
+            entries.sort_unstable();
+            entries
+        });
+        entries[entries.partition_point(|entry| entry.target < target)..]
+            .iter()
+            .take_while(move |entry| entry.target == target)
+            .filter_map(|entry| {
+                Some((Instruction::at(self.words, entry.offset as usize)?, entry.member))
+            })
+    }
+
+    /// The decorations of `id` and of its members.
+    pub fn decorations(&self, id: Id) -> impl Iterator<Item = Decorated<'a>> + '_ {
+        self.decoration_entries(id).flat_map(move |(inst, member)| {
+            let direct = Decorated::direct(inst);
+            let member = inst.is(Op::GroupMemberDecorate).then_some(member);
+            let group = direct.is_none().then(|| self.decoration_entries(inst.word(1)));
+            let grouped =
+                group.into_iter().flatten().filter_map(|(inst, _)| Decorated::direct(inst));
+            direct
+                .into_iter()
+                .chain(grouped.map(move |decorated| Decorated { member, ..decorated }))
+        })
+    }
+
+    /// The first operand of a decoration of `id` itself: 0 if it takes none, `None` if it is absent.
+    pub fn decoration(&self, id: Id, decoration: Decoration) -> Option<u32> {
+        self.decorations(id)
+            .find(|found| found.member.is_none() && found.is(decoration))
+            .map(Decorated::value)
+    }
+}

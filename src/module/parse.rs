@@ -1,0 +1,209 @@
+//! The one walk that checks a module's structure and builds its index.
+
+use std::cell::OnceCell;
+
+use rspirv::spirv::{MAGIC_NUMBER, Op};
+
+use super::grammar::GRAMMAR;
+use super::{Function, HEADER_WORDS, IdMap, Instruction, Module, SECTIONS, Section};
+use crate::error::{Cause, Error, Result};
+use crate::limits;
+
+/// Checks that `words` opens like a module in this machine's byte order.
+pub fn check_header(words: &[u32]) -> Result<()> {
+    let why = match words.first() {
+        Some(&MAGIC_NUMBER) if words.len() >= HEADER_WORDS => return Ok(()),
+        Some(&MAGIC_NUMBER) | None => "it is shorter than the header",
+        Some(magic) if magic.swap_bytes() == MAGIC_NUMBER => "its bytes are in the other order",
+        Some(_) => "it does not begin with the magic number",
+    };
+    Err(Cause::NotSpirv(why).into())
+}
+
+/// The section in which `op` belongs, or `None` if it is unknown and stays where it is.
+fn section_of(op: Op) -> Option<Section> {
+    Some(match op {
+        Op::Nop | Op::SamplerImageAddressingModeNV => return None,
+        Op::Capability => Section::Capabilities,
+        Op::Extension => Section::Extensions,
+        Op::ExtInstImport => Section::Imports,
+        Op::MemoryModel => Section::MemoryModel,
+        Op::EntryPoint => Section::EntryPoints,
+        Op::ExecutionMode | Op::ExecutionModeId => Section::ExecutionModes,
+        Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension => Section::Sources,
+        Op::Name | Op::MemberName => Section::Names,
+        Op::ModuleProcessed => Section::Processes,
+        Op::Function => Section::Functions,
+        _ if op.is_annotation() => Section::Annotations,
+        _ => Section::Globals,
+    })
+}
+
+/// Marks, in the table of depths, an id that a type used before it was defined.
+const USED_EARLY: u8 = u8::MAX;
+
+impl<'a> Module<'a> {
+    /// Indexes `words`, in time and memory proportional to their number.
+    pub fn parse(words: &'a [u32]) -> Result<Self> {
+        check_header(words)?;
+        if words.len() > limits::WORDS {
+            return Err(Error::limit("words in a module", limits::WORDS));
+        }
+        if words[3] as usize > limits::ID_BOUND {
+            return Err(Error::limit("ids", limits::ID_BOUND));
+        }
+        let mut module = Module {
+            words,
+            starts: [words.len(); SECTIONS + 1],
+            definitions: IdMap::new(words),
+            functions: Vec::new(),
+            calls: Vec::new(),
+            decorations: OnceCell::new(),
+            lines: OnceCell::new(),
+        };
+        module.read_declarations()?;
+        module.read_functions()?;
+        if module.entry_points().nth(limits::ENTRY_POINTS).is_some() {
+            return Err(Error::limit("entry points", limits::ENTRY_POINTS));
+        }
+        Ok(module)
+    }
+
+    fn read_declarations(&mut self) -> Result<()> {
+        let mut depths = self.id_map::<u8>();
+        let mut current = Section::Capabilities;
+        let mut offset = HEADER_WORDS;
+        self.starts[0] = offset;
+        while offset < self.words.len() {
+            let inst = self.instruction(offset)?;
+            let op = inst.op();
+            let section = section_of(op).unwrap_or(current);
+            if section > current {
+                self.starts[current as usize + 1..=section as usize].fill(offset);
+                current = section;
+            } else if section < current {
+                return Err(Error::invalid("it is out of SPIR-V's order of sections").at(inst));
+            }
+            if section == Section::Functions {
+                break;
+            }
+            self.index(inst)?;
+            let parts = match op {
+                Op::TypeStruct => inst.tail(2),
+                Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix | Op::TypeVector => {
+                    &inst.words()[2..3]
+                }
+                _ => &[],
+            };
+            if !parts.is_empty() {
+                self.check_nesting(inst, parts, &mut depths)?;
+            }
+            offset = inst.end();
+        }
+        Ok(())
+    }
+
+    /// Makes it safe to descend through composite types: there are no cycles, and few levels.
+    fn check_nesting(
+        &self,
+        inst: Instruction,
+        parts: &[u32],
+        depths: &mut IdMap<u8>,
+    ) -> Result<()> {
+        let mut depth = 1;
+        for &part in parts {
+            if self.definitions.get(part) == 0 || part == inst.word(1) {
+                // Only a pointer may be defined later, and a pointer adds no level.
+                depths.set(part, USED_EARLY);
+            } else if depths.get(part) != USED_EARLY {
+                depth = depth.max(depths.get(part) + 1);
+            }
+        }
+        if usize::from(depth) > limits::TYPE_DEPTH {
+            return Err(Error::limit("levels of nested types", limits::TYPE_DEPTH).at(inst));
+        }
+        if depths.set(inst.word(1), depth) == USED_EARLY {
+            return Err(Error::invalid("the type is used before it is defined").at(inst));
+        }
+        Ok(())
+    }
+
+    fn read_functions(&mut self) -> Result<()> {
+        let mut offset = self.range(Section::Functions).start;
+        let mut open: Option<Instruction> = None;
+        let mut first_call = 0;
+        while offset < self.words.len() {
+            let inst = self.instruction(offset)?;
+            self.index(inst)?;
+            offset = inst.end();
+            // One comparison lets through all but the rare opcodes that need a closer look.
+            if inst.opcode() > Op::FunctionCall as u16 {
+                continue;
+            }
+            match (inst.op(), open) {
+                (Op::Function, None) => (open, first_call) = (Some(inst), self.calls.len()),
+                (Op::FunctionCall, Some(_)) => self.calls.push(inst.offset() as u32),
+                (Op::FunctionEnd, Some(head)) => {
+                    open = None;
+                    self.functions.push(Function {
+                        id: head.word(2),
+                        words: head.offset() as u32..offset as u32,
+                        calls: first_call as u32..self.calls.len() as u32,
+                    });
+                }
+                (Op::Nop | Op::Undef | Op::Line | Op::ExtInst | Op::FunctionParameter, _) => {}
+                _ => {
+                    return Err(Error::invalid("it cannot stand at this place among the functions")
+                        .at(inst));
+                }
+            }
+        }
+        match open {
+            Some(head) => Err(Error::invalid("the function has no end").at(head)),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn instruction(&self, offset: usize) -> Result<Instruction<'a>> {
+        Instruction::at(self.words, offset).ok_or_else(|| {
+            Error::invalid(format!(
+                "the instruction at word {offset} is empty or runs past the end"
+            ))
+        })
+    }
+
+    #[inline(always)]
+    fn index(&mut self, inst: Instruction) -> Result<()> {
+        let shape = GRAMMAR.shape(inst.opcode());
+        if inst.words().len() < usize::from(shape.min_words) {
+            return Err(Error::invalid("it has too few operands").at(inst));
+        }
+        if shape.result != 0 {
+            let id = inst.word(shape.result.into());
+            if id == 0 || id >= self.bound() {
+                return Err(Error::invalid("its result is outside the id bound").at(inst));
+            }
+            let earlier = self.definitions.set(id, inst.offset() as u32);
+            if earlier != 0
+                && Instruction::at(self.words, earlier as usize).is_some_and(Instruction::is_known)
+            {
+                return Err(Error::invalid("its result is defined twice").at(inst));
+            }
+        } else if shape.min_words == 0 {
+            self.index_unknown(inst);
+        }
+        Ok(())
+    }
+
+    /// An instruction from a newer extension may compute an operand that a pass must know the type
+    /// of. It is taken to define a value if it opens with a type and an id that nothing else defines.
+    #[cold]
+    fn index_unknown(&mut self, inst: Instruction) {
+        let id = inst.word(2);
+        let typed = self.def(inst.word(1)).is_some_and(|ty| ty.op().is_type());
+        if typed && (1..self.bound()).contains(&id) && self.definitions.get(id) == 0 {
+            self.definitions.set(id, inst.offset() as u32);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! From an instruction back to its source line, through `OpLine` or the non-semantic debug set.
+
+use rspirv::spirv::Op;
+
+use super::{Id, Instruction, Module, instructions};
+use crate::error::{Site, SourceLine};
+
+const DEBUG_LINE: u32 = 103;
+const DEBUG_NO_LINE: u32 = 104;
+
+impl Module<'_> {
+    /// The id of the `NonSemantic.Shader.DebugInfo` instruction set, in whichever version.
+    pub fn debug_info(&self) -> Option<Id> {
+        const PREFIX: &str = "NonSemantic.Shader.DebugInfo.";
+        self.section(super::Section::Imports)
+            .find(|inst| inst.bytes(2).take(PREFIX.len()).eq(PREFIX.bytes()))?
+            .result()
+    }
+
+    /// Names `inst` for a message, with its source line if the module has one.
+    pub fn site(&self, inst: Instruction) -> Site {
+        Site { source: self.source_line(inst), ..inst.into() }
+    }
+
+    fn source_line(&self, inst: Instruction) -> Option<SourceLine> {
+        // Every instruction at which the current line changes or ends.
+        let changes = self.lines.get_or_init(|| {
+            let debug = self.debug_info();
+            let changes = instructions(self.words).filter(|inst| match inst.op() {
+                Op::Line | Op::NoLine => true,
+                Op::ExtInst => {
+                    Some(inst.word(3)) == debug
+                        && matches!(inst.word(4), DEBUG_LINE | DEBUG_NO_LINE)
+                }
+                op => rspirv::grammar::reflect::is_block_terminator(op),
+            });
+            changes.map(|inst| inst.offset() as u32).collect()
+        });
+        let last =
+            changes.partition_point(|&offset| (offset as usize) < inst.offset()).checked_sub(1)?;
+        let change = Instruction::at(self.words, changes[last] as usize)?;
+        let (file, line) = match change.op() {
+            Op::Line => (change.word(1), change.word(2)),
+            Op::ExtInst if change.word(4) == DEBUG_LINE => {
+                (self.def(change.word(5))?.word(5), self.integer(change.word(6))? as u32)
+            }
+            _ => return None,
+        };
+        let file = self.def_as(file, Op::String).map(|name| name.string(2)).unwrap_or_default();
+        Some(SourceLine { file, line })
+    }
+}

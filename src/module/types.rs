@@ -1,0 +1,128 @@
+//! Questions about types and constants. Each answers `None` for an id of another kind.
+
+use rspirv::spirv::{Dim, Op};
+
+use super::{Id, Instruction, Module};
+
+/// What a number is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scalar {
+    /// Floating point.
+    Float,
+    /// A signed integer.
+    Signed,
+    /// An unsigned integer.
+    Unsigned,
+}
+
+/// A numeric scalar or vector type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Number {
+    /// The type of one component.
+    pub component: Id,
+    /// What a component is.
+    pub scalar: Scalar,
+    /// Bits in a component.
+    pub width: u32,
+    /// Components: 1 for a scalar, 16 at most.
+    pub count: u32,
+}
+
+/// An `OpTypeImage`.
+#[derive(Clone, Copy, Debug)]
+pub struct Image<'a>(pub Instruction<'a>);
+
+impl Image<'_> {
+    /// The type's id.
+    pub fn id(self) -> Id {
+        self.0.word(1)
+    }
+
+    /// The type of a texel's component.
+    pub fn sampled_type(self) -> Id {
+        self.0.word(2)
+    }
+
+    /// Whether it has that dimensionality.
+    pub fn has_dim(self, dim: Dim) -> bool {
+        self.0.word(3) == dim as u32
+    }
+
+    /// Whether it has layers.
+    pub fn arrayed(self) -> bool {
+        self.0.word(5) != 0
+    }
+}
+
+impl<'a> Module<'a> {
+    /// The numeric scalar or vector type `ty`.
+    #[inline]
+    pub fn number(&self, ty: Id) -> Option<Number> {
+        let mut inst = self.def(ty)?;
+        let mut count = 1;
+        if inst.is(Op::TypeVector) {
+            count = Some(inst.word(3)).filter(|count| (2..=16).contains(count))?;
+            inst = self.def(inst.word(2))?;
+        }
+        let scalar = match inst.op() {
+            Op::TypeFloat => Scalar::Float,
+            Op::TypeInt if inst.word(3) == 0 => Scalar::Unsigned,
+            Op::TypeInt => Scalar::Signed,
+            _ => return None,
+        };
+        Some(Number { component: inst.word(1), scalar, width: inst.word(2), count })
+    }
+
+    /// The type of the numeric scalar or vector `value`.
+    #[inline]
+    pub fn number_of(&self, value: Id) -> Option<Number> {
+        self.number(self.type_of(value)?)
+    }
+
+    /// The type that the pointer type `ty` points to.
+    #[inline]
+    pub fn pointee(&self, ty: Id) -> Option<Id> {
+        Some(self.def_as(ty, Op::TypePointer)?.word(3))
+    }
+
+    /// The element type of the array type `ty`, sized or not.
+    pub fn element(&self, ty: Id) -> Option<Id> {
+        self.def(ty)
+            .filter(|inst| inst.is(Op::TypeArray) || inst.is(Op::TypeRuntimeArray))
+            .map(|inst| inst.word(2))
+    }
+
+    /// `ty` with every level of array taken off.
+    pub fn innermost(&self, mut ty: Id) -> Id {
+        while let Some(element) = self.element(ty) {
+            ty = element;
+        }
+        ty
+    }
+
+    /// The image type `ty`, or the one in the sampled-image type `ty`.
+    #[inline]
+    pub fn image(&self, ty: Id) -> Option<Image<'a>> {
+        let mut inst = self.def(ty)?;
+        if inst.is(Op::TypeSampledImage) {
+            inst = self.def(inst.word(2))?;
+        }
+        inst.is(Op::TypeImage).then_some(Image(inst))
+    }
+
+    /// The value of the integer constant `id`, which specialization cannot change.
+    pub fn integer(&self, id: Id) -> Option<i64> {
+        let inst = self.def(id)?;
+        let number =
+            self.number(inst.word(1)).filter(|n| n.scalar != Scalar::Float && n.count == 1)?;
+        match inst.op() {
+            Op::ConstantNull => Some(0),
+            Op::Constant if number.width > 32 => {
+                Some(i64::from(inst.word(4)) << 32 | i64::from(inst.word(3)))
+            }
+            Op::Constant if number.scalar == Scalar::Signed => Some((inst.word(3) as i32).into()),
+            Op::Constant => Some(inst.word(3).into()),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The passes by name, their options, and the order in which they run.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::Result;
+use crate::module::{Module, check_header};
+use crate::{cut, fetch, gather, lower_1d};
+
+/// A rewrite of a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Pass {
+    /// 1D images become 2D images one texel high.
+    Lower1d,
+    /// Framebuffer fetch becomes input attachment reads.
+    Fetch,
+    /// Gather offsets that the driver lacks become gathers that it has.
+    Gather,
+    /// `Flat` goes where Vulkan requires it, and interpolation leaves where Vulkan forbids it.
+    Flat,
+    /// Separate textures and samplers become one combined sampler for each pair.
+    CombineSamplers,
+    /// Built-ins keep their values when a draw is cut into single primitives.
+    Cut,
+}
+
+impl Pass {
+    /// Every pass.
+    pub const ALL: [Pass; 6] =
+        [Pass::Lower1d, Pass::Fetch, Pass::Gather, Pass::Flat, Pass::CombineSamplers, Pass::Cut];
+
+    /// The name that the command and the log use.
+    pub fn name(self) -> &'static str {
+        match self {
+            Pass::Lower1d => "lower-1d",
+            Pass::Fetch => "fetch",
+            Pass::Gather => "gather",
+            Pass::Flat => "flat",
+            Pass::CombineSamplers => "combine-samplers",
+            Pass::Cut => "cut",
+        }
+    }
+}
+
+impl fmt::Display for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A name that is no [`Pass`]'s.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is no pass {0:?}; the passes are {names}", names = Pass::ALL.map(Pass::name).join(", "))]
+pub struct UnknownPass(String);
+
+impl FromStr for Pass {
+    type Err = UnknownPass;
+
+    fn from_str(name: &str) -> Result<Self, UnknownPass> {
+        Pass::ALL
+            .into_iter()
+            .find(|pass| pass.name() == name)
+            .ok_or_else(|| UnknownPass(name.into()))
+    }
+}
+
+/// Which passes [`rewrite`] runs. By default, none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// Runs [`Pass::Lower1d`].
+    pub lower_1d: bool,
+    /// Runs [`Pass::Flat`].
+    pub flat: bool,
+    /// Runs [`Pass::Gather`] for this driver.
+    pub gather: Option<gather::Driver>,
+    /// Runs [`Pass::Fetch`].
+    pub fetch: Option<fetch::Options>,
+    /// Runs [`Pass::Cut`].
+    pub cut: Option<cut::Options>,
+    /// Runs [`Pass::CombineSamplers`].
+    pub combine_samplers: bool,
+}
+
+/// A module after [`rewrite`], and what it now needs from its user.
+#[derive(Clone, Debug)]
+pub struct Rewritten<'a> {
+    /// The module, borrowed if nothing changed.
+    pub words: Cow<'a, [u32]>,
+    /// The passes that changed it, in the order they ran.
+    pub applied: Vec<Pass>,
+    /// The input attachments that [`Pass::Fetch`] declared.
+    pub inputs: Vec<fetch::Input>,
+}
+
+impl Rewritten<'_> {
+    /// Runs a pass that the module shows a sign of needing, so that any failure is that pass's.
+    fn run(
+        &mut self,
+        pass: Pass,
+        run: impl FnOnce(&Module) -> Result<Option<Vec<u32>>>,
+    ) -> Result<()> {
+        let words = Module::parse(&self.words).and_then(|module| run(&module));
+        if let Some(words) = words.map_err(|error| error.in_pass(pass))? {
+            self.words = Cow::Owned(words);
+            self.applied.push(pass);
+        }
+        Ok(())
+    }
+}
+
+/// Runs the passes that `options` turns on and the module needs.
+///
+/// Each pass first takes a quick look that allocates nothing. A module that needs none comes back
+/// borrowed and largely unread, so success does not mean that it is well formed:
+/// [`Module::parse`] tells that.
+pub fn rewrite<'a>(words: &'a [u32], options: &Options) -> Result<Rewritten<'a>> {
+    check_header(words)?;
+    let mut out =
+        Rewritten { words: Cow::Borrowed(words), applied: Vec::new(), inputs: Vec::new() };
+    if options.lower_1d && lower_1d::needed(&out.words) {
+        out.run(Pass::Lower1d, lower_1d::run)?;
+    }
+    Ok(out)
+}
