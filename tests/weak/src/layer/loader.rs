@@ -1,0 +1,284 @@
+//! The loader's protocol: making instances and devices, and handing out commands.
+
+use std::{
+    collections::HashMap,
+    ffi::{CStr, CString, c_char, c_void},
+    mem::transmute,
+    sync::Arc,
+};
+
+use ash::vk::{self, Handle};
+
+use super::{
+    Function, Hook, SCOPES, Scope, Weak,
+    chain::{self, array},
+    commands, descriptors, dispatch_key,
+    hidden::TILE_IMAGE,
+    images, objects, passes, queries, shaders,
+};
+use crate::{
+    NAME, Probe, VARIABLE,
+    event::{Note, Notify},
+};
+
+#[repr(C)]
+struct Negotiation {
+    s_type: u32,
+    p_next: *mut c_void,
+    version: u32,
+    get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    get_device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+}
+
+/// The start of `VkLayerInstanceCreateInfo` and of `VkLayerDeviceCreateInfo`.
+#[repr(C)]
+struct LayerCreateInfo {
+    s_type: vk::StructureType,
+    p_next: *const c_void,
+    function: u32,
+    link: *const LayerLink,
+}
+
+/// The start of `VkLayerInstanceLink`; `VkLayerDeviceLink` is [`DeviceLink`].
+#[repr(C)]
+struct LayerLink {
+    next: *const LayerLink,
+    get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+}
+
+#[repr(C)]
+struct DeviceLink {
+    start: LayerLink,
+    get_device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+}
+
+#[unsafe(export_name = "vkNegotiateLoaderLayerInterfaceVersion")]
+unsafe extern "system" fn negotiate(negotiation: *mut Negotiation) -> vk::Result {
+    // SAFETY: the loader passes its structure to be filled in.
+    unsafe {
+        (*negotiation).version = 2;
+        (&raw mut (*negotiation).get_instance_proc_addr).write(get_instance_proc_addr);
+        (&raw mut (*negotiation).get_device_proc_addr).write(get_device_proc_addr);
+    }
+    vk::Result::SUCCESS
+}
+
+fn instance_hooks() -> impl Iterator<Item = &'static Hook> {
+    HOOKS.iter().chain(queries::HOOKS)
+}
+
+fn device_hooks() -> impl Iterator<Item = &'static Hook> {
+    let tables = [
+        commands::HOOKS,
+        descriptors::HOOKS,
+        images::HOOKS,
+        objects::HOOKS,
+        passes::HOOKS,
+        shaders::HOOKS,
+    ];
+    tables.into_iter().flatten()
+}
+
+/// The hook of that name in place of the next layer's command, where there are both.
+fn hooked(
+    mut hooks: impl Iterator<Item = &'static Hook>,
+    name: &str,
+    next: vk::PFN_vkVoidFunction,
+) -> vk::PFN_vkVoidFunction {
+    let next = next?;
+    Some(hooks.find(|hook| hook.name == name).map_or(next, |hook| function(hook.function)))
+}
+
+fn function(pointer: *const ()) -> Function {
+    // SAFETY: every caller passes a function, and it is called only by its own signature.
+    unsafe { transmute::<*const (), Function>(pointer) }
+}
+
+unsafe extern "system" fn get_instance_proc_addr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: `name` is a string, and `instance` is null or live.
+    unsafe {
+        match &*CStr::from_ptr(name).to_string_lossy() {
+            "vkGetInstanceProcAddr" => Some(function(get_instance_proc_addr as _)),
+            "vkGetDeviceProcAddr" => Some(function(get_device_proc_addr as _)),
+            "vkCreateInstance" => Some(function(create_instance as _)),
+            "vkCreateDevice" => Some(function(vkCreateDevice::<0> as _)),
+            _ if instance.is_null() => None,
+            text => {
+                let next = transmute::<Function, vk::PFN_vkGetInstanceProcAddr>(
+                    Scope::of(instance).next_proc_addr,
+                );
+                hooked(instance_hooks().chain(device_hooks()), text, next(instance, name))
+            }
+        }
+    }
+}
+
+unsafe extern "system" fn get_device_proc_addr(
+    device: vk::Device,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: `name` is a string, and `device` is live.
+    unsafe {
+        let scope = Scope::of(device);
+        match &*CStr::from_ptr(name).to_string_lossy() {
+            "vkGetDeviceProcAddr" => Some(function(get_device_proc_addr as _)),
+            text if scope.config.hides_command(text) => None,
+            text => {
+                let next = transmute::<Function, vk::PFN_vkGetDeviceProcAddr>(scope.next_proc_addr);
+                hooked(device_hooks(), text, next(device, name))
+            }
+        }
+    }
+}
+
+fn resolve(
+    hooks: impl Iterator<Item = &'static Hook>,
+    next: impl Fn(*const c_char) -> vk::PFN_vkVoidFunction,
+) -> HashMap<&'static str, Function> {
+    hooks
+        .filter_map(|hook| Some((hook.name, next(CString::new(hook.name).ok()?.as_ptr())?)))
+        .collect()
+}
+
+/// Takes this layer's link out of the loader's structure of type `structure`.
+///
+/// # Safety
+/// `first` starts the chain that the loader made for this call.
+unsafe fn take_link(first: *const c_void, structure: vk::StructureType) -> *const LayerLink {
+    // SAFETY: the loader's structures are `LayerCreateInfo`s, which it has each layer advance.
+    unsafe {
+        let infos = chain::links(first).filter(|link| link.0 == structure);
+        let mut infos = infos.map(|link| link.1.cast::<LayerCreateInfo>());
+        let info = infos.find(|&info| (*info).function == 0).expect("the loader's link");
+        let link = (*info).link;
+        (*info).link = (*link).next;
+        link
+    }
+}
+
+/// Reads the probe's setting, or else the environment.
+///
+/// # Safety
+/// `info` is valid.
+unsafe fn configure(info: &vk::InstanceCreateInfo) -> Result<Weak, String> {
+    // SAFETY: the settings are valid, and the one of this name is `Probe::link`.
+    unsafe {
+        let setting = chain::links(info.p_next)
+            .filter(|link| link.0 == vk::StructureType::LAYER_SETTINGS_CREATE_INFO_EXT)
+            .map(|link| &*link.1.cast::<vk::LayerSettingsCreateInfoEXT>())
+            .flat_map(|info| array(info.p_settings, info.setting_count))
+            .find(|s| {
+                (s.layer_name_as_c_str(), s.setting_name_as_c_str())
+                    == (Some(NAME), Some(Probe::SETTING))
+            });
+        let Some(setting) = setting else {
+            return Ok(Weak {
+                config: std::env::var(VARIABLE).unwrap_or_default().parse()?,
+                probe: None,
+            });
+        };
+        let [config, notify, address] = setting.p_values.cast::<[u64; 3]>().read_unaligned();
+        let weak = Weak {
+            config: CStr::from_ptr(config as *const c_char).to_string_lossy().parse()?,
+            probe: Some((transmute::<usize, Notify>(notify as usize), address as usize)),
+        };
+        weak.tell(Note::Attach);
+        Ok(weak)
+    }
+}
+
+unsafe extern "system" fn create_instance(
+    info: *const vk::InstanceCreateInfo,
+    allocator: *const vk::AllocationCallbacks,
+    out: *mut vk::Instance,
+) -> vk::Result {
+    // SAFETY: the loader passes valid arguments, with its link in the chain.
+    unsafe {
+        let mut info = *info;
+        let weak = match configure(&info) {
+            Ok(weak) => weak,
+            Err(error) => {
+                eprintln!("weak driver: {error}");
+                return vk::Result::ERROR_INITIALIZATION_FAILED;
+            }
+        };
+        // The validation layer beneath then holds every call to the rules of 1.1.
+        let mut application = info.p_application_info.as_ref().copied().unwrap_or_default();
+        if weak.config.vulkan_1_1 {
+            application.api_version = application.api_version.min(vk::API_VERSION_1_1);
+            info.p_application_info = &application;
+        }
+        let link = take_link(info.p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO);
+        let next = (*link).get_instance_proc_addr;
+        let create =
+            next(vk::Instance::null(), c"vkCreateInstance".as_ptr()).expect("vkCreateInstance");
+        let result = transmute::<Function, vk::PFN_vkCreateInstance>(create)(&info, allocator, out);
+        if result == vk::Result::SUCCESS {
+            let scope = Scope {
+                weak: Arc::new(weak),
+                device: vk::Device::null(),
+                next_proc_addr: function(next as _),
+                next: resolve(instance_hooks(), |name| next(*out, name)),
+                set_layouts: Default::default(),
+                tile_image_modules: Default::default(),
+            };
+            SCOPES.write().insert(dispatch_key(*out), Arc::new(scope));
+        }
+        result
+    }
+}
+
+hooks! {
+    vkDestroyInstance(instance: vk::Instance, allocator: *const vk::AllocationCallbacks) = |_scope, next| {
+        SCOPES.write().remove(&dispatch_key(instance));
+        next(instance, allocator)
+    };
+
+    vkCreateDevice(physical: vk::PhysicalDevice, info: *const vk::DeviceCreateInfo,
+        allocator: *const vk::AllocationCallbacks, out: *mut vk::Device) -> vk::Result = |scope, next| {
+        let mut info = *info;
+        let link = take_link(info.p_next, vk::StructureType::LOADER_DEVICE_CREATE_INFO);
+        let next_proc_addr = (*link.cast::<DeviceLink>()).get_device_proc_addr;
+
+        let mut extensions = Vec::new();
+        for &pointer in array(info.pp_enabled_extension_names, info.enabled_extension_count) {
+            let name = CStr::from_ptr(pointer).to_string_lossy();
+            if name == TILE_IMAGE {
+                scope.forbid_if(!scope.config.tile_images, TILE_IMAGE)?;
+            } else {
+                scope.forbid_if(scope.config.hides_extension(&name), &name)?;
+                extensions.push(pointer);
+            }
+        }
+        let core = vk::PhysicalDeviceFeatures2::default()
+            .features(info.p_enabled_features.as_ref().copied().unwrap_or_default());
+        for feature in scope.config.hidden_features() {
+            for first in [(&raw const core).cast(), info.p_next] {
+                scope.forbid_if(feature.find(first).is_some_and(|on| *on != 0), feature.name)?;
+            }
+        }
+        scope.find_memory()?;
+
+        info.enabled_extension_count = extensions.len() as u32;
+        info.pp_enabled_extension_names = extensions.as_ptr();
+        let pretended = |structure| scope.config.tile_images
+            && structure == vk::StructureType::PHYSICAL_DEVICE_SHADER_TILE_IMAGE_FEATURES_EXT;
+        let info = &raw mut info;
+        chain::without(info, pretended, || next(physical, info, allocator, out)).result()?;
+
+        let device = Scope {
+            weak: scope.weak.clone(),
+            device: *out,
+            next_proc_addr: function(next_proc_addr as _),
+            next: resolve(device_hooks(), |name| next_proc_addr(*out, name)),
+            set_layouts: Default::default(),
+            tile_image_modules: Default::default(),
+        };
+        device.tell(Note::Made(device.object(*out)));
+        SCOPES.write().insert(dispatch_key(*out), Arc::new(device));
+        Ok(vk::Result::SUCCESS)
+    };
+}

@@ -1,0 +1,180 @@
+//! The layer itself. `loader` builds the chain; the other files hold hooks, by topic.
+
+/// Declares hooks and the `HOOKS` table of a file.
+///
+/// A hook has one or two names. Its body sees the [`Scope`] of its first argument and the next
+/// layer's command of the name that it was called by. An `Err` goes back to the caller.
+macro_rules! hooks {
+    ($($name:ident $(| $alias:ident)? ($first:ident: $first_ty:ty $(, $arg:ident: $ty:ty)*)
+        $(-> $ret:ty)? = |$scope:ident, $next:ident| $body:expr;)*) => {
+        $(
+            #[allow(non_snake_case, clippy::redundant_closure_call)]
+            unsafe extern "system" fn $name<const SPELLING: usize>(
+                $first: $first_ty $(, $arg: $ty)*
+            ) -> hooks!(@returns $($ret)?) {
+                let name = [stringify!($name) $(, stringify!($alias))?][SPELLING];
+                // SAFETY: the caller follows the command's valid usage, which makes its pointers
+                // good for their counts, and the next layer's command has this one's signature.
+                let outcome $(: ash::prelude::VkResult<$ret>)? = (|| unsafe {
+                    let $scope = $crate::layer::Scope::of($first);
+                    let $next = std::mem::transmute::<
+                        $crate::layer::Function,
+                        unsafe extern "system" fn($first_ty $(, $ty)*) $(-> $ret)?,
+                    >($scope.next[name]);
+                    $body
+                })();
+                hooks!(@finish outcome $($ret)?)
+            }
+        )*
+
+        pub(super) const HOOKS: &[$crate::layer::Hook] = &[$(
+            $crate::layer::Hook { name: stringify!($name), function: $name::<0> as *const () },
+            $($crate::layer::Hook { name: stringify!($alias), function: $name::<1> as *const () },)?
+        )*];
+    };
+    (@returns) => { () };
+    (@returns $ret:ty) => { $ret };
+    (@finish $outcome:ident) => { $outcome };
+    (@finish $outcome:ident $ret:ty) => { $outcome.unwrap_or_else(|error| error) };
+}
+
+mod chain;
+mod commands;
+mod descriptors;
+mod hidden;
+mod images;
+mod loader;
+mod objects;
+mod passes;
+mod queries;
+mod shaders;
+pub(crate) mod spirv;
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
+
+use ash::{
+    prelude::VkResult,
+    vk::{self, Handle},
+};
+use parking_lot::{Mutex, RwLock};
+
+use crate::{
+    Config, Event,
+    event::{Note, Notify, Object},
+};
+
+type Function = unsafe extern "system" fn();
+
+struct Hook {
+    name: &'static str,
+    function: *const (),
+}
+
+/// What an instance and its devices share.
+struct Weak {
+    config: Config,
+    probe: Option<(Notify, usize)>,
+}
+
+/// An instance or a device.
+struct Scope {
+    weak: Arc<Weak>,
+    /// Null for an instance.
+    device: vk::Device,
+    next_proc_addr: Function,
+    /// The next layer's command for each hook, where it has one.
+    next: HashMap<&'static str, Function>,
+    set_layouts: Mutex<HashMap<vk::DescriptorSetLayout, descriptors::Counts>>,
+    tile_image_modules: Mutex<HashSet<vk::ShaderModule>>,
+}
+
+/// By the loader's dispatch table, which a handle shares with its children.
+static SCOPES: RwLock<BTreeMap<usize, Arc<Scope>>> = RwLock::new(BTreeMap::new());
+
+/// # Safety
+/// `handle` is a live dispatchable handle.
+unsafe fn dispatch_key(handle: impl Handle) -> usize {
+    // SAFETY: the loader keeps a pointer to its table at the start of every dispatchable object.
+    unsafe { *(handle.as_raw() as *const usize) }
+}
+
+impl Scope {
+    /// # Safety
+    /// `handle` is a live dispatchable handle.
+    unsafe fn of(handle: impl Handle) -> Arc<Self> {
+        // SAFETY: as the caller promises.
+        SCOPES.read()[&unsafe { dispatch_key(handle) }].clone()
+    }
+
+    fn object<H: Handle>(&self, handle: H) -> Object {
+        Object { device: self.device, kind: H::TYPE, handle: handle.as_raw() }
+    }
+}
+
+impl std::ops::Deref for Scope {
+    type Target = Weak;
+
+    fn deref(&self) -> &Weak {
+        &self.weak
+    }
+}
+
+impl Weak {
+    fn tell(&self, note: Note) -> bool {
+        // SAFETY: the probe gave both, and lives until `Detach`.
+        self.probe.is_some_and(|(notify, address)| unsafe { notify(address, &note) })
+    }
+
+    fn trace(&self, event: Event) {
+        self.tell(Note::Event(event));
+    }
+
+    fn complain(&self, note: fn(*const u8, usize) -> Note, text: &str) {
+        match self.probe {
+            Some(_) => _ = self.tell(note(text.as_ptr(), text.len())),
+            None => eprintln!("weak driver: refused {text}"),
+        }
+    }
+
+    /// Fails a call that is valid Vulkan, as a driver without 1D images does.
+    fn refuse_if(&self, refused: bool, what: &str) -> VkResult<()> {
+        if refused {
+            self.complain(Note::Refusal, what);
+            return Err(vk::Result::ERROR_INITIALIZATION_FAILED);
+        }
+        Ok(())
+    }
+
+    /// Fails a call that uses what was hidden.
+    fn forbid_if(&self, used: bool, what: &str) -> VkResult<()> {
+        if used {
+            self.complain(Note::Violation, what);
+            return Err(vk::Result::ERROR_FEATURE_NOT_PRESENT);
+        }
+        Ok(())
+    }
+
+    fn within(&self, limit: Option<u32>, count: u32, what: &str) -> VkResult<()> {
+        match limit {
+            Some(limit) => self.forbid_if(count > limit, &format!("{count} {what}, over {limit}")),
+            None => Ok(()),
+        }
+    }
+
+    /// Fails the call that the probe chose.
+    fn find_memory(&self) -> VkResult<()> {
+        match self.tell(Note::Creating) {
+            true => Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY),
+            false => Ok(()),
+        }
+    }
+}
+
+impl Drop for Weak {
+    fn drop(&mut self) {
+        self.tell(Note::Detach);
+    }
+}

@@ -1,0 +1,49 @@
+//! Render passes: their limit on input attachments, and their flags for the trace.
+
+use ash::{prelude::VkResult, vk};
+
+use super::{Scope, chain::array, objects::Allocator};
+use crate::Event;
+
+impl Scope {
+    /// Takes each subpass as its flags and its number of input attachments.
+    ///
+    /// # Safety
+    /// `out` is valid.
+    unsafe fn make_render_pass(
+        &self,
+        subpasses: impl Iterator<Item = (vk::SubpassDescriptionFlags, u32)> + Clone,
+        out: *mut vk::RenderPass,
+        create: impl FnOnce() -> vk::Result,
+    ) -> VkResult<vk::Result> {
+        for (_, inputs) in subpasses.clone() {
+            self.within(
+                self.config.max_input_attachments,
+                inputs,
+                "input attachments in a subpass",
+            )?;
+        }
+        // SAFETY: as the caller promises.
+        let render_pass = unsafe { self.make(out, create).map(|_| *out)? };
+        for (index, (flags, input_attachments)) in (0..).zip(subpasses) {
+            self.trace(Event::Subpass { render_pass, index, flags, input_attachments });
+        }
+        Ok(vk::Result::SUCCESS)
+    }
+}
+
+hooks! {
+    vkCreateRenderPass(device: vk::Device, info: *const vk::RenderPassCreateInfo,
+        allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result = |scope, next| {
+        let subpasses = array((*info).p_subpasses, (*info).subpass_count).iter();
+        let subpasses = subpasses.map(|subpass| (subpass.flags, subpass.input_attachment_count));
+        scope.make_render_pass(subpasses, out, || next(device, info, allocator, out))
+    };
+
+    vkCreateRenderPass2 | vkCreateRenderPass2KHR(device: vk::Device, info: *const vk::RenderPassCreateInfo2,
+        allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result = |scope, next| {
+        let subpasses = array((*info).p_subpasses, (*info).subpass_count).iter();
+        let subpasses = subpasses.map(|subpass| (subpass.flags, subpass.input_attachment_count));
+        scope.make_render_pass(subpasses, out, || next(device, info, allocator, out))
+    };
+}

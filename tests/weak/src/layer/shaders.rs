@@ -1,0 +1,214 @@
+//! Modules, by each way in, and the pipelines and shader objects made of them.
+
+use std::{borrow::Cow, ptr, slice};
+
+use ash::{
+    prelude::VkResult,
+    vk::{self, Handle},
+};
+
+use super::{
+    Function, Scope,
+    chain::{self, array},
+    objects::Allocator,
+    spirv,
+};
+use crate::{Event, event::Note};
+
+/// An inline module's stand-in. Boxed, because a stage points to it.
+type StandIn = Box<(vk::ShaderModuleCreateInfo<'static>, Vec<u32>)>;
+
+impl Scope {
+    /// Records and checks a module, and gives what the real driver gets: owned if it has tile images.
+    ///
+    /// # Safety
+    /// `code` points to `size` bytes of words.
+    unsafe fn receive<'a>(&self, code: *const u32, size: usize) -> VkResult<Cow<'a, [u32]>> {
+        // SAFETY: as the caller promises.
+        let words = unsafe { array(code, (size / 4) as u32) };
+        let config = &self.config;
+        self.tell(Note::Module(words.as_ptr(), words.len()));
+        self.refuse_if(config.no_1d_shaders && spirv::uses_1d(words), "a 1D shader")?;
+        let declares = |wanted| spirv::capabilities(words).any(|capability| capability == wanted);
+        self.forbid_if(
+            config.no_geometry_shader && declares(spirv::GEOMETRY),
+            "the Geometry capability",
+        )?;
+        self.forbid_if(
+            config.no_gather_extended && declares(spirv::IMAGE_GATHER_EXTENDED),
+            "the ImageGatherExtended capability",
+        )?;
+        if let Some(highest) = config.highest_gather_offset().map(|highest| highest as i32) {
+            for offset in spirv::gather_offsets(words) {
+                let outside = !(-1 - highest..=highest).contains(&offset);
+                self.forbid_if(outside, &format!("a gather offset of {offset}"))?;
+            }
+        }
+        if !spirv::uses_tile_images(words) {
+            return Ok(words.into());
+        }
+        self.forbid_if(!config.tile_images, "a shader with tile images")?;
+        Ok(spirv::without_tile_images(words).into())
+    }
+
+    /// Checks a stage, and points it to a stand-in if its inline module needs one.
+    ///
+    /// # Safety
+    /// `stage` is valid.
+    unsafe fn receive_stage(
+        &self,
+        stage: &mut vk::PipelineShaderStageCreateInfo,
+        render_pass: vk::RenderPass,
+    ) -> VkResult<Option<StandIn>> {
+        let mut stand_in = None;
+        // SAFETY: as the caller promises.
+        unsafe {
+            let inline = chain::find::<vk::ShaderModuleCreateInfo>(stage.p_next);
+            if let Some(inline) = inline.filter(|_| stage.module.is_null())
+                && let Cow::Owned(words) = self.receive((*inline).p_code, (*inline).code_size)?
+            {
+                let info = vk::ShaderModuleCreateInfo {
+                    p_code: words.as_ptr(),
+                    code_size: words.len() * 4,
+                    ..Default::default()
+                };
+                stage.p_next = ptr::from_ref(&stand_in.insert(Box::new((info, words))).0).cast();
+            }
+        }
+        let tile_images =
+            stand_in.is_some() || self.tile_image_modules.lock().contains(&stage.module);
+        self.forbid_if(tile_images && !render_pass.is_null(), "tile images in a render pass")?;
+        Ok(stand_in)
+    }
+
+    /// Counts a batch that the driver has made. The member that must fail is destroyed again, so
+    /// that the caller meets a batch that is partly made.
+    ///
+    /// # Safety
+    /// `made` came from this device with `allocator`, and `destroy` names their destroying command.
+    unsafe fn count_batch<H: Handle + Copy>(
+        &self,
+        mut result: vk::Result,
+        made: &mut [H],
+        destroy: &str,
+        allocator: Allocator,
+    ) -> VkResult<vk::Result> {
+        for handle in made.iter_mut().filter(|handle| !handle.is_null()) {
+            if let Err(error) = self.find_memory() {
+                // SAFETY: as the caller promises; all destroying commands have this signature.
+                unsafe {
+                    type Destroy = unsafe extern "system" fn(vk::Device, u64, Allocator);
+                    std::mem::transmute::<Function, Destroy>(self.next[destroy])(
+                        self.device,
+                        handle.as_raw(),
+                        allocator,
+                    );
+                }
+                (*handle, result) = (H::from_raw(0), error);
+            } else {
+                self.tell(Note::Made(self.object(*handle)));
+            }
+        }
+        Ok(result)
+    }
+}
+
+/// The handles of a batch, all null as a refused call must leave them.
+///
+/// # Safety
+/// `out` has room for `count` handles.
+unsafe fn cleared<'a, H: Handle>(out: *mut H, count: u32) -> &'a mut [H] {
+    // SAFETY: as the caller promises; zero is the null handle.
+    unsafe {
+        out.write_bytes(0, count as usize);
+        slice::from_raw_parts_mut(out, count as usize)
+    }
+}
+
+/// # Safety
+/// Each of the two states of `info` is null or valid, even where the driver would ignore it.
+unsafe fn pipeline_event(pipeline: vk::Pipeline, info: &vk::GraphicsPipelineCreateInfo) -> Event {
+    use vk::{
+        PipelineColorBlendStateCreateFlags as Blend, PipelineDepthStencilStateCreateFlags as Depth,
+    };
+    // SAFETY: as the caller promises.
+    let (blend, depth) =
+        unsafe { (info.p_color_blend_state.as_ref(), info.p_depth_stencil_state.as_ref()) };
+    let blend = blend.map_or(Blend::empty(), |state| state.flags);
+    let depth = depth.map_or(Depth::empty(), |state| state.flags);
+    Event::Pipeline {
+        pipeline,
+        render_pass: info.render_pass,
+        color_order: blend.contains(Blend::RASTERIZATION_ORDER_ATTACHMENT_ACCESS_EXT),
+        depth_order: depth.contains(Depth::RASTERIZATION_ORDER_ATTACHMENT_DEPTH_ACCESS_EXT),
+        stencil_order: depth.contains(Depth::RASTERIZATION_ORDER_ATTACHMENT_STENCIL_ACCESS_EXT),
+    }
+}
+
+hooks! {
+    vkCreateShaderModule(device: vk::Device, info: *const vk::ShaderModuleCreateInfo,
+        allocator: Allocator, out: *mut vk::ShaderModule) -> vk::Result = |scope, next| {
+        let Cow::Owned(words) = scope.receive((*info).p_code, (*info).code_size)? else {
+            return scope.make(out, || next(device, info, allocator, out));
+        };
+        scope.make(out, || next(device, &(*info).code(&words), allocator, out))
+            .inspect(|_| _ = scope.tile_image_modules.lock().insert(*out))
+    };
+
+    vkDestroyShaderModule(device: vk::Device, module: vk::ShaderModule, allocator: Allocator) = |scope, next| {
+        scope.tile_image_modules.lock().remove(&module);
+        scope.gone(module);
+        next(device, module, allocator)
+    };
+
+    vkCreateGraphicsPipelines(device: vk::Device, cache: vk::PipelineCache, count: u32,
+        infos: *const vk::GraphicsPipelineCreateInfo, allocator: Allocator,
+        out: *mut vk::Pipeline) -> vk::Result = |scope, next| {
+        let made = cleared(out, count);
+        let mut infos = array(infos, count).to_vec();
+        let (mut stage_lists, mut stand_ins) = (Vec::new(), Vec::new());
+        for info in infos.iter_mut().filter(|info| info.stage_count > 0 && !info.p_stages.is_null()) {
+            let mut stages = array(info.p_stages, info.stage_count).to_vec();
+            for stage in &mut stages {
+                stand_ins.push(scope.receive_stage(stage, info.render_pass)?);
+            }
+            info.p_stages = stages.as_ptr();
+            stage_lists.push(stages);
+        }
+        let result = next(device, cache, count, infos.as_ptr(), allocator, made.as_mut_ptr());
+        let result = scope.count_batch(result, made, "vkDestroyPipeline", allocator);
+        // Only a test has a probe. Other programs may leave ignored pointers dangling.
+        if scope.probe.is_some() {
+            for (&pipeline, info) in made.iter().zip(&infos).filter(|(made, _)| !made.is_null()) {
+                scope.trace(pipeline_event(pipeline, info));
+            }
+        }
+        result
+    };
+
+    vkCreateComputePipelines(device: vk::Device, cache: vk::PipelineCache, count: u32,
+        infos: *const vk::ComputePipelineCreateInfo, allocator: Allocator,
+        out: *mut vk::Pipeline) -> vk::Result = |scope, next| {
+        let made = cleared(out, count);
+        for info in array(infos, count) {
+            scope.receive_stage(&mut { info.stage }, vk::RenderPass::null())?;
+        }
+        let result = next(device, cache, count, infos, allocator, made.as_mut_ptr());
+        scope.count_batch(result, made, "vkDestroyPipeline", allocator)
+    };
+
+    vkCreateShadersEXT(device: vk::Device, count: u32, infos: *const vk::ShaderCreateInfoEXT,
+        allocator: Allocator, out: *mut vk::ShaderEXT) -> vk::Result = |scope, next| {
+        let made = cleared(out, count);
+        let mut infos = array(infos, count).to_vec();
+        let mut modules = Vec::new();
+        for info in infos.iter_mut().filter(|info| info.code_type == vk::ShaderCodeTypeEXT::SPIRV) {
+            scope.check_sets(array(info.p_set_layouts, info.set_layout_count))?;
+            let words = scope.receive(info.p_code.cast(), info.code_size)?;
+            (info.p_code, info.code_size) = (words.as_ptr().cast(), words.len() * 4);
+            modules.push(words);
+        }
+        let result = next(device, count, infos.as_ptr(), allocator, made.as_mut_ptr());
+        scope.count_batch(result, made, "vkDestroyShaderEXT", allocator)
+    };
+}

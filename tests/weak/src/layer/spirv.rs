@@ -1,0 +1,117 @@
+//! As much of SPIR-V as it takes to see what a module asks of the driver.
+
+use std::collections::{HashMap, HashSet};
+
+pub(super) const GEOMETRY: u32 = 2;
+pub(super) const IMAGE_GATHER_EXTENDED: u32 = 25;
+const SAMPLED_1D: u32 = 43;
+const IMAGE_1D: u32 = 44;
+const TILE_IMAGE_READS: std::ops::RangeInclusive<u32> = 4166..=4168;
+
+const OP_UNDEF: u32 = 1;
+const OP_EXTENSION: u32 = 10;
+const OP_EXECUTION_MODE: u32 = 16;
+const OP_CAPABILITY: u32 = 17;
+const OP_TYPE_IMAGE: u32 = 25;
+const OP_TYPE_STRUCT: u32 = 30;
+const OP_TYPE_POINTER: u32 = 32;
+const OP_CONSTANT: u32 = 43;
+const OP_CONSTANT_COMPOSITE: u32 = 44;
+const OP_VARIABLE: u32 = 59;
+const OP_DECORATE: u32 = 71;
+/// Plain and depth-compare, and their sparse forms.
+const OP_GATHERS: [u32; 4] = [96, 97, 314, 315];
+
+const DIM_1D: u32 = 0;
+const DIM_TILE_IMAGE: u32 = 4173;
+const PRIVATE: u32 = 6;
+const TILE_IMAGE_STORAGE: u32 = 4172;
+
+const HEADER: usize = 5;
+
+/// Each opcode with its operands, as far as the words make sense.
+fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
+    let mut rest = words.get(HEADER..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let (instruction, after) = rest.split_at_checked((rest.first()? >> 16) as usize)?;
+        rest = after;
+        instruction.split_first().map(|(first, operands)| (first & 0xffff, operands))
+    })
+}
+
+pub(crate) fn capabilities(words: &[u32]) -> impl Iterator<Item = u32> {
+    let declarations = instructions(words).take_while(|(op, _)| *op == OP_CAPABILITY);
+    declarations.filter_map(|(_, operands)| operands.first().copied())
+}
+
+pub(super) fn uses_1d(words: &[u32]) -> bool {
+    instructions(words).any(|instruction| {
+        matches!(
+            instruction,
+            (OP_CAPABILITY, [SAMPLED_1D | IMAGE_1D]) | (OP_TYPE_IMAGE, [_, _, DIM_1D, ..])
+        )
+    })
+}
+
+pub(super) fn uses_tile_images(words: &[u32]) -> bool {
+    capabilities(words).any(|capability| TILE_IMAGE_READS.contains(&capability))
+}
+
+/// The components of the offsets of all gathers, where they are plain constants.
+pub(super) fn gather_offsets(words: &[u32]) -> Vec<i32> {
+    const OFFSETS: u32 = 0x38;
+    const BIAS_OR_LOD: u32 = 0x3;
+    let mut constants: HashMap<u32, Vec<i32>> = HashMap::new();
+    let mut offsets = Vec::new();
+    for instruction in instructions(words) {
+        match instruction {
+            (OP_CONSTANT, &[_, id, value]) => _ = constants.insert(id, vec![value as i32]),
+            (OP_CONSTANT_COMPOSITE, [_, id, parts @ ..]) => {
+                let values = parts.iter().filter_map(|part| constants.get(part)).flatten();
+                constants.insert(*id, values.copied().collect());
+            }
+            (op, [_, _, _, _, _, mask, operands @ ..])
+                if OP_GATHERS.contains(&op) && mask & OFFSETS != 0 =>
+            {
+                let offset = operands.get((mask & BIAS_OR_LOD).count_ones() as usize);
+                offsets.extend(offset.and_then(|id| constants.get(id)).into_iter().flatten());
+            }
+            _ => {}
+        }
+    }
+    offsets
+}
+
+/// The module for a driver that only pretends to have tile images: each becomes a private
+/// structure, and each read an undefined value.
+pub(super) fn without_tile_images(words: &[u32]) -> Vec<u32> {
+    let variables: HashSet<u32> = instructions(words)
+        .filter_map(|instruction| match instruction {
+            (OP_VARIABLE, &[_, id, TILE_IMAGE_STORAGE]) => Some(id),
+            _ => None,
+        })
+        .collect();
+    let mut out = words[..HEADER].to_vec();
+    let mut emit = |op: u32, operands: &[u32]| {
+        out.push((operands.len() as u32 + 1) << 16 | op);
+        out.extend(operands);
+    };
+    for (op, operands) in instructions(words) {
+        let text =
+            || operands.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
+        match (op, operands) {
+            (OP_CAPABILITY, [capability]) if TILE_IMAGE_READS.contains(capability) => {}
+            (OP_EXTENSION, _) if text().eq(*b"SPV_EXT_shader_tile_image") => {}
+            // The three `NonCoherent…ReadEXT` modes.
+            (OP_EXECUTION_MODE, [_, 4169..=4171]) => {}
+            (OP_DECORATE, [id, ..]) if variables.contains(id) => {}
+            (OP_TYPE_IMAGE, &[id, texel, DIM_TILE_IMAGE, ..]) => emit(OP_TYPE_STRUCT, &[id, texel]),
+            (OP_TYPE_POINTER, &[id, TILE_IMAGE_STORAGE, to]) => emit(op, &[id, PRIVATE, to]),
+            (OP_VARIABLE, &[ty, id, TILE_IMAGE_STORAGE]) => emit(op, &[ty, id, PRIVATE]),
+            // `Op{Color,Depth,Stencil}AttachmentReadEXT`.
+            (4160..=4162, &[ty, id, ..]) => emit(OP_UNDEF, &[ty, id]),
+            _ => emit(op, operands),
+        }
+    }
+    out
+}
