@@ -1,0 +1,213 @@
+//! A device, and the objects that go when it goes.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
+use ash::prelude::VkResult;
+use ash::vk::{self, Handle};
+use vkmend_weak::Probe;
+
+use crate::{Instance, Setup, features};
+
+/// A device with one queue. It owns what its methods make, so their results are plain handles.
+pub struct Gpu {
+    pub device: ash::Device,
+    pub physical: vk::PhysicalDevice,
+    pub queue: vk::Queue,
+    pub pool: vk::CommandPool,
+    /// The lower of the device's version and the one asked for.
+    pub api_version: u32,
+    /// Those that are enabled.
+    pub features: vk::PhysicalDeviceFeatures,
+    pub limits: vk::PhysicalDeviceLimits,
+    pub instance: Arc<Instance>,
+    /// Holds one full barrier, and goes before and after every submission.
+    pub(crate) fence_off: vk::CommandBuffer,
+    extensions: Vec<CString>,
+    owned: RefCell<Vec<Owned>>,
+}
+
+struct Owned {
+    object: (vk::ObjectType, u64),
+    destroy: Box<dyn FnOnce(&ash::Device)>,
+}
+
+/// The shape of ash's `destroy_…` methods.
+pub type Destroy<H> = unsafe fn(&ash::Device, H, Option<&vk::AllocationCallbacks>);
+
+impl Gpu {
+    #[track_caller]
+    pub fn new(setup: &Setup) -> Self {
+        Self::try_new(setup).expect("vkCreateDevice")
+    }
+
+    pub fn try_new(setup: &Setup) -> VkResult<Self> {
+        Self::on(Arc::new(Instance::new(setup)))
+    }
+
+    /// One more device on `instance`.
+    pub fn on(instance: Arc<Instance>) -> VkResult<Self> {
+        let setup = &instance.setup;
+        // SAFETY: the instance is alive, and the physical device is its own.
+        let (physical, properties) = unsafe {
+            let physical = instance.enumerate_physical_devices()?[0];
+            (physical, instance.get_physical_device_properties(physical))
+        };
+        let api_version = properties.api_version.min(setup.api_version);
+        let mut extensions = offered(&instance, physical);
+        extensions
+            .retain(|name| setup.all_extensions || setup.optional_extensions.contains(&&**name));
+        extensions.extend(setup.extensions.iter().map(|&name| name.into()));
+        extensions.sort();
+        extensions.dedup();
+
+        let names: Vec<_> = extensions.iter().map(CString::as_c_str).collect();
+        let mut chain = features::chain(api_version, &names);
+        let mut features =
+            vk::PhysicalDeviceFeatures2 { p_next: chain.as_mut_ptr().cast(), ..Default::default() };
+        // SAFETY: each block is larger than the structure that it stands for.
+        unsafe { instance.get_physical_device_features2(physical, &mut features) };
+        // It would hide reads out of bounds.
+        features.features.robust_buffer_access = vk::FALSE;
+        (setup.features)(&mut features.features);
+
+        let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        let mut info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&names);
+        info.p_next = (&raw const features).cast();
+        // SAFETY: everything pointed at outlives the call, and the one queue was asked for.
+        let (queue, device) = unsafe {
+            let device = instance.create_device(physical, &info, None)?;
+            (device.get_device_queue(0, 0), device)
+        };
+        let mut gpu = Self {
+            device,
+            physical,
+            queue,
+            pool: vk::CommandPool::null(),
+            api_version,
+            features: features.features,
+            limits: properties.limits,
+            instance,
+            fence_off: vk::CommandBuffer::null(),
+            extensions,
+            owned: RefCell::default(),
+        };
+        let pool = vk::CommandPoolCreateInfo::default()
+            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
+        // SAFETY: family 0 is the queue's.
+        let pool = unsafe { gpu.device.create_command_pool(&pool, None) }?;
+        gpu.pool = gpu.own(pool, ash::Device::destroy_command_pool);
+        let begin = vk::CommandBufferBeginInfo::default()
+            .flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
+        let buffer = gpu.command_buffer(vk::CommandBufferLevel::PRIMARY);
+        gpu.fence_off = gpu.record_into(buffer, &begin, |cmd| cmd.barrier())?;
+        Ok(gpu)
+    }
+
+    pub fn enabled(&self, extension: &CStr) -> bool {
+        self.extensions.iter().any(|name| **name == *extension)
+    }
+
+    pub fn offers(&self, extension: &CStr) -> bool {
+        offered(&self.instance, self.physical).contains(&extension.into())
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.instance.setup
+    }
+
+    /// What reached the driver.
+    pub fn probe(&self) -> &Probe {
+        &self.instance.probe
+    }
+
+    /// vkmend's log so far.
+    pub fn log(&self) -> String {
+        self.instance.log()
+    }
+
+    /// Fails on any validation message so far.
+    #[track_caller]
+    pub fn check(&self) {
+        self.instance.check();
+    }
+
+    /// Has `handle` destroyed with the device, or with the [`Gpu::case`] that made it.
+    pub fn own<H: Handle + Copy + 'static>(&self, handle: H, destroy: Destroy<H>) -> H {
+        // SAFETY: it runs once, on an idle device, and after what was made later has gone.
+        self.own_with(handle, move |device| unsafe { destroy(device, handle, None) })
+    }
+
+    /// [`Gpu::own`], for an extension's objects.
+    pub fn own_with<H: Handle + Copy>(
+        &self,
+        handle: H,
+        destroy: impl FnOnce(&ash::Device) + 'static,
+    ) -> H {
+        let object = (H::TYPE, handle.as_raw());
+        self.owned.borrow_mut().push(Owned { object, destroy: Box::new(destroy) });
+        handle
+    }
+
+    /// Destroys an owned object now.
+    pub fn destroy<H: Handle>(&self, handle: H) {
+        let (object, mut owned) = ((H::TYPE, handle.as_raw()), self.owned.borrow_mut());
+        let index = owned.iter().rposition(|it| it.object == object).expect("an owned object");
+        (owned.remove(index).destroy)(&self.device);
+    }
+
+    /// Runs one of several cases that share the device: names it if it fails, and destroys what
+    /// it made.
+    pub fn case<R>(&self, name: impl std::fmt::Debug, body: impl FnOnce() -> R) -> R {
+        let before: Vec<_> = self.owned.borrow().iter().map(|it| it.object).collect();
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+            let result = body();
+            self.destroy_all_but(&before);
+            self.check();
+            result
+        }));
+        outcome.unwrap_or_else(|failure| {
+            eprintln!("in case {name:?}");
+            panic::resume_unwind(failure)
+        })
+    }
+
+    fn destroy_all_but(&self, kept: &[(vk::ObjectType, u64)]) {
+        let mut owned = self.owned.borrow_mut();
+        while let Some(last) = owned.pop_if(|last| !kept.contains(&last.object)) {
+            (last.destroy)(&self.device);
+        }
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // SAFETY: a `Gpu` stays on one thread. A failure has already failed the submission.
+        let _ = unsafe { self.device.device_wait_idle() };
+        self.destroy_all_but(&[]);
+        // SAFETY: the device is idle and not used again.
+        unsafe { self.device.destroy_device(None) };
+    }
+}
+
+fn offered(instance: &Instance, physical: vk::PhysicalDevice) -> Vec<CString> {
+    // SAFETY: the physical device is the instance's.
+    let offered = unsafe { instance.enumerate_device_extension_properties(physical) }.unwrap();
+    offered.iter().map(|it| it.extension_name_as_c_str().unwrap().into()).collect()
+}
+
+/// Runs `test` on a device of each setup, and reports all that fail.
+#[track_caller]
+pub fn each(setups: impl IntoIterator<Item = Setup>, test: impl Fn(&Gpu)) {
+    let setups: Vec<_> = setups.into_iter().collect();
+    assert!(!setups.is_empty(), "no setup to test on");
+    let fails =
+        |setup: &&Setup| panic::catch_unwind(AssertUnwindSafe(|| test(&Gpu::new(setup)))).is_err();
+    let failed: Vec<_> = setups.iter().filter(fails).map(Setup::to_string).collect();
+    assert!(failed.is_empty(), "failed on {} of {}: {failed:#?}", failed.len(), setups.len());
+}

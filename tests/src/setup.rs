@@ -1,0 +1,198 @@
+//! The choice of loader, driver, layers and features for one test.
+
+use std::env::consts::ARCH;
+use std::ffi::{CStr, OsStr};
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fmt};
+
+use ash::vk;
+use vkmend_weak::Config;
+
+use crate::paths::{self, installed};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Driver {
+    /// The pinned lavapipe: Vulkan 1.4, local read, rasterization order.
+    Lavapipe,
+    /// Debian's lavapipe: Vulkan 1.3, no local read.
+    OldLavapipe,
+    /// Four descriptor sets, no extended gather, no geometry shaders.
+    SwiftShader,
+}
+
+impl Driver {
+    pub const ALL: [Self; 3] = [Self::Lavapipe, Self::OldLavapipe, Self::SwiftShader];
+
+    /// The manifest, for `VK_DRIVER_FILES`.
+    pub fn manifest(self) -> PathBuf {
+        let lavapipe = format!("share/vulkan/icd.d/lvp_icd.{ARCH}.json");
+        installed(match self {
+            Self::Lavapipe => paths::tools().join(lavapipe),
+            Self::OldLavapipe => PathBuf::from("/usr").join(lavapipe),
+            Self::SwiftShader => "/usr/lib/chromium/vk_swiftshader_icd.json".into(),
+        })
+    }
+
+    pub fn library(self) -> PathBuf {
+        installed(match self {
+            Self::Lavapipe => paths::tools().join("lib/libvulkan_lvp.so"),
+            Self::OldLavapipe => format!("/usr/lib/{ARCH}-linux-gnu/libvulkan_lvp.so").into(),
+            Self::SwiftShader => "/usr/lib/chromium/libvk_swiftshader.so".into(),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loader {
+    /// The pinned one.
+    New,
+    /// Debian's.
+    Old,
+}
+
+impl Loader {
+    pub fn library(self) -> PathBuf {
+        installed(match self {
+            Self::New => paths::tools().join("lib/libvulkan.so.1"),
+            Self::Old => format!("/usr/lib/{ARCH}-linux-gnu/libvulkan.so.1").into(),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Validation {
+    /// For benchmarks.
+    Off,
+    Core,
+    /// Also synchronization, with shaders' accesses. It does not know rasterization order.
+    Synchronization,
+}
+
+/// What a [`crate::Gpu`] is made of. The chain is: test, vkmend, weak layer, validation, driver.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    pub driver: Driver,
+    pub loader: Loader,
+    pub mend: bool,
+    /// vkmend's settings, passed through `VK_EXT_layer_settings`.
+    pub settings: Vec<(String, String)>,
+    /// `None` leaves the weak layer out.
+    pub weak: Option<Config>,
+    /// Whether the weak layer keeps a trace, which grows with every command.
+    pub trace: bool,
+    pub validation: Validation,
+    /// The identifiers of validation messages that do not fail the test.
+    pub allowed: Vec<&'static str>,
+    pub api_version: u32,
+    pub instance_extensions: Vec<&'static CStr>,
+    /// Each is enabled with all the features that it offers. A missing one fails the test.
+    pub extensions: Vec<&'static CStr>,
+    /// Enabled in the same way where the device offers them.
+    pub optional_extensions: Vec<&'static CStr>,
+    /// Enables every extension that the device offers.
+    pub all_extensions: bool,
+    /// Turns Vulkan 1.0 features off. All but robust access start as the device offers them.
+    pub features: fn(&mut vk::PhysicalDeviceFeatures),
+}
+
+impl Setup {
+    /// The driver as it is, under validation and a weak layer that only watches. Debian's driver
+    /// comes with Debian's loader.
+    pub fn new(driver: Driver) -> Self {
+        Self {
+            driver,
+            loader: if driver == Driver::OldLavapipe { Loader::Old } else { Loader::New },
+            mend: false,
+            settings: Vec::new(),
+            weak: Some(Config::default()),
+            trace: true,
+            validation: Validation::Core,
+            allowed: Vec::new(),
+            api_version: vk::API_VERSION_1_3,
+            instance_extensions: Vec::new(),
+            extensions: Vec::new(),
+            optional_extensions: Vec::new(),
+            all_extensions: false,
+            features: |_| {},
+        }
+    }
+
+    pub fn lavapipe() -> Self {
+        Self::new(Driver::Lavapipe)
+    }
+
+    /// Puts vkmend in the chain.
+    pub fn mend(self) -> Self {
+        Self { mend: true, ..self }
+    }
+
+    /// Gives one of vkmend's settings. `log` is `info` unless given.
+    pub fn set(mut self, name: &str, value: &str) -> Self {
+        self.settings.retain(|(other, _)| other != name);
+        self.settings.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn weak(self, config: Config) -> Self {
+        Self { weak: Some(config), ..self }
+    }
+
+    pub fn loader(self, loader: Loader) -> Self {
+        Self { loader, ..self }
+    }
+
+    pub fn validation(self, validation: Validation) -> Self {
+        Self { validation, ..self }
+    }
+
+    pub fn allow(mut self, message_id: &'static str) -> Self {
+        self.allowed.push(message_id);
+        self
+    }
+
+    pub fn extensions(mut self, names: &[&'static CStr]) -> Self {
+        self.extensions.extend(names);
+        self
+    }
+
+    pub fn optional(mut self, names: &[&'static CStr]) -> Self {
+        self.optional_extensions.extend(names);
+        self
+    }
+
+    pub fn features(self, features: fn(&mut vk::PhysicalDeviceFeatures)) -> Self {
+        Self { features, ..self }
+    }
+
+    /// A child process that finds this loader and driver and can name the three layers, and
+    /// inherits nothing else about Vulkan. No layer is on.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        for (name, _) in env::vars_os().filter(|(name, _)| steers_vulkan(name)) {
+            command.env_remove(name);
+        }
+        command
+            .env_remove("VK_LOADER_LAYERS_DISABLE")
+            .env("VK_DRIVER_FILES", self.driver.manifest())
+            .env("VK_LAYER_PATH", paths::layers())
+            .env("LD_LIBRARY_PATH", self.loader.library().parent().unwrap());
+        command
+    }
+}
+
+pub(crate) fn steers_vulkan(variable: &OsStr) -> bool {
+    let name = variable.to_string_lossy();
+    name.starts_with("VK_") || name.ends_with("ABLE_VKMEND") || name == "VKMEND_WEAK"
+}
+
+impl fmt::Display for Setup {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:?}", self.driver)?;
+        if let Some(weak) = &self.weak {
+            write!(f, "[{weak}]")?;
+        }
+        write!(f, "{}", if self.mend { " with vkmend" } else { " alone" })?;
+        self.settings.iter().try_for_each(|(name, value)| write!(f, " {name}={value}"))
+    }
+}

@@ -1,0 +1,73 @@
+//! The drivers and the checks without vkmend: what the other tests take for granted.
+
+use vkmend_tests::*;
+
+const RGBA8: vk::Format = vk::Format::R8G8B8A8_UNORM;
+
+const BRIGHTEN: &str = "
+    layout(input_attachment_index = 0, binding = 0) uniform subpassInput last;
+    layout(location = 0) out vec4 color;
+    void main() { color = subpassLoad(last) + 1.0 / 255.0; }";
+
+/// Two draws that read their target through an input attachment, with nothing between them.
+fn unordered_draws(gpu: &Gpu) -> Vec<String> {
+    let info = target(RGBA8, 4, 4);
+    let image = gpu.image(info.usage(info.usage | vk::ImageUsageFlags::INPUT_ATTACHMENT));
+    let subpass = Subpass { colors: vec![0], inputs: vec![0], ..Subpass::default() };
+    let pass = gpu.pass_from(PassInfo::new(Api::RenderPass, &[image]).subpasses(vec![subpass]));
+    let set = gpu.set(&[Binding::input_attachment(image.view)]);
+    let pipeline = gpu.pipeline(&pass, &Graphics::new(BRIGHTEN).layout(gpu.layout(&[set.layout])));
+    let recorded = gpu.record(|cmd| {
+        cmd.render(&pass, || {
+            cmd.bind(pipeline);
+            cmd.bind_sets(pipeline, 0, &[set], &[]);
+            cmd.draw(0..3);
+            cmd.draw(0..3);
+        })
+    });
+    recorded.unwrap();
+    gpu.instance.take_messages()
+}
+
+#[test]
+fn synchronization_validation_sees_a_missing_barrier() {
+    let checked = |driver| Setup::new(driver).validation(Validation::Synchronization);
+    each(Driver::ALL.map(checked), |gpu| {
+        let messages = unordered_draws(gpu);
+        assert!(
+            messages.iter().any(|it| it.contains("SYNC-HAZARD-READ-AFTER-WRITE")),
+            "{messages:?}"
+        );
+    });
+}
+
+#[test]
+#[should_panic(expected = "the driver was misused")]
+fn a_leak_fails_the_test() {
+    let gpu = Gpu::new(&Setup::lavapipe());
+    // SAFETY: the create-info is valid.
+    unsafe { gpu.device.create_fence(&Default::default(), None) }.unwrap();
+}
+
+#[test]
+fn every_driver_draws_in_every_kind_of_pass() {
+    let checked = |driver| Setup::new(driver).validation(Validation::Synchronization);
+    each(Driver::ALL.map(checked), |gpu| {
+        for api in gpu.apis() {
+            let color = gpu.image(target(RGBA8, 4, 4));
+            let depth = gpu.image_with(target(vk::Format::D32_SFLOAT, 4, 4), &[1f32; 16]);
+            let pass = gpu.pass(api, &[color, depth]);
+            let red =
+                "layout(location = 0) out vec4 color; void main() { color = vec4(1, 0, 0, 1); }";
+            let pipeline = gpu.pipeline(&pass, &Graphics::new(red).depth(vk::CompareOp::LESS));
+            gpu.run(|cmd| {
+                cmd.render(&pass, || {
+                    cmd.bind(pipeline);
+                    cmd.draw(0..3);
+                })
+            });
+            assert_all(&gpu.read(&color), [255u8, 0, 0, 255]);
+            assert_all(&gpu.read(&depth), 0f32);
+        }
+    });
+}

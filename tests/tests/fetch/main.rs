@@ -1,0 +1,3 @@
+//! Framebuffer fetch, rendered on real drivers.
+
+mod bare;
