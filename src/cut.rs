@@ -1,4 +1,28 @@
 //! Keeps built-ins right when the layer cuts a draw into single primitives.
+//!
+//! Each piece of a cut draw is a draw of its own to the driver, which counts primitives, instances
+//! and draws from the start again. The pass adds back what is missing, from a uniform block that
+//! the layer fills for each piece.
+
+use rspirv::spirv::{
+    BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass,
+};
+
+use crate::editor::Editor;
+use crate::error::Result;
+use crate::module::{BuiltInInput, EntryPoint, Id, IdMap, Instruction, Module, Scalar, Section};
+use crate::rewrite::Pass;
+
+/// The name of the uniform block, by which the pass also knows its own output.
+const BLOCK_NAME: &str = "vkmend_piece";
+/// The built-ins for the fields of [`Piece`] after the first.
+const FIELDS: [BuiltIn; 5] = [
+    BuiltIn::PrimitiveId,
+    BuiltIn::BaseVertex,
+    BuiltIn::BaseInstance,
+    BuiltIn::DrawIndex,
+    BuiltIn::InstanceIndex,
+];
 
 /// What an entry point depends on that cutting a draw would change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,4 +87,239 @@ pub struct Piece {
     pub draw_index: i32,
     /// Added to `InstanceIndex`.
     pub instance_index: i32,
+}
+
+impl Stage {
+    fn model(self) -> ExecutionModel {
+        match self {
+            Stage::Vertex => ExecutionModel::Vertex,
+            Stage::Fragment => ExecutionModel::Fragment,
+        }
+    }
+}
+
+/// What that entry point depends on. An input counts if the entry point lists it.
+pub fn uses(words: &[u32], stage: Stage, entry_point: &str) -> Result<Uses> {
+    let module = Module::parse(words).map_err(|error| error.in_pass(Pass::Cut))?;
+    let entry =
+        module.entry_point(stage.model(), entry_point).map_err(|error| error.in_pass(Pass::Cut))?;
+    let mut uses =
+        Uses { transform_feedback: module.has_mode(entry, ExecutionMode::Xfb), ..Uses::default() };
+    for &variable in entry.interface() {
+        let ty = module
+            .type_of(variable)
+            .and_then(|ty| module.pointee(ty))
+            .map_or(0, |ty| module.innermost(ty));
+        uses.barycentrics |=
+            module.decorations(variable).chain(module.decorations(ty)).any(|decorated| {
+                decorated.is(Decoration::PerVertexKHR)
+                    || decorated.is(Decoration::ExplicitInterpAMD)
+            });
+        for input in module.built_ins(variable) {
+            use BuiltIn::*;
+            *match BuiltIn::from_u32(input.built_in) {
+                Some(PrimitiveId) => &mut uses.primitive_id,
+                Some(FrontFacing) => &mut uses.front_facing,
+                Some(BaseVertex) => &mut uses.base_vertex,
+                Some(BaseInstance) => &mut uses.base_instance,
+                Some(DrawIndex) => &mut uses.draw_index,
+                Some(InstanceIndex) => &mut uses.instance_index,
+                Some(
+                    BaryCoordKHR
+                    | BaryCoordNoPerspKHR
+                    | BaryCoordNoPerspAMD
+                    | BaryCoordNoPerspCentroidAMD
+                    | BaryCoordNoPerspSampleAMD
+                    | BaryCoordSmoothAMD
+                    | BaryCoordSmoothCentroidAMD
+                    | BaryCoordSmoothSampleAMD
+                    | BaryCoordPullModelAMD,
+                ) => &mut uses.barycentrics,
+                _ => continue,
+            } = true;
+        }
+    }
+    Ok(uses)
+}
+
+pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
+    let entry = module.entry_point(options.stage.model(), &options.entry_point)?;
+    let mut pass = Cut {
+        module,
+        options,
+        editor: Editor::new(module),
+        pointers: module.id_map(),
+        targets: vec![Vec::new()],
+        block: None,
+        users: Vec::new(),
+    };
+    for &variable in entry.interface() {
+        let fields = module.built_ins(variable).filter_map(|input| {
+            Some((
+                FIELDS.iter().position(|&field| field as u32 == input.built_in)? as i32 + 1,
+                input,
+            ))
+        });
+        pass.point(variable, fields.take(FIELDS.len()).collect());
+    }
+    let own_block = module
+        .section(Section::Names)
+        .filter(|inst| inst.is(Op::Name) && inst.string_is(2, BLOCK_NAME));
+    let mut own_blocks = module.id_map();
+    own_block.for_each(|name| _ = own_blocks.set(name.word(1), true));
+    for function in module.call_order([entry.function()])? {
+        for inst in module.body(function) {
+            if inst.is(Op::AccessChain) && own_blocks.get(inst.word(3)) {
+                return Ok(None);
+            }
+            if pass.pointers.has_any(inst.tail(1)) {
+                pass.follow(inst, function)?;
+            }
+        }
+    }
+    if options.select && options.stage == Stage::Fragment {
+        pass.select(entry)?;
+    }
+    pass.editor.list_where_used(StorageClass::Uniform, pass.users)?;
+    pass.editor.finish()
+}
+
+/// The built-ins behind a pointer, each with its field of [`Piece`].
+type Target = Vec<(i32, BuiltInInput)>;
+
+struct Cut<'m, 'a> {
+    module: &'m Module<'a>,
+    options: &'m Options,
+    editor: Editor<'m, 'a>,
+    /// For each pointer to such built-ins, its index in `targets`, whose first is empty.
+    pointers: IdMap<u32>,
+    targets: Vec<Target>,
+    block: Option<Id>,
+    /// (A function, the block) for each function that reads the block.
+    users: Vec<(usize, Id)>,
+}
+
+impl Cut<'_, '_> {
+    fn target(&self, pointer: Id) -> Target {
+        self.targets[self.pointers.get(pointer) as usize].clone()
+    }
+
+    fn point(&mut self, pointer: Id, target: Target) {
+        if !target.is_empty() {
+            self.pointers.set(pointer, self.targets.len() as u32);
+            self.targets.push(target);
+        }
+    }
+
+    /// Deals with an instruction that may use a pointer to a built-in.
+    fn follow(&mut self, inst: Instruction, function: usize) -> Result<()> {
+        let module = self.module;
+        match inst.op() {
+            Op::CopyObject | Op::AccessChain | Op::InBoundsAccessChain => {
+                let mut target = self.target(inst.word(3));
+                if let Some(&index) = inst.tail(4).first() {
+                    target.retain_mut(|(_, input)| {
+                        input.member.take().map(i64::from) == module.integer(index)
+                    });
+                }
+                self.point(inst.word(2), target);
+            }
+            Op::Load if self.pointers.get(inst.word(3)) != 0 => {
+                let raw = self.editor.replace(inst).value(Op::Load, inst.word(1), inst.tail(3));
+                let value = self.adjust(raw, inst.word(1), inst.word(3), function);
+                self.editor.emit(Op::CopyObject, &[inst.word(1), inst.word(2), value]);
+            }
+            Op::CopyMemory if self.pointers.get(inst.word(2)) != 0 => {
+                let ty =
+                    module.type_of(inst.word(2)).and_then(|ty| module.pointee(ty)).unwrap_or(0);
+                let raw = self.editor.after(inst).value(Op::Load, ty, &[inst.word(2)]);
+                let value = self.adjust(raw, ty, inst.word(2), function);
+                self.editor.emit(Op::Store, &[inst.word(1), value]);
+            }
+            _ if module.is_non_semantic(inst) => {}
+            _ => {
+                let mut used = false;
+                inst.for_each_id(|_, id| used |= self.pointers.get(id) != 0);
+                if used {
+                    return Err(
+                        module.unsupported(inst, "it uses a built-in other than by loading it")
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `value`, just loaded from `pointer`, with the piece's share added to each built-in in it.
+    fn adjust(&mut self, mut value: Id, ty: Id, pointer: Id, function: usize) -> Id {
+        for (field, input) in self.target(pointer) {
+            let share = self.load_field(field, function);
+            value = match input.member {
+                None => self.editor.value(Op::IAdd, ty, &[value, share]),
+                Some(member) => {
+                    let part = self.editor.value(Op::CompositeExtract, input.ty, &[value, member]);
+                    let sum = self.editor.value(Op::IAdd, input.ty, &[part, share]);
+                    self.editor.value(Op::CompositeInsert, ty, &[sum, value, member])
+                }
+            };
+        }
+        value
+    }
+
+    fn load_field(&mut self, field: i32, function: usize) -> Id {
+        let editor = &mut self.editor;
+        let int = editor.scalar(Scalar::Signed);
+        let block = *self.block.get_or_insert_with(|| {
+            let ty = editor.id();
+            editor.append(Section::Globals, Op::TypeStruct, &[&[ty], &[int; 1 + FIELDS.len()]]);
+            editor.decorate(ty, Decoration::Block, &[]);
+            for member in 0..=FIELDS.len() as u32 {
+                editor.append(
+                    Section::Annotations,
+                    Op::MemberDecorate,
+                    &[&[ty, member, Decoration::Offset as u32, member * 4]],
+                );
+            }
+            let block = editor.variable(StorageClass::Uniform, ty);
+            editor.name(block, BLOCK_NAME);
+            editor.decorate(block, Decoration::DescriptorSet, &[self.options.set]);
+            editor.decorate(block, Decoration::Binding, &[self.options.binding]);
+            block
+        });
+        self.users.push((function, block));
+        let (pointer, field) = (editor.pointer(StorageClass::Uniform, int), editor.int(field));
+        let pointer = editor.value(Op::AccessChain, pointer, &[block, field]);
+        editor.value(Op::Load, int, &[pointer])
+    }
+
+    /// Discards the fragments of every primitive but the chosen one. The test has a function of its
+    /// own, because splitting the first block would change the label that `OpPhi`s name.
+    fn select(&mut self, entry: EntryPoint) -> Result<()> {
+        let (main, start) = self.module.entry_start(entry)?;
+        let (void, boolean) =
+            (self.editor.ty(Op::TypeVoid, &[]), self.editor.ty(Op::TypeBool, &[]));
+        let signature = self.editor.ty(Op::TypeFunction, &[void]);
+        let [first, kill, keep] = [(); 3].map(|()| self.editor.id());
+
+        let function =
+            self.editor.at_end(Section::Functions).value(Op::Function, void, &[0, signature]);
+        self.editor.emit(Op::Label, &[first]);
+        let only = self.load_field(0, main);
+        let editor = &mut self.editor;
+        let (primitive, zero) = (editor.load_built_in(entry, BuiltIn::PrimitiveId), editor.int(0));
+        let all = editor.value(Op::SLessThan, boolean, &[only, zero]);
+        let chosen = editor.value(Op::IEqual, boolean, &[only, primitive]);
+        let kept = editor.value(Op::LogicalOr, boolean, &[all, chosen]);
+        editor.emit(Op::SelectionMerge, &[keep, 0]);
+        editor.emit(Op::BranchConditional, &[kept, keep, kill]);
+        editor.emit(Op::Label, &[kill]);
+        editor.emit(Op::Kill, &[]);
+        editor.emit(Op::Label, &[keep]);
+        editor.emit(Op::Return, &[]);
+        editor.emit(Op::FunctionEnd, &[]);
+
+        editor.after(start).value(Op::FunctionCall, void, &[function]);
+        editor.capability(Capability::Geometry);
+        Ok(())
+    }
 }

@@ -125,8 +125,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn in_pass(mut self, pass: Pass) -> Self {
-        self.0.pass = Some(pass);
+    pub(crate) fn in_pass(mut self, pass: impl Into<Option<Pass>>) -> Self {
+        self.0.pass = pass.into();
         self
     }
 }

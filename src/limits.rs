@@ -13,3 +13,7 @@ pub const TYPE_DEPTH: usize = 128;
 pub const INSTRUCTION_WORDS: usize = 0xffff;
 /// Colour attachments that a shader can read.
 pub const COLOR_LOCATIONS: usize = 32;
+/// Scalars, vectors, arrays and structures in all of a module's fragment outputs together.
+pub const OUTPUT_PARTS: usize = 16_384;
+/// Decorations in one decoration group.
+pub const GROUP_DECORATIONS: usize = 64;

@@ -121,5 +121,16 @@ pub fn rewrite<'a>(words: &'a [u32], options: &Options) -> Result<Rewritten<'a>>
     if options.lower_1d && lower_1d::needed(&out.words) {
         out.run(Pass::Lower1d, lower_1d::run)?;
     }
+    if let Some(fetch) =
+        options.fetch.as_ref().filter(|o| fetch::may_be_needed(&out.words, o.inout))
+    {
+        let mut inputs = Vec::new();
+        out.run(Pass::Fetch, |module| fetch::run(module, fetch, &mut inputs))
+            .map_err(|error| fetch::blame(error, &out.words, fetch.inout))?;
+        out.inputs = inputs;
+    }
+    if let Some(cut) = &options.cut {
+        out.run(Pass::Cut, |module| cut::run(module, cut))?;
+    }
     Ok(out)
 }

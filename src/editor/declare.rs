@@ -1,9 +1,12 @@
 //! Shorthands for what passes declare: common types and constants, variables, capabilities.
 
-use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+use std::collections::BTreeSet;
+
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 use super::Editor;
-use crate::module::{EntryPoint, Id, Scalar, Section};
+use crate::error::Result;
+use crate::module::{EntryPoint, Id, QUALITIES, Scalar, Section};
 
 /// `text` as a literal string operand.
 fn literal(text: &str) -> Vec<u32> {
@@ -67,10 +70,76 @@ impl Editor<'_, '_> {
     /// Adds `variable` to an entry point's interface, if this version of SPIR-V lists variables of
     /// that class and it is not there already.
     pub fn list(&mut self, entry: EntryPoint, class: StorageClass, variable: Id) {
-        if self.module.version() >= (1, 4)
-            || matches!(class, StorageClass::Input | StorageClass::Output)
-        {
+        if self.is_listed(class) {
             self.listed.push((entry.0.offset(), variable));
+        }
+    }
+
+    /// [Lists](Self::list) each variable in the entry points that reach the function paired with it.
+    pub fn list_where_used(
+        &mut self,
+        class: StorageClass,
+        mut uses: Vec<(usize, Id)>,
+    ) -> Result<()> {
+        if uses.is_empty() || !self.is_listed(class) {
+            return Ok(());
+        }
+        uses.sort_unstable();
+        uses.dedup();
+        for entry in self.module.entry_points() {
+            let mut variables = BTreeSet::new();
+            for function in self.module.call_order([entry.function()])? {
+                let uses = uses[uses.partition_point(|used| used.0 < function)..].iter();
+                variables.extend(uses.take_while(|used| used.0 == function).map(|used| used.1));
+            }
+            variables.into_iter().for_each(|variable| self.list(entry, class, variable));
+        }
+        Ok(())
+    }
+
+    fn is_listed(&self, class: StorageClass) -> bool {
+        self.module.version() >= (1, 4)
+            || matches!(class, StorageClass::Input | StorageClass::Output)
+    }
+
+    /// Loads, at the cursor, an integer built-in of a fragment entry point. It is declared unless
+    /// the entry point has it, since having it twice is invalid.
+    pub fn load_built_in(&mut self, entry: EntryPoint, built_in: BuiltIn) -> Id {
+        let module = self.module;
+        let found = entry.interface().iter().find_map(|&variable| {
+            module
+                .built_ins(variable)
+                .find(|found| found.built_in == built_in as u32)
+                .map(|found| (variable, found))
+        });
+        let (pointer, ty) = match found {
+            Some((variable, found)) => {
+                // Another entry point with the same function may lack it.
+                self.list_in_twins(entry, variable);
+                match found.member {
+                    None => (variable, found.ty),
+                    Some(member) => {
+                        let (ty, member) =
+                            (self.pointer(StorageClass::Input, found.ty), self.int(member as i32));
+                        (self.value(Op::AccessChain, ty, &[variable, member]), found.ty)
+                    }
+                }
+            }
+            None => {
+                let ty = self.scalar(Scalar::Signed);
+                let variable = self.variable(StorageClass::Input, ty);
+                self.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
+                self.decorate(variable, Decoration::Flat, &[]);
+                self.list_in_twins(entry, variable);
+                (variable, ty)
+            }
+        };
+        self.value(Op::Load, ty, &[pointer])
+    }
+
+    fn list_in_twins(&mut self, entry: EntryPoint, input: Id) {
+        for twin in self.module.entry_points().filter(|twin| twin.function() == entry.function()) {
+            self.list(twin, StorageClass::Input, input);
         }
     }
 
@@ -80,11 +149,12 @@ impl Editor<'_, '_> {
     }
 
     /// Gives `to` the `NonUniform` and `RelaxedPrecision` of `from`, the value it stands for.
+    #[inline]
     pub fn inherit(&mut self, from: Id, to: Id) {
-        let module = self.module;
-        for decorated in module.decorations(from) {
-            if decorated.is(Decoration::NonUniform) || decorated.is(Decoration::RelaxedPrecision) {
-                self.append(Section::Annotations, Op::Decorate, &[&[to], decorated.words]);
+        let qualities = self.module.qualities(from);
+        for (bit, &decoration) in QUALITIES.iter().enumerate() {
+            if qualities >> bit & 1 != 0 {
+                self.decorate(to, decoration, &[]);
             }
         }
     }

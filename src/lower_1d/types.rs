@@ -22,11 +22,7 @@ impl Merged {
     /// Points `inst` at the types that are kept.
     #[inline]
     pub fn apply(&self, inst: Instruction, editor: &mut Editor) {
-        if self.0.is_empty() {
-            return;
-        }
-        // Few instructions hold a word that could be such a type, and only they need the grammar.
-        if inst.tail(1).iter().any(|&word| self.0.get(word) != 0) {
+        if self.0.has_any(inst.tail(1)) {
             inst.for_each_id(|index, id| {
                 if self.0.get(id) != 0 {
                     editor.set_word(inst, index, self.resolve(id));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rspirv::spirv::Op;
 
-use super::{Id, Instruction, Instructions, Module};
+use super::{EntryPoint, Id, Instruction, Instructions, Module};
 use crate::error::{Error, Result};
 
 /// A function of a module.
@@ -61,6 +61,13 @@ impl<'a> Module<'a> {
                 )
         });
         prologue.filter(is_variable).last().or(Some(label))
+    }
+
+    /// The index of an entry point's function, and its [`prologue_end`](Self::prologue_end).
+    pub fn entry_start(&self, entry: EntryPoint) -> Result<(usize, Instruction<'a>)> {
+        self.function_index(entry.function())
+            .and_then(|function| Some((function, self.prologue_end(function)?)))
+            .ok_or_else(|| self.invalid(entry.0, "its function has no body"))
     }
 
     /// A function's `OpFunctionCall` instructions: word 3 is the callee, and the arguments follow.

@@ -1,8 +1,12 @@
 //! Decorations by target, whether they are written directly or through a group.
 
-use rspirv::spirv::{Decoration, Op};
+use rspirv::spirv::{Decoration, Op, StorageClass};
 
 use super::{Id, Instruction, Module, Section};
+
+/// The decorations that describe a value, and so pass to the values made from it.
+pub(crate) const QUALITIES: [Decoration; 2] =
+    [Decoration::NonUniform, Decoration::RelaxedPrecision];
 
 /// A target, and one instruction that decorates it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,7 +52,66 @@ impl<'a> Decorated<'a> {
     }
 }
 
+/// A built-in input: a variable, or one member of it.
+#[derive(Clone, Copy, Debug)]
+pub struct BuiltInInput {
+    /// The `BuiltIn` operand.
+    pub built_in: u32,
+    /// The member, if the variable is a block.
+    pub member: Option<u32>,
+    /// The built-in's own type.
+    pub ty: Id,
+}
+
 impl<'a> Module<'a> {
+    /// The built-ins that `variable` holds, if it is an input.
+    pub fn built_ins(&self, variable: Id) -> impl Iterator<Item = BuiltInInput> + '_ {
+        let input = self
+            .def_as(variable, Op::Variable)
+            .filter(|inst| inst.word(3) == StorageClass::Input as u32);
+        input.and_then(|inst| self.def(self.pointee(inst.word(1))?)).into_iter().flat_map(
+            move |ty| {
+                let members = self.decorations(ty.word(1)).filter(|found| found.member.is_some());
+                self.decorations(variable)
+                    .chain(members)
+                    .filter(|found| found.is(Decoration::BuiltIn))
+                    .map(move |found| BuiltInInput {
+                        built_in: found.value(),
+                        member: found.member,
+                        ty: ty.word(
+                            found.member.map_or(1, |member| (member as usize).saturating_add(2)),
+                        ),
+                    })
+            },
+        )
+    }
+
+    /// A bit for each of the [`QUALITIES`] that `id` has. Passes ask this of every value they make.
+    #[inline]
+    pub(crate) fn qualities(&self, id: Id) -> u8 {
+        let qualities = self.qualities.get_or_init(|| {
+            let mut qualities = self.id_map();
+            for inst in self.section(Section::Annotations) {
+                let (bits, targets) = if inst.is(Op::GroupDecorate) {
+                    (qualities.get(inst.word(1)), inst.tail(2))
+                } else if let Some(bit) = QUALITIES
+                    .iter()
+                    .position(|&quality| inst.word(2) == quality as u32)
+                    .filter(|_| inst.is(Op::Decorate))
+                {
+                    (1 << bit, &inst.words()[1..2])
+                } else {
+                    continue;
+                };
+                targets
+                    .iter()
+                    .for_each(|&target| _ = qualities.set(target, qualities.get(target) | bits));
+            }
+            qualities
+        });
+        qualities.get(id)
+    }
+
     fn decoration_entries(&self, target: Id) -> impl Iterator<Item = (Instruction<'a>, u32)> + '_ {
         let entries = self.decorations.get_or_init(|| {
             let mut entries = Vec::with_capacity(self.range(Section::Annotations).len() / 3);

@@ -60,6 +60,16 @@ impl Grammar {
 }
 
 impl Instruction<'_> {
+    /// Like [`for_each_id`](Self::for_each_id), but takes every word of an unknown instruction for
+    /// an id, as an analysis that must miss no use has to.
+    pub fn for_each_possible_id(self, mut visit: impl FnMut(usize, u32)) {
+        if self.is_known() {
+            self.for_each_id(visit);
+        } else {
+            (1..).zip(self.tail(1)).for_each(|(index, &word)| visit(index, word));
+        }
+    }
+
     /// Calls `visit(word index, id)` for each id that the instruction uses: its result type and its
     /// operands, but not its result.
     ///

@@ -53,7 +53,18 @@ impl<T: Copy + Default> IdMap<T> {
         }
     }
 
+    /// Whether any of `words`, taken as an id, has a value. Most instructions fail this test, which
+    /// is quicker than telling their ids from their literals.
+    #[inline]
+    pub fn has_any(&self, words: &[u32]) -> bool
+    where
+        T: PartialEq,
+    {
+        !self.is_empty() && words.iter().any(|&word| self.get(word) != T::default())
+    }
+
     /// Whether nothing was ever set.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.dense.is_empty() && self.sparse.is_empty()
     }

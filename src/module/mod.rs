@@ -15,7 +15,8 @@ use std::cell::OnceCell;
 use rspirv::spirv::{Capability, ExecutionMode, ExecutionModel, Op};
 
 pub use self::calls::Function;
-pub use self::decorations::Decorated;
+pub(crate) use self::decorations::QUALITIES;
+pub use self::decorations::{BuiltInInput, Decorated};
 pub use self::id_map::IdMap;
 pub use self::instruction::{Instruction, Instructions, capabilities, declarations, instructions};
 pub use self::parse::check_header;
@@ -72,6 +73,7 @@ pub struct Module<'a> {
     /// The offset of each `OpFunctionCall`.
     calls: Vec<u32>,
     decorations: OnceCell<Vec<decorations::Entry>>,
+    qualities: OnceCell<IdMap<u8>>,
     lines: OnceCell<Vec<u32>>,
 }
 

@@ -59,6 +59,7 @@ impl<'a> Module<'a> {
             functions: Vec::new(),
             calls: Vec::new(),
             decorations: OnceCell::new(),
+            qualities: OnceCell::new(),
             lines: OnceCell::new(),
         };
         module.read_declarations()?;
@@ -71,6 +72,7 @@ impl<'a> Module<'a> {
 
     fn read_declarations(&mut self) -> Result<()> {
         let mut depths = self.id_map::<u8>();
+        let mut has_groups = false;
         let mut current = Section::Capabilities;
         let mut offset = HEADER_WORDS;
         self.starts[0] = offset;
@@ -88,6 +90,7 @@ impl<'a> Module<'a> {
                 break;
             }
             self.index(inst)?;
+            has_groups |= op == Op::GroupDecorate || op == Op::GroupMemberDecorate;
             let parts = match op {
                 Op::TypeStruct => inst.tail(2),
                 Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix | Op::TypeVector => {
@@ -99,6 +102,36 @@ impl<'a> Module<'a> {
                 self.check_nesting(inst, parts, &mut depths)?;
             }
             offset = inst.end();
+        }
+        if has_groups { self.check_groups() } else { Ok(()) }
+    }
+
+    /// Each target of a group has all of the group's decorations, so their product needs a bound.
+    fn check_groups(&self) -> Result<()> {
+        let mut counts = self.id_map::<u16>();
+        for inst in self.section(Section::Annotations).filter(|inst| !inst.is(Op::DecorationGroup))
+        {
+            let target = inst.word(1);
+            let is_group = self.def_as(target, Op::DecorationGroup).is_some();
+            if inst.is(Op::GroupDecorate) || inst.is(Op::GroupMemberDecorate) {
+                if !is_group
+                    || inst.tail(2).iter().any(|&id| {
+                        inst.is(Op::GroupDecorate) && self.def_as(id, Op::DecorationGroup).is_some()
+                    })
+                {
+                    return Err(Error::invalid(
+                        "it must apply a group to targets that are not groups",
+                    )
+                    .at(inst));
+                }
+            } else if is_group
+                && usize::from(counts.set(target, counts.get(target) + 1))
+                    >= limits::GROUP_DECORATIONS
+            {
+                return Err(
+                    Error::limit("decorations in a group", limits::GROUP_DECORATIONS).at(inst)
+                );
+            }
         }
         Ok(())
     }
@@ -153,8 +186,10 @@ impl<'a> Module<'a> {
                 }
                 (Op::Nop | Op::Undef | Op::Line | Op::ExtInst | Op::FunctionParameter, _) => {}
                 _ => {
-                    return Err(Error::invalid("it cannot stand at this place among the functions")
-                        .at(inst));
+                    return Err(Error::invalid(
+                        "it cannot stand at this place among the functions",
+                    )
+                    .at(inst));
                 }
             }
         }

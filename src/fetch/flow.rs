@@ -1,0 +1,269 @@
+//! Which components of the outputs some path reads before it has written them.
+//!
+//! Each function is summed up once, callees first, so the time is linear however calls fan out.
+//! Every branch is taken to go both ways, and a store at a computed index to be sure of nothing.
+//! That can fetch an attachment needlessly, which costs time and never changes the picture.
+
+use rspirv::spirv::{GlslStd450Op, Op};
+
+use super::lanes::Lanes;
+use super::outputs::{Outputs, Slots};
+use crate::error::Result;
+use crate::module::{EntryPoint, Id, IdMap, Instruction, Module};
+
+/// What running a function does to the outputs.
+#[derive(Clone, Copy)]
+pub(super) struct Summary {
+    /// Read on some path before it is written.
+    pub read_first: Slots,
+    /// Written on every path that returns.
+    pub must_write: Slots,
+    pub may_write: Slots,
+    /// Loaded and stored back in place, as older compilers do with the rest of a swizzled store.
+    /// That is a read only if no real write follows.
+    pub kept: Slots,
+}
+
+const NOTHING: Summary = Summary { read_first: 0, must_write: 0, may_write: 0, kept: 0 };
+
+struct Block {
+    /// Read before the block itself writes it.
+    reads: Slots,
+    writes: Slots,
+    /// Written on every path to the block that has been seen.
+    before: Slots,
+    /// The offset of its last instruction.
+    end: u32,
+    reached: bool,
+    queued: bool,
+}
+
+/// A load of a scalar or vector, which reads only what turns out to be used.
+struct Load {
+    value: Id,
+    pointer: Id,
+    block: u32,
+    /// The components that its block has not yet written.
+    lanes: u8,
+}
+
+pub(super) struct Flow<'m, 'a> {
+    module: &'m Module<'a>,
+    pub outputs: Outputs<'m, 'a>,
+    summaries: Vec<Summary>,
+    lanes: Lanes<'m, 'a>,
+    /// The import of `GLSL.std.450`.
+    glsl: Option<Id>,
+    /// One more than each label's index in `blocks`.
+    labels: IdMap<u32>,
+    // The rest is for the function at hand.
+    blocks: Vec<Block>,
+    loads: Vec<Load>,
+    summary: Summary,
+    /// The (pointer, value) of the last load, if nothing can have been written since.
+    fresh_load: (Id, Id),
+}
+
+impl<'m, 'a> Flow<'m, 'a> {
+    pub fn new(
+        module: &'m Module<'a>,
+        entries: impl Iterator<Item = EntryPoint<'a>> + Clone,
+    ) -> Result<Self> {
+        let mut flow = Flow {
+            module,
+            outputs: Outputs::new(module, entries.clone())?,
+            summaries: vec![NOTHING; module.functions().len()],
+            lanes: Lanes::new(module),
+            glsl: module.import("GLSL.std.450"),
+            labels: module.id_map(),
+            blocks: Vec::new(),
+            loads: Vec::new(),
+            summary: NOTHING,
+            fresh_load: (0, 0),
+        };
+        for function in module.call_order(entries.map(EntryPoint::function))? {
+            flow.summary = NOTHING;
+            flow.blocks.clear();
+            flow.loads.clear();
+            module.body(function).for_each(|inst| flow.visit(inst));
+            flow.summaries[function] = flow.solve();
+        }
+        Ok(flow)
+    }
+
+    /// What a whole run of `entry` does, its outputs' initializers included.
+    pub fn summary(&self, entry: EntryPoint<'a>) -> Summary {
+        let summary = self
+            .module
+            .function_index(entry.function())
+            .map_or(NOTHING, |main| self.summaries[main]);
+        let initialized = self.outputs.of(entry).filter(|output| output.variable.word(4) != 0);
+        let initialized =
+            initialized.flat_map(|output| &output.leaves).fold(0, |all, leaf| all | leaf.slots());
+        Summary {
+            read_first: summary.read_first & !initialized,
+            must_write: summary.must_write | initialized,
+            may_write: summary.may_write | initialized,
+            ..summary
+        }
+    }
+
+    #[inline]
+    fn visit(&mut self, inst: Instruction<'a>) {
+        if inst.is(Op::Label) {
+            self.blocks.push(Block {
+                reads: 0,
+                writes: 0,
+                before: Slots::MAX,
+                end: 0,
+                reached: false,
+                queued: false,
+            });
+            self.labels.set(inst.word(1), self.blocks.len() as u32);
+            self.fresh_load = (0, 0);
+            return;
+        }
+        // The opcodes that end a block and go on somewhere are consecutive.
+        if (Op::Branch as u16..=Op::ReturnValue as u16).contains(&inst.opcode())
+            && let Some(block) = self.blocks.last_mut()
+        {
+            block.end = inst.offset() as u32;
+        }
+        if !(self.outputs.has_any(inst.tail(1)) && self.access(inst)) {
+            self.lanes.visit(inst);
+        }
+        if inst.is(Op::FunctionCall)
+            && let Some(callee) = self.module.function_index(inst.word(3))
+        {
+            let callee = self.summaries[callee];
+            self.read(callee.read_first);
+            self.write(callee.must_write, callee.may_write);
+            self.summary.kept |= callee.kept;
+        }
+    }
+
+    /// Notes what `inst` does through pointers to outputs. True if its values are dealt with too.
+    fn access(&mut self, inst: Instruction) -> bool {
+        match inst.op() {
+            Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => self.outputs.chain(inst),
+            Op::Load => self.load(inst),
+            Op::Store => {
+                let Some(pointer) = self.outputs.pointer(inst.word(1)) else { return false };
+                let (loaded_from, loaded) = self.fresh_load;
+                let kept = (loaded_from == inst.word(1) && pointer.exact)
+                    .then(|| self.lanes.use_moved(inst.word(2), loaded))
+                    .flatten();
+                let in_place = self.outputs.slots(pointer, kept.unwrap_or(0));
+                self.summary.kept |= in_place;
+                self.write(
+                    self.outputs.sure_slots(pointer, 0xf) & !in_place,
+                    self.outputs.slots(pointer, 0xf),
+                );
+                return kept.is_some();
+            }
+            Op::CopyMemory => {
+                self.read(self.reach(inst.word(2)));
+                self.store(inst.word(1));
+            }
+            Op::ExtInst
+                if Some(inst.word(3)) == self.glsl
+                    && [GlslStd450Op::Modf as u32, GlslStd450Op::Frexp as u32]
+                        .contains(&inst.word(4)) =>
+            {
+                self.store(inst.word(6));
+            }
+            _ if self.module.is_non_semantic(inst) => {}
+            _ => inst.for_each_possible_id(|_, id| {
+                if self.outputs.pointer(id).is_some() {
+                    self.read(self.reach(id));
+                    self.write(0, self.reach(id));
+                }
+            }),
+        }
+        false
+    }
+
+    fn load(&mut self, inst: Instruction) {
+        let (value, from) = (inst.word(2), inst.word(3));
+        let (Some(pointer), Some(block)) = (self.outputs.pointer(from), self.blocks.last()) else {
+            return;
+        };
+        let unwritten = |lanes| self.outputs.slots(pointer, lanes) & !block.writes != 0;
+        if !unwritten(0xf) {
+            return;
+        }
+        if !pointer.exact || self.module.number(inst.word(1)).is_none() {
+            return self.read(self.reach(from));
+        }
+        let lanes = [1, 2, 4, 8].into_iter().filter(|&lane| unwritten(lane)).sum();
+        self.loads.push(Load { value, pointer: from, block: self.blocks.len() as u32 - 1, lanes });
+        self.lanes.track(value);
+        self.fresh_load = (from, value);
+    }
+
+    /// All that `id` may point to; nothing if it is no pointer into an output.
+    fn reach(&self, id: Id) -> Slots {
+        self.outputs.pointer(id).map_or(0, |pointer| self.outputs.slots(pointer, 0xf))
+    }
+
+    fn store(&mut self, id: Id) {
+        if let Some(pointer) = self.outputs.pointer(id) {
+            self.write(self.outputs.sure_slots(pointer, 0xf), self.reach(id));
+        }
+    }
+
+    fn read(&mut self, slots: Slots) {
+        if let Some(block) = self.blocks.last_mut() {
+            block.reads |= slots & !block.writes;
+        }
+    }
+
+    fn write(&mut self, surely: Slots, maybe: Slots) {
+        self.fresh_load = (0, 0);
+        self.summary.may_write |= maybe;
+        if let Some(block) = self.blocks.last_mut() {
+            block.writes |= surely;
+        }
+    }
+
+    /// Carries "written on every path" through the function's blocks. A block is taken up again
+    /// only when that set shrinks, which the number of slots bounds.
+    fn solve(&mut self) -> Summary {
+        self.lanes.settle();
+        for load in &self.loads {
+            let used = self.lanes.used(load.value) & load.lanes;
+            let slots = self
+                .outputs
+                .pointer(load.pointer)
+                .map_or(0, |pointer| self.outputs.slots(pointer, used));
+            self.blocks[load.block as usize].reads |= slots;
+        }
+        let Some(first) = self.blocks.first_mut() else { return NOTHING };
+        (first.before, first.reached) = (0, true);
+        let mut summary = Summary { must_write: Slots::MAX, ..self.summary };
+        let mut queue = std::collections::VecDeque::new();
+        let mut next = Some(0);
+        while let Some(block) = next.and_then(|index: usize| self.blocks.get_mut(index)) {
+            block.queued = false;
+            summary.read_first |= block.reads & !block.before;
+            let after = block.before | block.writes;
+            let end =
+                Instruction::at(self.module.words(), block.end as usize).filter(|_| block.end != 0);
+            if end.is_some_and(|end| end.is(Op::Return) || end.is(Op::ReturnValue)) {
+                summary.must_write &= after;
+            }
+            for label in end.into_iter().flat_map(|end| self.module.successors(end)) {
+                let index = (self.labels.get(label) as usize).wrapping_sub(1);
+                let Some(successor) = self.blocks.get_mut(index) else { continue };
+                if !successor.reached || successor.before & !after != 0 {
+                    (successor.before, successor.reached) = (successor.before & after, true);
+                    if !std::mem::replace(&mut successor.queued, true) {
+                        queue.push_back(index);
+                    }
+                }
+            }
+            next = queue.pop_front();
+        }
+        summary
+    }
+}

@@ -1,0 +1,99 @@
+//! Fills an output that is read before it is written from its attachment, as GL's `inout` does.
+
+use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
+
+use super::Attachment;
+use super::flow::Flow;
+use super::outputs::{Leaf, Output};
+use super::reader::{Reader, Sample, narrow, zero};
+use crate::editor::Editor;
+use crate::error::Result;
+use crate::module::{EntryPoint, Id, Module};
+
+/// A scalar or vector of an output that has to start with its attachment's value.
+pub(super) struct Fetched<'f> {
+    output: &'f Output<'f>,
+    pub leaf: &'f Leaf,
+    /// The components of the attachment that reach the shader or its output.
+    pub components: u8,
+}
+
+impl Fetched<'_> {
+    pub fn check(&self, module: &Module) -> Result<()> {
+        if self.output.open {
+            return Err(module.unsupported(
+                self.output.variable,
+                "specialization sizes an output array that is read before it is written",
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// What `entry` has to fetch. One early read makes a whole variable `inout`, so whatever else of it
+/// some path leaves unwritten keeps the attachment's value too.
+pub(super) fn fetched<'f>(flow: &'f Flow<'f, 'f>, entry: EntryPoint<'f>) -> Vec<Fetched<'f>> {
+    let summary = flow.summary(entry);
+    let read_first = summary.read_first | summary.kept & !summary.must_write;
+    let mut fetched = Vec::new();
+    for output in flow.outputs.of(entry) {
+        // Before SPIR-V 1.4 an interface may list a variable twice, and invalid ones may overlap.
+        let taken = fetched.iter().fold(0, |all, fetched: &Fetched| all | fetched.leaf.slots());
+        if output.leaves.iter().all(|leaf| leaf.slots() & read_first & !taken == 0) {
+            continue;
+        }
+        for leaf in &output.leaves {
+            let slots = leaf.slots() & (read_first | !summary.must_write);
+            if slots != 0 {
+                fetched.push(Fetched {
+                    output,
+                    leaf,
+                    components: (slots >> (leaf.location * 4)) as u8,
+                });
+            }
+        }
+    }
+    fetched
+}
+
+/// Stores the attachments' values into the outputs at the start of each entry point.
+pub(super) fn fill(
+    module: &Module,
+    entries: &[(EntryPoint, Vec<Fetched>)],
+    editor: &mut Editor,
+    reader: &mut Reader,
+) -> Result<()> {
+    for (position, (entry, outputs)) in entries.iter().enumerate() {
+        if entries[..position].iter().any(|(earlier, _)| earlier.function() == entry.function()) {
+            continue;
+        }
+        let (main, start) = module.entry_start(*entry)?;
+        editor.after(start);
+        let mut sample = Sample::First;
+        for fetched @ Fetched { output, leaf, .. } in outputs {
+            fetched.check(module)?;
+            let (attachment, scalar) = (Attachment::Color(leaf.location), leaf.number.scalar);
+            if matches!(sample, Sample::First)
+                && reader.input(attachment).is_some_and(|input| input.multisampled)
+            {
+                // Each sample has a value of its own, so the shader has to run for each.
+                editor.capability(Capability::SampleRateShading);
+                sample = Sample::Given(editor.load_built_in(*entry, BuiltIn::SampleId));
+            }
+            let mut pointer = output.variable.word(2);
+            let texel = reader.read(editor, main, attachment, scalar, sample);
+            let texel = texel
+                .inspect(|&texel| editor.inherit(pointer, texel))
+                .unwrap_or_else(|| zero(editor, scalar));
+            let value = narrow(editor, texel, scalar, leaf.component, leaf.number);
+            if !leaf.path.is_empty() {
+                let indices: Vec<Id> =
+                    leaf.path.iter().map(|&index| editor.int(index as i32)).collect();
+                let ty = editor.pointer(StorageClass::Output, leaf.ty);
+                pointer = editor.value(Op::AccessChain, ty, &[&[pointer], &indices[..]].concat());
+            }
+            editor.emit(Op::Store, &[pointer, value]);
+        }
+    }
+    Ok(())
+}
