@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use crate::error::Result;
 use crate::module::{Module, check_header};
-use crate::{cut, fetch, gather, lower_1d};
+use crate::{combine_samplers, cut, fetch, flat, gather, lower_1d};
 
 /// A rewrite of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -91,6 +91,8 @@ pub struct Rewritten<'a> {
     pub applied: Vec<Pass>,
     /// The input attachments that [`Pass::Fetch`] declared.
     pub inputs: Vec<fetch::Input>,
+    /// What to bind to each variable that [`Pass::CombineSamplers`] declared.
+    pub combined: Vec<combine_samplers::Combined>,
 }
 
 impl Rewritten<'_> {
@@ -116,8 +118,12 @@ impl Rewritten<'_> {
 /// [`Module::parse`] tells that.
 pub fn rewrite<'a>(words: &'a [u32], options: &Options) -> Result<Rewritten<'a>> {
     check_header(words)?;
-    let mut out =
-        Rewritten { words: Cow::Borrowed(words), applied: Vec::new(), inputs: Vec::new() };
+    let mut out = Rewritten {
+        words: Cow::Borrowed(words),
+        applied: Vec::new(),
+        inputs: Vec::new(),
+        combined: Vec::new(),
+    };
     if options.lower_1d && lower_1d::needed(&out.words) {
         out.run(Pass::Lower1d, lower_1d::run)?;
     }
@@ -128,6 +134,17 @@ pub fn rewrite<'a>(words: &'a [u32], options: &Options) -> Result<Rewritten<'a>>
         out.run(Pass::Fetch, |module| fetch::run(module, fetch, &mut inputs))
             .map_err(|error| fetch::blame(error, &out.words, fetch.inout))?;
         out.inputs = inputs;
+    }
+    if let Some(driver) = options.gather.filter(|&driver| gather::needed(&out.words, driver)) {
+        out.run(Pass::Gather, |module| gather::run(module, driver))?;
+    }
+    if options.flat && flat::needed(&out.words) {
+        out.run(Pass::Flat, flat::run)?;
+    }
+    if options.combine_samplers && combine_samplers::needed(&out.words) {
+        let mut map = Vec::new();
+        out.run(Pass::CombineSamplers, |module| combine_samplers::run(module, &mut map))?;
+        out.combined = map;
     }
     if let Some(cut) = &options.cut {
         out.run(Pass::Cut, |module| cut::run(module, cut))?;

@@ -1,4 +1,24 @@
-//! Gather offsets for drivers that lack them.
+//! Turns gather offsets that the driver lacks into gathers that it has.
+//!
+//! An offset that the driver can take as `ConstOffset` becomes one. Any other moves the coordinate
+//! (see `shift`), which leaves wrapping, borders, swizzles and depth comparison to the sampler. A
+//! gather with four offsets becomes four gathers.
+
+pub(crate) mod offset;
+mod shift;
+
+use std::ops::RangeInclusive;
+
+use rspirv::spirv::{Capability, ImageOperands, Op};
+
+use self::offset::{Access, Lookup, is_within};
+use self::shift::Shifter;
+use crate::editor::Editor;
+use crate::error::Result;
+use crate::module::{Id, Module, Section, capabilities, declarations, instructions};
+
+/// The gather offsets that a shader may use once this pass has run.
+pub const OFFSETS: RangeInclusive<i32> = -32..=31;
 
 /// What the driver's own gathers can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,5 +34,172 @@ pub struct Driver {
 impl Default for Driver {
     fn default() -> Self {
         Driver { extended: false, min_offset: -8, max_offset: 7 }
+    }
+}
+
+impl Driver {
+    /// Whether it can take `offset`, whatever its value turns out to be.
+    fn reaches(self, module: &Module, offset: Id) -> bool {
+        let range = self.min_offset..=self.max_offset;
+        offset::components(module, offset).all(|value| match value {
+            Some(value) => range.contains(&value),
+            None => self.reaches_all(),
+        })
+    }
+
+    fn reaches_all(self) -> bool {
+        self.min_offset <= *OFFSETS.start() && self.max_offset >= *OFFSETS.end()
+    }
+
+    /// What it lacks to run `lookup` as written.
+    pub(crate) fn lacks(self, module: &Module, lookup: Lookup) -> Option<&'static str> {
+        if !self.extended && lookup.operand != ImageOperands::CONST_OFFSET {
+            return Some(if lookup.has_four() {
+                "four offsets at once"
+            } else {
+                "a run-time offset"
+            });
+        }
+        let in_reach = match lookup.offsets(module) {
+            _ if lookup.access != Access::Gather => true,
+            [] => self.reaches_all(),
+            offsets => offsets.iter().all(|&offset| self.reaches(module, offset)),
+        };
+        (!in_reach).then_some("an offset that may be outside the driver's limits")
+    }
+}
+
+/// Whether the module has a capability that the driver lacks, or a gather with an offset.
+pub fn needed(words: &[u32], driver: Driver) -> bool {
+    let extended = Capability::ImageGatherExtended as u32;
+    !driver.extended && capabilities(words).any(|inst| inst.word(1) == extended)
+        || declarations(words).any(|inst| inst.is(Op::TypeSampledImage))
+            && instructions(words).any(|inst| {
+                let gathers = [
+                    Op::ImageGather,
+                    Op::ImageDrefGather,
+                    Op::ImageSparseGather,
+                    Op::ImageSparseDrefGather,
+                ];
+                gathers.iter().any(|&op| inst.is(op)) && Lookup::of(inst).is_some()
+            })
+}
+
+pub(crate) fn run(module: &Module, driver: Driver) -> Result<Option<Vec<u32>>> {
+    let mut editor = Editor::new(module);
+    if !driver.extended && module.has_capability(Capability::ImageGatherExtended) {
+        editor.remove_capability(Capability::ImageGatherExtended);
+        // It implies this one, which the module therefore need not have named.
+        editor.capability(Capability::Shader);
+    }
+    let mut pass =
+        Lowering { module, driver, editor, shifter: Shifter::default(), words: Vec::new() };
+    for lookup in module.section(Section::Functions).filter_map(Lookup::of) {
+        if driver.lacks(module, lookup).is_some() {
+            pass.lower(lookup)?;
+        }
+    }
+    pass.editor.finish()
+}
+
+struct Lowering<'m, 'a> {
+    module: &'m Module<'a>,
+    driver: Driver,
+    editor: Editor<'m, 'a>,
+    shifter: Shifter,
+    /// The instruction being written.
+    words: Vec<u32>,
+}
+
+impl<'a> Lowering<'_, 'a> {
+    fn lower(&mut self, lookup: Lookup<'a>) -> Result<()> {
+        let inst = lookup.inst;
+        if lookup.operand.bits().count_ones() > 1 || lookup.value() == 0 {
+            return Err(self.module.invalid(inst, "it must have one offset operand"));
+        }
+        self.editor.replace(inst);
+        match (lookup.access, lookup.has_four()) {
+            (Access::Gather, true) => self.four_gathers(lookup),
+            (Access::Gather, false) => self.gather(lookup, lookup.value(), inst.word(2)),
+            (_, true) => Err(self.module.invalid(inst, "only a gather can have four offsets")),
+            (_, false) => self.other(lookup),
+        }
+    }
+
+    /// Writes the gather of `lookup` at one `offset`, as `result`.
+    fn gather(&mut self, lookup: Lookup, offset: Id, result: Id) -> Result<()> {
+        let range = self.driver.min_offset..=self.driver.max_offset;
+        if is_within(self.module, offset, &range) {
+            lookup.respell(&mut self.words, lookup.inst.word(4), Some(offset));
+        } else {
+            let coordinate = self.shifter.shift(self.module, &mut self.editor, lookup, offset)?;
+            lookup.respell(&mut self.words, coordinate, None);
+        }
+        self.words[1] = result;
+        self.editor.emit(lookup.inst.op(), &self.words);
+        Ok(())
+    }
+
+    /// Each of the four offsets gives the texel (i0, j0) of its own gather, which comes last in it.
+    fn four_gathers(&mut self, lookup: Lookup<'a>) -> Result<()> {
+        let (module, inst) = (self.module, lookup.inst);
+        let (ty, result) = (inst.word(1), inst.word(2));
+        let sparse = module.def_as(ty, Op::TypeStruct).map(|pair| (pair.word(2), pair.word(3)));
+        let texels_type = sparse.map_or(ty, |(_, texels)| texels);
+        let offset_type = module.type_of(lookup.value()).and_then(|array| module.element(array));
+        let (Some(texel), Some(offset_type)) = (module.number(texels_type), offset_type) else {
+            return Err(module.invalid(inst, "it must give a vector from an array of offsets"));
+        };
+
+        let (mut gathers, mut texels) = ([0; 4], [0; 4]);
+        for index in 0..4 {
+            let offset = lookup.offsets(module).get(index).copied().unwrap_or_else(|| {
+                let element = [lookup.value(), index as u32];
+                self.editor.value(Op::CompositeExtract, offset_type, &element)
+            });
+            let gather = self.editor.id();
+            self.gather(lookup, offset, gather)?;
+            let last = if sparse.is_some() { &[gather, 1, 3][..] } else { &[gather, 3] };
+            texels[index] = self.editor.value(Op::CompositeExtract, texel.component, last);
+            gathers[index] = gather;
+            self.editor.inherit(result, gather);
+            self.editor.inherit(result, texels[index]);
+        }
+
+        let editor = &mut self.editor;
+        let Some((code_type, _)) = sparse else {
+            editor.emit_parts(Op::CompositeConstruct, &[&[ty, result], &texels]);
+            return Ok(());
+        };
+        let texels = editor.value(Op::CompositeConstruct, texels_type, &texels);
+        editor.inherit(result, texels);
+        // Residency codes are opaque, so they cannot be merged: keep the first that is not resident.
+        let boolean = editor.ty(Op::TypeBool, &[]);
+        let mut code = editor.value(Op::CompositeExtract, code_type, &[gathers[0], 0]);
+        for &gather in &gathers[1..] {
+            let resident = editor.value(Op::ImageSparseTexelsResident, boolean, &[code]);
+            let next = editor.value(Op::CompositeExtract, code_type, &[gather, 0]);
+            code = editor.value(Op::Select, code_type, &[resident, next, code]);
+        }
+        editor.emit(Op::CompositeConstruct, &[ty, result, code, texels]);
+        Ok(())
+    }
+
+    /// With `maintenance8`, the capability also allows `Offset` where nothing is gathered.
+    fn other(&mut self, lookup: Lookup) -> Result<()> {
+        let (module, inst) = (self.module, lookup.inst);
+        let (coordinate, offset) = (inst.word(4), lookup.value());
+        if module.def(offset).is_some_and(|def| def.op().is_constant()) {
+            lookup.respell(&mut self.words, coordinate, Some(offset));
+        } else if lookup.access == Access::Fetch {
+            let moved = shift::add(module, &mut self.editor, inst, coordinate, offset)?;
+            lookup.respell(&mut self.words, moved, None);
+        } else {
+            let why = "a run-time offset on a filtered lookup is in texels of levels that only \
+                       the sampler knows";
+            return Err(module.unsupported(inst, why));
+        }
+        self.editor.emit(inst.op(), &self.words);
+        Ok(())
     }
 }

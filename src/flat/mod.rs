@@ -1,0 +1,142 @@
+//! Adds `Flat` to the integer and double inputs of fragment shaders, and takes interpolation
+//! decorations off vertex inputs and fragment outputs. Vulkan requires both.
+//!
+//! Where one variable, structure or decoration group serves both sides, `split` first gives each
+//! side its own.
+
+mod marks;
+mod quick;
+mod split;
+mod survey;
+
+use rspirv::spirv::{Decoration, Op};
+
+use self::marks::{
+    FRAGMENT, INTEGER, INTERPOLATION, NO_PERSPECTIVE, ON_MEMBERS, UNINTERPOLATED, VERTEX,
+};
+pub use self::quick::needed;
+use self::survey::Survey;
+use crate::editor::Editor;
+use crate::error::Result;
+use crate::module::{Id, Module, Section};
+
+/// Why a variable needs the pass.
+pub(crate) enum Fault {
+    LacksFlat,
+    VertexInput,
+    FragmentOutput,
+}
+
+/// The variables that break the rules. One can break two.
+pub(crate) fn faults(module: &Module) -> Vec<(Id, Fault)> {
+    let mut faults = Vec::new();
+    for variable in Survey::new(module).variables() {
+        if variable.lacks_flat() {
+            faults.push((variable.id(), Fault::LacksFlat));
+        }
+        if variable.has_forbidden() {
+            let is_input = marks::forbidding_stage(variable.inst.word(3)) == VERTEX;
+            let fault = if is_input { Fault::VertexInput } else { Fault::FragmentOutput };
+            faults.push((variable.id(), fault));
+        }
+    }
+    faults
+}
+
+type Step = fn(&Survey) -> Result<Option<Vec<u32>>>;
+
+/// Each step sees what the one before left. All but the last seldom change anything.
+const STEPS: [Step; 5] = [
+    split::groups,
+    |survey| split::variables(survey, VERTEX),
+    |survey| split::variables(survey, FRAGMENT),
+    split::structures,
+    decorate,
+];
+
+pub(crate) fn run(module: &Module) -> Result<Option<Vec<u32>>> {
+    let survey = Survey::new(module);
+    if !survey.variables().any(|variable| variable.lacks_flat() || variable.has_forbidden()) {
+        return Ok(None);
+    }
+    let mut steps = STEPS.iter();
+    let mut first_change = |survey: &Survey| {
+        let change = steps.find_map(|step| step(survey).transpose()).transpose();
+        change.map(|words| (words, steps.len() == 0))
+    };
+    let (Some(mut words), mut done) = first_change(&survey)? else { return Ok(None) };
+    while !done {
+        let changed;
+        (changed, done) = first_change(&Survey::new(&Module::parse(&words)?))?;
+        words = changed.unwrap_or(words);
+    }
+    Ok(Some(words))
+}
+
+fn decorate(survey: &Survey) -> Result<Option<Vec<u32>>> {
+    let module = survey.module;
+    let mut editor = Editor::new(module);
+    // For a variable, the decorations that it loses. For a structure, those that its members do.
+    let mut loses = module.id_map();
+    // Structures whose integer members have been given `Flat`.
+    let mut mended = module.id_map();
+    // Structures of nothing but integers, once that has been asked.
+    let mut all_integer = module.id_map::<Option<bool>>();
+
+    for variable in survey.variables() {
+        let structure = survey.structure(variable).and_then(|ty| module.def(ty));
+        if variable.has_forbidden() {
+            loses.set(variable.id(), INTERPOLATION);
+            structure.map(|ty| loses.set(ty.word(1), INTERPOLATION));
+        }
+        if !variable.lacks_flat() {
+            continue;
+        }
+        // Outside a block, compilers decorate the variable, so that is what drivers know best. But
+        // it would stop a float beside the integers from being interpolated.
+        let by_member = structure.filter(|ty| {
+            let id = ty.word(1);
+            let is_integer = |&member: &Id| survey.marks(member) & INTEGER != 0;
+            let whole = all_integer.get(id).unwrap_or_else(|| ty.tail(2).iter().all(is_integer));
+            all_integer.set(id, Some(whole));
+            !whole || survey.is_block(id) || variable.marks & ON_MEMBERS != 0
+        });
+        match by_member {
+            None => {
+                editor.decorate(variable.id(), Decoration::Flat, &[]);
+                loses.set(variable.id(), NO_PERSPECTIVE);
+            }
+            Some(ty) if !mended.set(ty.word(1), true) => {
+                for member in (0..ty.tail(2).len() as u32).filter(|&m| lacks(survey, ty.word(1), m))
+                {
+                    let flat = [ty.word(1), member, Decoration::Flat as u32];
+                    editor.append(Section::Annotations, Op::MemberDecorate, &[&flat]);
+                }
+            }
+            Some(_) => {}
+        }
+    }
+
+    for inst in module.section(Section::Annotations) {
+        let target = inst.word(1);
+        let (decoration, lost) = match inst.op() {
+            Op::Decorate => (inst.word(2), loses.get(target)),
+            Op::MemberDecorate if mended.get(target) && lacks(survey, target, inst.word(2)) => {
+                (inst.word(3), NO_PERSPECTIVE)
+            }
+            Op::MemberDecorate => (inst.word(3), loses.get(target)),
+            _ => continue,
+        };
+        if marks::of_decoration(decoration) & lost != 0 {
+            editor.remove(inst);
+        }
+    }
+    editor.finish()
+}
+
+/// Whether a member of a fragment input's structure needs `Flat` and has none.
+fn lacks(survey: &Survey, structure: Id, member: u32) -> bool {
+    let ty = survey.module.def(structure).and_then(|ty| ty.tail(2).get(member as usize));
+    ty.is_some_and(|&ty| survey.marks(ty) & INTEGER != 0)
+        && survey.member(structure, member) & UNINTERPOLATED == 0
+}

@@ -1,0 +1,139 @@
+//! Finds the offset operand of an image instruction, and its value where that is a constant.
+
+use std::ops::RangeInclusive;
+
+use rspirv::spirv::{ImageOperands, Op};
+
+use crate::module::{Id, Instruction, Module};
+
+/// The operands that hold one offset.
+const SINGLE: ImageOperands = ImageOperands::CONST_OFFSET.union(ImageOperands::OFFSET);
+/// The operands that hold an array of four, one for each gathered texel.
+const FOUR: ImageOperands = ImageOperands::CONST_OFFSETS.union(ImageOperands::OFFSETS);
+/// The operands that are followed by an id. `Grad` is followed by two.
+const WITH_ID: u32 = 0x3ff;
+
+/// What an image instruction does with its texels.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Access {
+    Gather,
+    Sample,
+    Fetch,
+}
+
+impl Access {
+    /// What `op` does, and the word that holds its mask of image operands.
+    #[inline]
+    fn of(op: Op) -> Option<(Access, usize)> {
+        use Op::*;
+        Some(match op {
+            ImageGather | ImageDrefGather | ImageSparseGather | ImageSparseDrefGather => {
+                (Access::Gather, 6)
+            }
+            ImageFetch | ImageSparseFetch => (Access::Fetch, 5),
+            ImageSampleImplicitLod
+            | ImageSampleExplicitLod
+            | ImageSampleProjImplicitLod
+            | ImageSampleProjExplicitLod
+            | ImageSparseSampleImplicitLod
+            | ImageSparseSampleExplicitLod => (Access::Sample, 5),
+            ImageSampleDrefImplicitLod
+            | ImageSampleDrefExplicitLod
+            | ImageSampleProjDrefImplicitLod
+            | ImageSampleProjDrefExplicitLod
+            | ImageSparseSampleDrefImplicitLod
+            | ImageSparseSampleDrefExplicitLod => (Access::Sample, 6),
+            _ => return None,
+        })
+    }
+}
+
+/// An image instruction that has an offset.
+#[derive(Clone, Copy)]
+pub(crate) struct Lookup<'a> {
+    pub inst: Instruction<'a>,
+    pub access: Access,
+    /// Which of the four offset operands it has.
+    pub operand: ImageOperands,
+    /// The word that holds the mask of image operands.
+    mask_at: usize,
+}
+
+impl<'a> Lookup<'a> {
+    #[inline]
+    pub fn of(inst: Instruction<'a>) -> Option<Self> {
+        let (access, mask_at) = Access::of(inst.op())?;
+        let operand = ImageOperands::from_bits_retain(inst.word(mask_at)) & (SINGLE | FOUR);
+        (!operand.is_empty()).then_some(Lookup { inst, access, operand, mask_at })
+    }
+
+    pub fn mask(self) -> ImageOperands {
+        ImageOperands::from_bits_retain(self.inst.word(self.mask_at))
+    }
+
+    pub fn has_four(self) -> bool {
+        self.operand.intersects(FOUR)
+    }
+
+    /// The offset, or the array of four.
+    pub fn value(self) -> Id {
+        self.inst.word(self.place_of(self.operand))
+    }
+
+    /// The word at which `operand` is or would go: operands come in the order of their bits.
+    fn place_of(self, operand: ImageOperands) -> usize {
+        let earlier = self.mask().bits() & ((1 << operand.bits().trailing_zeros()) - 1);
+        let ids = (earlier & WITH_ID).count_ones() as usize;
+        self.mask_at + 1 + ids + usize::from(earlier & ImageOperands::GRAD.bits() != 0)
+    }
+
+    /// Fills `words` with all but the opcode of the same instruction, at `coordinate` and with
+    /// `constant` as its only offset. The instruction has to hold its [`value`](Self::value).
+    pub fn respell(self, words: &mut Vec<u32>, coordinate: Id, constant: Option<Id>) {
+        words.clear();
+        words.extend_from_slice(self.inst.tail(1));
+        words[3] = coordinate;
+        words.remove(self.place_of(self.operand) - 1);
+        let mut mask = self.mask() - self.operand;
+        if let Some(constant) = constant {
+            words.insert(self.place_of(ImageOperands::CONST_OFFSET) - 1, constant);
+            mask |= ImageOperands::CONST_OFFSET;
+        }
+        words[self.mask_at - 1] = mask.bits();
+        if mask.is_empty() {
+            words.truncate(self.mask_at - 1);
+        }
+    }
+
+    /// The id of each offset that has one of its own: the only one, or those of a constant array.
+    pub fn offsets(self, module: &Module<'a>) -> &'a [Id] {
+        if !self.has_four() {
+            return self.inst.tail(self.place_of(self.operand)).get(..1).unwrap_or_default();
+        }
+        let array = module.def(self.value()).filter(|array| is_composite(*array));
+        array.map(|array| array.tail(3)).filter(|offsets| offsets.len() == 4).unwrap_or_default()
+    }
+}
+
+fn is_composite(inst: Instruction) -> bool {
+    inst.is(Op::ConstantComposite) || inst.is(Op::SpecConstantComposite)
+}
+
+/// The components of an offset, each with its value unless specialization or the shader decides it.
+pub(crate) fn components<'m>(
+    module: &'m Module,
+    offset: Id,
+) -> impl Iterator<Item = Option<i32>> + 'm {
+    let def = module.def(offset);
+    let parts = def.filter(|def| is_composite(*def)).map_or(&[][..], |def| def.tail(3));
+    let is_null = def.is_some_and(|def| def.is(Op::ConstantNull));
+    let whole = parts.is_empty().then(|| if is_null { Some(0) } else { module.integer(offset) });
+    let values = parts.iter().take(4).map(|&part| module.integer(part)).chain(whole);
+    // An offset is signed, whatever its type says.
+    values.map(|value| value.map(|value| value as i32))
+}
+
+/// Whether an offset is certain to lie in `range`.
+pub(crate) fn is_within(module: &Module, offset: Id, range: &RangeInclusive<i32>) -> bool {
+    components(module, offset).all(|value| value.is_some_and(|value| range.contains(&value)))
+}
