@@ -98,6 +98,7 @@ impl Form {
             | ImageSparseSampleProjDrefExplicitLod => (3, 6, Projective),
             ImageWrite => (1, 4, Layered),
             ImageTexelPointer => (3, 6, Layered),
+            UntypedImageTexelPointerEXT => (4, 7, Layered),
             ImageQueryLod => (3, 5, Bare),
             _ => return None,
         };
@@ -123,8 +124,11 @@ impl<'a> Lowering<'_, 'a> {
             Form::Access(access) => access.image,
         };
         let ty = module.type_of(inst.word(operand));
-        let ty =
-            if inst.is(Op::ImageTexelPointer) { ty.and_then(|ty| module.pointee(ty)) } else { ty };
+        let ty = match inst.op() {
+            Op::ImageTexelPointer => ty.and_then(|ty| module.pointee(ty)),
+            Op::UntypedImageTexelPointerEXT => Some(inst.word(3)),
+            _ => ty,
+        };
         let image = ty
             .and_then(|ty| module.image(ty))
             .ok_or_else(|| module.invalid(inst, "its image operand is not an image"))?;
@@ -181,7 +185,7 @@ impl<'a> Lowering<'_, 'a> {
                 self.words[at] = if bit == ImageOperands::CONST_OFFSET {
                     self.constant_offset(value, number)
                 } else {
-                    let zero = self.editor.null(number.component);
+                    let zero = zero(&mut self.editor, number);
                     self.construct(value, number, &[value, zero])
                 };
                 at += 1;
@@ -211,7 +215,7 @@ impl<'a> Lowering<'_, 'a> {
             (Scalar::Float, _) => {
                 editor.constant(Op::Constant, number.component, &[0.5f32.to_bits()])
             }
-            _ => editor.null(number.component),
+            _ => zero(editor, number),
         };
         if number.count == 1 {
             return Ok(self.construct(value, number, &[value, y]));
@@ -242,11 +246,16 @@ impl<'a> Lowering<'_, 'a> {
     fn constant_offset(&mut self, offset: Id, number: Number) -> Id {
         *self.offsets.entry(offset).or_insert_with(|| {
             let editor = &mut self.editor;
-            let (ty, zero) = (editor.vector(number.component, 2), editor.null(number.component));
+            let (ty, zero) = (editor.vector(number.component, 2), zero(editor, number));
             match self.module.integer(offset) {
                 Some(_) => editor.constant(Op::ConstantComposite, ty, &[offset, zero]),
                 None => editor.global(Op::SpecConstantComposite, ty, &[offset, zero]),
             }
         })
     }
+}
+
+/// A plain 0 of a number's component type: what compilers write, and so what drivers expect.
+fn zero(editor: &mut Editor, number: Number) -> Id {
+    editor.constant(Op::Constant, number.component, if number.width > 32 { &[0, 0] } else { &[0] })
 }

@@ -1,0 +1,3 @@
+#version 460
+// test: unchanged
+void main() { gl_Position = vec4(gl_VertexIndex); }
