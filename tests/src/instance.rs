@@ -37,6 +37,21 @@ struct Inbox {
 
 impl Instance {
     pub fn new(setup: &Setup) -> Self {
+        Self::made_by(setup, |info| create(setup, info))
+    }
+
+    /// An instance from a loader of the test's own.
+    pub fn through(entry: ash::Entry, setup: &Setup) -> Self {
+        Self::made_by(setup, |info| {
+            // SAFETY: the create-info is complete, and outlives the call.
+            (entry.clone(), unsafe { entry.create_instance(info, None) }.unwrap())
+        })
+    }
+
+    fn made_by(
+        setup: &Setup,
+        create: impl FnOnce(&vk::InstanceCreateInfo) -> (ash::Entry, ash::Instance),
+    ) -> Self {
         let config = setup.weak.clone().unwrap_or_default();
         let probe = if setup.trace { Probe::new(&config) } else { Probe::untraced(&config) };
         let inbox = Box::new(Inbox { allowed: setup.allowed.clone(), messages: Mutex::default() });
@@ -91,7 +106,7 @@ impl Instance {
         if validated {
             info = info.push_next(&mut during_creation);
         }
-        let (entry, raw) = create(setup, &info);
+        let (entry, raw) = create(&info);
         let mut messenger = vk::DebugUtilsMessengerEXT::null();
         if validated {
             let utils = ash::ext::debug_utils::Instance::new(&entry, &raw);

@@ -29,6 +29,7 @@ mod pass;
 pub mod paths;
 mod picture;
 mod pipeline;
+pub mod process;
 mod resources;
 mod setup;
 mod shader;

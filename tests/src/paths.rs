@@ -49,16 +49,27 @@ pub fn mend_library() -> &'static Path {
         if let Some(library) = env::var_os("VKMEND_LAYER") {
             return fs::canonicalize(library).expect("VKMEND_LAYER");
         }
-        // Cargo builds no cdylib for another package's tests. Naming this package too keeps the
-        // features of shared dependencies as they are, so that nothing is built twice.
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(root()).args(["build", "-p", "vkmend-layer", "-p", "vkmend-tests"]);
-        cargo.args((!cfg!(debug_assertions)).then_some("--release"));
-        let output = cargo.output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        build().join("libVkLayer_mend.so")
+        built("vkmend-layer", "libVkLayer_mend.so")
     });
     &LIBRARY
+}
+
+/// The `vkmend` command, brought up to date, with the layer beside it.
+pub fn command() -> &'static Path {
+    static COMMAND: LazyLock<PathBuf> = LazyLock::new(|| built("vkmend-cli", "vkmend"));
+    mend_library();
+    &COMMAND
+}
+
+fn built(package: &str, file: &str) -> PathBuf {
+    // Cargo builds no cdylib or program for another package's tests. Naming this package too keeps
+    // the features of shared dependencies as they are, so that nothing is built twice.
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(root()).args(["build", "-p", package, "-p", "vkmend-tests"]);
+    cargo.args((!cfg!(debug_assertions)).then_some("--release"));
+    let output = cargo.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    build().join(file)
 }
 
 /// The weak layer's library, which Cargo builds as a dependency of this package.
