@@ -1,5 +1,7 @@
 //! What the layer tells a test. The two are separate copies of this crate, so it is all `repr(C)`.
 
+use std::ffi::c_void;
+
 use ash::vk;
 
 /// A call that reached the driver.
@@ -94,6 +96,23 @@ pub enum Command {
     },
 }
 
+/// A structure that no version of Vulkan has, to follow through a `pNext` chain.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Marker {
+    s_type: vk::StructureType,
+    p_next: *const c_void,
+    pub(crate) payload: [u64; 8],
+}
+
+impl Marker {
+    pub(crate) const TYPE: vk::StructureType = vk::StructureType::from_raw(1_999_999_000);
+
+    pub fn new(payload: [u64; 8], p_next: *const c_void) -> Self {
+        Self { s_type: Self::TYPE, p_next, payload }
+    }
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Object {
@@ -112,6 +131,7 @@ pub(crate) enum Note {
     Module(*const u32, usize),
     Refusal(*const u8, usize),
     Violation(*const u8, usize),
+    Marker([u64; 8]),
     Made(Object),
     /// The first object was allocated from the second.
     Allocated(Object, Object),

@@ -16,7 +16,7 @@ mod probe;
 use std::{ffi::CStr, path::Path};
 
 pub use config::Config;
-pub use event::{Command, Event};
+pub use event::{Command, Event, Marker};
 pub use probe::Probe;
 
 pub const NAME: &CStr = c"VK_LAYER_MEND_weak";

@@ -33,6 +33,7 @@ struct Shared {
 struct Seen {
     trace: Vec<Event>,
     modules: Vec<Vec<u32>>,
+    markers: Vec<[u64; 8]>,
     refusals: Vec<String>,
     violations: Vec<String>,
     /// Each live object, and the pool that it came from.
@@ -121,6 +122,11 @@ impl Probe {
         self.modules().iter().flat_map(|words| spirv::capabilities(words)).collect()
     }
 
+    /// The payload of each [`crate::Marker`] that came with a device, image, view, module or stage.
+    pub fn markers(&self) -> Vec<[u64; 8]> {
+        self.shared.seen.lock().markers.clone()
+    }
+
     /// Forgets the trace and the modules.
     pub fn clear(&self) {
         let mut seen = self.shared.seen.lock();
@@ -184,6 +190,7 @@ unsafe extern "C" fn notify(address: usize, note: &Note) -> bool {
             }
             Note::Refusal(bytes, len) => seen().refusals.push(text(bytes, len)),
             Note::Violation(bytes, len) => seen().violations.push(text(bytes, len)),
+            Note::Marker(payload) => seen().markers.push(payload),
             Note::Made(object) => _ = seen().live.insert(object, None),
             Note::Allocated(object, pool) => _ = seen().live.insert(object, Some(pool)),
             Note::Gone(object) => _ = seen().live.remove(&object),

@@ -34,6 +34,7 @@ impl Scope {
 hooks! {
     vkCreateImage(device: vk::Device, info: *const vk::ImageCreateInfo, allocator: Allocator,
         out: *mut vk::Image) -> vk::Result = |scope, next| {
+        scope.report_markers((*info).p_next);
         let vk::ImageCreateInfo { image_type, format, extent, usage, .. } = *info;
         scope.refuse_if(scope.config.refuses_image(image_type, format), "a 1D image")?;
         let side = extent.width.max(extent.height);
@@ -44,6 +45,7 @@ hooks! {
 
     vkCreateImageView(device: vk::Device, info: *const vk::ImageViewCreateInfo, allocator: Allocator,
         out: *mut vk::ImageView) -> vk::Result = |scope, next| {
+        scope.report_markers((*info).p_next);
         let is_1d = matches!((*info).view_type, vk::ImageViewType::TYPE_1D | vk::ImageViewType::TYPE_1D_ARRAY);
         scope.refuse_if(is_1d && scope.config.no_1d_views, "a 1D view")?;
         scope.make(out, || next(device, info, allocator, out))

@@ -243,6 +243,7 @@ hooks! {
         let link = take_link(info.p_next, vk::StructureType::LOADER_DEVICE_CREATE_INFO);
         let next_proc_addr = (*link.cast::<DeviceLink>()).get_device_proc_addr;
 
+        scope.report_markers(info.p_next);
         let mut extensions = Vec::new();
         for &pointer in array(info.pp_enabled_extension_names, info.enabled_extension_count) {
             let name = CStr::from_ptr(pointer).to_string_lossy();

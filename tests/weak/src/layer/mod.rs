@@ -62,7 +62,7 @@ use ash::{
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    Config, Event,
+    Config, Event, Marker,
     event::{Note, Notify, Object},
 };
 
@@ -130,6 +130,17 @@ impl Weak {
 
     fn trace(&self, event: Event) {
         self.tell(Note::Event(event));
+    }
+
+    /// # Safety
+    /// `first` is null or starts a chain.
+    unsafe fn report_markers(&self, first: *const std::ffi::c_void) {
+        // SAFETY: as the caller promises; the type says what each structure is.
+        unsafe {
+            for (_, link) in chain::links(first).filter(|link| link.0 == Marker::TYPE) {
+                self.tell(Note::Marker((*link.cast::<Marker>()).payload));
+            }
+        }
     }
 
     fn complain(&self, note: fn(*const u8, usize) -> Note, text: &str) {

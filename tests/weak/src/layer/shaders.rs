@@ -63,6 +63,7 @@ impl Scope {
         let mut stand_in = None;
         // SAFETY: as the caller promises.
         unsafe {
+            self.report_markers(stage.p_next);
             let inline = chain::find::<vk::ShaderModuleCreateInfo>(stage.p_next);
             if let Some(inline) = inline.filter(|_| stage.module.is_null())
                 && let Cow::Owned(words) = self.receive((*inline).p_code, (*inline).code_size)?
@@ -148,6 +149,7 @@ unsafe fn pipeline_event(pipeline: vk::Pipeline, info: &vk::GraphicsPipelineCrea
 hooks! {
     vkCreateShaderModule(device: vk::Device, info: *const vk::ShaderModuleCreateInfo,
         allocator: Allocator, out: *mut vk::ShaderModule) -> vk::Result = |scope, next| {
+        scope.report_markers((*info).p_next);
         let Cow::Owned(words) = scope.receive((*info).p_code, (*info).code_size)? else {
             return scope.make(out, || next(device, info, allocator, out));
         };
