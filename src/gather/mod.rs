@@ -1,8 +1,9 @@
 //! Turns gather offsets that the driver lacks into gathers that it has.
 //!
-//! An offset that the driver can take as `ConstOffset` becomes one. Any other moves the coordinate
-//! (see `shift`), which leaves wrapping, borders, swizzles and depth comparison to the sampler. A
-//! gather with four offsets becomes four gathers.
+//! The offset moves the coordinate instead (see `shift`), which leaves wrapping, borders, swizzles
+//! and depth comparison to the sampler. A gather with four offsets becomes four gathers. Small
+//! constants among them move the coordinate too, because SwiftShader's own `ConstOffset` misses by
+//! a texel at about half of all texel centres unless the size is a power of two.
 
 pub(crate) mod offset;
 mod shift;
@@ -11,7 +12,7 @@ use std::ops::RangeInclusive;
 
 use rspirv::spirv::{Capability, ImageOperands, Op};
 
-use self::offset::{Access, Lookup, is_within};
+use self::offset::{Access, Lookup};
 use self::shift::Shifter;
 use crate::editor::Editor;
 use crate::error::Result;
@@ -92,8 +93,7 @@ pub(crate) fn run(module: &Module, driver: Driver) -> Result<Option<Vec<u32>>> {
         // It implies this one, which the module therefore need not have named.
         editor.capability(Capability::Shader);
     }
-    let mut pass =
-        Lowering { module, driver, editor, shifter: Shifter::default(), words: Vec::new() };
+    let mut pass = Lowering { module, editor, shifter: Shifter::default(), words: Vec::new() };
     for lookup in module.section(Section::Functions).filter_map(Lookup::of) {
         if driver.lacks(module, lookup).is_some() {
             pass.lower(lookup)?;
@@ -104,7 +104,6 @@ pub(crate) fn run(module: &Module, driver: Driver) -> Result<Option<Vec<u32>>> {
 
 struct Lowering<'m, 'a> {
     module: &'m Module<'a>,
-    driver: Driver,
     editor: Editor<'m, 'a>,
     shifter: Shifter,
     /// The instruction being written.
@@ -128,13 +127,8 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Writes the gather of `lookup` at one `offset`, as `result`.
     fn gather(&mut self, lookup: Lookup, offset: Id, result: Id) -> Result<()> {
-        let range = self.driver.min_offset..=self.driver.max_offset;
-        if is_within(self.module, offset, &range) {
-            lookup.respell(&mut self.words, lookup.inst.word(4), Some(offset));
-        } else {
-            let coordinate = self.shifter.shift(self.module, &mut self.editor, lookup, offset)?;
-            lookup.respell(&mut self.words, coordinate, None);
-        }
+        let coordinate = self.shifter.shift(self.module, &mut self.editor, lookup, offset)?;
+        lookup.respell(&mut self.words, coordinate, None);
         self.words[1] = result;
         self.editor.emit(lookup.inst.op(), &self.words);
         Ok(())

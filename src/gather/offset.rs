@@ -1,7 +1,5 @@
 //! Finds the offset operand of an image instruction, and its value where that is a constant.
 
-use std::ops::RangeInclusive;
-
 use rspirv::spirv::{ImageOperands, Op};
 
 use crate::module::{Id, Instruction, Module};
@@ -131,9 +129,4 @@ pub(crate) fn components<'m>(
     let values = parts.iter().take(4).map(|&part| module.integer(part)).chain(whole);
     // An offset is signed, whatever its type says.
     values.map(|value| value.map(|value| value as i32))
-}
-
-/// Whether an offset is certain to lie in `range`.
-pub(crate) fn is_within(module: &Module, offset: Id, range: &RangeInclusive<i32>) -> bool {
-    components(module, offset).all(|value| value.is_some_and(|value| range.contains(&value)))
 }

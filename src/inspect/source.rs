@@ -31,8 +31,7 @@ pub(super) fn quote<'s>(module: &Module, sources: impl Iterator<Item = &'s mut S
         return;
     }
     for (file, text) in files(module) {
-        let name = module.def_as(file, Op::String).map(|name| name.string(2)).unwrap_or_default();
-        let Some(lines) = wanted.get_mut(&name) else { continue };
+        let Some(lines) = wanted.get_mut(&module.file_name(file)) else { continue };
         // glslang puts lines of its own first, then `#line 1`. So the last line with a number wins.
         let mut found = BTreeMap::new();
         let text = String::from_utf8_lossy(&text);

@@ -4,6 +4,7 @@ use rspirv::spirv::Op;
 
 use super::{Id, Instruction, Module, instructions};
 use crate::error::{Site, SourceLine};
+use crate::limits;
 
 const DEBUG_LINE: u32 = 103;
 const DEBUG_NO_LINE: u32 = 104;
@@ -46,7 +47,12 @@ impl Module<'_> {
             }
             _ => return None,
         };
-        let file = self.def_as(file, Op::String).map(|name| name.string(2)).unwrap_or_default();
-        Some(SourceLine { file, line })
+        Some(SourceLine { file: self.file_name(file), line })
+    }
+
+    /// The text of the `OpString` `id`, cut to a length that every finding can have a copy of.
+    pub(crate) fn file_name(&self, id: Id) -> String {
+        let bytes = self.def_as(id, Op::String).into_iter().flat_map(|name| name.bytes(2));
+        String::from_utf8_lossy(&bytes.take(limits::NAME_BYTES).collect::<Vec<_>>()).into_owned()
     }
 }

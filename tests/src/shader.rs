@@ -74,6 +74,19 @@ pub fn assemble(text: &str) -> Vec<u32> {
     translate("spirv-as", &["--target-env", "vulkan1.1"], text)
 }
 
+/// `words` with every `Flat` taken out, which no GLSL compiler would do.
+pub fn without_flat(words: &[u32]) -> Vec<u32> {
+    const DECORATE: u16 = 71;
+    const MEMBER_DECORATE: u16 = 72;
+    const FLAT: u32 = 14;
+    let kept = vkmend::module::instructions(words).filter(|inst| match inst.opcode() {
+        DECORATE => inst.word(2) != FLAT,
+        MEMBER_DECORATE => inst.word(3) != FLAT,
+        _ => true,
+    });
+    words[..5].iter().chain(kept.flat_map(|inst| inst.words())).copied().collect()
+}
+
 fn translate(tool: &str, arguments: &[&str], source: &str) -> Vec<u32> {
     const PRELUDE: &str = include_str!("../../glsl/vkmend_fetch.glsl");
     let tool = paths::tool(tool);

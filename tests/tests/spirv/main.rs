@@ -3,9 +3,13 @@
 //! Every file in `tests/shaders/PASS/` is a snapshot test of that pass. After a deliberate change,
 //! run with `INSTA_UPDATE=always` and review the snapshots' diff.
 
+mod combine_samplers;
 mod cut;
 mod fetch;
+mod flat;
+mod gather;
 mod inout;
+mod inspect;
 mod lower_1d;
 mod reader;
 mod support;

@@ -6,10 +6,11 @@ use std::io::Write;
 use std::process::{Command, Output};
 
 use vkmend::{Options, Rewritten, rewrite};
-use vkmend_tests::{assemble, glsl_with, paths, vk};
+use vkmend_tests::{assemble, glsl_with, paths, vk, without_flat};
 
 /// A shader from a file in `tests/shaders`. A comment `test: WORD...` in it sets its flags:
-/// `spirv1.0` to `spirv1.6` (1.3 by default), glslang's `-g` and `-gVS`, and whatever else the test
+/// `spirv1.0` to `spirv1.6` (1.3 by default), glslang's `-g` and `-gVS`, `strip` to take
+/// out every `Flat`, and whatever else the test
 /// of its pass looks for.
 pub struct Case {
     pub name: String,
@@ -53,6 +54,7 @@ impl Case {
             }
             other => panic!("{name}: no language has the extension {other}"),
         };
+        let words = if flags.contains(&"strip".into()) { without_flat(&words) } else { words };
         Case { name: name.into(), words, flags }
     }
 

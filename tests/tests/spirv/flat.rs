@@ -1,0 +1,41 @@
+use vkmend::{Options, flat};
+
+use crate::support::{Case, cases, mended, snapshots};
+
+fn options() -> Options {
+    Options { flat: true, ..Options::default() }
+}
+
+#[test]
+fn snapshot() {
+    snapshots("flat", |_| options());
+}
+
+/// Otherwise a valid module would be parsed on every `vkCreateShaderModule`.
+#[test]
+fn the_quick_look_alone_clears_valid_and_mended_modules() {
+    for case in cases("flat") {
+        assert_eq!(flat::needed(&case.words), !case.has("unchanged"), "{}", case.name);
+        assert!(!flat::needed(&mended(&case.words, &options()).words), "{}", case.name);
+    }
+}
+
+/// The quick look has room for 16 members of a structure and some 200 types.
+#[test]
+fn modules_too_large_for_the_quick_look_are_still_mended() {
+    let members: String = (0..20).map(|index| format!("flat int m{index};")).collect();
+    let arrays: String = (1..300).map(|length| format!("int a{length}[{length}];")).collect();
+    for globals in ["", &arrays] {
+        for strip in ["", "strip"] {
+            let source = format!(
+                "// test: {strip}
+                {globals}
+                layout(location = 0) in Block {{ {members} }};
+                layout(location = 0) out int color;
+                void main() {{ color = m19; }}"
+            );
+            let case = Case::new("large.frag", &source);
+            assert_eq!(mended(&case.words, &options()).applied.is_empty(), strip.is_empty());
+        }
+    }
+}
