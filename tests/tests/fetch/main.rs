@@ -1,3 +1,21 @@
 //! Framebuffer fetch, rendered on real drivers.
 
 mod bare;
+mod colors;
+mod depth;
+mod draws;
+mod dynamic;
+mod gl;
+mod harm;
+mod layouts;
+mod multisample;
+mod offer;
+mod order;
+mod passes;
+mod pipelines;
+mod primitives;
+mod profiles;
+mod scenes;
+mod secondaries;
+mod support;
+mod swapchain;

@@ -1,0 +1,157 @@
+//! Reading depth and stencil.
+
+use vkmend_tests::*;
+
+use crate::profiles::*;
+use crate::support::*;
+
+const DEPTH: vk::ImageAspectFlags = vk::ImageAspectFlags::DEPTH;
+const STENCIL: vk::ImageAspectFlags = vk::ImageAspectFlags::STENCIL;
+pub const D32_S8: vk::Format = vk::Format::D32_SFLOAT_S8_UINT;
+
+/// Full-screen triangle number n lies at depth n/16.
+pub const STEPS: &str = "
+    void main() {
+        int corner = gl_VertexIndex % 3;
+        vec2 position = vec2(corner & 1, corner >> 1) * 4.0 - 1.0;
+        gl_Position = vec4(position, (gl_VertexIndex / 3) / 16.0, 1);
+    }";
+
+const SIXTEENTHS: &str = "uint(round(depthAttachmentReadEXT() * 16.0))";
+
+/// A canvas, and depth 12/16 with stencil 7.
+fn cleared(gpu: &Gpu, api: Api, format: vk::Format) -> (Image, Pass) {
+    let image = canvas(gpu);
+    let info = PassInfo::new(api, &[image, blank(gpu, format)]);
+    (image, gpu.pass_from(info.clear(1, clear_depth_stencil(0.75, 7))))
+}
+
+/// Each fragment must see what was there before its own depth and stencil writes.
+#[test]
+fn every_depth_and_stencil_format_while_it_is_written() {
+    everywhere(|gpu, api| {
+        let formats = (vk::Format::D16_UNORM.as_raw()..=D32_S8.as_raw()).map(vk::Format::from_raw);
+        let formats: Vec<_> = formats.filter(|&it| gpu.supports(&target(it, 1, 1))).collect();
+        assert!(formats.contains(&vk::Format::D16_UNORM) && formats.contains(&D32_S8));
+        for format in formats {
+            gpu.case(format, || {
+                let [depth, stencil] = [DEPTH, STENCIL].map(|it| aspects(format).contains(it));
+                let expression = format!(
+                    "{} + {}",
+                    if depth { SIXTEENTHS } else { "0u" },
+                    if stencil { "100u * stencilAttachmentReadEXT()" } else { "0u" }
+                );
+                let mut state = mixing("", &expression).vertex(STEPS);
+                if depth {
+                    state = state.depth(vk::CompareOp::ALWAYS);
+                }
+                if stencil {
+                    state = state.stencil(vk::StencilOp::INCREMENT_AND_WRAP, 0);
+                }
+                let (image, pass) = cleared(gpu, api, format);
+                let pipeline = gpu.pipeline(&pass, &state);
+                gpu.run(|cmd| {
+                    cmd.render(&pass, || {
+                        cmd.bind(pipeline);
+                        cmd.draw(15..18);
+                        cmd.draw(6..12);
+                    })
+                });
+                let seen = [(12, 700), (5, 800), (2, 900)]
+                    .map(|(z, count)| z * u32::from(depth) + count * u32::from(stencil));
+                assert_mixed(gpu, &image, &seen);
+            });
+        }
+    });
+}
+
+#[test]
+fn the_depth_test_still_rejects_and_depth_is_still_stored() {
+    let state = mixing("", SIXTEENTHS).vertex(STEPS).depth(vk::CompareOp::LESS);
+    everywhere(|gpu, api| {
+        let (image, pass) = cleared(gpu, api, D32_S8);
+        let pipeline = gpu.pipeline(&pass, &state);
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                cmd.bind(pipeline);
+                for step in [8, 9, 4, 14] {
+                    cmd.draw(step * 3..step * 3 + 3);
+                }
+            })
+        });
+        assert_mixed(gpu, &image, &[12, 8]);
+        assert_all(&gpu.read_part(&pass.info.attachments[1].image, DEPTH, 0), 0.25f32);
+    });
+}
+
+#[test]
+fn a_shader_that_computes_depth_from_depth() {
+    let state =
+        Graphics::new(shader("void main() { gl_FragDepth = depthAttachmentReadEXT() / 2; }"))
+            .depth(vk::CompareOp::LESS);
+    everywhere(|gpu, api| {
+        let ramp: Vec<_> = (1..=TEXELS).map(|texel| texel as f32 / 32.).collect();
+        let depth = gpu.image_with(target(vk::Format::D32_SFLOAT, WIDTH, HEIGHT), &ramp);
+        let pass = gpu.pass(api, &[depth]);
+        let pipeline = gpu.pipeline(&pass, &state);
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                cmd.bind(pipeline);
+                cmd.draw(0..9);
+            })
+        });
+        assert_same(&gpu.read(&depth), &ramp.iter().map(|z| z / 8.).collect::<Vec<_>>());
+    });
+}
+
+#[test]
+fn early_tests_read_what_a_plain_draw_wrote() {
+    let writer = filler().vertex(STEPS).depth(vk::CompareOp::ALWAYS);
+    let writer = writer.stencil(vk::StencilOp::REPLACE, 3);
+    let both = format!("{SIXTEENTHS} + 100u * stencilAttachmentReadEXT()");
+    let mut reader = mixing("layout(early_fragment_tests) in;", &both).depth(vk::CompareOp::LESS);
+    reader.depth_stencil.depth_write_enable = vk::FALSE;
+    everywhere(|gpu, api| {
+        let (image, pass) = cleared(gpu, api, D32_S8);
+        let [writer, reader] = [&writer, &reader].map(|state| gpu.pipeline(&pass, state));
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                paint(cmd, reader, 0);
+                cmd.bind(writer);
+                cmd.draw(15..18);
+                paint(cmd, reader, 0);
+            })
+        });
+        assert_all(&gpu.read(&image), 305u32);
+    });
+}
+
+#[test]
+fn depth_and_stencil_in_a_read_only_layout() {
+    let state = mixing("", &format!("{SIXTEENTHS} + 100u * stencilAttachmentReadEXT()"));
+    everywhere(|gpu, api| {
+        let (image, depth) = (canvas(gpu), blank(gpu, D32_S8));
+        gpu.write(&depth, DEPTH, 0, &[0.5f32; TEXELS]);
+        gpu.write(&depth, STENCIL, 0, &[4u8; TEXELS]);
+        let mut info = PassInfo::new(api, &[image, depth]);
+        info.subpasses[0].read_only = true;
+        let pass = gpu.pass_from(info);
+        paint_all(gpu, &pass, gpu.pipeline(&pass, &state), &[0, 0]);
+        assert_mixed(gpu, &image, &[408, 408]);
+    });
+}
+
+#[test]
+fn each_view_reads_its_own_depth_and_stencil() {
+    let state = mixing("", &format!("{SIXTEENTHS} + 100u * stencilAttachmentReadEXT()"));
+    everywhere(|gpu, api| {
+        let layered = |format| target(format, WIDTH, HEIGHT).array_layers(2);
+        let image = gpu.image_with(layered(R32), &mixed(&[]).repeat(2));
+        let depth = gpu.image(layered(D32_S8));
+        gpu.write(&depth, DEPTH, 0, &[[0.25f32; TEXELS], [0.5; TEXELS]]);
+        gpu.write(&depth, STENCIL, 0, &[[1u8; TEXELS], [2; TEXELS]]);
+        let pass = gpu.pass_from(PassInfo::new(api, &[image, depth]).view_mask(0b11));
+        paint_all(gpu, &pass, gpu.pipeline(&pass, &state), &[0]);
+        assert_same(&gpu.read(&image), &[mixed(&[104]), mixed(&[208])].concat());
+    });
+}

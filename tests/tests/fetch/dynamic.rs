@@ -1,0 +1,146 @@
+//! What only dynamic rendering has.
+
+use vkmend_tests::*;
+
+use crate::profiles::*;
+use crate::support::*;
+
+const SUSPEND: vk::RenderingFlags = vk::RenderingFlags::SUSPENDING;
+const RESUME: vk::RenderingFlags = vk::RenderingFlags::RESUMING;
+
+fn with_local_read() -> Vec<Setup> {
+    let enable = |setup: Setup| setup.extensions(&[vk::KHR_DYNAMIC_RENDERING_LOCAL_READ_NAME]);
+    changed(vec![lavapipe(""), lavapipe("no-order")], enable)
+}
+
+/// The clear must happen once, and the resolve must see the last draw.
+#[test]
+fn suspended_and_resumed_across_command_buffers() {
+    let add = Graphics::new(shader(
+        "layout(location = 0) tileImageEXT attachmentEXT last;
+        layout(location = 0) out vec4 color;
+        void main() { color = colorAttachmentReadEXT(last).yzwx + value / 255.0; }",
+    ));
+    quietly(modern(), |gpu| {
+        let four = target(RGBA8, WIDTH, HEIGHT).samples(vk::SampleCountFlags::TYPE_4);
+        let images = [gpu.image(four), blank(gpu, RGBA8)];
+        let subpass = Subpass { colors: vec![0], resolves: vec![1], ..Subpass::default() };
+        let info = PassInfo::new(Api::Dynamic, &images).subpasses(vec![subpass]);
+        let pass = gpu.pass_from(info.clear(0, clear_color([0.2, 0., 0., 0.])));
+        let pipeline = gpu.pipeline(&pass, &add);
+        let part = |cmd: Cmd, flags, value| {
+            cmd.begin_rendering(&pass, flags);
+            paint(cmd, pipeline, value);
+            cmd.end_rendering();
+        };
+        let first = gpu.record(|cmd| {
+            cmd.enter_layouts(&pass);
+            part(cmd, SUSPEND, 10);
+            part(cmd, RESUME | SUSPEND, 20);
+        });
+        let second = gpu.record(|cmd| {
+            part(cmd, RESUME, 40);
+            cmd.leave_layouts(&pass);
+        });
+        gpu.submit(&[first.unwrap(), second.unwrap()]);
+        assert_close(&gpu.read(&images[1]), &[[70u8, 121, 70, 70]; TEXELS], 1.);
+    });
+}
+
+#[test]
+fn a_render_area_smaller_than_the_target() {
+    quietly(modern(), |gpu| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(Api::Dynamic, &[image]);
+        let state = Graphics { dynamic: vec![vk::DynamicState::SCISSOR], ..mixer() };
+        let pipeline = gpu.pipeline(&pass, &state);
+        let area = vk::Rect2D::from(vk::Extent2D { width: WIDTH, height: 2 });
+        let area = area.offset(vk::Offset2D { x: 0, y: 1 });
+        let colors = [vk::RenderingAttachmentInfo::default()
+            .image_view(image.view)
+            .image_layout(vk::ImageLayout::GENERAL)
+            .load_op(vk::AttachmentLoadOp::CLEAR)
+            .clear_value(clear_uint([3; 4]))];
+        let rendering = vk::RenderingInfo::default()
+            .render_area(area)
+            .layer_count(1)
+            .color_attachments(&colors);
+        gpu.run(|cmd| {
+            record!(cmd, cmd_begin_rendering(&rendering));
+            record!(cmd, cmd_set_scissor(0, &[area]));
+            paint(cmd, pipeline, 1);
+            paint(cmd, pipeline, 2);
+            cmd.end_rendering();
+        });
+        let mut expected = mixed(&[]);
+        expected[WIDTH as usize..3 * WIDTH as usize].fill(mix(3, &[1, 2]));
+        assert_same(&gpu.read(&image), &expected);
+    });
+}
+
+#[test]
+fn a_pipeline_with_formats_for_attachments_that_are_missing() {
+    let enable =
+        |setup: Setup| setup.extensions(&[vk::EXT_DYNAMIC_RENDERING_UNUSED_ATTACHMENTS_NAME]);
+    // Without local read, vkmend withdraws an extension that render passes cannot express.
+    let setups = changed(vec![lavapipe(""), lavapipe("no-order")], enable);
+    quietly(setups, |gpu| {
+        let images = [canvas(gpu), blank(gpu, RGBA8), blank(gpu, vk::Format::D16_UNORM)];
+        let pipeline = gpu.pipeline(&gpu.pass(Api::Dynamic, &images), &mixer());
+        paint_all(gpu, &gpu.pass(Api::Dynamic, &images[..1]), pipeline, &[1, 2]);
+        assert_mixed(gpu, &images[0], &[1, 2]);
+    });
+}
+
+#[test]
+fn beside_the_applications_own_local_read() {
+    let mut state = mixing(
+        "layout(input_attachment_index = 1, binding = 0) uniform usubpassInput other;",
+        "subpassLoad(other).x + value",
+    );
+    state.blend = vec![Default::default(); 2];
+    state.blend[0].color_write_mask = vk::ColorComponentFlags::RGBA;
+    quietly(with_local_read(), |gpu| {
+        let info = target(R32, WIDTH, HEIGHT);
+        let info = info.usage(info.usage | vk::ImageUsageFlags::INPUT_ATTACHMENT);
+        let images = [canvas(gpu), gpu.image_with(info, &[50u32; TEXELS])];
+        let subpass = Subpass { colors: vec![0, 1], inputs: vec![1], ..Subpass::default() };
+        let pass = gpu.pass_from(PassInfo::new(Api::Dynamic, &images).subpasses(vec![subpass]));
+        let set = gpu.set(&[Binding::input_attachment(images[1].view)]);
+        let pipeline = gpu.pipeline(&pass, &state.clone().layout(gpu.layout(&[set.layout])));
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                cmd.bind_sets(pipeline, 0, &[set], &[]);
+                paint(cmd, pipeline, 1);
+                paint(cmd, pipeline, 2);
+            })
+        });
+        assert_mixed(gpu, &images[0], &[51, 52]);
+    });
+}
+
+/// Tile images follow the attachment's location, not its place in the pass.
+#[test]
+fn remapped_attachment_locations() {
+    quietly(with_local_read(), |gpu| {
+        let images = [blank(gpu, R32), canvas(gpu)];
+        let pass = gpu.pass(Api::Dynamic, &images);
+        let locations = vk::RenderingAttachmentLocationInfoKHR::default()
+            .color_attachment_locations(&[UNUSED, 0]);
+        let pipeline = mixer().with_info(gpu, &pass, |info| {
+            gpu.pipeline_from(vk::PipelineCache::null(), info.push_next(&mut { locations }))
+        });
+        let local_read =
+            ash::khr::dynamic_rendering_local_read::Device::new(&gpu.instance, &gpu.device);
+        let set_locations = local_read.fp().cmd_set_rendering_attachment_locations_khr;
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                // SAFETY: the buffer is inside dynamic rendering with two attachments.
+                unsafe { set_locations(cmd.handle, &locations) };
+                paint(cmd, pipeline.unwrap(), 1);
+                paint(cmd, pipeline.unwrap(), 2);
+            })
+        });
+        assert_mixed(gpu, &images[1], &[1, 2]);
+    });
+}

@@ -1,0 +1,123 @@
+//! Multisampled targets, read per sample and per pixel, and resolved.
+
+use vkmend_tests::*;
+
+use crate::depth::{D32_S8, STEPS};
+use crate::profiles::*;
+use crate::support::*;
+
+const DECLARATIONS: &str = "
+    layout(location = 0) tileImageEXT attachmentEXT last;
+    layout(location = 0) out vec4 color;";
+
+fn shading(body: &str) -> Graphics {
+    Graphics::new(shader(&format!("{DECLARATIONS} void main() {{ {body} }}")))
+}
+
+/// Sample n gets `16 * (n + 1)` in component n, so a resolve shows every sample.
+fn one_component_each() -> Graphics {
+    Graphics::new(shader(
+        "layout(location = 0) out vec4 color;
+        void main() { color = vec4(0); color[gl_SampleID] = 16.0 * (gl_SampleID + 1) / 255.0; }",
+    ))
+}
+
+/// Draws each of `states` into four samples of colour, depth and stencil, and resolves the colour.
+pub fn resolved(gpu: &Gpu, api: Api, states: &[Graphics]) -> Vec<[u8; 4]> {
+    let four = |format| target(format, WIDTH, HEIGHT).samples(vk::SampleCountFlags::TYPE_4);
+    let images = [gpu.image(four(RGBA8)), blank(gpu, RGBA8), gpu.image(four(D32_S8))];
+    let subpass = Subpass {
+        colors: vec![0],
+        resolves: vec![1],
+        depth_stencil: Some(2),
+        ..Subpass::default()
+    };
+    let info = PassInfo::new(api, &images).subpasses(vec![subpass]);
+    let info = info.clear(0, clear_color([0.; 4])).clear(2, clear_depth_stencil(0.5, 8));
+    let pass = gpu.pass_from(info);
+    let pipelines: Vec<_> = states.iter().map(|state| gpu.pipeline(&pass, state)).collect();
+    gpu.run(|cmd| cmd.render(&pass, || pipelines.iter().for_each(|&it| paint(cmd, it, 0))));
+    gpu.read(&images[1])
+}
+
+fn assert_resolves(gpu: &Gpu, api: Api, states: &[Graphics], expected: [u8; 4]) {
+    assert_close(&resolved(gpu, api, states), &[expected; TEXELS], 1.0);
+}
+
+#[test]
+fn each_sample_reads_itself() {
+    let double = shading("color = 2.0 * colorAttachmentReadEXT(last, gl_SampleID);");
+    let rotate = shading("color = colorAttachmentReadEXT(last, gl_SampleID).yzwx;");
+    let states = [one_component_each(), double, rotate];
+    on(featureful(all()), |gpu, api| assert_resolves(gpu, api, &states, [16, 24, 32, 8]));
+}
+
+#[test]
+fn a_pixel_reads_all_its_samples_where_the_property_says_so() {
+    let gather = shading(
+        "for (int at = 0; at < 4; at++) color[3 - at] = colorAttachmentReadEXT(last, at)[at];",
+    );
+    let states = [one_component_each(), gather];
+    on(featureful(all()), |gpu, api| {
+        let properties = tile_image_properties(gpu);
+        if properties.shader_tile_image_read_sample_from_pixel_rate_invocation == vk::TRUE {
+            assert_resolves(gpu, api, &states, [64, 48, 32, 16]);
+        }
+    });
+}
+
+/// Nothing here asks for sample shading, so the feature is off.
+#[test]
+fn a_read_with_no_sample_is_of_sample_zero() {
+    let constant = |color: &str, sample_mask| {
+        let source = format!("layout(location = 0) out vec4 c; void main() {{ c = {color}; }}");
+        Graphics { sample_mask, ..Graphics::new(source) }
+    };
+    let states = [
+        constant("vec4(0.2, 0, 0, 1)", 0b0001),
+        constant("vec4(0, 1, 0, 1)", 0b1110),
+        shading("color = colorAttachmentReadEXT(last);"),
+    ];
+    everywhere(|gpu, api| assert_resolves(gpu, api, &states, [51, 0, 0, 255]));
+}
+
+#[test]
+fn each_sample_reads_its_own_depth_and_stencil() {
+    let mut writer = Graphics::new("void main() {}").vertex(STEPS).depth(vk::CompareOp::ALWAYS);
+    writer = writer.stencil(vk::StencilOp::REPLACE, 40);
+    writer.sample_mask = 0b0110;
+    writer.blend = vec![Default::default()];
+    let reader = shading(
+        "color = vec4(0);
+        color[gl_SampleID] =
+            depthAttachmentReadEXT(gl_SampleID) + stencilAttachmentReadEXT(gl_SampleID) / 255.0;",
+    );
+    let states = [writer, reader];
+    on(featureful(all()), |gpu, api| assert_resolves(gpu, api, &states, [34, 10, 10, 34]));
+}
+
+/// Whether a read is multisampled is known only from the pipeline.
+#[test]
+fn one_module_serves_one_sample_and_four() {
+    let add = shading("color = colorAttachmentReadEXT(last, gl_SampleID) + 0.2;");
+    on(featureful(all()), |gpu, api| {
+        let module = gpu.try_module(&add.stages[1].1.words(vk::ShaderStageFlags::FRAGMENT));
+        for samples in [vk::SampleCountFlags::TYPE_1, vk::SampleCountFlags::TYPE_4] {
+            let mut images = vec![gpu.image(target(RGBA8, WIDTH, HEIGHT).samples(samples))];
+            let mut subpass = Subpass { colors: vec![0], ..Subpass::default() };
+            if samples != vk::SampleCountFlags::TYPE_1 {
+                images.push(blank(gpu, RGBA8));
+                subpass.resolves = vec![1];
+            }
+            let info = PassInfo::new(api, &images).subpasses(vec![subpass]);
+            let pass = gpu.pass_from(info.clear(0, clear_color([0., 0.2, 0.4, 0.6])));
+            let pipeline = add.with_info(gpu, &pass, |info| {
+                let mut stages = stages(&info).to_vec();
+                stages[1].module = module.unwrap();
+                gpu.pipeline_from(vk::PipelineCache::null(), info.stages(&stages))
+            });
+            paint_all(gpu, &pass, pipeline.unwrap(), &[0, 0]);
+            assert_close(&gpu.read(images.last().unwrap()), &[[102u8, 153, 204, 255]; TEXELS], 1.);
+        }
+    });
+}

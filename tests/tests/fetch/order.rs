@@ -1,0 +1,319 @@
+//! Which draws get barriers, which are cut, and which cannot be. Read from the driver's trace.
+
+use vkmend_tests::*;
+use vkmend_weak::Event;
+
+use crate::depth::{D32_S8, STEPS};
+use crate::profiles::*;
+use crate::support::*;
+
+const NON_COHERENT: &str = "layout(non_coherent_color_attachment_readEXT) in;";
+
+/// Draws three triangles in one call, twice.
+fn twice_three(gpu: &Gpu, pass: &Pass, state: &Graphics) -> Trace {
+    let pipeline = gpu.pipeline(pass, state);
+    traced(gpu, || {
+        gpu.run(|cmd| {
+            cmd.bind(pipeline);
+            cmd.push(pipeline, &[1]);
+            cmd.render(pass, || (0..2).for_each(|_| cmd.draw(0..9)));
+        })
+    })
+}
+
+#[test]
+fn the_drivers_order_costs_no_barrier() {
+    let state = mixing("", "uint(depthAttachmentReadEXT()) + stencilAttachmentReadEXT()");
+    on(with_order(), |gpu, api| {
+        let image = canvas(gpu);
+        let info = PassInfo::new(api, &[image, blank(gpu, D32_S8)]);
+        let pass = gpu.pass_from(info.clear(1, clear_depth_stencil(0., 1)));
+        let state = state.clone().depth(vk::CompareOp::ALWAYS);
+        let trace = twice_three(gpu, &pass, &state.stencil(vk::StencilOp::INCREMENT_AND_WRAP, 0));
+        assert_mixed(gpu, &image, &[1, 2, 3, 4, 5, 6]);
+        trace.assert_counts(&[9, 9]);
+        assert_eq!(trace.barriers, 0);
+        let flags = gpu.probe().trace().into_iter().rev().find_map(|event| match event {
+            Event::Pipeline { color_order, depth_order, stencil_order, .. } => {
+                Some([color_order, depth_order, stencil_order])
+            }
+            _ => None,
+        });
+        assert_eq!(flags, Some([true; 3]), "the pipeline must ask for the order");
+    });
+}
+
+#[test]
+fn without_it_every_triangle_follows_a_barrier() {
+    let distrusted = |driver| {
+        let setup = profile(driver, Config::default()).set("driver_order", "false");
+        setup.validation(Validation::Synchronization)
+    };
+    on([without_order(), Driver::ALL.map(distrusted).into()].concat(), |gpu, api| {
+        let image = canvas(gpu);
+        let trace = twice_three(gpu, &gpu.pass(api, &[image]), &mixer());
+        assert_mixed(gpu, &image, &[1; 6]);
+        trace.assert_counts(&[3; 6]);
+        trace.assert_barrier_before_each();
+    });
+}
+
+#[test]
+fn draws_that_do_not_fetch_get_nothing() {
+    everywhere(|gpu, api| {
+        let trace = twice_three(gpu, &gpu.pass(api, &[canvas(gpu)]), &filler());
+        trace.assert_counts(&[9, 9]);
+        assert_eq!(trace.barriers, 0);
+    });
+}
+
+#[test]
+fn a_draw_is_cut_only_if_it_writes_what_it_reads() {
+    use vk::ColorComponentFlags as C;
+    let reading = |expression: &str, masks: [C; 2]| {
+        let mut state = Graphics::new(shader(&format!(
+            "layout(location = 1) tileImageEXT attachmentEXT second;
+            layout(location = 0) out vec4 colors[2];
+            void main() {{ colors[0] = colors[1] = vec4({expression}); }}"
+        )));
+        let writing =
+            |mask| vk::PipelineColorBlendAttachmentState::default().color_write_mask(mask);
+        state.blend = masks.map(writing).into();
+        state
+    };
+    let alpha = "colorAttachmentReadEXT(second).a";
+    let depth = reading("depthAttachmentReadEXT()", [C::RGBA; 2]).vertex(STEPS);
+    let stencil = reading("stencilAttachmentReadEXT()", [C::RGBA; 2]);
+    let increment = vk::StencilOp::INCREMENT_AND_WRAP;
+    let cases = [
+        ("another target", reading(alpha, [C::RGBA, C::empty()]), false),
+        ("other components", reading(alpha, [C::RGBA, C::R | C::G | C::B]), false),
+        ("the same component", reading(alpha, [C::empty(), C::A]), true),
+        ("depth, not written", depth.clone().stencil(increment, 0), false),
+        ("depth, written", depth.depth(vk::CompareOp::ALWAYS), true),
+        ("stencil, not written", stencil.clone().depth(vk::CompareOp::ALWAYS), false),
+        ("stencil, written", stencil.stencil(increment, 0), true),
+    ];
+    on(on_lavapipe(without_order()), |gpu, api| {
+        let pass = gpu.pass(api, &[RGBA8, RGBA8, D32_S8].map(|format| blank(gpu, format)));
+        for (name, state, cut) in &cases {
+            gpu.case(name, || {
+                let trace = twice_three(gpu, &pass, state);
+                trace.assert_counts(if *cut { &[3; 6] } else { &[9; 2] });
+                assert!(trace.draws[0].after_barrier);
+            });
+        }
+    });
+}
+
+#[test]
+fn depth_writes_turned_on_while_recording_cut_the_draw() {
+    let mut state = mixing("", "uint(round(depthAttachmentReadEXT() * 16.0))").vertex(STEPS);
+    state = state.depth(vk::CompareOp::ALWAYS);
+    state.depth_stencil.depth_write_enable = vk::FALSE;
+    state.blend = vec![Default::default()];
+    state.dynamic = vec![vk::DynamicState::DEPTH_WRITE_ENABLE];
+    on(vec![lavapipe("no-order")], |gpu, api| {
+        let pass = gpu.pass(api, &[canvas(gpu), blank(gpu, D32_S8)]);
+        let pipeline = gpu.pipeline(&pass, &state);
+        let draws = |cmd: Cmd| {
+            cmd.bind(pipeline);
+            for enable in [false, true] {
+                record!(cmd, cmd_set_depth_write_enable(enable));
+                cmd.draw(0..6);
+            }
+        };
+        let trace = traced(gpu, || gpu.run(|cmd| cmd.render(&pass, || draws(cmd))));
+        trace.assert_counts(&[6, 3, 3]);
+    });
+}
+
+/// The barrier that the specification asks for between non-coherent reads: it names attachments.
+fn tile_image_barrier(cmd: Cmd, version_2: bool) {
+    let (stage, by_region) =
+        (vk::PipelineStageFlags::COLOR_ATTACHMENT_OUTPUT, vk::DependencyFlags::BY_REGION);
+    if version_2 {
+        let stage = vk::PipelineStageFlags2::COLOR_ATTACHMENT_OUTPUT;
+        let barriers = [vk::MemoryBarrier2::default()
+            .src_stage_mask(stage)
+            .dst_stage_mask(stage)
+            .src_access_mask(vk::AccessFlags2::COLOR_ATTACHMENT_WRITE)
+            .dst_access_mask(vk::AccessFlags2::COLOR_ATTACHMENT_READ)];
+        let dependency =
+            vk::DependencyInfo::default().dependency_flags(by_region).memory_barriers(&barriers);
+        record!(cmd, cmd_pipeline_barrier2(&dependency));
+    } else {
+        let barriers = [vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::COLOR_ATTACHMENT_WRITE)
+            .dst_access_mask(vk::AccessFlags::COLOR_ATTACHMENT_READ)];
+        record!(cmd, cmd_pipeline_barrier(stage, stage, by_region, &barriers, &[], &[]));
+    }
+}
+
+#[test]
+fn non_coherent_reads_follow_the_applications_barriers_and_are_not_cut() {
+    // Two triangles that share only an edge.
+    let state =
+        mixing(NON_COHERENT, "value").topology(vk::PrimitiveTopology::TRIANGLE_STRIP).vertex(
+            "void main() {
+            gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 2.0 - 1.0, 0, 1);
+        }",
+        );
+    everywhere(|gpu, api| {
+        let image = canvas(gpu);
+        let mut info = PassInfo::new(api, &[image]);
+        let (stages, access) = attachment_scope();
+        info.dependencies = vec![
+            vk::SubpassDependency::default()
+                .src_stage_mask(stages)
+                .dst_stage_mask(stages)
+                .src_access_mask(access)
+                .dst_access_mask(access)
+                .dependency_flags(vk::DependencyFlags::BY_REGION),
+        ];
+        let pass = gpu.pass_from(info);
+        let pipeline = gpu.pipeline(&pass, &state);
+        let draws = |cmd: Cmd| {
+            cmd.bind(pipeline);
+            for value in 1..=3 {
+                tile_image_barrier(cmd, value == 3 && gpu.api_version >= vk::API_VERSION_1_3);
+                cmd.push(pipeline, &[value]);
+                cmd.draw(0..4);
+            }
+        };
+        let trace = traced(gpu, || gpu.run(|cmd| cmd.render(&pass, || draws(cmd))));
+        assert_mixed(gpu, &image, &[1, 2, 3]);
+        trace.assert_counts(&[4; 3]);
+        if !has_order(gpu) {
+            trace.assert_barrier_before_each();
+        }
+    });
+}
+
+#[test]
+fn empty_and_incomplete_draws_draw_nothing() {
+    on(without_order(), |gpu, api| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let pipeline = gpu.pipeline(&pass, &mixer());
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                paint(cmd, pipeline, 1);
+                cmd.draw(0..0);
+                cmd.draw(0..2);
+                record!(cmd, cmd_draw(3, 0, 0, 0));
+            })
+        });
+        assert_mixed(gpu, &image, &[1]);
+    });
+}
+
+#[test]
+fn a_draw_of_three_thousand_triangles() {
+    on(vec![phone().validation(Validation::Core)], |gpu, api| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let pipeline = gpu.pipeline(&pass, &mixing("", "1u"));
+        let draw = |cmd: Cmd| {
+            cmd.bind(pipeline);
+            cmd.render(&pass, || cmd.draw(0..9000));
+        };
+        traced(gpu, || gpu.run(draw)).assert_counts(&[3; 3000]);
+        assert_mixed(gpu, &image, &[1; 3000]);
+    });
+}
+
+/// Runs `draw` twice with a named pipeline, where each time makes `times` full-screen triangles
+/// that vkmend cannot order. Without the driver's order it must say so, once.
+fn uncuttable(gpu: &Gpu, api: Api, state: &Graphics, times: usize, draw: impl Fn(Cmd)) {
+    let (image, errors_before) = (canvas(gpu), errors(gpu).len());
+    let pass = gpu.pass(api, &[image]);
+    let pipeline = gpu.pipeline(&pass, state);
+    let name = vk::DebugUtilsObjectNameInfoEXT::default()
+        .object_handle(pipeline.handle)
+        .object_name(c"smoke");
+    let utils = ash::ext::debug_utils::Device::new(&gpu.instance, &gpu.device);
+    // SAFETY: the pipeline is the device's.
+    unsafe { utils.set_debug_utils_object_name(&name) }.unwrap();
+    let trace = traced(gpu, || {
+        gpu.run(|cmd| {
+            cmd.bind(pipeline);
+            cmd.push(pipeline, &[5]);
+            cmd.render(&pass, || (0..2).for_each(|_| draw(cmd)));
+        })
+    });
+    assert_mixed(gpu, &image, &vec![5; 2 * times]);
+    if has_order(gpu) {
+        assert_eq!((trace.barriers, errors(gpu).len()), (0, 0));
+    } else {
+        trace.assert_barrier_before_each();
+        assert!(trace.draws.iter().all(|draw| draw.instances == 1), "{trace:?}");
+        assert_eq!(errors(gpu).len(), errors_before + 1, "{:?}", errors(gpu));
+        assert_error(gpu, "smoke");
+    }
+}
+
+#[test]
+fn indirect_draws_get_barriers_and_one_error() {
+    each(all(), |gpu| {
+        both_ways(gpu, |api| {
+            let records = gpu.buffer(&[[3u32, 1, 0, 0, 0]; 2]).handle;
+            let indices = gpu.buffer(&[0u16, 1, 2]).handle;
+            uncuttable(gpu, api, &mixer(), 4, |cmd| {
+                record!(cmd, cmd_draw_indirect(records, 0, 2, 20));
+                record!(cmd, cmd_bind_index_buffer(indices, 0, vk::IndexType::UINT16));
+                record!(cmd, cmd_draw_indexed_indirect(records, 0, 2, 20));
+            });
+        });
+    });
+}
+
+const CORNER: &str = "vec4 corner(int n) { return vec4(vec2(n & 1, n >> 1) * 4.0 - 1.0, 0, 1); }";
+
+#[test]
+fn geometry_tessellation_and_mesh_shaders_get_barriers_and_one_error() {
+    use vk::ShaderStageFlags as S;
+    let base = mixer().vertex("void main() { gl_Position = vec4(0); }");
+    let geometry = base.clone().stage(
+        S::GEOMETRY,
+        format!(
+            "layout(triangles) in; layout(triangle_strip, max_vertices = 3) out; {CORNER}
+            void main() {{ for (int n = 0; n < 3; n++) {{ gl_Position = corner(n); EmitVertex(); }} }}"
+        ),
+    );
+    let control = "layout(vertices = 3) out;
+        void main() { gl_TessLevelInner[0] = 1; gl_TessLevelOuter[gl_InvocationID] = 1; }";
+    let evaluation = "layout(triangles) in;
+        void main() { gl_Position = vec4(gl_TessCoord.xy * 4.0 - 1.0, 0, 1); }";
+    let tessellation = (base.clone().topology(vk::PrimitiveTopology::PATCH_LIST))
+        .stage(S::TESSELLATION_CONTROL, control)
+        .stage(S::TESSELLATION_EVALUATION, evaluation);
+    let source = format!(
+        "#extension GL_EXT_mesh_shader : require
+        layout(triangles, max_vertices = 3, max_primitives = 1) out; {CORNER}
+        void main() {{
+            SetMeshOutputsEXT(3, 1);
+            for (int n = 0; n < 3; n++) gl_MeshVerticesEXT[n].gl_Position = corner(n);
+            gl_PrimitiveTriangleIndicesEXT[0] = uvec3(0, 1, 2);
+        }}"
+    );
+    let mut mesh =
+        base.stage(S::MESH_EXT, glsl_with(S::MESH_EXT, &source, &["--target-env", "vulkan1.2"]));
+    mesh.stages.remove(0);
+
+    let setups = featureful(vec![lavapipe(""), lavapipe("no-order")]);
+    each(changed(setups, |setup| setup.extensions(&[vk::EXT_MESH_SHADER_NAME])), |gpu| {
+        let table = ash::ext::mesh_shader::Device::new(&gpu.instance, &gpu.device);
+        both_ways(gpu, |api| {
+            uncuttable(gpu, api, &geometry, 1, |cmd| cmd.draw(0..3));
+            uncuttable(gpu, api, &tessellation, 1, |cmd| cmd.draw(0..3));
+            uncuttable(
+                gpu,
+                api,
+                &mesh,
+                1,
+                |cmd| record!(cmd, table => cmd_draw_mesh_tasks(1, 1, 1)),
+            );
+        });
+    });
+}

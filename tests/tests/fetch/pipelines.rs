@@ -1,0 +1,259 @@
+//! The ways to make a pipeline: libraries, caches, batches, inline modules and dynamic state.
+
+use vk::GraphicsPipelineLibraryFlagsEXT as Part;
+use vkmend_tests::*;
+
+use crate::profiles::*;
+use crate::support::*;
+
+const NO_CACHE: vk::PipelineCache = vk::PipelineCache::null();
+
+fn with_libraries(setups: Vec<Setup>) -> Vec<Setup> {
+    let names = [vk::KHR_PIPELINE_LIBRARY_NAME, vk::EXT_GRAPHICS_PIPELINE_LIBRARY_NAME];
+    changed(setups, |setup| setup.extensions(&names))
+}
+
+fn library(gpu: &Gpu, pass: &Pass, state: &Graphics, parts: Part) -> vk::Pipeline {
+    let made = state.with_info(gpu, pass, |info| {
+        let wanted = |stage: &&vk::PipelineShaderStageCreateInfo| match stage.stage {
+            vk::ShaderStageFlags::FRAGMENT => parts.contains(Part::FRAGMENT_SHADER),
+            _ => parts.contains(Part::PRE_RASTERIZATION_SHADERS),
+        };
+        let stages: Vec<_> = stages(&info).iter().filter(wanted).copied().collect();
+        let flags = vk::PipelineCreateFlags::LIBRARY_KHR
+            | vk::PipelineCreateFlags::RETAIN_LINK_TIME_OPTIMIZATION_INFO_EXT;
+        let mut parts = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(parts);
+        gpu.pipeline_from(NO_CACHE, info.flags(flags).stages(&stages).push_next(&mut parts))
+    });
+    made.expect("a library").handle
+}
+
+fn link(
+    gpu: &Gpu,
+    layout: vk::PipelineLayout,
+    libraries: &[vk::Pipeline],
+    flags: vk::PipelineCreateFlags,
+) -> Pipeline {
+    let mut libraries = vk::PipelineLibraryCreateInfoKHR::default().libraries(libraries);
+    let info = vk::GraphicsPipelineCreateInfo::default().flags(flags).layout(layout);
+    gpu.pipeline_from(NO_CACHE, info.push_next(&mut libraries)).expect("a linked pipeline")
+}
+
+const PARTS: [Part; 4] = [
+    Part::VERTEX_INPUT_INTERFACE,
+    Part::PRE_RASTERIZATION_SHADERS,
+    Part::FRAGMENT_SHADER,
+    Part::FRAGMENT_OUTPUT_INTERFACE,
+];
+
+/// Paints 1, then two more triangles of 1 in one draw.
+fn assert_mixes(gpu: &Gpu, pass: &Pass, pipeline: Pipeline, sets: &[Set], term: u32) {
+    let image = pass.info.attachments[0].image;
+    gpu.write(&image, vk::ImageAspectFlags::COLOR, 0, &mixed(&[]));
+    let trace = traced(gpu, || {
+        gpu.run(|cmd| {
+            if !sets.is_empty() {
+                cmd.bind_sets(pipeline, 0, sets, &[]);
+            }
+            cmd.render(pass, || {
+                paint(cmd, pipeline, 1);
+                cmd.draw(0..6);
+            })
+        })
+    });
+    assert_mixed(gpu, &image, &[1 + term; 3]);
+    trace.assert_counts(if has_order(gpu) { &[3, 6] } else { &[3; 3] });
+}
+
+#[test]
+fn four_libraries_linked_quickly_optimized_and_in_two_steps() {
+    use vk::PipelineCreateFlags as F;
+    let state = mixing("layout(binding = 0) uniform Block { uint term; };", "value + term");
+    on(with_libraries(modern()), |gpu, api| {
+        let pass = gpu.pass(api, &[canvas(gpu)]);
+        let set = gpu.set(&[Binding::uniform(&gpu.buffer(&[40u32]))]);
+        let layout = gpu.layout(&[set.layout]);
+        let parts = PARTS.map(|part| library(gpu, &pass, &state.clone().layout(layout), part));
+        let shaders = link(gpu, layout, &parts[1..3], F::LIBRARY_KHR).handle;
+        for pipeline in [
+            link(gpu, layout, &parts, F::empty()),
+            link(gpu, layout, &parts, F::LINK_TIME_OPTIMIZATION_EXT),
+            link(gpu, layout, &[parts[0], shaders, parts[3]], F::empty()),
+        ] {
+            assert_mixes(gpu, &pass, pipeline, &[set], 40);
+        }
+    });
+}
+
+#[test]
+fn libraries_shared_by_a_fetching_and_a_plain_pipeline() {
+    on(with_libraries(modern()), |gpu, api| {
+        let image = canvas(gpu);
+        let (pass, layout) = (gpu.pass(api, &[image]), gpu.layout(&[]));
+        let mut parts = PARTS.map(|part| library(gpu, &pass, &filler().layout(layout), part));
+        let plain = link(gpu, layout, &parts, Default::default());
+        parts[2] = library(gpu, &pass, &mixer().layout(layout), Part::FRAGMENT_SHADER);
+        let fetching = link(gpu, layout, &parts, Default::default());
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                paint(cmd, plain, 8);
+                paint(cmd, fetching, 2);
+            })
+        });
+        assert_all(&gpu.read(&image), mix(8, &[2]));
+    });
+}
+
+#[test]
+fn libraries_with_independent_sets() {
+    let vertex = "layout(set = 0, binding = 0) uniform Scale { float scale; };
+        void main() {
+            int corner = gl_VertexIndex % 3;
+            gl_Position = vec4(vec2(corner & 1, corner >> 1) * scale - 1.0, 0, 1);
+        }";
+    let state =
+        mixing("layout(set = 1, binding = 0) uniform Block { uint term; };", "value + term");
+    on(with_libraries(on_lavapipe(modern())), |gpu, api| {
+        let pass = gpu.pass(api, &[canvas(gpu)]);
+        let sets = [4f32.to_bits(), 40].map(|it| gpu.set(&[Binding::uniform(&gpu.buffer(&[it]))]));
+        let ranges =
+            [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL).size(4)];
+        let layout = |sets: [vk::DescriptorSetLayout; 2]| {
+            let info = vk::PipelineLayoutCreateInfo::default()
+                .flags(vk::PipelineLayoutCreateFlags::INDEPENDENT_SETS_EXT);
+            gpu.layout_from(info.set_layouts(&sets).push_constant_ranges(&ranges))
+        };
+        let ([first, second], none) = (sets.map(|set| set.layout), Default::default());
+        let parts = PARTS.map(|part| {
+            let own =
+                layout(if part == Part::FRAGMENT_SHADER { [none, second] } else { [first, none] });
+            library(gpu, &pass, &state.clone().vertex(vertex).layout(own), part)
+        });
+        let pipeline = link(gpu, layout([first, second]), &parts, Default::default());
+        assert_mixes(gpu, &pass, pipeline, &sets, 40);
+    });
+}
+
+#[test]
+fn a_module_given_inline() {
+    on(with_libraries(on_lavapipe(modern())), |gpu, api| {
+        let pass = gpu.pass(api, &[canvas(gpu)]);
+        let words = mixer().stages[1].1.words(vk::ShaderStageFlags::FRAGMENT);
+        let pipeline = filler().with_info(gpu, &pass, |info| {
+            let mut inline = vk::ShaderModuleCreateInfo::default().code(&words);
+            let mut stages = stages(&info).to_vec();
+            stages[1] = stages[1].module(vk::ShaderModule::null()).push_next(&mut inline);
+            gpu.pipeline_from(NO_CACHE, info.stages(&stages))
+        });
+        assert_mixes(gpu, &pass, pipeline.unwrap(), &[], 0);
+    });
+}
+
+/// The same shader needs other bindings under another layout, so a cache must not confuse them.
+#[test]
+fn a_cache_saved_and_loaded_with_two_layouts() {
+    everywhere(|gpu, api| {
+        let pass = gpu.pass(api, &[canvas(gpu)]);
+        let set = gpu.set(&[Binding::uniform(&gpu.buffer(&[0u32]))]);
+        let mut saved = Vec::new();
+        for sets in [&[][..], &[set]] {
+            let info = vk::PipelineCacheCreateInfo::default().initial_data(&saved);
+            // SAFETY: the data is empty or this device's.
+            let cache = unsafe { gpu.device.create_pipeline_cache(&info, None) }.unwrap();
+            gpu.own(cache, ash::Device::destroy_pipeline_cache);
+            let layout = gpu.layout(&vec![set.layout; sets.len()]);
+            let pipeline = gpu.pipeline(&pass, &Graphics { cache, layout, ..mixer() });
+            assert_mixes(gpu, &pass, pipeline, sets, 0);
+            // SAFETY: the cache is the device's.
+            saved = unsafe { gpu.device.get_pipeline_cache_data(cache) }.unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_batch_with_a_plain_base_and_a_fetching_derivative() {
+    use vk::PipelineCreateFlags as F;
+    everywhere(|gpu, api| {
+        let image = canvas(gpu);
+        let (pass, layout) = (gpu.pass(api, &[image]), gpu.layout(&[]));
+        let batch = filler().layout(layout).with_info(gpu, &pass, |base| {
+            mixer().layout(layout).with_info(gpu, &pass, |derived| {
+                let derived = derived.flags(F::DERIVATIVE).base_pipeline_index(0);
+                let infos = [base.flags(F::ALLOW_DERIVATIVES), derived, base];
+                // SAFETY: both create-infos are alive.
+                let made = unsafe { gpu.device.create_graphics_pipelines(NO_CACHE, &infos, None) };
+                made.map_err(|(_, error)| error)
+            })
+        });
+        let pipelines = batch.unwrap().into_iter().map(|handle| Pipeline {
+            handle: gpu.own(handle, ash::Device::destroy_pipeline),
+            layout,
+            bind_point: vk::PipelineBindPoint::GRAPHICS,
+        });
+        let pipelines: Vec<_> = pipelines.collect();
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                [0, 2, 1].iter().for_each(|&at| paint(cmd, pipelines[at], at as u32))
+            });
+        });
+        assert_all(&gpu.read(&image), mix(2, &[1]));
+    });
+}
+
+#[test]
+fn with_rasterization_discarded_the_fragment_state_is_not_read() {
+    everywhere(|gpu, api| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let mut state = mixer();
+        state.rasterization.rasterizer_discard_enable = vk::TRUE;
+        let pipeline = state.with_info(gpu, &pass, |mut info| {
+            info.stage_count = 1;
+            info.p_multisample_state = std::ptr::null();
+            info.p_color_blend_state = std::ptr::null();
+            info.p_depth_stencil_state = std::ptr::null();
+            gpu.pipeline_from(NO_CACHE, info)
+        });
+        paint_all(gpu, &pass, pipeline.unwrap(), &[1]);
+        assert_mixed(gpu, &image, &[]);
+    });
+}
+
+#[test]
+fn a_write_mask_set_while_recording() {
+    use vk::ColorComponentFlags as C;
+    let mut state = Graphics { dynamic: vec![vk::DynamicState::COLOR_WRITE_MASK_EXT], ..mixer() };
+    state.blend = vec![Default::default()];
+    let enable = |setup: Setup| setup.extensions(&[vk::EXT_EXTENDED_DYNAMIC_STATE3_NAME]);
+    on(changed(on_lavapipe(modern()), enable), |gpu, api| {
+        let table = ash::ext::extended_dynamic_state3::Device::new(&gpu.instance, &gpu.device);
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let pipeline = gpu.pipeline(&pass, &state);
+        let draws = |cmd: Cmd| {
+            cmd.bind(pipeline);
+            cmd.push(pipeline, &[1]);
+            for mask in [C::empty(), C::RGBA] {
+                record!(cmd, table => cmd_set_color_write_mask(0, &[mask]));
+                cmd.draw(0..6);
+            }
+        };
+        let trace = traced(gpu, || gpu.run(|cmd| cmd.render(&pass, || draws(cmd))));
+        assert_mixed(gpu, &image, &[1, 1]);
+        trace.assert_counts(if has_order(gpu) { &[6, 6] } else { &[6, 3, 3] });
+    });
+}
+
+#[test]
+fn the_newest_spirv_and_debug_information() {
+    let Shader::Glsl(source) = &mixer().stages[1].1 else { unreachable!() };
+    on(vec![lavapipe(""), lavapipe("no-order,no-local-read")], |gpu, api| {
+        let pass = gpu.pass(api, &[canvas(gpu)]);
+        for arguments in
+            [&["--target-env", "vulkan1.0"][..], &["--target-env", "vulkan1.3", "-gVS"]]
+        {
+            let words = glsl_with(vk::ShaderStageFlags::FRAGMENT, source, arguments);
+            assert_mixes(gpu, &pass, gpu.pipeline(&pass, &Graphics::new(words)), &[], 0);
+        }
+    });
+}
