@@ -33,7 +33,10 @@ impl Gpu {
     /// Records, submits, waits, and fails on any validation message so far.
     #[track_caller]
     pub fn run(&self, commands: impl FnOnce(Cmd)) {
-        self.submit(&[self.record(commands).expect("vkEndCommandBuffer")]);
+        let buffers = [self.record(commands).expect("vkEndCommandBuffer")];
+        self.submit(&buffers);
+        // SAFETY: it has finished.
+        unsafe { self.device.free_command_buffers(self.pool, &buffers) };
     }
 
     /// Records a primary command buffer, which can be submitted any number of times.

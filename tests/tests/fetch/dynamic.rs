@@ -94,10 +94,7 @@ fn a_pipeline_with_formats_for_attachments_that_are_missing() {
 
 #[test]
 fn beside_the_applications_own_local_read() {
-    let mut state = mixing(
-        "layout(input_attachment_index = 1, binding = 0) uniform usubpassInput other;",
-        "subpassLoad(other).x + value",
-    );
+    let mut state = mixing_an_input(1);
     state.blend = vec![Default::default(); 2];
     state.blend[0].color_write_mask = vk::ColorComponentFlags::RGBA;
     quietly(with_local_read(), |gpu| {

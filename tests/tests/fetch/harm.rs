@@ -9,14 +9,16 @@ fn lavapipes(extension: &'static std::ffi::CStr) -> Vec<Setup> {
     changed(on_lavapipe(modern()), |setup| setup.extensions(&[extension]))
 }
 
-/// Enabling them all breaks rules of its own, with or without vkmend.
-const CONFLICTS: [&str; 0] = [];
-
 #[test]
 fn a_program_that_enables_every_extension_it_sees() {
     let greedy = |setup: Setup| {
+        let mut weak = weakness(&setup).clone();
+        // These depend on more instance extensions, which differ from driver to driver.
+        let hidden =
+            ["EXT_debug_marker", "EXT_swapchain_maintenance1", "KHR_swapchain_maintenance1"];
+        weak.hide.extend(hidden.map(|name| format!("VK_{name}")));
         let instance_extensions = vec![vk::KHR_SURFACE_NAME];
-        Setup { all_extensions: true, instance_extensions, allowed: CONFLICTS.into(), ..setup }
+        Setup { all_extensions: true, instance_extensions, ..setup.weak(weak) }
     };
     quietly(featureful(changed(all(), greedy)), |gpu| {
         both_ways(gpu, |api| {

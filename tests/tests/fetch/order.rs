@@ -299,7 +299,7 @@ fn geometry_tessellation_and_mesh_shaders_get_barriers_and_one_error() {
     );
     let mut mesh =
         base.stage(S::MESH_EXT, glsl_with(S::MESH_EXT, &source, &["--target-env", "vulkan1.2"]));
-    mesh.stages.remove(0);
+    mesh.stages.retain(|(stage, _)| *stage != S::VERTEX);
 
     let setups = featureful(vec![lavapipe(""), lavapipe("no-order")]);
     each(changed(setups, |setup| setup.extensions(&[vk::EXT_MESH_SHADER_NAME])), |gpu| {

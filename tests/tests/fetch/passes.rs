@@ -39,10 +39,7 @@ fn each_subpass_reads_its_own_attachments() {
 
 #[test]
 fn beside_the_applications_own_input_attachments() {
-    let lighting = mixing(
-        "layout(input_attachment_index = 1, binding = 0) uniform usubpassInput earlier;",
-        "subpassLoad(earlier).x + value",
-    );
+    let lighting = mixing_an_input(1);
     in_render_passes(|gpu, api| {
         let (first, second) =
             (gpu.image(with_usage(vk::ImageUsageFlags::INPUT_ATTACHMENT)), canvas(gpu));
@@ -69,11 +66,12 @@ fn beside_the_applications_own_input_attachments() {
 
 #[test]
 fn an_attachment_that_the_application_also_reads_as_an_input() {
-    let by_hand = Graphics::new(shader(
-        "layout(input_attachment_index = 0, binding = 0) uniform usubpassInput last;
+    let by_hand = Graphics::new(
+        "layout(push_constant) uniform Push { uint value; };
+        layout(input_attachment_index = 0, binding = 0) uniform usubpassInput last;
         layout(location = 0) out uint color;
         void main() { color = subpassLoad(last).x * 31u + value; }",
-    ));
+    );
     in_render_passes(|gpu, api| {
         let image = gpu.image_with(with_usage(vk::ImageUsageFlags::INPUT_ATTACHMENT), &mixed(&[]));
         let subpass = Subpass { inputs: vec![0], ..drawing_to(&[0]) };

@@ -115,7 +115,17 @@ fn libraries_with_independent_sets() {
         mixing("layout(set = 1, binding = 0) uniform Block { uint term; };", "value + term");
     on(with_libraries(on_lavapipe(modern())), |gpu, api| {
         let pass = gpu.pass(api, &[canvas(gpu)]);
-        let sets = [4f32.to_bits(), 40].map(|it| gpu.set(&[Binding::uniform(&gpu.buffer(&[it]))]));
+        let set = |(stage, value): (vk::ShaderStageFlags, u32)| {
+            let binding = Binding::uniform(&gpu.buffer(&[value]));
+            let declared = [binding.declaration(0).stage_flags(stage)];
+            let set =
+                gpu.empty_set(vk::DescriptorSetLayoutCreateInfo::default().bindings(&declared));
+            gpu.update(set, 0, &binding);
+            set
+        };
+        let sets =
+            [(vk::ShaderStageFlags::VERTEX, 4f32.to_bits()), (vk::ShaderStageFlags::FRAGMENT, 40)]
+                .map(set);
         let ranges =
             [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL).size(4)];
         let layout = |sets: [vk::DescriptorSetLayout; 2]| {
@@ -202,7 +212,7 @@ fn a_batch_with_a_plain_base_and_a_fetching_derivative() {
 
 #[test]
 fn with_rasterization_discarded_the_fragment_state_is_not_read() {
-    everywhere(|gpu, api| {
+    in_render_passes(|gpu, api| {
         let image = canvas(gpu);
         let pass = gpu.pass(api, &[image]);
         let mut state = mixer();

@@ -35,6 +35,17 @@ pub fn mixing(declarations: &str, expression: &str) -> Graphics {
     )))
 }
 
+/// Mixes in the push constant plus the application's own input attachment `index`, at binding 0.
+pub fn mixing_an_input(index: u32) -> Graphics {
+    // glslang refuses to declare one while the extension is on. SPIR-V allows both.
+    let input = format!(
+        "\n#extension GL_EXT_shader_tile_image : disable
+        layout(input_attachment_index = {index}, binding = 0) uniform usubpassInput own;
+        #extension GL_EXT_shader_tile_image : require\n"
+    );
+    mixing(&input, "subpassLoad(own).x + value")
+}
+
 /// Mixes in the push constant.
 pub fn mixer() -> Graphics {
     mixing("", "value")
