@@ -60,8 +60,9 @@ fn every_color_format_reads_as_it_samples() {
     let as_floats = |prefix: &str| {
         let fetch = shader(&format!(
             "layout(location = 0) tileImageEXT {prefix}attachmentEXT last;
+            layout(location = 0) out {prefix}vec4 masked;
             layout(location = 1) out vec4 copy;
-            void main() {{ copy = vec4(colorAttachmentReadEXT(last)); }}"
+            void main() {{ masked = colorAttachmentReadEXT(last); copy = vec4(masked); }}"
         ));
         let sample = format!(
             "layout(binding = 0) uniform {prefix}sampler2D last;

@@ -18,7 +18,9 @@ fn a_program_that_enables_every_extension_it_sees() {
             ["EXT_debug_marker", "EXT_swapchain_maintenance1", "KHR_swapchain_maintenance1"];
         weak.hide.extend(hidden.map(|name| format!("VK_{name}")));
         let instance_extensions = vec![vk::KHR_SURFACE_NAME];
-        Setup { all_extensions: true, instance_extensions, ..setup.weak(weak) }
+        // The driver is newer than the validation layer.
+        let setup = setup.weak(weak).allow("WARNING-CreateDevice-extension-not-found");
+        Setup { all_extensions: true, instance_extensions, ..setup }
     };
     quietly(featureful(changed(all(), greedy)), |gpu| {
         both_ways(gpu, |api| {
