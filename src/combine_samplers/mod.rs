@@ -58,7 +58,9 @@ pub(crate) fn run(module: &Module, map: &mut Vec<Combined>) -> Result<Option<Vec
         pass.declare_parameters(function)?;
     }
     for inst in module.section(Section::Functions) {
-        pass.rewrite(inst)?;
+        if inst.tail(1).iter().any(|&word| trace.is_traced(word)) {
+            pass.rewrite(inst)?;
+        }
     }
     pass.editor.finish()
 }
@@ -110,8 +112,8 @@ impl Combining<'_, '_, '_> {
     fn rewrite(&mut self, inst: Instruction) -> Result<()> {
         let module = self.module;
         let result = inst.result().unwrap_or(0);
-        let is_decorated = |id| module.decoration(id, Decoration::NonUniform).is_some();
-        if self.trace.origin(result).root != 0
+        let is_decorated = |id| module.is_non_uniform(id);
+        if self.trace.is_traced(result)
             && (self.non_uniform.get(inst.word(3)) || is_decorated(result))
         {
             self.non_uniform.set(result, true);
@@ -167,8 +169,10 @@ impl Combining<'_, '_, '_> {
         let Some(callee) = module.function_index(call.word(3)) else { return Ok(()) };
         let passed = self.kept[callee].iter().zip(call.tail(4));
         let mut arguments: Vec<Id> = passed.filter(|(kept, _)| **kept).map(|(_, &id)| id).collect();
-        if arguments.iter().any(|&argument| self.goes(argument)) {
-            return Err(module.invalid(call, "an argument does not have its parameter's type"));
+        if self.kept[callee].len() != call.tail(4).len()
+            || arguments.iter().any(|&argument| self.goes(argument))
+        {
+            return Err(module.invalid(call, "its arguments do not fit the parameters"));
         }
         let pairs: Vec<_> = trace.uses[callee].open.iter().filter(|u| self.is_new(u)).collect();
         if pairs.is_empty() && arguments.len() == call.tail(4).len() {

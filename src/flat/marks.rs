@@ -22,7 +22,10 @@ pub(super) const EXPOSED: Marks = 1 << 7;
 pub(super) const VERTEX: Marks = 1 << 8;
 pub(super) const FRAGMENT: Marks = 1 << 9;
 pub(super) const OTHER_STAGE: Marks = 1 << 10;
+/// The target of an interpolation decoration for a member, which may yet turn out to be no structure.
+pub(super) const MEMBER_TARGET: Marks = 1 << 11;
 
+const OF_TYPES: Marks = INTEGER | EXPOSED | ON_MEMBERS;
 pub(super) const INTERPOLATION: Marks = FLAT | NO_PERSPECTIVE | CENTROID | SAMPLE;
 pub(super) const UNINTERPOLATED: Marks = FLAT | PER_VERTEX;
 pub(super) const STAGES: Marks = VERTEX | FRAGMENT | OTHER_STAGE;
@@ -70,7 +73,7 @@ pub(super) fn of_type(
     marks: impl Fn(Id) -> Marks,
     is_covered: impl Fn(u32) -> bool,
 ) -> Marks {
-    let whole = |part: usize| marks(inst.word(part)) & (INTEGER | EXPOSED | ON_MEMBERS);
+    let whole = |part: usize| marks(inst.word(part)) & OF_TYPES;
     if inst.is(Op::TypeInt) || inst.is(Op::TypeFloat) && inst.word(2) == 64 {
         INTEGER | EXPOSED
     } else if inst.is(Op::TypeVector) || inst.is(Op::TypeMatrix) || inst.is(Op::TypeArray) {
@@ -79,7 +82,8 @@ pub(super) fn of_type(
         whole(3)
     } else if inst.is(Op::TypeStruct) {
         let integers = (0..).zip(inst.tail(2)).filter(|&(_, &ty)| marks(ty) & INTEGER != 0);
-        integers.fold(0, |all, (member, _)| {
+        let own = if marks(inst.word(1)) & MEMBER_TARGET != 0 { ON_MEMBERS } else { 0 };
+        integers.fold(own, |all, (member, _)| {
             all | if is_covered(member) { INTEGER } else { INTEGER | EXPOSED }
         })
     } else {
@@ -97,7 +101,7 @@ pub(super) struct Variable<'a> {
 impl<'a> Variable<'a> {
     #[inline]
     pub fn new(inst: Instruction<'a>, marks: impl Fn(Id) -> Marks) -> Self {
-        Variable { inst, marks: marks(inst.word(1)) | marks(inst.word(2)) }
+        Variable { inst, marks: marks(inst.word(1)) & OF_TYPES | marks(inst.word(2)) }
     }
 
     pub fn id(self) -> Id {

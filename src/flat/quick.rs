@@ -2,7 +2,9 @@
 
 use rspirv::spirv::Op;
 
-use super::marks::{self, INTERPOLATION, Marks, ON_MEMBERS, OTHER_STAGE, UNINTERPOLATED, Variable};
+use super::marks::{
+    self, INTERPOLATION, MEMBER_TARGET, Marks, OTHER_STAGE, UNINTERPOLATED, Variable,
+};
 use crate::module::{EntryPoint, Id, instructions};
 
 const SLOTS: usize = 256;
@@ -81,9 +83,9 @@ fn clear(words: &[u32]) -> Option<()> {
             DECORATE => table.add(inst.word(1), marks::of_decoration(inst.word(2)), 0)?,
             MEMBER_DECORATE => {
                 let mark = marks::of_decoration(inst.word(3));
-                let on_members = if mark & INTERPOLATION != 0 { ON_MEMBERS } else { 0 };
+                let target = if mark & INTERPOLATION != 0 { MEMBER_TARGET } else { 0 };
                 let covered = if mark & UNINTERPOLATED != 0 { bit(inst.word(2)) } else { 0 };
-                table.add(inst.word(1), on_members, covered)?;
+                table.add(inst.word(1), target, covered)?;
             }
             GROUP if table.get(inst.word(1)).marks != 0 => return None,
             FIRST_TYPE..=LAST_TYPE if table.used == 0 => break,

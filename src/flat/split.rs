@@ -18,13 +18,13 @@ pub(super) fn groups(survey: &Survey) -> Result<Option<Vec<u32>>> {
     let mut editor = Editor::new(module);
     for inst in module.section(Section::Annotations) {
         let group = inst.word(1);
+        if module.def_as(group, Op::DecorationGroup).is_none() {
+            continue;
+        }
         let (op, target_words) = match inst.op() {
             Op::GroupDecorate => (Op::Decorate, 1),
             Op::GroupMemberDecorate => (Op::MemberDecorate, 2),
-            Op::Decorate
-                if marks::of_decoration(inst.word(2)) & INTERPOLATION != 0
-                    && module.def_as(group, Op::DecorationGroup).is_some() =>
-            {
+            Op::Decorate if marks::of_decoration(inst.word(2)) & INTERPOLATION != 0 => {
                 editor.remove(inst);
                 continue;
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rspirv::spirv::{Decoration, Op};
 
-use super::marks::{self, INTERPOLATION, Marks, ON_MEMBERS, UNINTERPOLATED, Variable};
+use super::marks::{self, INTERPOLATION, MEMBER_TARGET, Marks, UNINTERPOLATED, Variable};
 use crate::module::{Id, IdMap, Module, Section};
 
 pub(super) struct Survey<'m, 'a> {
@@ -24,7 +24,8 @@ impl<'m, 'a> Survey<'m, 'a> {
         }
         for inst in module.section(Section::Annotations) {
             let target = inst.word(1);
-            let grouped = survey.marks(target) & (INTERPOLATION | UNINTERPOLATED);
+            let group =
+                || module.def_as(target, Op::DecorationGroup).map_or(0, |_| survey.marks(target));
             match inst.op() {
                 Op::Decorate if inst.word(2) == Decoration::Block as u32 => {
                     survey.blocks.set(target, true);
@@ -33,8 +34,12 @@ impl<'m, 'a> Survey<'m, 'a> {
                 Op::MemberDecorate => {
                     survey.add_member(target, inst.word(2), marks::of_decoration(inst.word(3)));
                 }
-                Op::GroupDecorate => inst.tail(2).iter().for_each(|&id| survey.add(id, grouped)),
+                Op::GroupDecorate => {
+                    let grouped = group() & (INTERPOLATION | UNINTERPOLATED);
+                    inst.tail(2).iter().for_each(|&id| survey.add(id, grouped));
+                }
                 Op::GroupMemberDecorate => {
+                    let grouped = group();
                     for pair in inst.tail(2).chunks_exact(2) {
                         survey.add_member(pair[0], pair[1], grouped);
                     }
@@ -61,7 +66,7 @@ impl<'m, 'a> Survey<'m, 'a> {
             *self.members.entry((structure, member)).or_default() |= marks;
         }
         if marks & INTERPOLATION != 0 {
-            self.add(structure, ON_MEMBERS);
+            self.add(structure, MEMBER_TARGET);
         }
     }
 

@@ -86,6 +86,11 @@ impl<'a> Module<'a> {
         )
     }
 
+    /// Whether `id` is decorated `NonUniform`.
+    pub(crate) fn is_non_uniform(&self, id: Id) -> bool {
+        self.qualities(id) & 1 != 0
+    }
+
     /// A bit for each of the [`QUALITIES`] that `id` has. Passes ask this of every value they make.
     #[inline]
     pub(crate) fn qualities(&self, id: Id) -> u8 {

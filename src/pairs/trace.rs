@@ -94,6 +94,9 @@ impl<'m, 'a> Trace<'m, 'a> {
             }
             let mut found = BTreeSet::new();
             for inst in module.body(function) {
+                if !trace.may_matter(inst) {
+                    continue;
+                }
                 if inst.is(Op::FunctionCall) {
                     let open = trace.callee_uses(inst);
                     steps += open.len();
@@ -113,6 +116,29 @@ impl<'m, 'a> Trace<'m, 'a> {
             trace.uses[function] = Uses { open, closed };
         }
         Ok(trace)
+    }
+
+    /// Whether `inst` can use or hand on a texture or sampler. Most instructions stop here.
+    #[inline]
+    fn may_matter(&self, inst: Instruction) -> bool {
+        use Op::*;
+        const ALWAYS: [Op; 8] = [
+            FunctionCall,
+            SampledImage,
+            ImageFetch,
+            ImageSparseFetch,
+            ImageQuerySize,
+            ImageQuerySizeLod,
+            ImageQueryLevels,
+            ImageQuerySamples,
+        ];
+        self.is_traced(inst.word(3)) || ALWAYS.iter().any(|&op| inst.is(op))
+    }
+
+    /// Whether `id` has an origin.
+    #[inline]
+    pub fn is_traced(&self, id: Id) -> bool {
+        self.origin(id).root != 0
     }
 
     fn root(&mut self, inst: Instruction) {
@@ -224,6 +250,7 @@ impl<'m, 'a> Trace<'m, 'a> {
     }
 
     /// Where the value or pointer `id` comes from.
+    #[inline]
     pub fn origin(&self, id: Id) -> Origin {
         self.values.get(id).origin
     }

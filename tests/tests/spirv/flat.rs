@@ -39,3 +39,14 @@ fn modules_too_large_for_the_quick_look_are_still_mended() {
         }
     }
 }
+
+/// These mean nothing, and were once taken for a fault that no rewrite could cure.
+#[test]
+fn decorations_on_the_wrong_kind_of_id_are_left_alone() {
+    for stray in ["OpDecorate %in Flat", "OpMemberDecorate %int 0 Flat"] {
+        let source = include_str!("../../shaders/flat/group.spvasm")
+            .replace("OpDecorate %group Flat", &format!("OpDecorate %varying Flat\n{stray}"));
+        let case = Case::new("stray.spvasm", &source);
+        assert_eq!(mended(&case.words, &options()).applied, [], "{stray}");
+    }
+}
