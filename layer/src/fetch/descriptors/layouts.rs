@@ -1,0 +1,184 @@
+//! The application's set layouts and pipeline layouts, as it defined them.
+
+use std::sync::{Arc, OnceLock};
+
+use super::Extended;
+use crate::fetch::next::Owned;
+use crate::fetch::with_fetch;
+use crate::frame::{VkResult, chain, raw};
+use crate::vk::{self, DescriptorType as Type};
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Binding {
+    pub number: u32,
+    pub kind: Type,
+    pub count: u32,
+    pub stages: vk::ShaderStageFlags,
+    pub flags: vk::DescriptorBindingFlags,
+    pub immutable_samplers: Vec<vk::Sampler>,
+}
+
+pub struct SetLayout {
+    pub object: Owned<vk::DescriptorSetLayout>,
+    pub flags: vk::DescriptorSetLayoutCreateFlags,
+    /// In order of their numbers.
+    pub bindings: Vec<Binding>,
+    pub dynamic_offsets: usize,
+    /// Whether its chain said more than the above.
+    pub has_extensions: bool,
+}
+
+impl SetLayout {
+    fn is_identical(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || (self.flags == other.flags && self.bindings == other.bindings)
+    }
+
+    /// The places that an update reaches, from its first: it runs on into later bindings.
+    pub fn consecutive(&self, binding: u32, element: u32) -> impl Iterator<Item = (u32, u32)> {
+        let from = self.bindings.partition_point(|known| known.number < binding);
+        let places = self.bindings[from..]
+            .iter()
+            .flat_map(|it| (0..it.count).map(|element| (it.number, element)));
+        places.skip(element as usize)
+    }
+}
+
+pub struct Layout {
+    pub object: Owned<vk::PipelineLayout>,
+    pub flags: vk::PipelineLayoutCreateFlags,
+    /// Pipeline libraries may leave gaps.
+    pub sets: Vec<Option<Arc<SetLayout>>>,
+    pub push_constants: Vec<vk::PushConstantRange>,
+    /// Made for the first fetching pipeline.
+    pub(super) extended: OnceLock<Arc<Extended>>,
+}
+
+impl Layout {
+    pub fn set(&self, number: usize) -> Option<&SetLayout> {
+        self.sets.get(number)?.as_deref()
+    }
+
+    /// The specification's "compatible for set N".
+    pub fn is_compatible(&self, other: &Self, set: usize) -> bool {
+        let ranges = |layout: &Self| {
+            let ranges = layout
+                .push_constants
+                .iter()
+                .map(|range| (range.stage_flags, range.offset, range.size));
+            ranges.collect::<std::collections::BTreeSet<_>>()
+        };
+        let identical =
+            |number| self.set(number).zip(other.set(number)).is_none_or(|(a, b)| a.is_identical(b));
+        set < self.sets.len().min(other.sets.len())
+            && (std::ptr::eq(self, other)
+                || (self.flags == other.flags
+                    && (0..=set).all(identical)
+                    && ranges(self) == ranges(other)))
+    }
+}
+
+unsafe fn read_bindings(info: &vk::DescriptorSetLayoutCreateInfo) -> Vec<Binding> {
+    // SAFETY: valid usage. The sampler array is ignored, and may dangle, for other types.
+    unsafe {
+        let flags = chain::find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>(info.p_next)
+            .map_or(&[][..], |chained| raw::slice(chained.p_binding_flags, chained.binding_count));
+        let read = |(index, given): (usize, &vk::DescriptorSetLayoutBinding)| Binding {
+            number: given.binding,
+            kind: given.descriptor_type,
+            count: given.descriptor_count,
+            stages: given.stage_flags,
+            flags: flags.get(index).copied().unwrap_or_default(),
+            immutable_samplers: match given.descriptor_type {
+                Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER => {
+                    raw::slice(given.p_immutable_samplers, given.descriptor_count).to_vec()
+                }
+                _ => Vec::new(),
+            },
+        };
+        let mut bindings: Vec<_> =
+            raw::slice(info.p_bindings, info.binding_count).iter().enumerate().map(read).collect();
+        bindings.sort_unstable_by_key(|binding| binding.number);
+        bindings
+    }
+}
+
+pub unsafe extern "system" fn create_set_layout(
+    device: vk::Device,
+    info: *const vk::DescriptorSetLayoutCreateInfo,
+    _: *const vk::AllocationCallbacks,
+    out: *mut vk::DescriptorSetLayout,
+) -> vk::Result {
+    // SAFETY: valid usage.
+    unsafe {
+        with_fetch(device, |fetch| -> VkResult<()> {
+            let (info, bindings) = (&*info, read_bindings(&*info));
+            let dynamic = |binding: &&Binding| {
+                matches!(binding.kind, Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC)
+            };
+            let layout = SetLayout {
+                object: fetch.make(fetch.next.create_set_layout, info)?,
+                flags: info.flags,
+                dynamic_offsets: bindings
+                    .iter()
+                    .filter(dynamic)
+                    .map(|binding| binding.count as usize)
+                    .sum(),
+                bindings,
+                has_extensions: chain::nodes(info.p_next).any(|node| {
+                    (*node).s_type
+                        != vk::StructureType::DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO
+                }),
+            };
+            *out = layout.object.handle;
+            fetch.set_layouts.insert(*out, layout);
+            Ok(())
+        })
+    }
+}
+
+pub unsafe extern "system" fn destroy_set_layout(
+    device: vk::Device,
+    layout: vk::DescriptorSetLayout,
+    _: *const vk::AllocationCallbacks,
+) {
+    // SAFETY: valid usage.
+    unsafe { with_fetch(device, |fetch| drop(fetch.set_layouts.remove(layout))) }
+}
+
+pub unsafe extern "system" fn create_layout(
+    device: vk::Device,
+    info: *const vk::PipelineLayoutCreateInfo,
+    _: *const vk::AllocationCallbacks,
+    out: *mut vk::PipelineLayout,
+) -> vk::Result {
+    // SAFETY: valid usage.
+    unsafe {
+        with_fetch(device, |fetch| -> VkResult<()> {
+            let info = &*info;
+            let sets = raw::slice(info.p_set_layouts, info.set_layout_count);
+            let layout = Layout {
+                object: fetch.make(fetch.next.create_layout, info)?,
+                flags: info.flags,
+                sets: sets.iter().map(|&set| fetch.set_layouts.share(set)).collect(),
+                push_constants: raw::slice(
+                    info.p_push_constant_ranges,
+                    info.push_constant_range_count,
+                )
+                .to_vec(),
+                extended: OnceLock::new(),
+            };
+            *out = layout.object.handle;
+            fetch.layouts.insert(*out, layout);
+            Ok(())
+        })
+    }
+}
+
+pub unsafe extern "system" fn destroy_layout(
+    device: vk::Device,
+    layout: vk::PipelineLayout,
+    _: *const vk::AllocationCallbacks,
+) {
+    // SAFETY: valid usage.
+    unsafe { with_fetch(device, |fetch| drop(fetch.layouts.remove(layout))) }
+}

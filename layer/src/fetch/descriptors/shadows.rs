@@ -1,0 +1,300 @@
+//! Copies of the application's sets, and keeping them in step with updates after binding.
+//!
+//! An update is passed on as a copy of exactly the descriptors that it wrote, so it is as legal on
+//! the shadow as it was on the original. While no shadow follows anything, the hooks take no lock.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::SetLayout;
+use crate::fetch::next::Owned;
+use crate::fetch::{Fetch, with_fetch};
+use crate::frame::{HandleMap, Lock, VkResult, raw};
+use crate::vk;
+
+#[derive(Default)]
+pub struct Shadows {
+    by_source: Lock<HashMap<vk::DescriptorSet, Vec<Arc<Shadow>>>>,
+    following: AtomicUsize,
+    /// The sets in each of the application's update-after-bind pools.
+    after_bind_pools: HandleMap<Lock<HashSet<vk::DescriptorSet>>>,
+    after_bind_sets: HandleMap<()>,
+}
+
+struct Shadow {
+    set: vk::DescriptorSet,
+    updates: AtomicUsize,
+    _pool: Arc<Owned<vk::DescriptorPool>>,
+}
+
+/// While this lives, a shadow follows its source.
+pub struct Following {
+    shadows: Arc<Shadows>,
+    source: vk::DescriptorSet,
+    shadow: Arc<Shadow>,
+}
+
+impl Drop for Following {
+    fn drop(&mut self) {
+        let mut by_source = self.shadows.by_source.lock();
+        if let Some(all) = by_source.get_mut(&self.source) {
+            if let Some(index) = all.iter().position(|shadow| Arc::ptr_eq(shadow, &self.shadow)) {
+                all.swap_remove(index);
+            }
+            if all.is_empty() {
+                by_source.remove(&self.source);
+            }
+        }
+        self.shadows.following.fetch_sub(1, SeqCst);
+    }
+}
+
+/// Descriptors of one set: binding, first element and count.
+type Range = (u32, u32, u32);
+
+fn copy_ranges(
+    fetch: &Fetch,
+    from: vk::DescriptorSet,
+    to: vk::DescriptorSet,
+    ranges: impl Iterator<Item = Range>,
+) {
+    let copy = |(binding, element, count)| {
+        vk::CopyDescriptorSet::default()
+            .src_set(from)
+            .src_binding(binding)
+            .src_array_element(element)
+            .dst_set(to)
+            .dst_binding(binding)
+            .dst_array_element(element)
+            .descriptor_count(count)
+    };
+    let copies: Vec<_> = ranges.map(copy).collect();
+    // SAFETY: the shadow's layout begins with the source's bindings, and their pools are of one kind.
+    unsafe {
+        (fetch.next.update_sets)(
+            fetch.device,
+            0,
+            std::ptr::null(),
+            copies.len() as u32,
+            copies.as_ptr(),
+        )
+    };
+}
+
+impl Shadows {
+    pub fn is_from_after_bind_pool(&self, set: vk::DescriptorSet) -> bool {
+        self.after_bind_sets.get(set).is_some()
+    }
+
+    /// Fills `set` from `source`, and follows it if it can still change.
+    pub fn copy(
+        self: &Arc<Self>,
+        fetch: &Fetch,
+        layout: &SetLayout,
+        source: vk::DescriptorSet,
+        set: vk::DescriptorSet,
+        pool: Arc<Owned<vk::DescriptorPool>>,
+    ) -> Option<Following> {
+        let copy_all = || {
+            let copied = layout.bindings.iter().filter(|binding| {
+                binding.count > 0
+                    && (binding.kind != vk::DescriptorType::SAMPLER
+                        || binding.immutable_samplers.is_empty())
+            });
+            copy_ranges(
+                fetch,
+                source,
+                set,
+                copied.map(|binding| (binding.number, 0, binding.count)),
+            );
+        };
+        if !layout.changes_after_bind() {
+            copy_all();
+            return None;
+        }
+        let shadow = Arc::new(Shadow { set, updates: AtomicUsize::new(0), _pool: pool });
+        self.following.fetch_add(1, SeqCst);
+        self.by_source.lock().entry(source).or_default().push(shadow.clone());
+        // Another thread's update during the copy could be overwritten with what it replaced.
+        loop {
+            let before = shadow.updates.load(SeqCst);
+            copy_all();
+            if shadow.updates.load(SeqCst) == before {
+                return Some(Following { shadows: self.clone(), source, shadow });
+            }
+        }
+    }
+
+    fn any_following(&self) -> bool {
+        self.following.load(SeqCst) > 0
+    }
+
+    fn pass_on(
+        &self,
+        fetch: &Fetch,
+        source: vk::DescriptorSet,
+        ranges: impl Iterator<Item = Range> + Clone,
+    ) {
+        let shadows = self.by_source.lock().get(&source).cloned();
+        for shadow in shadows.into_iter().flatten() {
+            shadow.updates.fetch_add(1, SeqCst);
+            copy_ranges(fetch, source, shadow.set, ranges.clone());
+        }
+    }
+
+    fn forget_sets_of(&self, pool: &Lock<HashSet<vk::DescriptorSet>>) {
+        pool.lock().drain().for_each(|set| drop(self.after_bind_sets.remove(set)));
+    }
+}
+
+pub unsafe extern "system" fn update_sets(
+    device: vk::Device,
+    write_count: u32,
+    writes: *const vk::WriteDescriptorSet,
+    copy_count: u32,
+    copies: *const vk::CopyDescriptorSet,
+) {
+    // SAFETY: valid usage.
+    unsafe {
+        with_fetch(device, |fetch| {
+            (fetch.next.update_sets)(device, write_count, writes, copy_count, copies);
+            if !fetch.shadows.any_following() {
+                return;
+            }
+            let written = (raw::slice(writes, write_count).iter()).map(|it| {
+                (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
+            });
+            let copied = (raw::slice(copies, copy_count).iter()).map(|it| {
+                (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
+            });
+            for (set, range) in written.chain(copied) {
+                fetch.shadows.pass_on(fetch, set, std::iter::once(range));
+            }
+        });
+    }
+}
+
+pub unsafe extern "system" fn update_with_template(
+    device: vk::Device,
+    set: vk::DescriptorSet,
+    template: vk::DescriptorUpdateTemplate,
+    data: *const c_void,
+) {
+    // SAFETY: valid usage.
+    unsafe {
+        with_fetch(device, |fetch| {
+            (fetch.next.update_with_template)(device, set, template, data);
+            if fetch.shadows.any_following()
+                && let Some(template) = fetch.templates.get(template)
+            {
+                let ranges = template
+                    .entries
+                    .iter()
+                    .map(|it| (it.dst_binding, it.dst_array_element, it.descriptor_count));
+                fetch.shadows.pass_on(fetch, set, ranges);
+            }
+        });
+    }
+}
+
+pub unsafe extern "system" fn allocate_sets(
+    device: vk::Device,
+    info: *const vk::DescriptorSetAllocateInfo,
+    out: *mut vk::DescriptorSet,
+) -> vk::Result {
+    // SAFETY: valid usage.
+    unsafe {
+        with_fetch(device, |fetch| -> VkResult<()> {
+            (fetch.next.allocate_sets)(device, info, out).result()?;
+            let (shadows, sets) = (&fetch.shadows, raw::slice(out, (*info).descriptor_set_count));
+            // A shadow can outlive its source, whose handle is now another set's.
+            if shadows.any_following() {
+                let stale: Vec<_> =
+                    sets.iter().filter_map(|set| shadows.by_source.lock().remove(set)).collect();
+                drop(stale);
+            }
+            if let Some(pool) = shadows.after_bind_pools.get((*info).descriptor_pool) {
+                pool.lock().extend(sets);
+                sets.iter().for_each(|&set| shadows.after_bind_sets.insert(set, ()));
+            }
+            Ok(())
+        })
+    }
+}
+
+pub unsafe extern "system" fn free_sets(
+    device: vk::Device,
+    pool: vk::DescriptorPool,
+    count: u32,
+    sets: *const vk::DescriptorSet,
+) -> vk::Result {
+    // SAFETY: valid usage.
+    unsafe {
+        with_fetch(device, |fetch| {
+            if let Some(pool) = fetch.shadows.after_bind_pools.get(pool) {
+                for set in raw::slice(sets, count) {
+                    pool.lock().remove(set);
+                    fetch.shadows.after_bind_sets.remove(*set);
+                }
+            }
+            (fetch.next.free_sets)(device, pool, count, sets).result()
+        })
+    }
+}
+
+pub unsafe extern "system" fn create_pool(
+    device: vk::Device,
+    info: *const vk::DescriptorPoolCreateInfo,
+    allocator: *const vk::AllocationCallbacks,
+    out: *mut vk::DescriptorPool,
+) -> vk::Result {
+    // SAFETY: valid usage.
+    unsafe {
+        with_fetch(device, |fetch| -> VkResult<()> {
+            (fetch.next.create_descriptor_pool)(device, info, allocator, out).result()?;
+            if (*info).flags.contains(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND) {
+                fetch.shadows.after_bind_pools.insert(*out, Lock::default());
+            }
+            Ok(())
+        })
+    }
+}
+
+pub unsafe extern "system" fn reset_pool(
+    device: vk::Device,
+    pool: vk::DescriptorPool,
+    flags: vk::DescriptorPoolResetFlags,
+) -> vk::Result {
+    // SAFETY: valid usage.
+    unsafe {
+        with_fetch(device, |fetch| {
+            fetch
+                .shadows
+                .after_bind_pools
+                .get(pool)
+                .inspect(|sets| fetch.shadows.forget_sets_of(sets));
+            (fetch.next.reset_descriptor_pool)(device, pool, flags).result()
+        })
+    }
+}
+
+pub unsafe extern "system" fn destroy_pool(
+    device: vk::Device,
+    pool: vk::DescriptorPool,
+    allocator: *const vk::AllocationCallbacks,
+) {
+    // SAFETY: valid usage.
+    unsafe {
+        with_fetch(device, |fetch| {
+            fetch
+                .shadows
+                .after_bind_pools
+                .remove(pool)
+                .inspect(|sets| fetch.shadows.forget_sets_of(sets));
+            (fetch.next.destroy_descriptor_pool)(device, pool, allocator);
+        });
+    }
+}

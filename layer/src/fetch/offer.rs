@@ -1,0 +1,160 @@
+//! What the application is told about tile images, and what its device is created with.
+
+use std::ffi::c_void;
+
+use vkmend_policy::driver::Order;
+
+use crate::frame::request::Request;
+use crate::frame::{VkResult, chain};
+use crate::loader::instance::{self, Adapter, Instance};
+use crate::vk;
+
+/// How fetch works on one device.
+#[derive(Clone, Copy)]
+pub struct Setup {
+    pub inout: bool,
+    /// The driver was given the extension, and takes modules that use it.
+    pub native: bool,
+    pub dynamic: Dynamic,
+    /// The aspects that the driver reads in rasterization order.
+    pub order: Order,
+    pub limits: vk::PhysicalDeviceLimits,
+    /// Whether fragment shaders can read `PrimitiveId`.
+    pub primitive_id: bool,
+    pub separate_depth_stencil_layouts: bool,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub physical: vk::PhysicalDevice,
+    pub surface_capabilities: vk::PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR,
+}
+
+/// What serves dynamic rendering.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dynamic {
+    /// The driver's own tile images; or nothing, as it is not enabled.
+    Driver,
+    LocalRead,
+    /// Render pass objects, which shader objects cannot draw in.
+    RenderPasses {
+        shader_objects: bool,
+    },
+}
+
+fn emulated(adapter: &Adapter) -> bool {
+    adapter.plan.fetch.offered && !adapter.plan.fetch.native
+}
+
+/// The extension, if it has to be added to the driver's.
+pub fn extension(adapter: &Adapter) -> Option<vk::ExtensionProperties> {
+    (emulated(adapter) && !adapter.driver.tile_images).then(|| {
+        instance::extension(vk::EXT_SHADER_TILE_IMAGE_NAME, vk::EXT_SHADER_TILE_IMAGE_SPEC_VERSION)
+    })
+}
+
+/// `head` is the chain of a `VkPhysicalDeviceFeatures2`.
+pub unsafe fn amend_features(adapter: &Adapter, head: *mut c_void) {
+    // SAFETY: valid usage.
+    let features = unsafe { chain::find_out::<vk::PhysicalDeviceShaderTileImageFeaturesEXT>(head) };
+    if let Some(features) = features.filter(|_| emulated(adapter)) {
+        features.shader_tile_image_color_read_access = vk::TRUE;
+        features.shader_tile_image_depth_read_access = vk::TRUE;
+        features.shader_tile_image_stencil_read_access = vk::TRUE;
+    }
+}
+
+/// `head` is the chain of a `VkPhysicalDeviceProperties2`.
+pub unsafe fn amend_properties(adapter: &Adapter, head: *mut c_void) {
+    // SAFETY: valid usage.
+    let properties =
+        unsafe { chain::find_out::<vk::PhysicalDeviceShaderTileImagePropertiesEXT>(head) };
+    if let Some(properties) = properties.filter(|_| emulated(adapter)) {
+        properties.shader_tile_image_coherent_read_accelerated =
+            adapter.plan.fetch.order.color.into();
+        // Input attachments allow both.
+        properties.shader_tile_image_read_sample_from_pixel_rate_invocation = vk::TRUE;
+        properties.shader_tile_image_read_from_helper_invocation = vk::TRUE;
+    }
+}
+
+/// Trades the extension for what serves it. `None` if the device does not use fetch.
+pub unsafe fn amend_request(
+    instance: &Instance,
+    physical: vk::PhysicalDevice,
+    adapter: &Adapter,
+    request: &mut Request,
+) -> VkResult<Option<Setup>> {
+    let Adapter { driver, plan } = adapter;
+    let plan = plan.fetch;
+    let enabled = plan.offered && request.has_extension(vk::EXT_SHADER_TILE_IMAGE_NAME);
+    if emulated(adapter) {
+        request.remove_extension(vk::EXT_SHADER_TILE_IMAGE_NAME);
+        request.remove::<vk::PhysicalDeviceShaderTileImageFeaturesEXT>()?;
+    }
+    if !enabled && !plan.inout {
+        return Ok(None);
+    }
+
+    if let Some(extension) = driver.order_extension.filter(|_| plan.order.any()) {
+        request.add_extension(extension);
+        let order = request
+            .edit_or_add::<vk::PhysicalDeviceRasterizationOrderAttachmentAccessFeaturesEXT>()?;
+        order.rasterization_order_color_attachment_access = plan.order.color.into();
+        order.rasterization_order_depth_attachment_access = plan.order.depth.into();
+        order.rasterization_order_stencil_attachment_access = plan.order.stencil.into();
+    }
+    let features = request.features()?;
+    // `PrimitiveId` picks one primitive out of a draw, and `inout` reads at `SampleId`.
+    if plan.order != (Order { color: true, depth: true, stencil: true }) {
+        features.geometry_shader |= driver.features.geometry_shader;
+    }
+    if plan.inout {
+        features.sample_rate_shading |= driver.features.sample_rate_shading;
+    }
+    let primitive_id = features.geometry_shader != 0;
+
+    let mut memory = vk::PhysicalDeviceMemoryProperties::default();
+    // SAFETY: the instance was found by this device.
+    unsafe { (instance.next.memory)(physical, &mut memory) };
+    Ok(Some(Setup {
+        inout: plan.inout,
+        native: plan.native,
+        dynamic: serve_dynamic_rendering(adapter, request)?,
+        order: plan.order,
+        limits: driver.limits,
+        primitive_id,
+        separate_depth_stencil_layouts: request
+            .enables(|all: &vk::PhysicalDeviceVulkan12Features| all.separate_depth_stencil_layouts)
+            || request.enables(|own: &vk::PhysicalDeviceSeparateDepthStencilLayoutsFeatures| {
+                own.separate_depth_stencil_layouts
+            }),
+        memory,
+        physical,
+        surface_capabilities: instance.next.surface,
+    }))
+}
+
+fn serve_dynamic_rendering(adapter: &Adapter, request: &mut Request) -> VkResult<Dynamic> {
+    type LocalRead<'a> = vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR<'a>;
+
+    let used = request.enables(|all: &vk::PhysicalDeviceVulkan13Features| all.dynamic_rendering)
+        || request
+            .enables(|own: &vk::PhysicalDeviceDynamicRenderingFeatures| own.dynamic_rendering);
+    if !used || adapter.plan.fetch.native {
+        return Ok(Dynamic::Driver);
+    }
+    if adapter.plan.fetch.local_read {
+        request.add_extension(vk::KHR_DYNAMIC_RENDERING_LOCAL_READ_NAME);
+        // A chain may hold only one of the two structures.
+        match request.edit::<vk::PhysicalDeviceVulkan14Features>()? {
+            Some(all) => all.dynamic_rendering_local_read = vk::TRUE,
+            None => request.edit_or_add::<LocalRead>()?.dynamic_rendering_local_read = vk::TRUE,
+        }
+    }
+    if request.enables(|all: &vk::PhysicalDeviceVulkan14Features| all.dynamic_rendering_local_read)
+        || request.enables(|own: &LocalRead| own.dynamic_rendering_local_read)
+    {
+        return Ok(Dynamic::LocalRead);
+    }
+    let shader_objects =
+        request.enables(|own: &vk::PhysicalDeviceShaderObjectFeaturesEXT| own.shader_object);
+    Ok(Dynamic::RenderPasses { shader_objects })
+}

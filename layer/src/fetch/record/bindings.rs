@@ -1,0 +1,278 @@
+//! What the application bound to each set number, so that it can be put back.
+//!
+//! Binding the layer's set disturbs whatever is bound at or above its number, and anything below
+//! that came with an incompatible layout. Nothing is put back until a draw needs it.
+
+use super::Recording;
+use super::push::{self, Pushed};
+use crate::fetch::Fetch;
+use crate::fetch::descriptors::{Extended, Layout};
+use crate::vk::{self, Handle, PipelineBindPoint as BindPoint};
+
+#[derive(Clone, Copy, Default)]
+pub enum Bound {
+    #[default]
+    Nothing,
+    Set(vk::DescriptorSet),
+    Pushed,
+    InBuffer(u32, vk::DeviceSize),
+    EmbeddedSamplers,
+}
+
+impl Bound {
+    pub fn in_buffers(buffers: &[u32], offsets: &[vk::DeviceSize]) -> impl Iterator<Item = Self> {
+        buffers.iter().zip(offsets).map(|(&buffer, &offset)| Self::InBuffer(buffer, offset))
+    }
+}
+
+#[derive(Default)]
+struct Slot {
+    bound: Bound,
+    layout: vk::PipelineLayout,
+    /// Of two incompatible bindings, the later one stands.
+    time: u64,
+    offsets: Vec<u32>,
+    pushed: Vec<Pushed>,
+}
+
+#[derive(Default)]
+pub struct Bindings {
+    slots: Vec<Slot>,
+    time: u64,
+    /// The layer's set, while it is certainly still bound.
+    own: Option<Own>,
+    /// From this number up, the driver may not have what `slots` say.
+    disturbed: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Own {
+    /// The application's layout that it extends.
+    layout: vk::PipelineLayout,
+    set: vk::DescriptorSet,
+    /// Sets below this can be bound again without harm to it.
+    safe_below: usize,
+}
+
+impl Bindings {
+    #[inline(always)]
+    pub fn is_clear(&self) -> bool {
+        self.disturbed.is_none() && self.own.is_none()
+    }
+
+    pub fn clear(&mut self) {
+        for slot in &mut self.slots {
+            (slot.bound, slot.layout) = Default::default();
+        }
+        (self.own, self.disturbed) = (None, None);
+    }
+
+    #[cold]
+    fn grow(&mut self, number: usize) {
+        self.slots.resize_with(number + 1, Slot::default);
+    }
+
+    #[inline(always)]
+    fn bind(&mut self, number: usize, layout: vk::PipelineLayout, bound: Bound) -> &mut Slot {
+        if number >= self.slots.len() {
+            self.grow(number);
+        }
+        let slot = &mut self.slots[number];
+        if let Some(own) = self.own
+            && (own.layout != layout || slot.layout != layout || number >= own.safe_below)
+        {
+            self.own = None;
+        }
+        self.time += 1;
+        (slot.bound, slot.layout, slot.time) = (bound, layout, self.time);
+        slot.offsets.clear();
+        slot
+    }
+
+    fn slot_layout<'a>(&self, fetch: &'a Fetch, number: usize) -> Option<&'a Layout> {
+        fetch.layouts.get(self.slots.get(number)?.layout)
+    }
+
+    /// The layout of a binding that no later one of the application's has disturbed.
+    fn standing<'a>(&self, fetch: &'a Fetch, number: usize) -> Option<&'a Layout> {
+        let layout = self.slot_layout(fetch, number)?;
+        let later =
+            (0..self.slots.len()).filter(|&other| self.slots[other].time > self.slots[number].time);
+        let mut later = later.filter_map(|other| Some((other, self.slot_layout(fetch, other)?)));
+        later
+            .all(|(other, theirs)| layout.is_compatible(theirs, number.min(other)))
+            .then_some(layout)
+    }
+
+    /// The slot of a standing binding that a pipeline with `layout` can use.
+    fn usable(&self, fetch: &Fetch, number: usize, layout: &Layout) -> Option<&Slot> {
+        self.standing(fetch, number)?.is_compatible(layout, number).then(|| &self.slots[number])
+    }
+
+    /// The application's set that the layer's has to stand in for.
+    pub fn host(
+        &self,
+        fetch: &Fetch,
+        layout: &Layout,
+        extended: &Extended,
+    ) -> Option<vk::DescriptorSet> {
+        extended.own.host.as_ref()?;
+        match self.usable(fetch, extended.set, layout)?.bound {
+            Bound::Set(set) if !set.is_null() => Some(set),
+            _ => None,
+        }
+    }
+
+    /// Puts back the application's bindings below `end`.
+    fn restore_below(&mut self, fetch: &Fetch, buffer: vk::CommandBuffer, end: usize) {
+        let Some(first) = self.disturbed.filter(|&first| first < end) else { return };
+        for number in first..end.min(self.slots.len()) {
+            if let Some(layout) = self.standing(fetch, number) {
+                self.slots[number].record(fetch, buffer, number, layout.object.handle);
+            }
+        }
+        self.disturbed = Some(end).filter(|&end| end < self.slots.len());
+    }
+
+    pub fn restore(&mut self, fetch: &Fetch, buffer: vk::CommandBuffer) {
+        self.restore_below(fetch, buffer, usize::MAX);
+        self.own = None;
+    }
+
+    /// Binds the layer's set for a pipeline that the application made with `layout`.
+    pub fn bind_own(
+        &mut self,
+        fetch: &Fetch,
+        buffer: vk::CommandBuffer,
+        layout: &Layout,
+        extended: &Extended,
+        set: vk::DescriptorSet,
+    ) {
+        let own = Own { layout: layout.object.handle, set, safe_below: extended.set };
+        if self.own == Some(own) {
+            return;
+        }
+        self.restore_below(fetch, buffer, extended.set);
+        let needed = extended.own.host.as_ref().map_or(0, |host| host.dynamic_offsets);
+        let offsets = match self.usable(fetch, extended.set, layout) {
+            Some(host) if host.offsets.len() == needed => host.offsets.clone(),
+            _ => vec![0; needed],
+        };
+        let stand_in = Slot { bound: Bound::Set(set), offsets, ..Slot::default() };
+        stand_in.record(fetch, buffer, extended.set, extended.object.handle);
+        // The private layout differs from here up, so it needs the higher sets bound with it.
+        for number in extended.set + 1..layout.sets.len() {
+            self.usable(fetch, number, layout)
+                .inspect(|slot| slot.record(fetch, buffer, number, extended.object.handle));
+        }
+        let survives = |number: usize| {
+            self.slot_layout(fetch, number)
+                .is_none_or(|theirs| number < extended.set && theirs.is_compatible(layout, number))
+        };
+        let first_lost = (0..self.slots.len()).find(|&number| !survives(number));
+        self.disturbed = self.disturbed.into_iter().chain(first_lost).min();
+        self.own = Some(own);
+    }
+}
+
+impl Slot {
+    fn record(
+        &self,
+        fetch: &Fetch,
+        buffer: vk::CommandBuffer,
+        number: usize,
+        layout: vk::PipelineLayout,
+    ) {
+        let (commands, point, number) = (&fetch.commands, BindPoint::GRAPHICS, number as u32);
+        let offsets = &self.offsets;
+        // SAFETY: each is a call that the application made, with this layout or one that has the
+        // same set layout at this number.
+        unsafe {
+            match &self.bound {
+                Bound::Nothing => {}
+                Bound::Set(set) => (commands.bind_sets)(
+                    buffer,
+                    point,
+                    layout,
+                    number,
+                    1,
+                    set,
+                    offsets.len() as u32,
+                    offsets.as_ptr(),
+                ),
+                Bound::Pushed => push::record(fetch, buffer, layout, number, &self.pushed),
+                Bound::InBuffer(index, offset) => {
+                    (commands.set_buffer_offsets)(buffer, point, layout, number, 1, index, offset)
+                }
+                Bound::EmbeddedSamplers => {
+                    (commands.bind_embedded_samplers)(buffer, point, layout, number)
+                }
+            }
+        }
+    }
+}
+
+impl Recording {
+    #[inline(always)]
+    pub(super) fn bind_each(
+        &mut self,
+        fetch: &Fetch,
+        point: BindPoint,
+        layout: vk::PipelineLayout,
+        first: u32,
+        each: impl IntoIterator<Item = Bound>,
+    ) {
+        self.capture.hold(fetch, layout);
+        if point == BindPoint::GRAPHICS {
+            for (number, bound) in (first as usize..).zip(each) {
+                self.bindings.bind(number, layout, bound);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn bind_sets(
+        &mut self,
+        fetch: &Fetch,
+        point: BindPoint,
+        layout: vk::PipelineLayout,
+        first: u32,
+        sets: &[vk::DescriptorSet],
+        mut offsets: &[u32],
+    ) {
+        self.bind_each(fetch, point, layout, first, sets.iter().map(|&set| Bound::Set(set)));
+        if offsets.is_empty() || point != BindPoint::GRAPHICS {
+            return;
+        }
+        let Some(layout) = fetch.layouts.get(layout) else { return };
+        for (number, _) in (first as usize..).zip(sets).filter(|(_, set)| !set.is_null()) {
+            let count = layout.set(number).map_or(0, |set| set.dynamic_offsets);
+            let (own, rest) = offsets.split_at(count.min(offsets.len()));
+            self.bindings.slots[number].offsets.extend_from_slice(own);
+            offsets = rest;
+        }
+    }
+
+    /// Pushes add up, as long as the layouts are compatible.
+    pub(super) fn note_pushed(
+        &mut self,
+        fetch: &Fetch,
+        layout: &Layout,
+        number: u32,
+        pushed: impl Iterator<Item = Pushed>,
+    ) {
+        let number = number as usize;
+        let earlier = self.bindings.slot_layout(fetch, number);
+        let adds = earlier.is_some_and(|earlier| earlier.is_compatible(layout, number));
+        let slot = self.bindings.bind(number, layout.object.handle, Bound::Pushed);
+        if !adds {
+            slot.pushed.clear();
+        }
+        for new in pushed {
+            match slot.pushed.iter_mut().find(|old| old.place == new.place) {
+                Some(old) => *old = new,
+                None => slot.pushed.push(new),
+            }
+        }
+    }
+}

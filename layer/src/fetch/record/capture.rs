@@ -1,0 +1,157 @@
+//! Keeps the commands of a secondary command buffer, each as a call that can be made again.
+
+use std::sync::Arc;
+
+use super::Recording;
+use crate::fetch::Fetch;
+use crate::fetch::descriptors::Layout;
+use crate::frame::Arena;
+use crate::vk;
+
+#[derive(Default)]
+pub struct Capture {
+    active: bool,
+    /// Holds the calls and their arrays.
+    pub arena: Arena,
+    calls: Vec<*const dyn Fn(vk::CommandBuffer)>,
+    /// The application may destroy a layout as soon as the buffer has ended.
+    layouts: Vec<Arc<Layout>>,
+    /// Why the buffer cannot be recorded again, if so.
+    pub obstacle: Option<&'static str>,
+}
+
+impl Capture {
+    pub fn start(&mut self) {
+        self.active = true;
+    }
+
+    pub fn stop(&mut self) {
+        self.active = false;
+    }
+
+    #[inline(always)]
+    pub fn is_active(&self) -> bool {
+        self.active
+    }
+
+    pub fn reset(&mut self) {
+        self.calls.clear();
+        self.layouts.clear();
+        self.arena.reset();
+        (self.active, self.obstacle) = (false, None);
+    }
+
+    /// Keeps the call that `make` returns. Whatever it points to must be in the arena.
+    #[cold]
+    #[inline(never)]
+    pub fn keep<Call: Fn(vk::CommandBuffer) + Copy>(&mut self, make: impl FnOnce(&Arena) -> Call) {
+        let call: *const (dyn Fn(vk::CommandBuffer) + '_) = self.arena.keep(make(&self.arena));
+        // SAFETY: only the lifetime changes, and `reset` forgets the calls along with the arena.
+        self.calls.push(unsafe {
+            std::mem::transmute::<
+                *const (dyn Fn(vk::CommandBuffer) + '_),
+                *const dyn Fn(vk::CommandBuffer),
+            >(call)
+        });
+    }
+
+    /// Keeps a layout that a kept call names.
+    #[inline]
+    pub fn hold(&mut self, fetch: &Fetch, layout: vk::PipelineLayout) {
+        if self.active && self.layouts.iter().rev().all(|held| held.object.handle != layout) {
+            self.layouts.extend(fetch.layouts.share(layout));
+        }
+    }
+
+    /// Makes every call on `target`, which is being recorded.
+    pub fn replay(&self, fetch: &Fetch, target: vk::CommandBuffer) {
+        // The hooks find layouts by handle, so bring back any that the application has destroyed.
+        self.layouts
+            .iter()
+            .for_each(|layout| fetch.layouts.insert(layout.object.handle, layout.clone()));
+        // SAFETY: the calls are in the arena, which has not been reset.
+        self.calls.iter().for_each(|&call| unsafe { (*call)(target) });
+        self.layouts.iter().for_each(|layout| drop(fetch.layouts.remove(layout.object.handle)));
+    }
+}
+
+/// Passes a command on, and takes a note of it.
+#[inline(always)]
+pub fn note(
+    recording: &mut Recording,
+    _: &Fetch,
+    pass_on: impl Fn(),
+    take: impl FnOnce(&mut Recording),
+) {
+    take(recording);
+    pass_on();
+}
+
+/// Leaves it to `body` whether and when to pass a command on.
+#[inline(always)]
+pub fn run<PassOn: Fn()>(
+    recording: &mut Recording,
+    fetch: &Fetch,
+    pass_on: PassOn,
+    body: impl FnOnce(&mut Recording, &Fetch, PassOn),
+) {
+    body(recording, fetch, pass_on);
+}
+
+/// Passes on a command that the layer cannot copy.
+pub fn uncopied(recording: &mut Recording, _: &Fetch, pass_on: impl Fn(), what: &'static str) {
+    recording.capture.obstacle = Some(what);
+    pass_on();
+}
+
+/// Gives a copying closure its parameter's type.
+pub fn copied<T>(arena: &Arena, copy: impl FnOnce(&Arena) -> *const T) -> *const T {
+    copy(arena)
+}
+
+/// Declares hooks for commands that a secondary command buffer may hold inside a render pass, and
+/// their table, which is the field `$field` of `Fetch`. A line is
+/// `name: PFN_vkName | vkAlias (parameters) => action argument;`.
+///
+/// A pointer parameter says how it is copied: `[length]`, or `= |arena| copy`. The action is a
+/// function such as [`note`] or [`run`]; without one the command is just passed on.
+macro_rules! recorded {
+    (
+        pub struct $table:ident in $field:ident {$(
+            $name:ident: $pfn:ident $(| $alias:ident)*
+            ($($parameter:ident: $type:ty $([$length:expr])? $(= $copy:expr)?),* $(,)?)
+            $(=> $action:ident $argument:expr)?;
+        )*}
+    ) => {
+        commands! {
+            pub struct $table {
+                $($name: $pfn $(| $alias)* => $name;)*
+            }
+        }
+        $(
+            #[allow(clippy::too_many_arguments)] // They are Vulkan's.
+            unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($parameter: $type),*) {
+                // SAFETY: valid usage, which a kept call meets again with its copies.
+                unsafe {
+                    super::with_recording(handle, |recording, fetch| {
+                        if recording.capture.is_active() {
+                            recording.capture.keep(move |_arena| {
+                                $(
+                                    $(let $parameter = _arena.copy($parameter, $length).cast_const();)?
+                                    $(let $parameter = super::capture::copied(_arena, $copy);)?
+                                )*
+                                move |target| $name(target, $($parameter),*)
+                            });
+                        }
+                        let pass_on = move || (fetch.$field.$name)(handle, $($parameter),*);
+                        recorded!(@act recording fetch pass_on $($action $argument)?)
+                    })
+                }
+            }
+        )*
+    };
+    (@act $recording:ident $fetch:ident $pass_on:ident) => { $pass_on() };
+    (@act $recording:ident $fetch:ident $pass_on:ident $action:ident $argument:expr) => {
+        $action($recording, $fetch, $pass_on, $argument)
+    };
+}

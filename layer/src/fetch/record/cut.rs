@@ -1,0 +1,252 @@
+//! How a draw is cut into single primitives, so that a barrier can stand between any two.
+//!
+//! The index buffer cannot be read while recording, so every method works without it.
+
+use vkmend::cut::{Piece, Uses};
+
+use crate::fetch::pipeline::Pieces;
+use crate::fetch::pipeline::state::DrawState;
+use crate::vk::{self, PrimitiveTopology as Topology};
+
+/// The most vertices in a draw that is repeated for each of its primitives: the vertex work grows
+/// with the square, and a driver resets a GPU that takes too long.
+pub const MAX_REPEATED_VERTICES: u32 = 8192;
+
+/// The most primitives, of all instances, that one call is cut into. Each costs a draw and a
+/// barrier of command memory.
+pub const MAX_PIECES: u64 = 1 << 20;
+
+/// The arguments of `vkCmdDraw`, or with a vertex offset those of `vkCmdDrawIndexed`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Draw {
+    pub count: u32,
+    pub instances: u32,
+    pub first: u32,
+    pub first_instance: u32,
+    pub vertex_offset: Option<i32>,
+}
+
+/// All that decides the method, besides the draws.
+#[derive(Clone, Copy, Default)]
+pub struct Situation {
+    pub state: DrawState,
+    pub uses: Uses,
+    /// Some per-instance attribute has a divisor other than one.
+    pub divisors: bool,
+    pub can_flip: bool,
+    /// The shaders can be told about each piece.
+    pub can_tell: bool,
+    /// The fragment shader can also discard all primitives but one.
+    pub can_select: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// Each primitive's own run of vertices is drawn. In a strip of triangles every other one then
+    /// winds the wrong way, which `flip` makes up for where it would show.
+    Windows { flip: bool },
+    /// A fan with no indices is drawn through the layer's, three at a time.
+    FanIndices,
+    /// The draw is repeated, and the fragment shader keeps one `PrimitiveId` each time.
+    Select { restart: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Plan {
+    pub method: Method,
+    pub pieces: Pieces,
+    /// Instances are reached by moving the vertex buffers, since `firstInstance` ignores divisors.
+    pub moves_buffers: bool,
+    shape: Shape,
+}
+
+/// The vertices in a primitive, and from the start of one to the start of the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Shape {
+    size: u32,
+    step: u32,
+}
+
+impl Shape {
+    fn of(topology: Topology) -> Self {
+        let (size, step) = match topology {
+            Topology::POINT_LIST => (1, 1),
+            Topology::LINE_LIST => (2, 2),
+            Topology::LINE_STRIP => (2, 1),
+            Topology::TRIANGLE_STRIP | Topology::TRIANGLE_FAN => (3, 1),
+            Topology::LINE_LIST_WITH_ADJACENCY => (4, 4),
+            Topology::LINE_STRIP_WITH_ADJACENCY => (4, 1),
+            Topology::TRIANGLE_LIST_WITH_ADJACENCY => (6, 6),
+            Topology::TRIANGLE_STRIP_WITH_ADJACENCY => (6, 2),
+            _ => (3, 3),
+        };
+        Self { size, step }
+    }
+
+    /// With primitive restart, this is only the most there can be.
+    fn primitives(self, vertices: u32) -> u32 {
+        vertices.checked_sub(self.size).map_or(0, |rest| rest / self.step + 1)
+    }
+}
+
+/// One primitive of one instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cut {
+    pub draw: Draw,
+    pub flipped: bool,
+    pub piece: Piece,
+}
+
+/// `Ok(None)` if the draws hold one primitive at most; `Err` says why they cannot be cut.
+pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'static str> {
+    let Situation { state, uses, .. } = *situation;
+    let shape = Shape::of(state.topology);
+    let total = draws
+        .iter()
+        .map(|draw| u64::from(shape.primitives(draw.count)) * u64::from(draw.instances));
+    match total.fold(0, u64::saturating_add) {
+        0 | 1 => return Ok(None),
+        2..=MAX_PIECES => {}
+        _ => return Err("a draw has more than 1,048,576 primitives"),
+    }
+    let longest = draws.iter().map(|draw| draw.count).max().unwrap_or(0);
+    let indexed = draws[0].vertex_offset.is_some();
+    let instanced = draws[0].instances > 1;
+    let several = shape.primitives(longest) > 1;
+
+    let method = match several {
+        true => method(situation, shape, indexed),
+        // A restart could still shift the one primitive within its draw.
+        false if state.restart && indexed && longest > shape.size => {
+            Method::Select { restart: true }
+        }
+        false => Method::Windows { flip: false },
+    };
+    let moves_buffers = instanced && situation.divisors;
+    let told = (uses.primitive_id && several)
+        || (uses.base_vertex && several && !indexed && matches!(method, Method::Windows { .. }))
+        || (uses.draw_index && draws.len() > 1)
+        || (instanced && if moves_buffers { uses.instance_index } else { uses.base_instance });
+    let pieces = match method {
+        Method::Select { .. } if !situation.can_select || !situation.can_tell => {
+            return Err(
+                "picking primitives out of this draw takes the geometryShader feature, a free \
+                        uniform buffer, late fragment tests and no transform feedback",
+            );
+        }
+        Method::Select { .. } if longest > MAX_REPEATED_VERTICES => {
+            return Err(
+                "a draw that must be repeated for each primitive has more than 8,192 vertices",
+            );
+        }
+        Method::Select { .. } => Pieces::Selection,
+        _ if told && !situation.can_tell => {
+            return Err(
+                "keeping its built-ins right takes a free uniform buffer and no transform feedback",
+            );
+        }
+        _ if told => Pieces::Offsets,
+        _ => Pieces::Nothing,
+    };
+    Ok(Some(Plan { method, pieces, moves_buffers, shape }))
+}
+
+fn method(situation: &Situation, shape: Shape, indexed: bool) -> Method {
+    let Situation { state, uses, can_flip, .. } = *situation;
+    let restart = state.restart && indexed;
+    let facing_shows = !state.cull.is_empty() || state.stencil_test || uses.front_facing;
+    let select = Method::Select { restart };
+    match state.topology {
+        // How many primitives came before depends on the restarts.
+        _ if restart && uses.primitive_id => select,
+        Topology::TRIANGLE_FAN if indexed => select,
+        Topology::TRIANGLE_FAN => Method::FanIndices,
+        Topology::TRIANGLE_STRIP | Topology::TRIANGLE_STRIP_WITH_ADJACENCY => {
+            let vertex_order_shows = uses.barycentrics || uses.transform_feedback;
+            // After a restart nobody knows which triangles are odd, nor where adjacent ones begin.
+            if vertex_order_shows
+                || (facing_shows && (restart || !can_flip))
+                || (restart && shape.step > 1)
+            {
+                return select;
+            }
+            Method::Windows { flip: facing_shows }
+        }
+        // The pattern runs on from one segment to the next.
+        Topology::LINE_STRIP | Topology::LINE_STRIP_WITH_ADJACENCY if state.stippled => select,
+        _ if restart && shape.step > 1 => select,
+        _ => Method::Windows { flip: false },
+    }
+}
+
+impl Plan {
+    /// The layer's indices for a draw that is cut by [`Method::FanIndices`].
+    pub fn fan_indices(&self, draw: &Draw) -> Vec<u32> {
+        (0..self.shape.primitives(draw.count)).flat_map(|index| [0, index + 1, index + 2]).collect()
+    }
+
+    /// The primitives of one instance of the draw that is number `draw_index` in its call.
+    pub fn cuts(self, draw: Draw, draw_index: u32, instance: u32) -> impl Iterator<Item = Cut> {
+        let Shape { size, step } = self.shape;
+        let mut whole = Cut {
+            draw: Draw { instances: 1, ..draw },
+            flipped: false,
+            piece: Piece { only_primitive: -1, draw_index: draw_index as i32, ..Piece::default() },
+        };
+        if self.moves_buffers {
+            whole.piece.instance_index = instance as i32;
+        } else {
+            whole.draw.first_instance = draw.first_instance.wrapping_add(instance);
+            whole.piece.base_instance = (instance as i32).wrapping_neg();
+        }
+        (0..self.shape.primitives(draw.count)).map(move |index| {
+            let (mut cut, start) = (whole, index * step);
+            match self.method {
+                Method::Windows { flip } => {
+                    cut.draw =
+                        Draw { first: draw.first.wrapping_add(start), count: size, ..cut.draw };
+                    cut.flipped = flip && index % 2 == 1;
+                    cut.piece.primitive_id = index as i32;
+                    if draw.vertex_offset.is_none() {
+                        cut.piece.base_vertex = (start as i32).wrapping_neg();
+                    }
+                }
+                Method::FanIndices => {
+                    cut.draw = Draw {
+                        first: index * 3,
+                        count: 3,
+                        vertex_offset: Some(draw.first as i32),
+                        ..cut.draw
+                    };
+                    cut.piece.primitive_id = index as i32;
+                }
+                Method::Select { restart } => {
+                    cut.draw.count = if restart { draw.count } else { start + size };
+                    cut.piece.only_primitive = index as i32;
+                }
+            }
+            cut
+        })
+    }
+}
+
+impl Draw {
+    /// # Safety
+    ///
+    /// The command buffer must be ready for this draw.
+    pub unsafe fn record(self, commands: &super::Commands, buffer: vk::CommandBuffer) {
+        let Self { count, instances, first, first_instance, vertex_offset } = self;
+        // SAFETY: as the caller promises.
+        unsafe {
+            match vertex_offset {
+                None => (commands.draw_direct)(buffer, count, instances, first, first_instance),
+                Some(offset) => {
+                    (commands.draw_indexed)(buffer, count, instances, first, offset, first_instance)
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

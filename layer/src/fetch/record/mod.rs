@@ -1,0 +1,140 @@
+//! Command buffers.
+//!
+//! Hooks only take notes until a draw needs the layer: then [`draw`] binds the attachments
+//! ([`bindings`]), adds barriers ([`barriers`]) and cuts the draw ([`cut`]). A secondary command
+//! buffer that does not know its attachments is kept ([`capture`]) and recorded again when it is
+//! executed ([`secondary`]).
+
+#[macro_use]
+mod capture;
+mod barriers;
+mod bindings;
+pub mod buffers;
+mod commands;
+mod cut;
+mod draw;
+pub mod passes;
+pub mod push;
+mod scratch;
+mod secondary;
+mod states;
+mod vertices;
+
+use std::cell::UnsafeCell;
+use std::collections::HashMap;
+use std::ptr::NonNull;
+
+pub use buffers::Pool;
+pub use commands::Commands;
+pub use states::States;
+
+use super::Fetch;
+use super::descriptors::Pools;
+use super::pipeline::Pipeline;
+use super::pipeline::state::DrawState;
+use crate::frame::guard::{Outcome, catch};
+use crate::frame::{HandleMap, REFUSED, VkResult};
+use crate::vk;
+
+/// The command buffers of every device that fetches. Dispatchable handles are unique in a process,
+/// so one lookup finds both a buffer and its device.
+static BUFFERS: HandleMap<Buffer> = HandleMap::new();
+
+struct Buffer(UnsafeCell<Recording>);
+
+// SAFETY: Vulkan has the application keep other threads off a command buffer while it is recorded,
+// reset or freed. At any other time it is only read.
+unsafe impl Send for Buffer {}
+// SAFETY: as above.
+unsafe impl Sync for Buffer {}
+
+/// What the layer knows of one command buffer.
+pub struct Recording {
+    fetch: NonNull<Fetch>,
+    handle: vk::CommandBuffer,
+    kind: buffers::Kind,
+    /// The bound pipeline, if the layer built it; and the variant that the driver has bound.
+    pipeline: Option<NonNull<Pipeline>>,
+    bound: vk::Pipeline,
+    hazards: barriers::Hazards,
+    bindings: bindings::Bindings,
+    capture: capture::Capture,
+    pass: Option<passes::Pass>,
+    dynamic: DrawState,
+    vertices: vertices::Vertices,
+    /// The layer's sets for the current subpass.
+    sets: HashMap<draw::SetKey, vk::DescriptorSet>,
+    pools: Pools,
+    scratch: scratch::Scratch,
+    secondaries: secondary::Secondaries,
+    /// What `vkEndCommandBuffer` will return.
+    result: vk::Result,
+    draws_cut: u64,
+}
+
+impl Recording {
+    fn new(fetch: &Fetch, handle: vk::CommandBuffer, kind: buffers::Kind) -> Self {
+        Self {
+            fetch: fetch.into(),
+            handle,
+            kind,
+            pipeline: None,
+            bound: vk::Pipeline::null(),
+            hazards: Default::default(),
+            bindings: Default::default(),
+            capture: Default::default(),
+            pass: None,
+            dynamic: Default::default(),
+            vertices: Default::default(),
+            sets: Default::default(),
+            pools: Default::default(),
+            scratch: Default::default(),
+            secondaries: Default::default(),
+            result: vk::Result::SUCCESS,
+            draws_cut: 0,
+        }
+    }
+
+    /// Forgets what is bound, as Vulkan does at a begin and after `vkCmdExecuteCommands`.
+    fn forget_state(&mut self) {
+        self.pipeline = None;
+        self.bindings.clear();
+        self.vertices.clear();
+    }
+
+    /// Lets go of all that the last recording held. Memory is kept for the next.
+    fn reset(&mut self, fetch: &Fetch) {
+        self.forget_state();
+        self.set_pass(None);
+        self.capture.reset();
+        self.secondaries.reset(fetch);
+        self.pools.reset(fetch);
+        self.scratch.reset();
+        self.result = vk::Result::SUCCESS;
+    }
+
+    /// Keeps the first failure for `vkEndCommandBuffer`, as a driver does.
+    fn check(&mut self, result: VkResult<()>) {
+        if self.result == vk::Result::SUCCESS {
+            self.result = result.raw();
+        }
+    }
+}
+
+/// The whole of a hook on a command buffer.
+#[inline(always)]
+unsafe fn with_recording<R: Outcome, Hook: FnOnce(&mut Recording, &Fetch) -> R>(
+    handle: vk::CommandBuffer,
+    body: Hook,
+) -> R::Raw {
+    let Some(buffer) = BUFFERS.get(handle) else { return R::FAILED };
+    // SAFETY: valid usage gives this thread the buffer, and keeps its device alive.
+    let (recording, fetch) = unsafe { (&mut *buffer.0.get(), (*buffer.0.get()).fetch.as_ref()) };
+    match catch::<Hook, R>(&fetch.context.log, || body(recording, fetch)) {
+        Some(outcome) => outcome.raw(),
+        None => {
+            recording.check(Err(REFUSED));
+            R::FAILED
+        }
+    }
+}

@@ -1,0 +1,270 @@
+//! Render pass instances: which attachments a draw would fetch from.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use super::{Recording, with_recording};
+use crate::fetch::Fetch;
+use crate::fetch::offer::Dynamic;
+use crate::fetch::pass::local_read::{self, Rendering};
+use crate::fetch::pass::{Formats, RenderPass, Scope, Subpass, convert};
+use crate::frame::{Arena, VkResult, chain, raw};
+use crate::vk;
+
+/// How a render pass instance reaches the driver.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// The application's render pass object.
+    Object,
+    /// Dynamic rendering, with local read.
+    LocalRead,
+    /// Dynamic rendering, as a render pass object.
+    Converted,
+    /// Dynamic rendering as it came, with the driver's own tile images.
+    Driver,
+    /// Dynamic rendering as it came, where nothing can fetch.
+    Unserved,
+}
+
+#[derive(Clone)]
+pub struct Pass {
+    pub kind: Kind,
+    pub subpass: Arc<Subpass>,
+    /// The render pass that the driver has, and the subpass's number.
+    pub object: Option<(Arc<RenderPass>, u32)>,
+    pub formats: Option<Arc<Formats>>,
+    /// By slot; `None` in a secondary that was not told.
+    pub views: Option<Vec<vk::ImageView>>,
+    /// With local read, the layouts to undo at the end, unless it is only a suspension.
+    transitions: Option<Vec<vk::ImageMemoryBarrier<'static>>>,
+}
+
+impl Pass {
+    pub fn of_object(
+        render_pass: Arc<RenderPass>,
+        index: u32,
+        views: Option<Vec<vk::ImageView>>,
+    ) -> Option<Self> {
+        let subpass = render_pass.subpasses.get(index as usize)?.clone();
+        Some(Self {
+            kind: Kind::Object,
+            subpass,
+            object: Some((render_pass, index)),
+            formats: None,
+            views,
+            transitions: None,
+        })
+    }
+
+    /// Dynamic rendering whose attachments are not known. `convertible` says whether a render pass
+    /// object could stand in.
+    pub fn of_formats(fetch: &Fetch, formats: Formats, convertible: bool) -> Self {
+        let kind = match fetch.setup.dynamic {
+            Dynamic::Driver => Kind::Driver,
+            Dynamic::LocalRead => Kind::LocalRead,
+            Dynamic::RenderPasses { .. } if convertible && convert::is_on(fetch) => Kind::Converted,
+            Dynamic::RenderPasses { .. } => Kind::Unserved,
+        };
+        let subpass = Arc::new(Subpass { view_mask: formats.view_mask, ..Subpass::default() });
+        Self {
+            kind,
+            subpass,
+            object: None,
+            formats: Some(Arc::new(formats)),
+            views: None,
+            transitions: None,
+        }
+    }
+
+    pub fn convert_to(&mut self, render_pass: Arc<RenderPass>) {
+        self.subpass = render_pass.subpasses[0].clone();
+        self.object = Some((render_pass, 0));
+    }
+}
+
+impl Recording {
+    /// Dependencies between subpasses, and the end of a pass, order what is still being read.
+    pub(super) fn set_pass(&mut self, pass: Option<Pass>) {
+        self.pass = pass;
+        self.hazards.clear();
+        self.sets.clear();
+    }
+
+    unsafe fn enter_object(&mut self, fetch: &Fetch, info: &vk::RenderPassBeginInfo) {
+        let views = match fetch.framebuffers.get(info.framebuffer) {
+            Some(framebuffer) => &framebuffer.views[..],
+            // SAFETY: valid usage.
+            None => unsafe {
+                let imageless = chain::find::<vk::RenderPassAttachmentBeginInfo>(info.p_next);
+                imageless.map_or(&[][..], |given| {
+                    raw::slice(given.p_attachments, given.attachment_count)
+                })
+            },
+        };
+        let render_pass = fetch.render_passes.share(info.render_pass);
+        self.set_pass(
+            render_pass
+                .and_then(|render_pass| Pass::of_object(render_pass, 0, Some(views.to_vec()))),
+        );
+    }
+
+    fn enter_next_subpass(&mut self) {
+        let next = self.pass.take().and_then(|Pass { object, views, .. }| {
+            let (render_pass, index) = object?;
+            Pass::of_object(render_pass, index + 1, views)
+        });
+        self.set_pass(next);
+    }
+
+    unsafe fn begin_rendering(&mut self, fetch: &Fetch, info: vk::RenderingInfo) {
+        let arena = Arena::default();
+        // SAFETY: valid usage.
+        let mut rendering = unsafe { Rendering::new(fetch, info) };
+        let mut pass =
+            Pass::of_formats(fetch, rendering.formats(), convert::is_possible(&rendering));
+        if pass.kind == Kind::Converted {
+            // SAFETY: valid usage.
+            let result = unsafe { self.begin_converted(fetch, &rendering, &mut pass) };
+            self.check(result);
+            if result.is_ok() {
+                return self.set_pass(Some(pass));
+            }
+            // The commands that follow must still find themselves inside a pass.
+            pass.kind = Kind::Unserved;
+        }
+        if let Some(formats) = pass.formats.as_ref().filter(|_| pass.kind == Kind::LocalRead) {
+            let transitions = rendering.make_readable(fetch, &arena);
+            let layout = |slot: usize| {
+                rendering.attachments[slot].map(|it| it.info.image_layout).unwrap_or_default()
+            };
+            pass.subpass = Arc::new(local_read::subpass(formats, layout));
+            // No barrier may stand between a suspension and its resumption.
+            if !info.flags.contains(vk::RenderingFlags::RESUMING) {
+                self.change_layouts(fetch, transitions.clone());
+            }
+            pass.transitions =
+                (!info.flags.contains(vk::RenderingFlags::SUSPENDING)).then_some(transitions);
+        }
+        pass.views = Some(rendering.views());
+        self.set_pass(Some(pass));
+        // SAFETY: valid usage, with the images in the layouts that it now names.
+        unsafe { (fetch.next.begin_rendering)(self.handle, &rendering.info) };
+    }
+
+    unsafe fn begin_converted(
+        &self,
+        fetch: &Fetch,
+        rendering: &Rendering,
+        pass: &mut Pass,
+    ) -> VkResult<()> {
+        let converted = convert::convert(fetch, rendering)?;
+        let (arena, flags) = (Arena::default(), rendering.info.flags);
+        let mut info = vk::RenderPassBeginInfo::default()
+            .render_pass(converted.render_pass.object.handle)
+            .framebuffer(converted.framebuffer)
+            .render_area(rendering.info.render_area)
+            .clear_values(&converted.clear_values);
+        let contents = match flags.contains(vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS)
+        {
+            true if flags.contains(vk::RenderingFlags::CONTENTS_INLINE_EXT) => {
+                vk::SubpassContents::INLINE_AND_SECONDARY_COMMAND_BUFFERS_EXT
+            }
+            true => vk::SubpassContents::SECONDARY_COMMAND_BUFFERS,
+            false => vk::SubpassContents::INLINE,
+        };
+        // SAFETY: valid usage; the render pass and the framebuffer were made from it.
+        unsafe {
+            if let Some(&group) =
+                chain::find::<vk::DeviceGroupRenderPassBeginInfo>(rendering.info.p_next)
+            {
+                chain::push(&arena, &mut info.p_next, group);
+            }
+            (fetch.next.begin_render_pass)(self.handle, &info, contents);
+        }
+        pass.convert_to(converted.render_pass);
+        pass.views = Some(converted.views);
+        Ok(())
+    }
+
+    /// The barrier is needed with no transition too: the application's own name no fetch.
+    fn change_layouts(&self, fetch: &Fetch, mut transitions: Vec<vk::ImageMemoryBarrier>) {
+        for transition in &mut transitions {
+            let scope = Scope::of(transition.subresource_range.aspect_mask);
+            *transition = transition.src_access_mask(scope.writes).dst_access_mask(scope.accesses);
+        }
+        self.barrier(fetch, Scope::all(), vk::DependencyFlags::empty(), &transitions);
+    }
+
+    fn end_rendering(&mut self, fetch: &Fetch, pass_on: impl FnOnce()) {
+        let kind = self.pass.as_ref().map(|pass| pass.kind);
+        let transitions = self.pass.as_mut().and_then(|pass| pass.transitions.take());
+        if kind == Some(Kind::LocalRead) && transitions.is_none() {
+            // The part that resumes cannot know what this one read.
+            self.finish_reads(fetch);
+        }
+        self.set_pass(None);
+        match kind {
+            // SAFETY: the layer began this render pass.
+            Some(Kind::Converted) => unsafe { (fetch.next.end_render_pass)(self.handle) },
+            _ => pass_on(),
+        }
+        if let Some(mut transitions) = transitions {
+            for transition in &mut transitions {
+                std::mem::swap(&mut transition.old_layout, &mut transition.new_layout);
+            }
+            self.change_layouts(fetch, transitions);
+        }
+    }
+}
+
+/// Declares hooks that do `$body` and then pass the command on.
+macro_rules! hooks {
+    ($($name:ident($($parameter:ident: $type:ty),*) |$recording:ident, $fetch:ident| $body:expr;)*) => {$(
+        pub unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($parameter: $type),*) {
+            // SAFETY: valid usage.
+            unsafe {
+                with_recording(handle, |$recording, $fetch| {
+                    $body;
+                    ($fetch.next.$name)(handle, $($parameter),*);
+                });
+            }
+        }
+    )*};
+}
+
+hooks! {
+    begin_render_pass(info: *const vk::RenderPassBeginInfo, contents: vk::SubpassContents)
+        |it, fetch| it.enter_object(fetch, &*info);
+    begin_render_pass2(info: *const vk::RenderPassBeginInfo, begin: *const vk::SubpassBeginInfo)
+        |it, fetch| it.enter_object(fetch, &*info);
+    next_subpass(contents: vk::SubpassContents) |it, fetch| it.enter_next_subpass();
+    next_subpass2(begin: *const vk::SubpassBeginInfo, end: *const vk::SubpassEndInfo) |it, fetch| it.enter_next_subpass();
+    end_render_pass() |it, fetch| it.set_pass(None);
+    end_render_pass2(end: *const vk::SubpassEndInfo) |it, fetch| it.set_pass(None);
+}
+
+pub unsafe extern "system" fn begin_rendering(
+    handle: vk::CommandBuffer,
+    info: *const vk::RenderingInfo,
+) {
+    // SAFETY: valid usage.
+    unsafe { with_recording(handle, |recording, fetch| recording.begin_rendering(fetch, *info)) }
+}
+
+pub unsafe extern "system" fn end_rendering(handle: vk::CommandBuffer) {
+    // SAFETY: valid usage.
+    unsafe {
+        with_recording(handle, |it, fetch| {
+            it.end_rendering(fetch, || (fetch.next.end_rendering)(handle))
+        })
+    }
+}
+
+pub unsafe extern "system" fn end_rendering2(handle: vk::CommandBuffer, info: *const c_void) {
+    // SAFETY: valid usage.
+    unsafe {
+        with_recording(handle, |it, fetch| {
+            it.end_rendering(fetch, || (fetch.next.end_rendering2)(handle, info))
+        })
+    }
+}

@@ -1,0 +1,297 @@
+//! Push descriptors, in all four spellings, as single descriptors that can be pushed again.
+
+use std::ffi::c_void;
+
+use super::commands::bind_point;
+use super::{Recording, with_recording};
+use crate::fetch::Fetch;
+use crate::fetch::descriptors::SetLayout;
+use crate::frame::{Arena, chain, raw};
+use crate::vk::{self, DescriptorType as Type, PipelineBindPoint as BindPoint};
+
+#[derive(Clone, Copy)]
+pub struct Pushed {
+    /// Binding and element.
+    pub place: (u32, u32),
+    kind: Type,
+    value: Value,
+}
+
+#[derive(Clone, Copy)]
+enum Value {
+    Image(vk::DescriptorImageInfo),
+    Buffer(vk::DescriptorBufferInfo),
+    Texels(vk::BufferView),
+    Structure(vk::AccelerationStructureKHR),
+}
+
+/// Where descriptors of one type lie in the application's memory.
+#[derive(Clone, Copy)]
+struct Run {
+    binding: u32,
+    element: u32,
+    count: u32,
+    kind: Type,
+    first: *const c_void,
+    /// `None` for a plain array.
+    stride: Option<usize>,
+}
+
+impl Run {
+    unsafe fn of_write(write: &vk::WriteDescriptorSet) -> Self {
+        let first = match write.descriptor_type {
+            kind if is_buffer(kind) => write.p_buffer_info.cast(),
+            kind if is_texels(kind) => write.p_texel_buffer_view.cast(),
+            Type::ACCELERATION_STRUCTURE_KHR => {
+                // SAFETY: valid usage.
+                let chained = unsafe {
+                    chain::find::<vk::WriteDescriptorSetAccelerationStructureKHR>(write.p_next)
+                };
+                chained.map_or(std::ptr::null(), |chained| chained.p_acceleration_structures.cast())
+            }
+            _ => write.p_image_info.cast(),
+        };
+        let vk::WriteDescriptorSet {
+            dst_binding,
+            dst_array_element,
+            descriptor_count,
+            descriptor_type,
+            ..
+        } = *write;
+        Self {
+            binding: dst_binding,
+            element: dst_array_element,
+            count: descriptor_count,
+            kind: descriptor_type,
+            first,
+            stride: None,
+        }
+    }
+
+    unsafe fn read<T>(&self, index: usize) -> T {
+        // SAFETY: valid usage. A template's data need not be aligned.
+        unsafe {
+            self.first
+                .byte_add(index * self.stride.unwrap_or(size_of::<T>()))
+                .cast::<T>()
+                .read_unaligned()
+        }
+    }
+
+    unsafe fn descriptors(self, layout: &SetLayout) -> impl Iterator<Item = Pushed> {
+        let count = if self.first.is_null() { 0 } else { self.count as usize };
+        layout.consecutive(self.binding, self.element).take(count).enumerate().map(
+            move |(index, place)| {
+                // SAFETY: the type says what the data is.
+                let value = unsafe {
+                    match self.kind {
+                        kind if is_buffer(kind) => Value::Buffer(self.read(index)),
+                        kind if is_texels(kind) => Value::Texels(self.read(index)),
+                        Type::ACCELERATION_STRUCTURE_KHR => Value::Structure(self.read(index)),
+                        _ => Value::Image(self.read(index)),
+                    }
+                };
+                Pushed { place, kind: self.kind, value }
+            },
+        )
+    }
+}
+
+fn is_buffer(kind: Type) -> bool {
+    matches!(kind, Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER)
+}
+
+fn is_texels(kind: Type) -> bool {
+    matches!(kind, Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER)
+}
+
+/// The writes that push `pushed`, in the arena with all that they point to.
+fn writes<'a>(
+    arena: &'a Arena,
+    pushed: impl Iterator<Item = Pushed>,
+) -> &'a [vk::WriteDescriptorSet<'a>] {
+    let write = |Pushed { place: (binding, element), kind, value }| {
+        let write = vk::WriteDescriptorSet::default()
+            .dst_binding(binding)
+            .dst_array_element(element)
+            .descriptor_type(kind);
+        match value {
+            Value::Image(image) => write.image_info(arena.keep_all(&[image])),
+            Value::Buffer(buffer) => write.buffer_info(arena.keep_all(&[buffer])),
+            Value::Texels(view) => write.texel_buffer_view(arena.keep_all(&[view])),
+            Value::Structure(structure) => {
+                let chained = vk::WriteDescriptorSetAccelerationStructureKHR::default();
+                write.descriptor_count(1).push_next(
+                    arena.keep(chained.acceleration_structures(arena.keep_all(&[structure]))),
+                )
+            }
+        }
+    };
+    arena.keep_all(&pushed.map(write).collect::<Vec<_>>())
+}
+
+/// # Safety
+///
+/// Set `number` of `layout` must be the push set that the descriptors were written for.
+pub unsafe fn record(
+    fetch: &Fetch,
+    buffer: vk::CommandBuffer,
+    layout: vk::PipelineLayout,
+    number: u32,
+    pushed: &[Pushed],
+) {
+    let arena = Arena::default();
+    let writes = writes(&arena, pushed.iter().copied());
+    if !writes.is_empty() {
+        // SAFETY: as the caller promises.
+        unsafe {
+            (fetch.next.push_set)(
+                buffer,
+                BindPoint::GRAPHICS,
+                layout,
+                number,
+                writes.len() as u32,
+                writes.as_ptr(),
+            )
+        };
+    }
+}
+
+impl Recording {
+    /// Only the graphics bind point matters, even to a secondary: inside a pass nothing else runs.
+    unsafe fn push(
+        &mut self,
+        fetch: &Fetch,
+        point: BindPoint,
+        handle: vk::PipelineLayout,
+        number: u32,
+        runs: impl Iterator<Item = Run> + Clone,
+    ) {
+        let Some(layout) = fetch.layouts.get(handle).filter(|_| point == BindPoint::GRAPHICS)
+        else {
+            return;
+        };
+        let Some(set) = layout.set(number as usize) else { return };
+        // SAFETY: valid usage.
+        let pushed = || runs.clone().flat_map(|run| unsafe { run.descriptors(set) });
+        self.note_pushed(fetch, layout, number, pushed());
+        if self.capture.is_active() {
+            self.capture.hold(fetch, handle);
+            self.capture.keep(|arena| {
+                let writes = writes(arena, pushed());
+                let (count, writes) = (writes.len() as u32, writes.as_ptr().cast::<c_void>());
+                // SAFETY: the writes are in the arena.
+                move |target| unsafe {
+                    push_set(target, point, handle, number, count, writes.cast())
+                }
+            });
+        }
+    }
+
+    unsafe fn push_writes(
+        &mut self,
+        fetch: &Fetch,
+        point: BindPoint,
+        layout: vk::PipelineLayout,
+        number: u32,
+        writes: &[vk::WriteDescriptorSet],
+    ) {
+        // SAFETY: valid usage.
+        unsafe {
+            self.push(fetch, point, layout, number, writes.iter().map(|write| Run::of_write(write)))
+        };
+    }
+
+    unsafe fn push_template(
+        &mut self,
+        fetch: &Fetch,
+        template: vk::DescriptorUpdateTemplate,
+        layout: vk::PipelineLayout,
+        number: u32,
+        data: *const c_void,
+    ) {
+        let Some(template) = fetch.templates.get(template) else { return };
+        let runs = template.entries.iter().map(|entry| Run {
+            binding: entry.dst_binding,
+            element: entry.dst_array_element,
+            count: entry.descriptor_count,
+            kind: entry.descriptor_type,
+            first: data.wrapping_byte_add(entry.offset),
+            stride: Some(entry.stride),
+        });
+        // SAFETY: valid usage.
+        unsafe { self.push(fetch, template.bind_point, layout, number, runs) };
+    }
+}
+
+pub unsafe extern "system" fn push_set(
+    handle: vk::CommandBuffer,
+    point: BindPoint,
+    layout: vk::PipelineLayout,
+    number: u32,
+    count: u32,
+    writes: *const vk::WriteDescriptorSet,
+) {
+    // SAFETY: valid usage.
+    unsafe {
+        with_recording(handle, |recording, fetch| {
+            recording.push_writes(fetch, point, layout, number, raw::slice(writes, count));
+            (fetch.next.push_set)(handle, point, layout, number, count, writes);
+        });
+    }
+}
+
+pub unsafe extern "system" fn push_set2(
+    handle: vk::CommandBuffer,
+    info: *const vk::PushDescriptorSetInfoKHR,
+) {
+    // SAFETY: valid usage.
+    unsafe {
+        with_recording(handle, |recording, fetch| {
+            let writes = raw::slice((*info).p_descriptor_writes, (*info).descriptor_write_count);
+            recording.push_writes(
+                fetch,
+                bind_point((*info).stage_flags),
+                (*info).layout,
+                (*info).set,
+                writes,
+            );
+            (fetch.next.push_set2)(handle, info);
+        });
+    }
+}
+
+pub unsafe extern "system" fn push_template(
+    handle: vk::CommandBuffer,
+    template: vk::DescriptorUpdateTemplate,
+    layout: vk::PipelineLayout,
+    number: u32,
+    data: *const c_void,
+) {
+    // SAFETY: valid usage.
+    unsafe {
+        with_recording(handle, |recording, fetch| {
+            recording.push_template(fetch, template, layout, number, data);
+            (fetch.next.push_template)(handle, template, layout, number, data);
+        });
+    }
+}
+
+pub unsafe extern "system" fn push_template2(
+    handle: vk::CommandBuffer,
+    info: *const vk::PushDescriptorSetWithTemplateInfoKHR,
+) {
+    // SAFETY: valid usage.
+    unsafe {
+        with_recording(handle, |recording, fetch| {
+            recording.push_template(
+                fetch,
+                (*info).descriptor_update_template,
+                (*info).layout,
+                (*info).set,
+                (*info).p_data,
+            );
+            (fetch.next.push_template2)(handle, info);
+        });
+    }
+}
