@@ -125,10 +125,11 @@ printf '%s\n' "${text%%"$relative"*}$library${text#*"$relative"}" >"$work/manife
 put 644 "$work/manifest" "$prefix/share/$manifest"
 [[ $data == "$prefix/share" ]] || put 644 "$work/manifest" "$data/$manifest"
 
-# Old loaders honour VK_INSTANCE_LAYERS only for explicit layers, so they get the manifest twice.
-# New ones honour it for implicit layers too, and warn every program about the duplicate.
+# Loaders before 1.3.250 honour VK_INSTANCE_LAYERS only for explicit layers, so they get the manifest
+# twice. Later ones have no need of that, and the newest warn every program about the duplicate.
 explicit=$data/${manifest/implicit/explicit}
-if [[ $("$tree/bin/vkmend" doctor 2>/dev/null | head -n 1) =~ ^Vulkan\ loader\ 1\.[0-3]\. ]]; then
+if [[ $("$tree/bin/vkmend" doctor 2>/dev/null) =~ ^Vulkan\ loader\ 1\.([0-9]+)\.([0-9]+) ]] &&
+    ((BASH_REMATCH[1] * 10000 + BASH_REMATCH[2] < 30250)); then
     put 644 "$work/manifest" "$explicit"
 elif grep -qxF -- "$explicit" "$record"; then
     rm -f -- "$explicit"

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Builds the example into a folder that holds all it needs, and runs wherever it is moved.
+#
+# Usage: examples/bundle/build.sh FOLDER [LIBRARY]     (default: target/release/libVkLayer_mend.so)
+set -euo pipefail
+here=$(dirname -- "$0")
+# For glslang and the Vulkan headers: tile images need versions from 2023 or later.
+# shellcheck source=scripts/env.sh
+source "$here/../../scripts/env.sh"
+out=${1:?usage: build.sh FOLDER [LIBRARY]}
+mkdir -p -- "$out"
+
+# The bundle: the library and, on Linux, a manifest that points at it.
+cp -- "${2:-$target_dir/release/libVkLayer_mend.so}" "$out/libVkLayer_mend.so"
+sed 's|"libVkLayer_mend.so"|"./libVkLayer_mend.so"|' "$root/manifest/VkLayer_mend.json" >"$out/VkLayer_mend.json"
+
+for stage in vert frag; do
+    glslang --quiet --target-env vulkan1.1 "-I$root/glsl" --vn "scene_$stage" -o "$out/scene.$stage.h" "$here/scene.$stage"
+done
+"${CC:-cc}" -std=c11 -Wall -Wextra -Werror "-I$out" "-I$VKMEND_TOOLS/include" \
+    "$here/main.c" "$here/scene.c" -o "$out/bundle" -l:libvulkan.so.1

@@ -1,0 +1,375 @@
+//! Android's Vulkan loader, played on Linux: it opens the layer and lavapipe itself, and joins them.
+//!
+//! It differs from Linux's loader as Android's does. It reads no manifest and negotiates no version,
+//! asks about a null physical device, unloads the layer after discovery, and passes an instance link
+//! of two fields. That link lies against an unreadable page here, so a read of a third one crashes.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::{transmute, transmute_copy};
+use std::path::{Path, PathBuf};
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+use std::{fs, slice};
+
+use ash::vk::{self, Handle};
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use vkmend_tests::*;
+
+type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
+
+/// The loader's structure in the chain of a create-info.
+#[repr(C)]
+struct LayerCreateInfo {
+    s_type: vk::StructureType,
+    p_next: *const c_void,
+    /// 0: `value` is a [`Link`]. 1: it is the function that sets an object's dispatch word.
+    function: u32,
+    value: *const c_void,
+}
+
+/// On Android an instance's link ends after `instance_proc_addr`.
+#[repr(C)]
+struct Link {
+    next: *const Link,
+    instance_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+}
+
+static LAYER: OnceLock<Library> = OnceLock::new();
+static DRIVER: OnceLock<vk::PFN_vkGetInstanceProcAddr> = OnceLock::new();
+/// This loader makes one instance and one device in its life.
+static INSTANCE: OnceLock<vk::Instance> = OnceLock::new();
+/// Their addresses are the dispatch words of the instance's objects and the device's.
+static KEYS: [u64; 2] = [0, 0];
+
+fn open(path: &Path, flags: i32) -> Option<Library> {
+    // SAFETY: the layer and the driver are made to be opened.
+    unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL | flags) }.ok()
+}
+
+unsafe fn export<F: Copy>(library: &Library, name: &str) -> F {
+    // SAFETY: the caller names the symbol's type.
+    *unsafe { library.get::<F>(name.as_bytes()) }.unwrap()
+}
+
+/// Calls an enumerating command twice, as applications do.
+fn list<T: Default + Clone>(enumerate: impl Fn(&mut u32, *mut T) -> vk::Result) -> Vec<T> {
+    let mut count = 0;
+    enumerate(&mut count, null_mut()).result().unwrap();
+    let mut items = vec![T::default(); count as usize];
+    enumerate(&mut count, items.as_mut_ptr()).result().unwrap();
+    items
+}
+
+/// The layer's instance and device extensions, found as Android finds them.
+fn discover(path: &Path) -> [Vec<String>; 2] {
+    let library = open(path, 0).unwrap();
+    let nothing = vk::PhysicalDevice::null();
+    // SAFETY: each export has its specified type, and Android passes a null physical device.
+    let extensions = unsafe {
+        let of_instance: vk::PFN_vkEnumerateInstanceLayerProperties =
+            export(&library, "vkEnumerateInstanceLayerProperties");
+        let of_device: vk::PFN_vkEnumerateDeviceLayerProperties =
+            export(&library, "vkEnumerateDeviceLayerProperties");
+        let layers = list(|count, out| of_instance(count, out));
+        let device_layers = list(|count, out| of_device(nothing, count, out));
+        let bytes = |layers: &[vk::LayerProperties]| {
+            slice::from_raw_parts(layers.as_ptr().cast::<u8>(), size_of_val(layers)).to_vec()
+        };
+        assert_eq!(bytes(&layers), bytes(&device_layers));
+        assert_eq!(layers.len(), 1);
+        assert_eq!(layers[0].layer_name_as_c_str(), Ok(MEND));
+
+        let of_instance: vk::PFN_vkEnumerateInstanceExtensionProperties =
+            export(&library, "vkEnumerateInstanceExtensionProperties");
+        let of_device: vk::PFN_vkEnumerateDeviceExtensionProperties =
+            export(&library, "vkEnumerateDeviceExtensionProperties");
+        [
+            list(|count, out| of_instance(MEND.as_ptr(), count, out)),
+            list(|count, out| of_device(nothing, MEND.as_ptr(), count, out)),
+        ]
+    };
+    library.close().unwrap();
+    assert!(open(path, libc::RTLD_NOLOAD).is_none(), "the layer stays loaded after discovery");
+    let name = |it: &vk::ExtensionProperties| {
+        it.extension_name_as_c_str().unwrap().to_string_lossy().into()
+    };
+    extensions.map(|list| list.iter().map(name).collect())
+}
+
+/// The driver's command of that name.
+unsafe fn driver<F>(name: &CStr) -> F {
+    let instance = INSTANCE.get().copied().unwrap_or_default();
+    // SAFETY: the caller names the command's type, which is a function pointer.
+    unsafe { transmute_copy(&DRIVER.get().unwrap()(instance, name.as_ptr()).unwrap()) }
+}
+
+/// The layer's `vkGetInstanceProcAddr`, by its export.
+unsafe fn layer(instance: vk::Instance, name: &CStr) -> vk::PFN_vkVoidFunction {
+    // SAFETY: the export has its specified type.
+    unsafe {
+        let lookup: vk::PFN_vkGetInstanceProcAddr = export(LAYER.get()?, "vkGetInstanceProcAddr");
+        lookup(instance, name.as_ptr())
+    }
+}
+
+macro_rules! command {
+    ($function:expr) => {
+        transmute::<*const (), vk::PFN_vkVoidFunction>($function as *const ())
+    };
+}
+
+/// Gives `object` the dispatch word of `parent`.
+unsafe extern "system" fn adopt(parent: *const usize, object: *mut usize) -> vk::Result {
+    // SAFETY: a dispatchable object starts with that word.
+    unsafe { *object = *parent };
+    vk::Result::SUCCESS
+}
+
+/// What stands between the layer and the driver: it gives each new object its dispatch word.
+mod bottom {
+    use super::*;
+
+    unsafe fn mark(key: usize, object: impl Handle) {
+        // SAFETY: a dispatchable object starts with a word that is the loader's.
+        unsafe { *(object.as_raw() as *mut *const u64) = &KEYS[key] };
+    }
+
+    fn own(name: &CStr) -> vk::PFN_vkVoidFunction {
+        // SAFETY: callers give each pointer back the type of its name.
+        unsafe {
+            match name.to_bytes() {
+                b"vkGetInstanceProcAddr" => command!(instance_proc_addr),
+                b"vkGetDeviceProcAddr" => command!(device_proc_addr),
+                b"vkCreateInstance" => command!(create_instance),
+                b"vkEnumeratePhysicalDevices" => command!(physical_devices),
+                b"vkCreateDevice" => command!(create_device),
+                b"vkGetDeviceQueue" => command!(queue),
+                b"vkAllocateCommandBuffers" => command!(command_buffers),
+                _ => None,
+            }
+        }
+    }
+
+    pub unsafe extern "system" fn instance_proc_addr(
+        instance: vk::Instance,
+        name: *const c_char,
+    ) -> vk::PFN_vkVoidFunction {
+        // SAFETY: the caller's arguments, passed on.
+        unsafe { own(CStr::from_ptr(name)).or_else(|| DRIVER.get()?(instance, name)) }
+    }
+
+    pub unsafe extern "system" fn device_proc_addr(
+        device: vk::Device,
+        name: *const c_char,
+    ) -> vk::PFN_vkVoidFunction {
+        // SAFETY: the caller's arguments, passed on.
+        unsafe {
+            let next: vk::PFN_vkGetDeviceProcAddr = driver(c"vkGetDeviceProcAddr");
+            own(CStr::from_ptr(name)).or_else(|| next(device, name))
+        }
+    }
+
+    unsafe extern "system" fn create_instance(
+        info: *const vk::InstanceCreateInfo,
+        allocator: Allocator,
+        instance: *mut vk::Instance,
+    ) -> vk::Result {
+        // SAFETY: the caller's arguments, less the layer, which is the loader's affair.
+        unsafe {
+            let info = (*info).enabled_layer_names(&[]);
+            let create: vk::PFN_vkCreateInstance = driver(c"vkCreateInstance");
+            create(&info, allocator, instance).result().unwrap();
+            INSTANCE.set(*instance).unwrap();
+            mark(0, *instance);
+        }
+        vk::Result::SUCCESS
+    }
+
+    unsafe extern "system" fn physical_devices(
+        instance: vk::Instance,
+        count: *mut u32,
+        devices: *mut vk::PhysicalDevice,
+    ) -> vk::Result {
+        // SAFETY: the caller's arguments, passed on; lavapipe has one device.
+        unsafe {
+            let next: vk::PFN_vkEnumeratePhysicalDevices = driver(c"vkEnumeratePhysicalDevices");
+            let result = next(instance, count, devices);
+            devices.as_ref().inspect(|&&device| mark(0, device));
+            result
+        }
+    }
+
+    unsafe extern "system" fn create_device(
+        physical: vk::PhysicalDevice,
+        info: *const vk::DeviceCreateInfo,
+        allocator: Allocator,
+        device: *mut vk::Device,
+    ) -> vk::Result {
+        // SAFETY: the caller's arguments, passed on.
+        unsafe {
+            let create: vk::PFN_vkCreateDevice = driver(c"vkCreateDevice");
+            create(physical, info, allocator, device).result().unwrap();
+            mark(1, *device);
+        }
+        vk::Result::SUCCESS
+    }
+
+    unsafe extern "system" fn queue(device: vk::Device, family: u32, at: u32, out: *mut vk::Queue) {
+        // SAFETY: the caller's arguments, passed on.
+        unsafe {
+            driver::<vk::PFN_vkGetDeviceQueue>(c"vkGetDeviceQueue")(device, family, at, out);
+            mark(1, *out);
+        }
+    }
+
+    unsafe extern "system" fn command_buffers(
+        device: vk::Device,
+        info: *const vk::CommandBufferAllocateInfo,
+        buffers: *mut vk::CommandBuffer,
+    ) -> vk::Result {
+        // SAFETY: the caller's arguments, passed on.
+        unsafe {
+            let allocate: vk::PFN_vkAllocateCommandBuffers = driver(c"vkAllocateCommandBuffers");
+            allocate(device, info, buffers).result().unwrap();
+            (0..(*info).command_buffer_count as usize).for_each(|at| mark(1, *buffers.add(at)));
+        }
+        vk::Result::SUCCESS
+    }
+}
+
+/// What stands between the application and the layer: it puts the links in the create-infos.
+mod top {
+    use super::*;
+
+    const LINK: Link = Link {
+        next: null(),
+        instance_proc_addr: bottom::instance_proc_addr,
+        device_proc_addr: bottom::device_proc_addr,
+    };
+
+    pub unsafe extern "system" fn instance_proc_addr(
+        instance: vk::Instance,
+        name: *const c_char,
+    ) -> vk::PFN_vkVoidFunction {
+        // SAFETY: callers give each pointer back the type of its name.
+        unsafe {
+            let name = CStr::from_ptr(name);
+            match name.to_bytes() {
+                b"vkCreateInstance" => command!(create_instance),
+                b"vkCreateDevice" => command!(create_device),
+                b"vkGetDeviceProcAddr" => export(LAYER.get()?, "vkGetDeviceProcAddr"),
+                _ if instance.is_null() => None,
+                _ => layer(instance, name),
+            }
+        }
+    }
+
+    /// Calls `create` with a chain that starts with the loader's two structures.
+    fn linked(
+        s_type: vk::StructureType,
+        link: *const Link,
+        p_next: *const c_void,
+        create: impl FnOnce(*const c_void) -> vk::Result,
+    ) -> vk::Result {
+        let mut link = LayerCreateInfo { s_type, p_next, function: 0, value: link.cast() };
+        let p_next = (&raw mut link).cast_const().cast();
+        let callback = LayerCreateInfo { s_type, p_next, function: 1, value: adopt as *const _ };
+        create((&raw const callback).cast())
+    }
+
+    unsafe extern "system" fn create_instance(
+        info: *const vk::InstanceCreateInfo,
+        allocator: Allocator,
+        instance: *mut vk::Instance,
+    ) -> vk::Result {
+        // SAFETY: the link's two fields are the last of a new readable page.
+        unsafe {
+            let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+            let pages = libc::mmap(null_mut(), 2 * page, libc::PROT_NONE, flags, -1, 0);
+            assert_eq!(libc::mprotect(pages, page, libc::PROT_READ | libc::PROT_WRITE), 0);
+            let link = pages.byte_add(page).cast::<[*const (); 2]>().sub(1);
+            *link = [null(), LINK.instance_proc_addr as *const ()];
+
+            let create = layer(vk::Instance::null(), c"vkCreateInstance").unwrap();
+            let create: vk::PFN_vkCreateInstance = transmute(create);
+            let s_type = vk::StructureType::LOADER_INSTANCE_CREATE_INFO;
+            linked(s_type, link.cast(), (*info).p_next, |p_next| {
+                create(&vk::InstanceCreateInfo { p_next, ..*info }, allocator, instance)
+            })
+        }
+    }
+
+    unsafe extern "system" fn create_device(
+        physical: vk::PhysicalDevice,
+        info: *const vk::DeviceCreateInfo,
+        allocator: Allocator,
+        device: *mut vk::Device,
+    ) -> vk::Result {
+        // SAFETY: the caller's arguments, with a longer chain.
+        unsafe {
+            let create = layer(*INSTANCE.get().unwrap(), c"vkCreateDevice").unwrap();
+            let create: vk::PFN_vkCreateDevice = transmute(create);
+            linked(vk::StructureType::LOADER_DEVICE_CREATE_INFO, &LINK, (*info).p_next, |p_next| {
+                create(physical, &vk::DeviceCreateInfo { p_next, ..*info }, allocator, device)
+            })
+        }
+    }
+}
+
+#[test]
+fn the_layer_is_found_unloaded_loaded_again_and_draws() {
+    // A copy of its own, which no other test keeps loaded.
+    let folder = tempfile::tempdir_in(paths::scratch("android")).unwrap();
+    let path: PathBuf = folder.path().join("libVkLayer_mend.so");
+    fs::copy(paths::mend_library(), &path).unwrap();
+    let found = discover(&path);
+    assert_eq!(found, discover(&path));
+    assert_eq!(found[0], ["VK_EXT_layer_settings"]);
+
+    LAYER.set(open(&path, 0).unwrap()).unwrap();
+    let lavapipe = Box::leak(Box::new(open(&Driver::Lavapipe.library(), 0).unwrap()));
+    // SAFETY: the driver's exports have these types, and `top` answers as a loader does.
+    let entry = unsafe {
+        type Negotiate = unsafe extern "system" fn(*mut u32) -> vk::Result;
+        let negotiate: Negotiate = export(lavapipe, "vk_icdNegotiateLoaderICDInterfaceVersion");
+        negotiate(&mut 5).result().unwrap();
+        DRIVER.set(export(lavapipe, "vk_icdGetInstanceProcAddr")).unwrap();
+        ash::Entry::from_static_fn(ash::StaticFn {
+            get_instance_proc_addr: top::instance_proc_addr,
+        })
+    };
+
+    let mut setup = Setup::lavapipe().mend().set("lower_1d", "true").validation(Validation::Off);
+    setup = setup.set("driver_order", "false").extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME]);
+    (setup.weak, setup.api_version) = (None, vk::API_VERSION_1_1);
+    let gpu = Gpu::on(Instance::through(entry, &setup).into()).unwrap();
+
+    // Android lets a device enable only what the chain lists.
+    assert!(gpu.offers(vk::EXT_SHADER_TILE_IMAGE_NAME));
+
+    let format = vk::Format::R8G8B8A8_UNORM;
+    let ramp = gpu.image_with(texture_1d(format, 2), &[[10_u8, 20, 30, 40], [1, 2, 3, 4]]);
+    let image = gpu.image_with(target(format, 2, 1), &[[100_u8; 4]; 2]);
+    let sampler = gpu.sampler(vk::SamplerCreateInfo::default());
+    let set = gpu.set(&[Binding::combined(gpu.view(ramp.view_info()), sampler)]);
+    let add_the_ramp = "#extension GL_GOOGLE_include_directive : require
+        #include \"vkmend_fetch.glsl\"
+        layout(binding = 0) uniform sampler1D ramp;
+        layout(location = 0) out vec4 color;
+        void main() { color = gl_LastFragData[0] + texture(ramp, gl_FragCoord.x / 2); }";
+    let pass = gpu.pass(Api::RenderPass, &[image]);
+    let pipeline =
+        gpu.pipeline(&pass, &Graphics::new(add_the_ramp).layout(gpu.layout(&[set.layout])));
+    gpu.run(|cmd| {
+        cmd.render(&pass, || {
+            cmd.bind(pipeline);
+            cmd.bind_sets(pipeline, 0, &[set], &[]);
+            cmd.draw(0..3);
+            cmd.draw(0..3);
+        })
+    });
+    assert_eq!(gpu.read::<[u8; 4]>(&image), [[120, 140, 160, 180], [102, 104, 106, 108]]);
+    assert!(gpu.log().lines().any(|line| line.contains("module") && line.contains("lower-1d")));
+}
