@@ -31,8 +31,8 @@ pub struct Subpass {
     /// Empty, or one for each colour.
     pub resolves: Vec<u32>,
     pub depth_stencil: Option<u32>,
-    /// Whether depth and stencil are in a read-only layout.
-    pub read_only: bool,
+    /// `None` stands for the plain attachment layout.
+    pub depth_stencil_layout: Option<vk::ImageLayout>,
     /// Read in the general layout. One that is also a colour gets a self-dependency.
     pub inputs: Vec<u32>,
 }
@@ -203,10 +203,8 @@ impl Subpass {
             vk::ImageLayout::GENERAL
         } else if self.depth_stencil != Some(attachment) {
             vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL
-        } else if self.read_only {
-            vk::ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
         } else {
-            vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL
+            self.depth_stencil_layout.unwrap_or(vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL)
         }
     }
 }

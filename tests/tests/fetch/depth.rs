@@ -126,24 +126,91 @@ fn early_tests_read_what_a_plain_draw_wrote() {
     });
 }
 
+/// Depth 8/16 and stencil 4.
+pub fn filled(gpu: &Gpu, info: vk::ImageCreateInfo) -> Image {
+    let image = gpu.image(info);
+    gpu.write(&image, DEPTH, 0, &[0.5f32; TEXELS]);
+    gpu.write(&image, STENCIL, 0, &[4u8; TEXELS]);
+    image
+}
+
+fn mixing_both() -> Graphics {
+    mixing("", &format!("{SIXTEENTHS} + 100u * stencilAttachmentReadEXT()"))
+}
+
 #[test]
-fn depth_and_stencil_in_a_read_only_layout() {
-    let state = mixing("", &format!("{SIXTEENTHS} + 100u * stencilAttachmentReadEXT()"));
+fn depth_and_stencil_in_other_layouts() {
+    use vk::ImageLayout as L;
+    let stencil = mixing("", "stencilAttachmentReadEXT()");
+    // Each with whether it came with Vulkan 1.3.
+    let cases = [
+        (L::GENERAL, false, mixing_both(), 408),
+        (L::DEPTH_STENCIL_READ_ONLY_OPTIMAL, false, mixing_both(), 408),
+        (L::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL, false, mixing("", SIXTEENTHS), 8),
+        (L::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL, false, stencil, 4),
+        (L::ATTACHMENT_OPTIMAL, true, mixing_both(), 408),
+        (L::READ_ONLY_OPTIMAL, true, mixing_both(), 408),
+    ];
     everywhere(|gpu, api| {
-        let (image, depth) = (canvas(gpu), blank(gpu, D32_S8));
-        gpu.write(&depth, DEPTH, 0, &[0.5f32; TEXELS]);
-        gpu.write(&depth, STENCIL, 0, &[4u8; TEXELS]);
-        let mut info = PassInfo::new(api, &[image, depth]);
-        info.subpasses[0].read_only = true;
+        for (layout, new, state, seen) in &cases {
+            if *new && gpu.api_version < vk::API_VERSION_1_3 {
+                continue;
+            }
+            gpu.case(layout, || {
+                let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
+                let mut info = PassInfo::new(api, &images);
+                info.subpasses[0].depth_stencil_layout = Some(*layout);
+                let pass = gpu.pass_from(info);
+                paint_all(gpu, &pass, gpu.pipeline(&pass, state), &[0, 0]);
+                assert_mixed(gpu, &images[0], &[*seen; 2]);
+            });
+        }
+    });
+}
+
+#[test]
+fn stencil_with_a_usage_of_its_own() {
+    on(modern(), |gpu, api| {
+        let info = target(D32_S8, WIDTH, HEIGHT);
+        let mut usage = vk::ImageStencilUsageCreateInfo::default().stencil_usage(info.usage);
+        let images = [canvas(gpu), filled(gpu, info.push_next(&mut usage))];
+        let pass = gpu.pass(api, &images);
+        paint_all(gpu, &pass, gpu.pipeline(&pass, &mixing_both()), &[0]);
+        assert_mixed(gpu, &images[0], &[408]);
+    });
+}
+
+#[test]
+fn read_only_depth_that_the_application_also_samples() {
+    let state = mixing(
+        "layout(binding = 0) uniform sampler2D depths;",
+        &format!("{SIXTEENTHS} + uint(texelFetch(depths, ivec2(0), 0).x * 1000.0)"),
+    );
+    // The harness's dependencies do not name the sampling.
+    on(changed(all(), |setup| setup.validation(Validation::Core)), |gpu, api| {
+        let info = target(D32_S8, WIDTH, HEIGHT);
+        let images =
+            [canvas(gpu), filled(gpu, info.usage(info.usage | vk::ImageUsageFlags::SAMPLED))];
+        let layout = vk::ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL;
+        let mut info = PassInfo::new(api, &images);
+        info.subpasses[0].depth_stencil_layout = Some(layout);
         let pass = gpu.pass_from(info);
-        paint_all(gpu, &pass, gpu.pipeline(&pass, &state), &[0, 0]);
-        assert_mixed(gpu, &image, &[408, 408]);
+        let view = images[1].view_info().subresource_range(images[1].range().aspect_mask(DEPTH));
+        let mut binding = Binding::combined(gpu.view(view), gpu.sampler(Default::default()));
+        binding.images[0].image_layout = layout;
+        let set = gpu.set(&[binding]);
+        let pipeline = gpu.pipeline(&pass, &state.clone().layout(gpu.layout(&[set.layout])));
+        gpu.run(|cmd| {
+            cmd.bind_sets(pipeline, 0, &[set], &[]);
+            cmd.render(&pass, || paint(cmd, pipeline, 0));
+        });
+        assert_mixed(gpu, &images[0], &[508]);
     });
 }
 
 #[test]
 fn each_view_reads_its_own_depth_and_stencil() {
-    let state = mixing("", &format!("{SIXTEENTHS} + 100u * stencilAttachmentReadEXT()"));
+    let state = mixing_both();
     everywhere(|gpu, api| {
         let layered = |format| target(format, WIDTH, HEIGHT).array_layers(2);
         let image = gpu.image_with(layered(R32), &mixed(&[]).repeat(2));

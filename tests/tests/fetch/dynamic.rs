@@ -2,6 +2,7 @@
 
 use vkmend_tests::*;
 
+use crate::depth::{D32_S8, filled};
 use crate::profiles::*;
 use crate::support::*;
 
@@ -139,5 +140,117 @@ fn remapped_attachment_locations() {
             })
         });
         assert_mixed(gpu, &images[1], &[1, 2]);
+    });
+}
+
+/// The other aspect is in a layout of its own, and must come through untouched.
+#[test]
+fn only_the_depth_of_a_combined_format() {
+    use vk::{ImageAspectFlags as A, ImageLayout as L};
+    let state = mixing("", "uint(depthAttachmentReadEXT() * 16.0)").depth(vk::CompareOp::ALWAYS);
+    quietly(modern(), |gpu| {
+        let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
+        let depth_only = Image { info: images[1].info.format(vk::Format::D32_SFLOAT), ..images[1] };
+        let pass = gpu.pass(Api::Dynamic, &images);
+        let pipeline = state.with_info(gpu, &pass, |mut info| {
+            let mut formats = vk::PipelineRenderingCreateInfo::default()
+                .color_attachment_formats(&[R32])
+                .depth_attachment_format(D32_S8);
+            info.p_next = std::ptr::null();
+            gpu.pipeline_from(vk::PipelineCache::null(), info.push_next(&mut formats))
+        });
+        let mut info = PassInfo::new(Api::Dynamic, &[images[0], depth_only]);
+        info.subpasses[0].depth_stencil_layout = Some(L::DEPTH_ATTACHMENT_OPTIMAL);
+        paint_all(gpu, &gpu.pass_from(info), pipeline.unwrap(), &[0, 0]);
+        assert_mixed(gpu, &images[0], &[8, 0]);
+        assert_all(&gpu.read_part(&images[1], A::STENCIL, 0), 4u8);
+    });
+}
+
+#[test]
+fn depth_and_stencil_resolves() {
+    let state =
+        Graphics::new(shader("void main() { gl_FragDepth = depthAttachmentReadEXT() / 2; }"))
+            .depth(vk::CompareOp::ALWAYS)
+            .stencil(vk::StencilOp::INCREMENT_AND_WRAP, 0);
+    quietly(modern(), |gpu| {
+        let four = target(D32_S8, WIDTH, HEIGHT).samples(vk::SampleCountFlags::TYPE_4);
+        let (samples, resolved) = (gpu.image(four), blank(gpu, D32_S8));
+        let pass = gpu.pass(Api::Dynamic, &[samples]);
+        let pipeline = gpu.pipeline(&pass, &state);
+        let attachment = vk::RenderingAttachmentInfo::default()
+            .image_view(samples.view)
+            .image_layout(vk::ImageLayout::GENERAL)
+            .resolve_mode(vk::ResolveModeFlags::SAMPLE_ZERO)
+            .resolve_image_view(resolved.view)
+            .resolve_image_layout(vk::ImageLayout::GENERAL)
+            .load_op(vk::AttachmentLoadOp::CLEAR)
+            .clear_value(clear_depth_stencil(1., 5));
+        let rendering = vk::RenderingInfo::default()
+            .render_area(pass.info.area())
+            .layer_count(1)
+            .depth_attachment(&attachment)
+            .stencil_attachment(&attachment);
+        gpu.run(|cmd| {
+            record!(cmd, cmd_begin_rendering(&rendering));
+            paint(cmd, pipeline, 0);
+            paint(cmd, pipeline, 0);
+            cmd.end_rendering();
+        });
+        assert_all(&gpu.read_part(&resolved, vk::ImageAspectFlags::DEPTH, 0), 0.25f32);
+        assert_all(&gpu.read_part(&resolved, vk::ImageAspectFlags::STENCIL, 0), 7u8);
+    });
+}
+
+#[test]
+fn no_attachments_at_all() {
+    let count = "layout(binding = 0) buffer Counter { uint fragments; };
+        void main() { atomicAdd(fragments, 1u); }";
+    quietly(modern(), |gpu| {
+        let counter = gpu.buffer(&[0u32]);
+        let set = gpu.set(&[Binding::storage(&counter)]);
+        // The image gives only the size.
+        let info = PassInfo::new(Api::Dynamic, &[canvas(gpu)]).subpasses(vec![Subpass::default()]);
+        let pass = gpu.pass_from(info);
+        let pipeline = gpu.pipeline(&pass, &Graphics::new(count).layout(gpu.layout(&[set.layout])));
+        gpu.run(|cmd| {
+            cmd.bind_sets(pipeline, 0, &[set], &[]);
+            cmd.render(&pass, || paint(cmd, pipeline, 0));
+        });
+        assert_eq!(gpu.read_buffer::<u32>(&counter), [TEXELS as u32]);
+    });
+}
+
+#[test]
+fn inline_draws_and_secondaries_by_suspending() {
+    quietly(modern(), |gpu| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(Api::Dynamic, &[image]);
+        let pipeline = gpu.pipeline(&pass, &mixer());
+        let formats = [R32];
+        let mut rendering = vk::CommandBufferInheritanceRenderingInfo::default()
+            .flags(SUSPEND | RESUME)
+            .color_attachment_formats(&formats)
+            .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let inheritance = vk::CommandBufferInheritanceInfo::default().push_next(&mut rendering);
+        let begin = vk::CommandBufferBeginInfo::default()
+            .flags(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
+            .inheritance_info(&inheritance);
+        let secondary = gpu.command_buffer(vk::CommandBufferLevel::SECONDARY);
+        gpu.record_into(secondary, &begin, |cmd| paint(cmd, pipeline, 2)).unwrap();
+        gpu.run(|cmd| {
+            cmd.enter_layouts(&pass);
+            cmd.begin_rendering(&pass, SUSPEND);
+            paint(cmd, pipeline, 1);
+            cmd.end_rendering();
+            let contents = vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
+            cmd.begin_rendering(&pass, SUSPEND | RESUME | contents);
+            record!(cmd, cmd_execute_commands(&[secondary]));
+            cmd.end_rendering();
+            cmd.begin_rendering(&pass, RESUME);
+            paint(cmd, pipeline, 3);
+            cmd.end(&pass);
+        });
+        assert_mixed(gpu, &image, &[1, 2, 3]);
     });
 }

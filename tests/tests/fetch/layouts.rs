@@ -5,10 +5,10 @@ use vkmend_tests::*;
 use crate::profiles::*;
 use crate::support::*;
 
-const DYNAMIC: vk::DescriptorType = vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC;
+pub const DYNAMIC: vk::DescriptorType = vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC;
 
 /// Declares `term0`, `term1` and so on, one in each set.
-fn terms(sets: usize) -> (String, String) {
+pub fn terms(sets: usize) -> (String, String) {
     let declare =
         |set| format!("layout(set = {set}, binding = 0) uniform B{set} {{ uint term{set}; }};");
     let sum = (0..sets).map(|set| format!(" + term{set}")).collect::<String>();
@@ -16,21 +16,21 @@ fn terms(sets: usize) -> (String, String) {
 }
 
 /// Mixes in the push constant plus the first word of binding 0 of every set.
-fn summing(gpu: &Gpu, pass: &Pass, layouts: &[vk::DescriptorSetLayout]) -> Pipeline {
+pub fn summing(gpu: &Gpu, pass: &Pass, layouts: &[vk::DescriptorSetLayout]) -> Pipeline {
     let (declarations, sum) = terms(layouts.len());
     gpu.pipeline(pass, &mixing(&declarations, &sum).layout(gpu.layout(layouts)))
 }
 
 /// A set with `term` at dynamic offset 0 and twice that at 256.
-fn term(gpu: &Gpu, term: u32) -> Set {
+pub fn term(gpu: &Gpu, term: u32) -> Set {
     gpu.set(&[Binding::buffer(DYNAMIC, &gpu.buffer(&[[term; 64], [2 * term; 64]]), 4)])
 }
 
-fn layouts(sets: &[Set]) -> Vec<vk::DescriptorSetLayout> {
+pub fn layouts(sets: &[Set]) -> Vec<vk::DescriptorSetLayout> {
     sets.iter().map(|set| set.layout).collect()
 }
 
-fn four_sets() -> Vec<Setup> {
+pub fn four_sets() -> Vec<Setup> {
     let four =
         |setup: &Setup| weakness(setup).max_sets.is_some() || setup.driver == Driver::SwiftShader;
     all().into_iter().filter(four).collect()

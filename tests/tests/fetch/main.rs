@@ -17,5 +17,6 @@ mod primitives;
 mod profiles;
 mod scenes;
 mod secondaries;
+mod sets;
 mod support;
 mod swapchain;

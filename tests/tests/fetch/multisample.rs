@@ -96,6 +96,19 @@ fn each_sample_reads_its_own_depth_and_stencil() {
     on(featureful(all()), |gpu, api| assert_resolves(gpu, api, &states, [34, 10, 10, 34]));
 }
 
+/// A pass that clears to 0, 0.2, 0.4, 0.6, and the image of one sample that it ends in.
+pub fn resolving(gpu: &Gpu, api: Api, samples: vk::SampleCountFlags) -> (Pass, Image) {
+    let mut images = vec![gpu.image(target(RGBA8, WIDTH, HEIGHT).samples(samples))];
+    let mut subpass = Subpass { colors: vec![0], ..Subpass::default() };
+    if samples != vk::SampleCountFlags::TYPE_1 {
+        images.push(blank(gpu, RGBA8));
+        subpass.resolves = vec![1];
+    }
+    let info = PassInfo::new(api, &images).subpasses(vec![subpass]);
+    let pass = gpu.pass_from(info.clear(0, clear_color([0., 0.2, 0.4, 0.6])));
+    (pass, images[images.len() - 1])
+}
+
 /// Whether a read is multisampled is known only from the pipeline.
 #[test]
 fn one_module_serves_one_sample_and_four() {
@@ -103,21 +116,14 @@ fn one_module_serves_one_sample_and_four() {
     on(featureful(all()), |gpu, api| {
         let module = gpu.try_module(&add.stages[1].1.words(vk::ShaderStageFlags::FRAGMENT));
         for samples in [vk::SampleCountFlags::TYPE_1, vk::SampleCountFlags::TYPE_4] {
-            let mut images = vec![gpu.image(target(RGBA8, WIDTH, HEIGHT).samples(samples))];
-            let mut subpass = Subpass { colors: vec![0], ..Subpass::default() };
-            if samples != vk::SampleCountFlags::TYPE_1 {
-                images.push(blank(gpu, RGBA8));
-                subpass.resolves = vec![1];
-            }
-            let info = PassInfo::new(api, &images).subpasses(vec![subpass]);
-            let pass = gpu.pass_from(info.clear(0, clear_color([0., 0.2, 0.4, 0.6])));
+            let (pass, result) = resolving(gpu, api, samples);
             let pipeline = add.with_info(gpu, &pass, |info| {
                 let mut stages = stages(&info).to_vec();
                 stages[1].module = module.unwrap();
                 gpu.pipeline_from(vk::PipelineCache::null(), info.stages(&stages))
             });
             paint_all(gpu, &pass, pipeline.unwrap(), &[0, 0]);
-            assert_close(&gpu.read(images.last().unwrap()), &[[102u8, 153, 204, 255]; TEXELS], 1.);
+            assert_close(&gpu.read(&result), &[[102u8, 153, 204, 255]; TEXELS], 1.);
         }
     });
 }

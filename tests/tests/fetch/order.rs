@@ -162,15 +162,7 @@ fn non_coherent_reads_follow_the_applications_barriers_and_are_not_cut() {
     everywhere(|gpu, api| {
         let image = canvas(gpu);
         let mut info = PassInfo::new(api, &[image]);
-        let (stages, access) = attachment_scope();
-        info.dependencies = vec![
-            vk::SubpassDependency::default()
-                .src_stage_mask(stages)
-                .dst_stage_mask(stages)
-                .src_access_mask(access)
-                .dst_access_mask(access)
-                .dependency_flags(vk::DependencyFlags::BY_REGION),
-        ];
+        info.dependencies = vec![self_dependency()];
         let pass = gpu.pass_from(info);
         let pipeline = gpu.pipeline(&pass, &state);
         let draws = |cmd: Cmd| {
@@ -315,5 +307,76 @@ fn geometry_tessellation_and_mesh_shaders_get_barriers_and_one_error() {
                 |cmd| record!(cmd, table => cmd_draw_mesh_tasks(1, 1, 1)),
             );
         });
+    });
+}
+
+#[test]
+fn an_indirect_count_gets_a_barrier_and_one_error() {
+    each(vec![lavapipe(""), lavapipe("no-order,no-local-read")], |gpu| {
+        both_ways(gpu, |api| {
+            let (records, count) = (gpu.buffer(&[3u32, 1, 0, 0]), gpu.buffer(&[1u32]));
+            uncuttable(gpu, api, &mixer(), 1, |cmd| {
+                record!(cmd, cmd_draw_indirect_count(records.handle, 0, count.handle, 0, 1, 16));
+            });
+        });
+    });
+}
+
+#[test]
+fn two_thousand_triangles_that_each_know_their_number() {
+    on(
+        featureful(vec![lavapipe("no-order,max-sets=4").validation(Validation::Core)]),
+        |gpu, api| {
+            let image = canvas(gpu);
+            let pass = gpu.pass(api, &[image]);
+            let pipeline = gpu.pipeline(&pass, &mixing("", "gl_PrimitiveID"));
+            gpu.run(|cmd| {
+                cmd.bind(pipeline);
+                cmd.render(&pass, || cmd.draw(0..6000));
+            });
+            assert_mixed(gpu, &image, &Vec::from_iter(0..2000));
+        },
+    );
+}
+
+#[test]
+fn transform_feedback_captures_a_cut_strip_as_a_whole_one() {
+    let vertex = "layout(location = 0, xfb_buffer = 0, xfb_offset = 0) out int captured;
+        void main() { captured = gl_VertexIndex; gl_Position = vec4(0, 0, 0, 1); }";
+    let setup = lavapipe("no-order").extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME]);
+    each([setup], |gpu| {
+        let table = ash::ext::transform_feedback::Device::new(&gpu.instance, &gpu.device);
+        let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
+        use vk::PrimitiveTopology as T;
+        for topology in [T::TRIANGLE_LIST, T::TRIANGLE_STRIP, T::TRIANGLE_FAN] {
+            let [whole, cut] = [filler(), mixer()].map(|state| {
+                let pipeline = gpu.pipeline(&pass, &state.vertex(vertex).topology(topology));
+                let usage = vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT;
+                let buffer = gpu.buffer_for(usage, &[-1; 32]);
+                let (table, none) = (table.fp(), std::ptr::null());
+                let draw = |cmd: Cmd| {
+                    cmd.bind(pipeline);
+                    cmd.push(pipeline, &[0]);
+                    // SAFETY: one buffer is bound, and there are no counters.
+                    unsafe {
+                        let bind = table.cmd_bind_transform_feedback_buffers_ext;
+                        bind(cmd.handle, 0, 1, &buffer.handle, &0, &buffer.size);
+                        (table.cmd_begin_transform_feedback_ext)(
+                            cmd.handle,
+                            0,
+                            0,
+                            none,
+                            none.cast(),
+                        );
+                        cmd.draw(0..6);
+                        (table.cmd_end_transform_feedback_ext)(cmd.handle, 0, 0, none, none.cast());
+                    }
+                };
+                gpu.run(|cmd| cmd.render(&pass, || draw(cmd)));
+                gpu.read_buffer::<i32>(&buffer)
+            });
+            assert!(whole.contains(&5));
+            assert_eq!(cut, whole, "{topology:?}");
+        }
     });
 }

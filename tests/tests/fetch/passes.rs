@@ -253,3 +253,103 @@ fn a_1d_target_that_is_kept_as_2d() {
         assert_mixed(gpu, &image, &[1, 2]);
     });
 }
+
+/// As most programs write one: from an undefined layout, with only the implicit dependencies.
+#[test]
+fn a_render_pass_with_no_dependencies() {
+    quietly(all(), |gpu| {
+        let image = blank(gpu, R32);
+        let layout = vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL;
+        let attachments = [vk::AttachmentDescription::default()
+            .format(R32)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .load_op(vk::AttachmentLoadOp::CLEAR)
+            .final_layout(layout)];
+        let colors = [vk::AttachmentReference { attachment: 0, layout }];
+        let subpasses = [vk::SubpassDescription::default().color_attachments(&colors)];
+        let info =
+            vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
+        // SAFETY: the create-info is valid.
+        let handle = unsafe { gpu.device.create_render_pass(&info, None) }.unwrap();
+        gpu.own(handle, ash::Device::destroy_render_pass);
+        let info = PassInfo::new(Api::RenderPass, &[image]).clear(0, clear_uint([6; 4]));
+        let pass = Pass { framebuffer: gpu.framebuffer(&info, handle), handle, info };
+        let pipeline = gpu.pipeline(&pass, &mixer());
+        gpu.run(|cmd| {
+            cmd.render(&pass, || [1, 2].into_iter().for_each(|value| paint(cmd, pipeline, value)));
+            // Its barrier waits only for attachment writes.
+            cmd.leave_layouts(&pass);
+        });
+        assert_all(&gpu.read(&image), mix(6, &[1, 2]));
+    });
+}
+
+#[test]
+fn multiview_in_two_subpasses() {
+    in_render_passes(|gpu, api| {
+        let image =
+            gpu.image_with(target(R32, WIDTH, HEIGHT).array_layers(2), &mixed(&[]).repeat(2));
+        let info = PassInfo::new(api, &[image]).subpasses(vec![drawing_to(&[0]); 2]);
+        let pass = gpu.pass_from(info.view_mask(0b11));
+        let pipelines = [0, 1].map(|subpass| gpu.pipeline(&pass, &mixer().subpass(subpass)));
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                paint(cmd, pipelines[0], 1);
+                cmd.next_subpass(&pass, INLINE);
+                paint(cmd, pipelines[1], 2);
+                cmd.draw(0..6);
+            })
+        });
+        assert_same(&gpu.read(&image), &mixed(&[1, 2, 2, 2]).repeat(2));
+    });
+}
+
+#[test]
+fn a_linear_image_and_the_faces_of_a_cube() {
+    everywhere(|gpu, api| {
+        let linear = target(R32, WIDTH, HEIGHT).tiling(vk::ImageTiling::LINEAR);
+        if gpu.supports(&linear) {
+            let image = gpu.image_with(linear, &mixed(&[]));
+            let pass = gpu.pass(api, &[image]);
+            paint_all(gpu, &pass, gpu.pipeline(&pass, &mixer()), &[1]);
+            assert_mixed(gpu, &image, &[1]);
+        }
+
+        let info = target(R32, 1, 1).array_layers(6).flags(vk::ImageCreateFlags::CUBE_COMPATIBLE);
+        let cube = gpu.image_with(info, &[0u32, 1, 2, 3, 4, 5]);
+        let view = gpu.view(cube.view_info().view_type(vk::ImageViewType::CUBE));
+        let pass = gpu.pass_from(PassInfo::new(api, &[Image { view, ..cube }]).view_mask(0b111111));
+        paint_all(gpu, &pass, gpu.pipeline(&pass, &mixer()), &[1]);
+        assert_same(&gpu.read(&cube), &[0, 1, 2, 3, 4, 5].map(|face| mix(face, &[1])));
+    });
+}
+
+/// The barrier names the layout that the application chose, which the driver no longer has.
+#[test]
+fn the_applications_image_barrier_inside_a_subpass() {
+    in_render_passes(|gpu, api| {
+        let image = canvas(gpu);
+        let mut info = PassInfo::new(api, &[image]);
+        info.dependencies = vec![self_dependency()];
+        let pass = gpu.pass_from(info);
+        let pipeline = gpu.pipeline(&pass, &mixer());
+        let (layout, (stages, access)) =
+            (vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL, attachment_scope());
+        let barriers = [vk::ImageMemoryBarrier::default()
+            .src_access_mask(access)
+            .dst_access_mask(access)
+            .old_layout(layout)
+            .new_layout(layout)
+            .image(image.handle)
+            .subresource_range(image.range())];
+        let by_region = vk::DependencyFlags::BY_REGION;
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                paint(cmd, pipeline, 1);
+                record!(cmd, cmd_pipeline_barrier(stages, stages, by_region, &[], &[], &barriers));
+                paint(cmd, pipeline, 2);
+            })
+        });
+        assert_mixed(gpu, &image, &[1, 2]);
+    });
+}

@@ -3,6 +3,7 @@
 use vk::GraphicsPipelineLibraryFlagsEXT as Part;
 use vkmend_tests::*;
 
+use crate::multisample::resolving;
 use crate::profiles::*;
 use crate::support::*;
 
@@ -265,5 +266,81 @@ fn the_newest_spirv_and_debug_information() {
             let words = glsl_with(vk::ShaderStageFlags::FRAGMENT, source, arguments);
             assert_mixes(gpu, &pass, gpu.pipeline(&pass, &Graphics::new(words)), &[], 0);
         }
+    });
+}
+
+#[test]
+fn a_sample_count_set_while_recording() {
+    let mut state = Graphics::new(shader(
+        "layout(location = 0) tileImageEXT attachmentEXT last;
+        layout(location = 0) out vec4 color;
+        void main() { color = colorAttachmentReadEXT(last) + 0.2; }",
+    ));
+    state.dynamic = vec![vk::DynamicState::RASTERIZATION_SAMPLES_EXT];
+    let enable = |setup: Setup| setup.extensions(&[vk::EXT_EXTENDED_DYNAMIC_STATE3_NAME]);
+    quietly(changed(on_lavapipe(modern()), enable), |gpu| {
+        let table = ash::ext::extended_dynamic_state3::Device::new(&gpu.instance, &gpu.device);
+        let pipeline = gpu.pipeline(&gpu.pass(Api::Dynamic, &[blank(gpu, RGBA8)]), &state);
+        for samples in [vk::SampleCountFlags::TYPE_4, vk::SampleCountFlags::TYPE_1] {
+            let (pass, result) = resolving(gpu, Api::Dynamic, samples);
+            gpu.run(|cmd| {
+                record!(cmd, table => cmd_set_rasterization_samples(samples));
+                cmd.render(&pass, || (0..2).for_each(|_| paint(cmd, pipeline, 0)));
+            });
+            assert_close(&gpu.read(&result), &[[102u8, 153, 204, 255]; TEXELS], 1.);
+        }
+    });
+}
+
+#[test]
+fn vertex_input_and_divisors_set_while_recording() {
+    let mut state = mixing("layout(location = 0) flat in uint tag;", "tag").vertex(
+        "layout(location = 0) in uint per_instance;
+        layout(location = 0) flat out uint tag;
+        void main() {
+            gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4.0 - 1.0, 0, 1);
+            tag = per_instance + gl_InstanceIndex;
+        }",
+    );
+    state.dynamic = vec![vk::DynamicState::VERTEX_INPUT_EXT];
+    let names = [vk::EXT_VERTEX_INPUT_DYNAMIC_STATE_NAME, vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_NAME];
+    on(vec![lavapipe("no-order").extensions(&names)], |gpu, api| {
+        let table = ash::ext::vertex_input_dynamic_state::Device::new(&gpu.instance, &gpu.device);
+        let (image, tags) = (canvas(gpu), gpu.buffer(&[100u32, 0, 200, 0, 300, 0]));
+        let pass = gpu.pass(api, &[image]);
+        let pipeline = gpu.pipeline(&pass, &state);
+        let bindings = [vk::VertexInputBindingDescription2EXT::default()
+            .stride(8)
+            .input_rate(vk::VertexInputRate::INSTANCE)
+            .divisor(2)];
+        let attributes = [vk::VertexInputAttributeDescription2EXT::default().format(R32)];
+        gpu.run(|cmd| {
+            cmd.bind(pipeline);
+            cmd.bind_vertices(&[tags]);
+            record!(cmd, table => cmd_set_vertex_input(&bindings, &attributes));
+            cmd.render(&pass, || (0..2).for_each(|_| record!(cmd, cmd_draw(3, 3, 0, 1))));
+        });
+        assert_mixed(gpu, &image, &[201, 202, 303].repeat(2));
+    });
+}
+
+#[test]
+fn fixed_blending_on_top_of_a_fetch() {
+    let mut state = Graphics::new(shader(
+        "layout(location = 0) tileImageEXT attachmentEXT last;
+        layout(location = 0) out vec4 color;
+        void main() { color = colorAttachmentReadEXT(last).yzwx; }",
+    ));
+    let add = vk::PipelineColorBlendAttachmentState::default()
+        .blend_enable(true)
+        .src_color_blend_factor(vk::BlendFactor::ONE)
+        .dst_color_blend_factor(vk::BlendFactor::ONE)
+        .color_write_mask(vk::ColorComponentFlags::RGBA);
+    state.blend = vec![add];
+    everywhere(|gpu, api| {
+        let image = gpu.image_with(target(RGBA8, WIDTH, HEIGHT), &[[1u8, 2, 4, 8]; TEXELS]);
+        let pass = gpu.pass(api, &[image]);
+        paint_all(gpu, &pass, gpu.pipeline(&pass, &state), &[0, 0]);
+        assert_all(&gpu.read(&image), [9u8, 18, 12, 0]);
     });
 }

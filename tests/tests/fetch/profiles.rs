@@ -86,7 +86,8 @@ pub fn weakness(setup: &Setup) -> &Config {
 
 /// Whether the driver orders attachment reads itself.
 pub fn has_order(gpu: &Gpu) -> bool {
-    gpu.setup().validation != Validation::Synchronization
+    let (weak, settings) = (weakness(gpu.setup()), &gpu.setup().settings);
+    !weak.no_order && !weak.no_extensions && settings.iter().all(|(name, _)| name != "driver_order")
 }
 
 /// Runs `test` on each setup. vkmend may log no error or warning.

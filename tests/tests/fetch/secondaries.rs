@@ -183,3 +183,47 @@ fn dynamic_rendering_begun_inside_a_secondary() {
         assert_mixed(gpu, &image, &[1, 2]);
     });
 }
+
+#[test]
+fn layouts_destroyed_between_recording_and_executing() {
+    let state = mixing("layout(binding = 0) uniform Block { uint term; };", "value + term");
+    everywhere(|gpu, api| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let set = gpu.set(&[Binding::uniform(&gpu.buffer(&[30u32]))]);
+        let pipeline = gpu.pipeline(&pass, &state.clone().layout(gpu.layout(&[set.layout])));
+        let through = Pipeline { layout: gpu.layout(&[set.layout]), ..pipeline };
+        let utils = ash::ext::debug_utils::Device::new(&gpu.instance, &gpu.device);
+        let secondary = gpu.secondary(&pass, 0, NO_FRAMEBUFFER, |cmd| {
+            let name = std::ffi::CString::from(c"gone by then");
+            let label = vk::DebugUtilsLabelEXT::default().label_name(&name);
+            record!(cmd, utils => cmd_begin_debug_utils_label(&label));
+            cmd.bind_sets(through, 0, &[set], &[]);
+            paint(cmd, through, 1);
+            record!(cmd, utils => cmd_end_debug_utils_label());
+        });
+        gpu.destroy(through.layout);
+        gpu.destroy(pipeline.layout);
+        gpu.destroy(set.layout);
+        gpu.run(|cmd| cmd.execute(&pass, &[secondary]));
+        assert_mixed(gpu, &image, &[31]);
+    });
+}
+
+#[test]
+fn a_secondary_inside_a_secondary() {
+    let nested = |setup: Setup| setup.extensions(&[vk::EXT_NESTED_COMMAND_BUFFER_NAME]);
+    on(changed(on_lavapipe(modern()), nested), |gpu, api| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let pipeline = gpu.pipeline(&pass, &mixer());
+        let inner = gpu.secondary(&pass, 0, NO_FRAMEBUFFER, |cmd| paint(cmd, pipeline, 2));
+        let outer = gpu.secondary(&pass, 0, NO_FRAMEBUFFER, |cmd| {
+            paint(cmd, pipeline, 1);
+            record!(cmd, cmd_execute_commands(&[inner]));
+            paint(cmd, pipeline, 3);
+        });
+        gpu.run(|cmd| cmd.execute(&pass, &[outer]));
+        assert_mixed(gpu, &image, &[1, 2, 3]);
+    });
+}

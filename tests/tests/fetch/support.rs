@@ -192,3 +192,14 @@ pub fn stages<'a>(
     // SAFETY: `info` borrows that many stages.
     unsafe { std::slice::from_raw_parts(info.p_stages, info.stage_count as usize) }
 }
+
+/// Allows the application's barriers between attachment accesses in the first subpass.
+pub fn self_dependency() -> vk::SubpassDependency {
+    let (stages, access) = attachment_scope();
+    vk::SubpassDependency::default()
+        .src_stage_mask(stages)
+        .dst_stage_mask(stages)
+        .src_access_mask(access)
+        .dst_access_mask(access)
+        .dependency_flags(vk::DependencyFlags::BY_REGION)
+}
