@@ -1,20 +1,20 @@
 //! Adds `Flat` to the integer and double inputs of fragment shaders, and takes interpolation
 //! decorations off vertex inputs and fragment outputs. Vulkan requires both.
 //!
-//! Where one variable, structure or decoration group serves both sides, `split` first gives each
-//! side its own.
+//! Where one variable, structure or decoration group serves both sides, `split` and `structures`
+//! first give each side its own.
 
 mod marks;
 mod quick;
 mod split;
+mod structures;
 mod survey;
 
 use rspirv::spirv::{Decoration, Op};
 
-use self::marks::{
-    FRAGMENT, INTEGER, INTERPOLATION, NO_PERSPECTIVE, ON_MEMBERS, UNINTERPOLATED, VERTEX,
-};
+use self::marks::{FRAGMENT, INTEGER, INTERPOLATION, NO_PERSPECTIVE, UNINTERPOLATED, VERTEX};
 pub use self::quick::needed;
+use self::structures::Structures;
 use self::survey::Survey;
 use crate::editor::Editor;
 use crate::error::Result;
@@ -46,11 +46,12 @@ pub(crate) fn faults(module: &Module) -> Vec<(Id, Fault)> {
 type Step = fn(&Survey) -> Result<Option<Vec<u32>>>;
 
 /// Each step sees what the one before left. All but the last seldom change anything.
-const STEPS: [Step; 5] = [
+const STEPS: [Step; 6] = [
     split::groups,
     |survey| split::variables(survey, VERTEX),
     |survey| split::variables(survey, FRAGMENT),
-    split::structures,
+    structures::for_blocks,
+    structures::for_forbidden,
     decorate,
 ];
 
@@ -80,8 +81,7 @@ fn decorate(survey: &Survey) -> Result<Option<Vec<u32>>> {
     let mut loses = module.id_map();
     // Structures whose integer members have been given `Flat`.
     let mut mended = module.id_map();
-    // Structures of nothing but integers, once that has been asked.
-    let mut all_integer = module.id_map::<Option<bool>>();
+    let structures = Structures::new(survey);
 
     for variable in survey.variables() {
         let structure = survey.structure(variable).and_then(|ty| module.def(ty));
@@ -92,21 +92,15 @@ fn decorate(survey: &Survey) -> Result<Option<Vec<u32>>> {
         if !variable.lacks_flat() {
             continue;
         }
-        // Outside a block, compilers decorate the variable, so that is what drivers know best. But
-        // it would stop a float beside the integers from being interpolated.
-        let by_member = structure.filter(|ty| {
-            let id = ty.word(1);
-            let is_integer = |&member: &Id| survey.marks(member) & INTEGER != 0;
-            let whole = all_integer.get(id).unwrap_or_else(|| ty.tail(2).iter().all(is_integer));
-            all_integer.set(id, Some(whole));
-            !whole || survey.is_block(id) || variable.marks & ON_MEMBERS != 0
-        });
-        match by_member {
+        match structure.filter(|ty| structures.by_member(survey, ty.word(1))) {
             None => {
                 editor.decorate(variable.id(), Decoration::Flat, &[]);
                 loses.set(variable.id(), NO_PERSPECTIVE);
             }
             Some(ty) if !mended.set(ty.word(1), true) => {
+                if !survey.is_block(ty.word(1)) {
+                    editor.decorate(ty.word(1), Decoration::Block, &[]);
+                }
                 for member in (0..ty.tail(2).len() as u32).filter(|&m| lacks(survey, ty.word(1), m))
                 {
                     let flat = [ty.word(1), member, Decoration::Flat as u32];

@@ -3,14 +3,11 @@
 
 use rspirv::spirv::Op;
 
-use super::marks::{self, DECORATIONS, INTERPOLATION, Marks, ON_MEMBERS, STAGES, VERTEX};
+use super::marks::{self, DECORATIONS, INTERPOLATION, Marks, STAGES, VERTEX};
 use super::survey::Survey;
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{Id, IdMap, Instruction, Module, Section};
-
-/// More members than a vertex input or a fragment output has components for.
-const MEMBERS: usize = 256;
 
 /// Moves interpolation decorations from groups to their targets.
 pub(super) fn groups(survey: &Survey) -> Result<Option<Vec<u32>>> {
@@ -82,93 +79,21 @@ pub(super) fn variables(survey: &Survey, stage: Marks) -> Result<Option<Vec<u32>
     copier.finish()
 }
 
-/// Gives a vertex input or fragment output its own structure type, if it shares one with a fragment
-/// input that has or needs decorations on the members.
-pub(super) fn structures(survey: &Survey) -> Result<Option<Vec<u32>>> {
-    let module = survey.module;
-    let mut decorated = module.id_map();
-    for input in survey.variables().filter(|variable| variable.is_fragment_input()) {
-        if input.lacks_flat() || input.marks & ON_MEMBERS != 0 {
-            survey.structure(input).map(|ty| decorated.set(ty, true));
-        }
-    }
-    let mut copier = Copier::new(module);
-    // The former type of each variable that has a new one.
-    let mut former = module.id_map::<Option<Instruction>>();
-    for variable in survey.variables().filter(|variable| variable.is_never_interpolated()) {
-        let structure = survey.structure(variable).filter(|&ty| decorated.get(ty));
-        let Some(ty) = structure.and_then(|ty| module.def(ty)) else { continue };
-        let (inst, id) = (variable.inst, ty.word(1));
-        let is_plain = module.pointee(inst.word(1)) == Some(id) && inst.word(4) == 0;
-        if !is_plain || ty.tail(2).len() > MEMBERS {
-            let why = "it shares a structure with a fragment input, and is an array, has an \
-                       initializer or is too large";
-            return Err(module.unsupported(inst, why));
-        }
-        if copier.copies.get(id) == 0 {
-            let copy = copier.rename(id);
-            copier.editor.after(ty).emit_parts(Op::TypeStruct, &[&[copy], ty.tail(2)]);
-        }
-        let pointer = copier.editor.id();
-        let operands = [pointer, inst.word(3), copier.copies.get(id)];
-        copier.editor.before(inst).emit(Op::TypePointer, &operands);
-        copier.editor.set_word(inst, 1, pointer);
-        former.set(variable.id(), Some(ty));
-    }
-    if former.is_empty() {
-        return Ok(None);
-    }
-
-    let Copier { editor, copies, .. } = &mut copier;
-    for inst in module.section(Section::Functions) {
-        let mut used = None;
-        inst.for_each_id(|index, id| used = used.or(former.get(id).map(|ty| (index, ty))));
-        let Some((index, ty)) = used else { continue };
-        let copy = copies.get(ty.word(1));
-        match (inst.op(), index) {
-            (Op::Load, 3) => {
-                let whole = editor.replace(inst).value(Op::Load, copy, inst.tail(3));
-                let members = members(editor, ty, whole);
-                editor.emit_parts(Op::CompositeConstruct, &[&inst.words()[1..3], &members]);
-            }
-            (Op::Store, 1) => {
-                let members = members(editor.before(inst), ty, inst.word(2));
-                let whole = editor.value(Op::CompositeConstruct, copy, &members);
-                editor.set_word(inst, 2, whole);
-            }
-            // The members have the types that they had.
-            (Op::AccessChain | Op::InBoundsAccessChain, 3) if inst.word(4) != 0 => {}
-            _ if module.is_non_semantic(inst) => {}
-            _ => {
-                let why = "it uses all of a variable that shares a structure with a fragment input";
-                return Err(module.unsupported(inst, why));
-            }
-        }
-    }
-    copier.finish()
-}
-
-/// Takes apart `whole`, which has the members of the structure `ty`.
-fn members(editor: &mut Editor, ty: Instruction, whole: Id) -> Vec<Id> {
-    let members = (0..).zip(ty.tail(2));
-    members.map(|(index, &ty)| editor.value(Op::CompositeExtract, ty, &[whole, index])).collect()
-}
-
 /// An editor that knows which ids have copies.
-struct Copier<'m, 'a> {
+pub(super) struct Copier<'m, 'a> {
     module: &'m Module<'a>,
-    editor: Editor<'m, 'a>,
-    copies: IdMap<Id>,
+    pub editor: Editor<'m, 'a>,
+    pub copies: IdMap<Id>,
     words: Vec<u32>,
 }
 
 impl<'m, 'a> Copier<'m, 'a> {
-    fn new(module: &'m Module<'a>) -> Self {
+    pub fn new(module: &'m Module<'a>) -> Self {
         Copier { module, editor: Editor::new(module), copies: module.id_map(), words: Vec::new() }
     }
 
     /// Sets aside an id for the copy of `id`.
-    fn rename(&mut self, id: Id) -> Id {
+    pub fn rename(&mut self, id: Id) -> Id {
         let copy = self.editor.id();
         self.copies.set(id, copy);
         copy
@@ -228,7 +153,7 @@ impl<'m, 'a> Copier<'m, 'a> {
     }
 
     /// Gives the copies the names and decorations of their originals, and applies the edits.
-    fn finish(self) -> Result<Option<Vec<u32>>> {
+    pub fn finish(self) -> Result<Option<Vec<u32>>> {
         let Copier { module, mut editor, copies, .. } = self;
         for section in [Section::Names, Section::Annotations] {
             for inst in module.section(section).filter(|inst| inst.is_known()) {

@@ -1,0 +1,159 @@
+//! Decides how a structure gets `Flat`, and gives a variable its own structure type where that takes one.
+//!
+//! `Flat` on the variable would stop a float beside the integers from being interpolated, so it goes
+//! on the members. Mesa ignores it there unless the structure is a block, so it is made one. And a
+//! block cannot be the type of a local variable or lie inside another.
+
+use rspirv::spirv::Op;
+
+use super::marks::{self, INTEGER, ON_MEMBERS, Variable};
+use super::split::Copier;
+use super::survey::Survey;
+use crate::editor::Editor;
+use crate::error::Result;
+use crate::module::{Id, IdMap, Instruction, Module, Section};
+
+/// More members than a stage has components of input or output for.
+const MEMBERS: usize = 256;
+
+pub(super) struct Structures {
+    /// Those with a member that `Flat` on the variable would change or that would override it.
+    mixed: IdMap<bool>,
+    /// Those that are also used otherwise than as a whole input or output.
+    elsewhere: IdMap<bool>,
+}
+
+impl Structures {
+    pub fn new(survey: &Survey) -> Self {
+        let module = survey.module;
+        let (mut mixed, mut elsewhere) = (module.id_map(), module.id_map());
+        for inst in module.section(Section::Globals) {
+            let parts = if inst.is(Op::TypeStruct) {
+                let has_float = inst.tail(2).iter().any(|&ty| survey.marks(ty) & INTEGER == 0);
+                mixed.set(inst.word(1), has_float || survey.marks(inst.word(1)) & ON_MEMBERS != 0);
+                inst.tail(2)
+            } else if inst.is(Op::TypePointer) && marks::forbidding_stage(inst.word(2)) == 0 {
+                inst.tail(3)
+            } else {
+                continue;
+            };
+            parts.iter().for_each(|&part| _ = elsewhere.set(module.innermost(part), true));
+        }
+        Structures { mixed, elsewhere }
+    }
+
+    /// Whether `Flat` goes on the members of `ty`, which is a block or can become one.
+    pub fn by_member(&self, survey: &Survey, ty: Id) -> bool {
+        survey.is_block(ty) || self.mixed.get(ty) && !self.elsewhere.get(ty)
+    }
+}
+
+/// Gives a fragment input a type that can become a block, if its own cannot and needs to.
+pub(super) fn for_blocks(survey: &Survey) -> Result<Option<Vec<u32>>> {
+    let structures = Structures::new(survey);
+    let inputs = survey.variables().filter(|&input| {
+        let is_stuck = |ty| structures.mixed.get(ty) && !structures.by_member(survey, ty);
+        input.lacks_flat()
+            && plain_structure(survey.module, input).is_some_and(|ty| is_stuck(ty.word(1)))
+    });
+    retype(survey.module, inputs)
+}
+
+/// Gives a vertex input or fragment output its own type, if it shares one with a fragment input
+/// that has or needs decorations on the members.
+pub(super) fn for_forbidden(survey: &Survey) -> Result<Option<Vec<u32>>> {
+    let structures = Structures::new(survey);
+    let mut decorated = survey.module.id_map();
+    for input in survey.variables().filter(|variable| variable.is_fragment_input()) {
+        if let Some(ty) = survey.structure(input)
+            && (input.marks & ON_MEMBERS != 0
+                || input.lacks_flat() && structures.by_member(survey, ty))
+        {
+            decorated.set(ty, true);
+        }
+    }
+    let sharing = survey.variables().filter(|&variable| {
+        variable.is_never_interpolated()
+            && survey.structure(variable).is_some_and(|ty| decorated.get(ty))
+    });
+    retype(survey.module, sharing)
+}
+
+/// The type of a variable that is one structure, small enough to take apart at each use.
+fn plain_structure<'a>(module: &Module<'a>, variable: Variable) -> Option<Instruction<'a>> {
+    let ty = module.def_as(module.pointee(variable.inst.word(1))?, Op::TypeStruct)?;
+    let has_initializer = variable.inst.word(4) != 0;
+    (!has_initializer && ty.tail(2).len() <= MEMBERS).then_some(ty)
+}
+
+/// Makes `variables` use copies of their types. Values keep theirs, so each whole load and store
+/// converts.
+fn retype<'a>(
+    module: &Module<'a>,
+    variables: impl Iterator<Item = Variable<'a>>,
+) -> Result<Option<Vec<u32>>> {
+    let mut copier = Copier::new(module);
+    // For each variable, its former type and its new one.
+    let mut types = module.id_map::<Option<(Id, Id)>>();
+    for variable in variables {
+        let inst = variable.inst;
+        let ty = plain_structure(module, variable).ok_or_else(|| {
+            let why = "it shares a structure with a fragment input, and is an array, has an \
+                       initializer or is too large";
+            module.unsupported(inst, why)
+        })?;
+        let mut copy = copier.copies.get(ty.word(1));
+        if copy == 0 {
+            copy = copier.rename(ty.word(1));
+            copier.editor.after(ty).emit_parts(Op::TypeStruct, &[&[copy], ty.tail(2)]);
+        }
+        let pointer = copier.editor.id();
+        copier.editor.before(inst).emit(Op::TypePointer, &[pointer, inst.word(3), copy]);
+        copier.editor.set_word(inst, 1, pointer);
+        types.set(variable.id(), Some((ty.word(1), copy)));
+    }
+    if types.is_empty() {
+        return Ok(None);
+    }
+
+    let editor = &mut copier.editor;
+    for inst in module.section(Section::Functions) {
+        let mut used = None;
+        inst.for_each_id(|index, id| used = used.or(types.get(id).map(|types| (index, types))));
+        let Some((index, (former, copy))) = used else { continue };
+        match (inst.op(), index) {
+            (Op::Load, 3) => {
+                let whole = editor.replace(inst).value(Op::Load, copy, inst.tail(3));
+                let members = members(module, editor, former, whole);
+                editor.emit_parts(Op::CompositeConstruct, &[&inst.words()[1..3], &members]);
+            }
+            (Op::Store, 1) => {
+                let members = members(module, editor.before(inst), former, inst.word(2));
+                let whole = editor.value(Op::CompositeConstruct, copy, &members);
+                editor.set_word(inst, 2, whole);
+            }
+            (Op::CopyMemory, 1 | 2) if inst.word(3) == 0 => {
+                let (target, source) = (inst.word(1), inst.word(2));
+                let [to, from] = [target, source].map(|id| types.get(id).map_or(former, |t| t.1));
+                let whole = editor.replace(inst).value(Op::Load, from, &[source]);
+                let members = members(module, editor, former, whole);
+                let whole = editor.value(Op::CompositeConstruct, to, &members);
+                editor.emit(Op::Store, &[target, whole]);
+            }
+            // The members have the types that they had.
+            (Op::AccessChain | Op::InBoundsAccessChain, 3) if inst.word(4) != 0 => {}
+            _ if module.is_non_semantic(inst) => {}
+            _ => {
+                let why = "it points to all of a structure whose type has to change";
+                return Err(module.unsupported(inst, why));
+            }
+        }
+    }
+    copier.finish()
+}
+
+/// Takes apart `whole`, which has the members of the structure `ty`.
+fn members(module: &Module, editor: &mut Editor, ty: Id, whole: Id) -> Vec<Id> {
+    let members = (0..).zip(module.def(ty).map_or(&[][..], |ty| ty.tail(2)));
+    members.map(|(index, &ty)| editor.value(Op::CompositeExtract, ty, &[whole, index])).collect()
+}
