@@ -1,0 +1,5 @@
+//! Gather, flat and combine-samplers on real drivers.
+
+mod combine_samplers;
+mod flat;
+mod gather;
