@@ -17,7 +17,7 @@ pub const COLOR_LOCATIONS: usize = 32;
 pub const OUTPUT_PARTS: usize = 16_384;
 /// Decorations in one decoration group.
 pub const GROUP_DECORATIONS: usize = 64;
-/// Texture and sampler pairs that go through a call, added up over all calls.
+/// Texture and sampler pairs, added up over all calls and entry points.
 pub const PAIRS_PASSED: usize = 1 << 20;
 /// Array elements, matrix columns and members in the inputs and outputs of a report.
 pub const INTERFACE_PARTS: usize = 1 << 16;

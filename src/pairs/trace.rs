@@ -4,6 +4,7 @@
 //! call restates it in the caller's terms. One that names only variables is *closed* and goes no
 //! further. So the work follows the number of calls, and not the number of paths through them.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use rspirv::spirv::{Op, StorageClass};
@@ -65,6 +66,8 @@ pub(crate) struct Trace<'m, 'a> {
     arguments: IdMap<u32>,
     /// By function index.
     pub uses: Vec<Uses>,
+    /// How many uses have been restated for a caller or gathered for an entry point.
+    passed: Cell<usize>,
 }
 
 /// What a value of type `ty` holds or points to. Storage images and attachments are not textures.
@@ -82,11 +85,16 @@ impl<'m, 'a> Trace<'m, 'a> {
     pub fn new(module: &'m Module<'a>) -> Result<Self> {
         let functions = module.functions();
         let uses = vec![Uses::default(); functions.len()];
-        let mut trace = Trace { module, values: module.id_map(), arguments: module.id_map(), uses };
+        let mut trace = Trace {
+            module,
+            values: module.id_map(),
+            arguments: module.id_map(),
+            uses,
+            passed: Cell::new(0),
+        };
         let class = StorageClass::UniformConstant as u32;
         module.variables().filter(|inst| inst.word(3) == class).for_each(|inst| trace.root(inst));
 
-        let mut steps = 0;
         for function in module.call_order(functions.iter().map(|function| function.id))? {
             for (word, parameter) in (4..).zip(module.parameters(function)) {
                 trace.arguments.set(parameter.word(2), word);
@@ -99,11 +107,7 @@ impl<'m, 'a> Trace<'m, 'a> {
                 }
                 if inst.is(Op::FunctionCall) {
                     let open = trace.callee_uses(inst);
-                    steps += open.len();
-                    if steps > limits::PAIRS_PASSED {
-                        let what = "texture and sampler pairs passed to functions";
-                        return Err(Error::limit(what, limits::PAIRS_PASSED).at(module.site(inst)));
-                    }
+                    trace.pass_on(open, inst)?;
                     for &used in open {
                         found.insert(trace.key(trace.at_call(inst, used)?));
                     }
@@ -275,6 +279,18 @@ impl<'m, 'a> Trace<'m, 'a> {
     /// The closed uses of every function that `entry` runs.
     pub fn reached(&self, entry: EntryPoint) -> Result<BTreeSet<Use>> {
         let functions = self.module.call_order([entry.function()])?;
-        Ok(functions.into_iter().flat_map(|f| &self.uses[f].closed).copied().collect())
+        let closed = functions.iter().map(|&function| &self.uses[function].closed);
+        closed.clone().try_for_each(|uses| self.pass_on(uses, entry.0))?;
+        Ok(closed.flatten().copied().collect())
+    }
+
+    /// Counts work that can grow faster than the module: many uses, handed to many places.
+    fn pass_on(&self, uses: &[Use], to: Instruction) -> Result<()> {
+        self.passed.set(self.passed.get() + uses.len());
+        if self.passed.get() > limits::PAIRS_PASSED {
+            let what = "texture and sampler pairs in all calls and entry points";
+            return Err(Error::limit(what, limits::PAIRS_PASSED).at(self.module.site(to)));
+        }
+        Ok(())
     }
 }

@@ -222,3 +222,18 @@ fn each_need_has_its_reason() {
     let refused = report(&Case::load("gather", "filtered.spvasm")).needs.remove(0);
     assert!(refused.refusal.unwrap().contains("OpImageSampleExplicitLod"));
 }
+
+#[test]
+fn too_many_pairs_in_too_many_calls_are_refused() {
+    let each = |line: &dyn Fn(u32) -> String| (0..1100).map(line).collect::<String>();
+    let source = format!(
+        "layout(binding = 0) uniform texture2D t; layout(binding = 1) uniform sampler s[1100];
+        layout(location = 0) out vec4 c;
+        void f(texture2D x) {{ {} }}
+        void main() {{ {} }}",
+        each(&|index| format!("c += texture(sampler2D(x, s[{index}]), c.xy);")),
+        each(&|_| "f(t);".into()),
+    );
+    let error = inspect(&Case::new("many.frag", &source).words, &Limits::default()).unwrap_err();
+    assert!(matches!(error.cause(), Cause::Limit { .. }), "{error}");
+}
