@@ -74,7 +74,7 @@ use_lavapipe debug
 export LIBGL_ALWAYS_SOFTWARE=1 GALLIUM_DRIVER=zink MESA_LOADER_DRIVER_OVERRIDE=zink
 export MESA_SHADER_CACHE_DISABLE=true LC_ALL=C
 # Otherwise piglit skips tests by what wflinfo says, and all of them where that is missing.
-export PIGLIT_NO_FAST_SKIP=1
+export PIGLIT_NO_FAST_SKIP=1 PYTHONWARNINGS=ignore
 # The weak driver makes Zink crash often when vkmend is left out.
 ulimit -c 0
 
