@@ -9,7 +9,7 @@ use ash::prelude::VkResult;
 use ash::vk::{self, Handle};
 use vkmend_weak::Probe;
 
-use crate::{Instance, Setup, features};
+use crate::{Instance, Setup, Validation, features};
 
 /// A device with one queue. It owns what its methods make, so their results are plain handles.
 pub struct Gpu {
@@ -45,6 +45,15 @@ impl Gpu {
 
     pub fn try_new(setup: &Setup) -> VkResult<Self> {
         Self::on(Arc::new(Instance::new(setup)))
+    }
+
+    /// As an ordinary program has it: the loader, driver and layers are the environment's, and so
+    /// only `setup`'s version, extensions and vkmend's part count.
+    pub fn ordinary(setup: Setup) -> Self {
+        let setup = Setup { weak: None, validation: Validation::Off, ..setup };
+        // SAFETY: the system's Vulkan loader is safe to open.
+        let entry = unsafe { ash::Entry::load() }.expect("a Vulkan loader");
+        Self::on(Arc::new(Instance::through(entry, &setup))).expect("vkCreateDevice")
     }
 
     /// One more device on `instance`.
