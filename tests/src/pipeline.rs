@@ -36,6 +36,8 @@ pub struct Graphics {
     pub divisors: Vec<vk::VertexInputBindingDivisorDescriptionKHR>,
     pub topology: vk::PrimitiveTopology,
     pub restart: bool,
+    /// `None` fills the pass's area.
+    pub viewport: Option<vk::Viewport>,
     pub rasterization: vk::PipelineRasterizationStateCreateInfo<'static>,
     pub provoking_last: bool,
     pub sample_mask: u32,
@@ -63,6 +65,7 @@ impl Graphics {
             divisors: Vec::new(),
             topology: vk::PrimitiveTopology::TRIANGLE_LIST,
             restart: false,
+            viewport: None,
             rasterization: vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0),
             provoking_last: false,
             sample_mask: !0,
@@ -74,10 +77,11 @@ impl Graphics {
         }
     }
 
-    /// Adds or replaces a stage.
+    /// Adds or replaces a stage. They stay in the order of their flags.
     pub fn stage(mut self, stage: vk::ShaderStageFlags, shader: impl Into<Shader>) -> Self {
         self.stages.retain(|(other, _)| *other != stage);
         self.stages.push((stage, shader.into()));
+        self.stages.sort_by_key(|(stage, _)| *stage);
         self
     }
 
@@ -163,7 +167,8 @@ impl Graphics {
             .primitive_restart_enable(self.restart);
         let tessellation =
             vk::PipelineTessellationStateCreateInfo::default().patch_control_points(3);
-        let (viewports, scissors) = ([viewport(pass.info.area())], [pass.info.area()]);
+        let scissors = [pass.info.area()];
+        let viewports = [self.viewport.unwrap_or(viewport(scissors[0]))];
         let viewport = vk::PipelineViewportStateCreateInfo::default()
             .viewports(&viewports)
             .scissors(&scissors);

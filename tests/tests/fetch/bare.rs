@@ -2,7 +2,7 @@
 
 use vkmend_tests::*;
 
-const RGBA8: vk::Format = vk::Format::R8G8B8A8_UNORM;
+use crate::support::{LAYER_PER_INSTANCE, R32, RGBA8};
 
 const BRIGHTEN: &str = "
     layout(input_attachment_index = 0, binding = 0) uniform subpassInput last;
@@ -70,4 +70,45 @@ fn every_driver_draws_in_every_kind_of_pass() {
             assert_all(&gpu.read(&depth), 0f32);
         }
     });
+}
+
+/// Copies layers that hold 1, 2 and 3 through a hand-written input attachment.
+fn copied_layers(gpu: &Gpu, view_mask: u32) -> Vec<u32> {
+    let info = target(R32, 1, 1).array_layers(3);
+    let readable = info.usage(info.usage | vk::ImageUsageFlags::INPUT_ATTACHMENT);
+    let images = [gpu.image_with(info, &[0u32; 3]), gpu.image_with(readable, &[1u32, 2, 3])];
+    let subpass = Subpass { colors: vec![0], inputs: vec![1], ..Subpass::default() };
+    let info = PassInfo::new(Api::RenderPass, &images).subpasses(vec![subpass]);
+    let pass = gpu.pass_from(info.view_mask(view_mask));
+    let set = gpu.set(&[Binding::input_attachment(images[1].view)]);
+    let mut state = Graphics::new(
+        "layout(input_attachment_index = 0, binding = 0) uniform usubpassInput source;
+        layout(location = 0) out uint copy;
+        void main() { copy = subpassLoad(source).x; }",
+    );
+    if view_mask == 0 {
+        state = state.vertex(LAYER_PER_INSTANCE);
+    }
+    let pipeline = gpu.pipeline(&pass, &state.layout(gpu.layout(&[set.layout])));
+    gpu.run(|cmd| {
+        cmd.render(&pass, || {
+            cmd.bind(pipeline);
+            cmd.bind_sets(pipeline, 0, &[set], &[]);
+            record!(cmd, cmd_draw(3, 3, 0, 0));
+        })
+    });
+    gpu.read(&images[0])
+}
+
+/// When this fails, the driver has been mended, and the test of layered passes can ask for more.
+#[test]
+fn lavapipe_reads_the_first_layer_of_an_input_attachment_for_every_layer() {
+    let setup = Setup::lavapipe().extensions(&[vk::EXT_SHADER_VIEWPORT_INDEX_LAYER_NAME]);
+    assert_eq!(copied_layers(&Gpu::new(&setup), 0), [1, 1, 1]);
+}
+
+#[test]
+fn debians_lavapipe_draws_only_the_first_view() {
+    let copies = Driver::ALL.map(|driver| copied_layers(&Gpu::new(&Setup::new(driver)), 0b111));
+    assert_eq!(copies, [[1, 2, 3], [1, 0, 0], [1, 2, 3]]);
 }

@@ -211,7 +211,7 @@ fn read_only_depth_that_the_application_also_samples() {
 #[test]
 fn each_view_reads_its_own_depth_and_stencil() {
     let state = mixing_both();
-    everywhere(|gpu, api| {
+    on(with_multiview(), |gpu, api| {
         let layered = |format| target(format, WIDTH, HEIGHT).array_layers(2);
         let image = gpu.image_with(layered(R32), &mixed(&[]).repeat(2));
         let depth = gpu.image(layered(D32_S8));

@@ -36,9 +36,8 @@ impl Draw {
         self.parts.iter().map(part).sum::<usize>() * self.instances.len()
     }
 
-    pub fn record(&self, cmd: Cmd) {
+    fn bind_indices(&self, cmd: Cmd) {
         let gpu = cmd.gpu;
-        let (count, first) = (self.instances.len() as u32, self.instances.start);
         if !self.indices.is_empty() {
             // One index of padding, so that the binding has an offset.
             let widened = [0].iter().chain(&self.indices).map(|&it| i32::from(it as i16));
@@ -53,12 +52,34 @@ impl Draw {
             let (buffer, offset) = (gpu.buffer(&bytes).handle, self.index_bytes as u64);
             record!(cmd, cmd_bind_index_buffer(buffer, offset, index_type));
         }
+    }
+
+    pub fn record(&self, cmd: Cmd) {
+        let (count, first) = (self.instances.len() as u32, self.instances.start);
+        self.bind_indices(cmd);
         match (&self.parts[..], self.indices.is_empty()) {
             (&[(start, size)], true) => record!(cmd, cmd_draw(size, count, start, first)),
             (&[(start, size)], false) => {
                 record!(cmd, cmd_draw_indexed(size, count, start, self.vertex_offset, first));
             }
             _ => self.record_multi(cmd),
+        }
+    }
+
+    /// The same parts from a buffer.
+    pub fn record_indirect(&self, cmd: Cmd) {
+        let (count, first) = (self.instances.len() as u32, self.instances.start);
+        let record = |(at, &(start, size)): (u32, _)| match self.indices.is_empty() {
+            true => [size, count, start, first, 0],
+            false => [size, count, start, self.vertex_offset as u32 - at, first],
+        };
+        let records: Vec<_> = (0..).zip(&self.parts).map(record).collect();
+        let (buffer, parts) = (cmd.gpu.buffer(&records).handle, records.len() as u32);
+        self.bind_indices(cmd);
+        if self.indices.is_empty() {
+            record!(cmd, cmd_draw_indirect(buffer, 0, parts, 20));
+        } else {
+            record!(cmd, cmd_draw_indexed_indirect(buffer, 0, parts, 20));
         }
     }
 

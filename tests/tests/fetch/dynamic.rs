@@ -3,6 +3,7 @@
 use vkmend_tests::*;
 
 use crate::depth::{D32_S8, filled};
+use crate::multisample::shading;
 use crate::profiles::*;
 use crate::support::*;
 
@@ -17,11 +18,7 @@ fn with_local_read() -> Vec<Setup> {
 /// The clear must happen once, and the resolve must see the last draw.
 #[test]
 fn suspended_and_resumed_across_command_buffers() {
-    let add = Graphics::new(shader(
-        "layout(location = 0) tileImageEXT attachmentEXT last;
-        layout(location = 0) out vec4 color;
-        void main() { color = colorAttachmentReadEXT(last).yzwx + value / 255.0; }",
-    ));
+    let add = shading("color = colorAttachmentReadEXT(last).yzwx + value / 255.0;");
     quietly(modern(), |gpu| {
         let four = target(RGBA8, WIDTH, HEIGHT).samples(vk::SampleCountFlags::TYPE_4);
         let images = [gpu.image(four), blank(gpu, RGBA8)];
@@ -223,7 +220,9 @@ fn no_attachments_at_all() {
 
 #[test]
 fn inline_draws_and_secondaries_by_suspending() {
-    quietly(modern(), |gpu| {
+    // Validation takes a resumed pass that will suspend for a suspended one, without vkmend too.
+    let allow = |setup: Setup| setup.allow("VUID-vkCmdExecuteCommands-pCommandBuffers-06021");
+    quietly(changed(modern(), allow), |gpu| {
         let image = canvas(gpu);
         let pass = gpu.pass(Api::Dynamic, &[image]);
         let pipeline = gpu.pipeline(&pass, &mixer());

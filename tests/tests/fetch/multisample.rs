@@ -10,8 +10,16 @@ const DECLARATIONS: &str = "
     layout(location = 0) tileImageEXT attachmentEXT last;
     layout(location = 0) out vec4 color;";
 
-fn shading(body: &str) -> Graphics {
-    Graphics::new(shader(&format!("{DECLARATIONS} void main() {{ {body} }}")))
+/// Shades one triangle that is not clipped. Clipping makes two, and a pixel on the edge between
+/// them is shaded twice, each time for some of its samples.
+pub fn shading(body: &str) -> Graphics {
+    let state = Graphics::new(shader(&format!("{DECLARATIONS} void main() {{ {body} }}")));
+    let viewport = Some(viewport(vk::Extent2D { width: 4 * WIDTH, height: 4 * HEIGHT }.into()));
+    Graphics { viewport, ..state }.vertex(
+        "void main() {
+            gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 2.0 - 1.0, 0, 1);
+        }",
+    )
 }
 
 /// Sample n gets `16 * (n + 1)` in component n, so a resolve shows every sample.

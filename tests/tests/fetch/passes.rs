@@ -286,7 +286,8 @@ fn a_render_pass_with_no_dependencies() {
 
 #[test]
 fn multiview_in_two_subpasses() {
-    in_render_passes(|gpu, api| {
+    quietly(with_multiview(), |gpu| {
+        let api = *gpu.apis().iter().rfind(|&&api| api != Api::Dynamic).unwrap();
         let image =
             gpu.image_with(target(R32, WIDTH, HEIGHT).array_layers(2), &mixed(&[]).repeat(2));
         let info = PassInfo::new(api, &[image]).subpasses(vec![drawing_to(&[0]); 2]);
@@ -306,7 +307,7 @@ fn multiview_in_two_subpasses() {
 
 #[test]
 fn a_linear_image_and_the_faces_of_a_cube() {
-    everywhere(|gpu, api| {
+    on(with_multiview(), |gpu, api| {
         let linear = target(R32, WIDTH, HEIGHT).tiling(vk::ImageTiling::LINEAR);
         if gpu.supports(&linear) {
             let image = gpu.image_with(linear, &mixed(&[]));

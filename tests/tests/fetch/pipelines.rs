@@ -3,7 +3,7 @@
 use vk::GraphicsPipelineLibraryFlagsEXT as Part;
 use vkmend_tests::*;
 
-use crate::multisample::resolving;
+use crate::multisample::{resolving, shading};
 use crate::profiles::*;
 use crate::support::*;
 
@@ -271,11 +271,7 @@ fn the_newest_spirv_and_debug_information() {
 
 #[test]
 fn a_sample_count_set_while_recording() {
-    let mut state = Graphics::new(shader(
-        "layout(location = 0) tileImageEXT attachmentEXT last;
-        layout(location = 0) out vec4 color;
-        void main() { color = colorAttachmentReadEXT(last) + 0.2; }",
-    ));
+    let mut state = shading("color = colorAttachmentReadEXT(last) + 0.2;");
     state.dynamic = vec![vk::DynamicState::RASTERIZATION_SAMPLES_EXT];
     let enable = |setup: Setup| setup.extensions(&[vk::EXT_EXTENDED_DYNAMIC_STATE3_NAME]);
     quietly(changed(on_lavapipe(modern()), enable), |gpu| {

@@ -119,20 +119,23 @@ fn check(gpu: &Gpu, topologies: &[T], variant: Variant, draws: &[Draw]) {
         let [blending, fetching] = [0, 1].map(|at| gpu.pipeline(&pass, &baked(&states[at])));
         let (restart, errors_before) = (states[0].restart, errors(gpu).len());
         for draw in draws {
-            let picture = |pipeline: Pipeline| {
+            let picture = |pipeline: Pipeline, record: fn(&Draw, Cmd)| {
                 gpu.run(|cmd| {
                     cmd.bind(pipeline);
                     cmd.bind_vertices(&vertices);
                     set_dynamic_state(cmd, &states[0]);
                     // The second time shows that whatever vkmend changed was put back.
-                    cmd.render(&pass, || (0..2).for_each(|_| draw.record(cmd)));
+                    cmd.render(&pass, || (0..2).for_each(|_| record(draw, cmd)));
                 });
                 gpu.read::<[f32; 4]>(&image)
             };
             gpu.case((topology, variant.defines, restart, draw), || {
-                let expected = picture(blending);
+                // Lavapipe's own multi-draw numbers primitives on from one part to the next.
+                let whole = if draw.parts.len() > 1 { Draw::record_indirect } else { Draw::record };
+                let expected = picture(blending, whole);
                 assert!(expected.iter().any(|texel| texel[3] > 0.5), "nothing overlaps");
-                let trace = traced(gpu, || assert_close(&picture(fetching), &expected, 1e-4));
+                let trace =
+                    traced(gpu, || assert_close(&picture(fetching, Draw::record), &expected, 1e-4));
                 // Only the indices say where a fan's centre is, or what follows a restart.
                 let culls = states[0].rasterization.cull_mode != vk::CullModeFlags::NONE;
                 let matters = !variant.defines.is_empty() || culls || LISTS.contains(&topology);

@@ -126,3 +126,8 @@ pub fn in_render_passes(test: impl Fn(&Gpu, Api)) {
         }
     });
 }
+
+/// Debian's lavapipe draws only the first view, as [`crate::bare`] shows.
+pub fn with_multiview() -> Vec<Setup> {
+    all().into_iter().filter(|setup| setup.driver != Driver::OldLavapipe).collect()
+}

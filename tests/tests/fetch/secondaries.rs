@@ -166,21 +166,31 @@ fn an_occlusion_query_in_a_secondary_counts_each_fragment_once() {
     });
 }
 
-/// The primary can know nothing of a pass that begins in a secondary.
+/// Only a primary can begin a render pass object, so this takes local read.
 #[test]
 fn dynamic_rendering_begun_inside_a_secondary() {
-    quietly(modern(), |gpu| {
+    each(modern(), |gpu| {
         let image = canvas(gpu);
         let pass = gpu.pass(Api::Dynamic, &[image]);
-        let pipeline = gpu.pipeline(&pass, &mixer());
-        let inheritance = vk::CommandBufferInheritanceInfo::default();
-        let begin = vk::CommandBufferBeginInfo::default().inheritance_info(&inheritance);
-        let buffer = gpu.command_buffer(vk::CommandBufferLevel::SECONDARY);
-        let draws =
-            |cmd: Cmd| cmd.render(&pass, || [1, 2].iter().for_each(|&it| paint(cmd, pipeline, it)));
-        gpu.record_into(buffer, &begin, draws).unwrap();
-        gpu.run(|cmd| record!(cmd, cmd_execute_commands(&[buffer])));
-        assert_mixed(gpu, &image, &[1, 2]);
+        let draw = |state: Graphics, value| {
+            let pipeline = gpu.pipeline(&pass, &state);
+            let inheritance = vk::CommandBufferInheritanceInfo::default();
+            let begin = vk::CommandBufferBeginInfo::default().inheritance_info(&inheritance);
+            let buffer = gpu.command_buffer(vk::CommandBufferLevel::SECONDARY);
+            let draws =
+                |cmd: Cmd| cmd.render(&pass, || (0..2).for_each(|_| paint(cmd, pipeline, value)));
+            let recorded = gpu.record_into(buffer, &begin, draws);
+            recorded.map(|_| gpu.run(|cmd| record!(cmd, cmd_execute_commands(&[buffer]))))
+        };
+        draw(filler(), 4).unwrap();
+        assert_all(&gpu.read(&image), 4u32);
+        if gpu.setup().driver == Driver::OldLavapipe || weakness(gpu.setup()).no_local_read {
+            assert!(draw(mixer(), 1).is_err());
+            assert_error(gpu, "secondary");
+        } else {
+            draw(mixer(), 1).unwrap();
+            assert_all(&gpu.read(&image), mix(4, &[1, 1]));
+        }
     });
 }
 

@@ -203,3 +203,11 @@ pub fn self_dependency() -> vk::SubpassDependency {
         .dst_access_mask(access)
         .dependency_flags(vk::DependencyFlags::BY_REGION)
 }
+
+/// A full-screen triangle in the layer that has the instance's number.
+pub const LAYER_PER_INSTANCE: &str = "
+    #extension GL_ARB_shader_viewport_layer_array : require
+    void main() {
+        gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4.0 - 1.0, 0, 1);
+        gl_Layer = gl_InstanceIndex;
+    }";
