@@ -1,7 +1,5 @@
 //! What the application is told about tile images, and what its device is created with.
 
-use std::ffi::c_void;
-
 use vkmend_policy::driver::Order;
 
 use crate::frame::request::Request;
@@ -21,6 +19,8 @@ pub struct Setup {
     pub limits: vk::PhysicalDeviceLimits,
     /// Whether fragment shaders can read `PrimitiveId`.
     pub primitive_id: bool,
+    /// The layer enabled `geometryShader` for that, unknown to the application.
+    pub added_geometry_stage: bool,
     pub separate_depth_stencil_layouts: bool,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub physical: vk::PhysicalDevice,
@@ -50,23 +50,40 @@ pub fn extension(adapter: &Adapter) -> Option<vk::ExtensionProperties> {
     })
 }
 
-/// `head` is the chain of a `VkPhysicalDeviceFeatures2`.
-pub unsafe fn amend_features(adapter: &Adapter, head: *mut c_void) {
+/// Has the driver answer the rest of `out` through `query`, and answers for tile images.
+pub unsafe fn query_features(
+    adapter: &Adapter,
+    out: *mut vk::PhysicalDeviceFeatures2,
+    query: impl FnOnce(),
+) {
+    if !emulated(adapter) {
+        return query();
+    }
     // SAFETY: valid usage.
-    let features = unsafe { chain::find_out::<vk::PhysicalDeviceShaderTileImageFeaturesEXT>(head) };
-    if let Some(features) = features.filter(|_| emulated(adapter)) {
+    let own = unsafe {
+        chain::keep_back::<vk::PhysicalDeviceShaderTileImageFeaturesEXT>(out.cast(), query)
+    };
+    if let Some(features) = own {
         features.shader_tile_image_color_read_access = vk::TRUE;
         features.shader_tile_image_depth_read_access = vk::TRUE;
         features.shader_tile_image_stencil_read_access = vk::TRUE;
     }
 }
 
-/// `head` is the chain of a `VkPhysicalDeviceProperties2`.
-pub unsafe fn amend_properties(adapter: &Adapter, head: *mut c_void) {
+/// As [`query_features`].
+pub unsafe fn query_properties(
+    adapter: &Adapter,
+    out: *mut vk::PhysicalDeviceProperties2,
+    query: impl FnOnce(),
+) {
+    if !emulated(adapter) {
+        return query();
+    }
     // SAFETY: valid usage.
-    let properties =
-        unsafe { chain::find_out::<vk::PhysicalDeviceShaderTileImagePropertiesEXT>(head) };
-    if let Some(properties) = properties.filter(|_| emulated(adapter)) {
+    let own = unsafe {
+        chain::keep_back::<vk::PhysicalDeviceShaderTileImagePropertiesEXT>(out.cast(), query)
+    };
+    if let Some(properties) = own {
         properties.shader_tile_image_coherent_read_accelerated =
             adapter.plan.fetch.order.color.into();
         // Input attachments allow both.
@@ -102,6 +119,7 @@ pub unsafe fn amend_request(
         order.rasterization_order_stencil_attachment_access = plan.order.stencil.into();
     }
     let features = request.features()?;
+    let had_geometry_stage = features.geometry_shader != 0;
     // `PrimitiveId` picks one primitive out of a draw, and `inout` reads at `SampleId`.
     if plan.order != (Order { color: true, depth: true, stencil: true }) {
         features.geometry_shader |= driver.features.geometry_shader;
@@ -121,6 +139,7 @@ pub unsafe fn amend_request(
         order: plan.order,
         limits: driver.limits,
         primitive_id,
+        added_geometry_stage: primitive_id && !had_geometry_stage,
         separate_depth_stencil_layouts: request
             .enables(|all: &vk::PhysicalDeviceVulkan12Features| all.separate_depth_stencil_layouts)
             || request.enables(|own: &vk::PhysicalDeviceSeparateDepthStencilLayoutsFeatures| {

@@ -30,10 +30,27 @@ pub unsafe fn find<'a, T: TaggedStructure>(head: *const c_void) -> Option<&'a T>
     unsafe { position::<T>(head).map(|found| &*found) }
 }
 
-/// Finds a structure in a chain of results, which is there to be written.
-pub unsafe fn find_out<'a, T: TaggedStructure>(head: *mut c_void) -> Option<&'a mut T> {
-    // SAFETY: the tag gives the type.
-    unsafe { position::<T>(head).map(|found| &mut *found.cast_mut()) }
+/// Runs `query` with the `T` unlinked from the chain of results that starts at `root`, and returns
+/// it for the layer to fill. Unlike a create info, such a chain is there to be written.
+pub unsafe fn keep_back<'a, T: TaggedStructure>(
+    root: *mut Node,
+    query: impl FnOnce(),
+) -> Option<&'a mut T> {
+    // SAFETY: the chain is valid, and is left as it was found.
+    unsafe {
+        let is_before = |&node: &*const Node| {
+            (*node).p_next.as_ref().is_some_and(|next| next.s_type == T::STRUCTURE_TYPE)
+        };
+        let Some(before) = nodes(root.cast()).find(is_before).map(<*const Node>::cast_mut) else {
+            query();
+            return None;
+        };
+        let kept = (*before).p_next;
+        (*before).p_next = (*kept).p_next;
+        query();
+        (*before).p_next = kept;
+        Some(&mut *kept.cast())
+    }
 }
 
 /// Puts a structure at the front of a chain.

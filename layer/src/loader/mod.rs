@@ -4,4 +4,6 @@ pub mod device;
 mod exports;
 pub mod instance;
 mod physical;
+#[cfg(not(target_os = "android"))]
+mod pre_instance;
 pub mod protocol;

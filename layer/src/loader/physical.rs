@@ -1,10 +1,12 @@
 //! Physical-device queries: the driver's answer, amended by each mend that the plan has.
+//!
+//! Where a query cannot fail and the probe runs out of memory, the driver's answer stands.
 
 use std::ffi::c_char;
 
 use vkmend_policy::LAYER_NAME;
 
-use super::instance::{self, Adapter, Instance, with_instance};
+use super::instance::{self, Adapter, with_instance};
 use crate::frame::guard::Outcome;
 use crate::frame::raw;
 use crate::vk::{self, Handle};
@@ -50,14 +52,6 @@ pub unsafe extern "system" fn enumerate_extensions(
     }
 }
 
-/// Amends an answer that cannot fail. If the probe ran out of memory, the driver's answer stands.
-unsafe fn amend(instance: &Instance, device: vk::PhysicalDevice, change: impl FnOnce(&Adapter)) {
-    // SAFETY: the instance was found by this device.
-    if let Ok(adapter) = unsafe { instance.adapter(device) } {
-        change(adapter);
-    }
-}
-
 fn amend_limits(adapter: &Adapter, limits: &mut vk::PhysicalDeviceLimits) {
     lower_1d::queries::amend_limits(&adapter.plan, limits);
     gather::amend_limits(&adapter.plan, limits);
@@ -71,7 +65,9 @@ pub unsafe extern "system" fn features(
     unsafe {
         with_instance(device, |instance| {
             (instance.next.features)(device, out);
-            amend(instance, device, |adapter| gather::amend_features(&adapter.plan, &mut *out));
+            if let Ok(adapter) = instance.adapter(device) {
+                gather::amend_features(&adapter.plan, &mut *out);
+            }
         });
     }
 }
@@ -80,14 +76,13 @@ pub unsafe extern "system" fn features2(
     device: vk::PhysicalDevice,
     out: *mut vk::PhysicalDeviceFeatures2,
 ) {
-    // SAFETY: valid usage. A driver skips the structures that it does not know.
+    // SAFETY: valid usage.
     unsafe {
         with_instance(device, |instance| {
-            (instance.next.features2)(device, out);
-            amend(instance, device, |adapter| {
-                gather::amend_features(&adapter.plan, &mut (*out).features);
-                fetch::offer::amend_features(adapter, (*out).p_next);
-            });
+            let query = || (instance.next.features2)(device, out);
+            let Ok(adapter) = instance.adapter(device) else { return query() };
+            fetch::offer::query_features(adapter, out, query);
+            gather::amend_features(&adapter.plan, &mut (*out).features);
         });
     }
 }
@@ -100,7 +95,9 @@ pub unsafe extern "system" fn properties(
     unsafe {
         with_instance(device, |instance| {
             (instance.next.properties)(device, out);
-            amend(instance, device, |adapter| amend_limits(adapter, &mut (*out).limits));
+            if let Ok(adapter) = instance.adapter(device) {
+                amend_limits(adapter, &mut (*out).limits);
+            }
         });
     }
 }
@@ -109,14 +106,13 @@ pub unsafe extern "system" fn properties2(
     device: vk::PhysicalDevice,
     out: *mut vk::PhysicalDeviceProperties2,
 ) {
-    // SAFETY: valid usage. A driver skips the structures that it does not know.
+    // SAFETY: valid usage.
     unsafe {
         with_instance(device, |instance| {
-            (instance.next.properties2)(device, out);
-            amend(instance, device, |adapter| {
-                amend_limits(adapter, &mut (*out).properties.limits);
-                fetch::offer::amend_properties(adapter, (*out).p_next);
-            });
+            let query = || (instance.next.properties2)(device, out);
+            let Ok(adapter) = instance.adapter(device) else { return query() };
+            fetch::offer::query_properties(adapter, out, query);
+            amend_limits(adapter, &mut (*out).properties.limits);
         });
     }
 }
@@ -136,7 +132,15 @@ pub unsafe extern "system" fn image_format(
             let query = |kind| {
                 (instance.next.image_format)(device, format, kind, tiling, usage, flags, out)
             };
-            lower_1d::queries::image_format(&instance.adapter(device)?.plan, kind, query, out)
+            let info = vk::PhysicalDeviceImageFormatInfo2 {
+                format,
+                ty: kind,
+                tiling,
+                usage,
+                flags,
+                ..Default::default()
+            };
+            lower_1d::queries::image_format(&instance.adapter(device)?.plan, &info, query, out)
         })
     }
 }
@@ -153,7 +157,7 @@ pub unsafe extern "system" fn image_format2(
             let plan = &instance.adapter(device)?.plan;
             lower_1d::queries::image_format(
                 plan,
-                (*info).ty,
+                &*info,
                 query,
                 &raw mut (*out).image_format_properties,
             )

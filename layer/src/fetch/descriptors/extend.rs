@@ -48,6 +48,10 @@ impl OwnSetLayout {
 
     fn new(fetch: &Fetch, host: Option<Arc<SetLayout>>, room: Room) -> VkResult<Self> {
         let mut bindings = host.as_ref().map(|host| host.bindings.clone()).unwrap_or_default();
+        // Only the last binding may vary in length, and this one is no longer last.
+        bindings
+            .iter_mut()
+            .for_each(|binding| binding.flags &= !BindingFlags::VARIABLE_DESCRIPTOR_COUNT);
         let first_input = bindings.last().map_or(0, |last| last.number + 1);
         let inputs = (0..room.inputs).map(|_| (Type::INPUT_ATTACHMENT, Stages::FRAGMENT));
         let piece = room.piece.then_some((Type::UNIFORM_BUFFER, Stages::VERTEX | Stages::FRAGMENT));
@@ -104,14 +108,16 @@ impl SetLayout {
         self.bindings.iter().any(|binding| binding.flags.intersects(flags))
     }
 
-    /// A host must be an allocated set that can be copied, and take bindings after its last.
+    /// The binding whose length is chosen when a set is allocated.
+    pub fn variable_binding(&self) -> Option<&Binding> {
+        self.bindings
+            .last()
+            .filter(|last| last.flags.contains(BindingFlags::VARIABLE_DESCRIPTOR_COUNT))
+    }
+
+    /// A host must be an allocated set that can be copied.
     fn can_host(&self) -> bool {
-        (self.flags & !SetFlags::UPDATE_AFTER_BIND_POOL).is_empty()
-            && !self.has_extensions
-            && self
-                .bindings
-                .iter()
-                .all(|binding| !binding.flags.contains(BindingFlags::VARIABLE_DESCRIPTOR_COUNT))
+        (self.flags & !SetFlags::UPDATE_AFTER_BIND_POOL).is_empty() && !self.has_extensions
     }
 }
 
@@ -131,9 +137,7 @@ impl Layout {
             (self.sets.len(), OwnSetLayout::shared(fetch, room)?)
         } else {
             let Some(set) = self.host() else {
-                return Ok(Err(
-                    "every set is taken by push, mutable or variable-count descriptors",
-                ));
+                return Ok(Err("every set is taken by push or mutable descriptors"));
             };
             (set, Arc::new(OwnSetLayout::new(fetch, self.sets[set].clone(), room)?))
         };
@@ -155,11 +159,12 @@ impl Layout {
     }
 
     /// The last set that can host, so that fewest others are bound again; but rather one that is
-    /// cheap to keep in step. A gap is the best host of all.
+    /// cheap to copy and keep in step. A gap is the best host of all.
     fn host(&self) -> Option<usize> {
         let hosts =
             (0..self.sets.len()).filter(|&number| self.set(number).is_none_or(SetLayout::can_host));
-        hosts.max_by_key(|&number| !self.set(number).is_some_and(SetLayout::changes_after_bind))
+        let cost = |set: &SetLayout| (set.variable_binding().is_some(), set.changes_after_bind());
+        hosts.rev().min_by_key(|&number| self.set(number).map(cost))
     }
 
     fn room(&self, limits: &vk::PhysicalDeviceLimits) -> Room {

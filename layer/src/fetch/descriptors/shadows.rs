@@ -12,16 +12,27 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::SetLayout;
 use crate::fetch::next::Owned;
 use crate::fetch::{Fetch, with_fetch};
-use crate::frame::{HandleMap, Lock, VkResult, raw};
+use crate::frame::{HandleMap, Lock, VkResult, chain, raw};
 use crate::vk;
 
 #[derive(Default)]
 pub struct Shadows {
     by_source: Lock<HashMap<vk::DescriptorSet, Vec<Arc<Shadow>>>>,
     following: AtomicUsize,
-    /// The sets in each of the application's update-after-bind pools.
-    after_bind_pools: HandleMap<Lock<HashSet<vk::DescriptorSet>>>,
-    after_bind_sets: HandleMap<()>,
+    /// The application's sets that were not allocated the plain way, and the pools they are in.
+    unusual: HandleMap<Allocation>,
+    pools: HandleMap<SourcePool>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Allocation {
+    after_bind_pool: bool,
+    variable_count: u32,
+}
+
+struct SourcePool {
+    after_bind: bool,
+    unusual: Lock<HashSet<vk::DescriptorSet>>,
 }
 
 struct Shadow {
@@ -55,23 +66,22 @@ impl Drop for Following {
 /// Descriptors of one set: binding, first element and count.
 type Range = (u32, u32, u32);
 
-fn copy_ranges(
-    fetch: &Fetch,
+fn copy_of(
     from: vk::DescriptorSet,
     to: vk::DescriptorSet,
-    ranges: impl Iterator<Item = Range>,
-) {
-    let copy = |(binding, element, count)| {
-        vk::CopyDescriptorSet::default()
-            .src_set(from)
-            .src_binding(binding)
-            .src_array_element(element)
-            .dst_set(to)
-            .dst_binding(binding)
-            .dst_array_element(element)
-            .descriptor_count(count)
-    };
-    let copies: Vec<_> = ranges.map(copy).collect();
+    (binding, element, count): Range,
+) -> vk::CopyDescriptorSet<'static> {
+    vk::CopyDescriptorSet::default()
+        .src_set(from)
+        .src_binding(binding)
+        .src_array_element(element)
+        .dst_set(to)
+        .dst_binding(binding)
+        .dst_array_element(element)
+        .descriptor_count(count)
+}
+
+fn make_copies(fetch: &Fetch, copies: &[vk::CopyDescriptorSet]) {
     // SAFETY: the shadow's layout begins with the source's bindings, and their pools are of one kind.
     unsafe {
         (fetch.next.update_sets)(
@@ -84,9 +94,37 @@ fn copy_ranges(
     };
 }
 
+/// The copies that fill a shadow.
+fn whole_set(
+    layout: &SetLayout,
+    variable_count: u32,
+    from: vk::DescriptorSet,
+    to: vk::DescriptorSet,
+) -> Vec<vk::CopyDescriptorSet<'static>> {
+    let mut copies = Vec::new();
+    for binding in &layout.bindings {
+        let count =
+            if layout.variable_binding() == Some(binding) { variable_count } else { binding.count };
+        if count == 0
+            || (binding.kind == vk::DescriptorType::SAMPLER
+                && !binding.immutable_samplers.is_empty())
+        {
+            continue;
+        }
+        // A shadow has the full length, all of which must be valid unless it may be partly bound.
+        let partly = binding.flags.contains(vk::DescriptorBindingFlags::PARTIALLY_BOUND);
+        let filled = if partly { count } else { binding.count };
+        copies.extend((0..filled).step_by(count as usize).map(|element| {
+            copy_of(from, to, (binding.number, 0, count.min(filled - element)))
+                .dst_array_element(element)
+        }));
+    }
+    copies
+}
+
 impl Shadows {
     pub fn is_from_after_bind_pool(&self, set: vk::DescriptorSet) -> bool {
-        self.after_bind_sets.get(set).is_some()
+        self.unusual.get(set).is_some_and(|allocation| allocation.after_bind_pool)
     }
 
     /// Fills `set` from `source`, and follows it if it can still change.
@@ -98,19 +136,10 @@ impl Shadows {
         set: vk::DescriptorSet,
         pool: Arc<Owned<vk::DescriptorPool>>,
     ) -> Option<Following> {
-        let copy_all = || {
-            let copied = layout.bindings.iter().filter(|binding| {
-                binding.count > 0
-                    && (binding.kind != vk::DescriptorType::SAMPLER
-                        || binding.immutable_samplers.is_empty())
-            });
-            copy_ranges(
-                fetch,
-                source,
-                set,
-                copied.map(|binding| (binding.number, 0, binding.count)),
-            );
-        };
+        let variable_count =
+            self.unusual.get(source).map_or(0, |allocation| allocation.variable_count);
+        let copies = whole_set(layout, variable_count, source, set);
+        let copy_all = || make_copies(fetch, &copies);
         if !layout.changes_after_bind() {
             copy_all();
             return None;
@@ -141,12 +170,15 @@ impl Shadows {
         let shadows = self.by_source.lock().get(&source).cloned();
         for shadow in shadows.into_iter().flatten() {
             shadow.updates.fetch_add(1, SeqCst);
-            copy_ranges(fetch, source, shadow.set, ranges.clone());
+            make_copies(
+                fetch,
+                &ranges.clone().map(|range| copy_of(source, shadow.set, range)).collect::<Vec<_>>(),
+            );
         }
     }
 
-    fn forget_sets_of(&self, pool: &Lock<HashSet<vk::DescriptorSet>>) {
-        pool.lock().drain().for_each(|set| drop(self.after_bind_sets.remove(set)));
+    fn forget_sets_of(&self, pool: &SourcePool) {
+        pool.unusual.lock().drain().for_each(|set| drop(self.unusual.remove(set)));
     }
 }
 
@@ -216,9 +248,19 @@ pub unsafe extern "system" fn allocate_sets(
                     sets.iter().filter_map(|set| shadows.by_source.lock().remove(set)).collect();
                 drop(stale);
             }
-            if let Some(pool) = shadows.after_bind_pools.get((*info).descriptor_pool) {
-                pool.lock().extend(sets);
-                sets.iter().for_each(|&set| shadows.after_bind_sets.insert(set, ()));
+            let counts =
+                chain::find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>((*info).p_next)
+                    .map_or(&[][..], |it| {
+                        raw::slice(it.p_descriptor_counts, it.descriptor_set_count)
+                    });
+            let Some(pool) = shadows.pools.get((*info).descriptor_pool) else { return Ok(()) };
+            for (index, &set) in sets.iter().enumerate() {
+                let variable_count = counts.get(index).copied().unwrap_or(0);
+                let allocation = Allocation { after_bind_pool: pool.after_bind, variable_count };
+                if allocation != Allocation::default() {
+                    pool.unusual.lock().insert(set);
+                    shadows.unusual.insert(set, allocation);
+                }
             }
             Ok(())
         })
@@ -234,10 +276,11 @@ pub unsafe extern "system" fn free_sets(
     // SAFETY: valid usage.
     unsafe {
         with_fetch(device, |fetch| {
-            if let Some(pool) = fetch.shadows.after_bind_pools.get(pool) {
+            if let Some(pool) = fetch.shadows.pools.get(pool) {
                 for set in raw::slice(sets, count) {
-                    pool.lock().remove(set);
-                    fetch.shadows.after_bind_sets.remove(*set);
+                    if fetch.shadows.unusual.remove(*set).is_some() {
+                        pool.unusual.lock().remove(set);
+                    }
                 }
             }
             (fetch.next.free_sets)(device, pool, count, sets).result()
@@ -255,9 +298,9 @@ pub unsafe extern "system" fn create_pool(
     unsafe {
         with_fetch(device, |fetch| -> VkResult<()> {
             (fetch.next.create_descriptor_pool)(device, info, allocator, out).result()?;
-            if (*info).flags.contains(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND) {
-                fetch.shadows.after_bind_pools.insert(*out, Lock::default());
-            }
+            let after_bind =
+                (*info).flags.contains(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND);
+            fetch.shadows.pools.insert(*out, SourcePool { after_bind, unusual: Lock::default() });
             Ok(())
         })
     }
@@ -271,11 +314,7 @@ pub unsafe extern "system" fn reset_pool(
     // SAFETY: valid usage.
     unsafe {
         with_fetch(device, |fetch| {
-            fetch
-                .shadows
-                .after_bind_pools
-                .get(pool)
-                .inspect(|sets| fetch.shadows.forget_sets_of(sets));
+            fetch.shadows.pools.get(pool).inspect(|sets| fetch.shadows.forget_sets_of(sets));
             (fetch.next.reset_descriptor_pool)(device, pool, flags).result()
         })
     }
@@ -289,11 +328,7 @@ pub unsafe extern "system" fn destroy_pool(
     // SAFETY: valid usage.
     unsafe {
         with_fetch(device, |fetch| {
-            fetch
-                .shadows
-                .after_bind_pools
-                .remove(pool)
-                .inspect(|sets| fetch.shadows.forget_sets_of(sets));
+            fetch.shadows.pools.remove(pool).inspect(|sets| fetch.shadows.forget_sets_of(sets));
             (fetch.next.destroy_descriptor_pool)(device, pool, allocator);
         });
     }

@@ -1,7 +1,6 @@
 //! Dynamic rendering on a driver without local read: it becomes a render pass of one subpass.
 //!
 //! Such render passes are compatible whatever they resolve, so a pipeline needs only the formats.
-//! Suspending stores every attachment, and resuming loads it again.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -9,8 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::local_read::{Attached, Rendering};
-use super::{Formats, RenderPass, objects};
+use super::rendering::{Attached, Rendering};
+use super::{Formats, RenderPass, is_read_only, objects};
 use crate::fetch::Fetch;
 use crate::fetch::images::aspects;
 use crate::fetch::next::Owned;
@@ -25,7 +24,7 @@ pub struct Conversions {
     framebuffers: Lock<HashMap<FramebufferKey, Arc<Owned<vk::Framebuffer>>>>,
     /// These last as long as the device: they name no object, and an application has few.
     render_passes: Lock<HashMap<Shape, Arc<RenderPass>>>,
-    pub has_fetching_pipeline: AtomicBool,
+    pub has_fetching_module: AtomicBool,
     pub has_shader_object: AtomicBool,
 }
 
@@ -95,11 +94,11 @@ impl Conversions {
 /// Whether dynamic rendering is being converted now. Shader objects cannot draw in a render pass
 /// object, so where they are enabled, conversion waits for a need and yields to the first of them.
 pub fn is_on(fetch: &Fetch) -> bool {
-    let Conversions { has_fetching_pipeline, has_shader_object, .. } = &fetch.conversions;
+    let Conversions { has_fetching_module, has_shader_object, .. } = &fetch.conversions;
     match fetch.setup.dynamic {
         Dynamic::RenderPasses { shader_objects: false } => true,
         Dynamic::RenderPasses { .. } => {
-            has_fetching_pipeline.load(Relaxed) && !has_shader_object.load(Relaxed)
+            has_fetching_module.load(Relaxed) && !has_shader_object.load(Relaxed)
         }
         _ => false,
     }
@@ -125,7 +124,18 @@ pub fn compatible(fetch: &Fetch, formats: &Formats) -> VkResult<Arc<RenderPass>>
 }
 
 /// Whether a render pass object can do all that `rendering` asks.
-pub fn is_possible(rendering: &Rendering) -> bool {
+pub fn is_possible(fetch: &Fetch, rendering: &Rendering) -> bool {
+    // The layout of an aspect that is not attached is a guess: spare programs that never fetch.
+    let guesses = match rendering.split() {
+        (_, Some(one), None) | (_, None, Some(one)) => {
+            fetch.setup.separate_depth_stencil_layouts
+                && aspects(one.view.format) == Aspects::DEPTH | Aspects::STENCIL
+        }
+        _ => false,
+    };
+    if guesses && !fetch.conversions.has_fetching_module.load(Relaxed) {
+        return false;
+    }
     let attached = || rendering.attachments.iter().flatten();
     let samples = attached().map(|attached| attached.view.image.samples).next();
     // SAFETY: a `Rendering` has a valid chain.
@@ -144,20 +154,18 @@ pub fn is_possible(rendering: &Rendering) -> bool {
             .all(|it| it.view.image.has_input_usage && Some(it.view.image.samples) == samples)
 }
 
+/// `rendering` must neither suspend nor resume.
 pub fn convert(fetch: &Fetch, rendering: &Rendering) -> VkResult<Converted> {
     let info = &rendering.info;
-    let resuming = info.flags.contains(vk::RenderingFlags::RESUMING);
-    let suspending = info.flags.contains(vk::RenderingFlags::SUSPENDING);
     let drawn = |attached: Option<Attached>| {
         let Attached { info, .. } = attached?;
-        let load = if resuming { Load::LOAD } else { info.load_op };
-        let keeps = suspending && !is_read_only(info.image_layout);
-        let store = if keeps { Store::STORE } else { info.store_op };
-        Some((info.image_view, Use { layout: info.image_layout, load, store }))
+        Some((
+            info.image_view,
+            Use { layout: info.image_layout, load: info.load_op, store: info.store_op },
+        ))
     };
-    let mode = |attached: Option<Attached>| {
-        attached.filter(|_| !suspending).map(|it| it.info.resolve_mode).unwrap_or_default()
-    };
+    let mode =
+        |attached: Option<Attached>| attached.map(|it| it.info.resolve_mode).unwrap_or_default();
     let resolved = |attached: Option<Attached>| {
         let Attached { info, .. } = attached.filter(|_| !mode(attached).is_empty())?;
         let layout = info.resolve_image_layout;
@@ -221,16 +229,6 @@ pub fn convert(fetch: &Fetch, rendering: &Rendering) -> VkResult<Converted> {
         }
     })?;
     Ok(Converted { render_pass, framebuffer: framebuffer.handle, views, clear_values })
-}
-
-fn is_read_only(layout: Layout) -> bool {
-    matches!(
-        layout,
-        Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
-            | Layout::DEPTH_READ_ONLY_OPTIMAL
-            | Layout::STENCIL_READ_ONLY_OPTIMAL
-            | Layout::READ_ONLY_OPTIMAL
-    )
 }
 
 /// A render pass takes every aspect of a format, where dynamic rendering may name only one. The

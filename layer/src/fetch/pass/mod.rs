@@ -7,6 +7,7 @@ mod amend;
 pub mod convert;
 pub mod local_read;
 pub mod objects;
+pub mod rendering;
 
 use std::fmt;
 use std::sync::Arc;
@@ -116,6 +117,16 @@ fn readable_layout(layout: Layout, instead: Layout) -> Layout {
         // The application may be sampling the image through a descriptor that names this layout.
         other => other,
     }
+}
+
+fn is_read_only(layout: Layout) -> bool {
+    matches!(
+        layout,
+        Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
+            | Layout::DEPTH_READ_ONLY_OPTIMAL
+            | Layout::STENCIL_READ_ONLY_OPTIMAL
+            | Layout::READ_ONLY_OPTIMAL
+    )
 }
 
 /// Whether an input attachment may read `aspect` of an image in `layout`.

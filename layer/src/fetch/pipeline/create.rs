@@ -1,6 +1,5 @@
 //! `vkCreateGraphicsPipelines`: which pipelines the layer builds, and which it only remembers.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use super::build::{Call, build, make_module};
@@ -119,13 +118,11 @@ unsafe fn create_one(fetch: &Fetch, info: &Info, call: Call) -> VkResult<vk::Pip
                 library.recipe.check_whole(fetch, library)?;
             }
             program = Program::new(fetch, &recipe)?;
-            if convertible && program.is_some() {
-                fetch.conversions.has_fetching_pipeline.store(true, Relaxed);
-                if !convert::is_on(fetch) {
-                    return Err(fetch.context.refuse(format_args!(
-                        "{WHAT} cannot fetch: without local read, dynamic rendering cannot serve both fetch and shader objects"
-                    )));
-                }
+            if convertible && program.is_some() && !convert::is_on(fetch) {
+                return Err(fetch.context.refuse(format_args!(
+                    "{WHAT} cannot fetch: without local read, dynamic rendering cannot serve both \
+                     fetch and shader objects"
+                )));
             }
             let converted = convertible && convert::is_on(fetch);
             let formats = (converted || (dynamic && program.is_some())).then(|| {

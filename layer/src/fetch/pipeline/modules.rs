@@ -19,11 +19,11 @@ pub struct Module {
 
 impl Module {
     pub fn new(fetch: &Fetch, words: &[u32], name: Option<String>) -> Self {
-        Self {
-            name: Lock::new(name),
-            words: words.into(),
-            fetches: fetch::needed(words, fetch.setup.inout),
+        let fetches = fetch::needed(words, fetch.setup.inout);
+        if fetches {
+            fetch.conversions.has_fetching_module.store(true, Relaxed);
         }
+        Self { name: Lock::new(name), words: words.into(), fetches }
     }
 
     pub fn name(&self) -> Option<String> {

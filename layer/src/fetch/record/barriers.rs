@@ -43,7 +43,9 @@ impl Recording {
     }
 
     fn barrier_in_pass(&self, fetch: &Fetch, scope: Scope) {
-        let flags = barrier_flags(self.pass.as_ref().map_or(0, |pass| pass.subpass.view_mask));
+        // Local read takes a barrier across all views, which is stronger and is what validation asks for.
+        let object = self.pass.as_ref().filter(|pass| pass.object.is_some());
+        let flags = barrier_flags(object.map_or(0, |pass| pass.subpass.view_mask));
         self.barrier(fetch, scope, flags, &[]);
     }
 
@@ -99,29 +101,45 @@ impl Recording {
     }
 }
 
-/// Whether the layer's barrier covers these stages and accesses.
-fn is_covered(stages: u64, accesses: u64) -> bool {
+/// Whether the layer's barrier does all that one with these stages, accesses and flags would.
+fn is_covered(stages: u64, accesses: u64, flags: vk::DependencyFlags) -> bool {
     let scope = Scope::all();
     stages & !u64::from(scope.stages.as_raw()) == 0
         && accesses & !u64::from(scope.accesses.as_raw()) == 0
+        && (vk::DependencyFlags::BY_REGION | vk::DependencyFlags::VIEW_LOCAL).contains(flags)
 }
 
-pub fn is_for_attachments(stages: vk::PipelineStageFlags, barriers: &[vk::MemoryBarrier]) -> bool {
-    let accesses =
-        barriers.iter().fold(0, |all, it| all | (it.src_access_mask | it.dst_access_mask).as_raw());
-    is_covered(stages.as_raw().into(), accesses.into())
+/// Inside a pass an image barrier changes no layout, so a memory barrier can stand in. It must,
+/// where the layout that it names is one that the layer has replaced.
+pub fn is_for_attachments(
+    stages: vk::PipelineStageFlags,
+    flags: vk::DependencyFlags,
+    memory: &[vk::MemoryBarrier],
+    images: &[vk::ImageMemoryBarrier],
+) -> bool {
+    let memory = memory.iter().map(|it| it.src_access_mask | it.dst_access_mask);
+    let images = images.iter().map(|it| it.src_access_mask | it.dst_access_mask);
+    let accesses = memory.chain(images).fold(0, |all, accesses| all | accesses.as_raw());
+    is_covered(stages.as_raw().into(), accesses.into(), flags)
 }
 
 pub unsafe fn is_for_attachments2(info: &vk::DependencyInfo) -> bool {
     // SAFETY: valid usage.
-    let barriers = unsafe { raw::slice(info.p_memory_barriers, info.memory_barrier_count) };
+    let (memory, images) = unsafe {
+        (
+            raw::slice(info.p_memory_barriers, info.memory_barrier_count),
+            raw::slice(info.p_image_memory_barriers, info.image_memory_barrier_count),
+        )
+    };
+    let memory = memory
+        .iter()
+        .map(|it| (it.src_stage_mask | it.dst_stage_mask, it.src_access_mask | it.dst_access_mask));
+    let images = images
+        .iter()
+        .map(|it| (it.src_stage_mask | it.dst_stage_mask, it.src_access_mask | it.dst_access_mask));
     info.buffer_memory_barrier_count == 0
-        && info.image_memory_barrier_count == 0
-        && barriers.iter().all(|it| {
-            is_covered(
-                (it.src_stage_mask | it.dst_stage_mask).as_raw(),
-                (it.src_access_mask | it.dst_access_mask).as_raw(),
-            )
+        && memory.chain(images).all(|(stages, accesses)| {
+            is_covered(stages.as_raw(), accesses.as_raw(), info.dependency_flags)
         })
 }
 

@@ -205,7 +205,7 @@ recorded! {
             buffer_count: u32, buffers: *const vk::BufferMemoryBarrier = |arena| copy_barriers(arena, buffers, buffer_count),
             image_count: u32, images: *const vk::ImageMemoryBarrier = |arena| copy_barriers(arena, images, image_count),
         ) => run |it, fetch, pass_on| it.application_barrier(fetch, pass_on, || {
-            buffer_count == 0 && image_count == 0 && is_for_attachments(from | to, slice(memory, count))
+            buffer_count == 0 && is_for_attachments(from | to, flags, slice(memory, count), slice(images, image_count))
         });
         barrier2: PFN_vkCmdPipelineBarrier2 | vkCmdPipelineBarrier2KHR (
             info: *const vk::DependencyInfo = |arena| copy_dependencies(arena, info, 1),

@@ -90,6 +90,12 @@ impl Recording {
             return;
         }
         self.pipeline = None;
+        if fetch.setup.added_geometry_stage {
+            let (stage, none) = (vk::ShaderStageFlags::GEOMETRY, vk::ShaderEXT::null());
+            // SAFETY: a stage that is enabled must be bound, if only to nothing
+            // (VUID-vkCmdDraw-None-08687).
+            unsafe { (fetch.commands.bind_shaders)(self.handle, 1, &stage, &none) };
+        }
         let converted = self.pass.as_ref().is_some_and(|pass| pass.kind == Kind::Converted);
         if converted && shaders.iter().any(|shader| !shader.is_null()) {
             self.check(Err(fetch.context.refuse(
@@ -133,7 +139,8 @@ impl Recording {
             if pass.kind == Kind::Unserved {
                 return Err(fetch.context.refuse(format_args!(
                     "{pipeline} cannot fetch in this pass: the driver has no local read, and a render pass object \
-                     cannot stand in where shader objects, mixed sample counts or extension attachments are used"
+                     cannot stand in for one that begins in a secondary command buffer, or beside shader \
+                     objects, mixed sample counts or extension attachments"
                 )));
             }
             if pass.views.is_none() {

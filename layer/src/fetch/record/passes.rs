@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{Recording, with_recording};
 use crate::fetch::Fetch;
 use crate::fetch::offer::Dynamic;
-use crate::fetch::pass::local_read::{self, Rendering};
-use crate::fetch::pass::{Formats, RenderPass, Scope, Subpass, convert};
+use crate::fetch::pass::rendering::Rendering;
+use crate::fetch::pass::{Formats, RenderPass, Scope, Subpass, convert, local_read};
 use crate::frame::{Arena, VkResult, chain, raw};
 use crate::vk;
 
@@ -65,7 +65,7 @@ impl Pass {
             Dynamic::RenderPasses { .. } if convertible && convert::is_on(fetch) => Kind::Converted,
             Dynamic::RenderPasses { .. } => Kind::Unserved,
         };
-        let subpass = Arc::new(Subpass { view_mask: formats.view_mask, ..Subpass::default() });
+        let subpass = Arc::default();
         Self {
             kind,
             subpass,
@@ -120,8 +120,17 @@ impl Recording {
         let arena = Arena::default();
         // SAFETY: valid usage.
         let mut rendering = unsafe { Rendering::new(fetch, info) };
-        let mut pass =
-            Pass::of_formats(fetch, rendering.formats(), convert::is_possible(&rendering));
+        // Only a primary may begin a render pass object.
+        let convertible = !self.kind.secondary && convert::is_possible(fetch, &rendering);
+        let mut pass = Pass::of_formats(fetch, rendering.formats(), convertible);
+        let resuming = info.flags.contains(vk::RenderingFlags::RESUMING);
+        // One part of a suspended pass may be converted where the next is not.
+        if matches!(pass.kind, Kind::Converted | Kind::Unserved) {
+            rendering.make_whole(&arena);
+        }
+        if pass.kind == Kind::Unserved && resuming {
+            self.change_layouts(fetch, Vec::new());
+        }
         if pass.kind == Kind::Converted {
             // SAFETY: valid usage.
             let result = unsafe { self.begin_converted(fetch, &rendering, &mut pass) };
@@ -133,13 +142,13 @@ impl Recording {
             pass.kind = Kind::Unserved;
         }
         if let Some(formats) = pass.formats.as_ref().filter(|_| pass.kind == Kind::LocalRead) {
-            let transitions = rendering.make_readable(fetch, &arena);
+            let transitions = local_read::make_readable(fetch, &arena, &mut rendering);
             let layout = |slot: usize| {
                 rendering.attachments[slot].map(|it| it.info.image_layout).unwrap_or_default()
             };
             pass.subpass = Arc::new(local_read::subpass(formats, layout));
             // No barrier may stand between a suspension and its resumption.
-            if !info.flags.contains(vk::RenderingFlags::RESUMING) {
+            if !resuming {
                 self.change_layouts(fetch, transitions.clone());
             }
             pass.transitions =
