@@ -189,6 +189,19 @@ fn the_sampler_s_second_axis_has_no_effect() {
     });
 }
 
+/// Native 1D is no reference here: the method is the driver's choice, and these use none for 1D.
+/// The old lavapipe is left out: its elliptical filter does reach the border, and crashes on 1D.
+#[test]
+fn anisotropic_filtering_does_not_reach_the_border_above_and_below() {
+    each([Driver::Lavapipe, Driver::SwiftShader].map(Setup::new).map(mended), |gpu| {
+        let bordered = bordered().anisotropy_enable(true).max_anisotropy(8.0);
+        let repeated = bordered.address_mode_v(vk::SamplerAddressMode::REPEAT);
+        let [bordered, repeated] = [bordered, repeated]
+            .map(|sampler| evaluate(gpu, textures(gpu, sampler), "texture(line, x * q)"));
+        assert_close(&bordered, &repeated, FILTERING.into());
+    });
+}
+
 #[test]
 fn unnormalized_coordinates() {
     let shader = format!(
