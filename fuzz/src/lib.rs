@@ -1,0 +1,132 @@
+//! What the fuzz targets check. An input is a plain SPIR-V file, so a find can be handed to any
+//! tool. The header's generator word, which nothing else reads, chooses the pass's options.
+//!
+//! With `VKMEND_FUZZ_VALID` set, inputs that spirv-val refuses are dropped, which keeps the corpus
+//! valid, and spirv-val must accept every output.
+
+mod memory;
+mod mutate;
+mod validator;
+
+use std::borrow::Cow;
+
+pub use memory::within_budget;
+pub use mutate::mutate;
+pub use validator::{ONLY_VALID, validate};
+use vkmend::fetch::{Attachment, Input};
+use vkmend::module::{Module, instructions};
+use vkmend::{Error, Options, Pass, cut, fetch, gather, rewrite};
+
+/// Declares a target that gives each mutated module to `check`.
+#[macro_export]
+macro_rules! module_target {
+    ($check:expr) => {
+        libfuzzer_sys::fuzz_target!(|bytes: &[u8]| -> libfuzzer_sys::Corpus {
+            let words = $crate::words(bytes);
+            if *$crate::ONLY_VALID && $crate::validate(&words).is_err() {
+                return libfuzzer_sys::Corpus::Reject;
+            }
+            $check(&words);
+            libfuzzer_sys::Corpus::Keep
+        });
+        libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+            $crate::mutate(data, size, max_size, seed)
+        });
+    };
+}
+
+pub fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.chunks_exact(4).map(|word| u32::from_le_bytes(word.try_into().unwrap())).collect()
+}
+
+/// Reads the module in every way that changes nothing.
+pub fn check_reader(words: &[u32]) {
+    within_budget(words.len() * 4, || {
+        let module = match Module::parse(words) {
+            Ok(module) => module,
+            Err(error) => return check_error(&error),
+        };
+        for inst in instructions(words) {
+            inst.for_each_id(|index, id| assert_eq!(inst.word(index), id));
+            module.site(inst);
+            module.successors(inst).count();
+        }
+        if let Err(error) = vkmend::inspect(words, &Default::default()) {
+            check_error(&error);
+        }
+    });
+}
+
+/// Runs one pass, and then again on its own output.
+pub fn check_pass(words: &[u32], pass: Pass) {
+    let options = options(words, pass);
+    let out = match within_budget(words.len() * 4, || rewrite(words, &options)) {
+        Ok(out) => out,
+        Err(error) => return check_error(&error),
+    };
+    assert_eq!(matches!(out.words, Cow::Borrowed(_)), out.applied.is_empty());
+    if let Some(fetch) = &options.fetch {
+        assert_eq!(fetch::needed(words, fetch.inout), !out.applied.is_empty());
+        _ = within_budget(words.len() * 4, || fetch::usage(words, "main", fetch.inout));
+    }
+    if let Some(cut) = &options.cut {
+        cut::uses(words, cut.stage, &cut.entry_point).unwrap();
+    }
+    if out.applied.is_empty() {
+        return;
+    }
+    let end = instructions(&out.words).last().map_or(5, |last| last.end());
+    assert_eq!(end, out.words.len(), "an instruction is torn");
+    if *ONLY_VALID {
+        validate(&out.words).unwrap_or_else(|why| panic!("the output is invalid: {why}"));
+        assert_eq!(rewrite(&out.words, &options).unwrap().applied, [], "a second run changed it");
+    }
+}
+
+fn check_error(error: &Error) {
+    let line = error.to_string();
+    assert!(!line.contains(char::is_control), "a module can forge a log line: {line:?}");
+}
+
+fn options(words: &[u32], pass: Pass) -> Options {
+    let choice = words.get(2).copied().unwrap_or(0);
+    let bit = |index: u32| choice >> index & 1 != 0;
+    let mut options = Options::default();
+    match pass {
+        Pass::Lower1d => options.lower_1d = true,
+        Pass::Flat => options.flat = true,
+        Pass::CombineSamplers => options.combine_samplers = true,
+        Pass::Gather => {
+            options.gather = Some(gather::Driver { extended: bit(2), ..Default::default() })
+        }
+        Pass::Fetch => {
+            let attachments =
+                (0..4).map(Attachment::Color).chain([Attachment::Depth, Attachment::Stencil]);
+            let inputs = (8..).zip(attachments).filter(|&(binding, _)| !bit(binding)).map(
+                |(binding, attachment)| Input {
+                    attachment,
+                    set: 7,
+                    binding,
+                    index: Some(1000 + binding),
+                    multisampled: bit(4),
+                },
+            );
+            options.fetch = Some(fetch::Options {
+                inout: !bit(5),
+                inputs: (!bit(6)).then(|| inputs.collect()),
+            });
+        }
+        Pass::Cut => {
+            let vertex = cut::uses(words, cut::Stage::Vertex, "main").is_ok();
+            let stage = if vertex { cut::Stage::Vertex } else { cut::Stage::Fragment };
+            options.cut = Some(cut::Options {
+                stage,
+                entry_point: "main".into(),
+                set: 7,
+                binding: 0,
+                select: !bit(2),
+            });
+        }
+    }
+    options
+}
