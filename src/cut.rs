@@ -110,11 +110,9 @@ pub fn uses(words: &[u32], stage: Stage, entry_point: &str) -> Result<Uses> {
             .type_of(variable)
             .and_then(|ty| module.pointee(ty))
             .map_or(0, |ty| module.innermost(ty));
-        uses.barycentrics |=
-            module.decorations(variable).chain(module.decorations(ty)).any(|decorated| {
-                decorated.is(Decoration::PerVertexKHR)
-                    || decorated.is(Decoration::ExplicitInterpAMD)
-            });
+        uses.barycentrics |= module.interface_decorations(variable, ty).any(|decorated| {
+            decorated.is(Decoration::PerVertexKHR) || decorated.is(Decoration::ExplicitInterpAMD)
+        });
         for input in module.built_ins(variable) {
             use BuiltIn::*;
             *match BuiltIn::from_u32(input.built_in) {

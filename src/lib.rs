@@ -1,4 +1,58 @@
-//! Rewrites SPIR-V for weak Vulkan drivers.
+//! Rewrites SPIR-V for Vulkan drivers that lack 1D images, framebuffer fetch or gather offsets.
+//! This is the shader half of the vkmend layer. It knows no Vulkan handles.
+//!
+//! ```
+//! use vkmend::{Options, Pass, rewrite};
+//!
+//! let module = [
+//!     0x0723_0203, 0x0001_0000, 0, 3, 0,   // the header
+//!     0x0002_0011, 1,                      // OpCapability Shader
+//!     0x0002_0011, 43,                     // OpCapability Sampled1D
+//!     0x0003_000e, 0, 1,                   // OpMemoryModel Logical GLSL450
+//!     0x0003_0016, 1, 32,                  // %1 = OpTypeFloat 32
+//!     0x0009_0019, 2, 1, 0, 0, 0, 0, 1, 0, // %2 = OpTypeImage %1 1D 0 0 0 1 Unknown
+//! ];
+//! let options = Options { lower_1d: true, flat: true, ..Options::default() };
+//!
+//! let mended = rewrite(&module, &options)?;
+//! assert_eq!(mended.applied, [Pass::Lower1d]);
+//!
+//! // A module with nothing to change comes back borrowed.
+//! let again = rewrite(&mended.words, &options)?;
+//! assert!(matches!(again.words, std::borrow::Cow::Borrowed(_)));
+//! # Ok::<(), vkmend::Error>(())
+//! ```
+//!
+//! # The passes
+//!
+//! [`rewrite`] runs those that its [`Options`] turn on, in this order. [`Rewritten`] says which
+//! changed the module and what it now needs bound. [`inspect()`] explains a module and changes nothing.
+//!
+//! | pass | what it does |
+//! |---|---|
+//! | [`lower_1d`] | makes 1D images 2D images one texel high |
+//! | [`fetch`] | turns tile images and `inout` outputs into input attachment reads |
+//! | [`gather`] | turns gather offsets that the driver lacks into gathers that it has |
+//! | [`flat`] | repairs interpolation decorations |
+//! | [`combine_samplers`] | makes one combined sampler for each texture and sampler pair |
+//! | [`cut`] | keeps built-ins right when a draw is cut into single primitives |
+//!
+//! # Design
+//!
+//! The layer calls this on every shader of a program, and most need nothing. So a module is never
+//! decoded into a tree:
+//!
+//! 1. Each pass has a `needed` that looks at the raw words, mostly just the declarations.
+//! 2. Only then does [`module::Module`] index the words where they lie: the sections, each id's
+//!    instruction, the functions and their calls.
+//! 3. The pass queries that view and tells an [`editor::Editor`] what to insert, replace and remove.
+//! 4. The editor splices those edits into one copy of the module. Everything else is copied
+//!    verbatim, so instructions from extensions newer than this crate survive.
+//!
+//! A pass is right or refuses: it returns a whole module or an [`Error`], whose [`Cause`] tells an
+//! invalid module from an unsupported one and whose [`Site`] names the instruction and its source
+//! line. A pass run on its own output changes nothing. Input need not be trusted: memory follows a
+//! module's length, never a number in it, and modules past the [`limits`] are refused.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]

@@ -23,3 +23,5 @@ pub const PAIRS_PASSED: usize = 1 << 20;
 pub const INTERFACE_PARTS: usize = 1 << 16;
 /// Bytes of a name that reports and messages keep. A longer one is cut, not refused.
 pub const NAME_BYTES: usize = 256;
+/// Instructions before a function's first block. SPIR-V allows 255 parameters.
+pub const FUNCTION_HEADER: usize = 1024;

@@ -19,7 +19,7 @@ pub(super) struct Table {
 }
 
 /// A declaration without its result.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 struct Key<'k> {
     opcode: u16,
     /// A constant's type; 0 for a type.
@@ -28,42 +28,37 @@ struct Key<'k> {
 }
 
 impl<'k> Key<'k> {
-    fn of(inst: Instruction<'k>) -> Self {
-        let ty = inst.result_type();
-        Key {
-            opcode: inst.opcode(),
-            ty: ty.unwrap_or(0),
-            operands: inst.tail(2 + usize::from(ty.is_some())),
-        }
+    /// The key of a type or constant, and its id.
+    #[inline]
+    fn of(inst: Instruction<'k>) -> (Self, Id) {
+        let result = if declares_type(inst.opcode()) { 1 } else { 2 };
+        let ty = if result == 2 { inst.word(1) } else { 0 };
+        (Key { opcode: inst.opcode(), ty, operands: inst.tail(result + 1) }, inst.word(result))
     }
+
+    #[inline]
+    fn equals(self, other: Key) -> bool {
+        // There are too few operands for a call to `memcmp` to pay.
+        (self.opcode, self.ty) == (other.opcode, other.ty)
+            && self.operands.iter().eq(other.operands)
+    }
+}
+
+/// Tells the core types from the core constants.
+fn declares_type(opcode: u16) -> bool {
+    opcode < Op::ConstantTrue as u16
 }
 
 /// Aggregates are left out, because their decorations tell equal ones apart.
 fn is_reusable(inst: &Instruction) -> bool {
-    use Op::*;
-    matches!(
-        inst.op(),
-        TypeVoid
-            | TypeBool
-            | TypeInt
-            | TypeFloat
-            | TypeVector
-            | TypeMatrix
-            | TypeImage
-            | TypeSampler
-            | TypeSampledImage
-            | TypePointer
-            | TypeFunction
-            | Constant
-            | ConstantTrue
-            | ConstantFalse
-            | ConstantNull
-            | ConstantComposite
-    )
+    let within = |first: Op, last: Op| (first as u16..=last as u16).contains(&inst.opcode());
+    within(Op::TypeVoid, Op::TypeSampledImage)
+        || within(Op::TypePointer, Op::TypeFunction)
+        || within(Op::ConstantTrue, Op::ConstantNull)
 }
 
 impl Editor<'_, '_> {
-    /// The type `op operands`, declared at the end of the globals unless it already is.
+    /// The core type `op operands`, declared at the end of the globals unless it already is.
     ///
     /// Change or remove declarations before asking for any: one that has been changed is never
     /// handed out, but one handed out earlier cannot be taken back.
@@ -82,15 +77,13 @@ impl Editor<'_, '_> {
         };
         let id = self.id();
         let location = self.module.words().len() + self.fresh.len();
-        let head = if op.is_type() { &[id][..] } else { &[ty, id] };
+        let head = if declares_type(op as u16) { &[id][..] } else { &[ty, id] };
         self.append(Section::Globals, op, &[head, operands]);
-        if !self.too_long {
-            self.interned.slots[slot] = location as u32;
-            self.interned.used += 1;
-        }
+        self.occupy((!self.too_long).then_some(slot), location as u32);
         id
     }
 
+    #[inline]
     fn declaration(&self, location: u32) -> Option<Instruction<'_>> {
         let words = self.module.words();
         match (location as usize).checked_sub(words.len()) {
@@ -101,6 +94,7 @@ impl Editor<'_, '_> {
     }
 
     /// The id declared with `key`, or else the free slot where it belongs.
+    #[inline(always)]
     fn probe(&self, key: Key) -> Result<Id, usize> {
         let Table { slots, multiplier, .. } = &self.interned;
         let mix = |hash: u64, word: u32| {
@@ -112,16 +106,15 @@ impl Editor<'_, '_> {
         loop {
             slot &= slots.len() - 1;
             let Some(inst) = self.declaration(slots[slot]) else { return Err(slot) };
-            if Key::of(inst) == key
-                && let Some(id) = inst.result().filter(|&id| !self.retired.get(id))
-            {
+            let (known, id) = Key::of(inst);
+            if known.equals(key) && !self.retired.get(id) {
                 return Ok(id);
             }
             slot += 1;
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn grow_table(&mut self) {
         let old = std::mem::take(&mut self.interned.slots);
         self.interned.used = 0;
@@ -134,19 +127,27 @@ impl Editor<'_, '_> {
                 if self.interned.used * 3 >= self.interned.slots.len() * 2 {
                     self.grow_table();
                 }
-                self.remember(inst.offset() as u32);
+                self.occupy(self.free_slot(inst), inst.offset() as u32);
             }
         } else {
             self.interned.slots = vec![0; old.len() * 2];
-            old.into_iter().for_each(|location| self.remember(location));
+            for location in old {
+                let slot = self.declaration(location).and_then(|inst| self.free_slot(inst));
+                self.occupy(slot, location);
+            }
         }
     }
 
-    fn remember(&mut self, location: u32) {
-        let live = self
-            .declaration(location)
-            .filter(|inst| inst.result().is_some_and(|id| !self.retired.get(id)));
-        if let Some(Err(slot)) = live.map(|inst| self.probe(Key::of(inst))) {
+    /// Where `inst` belongs, unless it is retired or an equal one is known.
+    #[inline(always)]
+    fn free_slot(&self, inst: Instruction) -> Option<usize> {
+        let (key, id) = Key::of(inst);
+        if self.retired.get(id) { None } else { self.probe(key).err() }
+    }
+
+    #[inline]
+    fn occupy(&mut self, slot: Option<usize>, location: u32) {
+        if let Some(slot) = slot {
             self.interned.slots[slot] = location;
             self.interned.used += 1;
         }

@@ -260,11 +260,14 @@ pub(crate) fn run(
     };
     let mut editor = Editor::new(module);
     let mut reader = Reader::new(inputs);
-    if let Some(tiles) = &tiles {
-        tile_edits::apply(module, tiles, &mut editor, &mut reader)?;
+    if let Some(tiles) = tiles {
+        tile_edits::apply(module, &tiles, &mut editor, &mut reader)?;
     }
     inout::fill(module, &fetched, &mut editor, &mut reader)?;
     *declared = reader.finish(&mut editor)?;
+    // The analysis and the output need not be in memory together.
+    drop(fetched);
+    drop(flow);
     editor.finish()
 }
 

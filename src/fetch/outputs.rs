@@ -88,13 +88,12 @@ impl<'m, 'a> Outputs<'m, 'a> {
             if variable.word(3) != StorageClass::Output as u32 || all.pointer(id).is_some() {
                 continue;
             }
-            // The second source of dual-source blending has no attachment.
             let decoration = |decoration| module.decoration(id, decoration);
-            if decoration(Decoration::Index).unwrap_or(0) != 0 {
-                continue;
-            }
             let mut output = Output { variable, leaves: Vec::new(), open: false };
-            let mut location = decoration(Decoration::Location).unwrap_or(u32::MAX);
+            // The second source of dual-source blending has no attachment.
+            let is_first_source = decoration(Decoration::Index).unwrap_or(0) == 0;
+            let mut location =
+                decoration(Decoration::Location).filter(|_| is_first_source).unwrap_or(u32::MAX);
             let (ty, component) = (
                 module.pointee(variable.word(1)).unwrap_or(0),
                 decoration(Decoration::Component).unwrap_or(0),

@@ -21,7 +21,7 @@ pub(super) fn apply(
 ) -> Result<()> {
     let mut pass = Edits { module, tiles, editor };
     pass.declarations();
-    for &inst in &tiles.carriers {
+    for inst in tiles.carriers() {
         pass.carrier(inst)?;
     }
     tiles.reads.iter().try_for_each(|&inst| pass.read(inst, reader))

@@ -53,8 +53,8 @@ pub(super) struct Tiles<'m, 'a> {
     pub functions: Vec<usize>,
     /// The instructions in them that read an attachment.
     pub reads: Vec<Instruction<'a>>,
-    /// The other instructions in them that define or take a tile image.
-    pub carriers: Vec<Instruction<'a>>,
+    /// The offsets of the other instructions in them that define or take a tile image.
+    carriers: Vec<u32>,
 }
 
 impl<'m, 'a> Tiles<'m, 'a> {
@@ -75,6 +75,10 @@ impl<'m, 'a> Tiles<'m, 'a> {
                 tiles.declare(inst)?;
             }
         }
+        // Entry points may give their variables overlapping locations.
+        if module.entry_points().nth(1).is_some() {
+            tiles.starts = 0;
+        }
         let mut functions = module.call_order(roots)?;
         functions.reverse();
         for inst in functions.iter().flat_map(|&function| module.body(function)) {
@@ -89,6 +93,13 @@ impl<'m, 'a> Tiles<'m, 'a> {
             }
         }
         Ok(Tiles { functions, ..tiles })
+    }
+
+    /// The instructions, other than reads, that define or take a tile image.
+    pub fn carriers(&self) -> impl Iterator<Item = Instruction<'a>> {
+        self.carriers
+            .iter()
+            .filter_map(|&offset| Instruction::at(self.module.words(), offset as usize))
     }
 
     /// Whether `id` is a tile type or a value of one.
@@ -185,7 +196,7 @@ impl<'m, 'a> Tiles<'m, 'a> {
         if defines_tile {
             self.marked.set(inst.word(2), true);
         }
-        self.carriers.push(inst);
+        self.carriers.push(inst.offset() as u32);
         Ok(())
     }
 
@@ -222,11 +233,9 @@ impl<'m, 'a> Tiles<'m, 'a> {
             (Ok(index), _) => element(index),
             (Err(_), Some(length)) => (0..length).fold(0, |all, index| all | element(index)),
             (Err(_), None) => {
-                // Entry points may give their variables overlapping locations.
-                let ends = if self.module.entry_points().count() == 1 { self.starts } else { 0 };
                 let next = |&last: &Locations| {
                     last.checked_shl(step.stride.max(1))
-                        .map(|next| next & !ends)
+                        .map(|next| next & !self.starts)
                         .filter(|&next| next != 0)
                 };
                 std::iter::successors(Some(from), next).fold(0, |all, locations| all | locations)

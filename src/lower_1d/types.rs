@@ -37,15 +37,20 @@ pub(super) fn lower(module: &Module, editor: &mut Editor) -> Merged {
     // Only image, sampled-image and function types must be unique and can hold an image. Equal
     // pointers, arrays and structures may stay apart, and their users still agree with each other.
     let mut seen: BTreeMap<(u16, Vec<u32>), Id> = BTreeMap::new();
-    let images = module.section(Section::Globals).filter(|inst| inst.is(Op::TypeImage)).map(Image);
-    let may_collide = images.filter(|image| image.has_dim(Dim::Dim2D)).count() > 0;
+    let mut images =
+        module.section(Section::Globals).filter(|inst| inst.is(Op::TypeImage)).map(Image);
+    let may_collide = images.any(|image| image.has_dim(Dim::Dim2D));
     for inst in module.section(Section::Globals) {
         let op = inst.op();
         let is_1d = op == Op::TypeImage && Image(inst).has_dim(Dim::Dim1D);
         if is_1d {
             editor.set_word(inst, 3, Dim::Dim2D as u32);
         }
-        if may_collide && matches!(op, Op::TypeImage | Op::TypeSampledImage | Op::TypeFunction) {
+        let holds_image = || match op {
+            Op::TypeFunction => inst.tail(2).iter().any(|&ty| module.image(ty).is_some()),
+            _ => op == Op::TypeImage || op == Op::TypeSampledImage,
+        };
+        if may_collide && holds_image() {
             let mut operands = inst.tail(2).to_vec();
             if is_1d {
                 operands[1] = Dim::Dim2D as u32;

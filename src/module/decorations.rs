@@ -64,6 +64,19 @@ pub struct BuiltInInput {
 }
 
 impl<'a> Module<'a> {
+    /// The decorations of an input or output, and of the members of its type `ty`.
+    pub fn interface_decorations(
+        &self,
+        variable: Id,
+        ty: Id,
+    ) -> impl Iterator<Item = Decorated<'a>> + '_ {
+        // A valid one has far fewer, and a module may list many variables that share one type.
+        const MOST: usize = 1024;
+        self.decorations(variable)
+            .take(MOST)
+            .chain(self.decorations(ty).take(MOST).filter(|found| found.member.is_some()))
+    }
+
     /// The built-ins that `variable` holds, if it is an input.
     pub fn built_ins(&self, variable: Id) -> impl Iterator<Item = BuiltInInput> + '_ {
         let input = self
@@ -71,9 +84,7 @@ impl<'a> Module<'a> {
             .filter(|inst| inst.word(3) == StorageClass::Input as u32);
         input.and_then(|inst| self.def(self.pointee(inst.word(1))?)).into_iter().flat_map(
             move |ty| {
-                let members = self.decorations(ty.word(1)).filter(|found| found.member.is_some());
-                self.decorations(variable)
-                    .chain(members)
+                self.interface_decorations(variable, ty.word(1))
                     .filter(|found| found.is(Decoration::BuiltIn))
                     .map(move |found| BuiltInInput {
                         built_in: found.value(),

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier};
 use rspirv::spirv::{MemoryAccess, Op};
 
+use super::Section;
 use super::instruction::{Instruction, string_words};
 
 /// One more than the highest opcode in the table. Any above count as unknown.
@@ -18,11 +19,13 @@ pub(super) struct Shape {
     pub result: u8,
     /// The fewest words it can have; 0 for an unknown opcode.
     pub min_words: u8,
+    /// Where it belongs, if it comes before the functions.
+    pub section: Option<Section>,
     /// Its place in [`Grammar::operands`].
     row: u16,
 }
 
-const UNKNOWN: Shape = Shape { op: Op::Nop, result: 0, min_words: 0, row: 0 };
+const UNKNOWN: Shape = Shape { op: Op::Nop, result: 0, min_words: 0, section: None, row: 0 };
 
 /// Arrays and no heap, so that unloading the layer leaks nothing.
 pub(super) struct Grammar {
@@ -45,11 +48,31 @@ pub(super) static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| {
             op: inst.opcode,
             result: result.map_or(0, |index| index as u8 + 1),
             min_words: required.count() as u8 + 1,
+            section: section_of(inst.opcode),
             row,
         };
     }
     grammar
 });
+
+/// The section in which `op` belongs, or `None` if it is unknown and stays where it is.
+fn section_of(op: Op) -> Option<Section> {
+    Some(match op {
+        Op::Nop | Op::SamplerImageAddressingModeNV => return None,
+        Op::Capability => Section::Capabilities,
+        Op::Extension => Section::Extensions,
+        Op::ExtInstImport => Section::Imports,
+        Op::MemoryModel => Section::MemoryModel,
+        Op::EntryPoint => Section::EntryPoints,
+        Op::ExecutionMode | Op::ExecutionModeId => Section::ExecutionModes,
+        Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension => Section::Sources,
+        Op::Name | Op::MemberName => Section::Names,
+        Op::ModuleProcessed => Section::Processes,
+        Op::Function => Section::Functions,
+        _ if op.is_annotation() => Section::Annotations,
+        _ => Section::Globals,
+    })
+}
 
 impl Grammar {
     #[inline]

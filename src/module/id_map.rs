@@ -30,8 +30,13 @@ impl<T: Copy + Default> IdMap<T> {
         match self.dense.get(id as usize) {
             Some(&value) => value,
             None if self.sparse.is_empty() => T::default(),
-            None => self.sparse.get(&id).copied().unwrap_or_default(),
+            None => self.get_elsewhere(id),
         }
+    }
+
+    #[cold]
+    fn get_elsewhere(&self, id: Id) -> T {
+        self.sparse.get(&id).copied().unwrap_or_default()
     }
 
     /// Sets the value for `id`, and returns the one it had.

@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 
 use rspirv::spirv::{MAGIC_NUMBER, Op};
 
-use super::grammar::GRAMMAR;
-use super::{Function, HEADER_WORDS, IdMap, Instruction, Module, SECTIONS, Section};
+use super::grammar::{GRAMMAR, Shape};
+use super::{Function, HEADER_WORDS, IdMap, Instruction, Instructions, Module, SECTIONS, Section};
 use crate::error::{Cause, Error, Result};
 use crate::limits;
 
@@ -20,23 +20,9 @@ pub fn check_header(words: &[u32]) -> Result<()> {
     Err(Cause::NotSpirv(why).into())
 }
 
-/// The section in which `op` belongs, or `None` if it is unknown and stays where it is.
-fn section_of(op: Op) -> Option<Section> {
-    Some(match op {
-        Op::Nop | Op::SamplerImageAddressingModeNV => return None,
-        Op::Capability => Section::Capabilities,
-        Op::Extension => Section::Extensions,
-        Op::ExtInstImport => Section::Imports,
-        Op::MemoryModel => Section::MemoryModel,
-        Op::EntryPoint => Section::EntryPoints,
-        Op::ExecutionMode | Op::ExecutionModeId => Section::ExecutionModes,
-        Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension => Section::Sources,
-        Op::Name | Op::MemberName => Section::Names,
-        Op::ModuleProcessed => Section::Processes,
-        Op::Function => Section::Functions,
-        _ if op.is_annotation() => Section::Annotations,
-        _ => Section::Globals,
-    })
+#[cold]
+fn torn(offset: usize) -> Error {
+    Error::invalid(format!("the instruction at word {offset} is empty or runs past the end"))
 }
 
 /// Marks, in the table of depths, an id that a type used before it was defined.
@@ -72,24 +58,26 @@ impl<'a> Module<'a> {
 
     fn read_declarations(&mut self) -> Result<()> {
         let mut depths = self.id_map::<u8>();
+        let grammar = &*GRAMMAR;
         let mut has_groups = false;
         let mut current = Section::Capabilities;
         let mut offset = HEADER_WORDS;
         self.starts[0] = offset;
         while offset < self.words.len() {
-            let inst = self.instruction(offset)?;
-            let op = inst.op();
-            let section = section_of(op).unwrap_or(current);
-            if section > current {
+            let inst = Instruction::at(self.words, offset).ok_or_else(|| torn(offset))?;
+            let shape = grammar.shape(inst.opcode());
+            let (op, section) = (shape.op, shape.section.unwrap_or(current));
+            if section != current {
+                if section < current {
+                    return Err(self.fault(offset, "it is out of SPIR-V's order of sections"));
+                }
                 self.starts[current as usize + 1..=section as usize].fill(offset);
                 current = section;
-            } else if section < current {
-                return Err(Error::invalid("it is out of SPIR-V's order of sections").at(inst));
+                if section == Section::Functions {
+                    break;
+                }
             }
-            if section == Section::Functions {
-                break;
-            }
-            self.index(inst)?;
+            self.index(inst, shape)?;
             has_groups |= op == Op::GroupDecorate || op == Op::GroupMemberDecorate;
             let parts = match op {
                 Op::TypeStruct => inst.tail(2),
@@ -137,6 +125,7 @@ impl<'a> Module<'a> {
     }
 
     /// Makes it safe to descend through composite types: there are no cycles, and few levels.
+    #[inline(always)]
     fn check_nesting(
         &self,
         inst: Instruction,
@@ -156,7 +145,7 @@ impl<'a> Module<'a> {
             return Err(Error::limit("levels of nested types", limits::TYPE_DEPTH).at(inst));
         }
         if depths.set(inst.word(1), depth) == USED_EARLY {
-            return Err(Error::invalid("the type is used before it is defined").at(inst));
+            return Err(self.fault(inst.offset(), "the type is used before it is defined"));
         }
         Ok(())
     }
@@ -165,19 +154,33 @@ impl<'a> Module<'a> {
         let mut offset = self.range(Section::Functions).start;
         let mut open: Option<Instruction> = None;
         let mut first_call = 0;
+        let grammar = &*GRAMMAR;
         while offset < self.words.len() {
-            let inst = self.instruction(offset)?;
-            self.index(inst)?;
+            let inst = Instruction::at(self.words, offset).ok_or_else(|| torn(offset))?;
+            let shape = grammar.shape(inst.opcode());
+            self.index(inst, shape)?;
             offset = inst.end();
             // One comparison lets through all but the rare opcodes that need a closer look.
             if inst.opcode() > Op::FunctionCall as u16 {
                 continue;
             }
-            match (inst.op(), open) {
+            match (shape.op, open) {
                 (Op::Function, None) => (open, first_call) = (Some(inst), self.calls.len()),
                 (Op::FunctionCall, Some(_)) => self.calls.push(inst.offset() as u32),
                 (Op::FunctionEnd, Some(head)) => {
                     open = None;
+                    let header = Instructions::new(self.words, head.end()..offset);
+                    if header
+                        .take_while(|inst| !inst.is(Op::Label))
+                        .nth(limits::FUNCTION_HEADER)
+                        .is_some()
+                    {
+                        return Err(Error::limit(
+                            "instructions before a function's first block",
+                            limits::FUNCTION_HEADER,
+                        )
+                        .at(head));
+                    }
                     self.functions.push(Function {
                         id: head.word(2),
                         words: head.offset() as u32..offset as u32,
@@ -186,10 +189,10 @@ impl<'a> Module<'a> {
                 }
                 (Op::Nop | Op::Undef | Op::Line | Op::ExtInst | Op::FunctionParameter, _) => {}
                 _ => {
-                    return Err(Error::invalid(
+                    return Err(self.fault(
+                        inst.offset(),
                         "it cannot stand at this place among the functions",
-                    )
-                    .at(inst));
+                    ));
                 }
             }
         }
@@ -199,34 +202,31 @@ impl<'a> Module<'a> {
         }
     }
 
-    #[inline]
-    fn instruction(&self, offset: usize) -> Result<Instruction<'a>> {
-        Instruction::at(self.words, offset).ok_or_else(|| {
-            Error::invalid(format!(
-                "the instruction at word {offset} is empty or runs past the end"
-            ))
-        })
+    /// Takes an offset so that the loops that call it can keep their instruction in registers.
+    #[cold]
+    fn fault(&self, offset: usize, why: &'static str) -> Error {
+        Instruction::at(self.words, offset).into_iter().fold(Error::invalid(why), Error::at)
     }
 
     #[inline(always)]
-    fn index(&mut self, inst: Instruction) -> Result<()> {
-        let shape = GRAMMAR.shape(inst.opcode());
+    fn index(&mut self, inst: Instruction, shape: Shape) -> Result<()> {
+        let offset = inst.offset();
         if inst.words().len() < usize::from(shape.min_words) {
-            return Err(Error::invalid("it has too few operands").at(inst));
+            return Err(self.fault(offset, "it has too few operands"));
         }
         if shape.result != 0 {
             let id = inst.word(shape.result.into());
             if id == 0 || id >= self.bound() {
-                return Err(Error::invalid("its result is outside the id bound").at(inst));
+                return Err(self.fault(offset, "its result is outside the id bound"));
             }
-            let earlier = self.definitions.set(id, inst.offset() as u32);
+            let earlier = self.definitions.set(id, offset as u32);
             if earlier != 0
                 && Instruction::at(self.words, earlier as usize).is_some_and(Instruction::is_known)
             {
-                return Err(Error::invalid("its result is defined twice").at(inst));
+                return Err(self.fault(offset, "its result is defined twice"));
             }
         } else if shape.min_words == 0 {
-            self.index_unknown(inst);
+            self.index_unknown(offset);
         }
         Ok(())
     }
@@ -234,7 +234,8 @@ impl<'a> Module<'a> {
     /// An instruction from a newer extension may compute an operand that a pass must know the type
     /// of. It is taken to define a value if it opens with a type and an id that nothing else defines.
     #[cold]
-    fn index_unknown(&mut self, inst: Instruction) {
+    fn index_unknown(&mut self, offset: usize) {
+        let Some(inst) = Instruction::at(self.words, offset) else { return };
         let id = inst.word(2);
         let typed = self.def(inst.word(1)).is_some_and(|ty| ty.op().is_type());
         if typed && (1..self.bound()).contains(&id) && self.definitions.get(id) == 0 {

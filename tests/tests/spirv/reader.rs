@@ -113,6 +113,12 @@ fn limits_are_enforced() {
     let entries = "OpEntryPoint Vertex %main \"main\"\n".repeat(limits::ENTRY_POINTS + 1);
     assert_eq!(limit(&declarations(&entries)), limits::ENTRY_POINTS);
 
+    let parameters: String = (0..=limits::FUNCTION_HEADER)
+        .map(|id| format!("%p{id} = OpFunctionParameter %t\n"))
+        .collect();
+    let function = format!("%f = OpFunction %t None %t\n{parameters}OpFunctionEnd");
+    assert_eq!(limit(&declarations(&function)), limits::FUNCTION_HEADER);
+
     let group = "OpDecorate %group Flat\n".repeat(limits::GROUP_DECORATIONS + 1);
     let group = format!("{group}%group = OpDecorationGroup\nOpGroupDecorate %group %x");
     assert_eq!(limit(&declarations(&group)), limits::GROUP_DECORATIONS);
