@@ -30,7 +30,13 @@ use crate::frame::{Context, HandleMap};
 use crate::loader::device::with_mend;
 use crate::vk::{self, Handle};
 
-pub const HOOKS: &[&[Hook]] = &[Next::HOOKS, record::Commands::HOOKS, record::States::HOOKS];
+pub const HOOKS: &[&[Hook]] = &[
+    Next::HOOKS,
+    record::Commands::HOOKS,
+    record::States::HOOKS,
+    record::Floats::HOOKS,
+    record::floats::ENTRIES,
+];
 
 /// The mend's state for one device. Fields drop in order, users before what they use.
 pub struct Fetch {
@@ -40,6 +46,7 @@ pub struct Fetch {
     next: Next,
     commands: record::Commands,
     states: record::States,
+    floats: record::Floats,
     command_pools: HandleMap<record::Pool>,
     pipelines: HandleMap<pipeline::Pipeline>,
     modules: HandleMap<pipeline::Module>,
@@ -66,6 +73,7 @@ impl Fetch {
             next: Next::load(lookup),
             commands: record::Commands::load(lookup),
             states: record::States::load(lookup),
+            floats: record::Floats::load(lookup),
             command_pools: Default::default(),
             pipelines: Default::default(),
             modules: Default::default(),

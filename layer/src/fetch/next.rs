@@ -18,16 +18,19 @@ commands! {
             | vkGetDeviceImageMemoryRequirementsKHR => images::memory;
         image_sparse_memory: PFN_vkGetDeviceImageSparseMemoryRequirements
             | vkGetDeviceImageSparseMemoryRequirementsKHR => images::sparse_memory;
-        image_layout: PFN_vkGetDeviceImageSubresourceLayoutKHR | vkGetDeviceImageSubresourceLayout => images::layout;
+        image_layout: PFN_vkGetDeviceImageSubresourceLayoutKHR | vkGetDeviceImageSubresourceLayout
+            => images::layout;
         create_view: PFN_vkCreateImageView => images::create_view;
         destroy_view: PFN_vkDestroyImageView => images::destroy_view;
         create_swapchain: PFN_vkCreateSwapchainKHR => images::swapchains::create;
-        create_shared_swapchains: PFN_vkCreateSharedSwapchainsKHR => images::swapchains::create_shared;
+        create_shared_swapchains: PFN_vkCreateSharedSwapchainsKHR
+            => images::swapchains::create_shared;
         destroy_swapchain: PFN_vkDestroySwapchainKHR => images::swapchains::destroy;
         swapchain_images: PFN_vkGetSwapchainImagesKHR;
 
         create_render_pass: PFN_vkCreateRenderPass => objects::create_render_pass;
-        create_render_pass2: PFN_vkCreateRenderPass2 | vkCreateRenderPass2KHR => objects::create_render_pass2;
+        create_render_pass2: PFN_vkCreateRenderPass2 | vkCreateRenderPass2KHR
+            => objects::create_render_pass2;
         destroy_render_pass: PFN_vkDestroyRenderPass => objects::destroy_render_pass;
         create_framebuffer: PFN_vkCreateFramebuffer => objects::create_framebuffer;
         destroy_framebuffer: PFN_vkDestroyFramebuffer => objects::destroy_framebuffer;
@@ -36,7 +39,8 @@ commands! {
         destroy_set_layout: PFN_vkDestroyDescriptorSetLayout => layouts::destroy_set_layout;
         create_layout: PFN_vkCreatePipelineLayout => layouts::create_layout;
         destroy_layout: PFN_vkDestroyPipelineLayout => layouts::destroy_layout;
-        create_template: PFN_vkCreateDescriptorUpdateTemplate | vkCreateDescriptorUpdateTemplateKHR => templates::create;
+        create_template: PFN_vkCreateDescriptorUpdateTemplate | vkCreateDescriptorUpdateTemplateKHR
+            => templates::create;
         destroy_template: PFN_vkDestroyDescriptorUpdateTemplate
             | vkDestroyDescriptorUpdateTemplateKHR => templates::destroy;
         create_descriptor_pool: PFN_vkCreateDescriptorPool => shadows::create_pool;
@@ -64,12 +68,15 @@ commands! {
         reset_command_buffer: PFN_vkResetCommandBuffer => buffers::reset;
 
         begin_render_pass: PFN_vkCmdBeginRenderPass => passes::begin_render_pass;
-        begin_render_pass2: PFN_vkCmdBeginRenderPass2 | vkCmdBeginRenderPass2KHR => passes::begin_render_pass2;
+        begin_render_pass2: PFN_vkCmdBeginRenderPass2 | vkCmdBeginRenderPass2KHR
+            => passes::begin_render_pass2;
         next_subpass: PFN_vkCmdNextSubpass => passes::next_subpass;
         next_subpass2: PFN_vkCmdNextSubpass2 | vkCmdNextSubpass2KHR => passes::next_subpass2;
         end_render_pass: PFN_vkCmdEndRenderPass => passes::end_render_pass;
-        end_render_pass2: PFN_vkCmdEndRenderPass2 | vkCmdEndRenderPass2KHR => passes::end_render_pass2;
-        begin_rendering: PFN_vkCmdBeginRendering | vkCmdBeginRenderingKHR => passes::begin_rendering;
+        end_render_pass2: PFN_vkCmdEndRenderPass2 | vkCmdEndRenderPass2KHR
+            => passes::end_render_pass2;
+        begin_rendering: PFN_vkCmdBeginRendering | vkCmdBeginRenderingKHR
+            => passes::begin_rendering;
         end_rendering: PFN_vkCmdEndRendering | vkCmdEndRenderingKHR => passes::end_rendering;
         end_rendering2: PFN_vkCmdEndRendering2KHR | vkCmdEndRendering2EXT => passes::end_rendering2;
 

@@ -14,6 +14,9 @@ pub struct Setup {
     /// The driver was given the extension, and takes modules that use it.
     pub native: bool,
     pub dynamic: Dynamic,
+    /// Depth and stencil may be read. Otherwise they are left alone: being readable costs a tiler
+    /// more for them than for colour.
+    pub depth_stencil: bool,
     /// The aspects that the driver reads in rasterization order.
     pub order: Order,
     pub limits: vk::PhysicalDeviceLimits,
@@ -102,6 +105,13 @@ pub unsafe fn amend_request(
     let Adapter { driver, plan } = adapter;
     let plan = plan.fetch;
     let enabled = plan.offered && request.has_extension(vk::EXT_SHADER_TILE_IMAGE_NAME);
+    // A program that names no feature at all gets them all.
+    let colors_only = request.enables(|own: &vk::PhysicalDeviceShaderTileImageFeaturesEXT| {
+        (own.shader_tile_image_depth_read_access == 0
+            && own.shader_tile_image_stencil_read_access == 0)
+            .into()
+    });
+    let depth_stencil = enabled && !colors_only;
     if emulated(adapter) {
         request.remove_extension(vk::EXT_SHADER_TILE_IMAGE_NAME);
         request.remove::<vk::PhysicalDeviceShaderTileImageFeaturesEXT>()?;
@@ -121,7 +131,7 @@ pub unsafe fn amend_request(
     let features = request.features()?;
     let had_geometry_stage = features.geometry_shader != 0;
     // `PrimitiveId` picks one primitive out of a draw, and `inout` reads at `SampleId`.
-    if plan.order != (Order { color: true, depth: true, stencil: true }) {
+    if !plan.order.color || (depth_stencil && !(plan.order.depth && plan.order.stencil)) {
         features.geometry_shader |= driver.features.geometry_shader;
     }
     if plan.inout {
@@ -136,7 +146,12 @@ pub unsafe fn amend_request(
         inout: plan.inout,
         native: plan.native,
         dynamic: serve_dynamic_rendering(adapter, request)?,
-        order: plan.order,
+        depth_stencil,
+        order: if depth_stencil {
+            plan.order
+        } else {
+            Order { color: plan.order.color, ..Order::default() }
+        },
         limits: driver.limits,
         primitive_id,
         added_geometry_stage: primitive_id && !had_geometry_stage,

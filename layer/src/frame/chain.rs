@@ -98,6 +98,32 @@ pub unsafe fn edit<'a, T: TaggedStructure + Copy>(
     Ok(unsafe { remove::<T>(arena, head) }?.map(|value| push(arena, head, value)))
 }
 
+/// Puts every structure with `tag` before all others, keeping their order.
+pub unsafe fn move_to_front(
+    arena: &Arena,
+    head: &mut *const c_void,
+    tag: vk::StructureType,
+) -> VkResult<()> {
+    // SAFETY: the chain is valid, and only copies are written.
+    unsafe {
+        let mut moved: Vec<_> = nodes(*head).collect();
+        while moved.pop_if(|&mut node| (*node).s_type != tag).is_some() {}
+        let Some(&last) = moved.last().filter(|_| moved.iter().any(|&node| (*node).s_type != tag))
+        else {
+            return Ok(());
+        };
+        let mut next = (*last).p_next;
+        for tagged in [false, true] {
+            for &node in moved.iter().rev().filter(|&&node| ((*node).s_type == tag) == tagged) {
+                let copy = copy_node(arena, node)?.as_mut_ptr().cast::<Node>();
+                (*copy).p_next = std::mem::replace(&mut next, copy);
+            }
+        }
+        *head = next.cast();
+    }
+    Ok(())
+}
+
 /// A shallow copy of one structure, of any type.
 #[allow(clippy::mut_from_ref)] // It is new memory.
 pub unsafe fn copy_node(arena: &Arena, node: *const Node) -> VkResult<&mut [u64]> {
@@ -181,7 +207,9 @@ fn known_size(tag: vk::StructureType) -> Option<usize> {
         CommandBufferInheritanceViewportScissorInfoNV
         DebugUtilsObjectNameInfoEXT
         ImageFormatListCreateInfo
+        PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR
         PhysicalDeviceFeatures2
+        PhysicalDeviceRasterizationOrderAttachmentAccessFeaturesEXT
         PhysicalDeviceShaderTileImageFeaturesEXT
         PhysicalDeviceVulkan11Features
         PhysicalDeviceVulkan12Features

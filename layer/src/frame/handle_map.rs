@@ -261,7 +261,9 @@ mod tests {
     proptest! {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 64, ..Config::default() })]
         #[test]
-        fn behaves_as_a_counted_map(steps in prop::collection::vec((any::<bool>(), 1..80_u64), 0..400)) {
+        fn behaves_as_a_counted_map(
+            steps in prop::collection::vec((any::<bool>(), 1..80_u64), 0..400),
+        ) {
             let (map, mut model) = (HandleMap::<u64>::new(), HashMap::<u64, u32>::new());
             for (insert, key) in steps {
                 let holders = model.entry(key).or_default();

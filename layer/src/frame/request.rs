@@ -78,8 +78,17 @@ impl<'a> Request<'a> {
         }
     }
 
-    pub fn finish(self) -> vk::DeviceCreateInfo<'a> {
+    /// Android's loader takes its own structures off only the front of the chain, so they go there.
+    pub fn finish(mut self) -> VkResult<vk::DeviceCreateInfo<'a>> {
+        // SAFETY: `new` was promised a valid chain.
+        unsafe {
+            chain::move_to_front(
+                self.arena,
+                &mut self.info.p_next,
+                vk::StructureType::LOADER_DEVICE_CREATE_INFO,
+            )
+        }?;
         let names: Vec<*const c_char> = self.extensions.iter().map(|name| name.as_ptr()).collect();
-        self.info.enabled_extension_names(self.arena.keep_all(&names))
+        Ok(self.info.enabled_extension_names(self.arena.keep_all(&names)))
     }
 }

@@ -125,7 +125,7 @@ pub unsafe extern "system" fn create(
             let mut request = Request::new(*info, &arena);
             gather::amend_request(&adapter.plan, &mut request)?;
             let fetch = fetch::offer::amend_request(instance, physical, adapter, &mut request)?;
-            create(physical, &request.finish(), allocator, out).result()?;
+            create(physical, &request.finish()?, allocator, out).result()?;
 
             let mut stack =
                 Stack { device: *out, get_proc_addr: link.get_device_proc_addr, hooks: Vec::new() };

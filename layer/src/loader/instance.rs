@@ -36,9 +36,11 @@ commands! {
         destroy: PFN_vkDestroyInstance => destroy;
         extensions: PFN_vkEnumerateDeviceExtensionProperties;
         features: PFN_vkGetPhysicalDeviceFeatures => physical::features;
-        features2: PFN_vkGetPhysicalDeviceFeatures2 | vkGetPhysicalDeviceFeatures2KHR => physical::features2;
+        features2: PFN_vkGetPhysicalDeviceFeatures2 | vkGetPhysicalDeviceFeatures2KHR
+            => physical::features2;
         properties: PFN_vkGetPhysicalDeviceProperties => physical::properties;
-        properties2: PFN_vkGetPhysicalDeviceProperties2 | vkGetPhysicalDeviceProperties2KHR => physical::properties2;
+        properties2: PFN_vkGetPhysicalDeviceProperties2 | vkGetPhysicalDeviceProperties2KHR
+            => physical::properties2;
         image_format: PFN_vkGetPhysicalDeviceImageFormatProperties => physical::image_format;
         image_format2: PFN_vkGetPhysicalDeviceImageFormatProperties2
             | vkGetPhysicalDeviceImageFormatProperties2KHR => physical::image_format2;

@@ -13,10 +13,12 @@ commands! {
     pub struct Next {
         create_image: PFN_vkCreateImage => create_image;
         create_view: PFN_vkCreateImageView => create_view;
-        memory: PFN_vkGetDeviceImageMemoryRequirements | vkGetDeviceImageMemoryRequirementsKHR => memory;
+        memory: PFN_vkGetDeviceImageMemoryRequirements | vkGetDeviceImageMemoryRequirementsKHR
+            => memory;
         sparse_memory: PFN_vkGetDeviceImageSparseMemoryRequirements
             | vkGetDeviceImageSparseMemoryRequirementsKHR => sparse_memory;
-        layout: PFN_vkGetDeviceImageSubresourceLayoutKHR | vkGetDeviceImageSubresourceLayout => layout;
+        layout: PFN_vkGetDeviceImageSubresourceLayoutKHR | vkGetDeviceImageSubresourceLayout
+            => layout;
     }
 }
 

@@ -22,7 +22,8 @@ commands! {
         create_graphics: PFN_vkCreateGraphicsPipelines => pipelines::create_graphics;
         create_compute: PFN_vkCreateComputePipelines => pipelines::create_compute;
         create_ray_tracing: PFN_vkCreateRayTracingPipelinesKHR => pipelines::create_ray_tracing;
-        create_ray_tracing_nv: PFN_vkCreateRayTracingPipelinesNV => pipelines::create_ray_tracing_nv;
+        create_ray_tracing_nv: PFN_vkCreateRayTracingPipelinesNV
+            => pipelines::create_ray_tracing_nv;
     }
 }
 

@@ -37,7 +37,7 @@ pub struct Room {
     pub piece: bool,
 }
 
-/// The set layouts that have no host, shared so that one descriptor pool serves them all.
+/// The set layouts with one host, or with none. Pipeline layouts share them, and so their pools.
 #[derive(Default)]
 pub struct OwnLayouts(Lock<HashMap<Room, Weak<OwnSetLayout>>>);
 
@@ -90,13 +90,14 @@ impl OwnSetLayout {
         Ok(Self { object, host, bindings, first_input, room })
     }
 
-    fn shared(fetch: &Fetch, room: Room) -> VkResult<Arc<Self>> {
-        let found = fetch.own_layouts.0.lock().get(&room).and_then(Weak::upgrade);
+    fn shared(fetch: &Fetch, host: Option<&Arc<SetLayout>>, room: Room) -> VkResult<Arc<Self>> {
+        let OwnLayouts(known) = host.map_or(&fetch.own_layouts, |host| &host.hosted);
+        let found = known.lock().get(&room).and_then(Weak::upgrade);
         if let Some(found) = found {
             return Ok(found);
         }
-        let made = Arc::new(Self::new(fetch, None, room)?);
-        fetch.own_layouts.0.lock().insert(room, Arc::downgrade(&made));
+        let made = Arc::new(Self::new(fetch, host.cloned(), room)?);
+        known.lock().insert(room, Arc::downgrade(&made));
         Ok(made)
     }
 }
@@ -134,12 +135,12 @@ impl Layout {
         let limits = &fetch.setup.limits;
         let room = self.room(limits);
         let (set, own) = if self.sets.len() < limits.max_bound_descriptor_sets as usize {
-            (self.sets.len(), OwnSetLayout::shared(fetch, room)?)
+            (self.sets.len(), OwnSetLayout::shared(fetch, None, room)?)
         } else {
             let Some(set) = self.host() else {
                 return Ok(Err("every set is taken by push or mutable descriptors"));
             };
-            (set, Arc::new(OwnSetLayout::new(fetch, self.sets[set].clone(), room)?))
+            (set, OwnSetLayout::shared(fetch, self.sets[set].as_ref(), room)?)
         };
 
         let handle = |set: &Option<Arc<SetLayout>>| {

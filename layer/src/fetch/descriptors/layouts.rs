@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Extended;
+use super::{Extended, OwnLayouts};
 use crate::fetch::next::Owned;
 use crate::fetch::with_fetch;
 use crate::frame::{VkResult, chain, raw};
@@ -26,6 +26,7 @@ pub struct SetLayout {
     pub dynamic_offsets: usize,
     /// Whether its chain said more than the above.
     pub has_extensions: bool,
+    pub(super) hosted: OwnLayouts,
 }
 
 impl SetLayout {
@@ -124,6 +125,7 @@ pub unsafe extern "system" fn create_set_layout(
                     .map(|binding| binding.count as usize)
                     .sum(),
                 bindings,
+                hosted: OwnLayouts::default(),
                 has_extensions: chain::nodes(info.p_next).any(|node| {
                     (*node).s_type
                         != vk::StructureType::DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO

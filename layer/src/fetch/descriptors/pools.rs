@@ -11,7 +11,8 @@ use crate::fetch::next::Owned;
 use crate::frame::VkResult;
 use crate::vk::{self, DescriptorType as Type};
 
-/// About how many descriptors the first pool for a layout holds. Each further pool is twice as large.
+/// About how many descriptors the first pool for a layout holds. Each further pool is twice as
+/// large.
 const FIRST_POOL_DESCRIPTORS: u32 = 256;
 const LARGEST_POOL_SETS: u32 = 4096;
 
@@ -44,7 +45,8 @@ impl Pools {
         layout: &Arc<OwnSetLayout>,
         contents: &Contents,
     ) -> VkResult<vk::DescriptorSet> {
-        // Descriptors are copied only between pools of one kind (VUID-VkCopyDescriptorSet-srcSet-01920).
+        // Descriptors are copied only between pools of one kind
+        // (VUID-VkCopyDescriptorSet-srcSet-01920).
         let flag = vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL;
         let after_bind = layout.host.as_ref().is_some_and(|host| host.flags.contains(flag))
             || contents.host.is_some_and(|set| fetch.shadows.is_from_after_bind_pool(set));

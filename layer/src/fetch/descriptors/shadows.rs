@@ -17,7 +17,7 @@ use crate::vk;
 
 #[derive(Default)]
 pub struct Shadows {
-    by_source: Lock<HashMap<vk::DescriptorSet, Vec<Arc<Shadow>>>>,
+    by_source: Lock<HashMap<vk::DescriptorSet, HashMap<vk::DescriptorSet, Arc<Shadow>>>>,
     following: AtomicUsize,
     /// The application's sets that were not allocated the plain way, and the pools they are in.
     unusual: HandleMap<Allocation>,
@@ -52,9 +52,7 @@ impl Drop for Following {
     fn drop(&mut self) {
         let mut by_source = self.shadows.by_source.lock();
         if let Some(all) = by_source.get_mut(&self.source) {
-            if let Some(index) = all.iter().position(|shadow| Arc::ptr_eq(shadow, &self.shadow)) {
-                all.swap_remove(index);
-            }
+            all.remove(&self.shadow.set);
             if all.is_empty() {
                 by_source.remove(&self.source);
             }
@@ -82,7 +80,8 @@ fn copy_of(
 }
 
 fn make_copies(fetch: &Fetch, copies: &[vk::CopyDescriptorSet]) {
-    // SAFETY: the shadow's layout begins with the source's bindings, and their pools are of one kind.
+    // SAFETY: the shadow's layout begins with the source's bindings, and their pools are of one
+    // kind.
     unsafe {
         (fetch.next.update_sets)(
             fetch.device,
@@ -146,7 +145,7 @@ impl Shadows {
         }
         let shadow = Arc::new(Shadow { set, updates: AtomicUsize::new(0), _pool: pool });
         self.following.fetch_add(1, SeqCst);
-        self.by_source.lock().entry(source).or_default().push(shadow.clone());
+        self.by_source.lock().entry(source).or_default().insert(set, shadow.clone());
         // Another thread's update during the copy could be overwritten with what it replaced.
         loop {
             let before = shadow.updates.load(SeqCst);
@@ -168,7 +167,7 @@ impl Shadows {
         ranges: impl Iterator<Item = Range> + Clone,
     ) {
         let shadows = self.by_source.lock().get(&source).cloned();
-        for shadow in shadows.into_iter().flatten() {
+        for shadow in shadows.iter().flat_map(HashMap::values) {
             shadow.updates.fetch_add(1, SeqCst);
             make_copies(
                 fetch,

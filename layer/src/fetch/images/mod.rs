@@ -154,7 +154,11 @@ pub unsafe extern "system" fn destroy_image(
 /// copied, and creating the image will fail too, the question goes down as it came.
 macro_rules! query {
     ($hook:ident, $next:ident, $info:ty $(, $argument:ident: $type:ty)*) => {
-        pub unsafe extern "system" fn $hook(device: vk::Device, info: *const $info $(, $argument: $type)*) {
+        pub unsafe extern "system" fn $hook(
+            device: vk::Device,
+            info: *const $info,
+            $($argument: $type),*
+        ) {
             // SAFETY: valid usage.
             unsafe {
                 with_fetch(device, |fetch| {
@@ -168,7 +172,12 @@ macro_rules! query {
 }
 
 query!(memory, image_memory, vk::DeviceImageMemoryRequirements, out: *mut vk::MemoryRequirements2);
-query!(layout, image_layout, vk::DeviceImageSubresourceInfoKHR, out: *mut vk::SubresourceLayout2KHR);
+query!(
+    layout,
+    image_layout,
+    vk::DeviceImageSubresourceInfoKHR,
+    out: *mut vk::SubresourceLayout2KHR
+);
 query!(
     sparse_memory,
     image_sparse_memory,

@@ -14,6 +14,8 @@ pub struct Rules<'a> {
     /// `maxPerStageDescriptorInputAttachments`
     pub max_inputs: u32,
     pub order: Order,
+    /// Whether depth and stencil are to be readable too.
+    pub depth_stencil: bool,
 }
 
 impl<'a> Rules<'a> {
@@ -40,11 +42,17 @@ impl<'a> Rules<'a> {
                     .is_some_and(|info| info.multisampled_render_to_single_sampled_enable != 0),
             )
         };
+        // Compatibility ignores these, so what follows them must not depend on them.
+        while inputs.pop_if(|input| input.attachment == vk::ATTACHMENT_UNUSED).is_some() {}
         let mut add = |reference: &mut vk::AttachmentReference2<'a>| {
             let attachment = self.attachments.get(reference.attachment as usize)?;
             let aspects = Some(aspects(attachment.format)).filter(|aspects| !aspects.is_empty())?;
-            let input = Some(inputs.len() as u32).filter(|&index| index < self.max_inputs);
-            reference.layout = readable_layout(reference.layout, vk::ImageLayout::GENERAL);
+            let wanted = aspects == Aspects::COLOR || self.depth_stencil;
+            let input =
+                Some(inputs.len() as u32).filter(|&index| wanted && index < self.max_inputs);
+            if wanted {
+                reference.layout = readable_layout(reference.layout, vk::ImageLayout::GENERAL);
+            }
             inputs.extend(input.map(|_| reference.aspect_mask(aspects)));
             let multisampled =
                 renders_multisampled || attachment.samples != vk::SampleCountFlags::TYPE_1;
@@ -66,7 +74,7 @@ impl<'a> Rules<'a> {
                     &mut reference.p_next,
                 )
             }?;
-            let stencil_layout = stencil.map(|stencil| {
+            let stencil_layout = stencil.filter(|_| self.depth_stencil).map(|stencil| {
                 stencil.stencil_layout =
                     readable_layout(stencil.stencil_layout, vk::ImageLayout::GENERAL);
                 stencil.stencil_layout
@@ -161,8 +169,13 @@ fn attachments_follow_the_applications_inputs_while_there_is_room() {
             .input_attachments(&own)
             .color_attachments(&colors)
             .depth_stencil_attachment(&depth);
-        let rules =
-            Rules { arena: &arena, attachments: &attachments, max_inputs, order: Order::default() };
+        let rules = Rules {
+            arena: &arena,
+            attachments: &attachments,
+            max_inputs,
+            order: Order::default(),
+            depth_stencil: true,
+        };
         // SAFETY: the subpass is valid.
         let result = unsafe { rules.subpass(&mut subpass) }.unwrap();
         let color = |slot, input| {

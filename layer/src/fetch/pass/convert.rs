@@ -2,7 +2,7 @@
 //!
 //! Such render passes are compatible whatever they resolve, so a pipeline needs only the formats.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -14,7 +14,7 @@ use crate::fetch::Fetch;
 use crate::fetch::images::aspects;
 use crate::fetch::next::Owned;
 use crate::fetch::offer::Dynamic;
-use crate::frame::{Arena, Lock, VkResult, chain};
+use crate::frame::{Arena, Lock, VkResult, chain, raw};
 use crate::vk::{self, AttachmentLoadOp as Load, AttachmentStoreOp as Store};
 use crate::vk::{ImageAspectFlags as Aspects, ImageLayout as Layout};
 
@@ -22,13 +22,14 @@ use crate::vk::{ImageAspectFlags as Aspects, ImageLayout as Layout};
 pub struct Conversions {
     /// Each goes with the first of its views.
     framebuffers: Lock<HashMap<FramebufferKey, Arc<Owned<vk::Framebuffer>>>>,
+    framebuffers_of: Lock<HashMap<vk::ImageView, HashSet<FramebufferKey>>>,
     /// These last as long as the device: they name no object, and an application has few.
     render_passes: Lock<HashMap<Shape, Arc<RenderPass>>>,
     pub has_fetching_module: AtomicBool,
     pub has_shader_object: AtomicBool,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct FramebufferKey {
     render_pass: vk::RenderPass,
     views: Vec<vk::ImageView>,
@@ -84,10 +85,22 @@ fn cached<Key: Eq + Hash, Value>(
 }
 
 impl Conversions {
+    fn remember_views(&self, key: &FramebufferKey) {
+        let mut framebuffers_of = self.framebuffers_of.lock();
+        for &view in &key.views {
+            framebuffers_of.entry(view).or_default().insert(key.clone());
+        }
+    }
+
     pub fn forget_view(&self, view: vk::ImageView) {
-        let gone: Vec<_> =
-            self.framebuffers.lock().extract_if(|key, _| key.views.contains(&view)).collect();
-        drop(gone);
+        let keys = self.framebuffers_of.lock().remove(&view);
+        for key in keys.into_iter().flatten() {
+            for other in &key.views {
+                self.framebuffers_of.lock().get_mut(other).map(|keys| keys.remove(&key));
+            }
+            let framebuffer = self.framebuffers.lock().remove(&key);
+            drop(framebuffer);
+        }
     }
 }
 
@@ -125,10 +138,11 @@ pub fn compatible(fetch: &Fetch, formats: &Formats) -> VkResult<Arc<RenderPass>>
 
 /// Whether a render pass object can do all that `rendering` asks.
 pub fn is_possible(fetch: &Fetch, rendering: &Rendering) -> bool {
-    // The layout of an aspect that is not attached is a guess: spare programs that never fetch.
+    // For an aspect that is not attached, the layout is a guess, and so is whether the driver can
+    // leave it out of a resolve. Spare programs that never fetch.
     let guesses = match rendering.split() {
         (_, Some(one), None) | (_, None, Some(one)) => {
-            fetch.setup.separate_depth_stencil_layouts
+            (fetch.setup.separate_depth_stencil_layouts || !one.info.resolve_mode.is_empty())
                 && aspects(one.view.format) == Aspects::DEPTH | Aspects::STENCIL
         }
         _ => false,
@@ -140,14 +154,20 @@ pub fn is_possible(fetch: &Fetch, rendering: &Rendering) -> bool {
     let samples = attached().map(|attached| attached.view.image.samples).next();
     // SAFETY: a `Rendering` has a valid chain.
     let plain_chain = unsafe {
-        chain::nodes(rendering.info.p_next).all(|node| match (*node).s_type {
-            vk::StructureType::DEVICE_GROUP_RENDER_PASS_BEGIN_INFO => true,
-            vk::StructureType::MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_INFO_EXT => {
-                let info = node.cast::<vk::MultisampledRenderToSingleSampledInfoEXT>();
-                (*info).multisampled_render_to_single_sampled_enable == 0
-            }
-            _ => false,
-        })
+        raw::slice(rendering.info.p_color_attachments, rendering.info.color_attachment_count)
+            .iter()
+            .all(|color| {
+                color.resolve_mode != vk::ResolveModeFlags::EXTERNAL_FORMAT_DOWNSAMPLE_ANDROID
+            })
+            && attached().all(|it| it.info.p_next.is_null())
+            && chain::nodes(rendering.info.p_next).all(|node| match (*node).s_type {
+                vk::StructureType::DEVICE_GROUP_RENDER_PASS_BEGIN_INFO => true,
+                vk::StructureType::MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_INFO_EXT => {
+                    let info = node.cast::<vk::MultisampledRenderToSingleSampledInfoEXT>();
+                    (*info).multisampled_render_to_single_sampled_enable == 0
+                }
+                _ => false,
+            })
     };
     plain_chain
         && attached()
@@ -218,6 +238,7 @@ pub fn convert(fetch: &Fetch, rendering: &Rendering) -> VkResult<Converted> {
         extent: [extent[0], extent[1], if info.view_mask == 0 { info.layer_count } else { 1 }],
     };
     let framebuffer = cached(&fetch.conversions.framebuffers, key, |key| {
+        fetch.conversions.remember_views(key);
         let [width, height, layers] = key.extent;
         let info = vk::FramebufferCreateInfo { width, height, layers, ..Default::default() };
         // SAFETY: the views are those that the render pass was shaped by.

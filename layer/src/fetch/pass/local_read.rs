@@ -20,7 +20,8 @@ pub fn make_readable<'a>(
             info.image_layout,
             readable_layout(info.image_layout, vk::ImageLayout::RENDERING_LOCAL_READ_KHR),
         );
-        if old == new || view.unreadable().is_some() {
+        let wanted = attached_as == Aspects::COLOR || fetch.setup.depth_stencil;
+        if !wanted || old == new || view.unreadable().is_some() {
             return;
         }
         info.image_layout = new;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::amend::{self, Rules};
 use super::{Framebuffer, RenderPass, Subpass};
-use crate::fetch::{Fetch, images, with_fetch};
+use crate::fetch::{Fetch, Setup, images, with_fetch};
 use crate::frame::{Arena, VkResult, chain, raw};
 use crate::vk;
 
@@ -16,7 +16,8 @@ unsafe fn amend_subpasses<'a>(
     subpasses: &mut [vk::SubpassDescription2<'a>],
 ) -> VkResult<Vec<Arc<Subpass>>> {
     let max_inputs = fetch.setup.limits.max_per_stage_descriptor_input_attachments;
-    let rules = Rules { arena, attachments, max_inputs, order: fetch.setup.order };
+    let Setup { order, depth_stencil, .. } = fetch.setup;
+    let rules = Rules { arena, attachments, max_inputs, order, depth_stencil };
     let amend = |subpass: &mut vk::SubpassDescription2<'a>| match subpass.pipeline_bind_point {
         // SAFETY: valid usage.
         vk::PipelineBindPoint::GRAPHICS => unsafe { rules.subpass(subpass) }.map(Arc::new),

@@ -93,7 +93,8 @@ pub unsafe fn build(
             let (needed, room) = (served.len(), extended.own.room.inputs);
             if needed > room as usize {
                 return Err(refuse(&format_args!(
-                    "it reads {needed} attachments, and maxPerStageDescriptorInputAttachments leaves its layout room for {room}"
+                    "it reads {needed} attachments, and maxPerStageDescriptorInputAttachments \
+                     leaves its layout room for {room}"
                 )));
             }
             variant.extended = Some(extended.clone());
@@ -272,9 +273,12 @@ unsafe fn set_state<'a>(
         // SAFETY: a recipe's pointers are valid.
         let mut attachments =
             unsafe { raw::slice(state.p_attachments, state.attachment_count) }.to_vec();
-        attachments.resize(colors, Default::default());
+        // Without `independentBlend` all must be alike, those of unused attachments too.
+        attachments.resize(colors, attachments.first().copied().unwrap_or_default());
         for (index, attachment) in attachments.iter_mut().enumerate() {
-            if variant.key.converted && used.target(Place::Color(index)).is_none() {
+            if variant.key.converted
+                && used.target(Place::Color(index)) != drawn.target(Place::Color(index))
+            {
                 *attachment = Default::default();
             }
         }

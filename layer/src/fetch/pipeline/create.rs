@@ -104,6 +104,11 @@ unsafe fn create_one(fetch: &Fetch, info: &Info, call: Call) -> VkResult<vk::Pip
     // SAFETY: valid usage.
     unsafe {
         let recipe = Recipe::new(fetch, info)?;
+        // An identifier says nothing of whether the module fetches, and cannot be compiled again.
+        // Whoever uses one must be ready for this answer.
+        if recipe.stages.iter().any(|stage| stage.module.is_none()) {
+            return Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
+        }
         let dynamic = recipe.render_pass.is_none();
         let fetches = recipe.stages.iter().any(Stage::fetches) && !(dynamic && fetch.setup.native);
         let convertible = dynamic && matches!(fetch.setup.dynamic, Dynamic::RenderPasses { .. });

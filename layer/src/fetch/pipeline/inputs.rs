@@ -90,11 +90,17 @@ pub fn serve(
         let Some(target) = subpass.target(place) else { continue };
         let index = match local_read.map(|mapping| mapping.index(place)) {
             Some(Some(vk::ATTACHMENT_UNUSED)) => {
-                return Err(format!("it reads {attachment}, which its input attachment indices leave unused"));
+                return Err(format!(
+                    "it reads {attachment}, which its input attachment indices \
+                                    leave unused"
+                ));
             }
             Some(index) => index,
             None => Some(target.input.ok_or_else(|| {
-                format!("it reads {attachment}, for which maxPerStageDescriptorInputAttachments leaves no room in the subpass")
+                format!(
+                    "it reads {attachment}, for which maxPerStageDescriptorInputAttachments \
+                         leaves no room in the subpass"
+                )
             })?),
         };
         let overwritable =

@@ -1,7 +1,7 @@
 //! What draws need to know of a pipeline that fetches.
 
 use vkmend::cut::{self, Uses};
-use vkmend::fetch::Usage;
+use vkmend::fetch::{Attachment, Read, Usage};
 
 use super::recipe::Recipe;
 use super::state::{DrawState, Instanced, keeps};
@@ -27,6 +27,12 @@ impl Program {
             return Ok(None);
         };
         let usage = module.usage(fetch, &stage.entry_point)?;
+        let not_color = |read: &Read| !matches!(read.attachment, Attachment::Color(_));
+        if !fetch.setup.depth_stencil && usage.reads.iter().any(not_color) {
+            let why = "neither the shaderTileImageDepthReadAccess nor the \
+                shaderTileImageStencilReadAccess feature is enabled";
+            return Err(module.refuse_use(fetch, &why));
+        }
         // SAFETY: a recipe's pointers are valid.
         let (state, instanced) = unsafe { (static_state(recipe), instanced(recipe)) };
         Ok((!usage.reads.is_empty()).then(|| Self { usage, uses: uses(recipe), state, instanced }))

@@ -177,8 +177,8 @@ impl Recipe {
             copy!(input_assembly = p_input_assembly_state if vertices);
             copy!(tessellation = p_tessellation_state if tessellates);
             copy!(depth_stencil = p_depth_stencil_state if shades && has_depth_stencil);
-            if let Some(it) = copy!(vertex_input = p_vertex_input_state if vertices && is_static(&[State::VERTEX_INPUT_EXT]))
-            {
+            let fixed_input = vertices && is_static(&[State::VERTEX_INPUT_EXT]);
+            if let Some(it) = copy!(vertex_input = p_vertex_input_state if fixed_input) {
                 it.p_vertex_binding_descriptions = arena
                     .copy(it.p_vertex_binding_descriptions, it.vertex_binding_description_count);
                 it.p_vertex_attribute_descriptions = arena.copy(
@@ -225,10 +225,11 @@ impl Recipe {
     /// Each subset of state comes from one library, so there is nothing to choose between.
     fn add(&mut self, library: &Self) {
         macro_rules! fill {
-            ($($field:ident)*) => { $(self.$field = self.$field.take().or_else(|| library.$field.clone());)* };
+            ($($field:ident)*)
+                => { $(self.$field = self.$field.take().or_else(|| library.$field.clone());)* };
         }
-        fill!(vertex_input input_assembly tessellation viewport rasterization multisample depth_stencil);
-        fill!(color_blend layout render_pass unknown);
+        fill!(vertex_input input_assembly tessellation viewport rasterization multisample);
+        fill!(depth_stencil color_blend layout render_pass unknown);
         self.arenas.extend_from_slice(&library.arenas);
         self.stages.extend_from_slice(&library.stages);
         let of_one_call =
@@ -273,7 +274,8 @@ impl Recipe {
         self.unknown.map_or(Ok(()), |tag| {
             let tag = tag.as_raw();
             Err(fetch.context.refuse(format_args!(
-                "{pipeline} must be built again for fetch, but has a structure of the unknown type {tag}"
+                "{pipeline} must be built again for fetch, but has a structure of the unknown \
+                 type {tag}"
             )))
         })
     }

@@ -13,6 +13,8 @@ pub struct DrawState {
     pub stippled: bool,
     pub depth_test: bool,
     pub depth_write: bool,
+    /// Known only as dynamic state.
+    pub depth_bounds_test: bool,
     pub stencil_test: bool,
     /// Front, then back.
     pub stencil_masks: [u32; 2],

@@ -43,7 +43,8 @@ impl Recording {
     }
 
     fn barrier_in_pass(&self, fetch: &Fetch, scope: Scope) {
-        // Local read takes a barrier across all views, which is stronger and is what validation asks for.
+        // Local read takes a barrier across all views, which is stronger and is what validation
+        // asks for.
         let object = self.pass.as_ref().filter(|pass| pass.object.is_some());
         let flags = barrier_flags(object.map_or(0, |pass| pass.subpass.view_mask));
         self.barrier(fetch, scope, flags, &[]);

@@ -4,6 +4,7 @@
 //! that came with an incompatible layout. Nothing is put back until a draw needs it.
 
 use super::Recording;
+use super::held::HeldLayouts;
 use super::push::{self, Pushed};
 use crate::fetch::Fetch;
 use crate::fetch::descriptors::{Extended, Layout};
@@ -37,6 +38,7 @@ struct Slot {
 
 #[derive(Default)]
 pub struct Bindings {
+    pub layouts: HeldLayouts,
     slots: Vec<Slot>,
     time: u64,
     /// The layer's set, while it is certainly still bound.
@@ -89,35 +91,30 @@ impl Bindings {
         slot
     }
 
-    fn slot_layout<'a>(&self, fetch: &'a Fetch, number: usize) -> Option<&'a Layout> {
-        fetch.layouts.get(self.slots.get(number)?.layout)
+    fn slot_layout(&self, number: usize) -> Option<&Layout> {
+        self.layouts.get(self.slots.get(number)?.layout).map(|layout| &**layout)
     }
 
     /// The layout of a binding that no later one of the application's has disturbed.
-    fn standing<'a>(&self, fetch: &'a Fetch, number: usize) -> Option<&'a Layout> {
-        let layout = self.slot_layout(fetch, number)?;
+    fn standing(&self, number: usize) -> Option<&Layout> {
+        let layout = self.slot_layout(number)?;
         let later =
             (0..self.slots.len()).filter(|&other| self.slots[other].time > self.slots[number].time);
-        let mut later = later.filter_map(|other| Some((other, self.slot_layout(fetch, other)?)));
+        let mut later = later.filter_map(|other| Some((other, self.slot_layout(other)?)));
         later
             .all(|(other, theirs)| layout.is_compatible(theirs, number.min(other)))
             .then_some(layout)
     }
 
     /// The slot of a standing binding that a pipeline with `layout` can use.
-    fn usable(&self, fetch: &Fetch, number: usize, layout: &Layout) -> Option<&Slot> {
-        self.standing(fetch, number)?.is_compatible(layout, number).then(|| &self.slots[number])
+    fn usable(&self, number: usize, layout: &Layout) -> Option<&Slot> {
+        self.standing(number)?.is_compatible(layout, number).then(|| &self.slots[number])
     }
 
     /// The application's set that the layer's has to stand in for.
-    pub fn host(
-        &self,
-        fetch: &Fetch,
-        layout: &Layout,
-        extended: &Extended,
-    ) -> Option<vk::DescriptorSet> {
+    pub fn host(&self, layout: &Layout, extended: &Extended) -> Option<vk::DescriptorSet> {
         extended.own.host.as_ref()?;
-        match self.usable(fetch, extended.set, layout)?.bound {
+        match self.usable(extended.set, layout)?.bound {
             Bound::Set(set) if !set.is_null() => Some(set),
             _ => None,
         }
@@ -127,7 +124,7 @@ impl Bindings {
     fn restore_below(&mut self, fetch: &Fetch, buffer: vk::CommandBuffer, end: usize) {
         let Some(first) = self.disturbed.filter(|&first| first < end) else { return };
         for number in first..end.min(self.slots.len()) {
-            if let Some(layout) = self.standing(fetch, number) {
+            if let Some(layout) = self.standing(number) {
                 self.slots[number].record(fetch, buffer, number, layout.object.handle);
             }
         }
@@ -154,7 +151,7 @@ impl Bindings {
         }
         self.restore_below(fetch, buffer, extended.set);
         let needed = extended.own.host.as_ref().map_or(0, |host| host.dynamic_offsets);
-        let offsets = match self.usable(fetch, extended.set, layout) {
+        let offsets = match self.usable(extended.set, layout) {
             Some(host) if host.offsets.len() == needed => host.offsets.clone(),
             _ => vec![0; needed],
         };
@@ -162,11 +159,11 @@ impl Bindings {
         stand_in.record(fetch, buffer, extended.set, extended.object.handle);
         // The private layout differs from here up, so it needs the higher sets bound with it.
         for number in extended.set + 1..layout.sets.len() {
-            self.usable(fetch, number, layout)
+            self.usable(number, layout)
                 .inspect(|slot| slot.record(fetch, buffer, number, extended.object.handle));
         }
         let survives = |number: usize| {
-            self.slot_layout(fetch, number)
+            self.slot_layout(number)
                 .is_none_or(|theirs| number < extended.set && theirs.is_compatible(layout, number))
         };
         let first_lost = (0..self.slots.len()).find(|&number| !survives(number));
@@ -222,7 +219,7 @@ impl Recording {
         first: u32,
         each: impl IntoIterator<Item = Bound>,
     ) {
-        self.capture.hold(fetch, layout);
+        self.bindings.layouts.hold(fetch, layout);
         if point == BindPoint::GRAPHICS {
             for (number, bound) in (first as usize..).zip(each) {
                 self.bindings.bind(number, layout, bound);
@@ -244,7 +241,7 @@ impl Recording {
         if offsets.is_empty() || point != BindPoint::GRAPHICS {
             return;
         }
-        let Some(layout) = fetch.layouts.get(layout) else { return };
+        let Some(layout) = self.bindings.layouts.get(layout) else { return };
         for (number, _) in (first as usize..).zip(sets).filter(|(_, set)| !set.is_null()) {
             let count = layout.set(number).map_or(0, |set| set.dynamic_offsets);
             let (own, rest) = offsets.split_at(count.min(offsets.len()));
@@ -253,16 +250,22 @@ impl Recording {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn hold_for_replay(&mut self, fetch: &Fetch, layout: vk::PipelineLayout) {
+        if self.capture.is_active() {
+            self.bindings.layouts.hold(fetch, layout);
+        }
+    }
+
     /// Pushes add up, as long as the layouts are compatible.
     pub(super) fn note_pushed(
         &mut self,
-        fetch: &Fetch,
         layout: &Layout,
         number: u32,
         pushed: impl Iterator<Item = Pushed>,
     ) {
         let number = number as usize;
-        let earlier = self.bindings.slot_layout(fetch, number);
+        let earlier = self.bindings.slot_layout(number);
         let adds = earlier.is_some_and(|earlier| earlier.is_compatible(layout, number));
         let slot = self.bindings.bind(number, layout.object.handle, Bound::Pushed);
         if !adds {

@@ -163,6 +163,9 @@ pub unsafe extern "system" fn end(handle: vk::CommandBuffer) -> vk::Result {
         with_recording(handle, |recording, fetch| {
             // Whatever follows a secondary cannot know what it read.
             recording.finish_reads(fetch);
+            if !recording.capture.is_active() {
+                recording.bindings.layouts.clear();
+            }
             recording.capture.stop();
             let totals = &fetch.context.totals;
             for (total, count) in [

@@ -1,10 +1,7 @@
 //! Keeps the commands of a secondary command buffer, each as a call that can be made again.
 
-use std::sync::Arc;
-
 use super::Recording;
 use crate::fetch::Fetch;
-use crate::fetch::descriptors::Layout;
 use crate::frame::Arena;
 use crate::vk;
 
@@ -14,8 +11,6 @@ pub struct Capture {
     /// Holds the calls and their arrays.
     pub arena: Arena,
     calls: Vec<*const dyn Fn(vk::CommandBuffer)>,
-    /// The application may destroy a layout as soon as the buffer has ended.
-    layouts: Vec<Arc<Layout>>,
     /// Why the buffer cannot be recorded again, if so.
     pub obstacle: Option<&'static str>,
 }
@@ -36,7 +31,6 @@ impl Capture {
 
     pub fn reset(&mut self) {
         self.calls.clear();
-        self.layouts.clear();
         self.arena.reset();
         (self.active, self.obstacle) = (false, None);
     }
@@ -55,23 +49,10 @@ impl Capture {
         });
     }
 
-    /// Keeps a layout that a kept call names.
-    #[inline]
-    pub fn hold(&mut self, fetch: &Fetch, layout: vk::PipelineLayout) {
-        if self.active && self.layouts.iter().rev().all(|held| held.object.handle != layout) {
-            self.layouts.extend(fetch.layouts.share(layout));
-        }
-    }
-
-    /// Makes every call on `target`, which is being recorded.
-    pub fn replay(&self, fetch: &Fetch, target: vk::CommandBuffer) {
-        // The hooks find layouts by handle, so bring back any that the application has destroyed.
-        self.layouts
-            .iter()
-            .for_each(|layout| fetch.layouts.insert(layout.object.handle, layout.clone()));
+    /// Makes every call on `target`, which is being recorded and holds the same layouts.
+    pub fn replay(&self, target: vk::CommandBuffer) {
         // SAFETY: the calls are in the arena, which has not been reset.
         self.calls.iter().for_each(|&call| unsafe { (*call)(target) });
-        self.layouts.iter().for_each(|layout| drop(fetch.layouts.remove(layout.object.handle)));
     }
 }
 
@@ -137,7 +118,7 @@ macro_rules! recorded {
                         if recording.capture.is_active() {
                             recording.capture.keep(move |_arena| {
                                 $(
-                                    $(let $parameter = _arena.copy($parameter, $length).cast_const();)?
+                                    $(let $parameter = _arena.copy($parameter, $length);)?
                                     $(let $parameter = super::capture::copied(_arena, $copy);)?
                                 )*
                                 move |target| $name(target, $($parameter),*)

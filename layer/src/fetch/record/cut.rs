@@ -8,9 +8,9 @@ use crate::fetch::pipeline::Pieces;
 use crate::fetch::pipeline::state::DrawState;
 use crate::vk::{self, PrimitiveTopology as Topology};
 
-/// The most vertices in a draw that is repeated for each of its primitives: the vertex work grows
-/// with the square, and a driver resets a GPU that takes too long.
-pub const MAX_REPEATED_VERTICES: u32 = 8192;
+/// The most vertices that repeating the draws of one call may come to. The work grows with the
+/// square of a draw's length, a tiler keeps the results of it all, and a slow GPU gets reset.
+pub const MAX_REPEATED_VERTICES: u64 = 1 << 21;
 
 /// The most primitives, of all instances, that one call is cut into. Each costs a draw and a
 /// barrier of command memory.
@@ -101,10 +101,10 @@ pub struct Cut {
 pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'static str> {
     let Situation { state, uses, .. } = *situation;
     let shape = Shape::of(state.topology);
-    let total = draws
-        .iter()
-        .map(|draw| u64::from(shape.primitives(draw.count)) * u64::from(draw.instances));
-    match total.fold(0, u64::saturating_add) {
+    let primitives =
+        |draw: &Draw| u64::from(shape.primitives(draw.count)) * u64::from(draw.instances);
+    let repeated = |draw: &Draw| primitives(draw) * u64::from(draw.count);
+    match draws.iter().map(primitives).fold(0, u64::saturating_add) {
         0 | 1 => return Ok(None),
         2..=MAX_PIECES => {}
         _ => return Err("a draw has more than 1,048,576 primitives"),
@@ -134,9 +134,11 @@ pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'sta
                         uniform buffer, late fragment tests and no transform feedback",
             );
         }
-        Method::Select { .. } if longest > MAX_REPEATED_VERTICES => {
+        Method::Select { .. }
+            if draws.iter().map(repeated).sum::<u64>() > MAX_REPEATED_VERTICES =>
+        {
             return Err(
-                "a draw that must be repeated for each primitive has more than 8,192 vertices",
+                "repeating a draw for each primitive would take more than 2,097,152 vertices",
             );
         }
         Method::Select { .. } => Pieces::Selection,

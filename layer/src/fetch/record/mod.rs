@@ -7,17 +7,21 @@
 
 #[macro_use]
 mod capture;
+mod apart;
 mod barriers;
 mod bindings;
 pub mod buffers;
 mod commands;
 mod cut;
 mod draw;
+pub mod floats;
+mod held;
 pub mod passes;
 pub mod push;
 mod scratch;
 mod secondary;
 mod states;
+mod unattached;
 mod vertices;
 
 use std::cell::UnsafeCell;
@@ -26,6 +30,7 @@ use std::ptr::NonNull;
 
 pub use buffers::Pool;
 pub use commands::Commands;
+pub use floats::Floats;
 pub use states::States;
 
 use super::Fetch;
@@ -107,6 +112,7 @@ impl Recording {
         self.forget_state();
         self.set_pass(None);
         self.capture.reset();
+        self.bindings.layouts.clear();
         self.secondaries.reset(fetch);
         self.pools.reset(fetch);
         self.scratch.reset();
@@ -123,17 +129,29 @@ impl Recording {
 
 /// The whole of a hook on a command buffer.
 #[inline(always)]
-unsafe fn with_recording<R: Outcome, Hook: FnOnce(&mut Recording, &Fetch) -> R>(
+unsafe fn with_recording<R: Outcome>(
+    handle: vk::CommandBuffer,
+    body: impl FnOnce(&mut Recording, &Fetch) -> R,
+) -> R::Raw {
+    // SAFETY: the same contract.
+    unsafe { with_recording_or(handle, body, |_, _| {}) }
+}
+
+/// As [`with_recording`]; after a panic, `rescue` records what later commands cannot do without.
+#[inline(always)]
+unsafe fn with_recording_or<R: Outcome, Hook: FnOnce(&mut Recording, &Fetch) -> R>(
     handle: vk::CommandBuffer,
     body: Hook,
+    rescue: impl FnOnce(&mut Recording, &Fetch),
 ) -> R::Raw {
     let Some(buffer) = BUFFERS.get(handle) else { return R::FAILED };
     // SAFETY: valid usage gives this thread the buffer, and keeps its device alive.
-    let (recording, fetch) = unsafe { (&mut *buffer.0.get(), (*buffer.0.get()).fetch.as_ref()) };
+    let (fetch, recording) = unsafe { ((*buffer.0.get()).fetch.as_ref(), &mut *buffer.0.get()) };
     match catch::<Hook, R>(&fetch.context.log, || body(recording, fetch)) {
         Some(outcome) => outcome.raw(),
         None => {
             recording.check(Err(REFUSED));
+            rescue(recording, fetch);
             R::FAILED
         }
     }

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use super::{Recording, with_recording};
+use super::{Recording, with_recording_or};
 use crate::fetch::Fetch;
 use crate::fetch::offer::Dynamic;
 use crate::fetch::pass::rendering::Rendering;
@@ -108,12 +108,13 @@ impl Recording {
         );
     }
 
-    fn enter_next_subpass(&mut self) {
+    fn next_subpass(&mut self, pass_on: impl FnOnce()) {
         let next = self.pass.take().and_then(|Pass { object, views, .. }| {
             let (render_pass, index) = object?;
             Pass::of_object(render_pass, index + 1, views)
         });
         self.set_pass(next);
+        pass_on();
     }
 
     unsafe fn begin_rendering(&mut self, fetch: &Fetch, info: vk::RenderingInfo) {
@@ -204,6 +205,15 @@ impl Recording {
         self.barrier(fetch, Scope::all(), vk::DependencyFlags::empty(), &transitions);
     }
 
+    fn leave(&mut self, fetch: &Fetch, pass_on: impl FnOnce()) {
+        match self.pass.as_ref().map(|pass| pass.kind) {
+            // SAFETY: the layer began this render pass.
+            Some(Kind::Converted) => unsafe { (fetch.next.end_render_pass)(self.handle) },
+            _ => pass_on(),
+        }
+        self.set_pass(None);
+    }
+
     fn end_rendering(&mut self, fetch: &Fetch, pass_on: impl FnOnce()) {
         let kind = self.pass.as_ref().map(|pass| pass.kind);
         let transitions = self.pass.as_mut().and_then(|pass| pass.transitions.take());
@@ -211,12 +221,7 @@ impl Recording {
             // The part that resumes cannot know what this one read.
             self.finish_reads(fetch);
         }
-        self.set_pass(None);
-        match kind {
-            // SAFETY: the layer began this render pass.
-            Some(Kind::Converted) => unsafe { (fetch.next.end_render_pass)(self.handle) },
-            _ => pass_on(),
-        }
+        self.leave(fetch, pass_on);
         if let Some(mut transitions) = transitions {
             for transition in &mut transitions {
                 std::mem::swap(&mut transition.old_layout, &mut transition.new_layout);
@@ -226,16 +231,22 @@ impl Recording {
     }
 }
 
-/// Declares hooks that do `$body` and then pass the command on.
+/// Declares hooks whose body calls `pass_on`, or does the like. A driver crashes on a pass that
+/// ends without having begun, so the command goes down after a panic too.
 macro_rules! hooks {
-    ($($name:ident($($parameter:ident: $type:ty),*) |$recording:ident, $fetch:ident| $body:expr;)*) => {$(
+    ($(
+        $name:ident($($parameter:ident: $type:ty),*) |$it:ident, $fetch:ident, $pass_on:ident|
+        $body:block
+    )*) => {$(
         pub unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($parameter: $type),*) {
             // SAFETY: valid usage.
             unsafe {
-                with_recording(handle, |$recording, $fetch| {
-                    $body;
-                    ($fetch.next.$name)(handle, $($parameter),*);
-                });
+                let down = |fetch: &Fetch| (fetch.next.$name)(handle, $($parameter),*);
+                let body = |$it: &mut Recording, $fetch: &Fetch| {
+                    let $pass_on = || down($fetch);
+                    $body
+                };
+                with_recording_or(handle, body, |it, fetch| it.leave(fetch, || down(fetch)));
             }
         }
     )*};
@@ -243,37 +254,25 @@ macro_rules! hooks {
 
 hooks! {
     begin_render_pass(info: *const vk::RenderPassBeginInfo, contents: vk::SubpassContents)
-        |it, fetch| it.enter_object(fetch, &*info);
+    |it, fetch, pass_on| {
+        it.enter_object(fetch, &*info);
+        pass_on();
+    }
     begin_render_pass2(info: *const vk::RenderPassBeginInfo, begin: *const vk::SubpassBeginInfo)
-        |it, fetch| it.enter_object(fetch, &*info);
-    next_subpass(contents: vk::SubpassContents) |it, fetch| it.enter_next_subpass();
-    next_subpass2(begin: *const vk::SubpassBeginInfo, end: *const vk::SubpassEndInfo) |it, fetch| it.enter_next_subpass();
-    end_render_pass() |it, fetch| it.set_pass(None);
-    end_render_pass2(end: *const vk::SubpassEndInfo) |it, fetch| it.set_pass(None);
-}
-
-pub unsafe extern "system" fn begin_rendering(
-    handle: vk::CommandBuffer,
-    info: *const vk::RenderingInfo,
-) {
-    // SAFETY: valid usage.
-    unsafe { with_recording(handle, |recording, fetch| recording.begin_rendering(fetch, *info)) }
-}
-
-pub unsafe extern "system" fn end_rendering(handle: vk::CommandBuffer) {
-    // SAFETY: valid usage.
-    unsafe {
-        with_recording(handle, |it, fetch| {
-            it.end_rendering(fetch, || (fetch.next.end_rendering)(handle))
-        })
+    |it, fetch, pass_on| {
+        it.enter_object(fetch, &*info);
+        pass_on();
     }
-}
-
-pub unsafe extern "system" fn end_rendering2(handle: vk::CommandBuffer, info: *const c_void) {
-    // SAFETY: valid usage.
-    unsafe {
-        with_recording(handle, |it, fetch| {
-            it.end_rendering(fetch, || (fetch.next.end_rendering2)(handle, info))
-        })
-    }
+    next_subpass(contents: vk::SubpassContents) |it, fetch, pass_on| { it.next_subpass(pass_on) }
+    next_subpass2(begin: *const vk::SubpassBeginInfo, end: *const vk::SubpassEndInfo)
+    |it, fetch, pass_on| { it.next_subpass(pass_on) }
+    end_render_pass() |it, fetch, pass_on| { it.leave(fetch, pass_on) }
+    end_render_pass2(
+        end: *const vk::SubpassEndInfo
+    ) |it, fetch, pass_on| { it.leave(fetch, pass_on) }
+    begin_rendering(info: *const vk::RenderingInfo)
+    |it, fetch, _pass_on| { it.begin_rendering(fetch, *info) }
+    end_rendering() |it, fetch, pass_on| { it.end_rendering(fetch, pass_on) }
+    end_rendering2(info: *const c_void)
+    |it, fetch, pass_on| { it.end_rendering(fetch, pass_on) }
 }

@@ -49,7 +49,8 @@ impl Run {
                 };
                 chained.map_or(std::ptr::null(), |chained| chained.p_acceleration_structures.cast())
             }
-            _ => write.p_image_info.cast(),
+            kind if is_image(kind) => write.p_image_info.cast(),
+            _ => std::ptr::null(),
         };
         let vk::WriteDescriptorSet {
             dst_binding,
@@ -79,7 +80,9 @@ impl Run {
     }
 
     unsafe fn descriptors(self, layout: &SetLayout) -> impl Iterator<Item = Pushed> {
-        let count = if self.first.is_null() { 0 } else { self.count as usize };
+        let known = [is_image, is_buffer, is_texels].iter().any(|is| is(self.kind))
+            || self.kind == Type::ACCELERATION_STRUCTURE_KHR;
+        let count = if known && !self.first.is_null() { self.count as usize } else { 0 };
         layout.consecutive(self.binding, self.element).take(count).enumerate().map(
             move |(index, place)| {
                 // SAFETY: the type says what the data is.
@@ -99,6 +102,14 @@ impl Run {
 
 fn is_buffer(kind: Type) -> bool {
     matches!(kind, Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER)
+}
+
+fn is_image(kind: Type) -> bool {
+    (Type::SAMPLER..=Type::STORAGE_IMAGE).contains(&kind)
+        || matches!(
+            kind,
+            Type::INPUT_ATTACHMENT | Type::SAMPLE_WEIGHT_IMAGE_QCOM | Type::BLOCK_MATCH_IMAGE_QCOM
+        )
 }
 
 fn is_texels(kind: Type) -> bool {
@@ -167,16 +178,17 @@ impl Recording {
         number: u32,
         runs: impl Iterator<Item = Run> + Clone,
     ) {
-        let Some(layout) = fetch.layouts.get(handle).filter(|_| point == BindPoint::GRAPHICS)
+        self.bindings.layouts.hold(fetch, handle);
+        let Some(layout) =
+            self.bindings.layouts.get(handle).filter(|_| point == BindPoint::GRAPHICS).cloned()
         else {
             return;
         };
         let Some(set) = layout.set(number as usize) else { return };
         // SAFETY: valid usage.
         let pushed = || runs.clone().flat_map(|run| unsafe { run.descriptors(set) });
-        self.note_pushed(fetch, layout, number, pushed());
+        self.note_pushed(&layout, number, pushed());
         if self.capture.is_active() {
-            self.capture.hold(fetch, handle);
             self.capture.keep(|arena| {
                 let writes = writes(arena, pushed());
                 let (count, writes) = (writes.len() as u32, writes.as_ptr().cast::<c_void>());

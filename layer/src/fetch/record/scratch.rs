@@ -43,7 +43,8 @@ impl Scratch {
         }
         self.used = offset + range;
         let chunk = &self.chunks[self.chunks.len() - 1];
-        // SAFETY: the range is inside the mapping, and the GPU does not have the command buffer yet.
+        // SAFETY: the range is inside the mapping, and the GPU does not have the command buffer
+        // yet.
         unsafe {
             chunk
                 .mapped

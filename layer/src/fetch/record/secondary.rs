@@ -19,6 +19,8 @@ use crate::vk::{self, Handle};
 pub struct Secondaries {
     /// This buffer left out draws, or executes one that did.
     pub needs_replay: bool,
+    /// It, or one that it executes, bound attachments in the layouts of the pass it inherited.
+    pub fetched: bool,
     /// How this buffer was begun, if it is being kept. The chains are in the capture's arena.
     begun: Option<Begun>,
     replays: Option<Replays>,
@@ -41,7 +43,7 @@ struct Replays {
 impl Secondaries {
     /// Keeps the pool only if the last recording needed it.
     pub fn reset(&mut self, fetch: &Fetch) {
-        (self.needs_replay, self.begun) = (false, None);
+        (self.needs_replay, self.fetched, self.begun) = (false, false, None);
         self.replays = self.replays.take().filter(|replays| {
             // SAFETY: these buffers are pending only while their owner is.
             replays.used > 0
@@ -143,7 +145,7 @@ impl Recording {
         unsafe {
             let given = Begun { info: *info, inheritance: *info.p_inheritance_info };
             let pass = inherited(fetch, &given.inheritance)?;
-            if pass.as_ref().is_some_and(|pass| pass.views.is_none() && pass.kind != Kind::Driver) {
+            if pass.as_ref().is_some_and(|pass| pass.kind != Kind::Driver) {
                 let (mut kept, mut copier) =
                     (given, Copier { arena: &self.capture.arena, dynamic: &[], unknown: None });
                 // With a render pass this structure is ignored, and its array may dangle.
@@ -207,14 +209,18 @@ impl Recording {
         else {
             return Ok(handle);
         };
+        self.secondaries.fetched |= original.secondaries.fetched;
+        // Compatible render passes may differ in their layouts.
         let guessed_wrong = guessed.kind != pass.kind
+            || (original.secondaries.fetched && guessed.subpass != pass.subpass)
             || (pass.kind == Kind::Converted && guessed.formats != pass.formats);
         if !original.secondaries.needs_replay && !guessed_wrong {
             return Ok(handle);
         }
         if let Some(obstacle) = original.capture.obstacle {
             return Err(fetch.context.refuse(format_args!(
-                "a secondary command buffer must be recorded again for fetch, but it uses {obstacle}"
+                "a secondary command buffer must be recorded again for fetch, but it uses \
+                 {obstacle}"
             )));
         }
         // A nested buffer waits in turn for the one that knows the attachments.
@@ -226,9 +232,12 @@ impl Recording {
         begun.inheritance.framebuffer = vk::Framebuffer::null();
         // SAFETY: the target is new or reset, and only this thread has it.
         unsafe {
-            with_recording(target, |target, fetch| target.begin_as(fetch, begun, Some(pass)))
-                .result()?;
-            original.capture.replay(fetch, target);
+            with_recording(target, |target, fetch| {
+                target.bindings.layouts.clone_from(&original.bindings.layouts);
+                target.begin_as(fetch, begun, Some(pass))
+            })
+            .result()?;
+            original.capture.replay(target);
             buffers::end(target).result_with_success(target)
         }
     }

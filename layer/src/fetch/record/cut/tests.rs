@@ -102,14 +102,26 @@ proptest! {
         indices in prop::collection::vec(0..7_u32, 24),
         (first, count, instances, first_instance) in (0..4_u32, 0..20_u32, 0..3_u32, 0..3_u32),
         vertex_offset in prop::option::of(-2..3_i32),
-        [restart, divisors, can_flip, front_facing, primitive_id, base_vertex, base_instance, instance_index]
+        [
+            restart, divisors, can_flip, front_facing, primitive_id, base_vertex, base_instance,
+            instance_index
+        ]
             in any::<[bool; 8]>(),
     ) {
-        let state = DrawState { topology: Topology::from_raw(topology), restart, ..DrawState::default() };
-        let uses = Uses { front_facing, primitive_id, base_vertex, base_instance, instance_index, ..Uses::default() };
-        let situation = Situation { state, uses, divisors, can_flip, can_tell: true, can_select: true };
+        let state = DrawState {
+            topology: Topology::from_raw(topology), restart, ..DrawState::default()
+        };
+        let uses = Uses {
+            front_facing, primitive_id, base_vertex, base_instance, instance_index,
+            ..Uses::default()
+        };
+        let situation = Situation {
+            state, uses, divisors, can_flip, can_tell: true, can_select: true,
+        };
         let draw = Draw { count, instances, first, first_instance, vertex_offset };
-        let observed = |all: Vec<Seen>| all.into_iter().map(|seen| observe(&uses, seen)).collect::<Vec<_>>();
+        let observed = |all: Vec<Seen>| all.into_iter().map(
+            |seen| observe(&uses, seen),
+        ).collect::<Vec<_>>();
         let whole = observed(assemble(&state, &indices, draw));
         match plan(&situation, &[draw]).unwrap() {
             None => prop_assert!(whole.len() <= 1),
@@ -125,7 +137,7 @@ fn draws_past_the_limits_are_refused() {
     let draw = |count, instances| {
         [Draw { count, instances, first: 0, first_instance: 0, vertex_offset: Some(0) }]
     };
-    assert!(plan(&situation, &draw(MAX_REPEATED_VERTICES, 1)).is_ok());
-    assert!(plan(&situation, &draw(MAX_REPEATED_VERTICES + 1, 1)).unwrap_err().contains("8,192"));
+    assert!(plan(&situation, &draw(1449, 1)).is_ok());
+    assert!(plan(&situation, &draw(1450, 1)).unwrap_err().contains("2,097,152"));
     assert!(plan(&situation, &draw(u32::MAX, u32::MAX)).unwrap_err().contains("1,048,576"));
 }
