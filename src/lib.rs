@@ -75,4 +75,4 @@ mod rewrite;
 
 pub use error::{Cause, Error, Result, Site, SourceLine};
 pub use inspect::inspect;
-pub use rewrite::{Options, Pass, Rewritten, UnknownPass, rewrite};
+pub use rewrite::{Options, Pass, Rewritten, UnknownPass, rewrite, rewrite_for_vulkan};

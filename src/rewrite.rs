@@ -117,6 +117,27 @@ impl Rewritten<'_> {
 /// borrowed and largely unread, so success does not mean that it is well formed:
 /// [`Module::parse`] tells that.
 pub fn rewrite<'a>(words: &'a [u32], options: &Options) -> Result<Rewritten<'a>> {
+    run_passes(words, options, |out| {
+        if options.combine_samplers && combine_samplers::needed(&out.words) {
+            let mut map = Vec::new();
+            out.run(Pass::CombineSamplers, |module| combine_samplers::run(module, &mut map))?;
+            out.combined = map;
+        }
+        Ok(())
+    })
+}
+
+/// [`rewrite`], except that it never runs [`Pass::CombineSamplers`]. No Vulkan driver needs that
+/// pass, and a program that calls only this does not carry its code.
+pub fn rewrite_for_vulkan<'a>(words: &'a [u32], options: &Options) -> Result<Rewritten<'a>> {
+    run_passes(words, options, |_| Ok(()))
+}
+
+fn run_passes<'a>(
+    words: &'a [u32],
+    options: &Options,
+    combine: impl FnOnce(&mut Rewritten) -> Result<()>,
+) -> Result<Rewritten<'a>> {
     check_header(words)?;
     let mut out = Rewritten {
         words: Cow::Borrowed(words),
@@ -141,11 +162,7 @@ pub fn rewrite<'a>(words: &'a [u32], options: &Options) -> Result<Rewritten<'a>>
     if options.flat && flat::needed(&out.words) {
         out.run(Pass::Flat, flat::run)?;
     }
-    if options.combine_samplers && combine_samplers::needed(&out.words) {
-        let mut map = Vec::new();
-        out.run(Pass::CombineSamplers, |module| combine_samplers::run(module, &mut map))?;
-        out.combined = map;
-    }
+    combine(&mut out)?;
     if let Some(cut) = &options.cut {
         out.run(Pass::Cut, |module| cut::run(module, cut))?;
     }

@@ -1,15 +1,10 @@
-//! rspirv's grammar, indexed by opcode, and the walk that finds the ids among the operands.
+//! rspirv's grammar as `build.rs` packs it, and the walk that finds the ids among the operands.
 
-use std::sync::LazyLock;
-
-use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier};
+use rspirv::grammar::OperandKind;
 use rspirv::spirv::{MemoryAccess, Op};
 
 use super::Section;
 use super::instruction::{Instruction, string_words};
-
-/// One more than the highest opcode in the table. Any above count as unknown.
-const OPCODES: usize = 6656;
 
 /// What every instruction with one opcode looks like.
 #[derive(Clone, Copy)]
@@ -21,42 +16,36 @@ pub(super) struct Shape {
     pub min_words: u8,
     /// Where it belongs, if it comes before the functions.
     pub section: Option<Section>,
-    /// Its place in [`Grammar::operands`].
-    row: u16,
 }
 
-const UNKNOWN: Shape = Shape { op: Op::Nop, result: 0, min_words: 0, section: None, row: 0 };
+const UNKNOWN: Shape = Shape { op: Op::Nop, result: 0, min_words: 0, section: None };
 
-/// Arrays and no heap, so that unloading the layer leaks nothing.
+impl Shape {
+    const fn new(op: Op, result: u8, min_words: u8, annotation: bool) -> Self {
+        Shape { op, result, min_words, section: section_of(op, annotation) }
+    }
+}
+
+struct Operand {
+    kind: OperandKind,
+    repeats: bool,
+}
+
 pub(super) struct Grammar {
     /// The row of each opcode; row 0 is for unknown ones.
-    rows: [u16; OPCODES],
-    shapes: [Shape; 1024],
-    operands: [&'static [LogicalOperand]; 1024],
+    rows: &'static [u16],
+    shapes: &'static [Shape],
+    /// Every row's operands and name, end to end. A row's end where the next row's start.
+    operands: &'static [Operand],
+    operand_starts: &'static [u16],
+    names: &'static str,
+    name_starts: &'static [u16],
 }
 
-pub(super) static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| {
-    let mut grammar =
-        Grammar { rows: [0; OPCODES], shapes: [UNKNOWN; 1024], operands: [&[]; 1024] };
-    for (row, inst) in (1..1024).zip(INSTRUCTION_TABLE.iter()) {
-        let Some(slot) = grammar.rows.get_mut(inst.opcode as usize) else { continue };
-        *slot = row;
-        let result = inst.operands.iter().position(|operand| operand.kind == OperandKind::IdResult);
-        let required = inst.operands.iter().filter(|o| o.quantifier == OperandQuantifier::One);
-        grammar.operands[usize::from(row)] = inst.operands;
-        grammar.shapes[usize::from(row)] = Shape {
-            op: inst.opcode,
-            result: result.map_or(0, |index| index as u8 + 1),
-            min_words: required.count() as u8 + 1,
-            section: section_of(inst.opcode),
-            row,
-        };
-    }
-    grammar
-});
+pub(super) static GRAMMAR: Grammar = include!(concat!(env!("OUT_DIR"), "/grammar.rs"));
 
 /// The section in which `op` belongs, or `None` if it is unknown and stays where it is.
-fn section_of(op: Op) -> Option<Section> {
+const fn section_of(op: Op, annotation: bool) -> Option<Section> {
     Some(match op {
         Op::Nop | Op::SamplerImageAddressingModeNV => return None,
         Op::Capability => Section::Capabilities,
@@ -69,17 +58,37 @@ fn section_of(op: Op) -> Option<Section> {
         Op::Name | Op::MemberName => Section::Names,
         Op::ModuleProcessed => Section::Processes,
         Op::Function => Section::Functions,
-        _ if op.is_annotation() => Section::Annotations,
+        _ if annotation => Section::Annotations,
         _ => Section::Globals,
     })
 }
 
 impl Grammar {
     #[inline]
-    pub fn shape(&self, opcode: u16) -> Shape {
-        let row = self.rows.get(usize::from(opcode)).copied().unwrap_or(0);
-        self.shapes[usize::from(row) % self.shapes.len()]
+    fn row(&self, opcode: u16) -> usize {
+        self.rows.get(usize::from(opcode)).map_or(0, |&row| row.into())
     }
+
+    #[inline]
+    pub fn shape(&self, opcode: u16) -> Shape {
+        self.shapes[self.row(opcode)]
+    }
+
+    #[inline]
+    fn span(&self, starts: &[u16], opcode: u16) -> std::ops::Range<usize> {
+        let row = self.row(opcode);
+        starts[row].into()..starts[row + 1].into()
+    }
+
+    #[inline]
+    fn operands(&self, opcode: u16) -> &'static [Operand] {
+        &self.operands[self.span(self.operand_starts, opcode)]
+    }
+}
+
+/// The name of a known opcode, without its `Op`.
+pub(crate) fn opcode_name(opcode: u16) -> Option<&'static str> {
+    Some(&GRAMMAR.names[GRAMMAR.span(GRAMMAR.name_starts, opcode)]).filter(|name| !name.is_empty())
 }
 
 impl Instruction<'_> {
@@ -102,12 +111,11 @@ impl Instruction<'_> {
     pub fn for_each_id(self, mut visit: impl FnMut(usize, u32)) {
         let words = self.words();
         let shape = GRAMMAR.shape(self.opcode());
-        let mut operands = GRAMMAR.operands[usize::from(shape.row)];
+        let mut operands = GRAMMAR.operands(self.opcode());
         let mut at = 1;
         if shape.op == Op::SpecConstantOp {
             visit(1, self.word(1));
-            let inner = GRAMMAR.shape(self.word(3) as u16);
-            operands = GRAMMAR.operands[usize::from(inner.row)].get(2..).unwrap_or_default();
+            operands = GRAMMAR.operands(self.word(3) as u16).get(2..).unwrap_or_default();
             at = 4;
         }
         let mut ids = |from: usize, count: usize| {
@@ -134,7 +142,7 @@ impl Instruction<'_> {
                     }
                     _ => 1,
                 };
-                if operand.quantifier != OperandQuantifier::ZeroOrMore {
+                if !operand.repeats {
                     break;
                 }
             }
@@ -158,9 +166,14 @@ mod tests {
 
     #[test]
     fn the_table_holds_every_opcode_rspirv_knows() {
-        for inst in INSTRUCTION_TABLE.iter() {
-            assert_eq!(GRAMMAR.shape(inst.opcode as u16).op, inst.opcode);
+        for inst in rspirv::grammar::INSTRUCTION_TABLE.iter() {
+            let opcode = inst.opcode as u16;
+            assert_eq!(GRAMMAR.shape(opcode).op, inst.opcode);
+            assert_eq!(opcode_name(opcode), Some(&*format!("{:?}", inst.opcode)));
+            let kinds = GRAMMAR.operands(opcode).iter().map(|operand| operand.kind);
+            assert!(kinds.eq(inst.operands.iter().map(|operand| operand.kind)));
         }
+        assert_eq!(opcode_name(u16::MAX), None);
     }
 
     fn ids(op: Op, operands: &[u32]) -> Vec<u32> {

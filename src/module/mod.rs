@@ -17,6 +17,7 @@ use rspirv::spirv::{Capability, ExecutionMode, ExecutionModel, Op};
 pub use self::calls::Function;
 pub(crate) use self::decorations::QUALITIES;
 pub use self::decorations::{BuiltInInput, Decorated};
+pub(crate) use self::grammar::opcode_name;
 pub use self::id_map::IdMap;
 pub use self::instruction::{Instruction, Instructions, capabilities, declarations, instructions};
 pub use self::parse::check_header;

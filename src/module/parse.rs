@@ -58,7 +58,7 @@ impl<'a> Module<'a> {
 
     fn read_declarations(&mut self) -> Result<()> {
         let mut depths = self.id_map::<u8>();
-        let grammar = &*GRAMMAR;
+        let grammar = &GRAMMAR;
         let mut has_groups = false;
         let mut current = Section::Capabilities;
         let mut offset = HEADER_WORDS;
@@ -154,7 +154,7 @@ impl<'a> Module<'a> {
         let mut offset = self.range(Section::Functions).start;
         let mut open: Option<Instruction> = None;
         let mut first_call = 0;
-        let grammar = &*GRAMMAR;
+        let grammar = &GRAMMAR;
         while offset < self.words.len() {
             let inst = Instruction::at(self.words, offset).ok_or_else(|| torn(offset))?;
             let shape = grammar.shape(inst.opcode());

@@ -48,7 +48,7 @@ impl Context {
         name: Option<&str>,
     ) -> VkResult<Cow<'a, [u32]>> {
         let start = self.log.enabled(Level::Info).then(Instant::now);
-        let result = vkmend::rewrite(words, options);
+        let result = vkmend::rewrite_for_vulkan(words, options);
         if let Some(start) = start {
             self.totals.nanoseconds.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
         }

@@ -37,7 +37,7 @@ impl Module {
         }
         let options = fetch::Options { inout: false, inputs: Some(Vec::new()) };
         let options = Options { fetch: Some(options), ..Options::default() };
-        let rewritten = vkmend::rewrite(&self.words, &options);
+        let rewritten = vkmend::rewrite_for_vulkan(&self.words, &options);
         Ok(rewritten.map_err(|error| self.refuse(fetch, &options, &error))?.words)
     }
 
