@@ -57,6 +57,22 @@ fn formats_have_the_limits_of_a_1d_image() {
 }
 
 #[test]
+fn what_only_a_2d_image_can_be_is_not_offered() {
+    let gpu = Gpu::new(&mended(Setup::lavapipe()));
+    let sparse = vk::ImageCreateFlags::SPARSE_BINDING | vk::ImageCreateFlags::SPARSE_RESIDENCY;
+    let planar = vk::Format::G8_B8R8_2PLANE_420_UNORM;
+    for plane in [
+        texture_2d(RGBA8, 1, 1).flags(sparse),
+        texture_2d(RGBA8, 1, 1).flags(vk::ImageCreateFlags::CUBE_COMPATIBLE),
+        texture_2d(planar, 2, 2),
+    ] {
+        assert!(format_properties(&gpu, &plane).is_ok(), "{plane:?}");
+        let line = format_properties(&gpu, &plane.image_type(vk::ImageType::TYPE_1D));
+        assert_eq!(line.err(), Some(vk::Result::ERROR_FORMAT_NOT_SUPPORTED), "{plane:?}");
+    }
+}
+
+#[test]
 fn the_widest_image_offered_can_be_made_and_read() {
     let weak = Config { max_image_2d: Some(4096), ..Config::default() };
     let gpu = Gpu::new(&mended(Setup::lavapipe().weak(weak)));
