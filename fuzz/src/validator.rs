@@ -84,8 +84,9 @@ fn spawn() -> (libc::pid_t, UnixStream) {
             libc::setitimer(libc::ITIMER_PROF, &patience, std::ptr::null_mut());
             let (module, mut diagnostic) = (crate::words(&bytes), std::ptr::null_mut());
             let valid = validate(context, module.as_ptr(), module.len(), &mut diagnostic) == 0;
-            let why = diagnostic.as_ref().map_or(c"refused", |why| CStr::from_ptr(why.error));
-            _ = send(&mut theirs, if valid { &[] } else { why.to_bytes_with_nul() });
+            let why = diagnostic.as_ref().map(|why| CStr::from_ptr(why.error));
+            let why = why.filter(|why| !why.is_empty()).unwrap_or(c"refused");
+            _ = send(&mut theirs, if valid { &[] } else { why.to_bytes() });
             destroy(diagnostic);
         }
         libc::_exit(0)

@@ -27,6 +27,7 @@ impl Editor<'_, '_> {
         if self.forgotten.is_empty() {
             return;
         }
+        self.mend_non_semantic();
         let module = self.module;
         for inst in module.section(Section::Names).chain(module.section(Section::Annotations)) {
             if self.forgotten.get(inst.word(1)) {
@@ -41,12 +42,23 @@ impl Editor<'_, '_> {
                 self.replace(inst).emit_parts(inst.op(), &[&[inst.word(1)], &kept]);
             }
         }
-        if let Some(debug) = module.debug_info() {
-            let range = module.range(Section::Globals).start..module.words().len();
-            for inst in Instructions::new(module.words(), range) {
-                if inst.is(Op::ExtInst) && inst.word(3) == debug {
-                    self.mend_debug_info(inst);
-                }
+    }
+
+    fn mend_non_semantic(&mut self) {
+        let module = self.module;
+        if !module.section(Section::Imports).any(Instruction::imports_non_semantic) {
+            return;
+        }
+        let (debug, functions) = (module.debug_info(), module.range(Section::Functions).start);
+        let range = module.range(Section::Globals).start..module.words().len();
+        for inst in Instructions::new(module.words(), range) {
+            if !self.forgotten.has_any(inst.tail(5)) || !module.is_non_semantic(inst) {
+                continue;
+            }
+            if inst.offset() < functions && Some(inst.word(3)) == debug {
+                self.optimize_away(inst);
+            } else {
+                self.delete(inst.word(2));
             }
         }
     }
@@ -75,15 +87,11 @@ impl Editor<'_, '_> {
         }
     }
 
-    /// A description of a global that is gone says that it was optimized away. In a function, a
-    /// description of a value that is gone goes too.
-    fn mend_debug_info(&mut self, inst: Instruction) {
+    /// Makes the description of a global that is gone say that it was optimized away.
+    fn optimize_away(&mut self, inst: Instruction) {
         for (index, &id) in inst.words().iter().enumerate().skip(5) {
             if !self.forgotten.get(id) {
                 continue;
-            }
-            if inst.offset() >= self.module.range(Section::Functions).start {
-                return self.remove(inst);
             }
             let none = self.before(inst).value(
                 Op::ExtInst,

@@ -99,6 +99,16 @@ impl<'a> Instruction<'a> {
         String::from_utf8_lossy(&self.bytes(index).collect::<Vec<_>>()).into_owned()
     }
 
+    /// Whether the string that starts at word `index` begins with `prefix`.
+    pub fn string_starts_with(self, index: usize, prefix: &str) -> bool {
+        self.bytes(index).take(prefix.len()).eq(prefix.bytes())
+    }
+
+    /// Whether it imports an instruction set that changes nothing in what a module does.
+    pub fn imports_non_semantic(self) -> bool {
+        self.is(Op::ExtInstImport) && self.string_starts_with(2, "NonSemantic.")
+    }
+
     /// Whether the string that starts at word `index` is `text`.
     pub fn string_is(self, index: usize, text: &str) -> bool {
         self.bytes(index).eq(text.bytes())

@@ -171,11 +171,8 @@ impl<'a> Module<'a> {
 
     /// Whether `inst` only carries debug information or the like, and may be dropped.
     pub fn is_non_semantic(&self, inst: Instruction) -> bool {
-        const PREFIX: &str = "NonSemantic.";
         (inst.is(Op::ExtInst) || inst.is(Op::ExtInstWithForwardRefsKHR))
-            && self
-                .def(inst.word(3))
-                .is_some_and(|set| set.bytes(2).take(PREFIX.len()).eq(PREFIX.bytes()))
+            && self.def(inst.word(3)).is_some_and(Instruction::imports_non_semantic)
     }
 
     /// Its entry points.

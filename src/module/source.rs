@@ -12,9 +12,8 @@ const DEBUG_NO_LINE: u32 = 104;
 impl Module<'_> {
     /// The id of the `NonSemantic.Shader.DebugInfo` instruction set, in whichever version.
     pub fn debug_info(&self) -> Option<Id> {
-        const PREFIX: &str = "NonSemantic.Shader.DebugInfo.";
         self.section(super::Section::Imports)
-            .find(|inst| inst.bytes(2).take(PREFIX.len()).eq(PREFIX.bytes()))?
+            .find(|inst| inst.string_starts_with(2, "NonSemantic.Shader.DebugInfo."))?
             .result()
     }
 
