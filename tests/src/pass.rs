@@ -209,6 +209,20 @@ impl Subpass {
     }
 }
 
+/// Both versions of a subpass description have these members.
+macro_rules! describe {
+    ($start:expr, $lists:expr) => {{
+        let mut subpasses = Vec::new();
+        for ([inputs, colors, resolves, depth_stencil], preserved) in $lists {
+            let mut subpass = $start.input_attachments(inputs).color_attachments(colors);
+            subpass.p_resolve_attachments = pointer(resolves);
+            subpass.p_depth_stencil_attachment = pointer(depth_stencil);
+            subpasses.push(subpass.preserve_attachments(preserved));
+        }
+        subpasses
+    }};
+}
+
 /// A description with its objects, which are null for dynamic rendering.
 #[derive(Clone)]
 pub struct Pass {
@@ -255,16 +269,7 @@ impl Gpu {
         let attachments: Vec<_> = info.descriptions().collect();
         let lists: Vec<_> =
             info.subpasses.iter().map(|it| (info.references(it), info.preserved(it))).collect();
-        let mut subpasses = Vec::new();
-        for ([inputs, colors, resolves, depth_stencil], preserved) in &lists {
-            let mut subpass = vk::SubpassDescription::default()
-                .input_attachments(inputs)
-                .color_attachments(colors)
-                .preserve_attachments(preserved);
-            subpass.p_resolve_attachments = pointer(resolves);
-            subpass.p_depth_stencil_attachment = pointer(depth_stencil);
-            subpasses.push(subpass);
-        }
+        let subpasses = describe!(vk::SubpassDescription::default(), &lists);
         let dependencies = info.all_dependencies();
         let masks = vec![info.view_mask; subpasses.len()];
         let mut multiview = vk::RenderPassMultiviewCreateInfo::default().view_masks(&masks);
@@ -313,17 +318,8 @@ impl Gpu {
         let lists: Vec<_> = (info.subpasses.iter())
             .map(|it| (info.references(it).map(convert), info.preserved(it)))
             .collect();
-        let mut subpasses = Vec::new();
-        for ([inputs, colors, resolves, depth_stencil], preserved) in &lists {
-            let mut subpass = vk::SubpassDescription2::default()
-                .view_mask(info.view_mask)
-                .input_attachments(inputs)
-                .color_attachments(colors)
-                .preserve_attachments(preserved);
-            subpass.p_resolve_attachments = pointer(resolves);
-            subpass.p_depth_stencil_attachment = pointer(depth_stencil);
-            subpasses.push(subpass);
-        }
+        let subpasses =
+            describe!(vk::SubpassDescription2::default().view_mask(info.view_mask), &lists);
         let dependencies: Vec<_> = info.all_dependencies().into_iter().map(dependency).collect();
         let create = vk::RenderPassCreateInfo2::default()
             .attachments(&attachments)

@@ -7,17 +7,13 @@ use crate::support::*;
 
 #[test]
 fn successive_draws_see_each_other() {
-    quietly(all(), |gpu| {
-        for api in gpu.apis() {
-            gpu.case(api, || {
-                let image = canvas(gpu);
-                let pass = gpu.pass(api, &[image]);
-                let pipeline = gpu.pipeline(&pass, &mixer());
-                paint_all(gpu, &pass, pipeline, &[1, 2, 3]);
-                paint_all(gpu, &pass, pipeline, &[4]);
-                assert_mixed(gpu, &image, &[1, 2, 3, 4]);
-            });
-        }
+    in_every_pass(|gpu, api| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let pipeline = gpu.pipeline(&pass, &mixer());
+        paint_all(gpu, &pass, pipeline, &[1, 2, 3]);
+        paint_all(gpu, &pass, pipeline, &[4]);
+        assert_mixed(gpu, &image, &[1, 2, 3, 4]);
     });
 }
 

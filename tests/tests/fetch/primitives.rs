@@ -156,10 +156,6 @@ fn check(gpu: &Gpu, topologies: &[T], variant: Variant, draws: &[Draw]) {
     }
 }
 
-fn driver_has_primitive_id(gpu: &Gpu) -> bool {
-    gpu.setup().driver != Driver::SwiftShader && !weakness(gpu.setup()).no_geometry_shader
-}
-
 fn assert_order(gpu: &Gpu, trace: &Trace, topology: T, draw: &Draw, indices_decide: bool) {
     if has_order(gpu) {
         assert_eq!((trace.draws.len(), trace.barriers), (2 * draw.parts.len(), 0));

@@ -90,6 +90,11 @@ pub fn has_order(gpu: &Gpu) -> bool {
     !weak.no_order && !weak.no_extensions && settings.iter().all(|(name, _)| name != "driver_order")
 }
 
+/// Fragment shaders have `PrimitiveId` only where the driver has geometry shaders.
+pub fn driver_has_primitive_id(gpu: &Gpu) -> bool {
+    gpu.setup().driver != Driver::SwiftShader && !weakness(gpu.setup()).no_geometry_shader
+}
+
 /// Runs `test` on each setup. vkmend may log no error or warning.
 #[track_caller]
 pub fn quietly(setups: Vec<Setup>, test: impl Fn(&Gpu)) {
@@ -117,12 +122,17 @@ pub fn everywhere(test: impl Fn(&Gpu, Api)) {
     on(all(), test);
 }
 
-/// Runs `test` on every driver, with every kind of render pass object that it has.
+/// Runs `test` on every driver, with every kind of pass that it has.
+#[track_caller]
+pub fn in_every_pass(test: impl Fn(&Gpu, Api)) {
+    quietly(all(), |gpu| gpu.apis().into_iter().for_each(|api| gpu.case(api, || test(gpu, api))));
+}
+
 #[track_caller]
 pub fn in_render_passes(test: impl Fn(&Gpu, Api)) {
-    quietly(all(), |gpu| {
-        for api in gpu.apis().into_iter().filter(|&api| api != Api::Dynamic) {
-            gpu.case(api, || test(gpu, api));
+    in_every_pass(|gpu, api| {
+        if api != Api::Dynamic {
+            test(gpu, api);
         }
     });
 }

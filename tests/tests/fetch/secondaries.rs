@@ -10,26 +10,20 @@ const SECONDARY: vk::SubpassContents = vk::SubpassContents::SECONDARY_COMMAND_BU
 
 #[test]
 fn with_and_without_a_named_framebuffer() {
-    quietly(all(), |gpu| {
-        for api in gpu.apis() {
-            gpu.case(api, || {
-                let image = canvas(gpu);
-                let pass = gpu.pass(api, &[image]);
-                let pipeline = gpu.pipeline(&pass, &mixer());
-                let named = gpu.secondary(&pass, 0, pass.framebuffer, |cmd| {
-                    paint(cmd, pipeline, 1);
-                    cmd.draw(0..6);
-                });
-                let unnamed =
-                    gpu.secondary(&pass, 0, NO_FRAMEBUFFER, |cmd| paint(cmd, pipeline, 2));
-                let trace =
-                    traced(gpu, || gpu.run(|cmd| cmd.execute(&pass, &[named, unnamed, named])));
-                assert_mixed(gpu, &image, &[1, 1, 1, 2, 1, 1, 1]);
-                if !has_order(gpu) {
-                    trace.assert_counts(&[3; 7]);
-                    trace.assert_barrier_before_each();
-                }
-            });
+    in_every_pass(|gpu, api| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let pipeline = gpu.pipeline(&pass, &mixer());
+        let named = gpu.secondary(&pass, 0, pass.framebuffer, |cmd| {
+            paint(cmd, pipeline, 1);
+            cmd.draw(0..6);
+        });
+        let unnamed = gpu.secondary(&pass, 0, NO_FRAMEBUFFER, |cmd| paint(cmd, pipeline, 2));
+        let trace = traced(gpu, || gpu.run(|cmd| cmd.execute(&pass, &[named, unnamed, named])));
+        assert_mixed(gpu, &image, &[1, 1, 1, 2, 1, 1, 1]);
+        if !has_order(gpu) {
+            trace.assert_counts(&[3; 7]);
+            trace.assert_barrier_before_each();
         }
     });
 }

@@ -28,6 +28,17 @@ struct Scene {
     passes: Vec<ScenePass>,
 }
 
+impl Scene {
+    fn draws(&self) -> impl Iterator<Item = (&ScenePass, Shape, &Draw)> {
+        self.passes.iter().flat_map(|pass| {
+            pass.steps.iter().filter_map(move |step| match step {
+                Step::Draw { shape, draw, .. } => Some((pass, *shape, draw)),
+                _ => None,
+            })
+        })
+    }
+}
+
 #[derive(Clone, Debug)]
 struct ScenePass {
     /// Counted round those that the device has.
@@ -193,13 +204,20 @@ impl<'a> Stage<'a> {
         }
     }
 
-    fn pipeline(&self, pass: &Pass, shape: Shape) -> Pipeline {
-        let make = || self.gpu.pipeline(pass, &state(shape).layout(self.layouts[shape.sets]));
-        *self
-            .pipelines
-            .borrow_mut()
-            .entry((pass.info.api == Api::Dynamic, shape))
-            .or_insert_with(make)
+    fn api(&self, pass: &ScenePass) -> Api {
+        let apis = self.gpu.apis();
+        apis[pass.api % apis.len()]
+    }
+
+    /// Makes the pipelines that `scene` is the first to use.
+    fn prepare(&self, scene: &Scene) {
+        for (pass, shape, _) in scene.draws() {
+            let api = self.api(pass);
+            self.pipelines.borrow_mut().entry((api == Api::Dynamic, shape)).or_insert_with(|| {
+                let pass = self.gpu.pass(api, &[self.colors[0], self.colors[1], self.depth]);
+                self.gpu.pipeline(&pass, &state(shape).layout(self.layouts[shape.sets]))
+            });
+        }
     }
 
     /// Through the shortest layout that has the slot.
@@ -227,7 +245,7 @@ impl<'a> Stage<'a> {
                 record!(cmd, cmd_clear_attachments(&[clear], &[top]));
             }
             Step::Draw { shape, ref draw, value, depth } => {
-                let pipeline = self.pipeline(pass, shape);
+                let pipeline = self.pipelines.borrow()[&(pass.info.api == Api::Dynamic, shape)];
                 cmd.bind(pipeline);
                 cmd.push(pipeline, &[value, depth]);
                 draw.record(cmd);
@@ -236,7 +254,7 @@ impl<'a> Stage<'a> {
     }
 
     fn draw(&self, scene: &Scene) {
-        let (gpu, apis) = (self.gpu, self.gpu.apis());
+        let gpu = self.gpu;
         for (image, texels) in self.colors.iter().zip(&Pictures::before().colors) {
             gpu.write(image, vk::ImageAspectFlags::COLOR, 0, texels);
         }
@@ -246,8 +264,7 @@ impl<'a> Stage<'a> {
             self.start(cmd, corners);
             for described in &scene.passes {
                 let [first, second] = described.targets().map(|target| self.colors[target]);
-                let mut info =
-                    PassInfo::new(apis[described.api % apis.len()], &[first, second, self.depth]);
+                let mut info = PassInfo::new(self.api(described), &[first, second, self.depth]);
                 info.attachments[0].clear = described.clear.then(|| clear_uint([0; 4]));
                 let pass = gpu.pass_from(info);
                 let steps =
@@ -268,6 +285,30 @@ impl<'a> Stage<'a> {
     }
 }
 
+fn check_scene(stage: &Stage, scene: &Scene) {
+    let gpu = stage.gpu;
+    gpu.probe().clear();
+    let trace = traced(gpu, || stage.draw(scene));
+    let expected = Pictures::after(scene);
+    for (image, expected) in stage.colors.iter().zip(&expected.colors) {
+        assert_same(&gpu.read(image), expected);
+    }
+    let sixteenths = |depth: f32| (depth * 16.).round() as u32;
+    assert_same(
+        &Vec::from_iter(gpu.read(&stage.depth).into_iter().map(sixteenths)),
+        &expected.depth,
+    );
+
+    if has_order(gpu) {
+        assert_eq!((trace.draws.len(), trace.barriers), (scene.draws().count(), 0));
+    } else if driver_has_primitive_id(gpu) {
+        let fetching = scene.draws().filter(|(_, shape, _)| shape.reads != Reads::Nothing);
+        let primitives: usize =
+            fetching.map(|(_, shape, draw)| draw.primitives(shape.topology)).sum();
+        assert!(trace.draws.iter().filter(|draw| draw.after_barrier).count() >= primitives);
+    }
+}
+
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` give a longer or another run.
 fn check(setups: Vec<Setup>) {
     let mut config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
@@ -281,13 +322,8 @@ fn check(setups: Vec<Setup>) {
     each(setups, |gpu| {
         let stage = Stage::new(gpu);
         let outcome = TestRunner::new(config.clone()).run(&scenes(), |scene| {
-            stage.draw(&scene);
-            let expected = Pictures::after(&scene);
-            for (image, expected) in stage.colors.iter().zip(&expected.colors) {
-                prop_assert_eq!(&gpu.read::<u32>(image), expected);
-            }
-            let depth = gpu.read::<f32>(&stage.depth).into_iter().map(|z| (z * 16.).round() as u32);
-            prop_assert_eq!(depth.collect::<Vec<_>>(), expected.depth);
+            stage.prepare(&scene);
+            gpu.case("scene", || check_scene(&stage, &scene));
             Ok(())
         });
         outcome.unwrap();
