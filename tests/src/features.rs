@@ -1,6 +1,7 @@
 //! Asks a device for its features, in order to enable them.
 
 use std::ffi::{CStr, c_void};
+use std::mem::offset_of;
 use std::ptr;
 
 use ash::vk::{self, StructureType as S};
@@ -11,6 +12,15 @@ pub(crate) struct Block {
     s_type: S,
     p_next: *mut c_void,
     features: [vk::Bool32; 64],
+}
+
+impl Block {
+    pub(crate) fn turn_off(&mut self, features: &[(S, usize)]) {
+        for (_, offset) in features.iter().filter(|(s_type, _)| *s_type == self.s_type) {
+            self.features[(offset - offset_of!(Self, features)) / size_of::<vk::Bool32>()] =
+                vk::FALSE;
+        }
+    }
 }
 
 /// Extensions that no version up to 1.3 includes, and their feature structures.

@@ -81,6 +81,7 @@ impl Gpu {
         // It would hide reads out of bounds.
         features.features.robust_buffer_access = vk::FALSE;
         (setup.features)(&mut features.features);
+        chain.iter_mut().for_each(|block| block.turn_off(&setup.features_off));
 
         let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];

@@ -151,7 +151,9 @@ impl PassInfo {
         use vk::{AccessFlags as A, PipelineStageFlags as S};
         let scope = |index: u32| match self.subpasses.get(index as usize) {
             None => (S::ALL_COMMANDS, A::MEMORY_READ | A::MEMORY_WRITE),
-            Some(subpass) if subpass.inputs.is_empty() => attachment_scope(),
+            Some(subpass) if subpass.inputs.iter().all(|&input| input == vk::ATTACHMENT_UNUSED) => {
+                attachment_scope()
+            }
             Some(_) => {
                 let (stages, access) = attachment_scope();
                 (stages | S::FRAGMENT_SHADER, access | A::INPUT_ATTACHMENT_READ)

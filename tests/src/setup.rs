@@ -94,6 +94,8 @@ pub struct Setup {
     pub all_extensions: bool,
     /// Turns Vulkan 1.0 features off. All but robust access start as the device offers them.
     pub features: fn(&mut vk::PhysicalDeviceFeatures),
+    /// Other features to leave off: each one's structure, and its `offset_of!` there.
+    pub features_off: Vec<(vk::StructureType, usize)>,
 }
 
 impl Setup {
@@ -115,6 +117,7 @@ impl Setup {
             optional_extensions: Vec::new(),
             all_extensions: false,
             features: |_| {},
+            features_off: Vec::new(),
         }
     }
 

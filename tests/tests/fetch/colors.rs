@@ -393,3 +393,15 @@ fn helper_invocations_read_where_the_property_says_so() {
         }
     });
 }
+
+#[test]
+fn a_gap_without_independent_blending() {
+    let alike = |setup: Setup| setup.features(|features| features.independent_blend = vk::FALSE);
+    on(changed(all(), alike), |gpu, api| {
+        let image = canvas(gpu);
+        let subpass = Subpass { colors: vec![UNUSED, 0], ..Subpass::default() };
+        let pass = gpu.pass_from(PassInfo::new(api, &[image]).subpasses(vec![subpass]));
+        paint_all(gpu, &pass, gpu.pipeline(&pass, &rotation(&[1])), &[1, 2]);
+        assert_mixed(gpu, &image, &[1, 2]);
+    });
+}

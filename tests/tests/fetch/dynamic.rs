@@ -140,27 +140,67 @@ fn remapped_attachment_locations() {
     });
 }
 
-/// The other aspect is in a layout of its own, and must come through untouched.
+/// Makes a pipeline and a pass that name only the depth of `images[1]`, in `layout`.
+fn without_stencil(
+    gpu: &Gpu,
+    images: [Image; 2],
+    layout: vk::ImageLayout,
+    state: &Graphics,
+) -> (Pass, Pipeline) {
+    // The harness goes by the format when it names aspects and moves them between layouts.
+    let depth_only = Image { info: images[1].info.format(vk::Format::D32_SFLOAT), ..images[1] };
+    let mut info = PassInfo::new(Api::Dynamic, &[images[0], depth_only]);
+    info.subpasses[0].depth_stencil_layout = Some(layout);
+    let pass = gpu.pass_from(info);
+    let pipeline = state.clone().depth(vk::CompareOp::ALWAYS).with_info(gpu, &pass, |mut info| {
+        let mut formats = vk::PipelineRenderingCreateInfo::default()
+            .color_attachment_formats(&[R32])
+            .depth_attachment_format(D32_S8);
+        info.p_next = std::ptr::null();
+        gpu.pipeline_from(vk::PipelineCache::null(), info.push_next(&mut formats))
+    });
+    (pass, pipeline.unwrap())
+}
+
 #[test]
-fn only_the_depth_of_a_combined_format() {
-    use vk::{ImageAspectFlags as A, ImageLayout as L};
-    let state = mixing("", "uint(depthAttachmentReadEXT() * 16.0)").depth(vk::CompareOp::ALWAYS);
+fn stencil_that_is_not_attached_is_neither_tested_nor_cleared() {
+    let state = mixing("", "uint(depthAttachmentReadEXT() * 16.0)").stencil(vk::StencilOp::ZERO, 0);
     quietly(modern(), |gpu| {
         let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
-        let depth_only = Image { info: images[1].info.format(vk::Format::D32_SFLOAT), ..images[1] };
-        let pass = gpu.pass(Api::Dynamic, &images);
-        let pipeline = state.with_info(gpu, &pass, |mut info| {
-            let mut formats = vk::PipelineRenderingCreateInfo::default()
-                .color_attachment_formats(&[R32])
-                .depth_attachment_format(D32_S8);
-            info.p_next = std::ptr::null();
-            gpu.pipeline_from(vk::PipelineCache::null(), info.push_next(&mut formats))
+        let (pass, pipeline) = without_stencil(gpu, images, vk::ImageLayout::GENERAL, &state);
+        let clear = [vk::ClearAttachment::default()
+            .aspect_mask(aspects(D32_S8))
+            .clear_value(clear_depth_stencil(0.25, 9))];
+        let all = [vk::ClearRect::default().rect(pass.info.area()).layer_count(1)];
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                paint(cmd, pipeline, 0);
+                record!(cmd, cmd_clear_attachments(&clear, &all));
+                paint(cmd, pipeline, 0);
+            })
         });
-        let mut info = PassInfo::new(Api::Dynamic, &[images[0], depth_only]);
-        info.subpasses[0].depth_stencil_layout = Some(L::DEPTH_ATTACHMENT_OPTIMAL);
-        paint_all(gpu, &gpu.pass_from(info), pipeline.unwrap(), &[0, 0]);
-        assert_mixed(gpu, &images[0], &[8, 0]);
-        assert_all(&gpu.read_part(&images[1], A::STENCIL, 0), 4u8);
+        assert_mixed(gpu, &images[0], &[8, 4]);
+        assert_all(&gpu.read_part(&images[1], vk::ImageAspectFlags::STENCIL, 0), 4u8);
+    });
+}
+
+/// A render pass object would have to know the stencil's layout, so fetching takes local read.
+#[test]
+fn stencil_that_is_not_attached_may_be_in_another_layout() {
+    quietly(modern(), |gpu| {
+        let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
+        let draw = |state: Graphics| {
+            let layout = vk::ImageLayout::DEPTH_ATTACHMENT_OPTIMAL;
+            let (pass, pipeline) = without_stencil(gpu, images, layout, &state);
+            paint_all(gpu, &pass, pipeline, &[3]);
+        };
+        draw(filler());
+        assert_all(&gpu.read(&images[0]), 3u32);
+        if has_local_read(gpu) {
+            draw(mixing("", "value + uint(depthAttachmentReadEXT() * 16.0)"));
+            assert_all(&gpu.read(&images[0]), mix(3, &[3]));
+        }
+        assert_all(&gpu.read_part(&images[1], vk::ImageAspectFlags::STENCIL, 0), 4u8);
     });
 }
 

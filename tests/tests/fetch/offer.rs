@@ -112,3 +112,32 @@ fn fetch_true_emulates_over_the_drivers_own() {
         assert!(!gpu.probe().capabilities().contains(&TILE_IMAGE_COLOR_READ_ACCESS));
     });
 }
+
+#[test]
+fn with_only_color_reads_enabled_depth_is_left_alone() {
+    type Features = vk::PhysicalDeviceShaderTileImageFeaturesEXT<'static>;
+    let off = [
+        std::mem::offset_of!(Features, shader_tile_image_depth_read_access),
+        std::mem::offset_of!(Features, shader_tile_image_stencil_read_access),
+    ];
+    let features_off = off.map(|offset| (Features::default().s_type, offset));
+    let color_only = |setup| Setup { features_off: features_off.into(), ..setup };
+    each(changed(without_order(), color_only), |gpu| {
+        both_ways(gpu, |api| {
+            let images = [canvas(gpu), blank(gpu, vk::Format::D16_UNORM)];
+            let pass = gpu.pass(api, &images);
+            paint_all(
+                gpu,
+                &pass,
+                gpu.pipeline(&pass, &mixer().depth(vk::CompareOp::ALWAYS)),
+                &[1, 2],
+            );
+            assert_mixed(gpu, &images[0], &[1, 2]);
+
+            assert!(
+                gpu.try_pipeline(&pass, &mixing("", "uint(depthAttachmentReadEXT())")).is_err()
+            );
+            assert_error(gpu, "shadertileimagedepthreadaccess");
+        });
+    });
+}

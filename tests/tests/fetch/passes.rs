@@ -354,3 +354,17 @@ fn the_applications_image_barrier_inside_a_subpass() {
         assert_mixed(gpu, &image, &[1, 2]);
     });
 }
+
+#[test]
+fn unused_inputs_at_the_end_leave_passes_compatible() {
+    in_render_passes(|gpu, api| {
+        let image = canvas(gpu);
+        let passes = [vec![], vec![UNUSED; 2]].map(|inputs| {
+            let subpass = Subpass { inputs, ..drawing_to(&[0]) };
+            gpu.pass_from(PassInfo::new(api, &[image]).subpasses(vec![subpass]))
+        });
+        paint_all(gpu, &passes[1], gpu.pipeline(&passes[0], &mixer()), &[1]);
+        paint_all(gpu, &passes[0], gpu.pipeline(&passes[1], &mixer()), &[2]);
+        assert_mixed(gpu, &image, &[1, 2]);
+    });
+}

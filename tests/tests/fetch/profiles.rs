@@ -90,6 +90,10 @@ pub fn has_order(gpu: &Gpu) -> bool {
     !weak.no_order && !weak.no_extensions && settings.iter().all(|(name, _)| name != "driver_order")
 }
 
+pub fn has_local_read(gpu: &Gpu) -> bool {
+    gpu.setup().driver != Driver::OldLavapipe && !weakness(gpu.setup()).no_local_read
+}
+
 /// Fragment shaders have `PrimitiveId` only where the driver has geometry shaders.
 pub fn driver_has_primitive_id(gpu: &Gpu) -> bool {
     gpu.setup().driver != Driver::SwiftShader && !weakness(gpu.setup()).no_geometry_shader

@@ -2,6 +2,7 @@
 
 use vkmend_tests::*;
 
+use crate::depth::{D32_S8, filled};
 use crate::profiles::*;
 use crate::support::*;
 
@@ -178,7 +179,7 @@ fn dynamic_rendering_begun_inside_a_secondary() {
         };
         draw(filler(), 4).unwrap();
         assert_all(&gpu.read(&image), 4u32);
-        if gpu.setup().driver == Driver::OldLavapipe || weakness(gpu.setup()).no_local_read {
+        if !has_local_read(gpu) {
             assert!(draw(mixer(), 1).is_err());
             assert_error(gpu, "secondary");
         } else {
@@ -229,5 +230,25 @@ fn a_secondary_inside_a_secondary() {
         });
         gpu.run(|cmd| cmd.execute(&pass, &[outer]));
         assert_mixed(gpu, &image, &[1, 2, 3]);
+    });
+}
+
+#[test]
+fn executed_in_a_compatible_pass_with_another_depth_layout() {
+    let state = mixing("", "uint(depthAttachmentReadEXT() * 16.0)");
+    quietly(all(), |gpu| {
+        let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
+        let writable = gpu.pass(Api::RenderPass, &images);
+        let mut info = writable.info.clone();
+        info.subpasses[0].depth_stencil_layout =
+            Some(vk::ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL);
+        let read_only = Pass { framebuffer: writable.framebuffer, ..gpu.pass_from(info) };
+        let pipeline = gpu.pipeline(&writable, &state);
+        for [recorded, executed] in [[&writable, &read_only], [&read_only, &writable]] {
+            let secondary =
+                gpu.secondary(recorded, 0, recorded.framebuffer, |cmd| paint(cmd, pipeline, 0));
+            gpu.run(|cmd| cmd.execute(executed, &[secondary]));
+        }
+        assert_mixed(gpu, &images[0], &[8, 8]);
     });
 }

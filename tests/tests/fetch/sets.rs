@@ -172,3 +172,22 @@ fn the_second_spellings_and_a_pushed_template_in_a_secondary() {
         assert_mixed(gpu, &image, &[1001, 1105]);
     });
 }
+
+#[test]
+fn the_layout_that_bound_the_sets_is_destroyed_while_recording() {
+    on(four_sets(), |gpu, api| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let sets = [1, 10, 100, 1000].map(|value| term(gpu, value));
+        let [short, full] = [1, 4].map(|count| summing(gpu, &pass, &layouts(&sets[..count])));
+        let through = Pipeline { layout: gpu.layout(&layouts(&sets)), ..full };
+        gpu.run(|cmd| {
+            cmd.bind_sets(through, 0, &sets, &[0, 0, 256, 256]);
+            gpu.destroy(through.layout);
+            // This one may be given the handle that has just become free.
+            gpu.layout_from(Default::default());
+            cmd.render(&pass, || [full, short, full].into_iter().for_each(|it| paint(cmd, it, 0)));
+        });
+        assert_mixed(gpu, &image, &[2211, 1, 2211]);
+    });
+}
