@@ -162,25 +162,35 @@ fn without_stencil(
     (pass, pipeline.unwrap())
 }
 
+/// Draws before and after a clear of depth and stencil. Returns the canvas and the stencil.
+fn around_a_clear(gpu: &Gpu, state: Graphics) -> (Image, Vec<u8>) {
+    let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
+    let state = state.stencil(vk::StencilOp::ZERO, 0);
+    let (pass, pipeline) = without_stencil(gpu, images, vk::ImageLayout::GENERAL, &state);
+    let clear = [vk::ClearAttachment::default()
+        .aspect_mask(aspects(D32_S8))
+        .clear_value(clear_depth_stencil(0.25, 9))];
+    let all = [vk::ClearRect::default().rect(pass.info.area()).layer_count(1)];
+    gpu.run(|cmd| {
+        cmd.render(&pass, || {
+            paint(cmd, pipeline, 0);
+            record!(cmd, cmd_clear_attachments(&clear, &all));
+            paint(cmd, pipeline, 0);
+        })
+    });
+    (images[0], gpu.read_part(&images[1], vk::ImageAspectFlags::STENCIL, 0))
+}
+
 #[test]
 fn stencil_that_is_not_attached_is_neither_tested_nor_cleared() {
-    let state = mixing("", "uint(depthAttachmentReadEXT() * 16.0)").stencil(vk::StencilOp::ZERO, 0);
+    // Lavapipe's own dynamic rendering does clear it, and with local read vkmend uses that.
+    assert_all(&around_a_clear(&Gpu::new(&Setup::lavapipe()), filler()).1, 9);
     quietly(modern(), |gpu| {
-        let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
-        let (pass, pipeline) = without_stencil(gpu, images, vk::ImageLayout::GENERAL, &state);
-        let clear = [vk::ClearAttachment::default()
-            .aspect_mask(aspects(D32_S8))
-            .clear_value(clear_depth_stencil(0.25, 9))];
-        let all = [vk::ClearRect::default().rect(pass.info.area()).layer_count(1)];
-        gpu.run(|cmd| {
-            cmd.render(&pass, || {
-                paint(cmd, pipeline, 0);
-                record!(cmd, cmd_clear_attachments(&clear, &all));
-                paint(cmd, pipeline, 0);
-            })
-        });
-        assert_mixed(gpu, &images[0], &[8, 4]);
-        assert_all(&gpu.read_part(&images[1], vk::ImageAspectFlags::STENCIL, 0), 4u8);
+        let (image, stencil) =
+            around_a_clear(gpu, mixing("", "uint(depthAttachmentReadEXT() * 16.0)"));
+        assert_mixed(gpu, &image, &[8, 4]);
+        let as_lavapipe = gpu.setup().driver == Driver::Lavapipe && has_local_read(gpu);
+        assert_all(&stencil, if as_lavapipe { 9 } else { 4 });
     });
 }
 
