@@ -40,6 +40,7 @@ pub struct Graphics {
     pub viewport: Option<vk::Viewport>,
     pub rasterization: vk::PipelineRasterizationStateCreateInfo<'static>,
     pub provoking_last: bool,
+    pub lines: Option<vk::PipelineRasterizationLineStateCreateInfoKHR<'static>>,
     pub sample_mask: u32,
     pub depth_stencil: vk::PipelineDepthStencilStateCreateInfo<'static>,
     /// By location. Those beyond the list write every component and do not blend.
@@ -68,6 +69,7 @@ impl Graphics {
             viewport: None,
             rasterization: vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0),
             provoking_last: false,
+            lines: None,
             sample_mask: !0,
             depth_stencil: Default::default(),
             blend: Vec::new(),
@@ -174,7 +176,10 @@ impl Graphics {
             .scissors(&scissors);
         let mut provoking = vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT::default()
             .provoking_vertex_mode(vk::ProvokingVertexModeEXT::LAST_VERTEX);
-        let mut rasterization = self.rasterization;
+        let (mut rasterization, mut lines) = (self.rasterization, self.lines);
+        if let Some(lines) = &mut lines {
+            rasterization = rasterization.push_next(lines);
+        }
         if self.provoking_last {
             rasterization = rasterization.push_next(&mut provoking);
         }

@@ -222,3 +222,19 @@ fn each_view_reads_its_own_depth_and_stencil() {
         assert_same(&gpu.read(&image), &[mixed(&[104]), mixed(&[208])].concat());
     });
 }
+
+/// The application may be sampling the read-only aspect, so vkmend cannot change the layout.
+#[test]
+fn the_writable_aspect_of_a_half_read_only_layout_is_refused() {
+    each(without_order(), |gpu| {
+        both_ways(gpu, |api| {
+            let mut info = PassInfo::new(api, &[canvas(gpu), blank(gpu, D32_S8)]);
+            let layout = vk::ImageLayout::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL;
+            info.subpasses[0].depth_stencil_layout = Some(layout);
+            let pass = gpu.pass_from(info);
+            let pipeline = gpu.pipeline(&pass, &mixing_both());
+            assert!(gpu.record(|cmd| cmd.render(&pass, || paint(cmd, pipeline, 0))).is_err());
+            assert_error(gpu, "layout");
+        });
+    });
+}

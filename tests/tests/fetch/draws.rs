@@ -71,7 +71,7 @@ impl Draw {
         let (count, first) = (self.instances.len() as u32, self.instances.start);
         let record = |(at, &(start, size)): (u32, _)| match self.indices.is_empty() {
             true => [size, count, start, first, 0],
-            false => [size, count, start, self.vertex_offset as u32 - at, first],
+            false => [size, count, start, (self.vertex_offset as u32).wrapping_sub(at), first],
         };
         let records: Vec<_> = (0..).zip(&self.parts).map(record).collect();
         let (buffer, parts) = (cmd.gpu.buffer(&records).handle, records.len() as u32);
@@ -89,7 +89,9 @@ impl Draw {
         // Both kinds of record start with these members, and the stride is larger than either.
         let records: Vec<_> = (0..)
             .zip(&self.parts)
-            .map(|(at, &(start, size))| [start, size, self.vertex_offset as u32 - at, 0])
+            .map(|(at, &(start, size))| {
+                [start, size, (self.vertex_offset as u32).wrapping_sub(at), 0]
+            })
             .collect();
         let (parts, list) = (records.len() as u32, records.as_ptr());
         // SAFETY: `list` has that many records of 16 bytes.

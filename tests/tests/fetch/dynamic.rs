@@ -80,13 +80,22 @@ fn a_render_area_smaller_than_the_target() {
 fn a_pipeline_with_formats_for_attachments_that_are_missing() {
     let enable =
         |setup: Setup| setup.extensions(&[vk::EXT_DYNAMIC_RENDERING_UNUSED_ATTACHMENTS_NAME]);
-    // Without local read, vkmend withdraws an extension that render passes cannot express.
-    let setups = changed(vec![lavapipe(""), lavapipe("no-order")], enable);
+    let setups = changed(on_lavapipe(modern()), enable);
     quietly(setups, |gpu| {
         let images = [canvas(gpu), blank(gpu, RGBA8), blank(gpu, vk::Format::D16_UNORM)];
         let pipeline = gpu.pipeline(&gpu.pass(Api::Dynamic, &images), &mixer());
-        paint_all(gpu, &gpu.pass(Api::Dynamic, &images[..1]), pipeline, &[1, 2]);
+        let alone = gpu.pass(Api::Dynamic, &images[..1]);
+        paint_all(gpu, &alone, pipeline, &[1, 2]);
         assert_mixed(gpu, &images[0], &[1, 2]);
+
+        // And the other way round: what the pipeline does not name, it leaves alone.
+        gpu.write(&images[1], vk::ImageAspectFlags::COLOR, 0, &[7u32; TEXELS]);
+        gpu.write(&images[2], vk::ImageAspectFlags::DEPTH, 0, &[9u16; TEXELS]);
+        let pipeline = gpu.pipeline(&alone, &mixer().depth(vk::CompareOp::ALWAYS));
+        paint_all(gpu, &gpu.pass(Api::Dynamic, &images), pipeline, &[3]);
+        assert_mixed(gpu, &images[0], &[1, 2, 3]);
+        assert_all(&gpu.read(&images[1]), 7u32);
+        assert_all(&gpu.read(&images[2]), 9u16);
     });
 }
 
@@ -301,5 +310,76 @@ fn inline_draws_and_secondaries_by_suspending() {
             cmd.end(&pass);
         });
         assert_mixed(gpu, &image, &[1, 2, 3]);
+    });
+}
+
+#[test]
+fn depth_and_stencil_in_separate_layouts() {
+    use vk::{ImageAspectFlags as A, ImageLayout as L};
+    let state =
+        mixing("", "uint(depthAttachmentReadEXT() * 16.0) + 100u * stencilAttachmentReadEXT()");
+    let state = state.stencil(vk::StencilOp::INCREMENT_AND_WRAP, 0);
+    quietly(modern(), |gpu| {
+        let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
+        let pass = gpu.pass(Api::Dynamic, &images);
+        let pipeline = gpu.pipeline(&pass, &state);
+        // The harness moves the aspects that a format has.
+        let parts = [
+            (R32, images[0], L::COLOR_ATTACHMENT_OPTIMAL),
+            (vk::Format::D32_SFLOAT, images[1], L::DEPTH_READ_ONLY_OPTIMAL),
+            (vk::Format::S8_UINT, images[1], L::STENCIL_ATTACHMENT_OPTIMAL),
+        ]
+        .map(|(format, image, layout)| {
+            (Image { info: image.info.format(format), ..image }, layout)
+        });
+        let attachments = parts.map(|(image, layout)| {
+            vk::RenderingAttachmentInfo::default().image_view(image.view).image_layout(layout)
+        });
+        let rendering = vk::RenderingInfo::default()
+            .render_area(pass.info.area())
+            .layer_count(1)
+            .color_attachments(&attachments[..1])
+            .depth_attachment(&attachments[1])
+            .stencil_attachment(&attachments[2]);
+        gpu.run(|cmd| {
+            parts.iter().for_each(|(image, layout)| cmd.transition(image, L::GENERAL, *layout));
+            record!(cmd, cmd_begin_rendering(&rendering));
+            paint(cmd, pipeline, 0);
+            paint(cmd, pipeline, 0);
+            cmd.end_rendering();
+            parts.iter().for_each(|(image, layout)| cmd.transition(image, *layout, L::GENERAL));
+        });
+        assert_mixed(gpu, &images[0], &[408, 508]);
+        assert_all(&gpu.read_part(&images[1], A::STENCIL, 0), 6u8);
+    });
+}
+
+#[test]
+fn remapped_input_attachment_indices() {
+    let state =
+        mixing("", "uint(depthAttachmentReadEXT() * 16.0) + 100u * stencilAttachmentReadEXT()");
+    // That rule is for pipelines with no remapping, but validation applies it to all.
+    let allow = |setup: Setup| setup.allow("VUID-VkGraphicsPipelineCreateInfo-renderPass-09652");
+    quietly(changed(with_local_read(), allow), |gpu| {
+        let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
+        let pass = gpu.pass(Api::Dynamic, &images);
+        let indices = vk::RenderingInputAttachmentIndexInfoKHR::default()
+            .color_attachment_input_indices(&[2])
+            .depth_input_attachment_index(&0)
+            .stencil_input_attachment_index(&1);
+        let pipeline = state.with_info(gpu, &pass, |info| {
+            gpu.pipeline_from(vk::PipelineCache::null(), info.push_next(&mut { indices }))
+        });
+        let local_read =
+            ash::khr::dynamic_rendering_local_read::Device::new(&gpu.instance, &gpu.device);
+        let set_indices = local_read.fp().cmd_set_rendering_input_attachment_indices_khr;
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                // SAFETY: the buffer is inside dynamic rendering with these attachments.
+                unsafe { set_indices(cmd.handle, &indices) };
+                paint(cmd, pipeline.unwrap(), 0);
+            })
+        });
+        assert_mixed(gpu, &images[0], &[408]);
     });
 }

@@ -107,25 +107,56 @@ fn a_draw_is_cut_only_if_it_writes_what_it_reads() {
 }
 
 #[test]
-fn depth_writes_turned_on_while_recording_cut_the_draw() {
-    let mut state = mixing("", "uint(round(depthAttachmentReadEXT() * 16.0))").vertex(STEPS);
-    state = state.depth(vk::CompareOp::ALWAYS);
-    state.depth_stencil.depth_write_enable = vk::FALSE;
-    state.blend = vec![Default::default()];
-    state.dynamic = vec![vk::DynamicState::DEPTH_WRITE_ENABLE];
-    on(vec![lavapipe("no-order")], |gpu, api| {
-        let pass = gpu.pass(api, &[canvas(gpu), blank(gpu, D32_S8)]);
-        let pipeline = gpu.pipeline(&pass, &state);
-        let draws = |cmd: Cmd| {
-            cmd.bind(pipeline);
-            for enable in [false, true] {
-                record!(cmd, cmd_set_depth_write_enable(enable));
-                cmd.draw(0..6);
+fn writes_turned_off_while_recording_leave_the_draw_whole() {
+    use vk::{CompareOp, DynamicState as D, StencilFaceFlags as Faces, StencilOp};
+    type Switch = fn(Cmd, bool);
+    const FACES: Faces = Faces::FRONT_AND_BACK;
+    let (depth, stencil) = ("uint(depthAttachmentReadEXT())", "stencilAttachmentReadEXT()");
+    let cases: [(D, &str, Switch); 6] = [
+        (D::DEPTH_WRITE_ENABLE, depth, |cmd, on| record!(cmd, cmd_set_depth_write_enable(on))),
+        (D::DEPTH_TEST_ENABLE, depth, |cmd, on| record!(cmd, cmd_set_depth_test_enable(on))),
+        (D::STENCIL_TEST_ENABLE, stencil, |cmd, on| record!(cmd, cmd_set_stencil_test_enable(on))),
+        (D::STENCIL_WRITE_MASK, stencil, |cmd, on| {
+            record!(cmd, cmd_set_stencil_write_mask(FACES, 0));
+            record!(cmd, cmd_set_stencil_write_mask(Faces::BACK, on.into()));
+        }),
+        (D::STENCIL_OP, stencil, |cmd, on| {
+            let (keep, pass) =
+                (StencilOp::KEEP, if on { StencilOp::ZERO } else { StencilOp::KEEP });
+            record!(cmd, cmd_set_stencil_op(FACES, keep, pass, keep, CompareOp::ALWAYS));
+        }),
+        (D::COLOR_WRITE_ENABLE_EXT, "colorAttachmentReadEXT(last).x", |cmd, on| {
+            let table =
+                ash::ext::color_write_enable::Device::new(&cmd.gpu.instance, &cmd.gpu.device);
+            // SAFETY: the pass has one colour attachment.
+            unsafe { (table.fp().cmd_set_color_write_enable_ext)(cmd.handle, 1, &on.into()) };
+        }),
+    ];
+    let setups = vec![lavapipe("no-order"), lavapipe("no-order,no-local-read")];
+    on(
+        changed(setups, |setup| setup.extensions(&[vk::EXT_COLOR_WRITE_ENABLE_NAME])),
+        |gpu, api| {
+            let pass = gpu.pass(api, &[canvas(gpu), blank(gpu, D32_S8)]);
+            for (dynamic, read, switch) in cases {
+                let state = Graphics::new(shader(&format!(
+                    "layout(location = 0) tileImageEXT uattachmentEXT last;
+                layout(location = 0) out uint color;
+                void main() {{ color = {read}; }}"
+                )));
+                let state = state.depth(CompareOp::ALWAYS).stencil(StencilOp::INVERT, 0);
+                let pipeline = gpu.pipeline(&pass, &Graphics { dynamic: vec![dynamic], ..state });
+                let draws = |cmd: Cmd| {
+                    cmd.bind(pipeline);
+                    for on in [false, true, false] {
+                        switch(cmd, on);
+                        cmd.draw(0..6);
+                    }
+                };
+                let trace = traced(gpu, || gpu.run(|cmd| cmd.render(&pass, || draws(cmd))));
+                gpu.case(dynamic, || trace.assert_counts(&[6, 3, 3, 6]));
             }
-        };
-        let trace = traced(gpu, || gpu.run(|cmd| cmd.render(&pass, || draws(cmd))));
-        trace.assert_counts(&[6, 3, 3]);
-    });
+        },
+    );
 }
 
 /// The barrier that the specification asks for between non-coherent reads: it names attachments.
@@ -173,9 +204,15 @@ fn non_coherent_reads_follow_the_applications_barriers_and_are_not_cut() {
                 cmd.draw(0..4);
             }
         };
-        let trace = traced(gpu, || gpu.run(|cmd| cmd.render(&pass, || draws(cmd))));
-        assert_mixed(gpu, &image, &[1, 2, 3]);
-        trace.assert_counts(&[4; 3]);
+        let secondary = gpu.secondary(&pass, 0, vk::Framebuffer::null(), draws);
+        let trace = traced(gpu, || {
+            gpu.run(|cmd| {
+                cmd.render(&pass, || draws(cmd));
+                cmd.execute(&pass, &[secondary]);
+            })
+        });
+        assert_mixed(gpu, &image, &[1, 2, 3, 1, 2, 3]);
+        trace.assert_counts(&[4; 6]);
         if !has_order(gpu) {
             trace.assert_barrier_before_each();
         }

@@ -288,16 +288,22 @@ fn a_sample_count_set_while_recording() {
     });
 }
 
-#[test]
-fn vertex_input_and_divisors_set_while_recording() {
-    let mut state = mixing("layout(location = 0) flat in uint tag;", "tag").vertex(
+/// Mixes in a per-instance attribute plus the instance's number. Vertices after the third add nothing.
+fn tagged() -> Graphics {
+    mixing("layout(location = 0) flat in uint tag;", "tag").vertex(
         "layout(location = 0) in uint per_instance;
         layout(location = 0) flat out uint tag;
         void main() {
-            gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4.0 - 1.0, 0, 1);
+            int corner = min(gl_VertexIndex, 2);
+            gl_Position = vec4(vec2(corner & 1, corner >> 1) * 4.0 - 1.0, 0, 1);
             tag = per_instance + gl_InstanceIndex;
         }",
-    );
+    )
+}
+
+#[test]
+fn vertex_input_and_divisors_set_while_recording() {
+    let mut state = tagged();
     state.dynamic = vec![vk::DynamicState::VERTEX_INPUT_EXT];
     let names = [vk::EXT_VERTEX_INPUT_DYNAMIC_STATE_NAME, vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_NAME];
     on(vec![lavapipe("no-order").extensions(&names)], |gpu, api| {
@@ -338,5 +344,72 @@ fn fixed_blending_on_top_of_a_fetch() {
         let pass = gpu.pass(api, &[image]);
         paint_all(gpu, &pass, gpu.pipeline(&pass, &state), &[0, 0]);
         assert_all(&gpu.read(&image), [9u8, 18, 12, 0]);
+    });
+}
+
+/// A fan takes vkmend's index buffer, and a divisor moves the vertex buffer.
+#[test]
+fn buffers_bound_with_sizes_and_strides_are_put_back() {
+    let mut state = tagged().topology(vk::PrimitiveTopology::TRIANGLE_FAN).attribute(
+        R32,
+        4,
+        vk::VertexInputRate::INSTANCE,
+    );
+    state.divisors = vec![vk::VertexInputBindingDivisorDescriptionKHR { binding: 0, divisor: 2 }];
+    state.dynamic = vec![vk::DynamicState::VERTEX_INPUT_BINDING_STRIDE];
+    let names = [vk::KHR_MAINTENANCE5_NAME, vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_NAME];
+    on(vec![lavapipe("no-order").extensions(&names)], |gpu, api| {
+        let table = ash::khr::maintenance5::Device::new(&gpu.instance, &gpu.device);
+        let (image, tags) = (canvas(gpu), gpu.buffer(&[0, 100u32, 0, 200, 0]));
+        let indices = gpu.buffer(&[0u16, 0, 1, 2]).handle;
+        let pass = gpu.pass(api, &[image]);
+        let pipeline = gpu.pipeline(&pass, &state);
+        gpu.run(|cmd| {
+            cmd.bind(pipeline);
+            record!(
+                cmd,
+                cmd_bind_vertex_buffers2(0, &[tags.handle], &[4], Some(&[16]), Some(&[8]))
+            );
+            record!(cmd, table => cmd_bind_index_buffer2(indices, 2, 6, vk::IndexType::UINT16));
+            cmd.render(&pass, || {
+                record!(cmd, cmd_draw(4, 3, 0, 0));
+                record!(cmd, cmd_draw_indexed(3, 1, 0, 0, 0));
+            })
+        });
+        assert_mixed(gpu, &image, &[100, 101, 202, 100]);
+    });
+}
+
+#[test]
+fn a_link_keeps_its_libraries_dynamic_state_and_gives_feedback() {
+    use vk::DynamicState as D;
+    on(with_libraries(on_lavapipe(modern())), |gpu, api| {
+        let image = canvas(gpu);
+        let (pass, layout) = (gpu.pass(api, &[image]), gpu.layout(&[]));
+        let dynamic = [D::PRIMITIVE_TOPOLOGY, D::SCISSOR, D::DEPTH_TEST_ENABLE, D::BLEND_CONSTANTS];
+        let parts = [0, 1, 2, 3].map(|at| {
+            let state = Graphics { layout, dynamic: vec![dynamic[at]], ..mixer() };
+            library(gpu, &pass, &state, PARTS[at])
+        });
+        let mut whole = vk::PipelineCreationFeedback::default();
+        let mut feedback = vk::PipelineCreationFeedbackCreateInfo::default()
+            .pipeline_creation_feedback(&mut whole);
+        let mut libraries = vk::PipelineLibraryCreateInfoKHR::default().libraries(&parts);
+        let info = vk::GraphicsPipelineCreateInfo::default().layout(layout);
+        let pipeline = gpu
+            .pipeline_from(NO_CACHE, info.push_next(&mut libraries).push_next(&mut feedback))
+            .unwrap();
+        assert!(whole.flags.contains(vk::PipelineCreationFeedbackFlags::VALID));
+        gpu.run(|cmd| {
+            record!(cmd, cmd_set_primitive_topology(vk::PrimitiveTopology::TRIANGLE_STRIP));
+            record!(cmd, cmd_set_scissor(0, &[vk::Extent2D { width: WIDTH, height: 1 }.into()]));
+            record!(cmd, cmd_set_depth_test_enable(false));
+            record!(cmd, cmd_set_blend_constants(&[0.; 4]));
+            cmd.bind(pipeline);
+            cmd.push(pipeline, &[1]);
+            cmd.render(&pass, || cmd.draw(0..4));
+        });
+        let row = WIDTH as usize;
+        assert_same(&gpu.read(&image), &[&mixed(&[1, 1])[..row], &mixed(&[])[row..]].concat());
     });
 }

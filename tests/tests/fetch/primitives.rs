@@ -141,12 +141,14 @@ fn check(gpu: &Gpu, topologies: &[T], variant: Variant, draws: &[Draw]) {
                 let matters = !variant.defines.is_empty() || culls || LISTS.contains(&topology);
                 let indices_decide =
                     !draw.indices.is_empty() && (topology == T::TRIANGLE_FAN || restart && matters);
-                if indices_decide && !has_order(gpu) && !driver_has_primitive_id(gpu) {
+                let repeats =
+                    indices_decide || states[0].lines.is_some() && topology == T::LINE_STRIP;
+                if repeats && !has_order(gpu) && !driver_has_primitive_id(gpu) {
                     trace.assert_barrier_before_each();
                     let cut = trace.draws.len() >= 2 * draw.primitives(topology);
                     assert!(cut || errors(gpu).len() == errors_before + 1, "{:?}", errors(gpu));
                 } else {
-                    assert_order(gpu, &trace, topology, draw, indices_decide);
+                    assert_order(gpu, &trace, topology, draw, repeats);
                 }
             });
         }
@@ -156,7 +158,7 @@ fn check(gpu: &Gpu, topologies: &[T], variant: Variant, draws: &[Draw]) {
     }
 }
 
-fn assert_order(gpu: &Gpu, trace: &Trace, topology: T, draw: &Draw, indices_decide: bool) {
+fn assert_order(gpu: &Gpu, trace: &Trace, topology: T, draw: &Draw, repeats: bool) {
     if has_order(gpu) {
         assert_eq!((trace.draws.len(), trace.barriers), (2 * draw.parts.len(), 0));
         return;
@@ -165,8 +167,8 @@ fn assert_order(gpu: &Gpu, trace: &Trace, topology: T, draw: &Draw, indices_deci
     assert!(trace.draws.len() >= 2 * draw.primitives(topology), "too few draws: {trace:?}");
     for piece in &trace.draws {
         assert_eq!(piece.instances, 1);
-        // There the shader picks one primitive out of each piece.
-        assert!(indices_decide || primitives(topology, piece.count.unwrap()) <= 1, "{trace:?}");
+        // Where the draw is repeated, the shader picks one primitive out of each piece.
+        assert!(repeats || primitives(topology, piece.count.unwrap()) <= 1, "{trace:?}");
     }
 }
 
@@ -311,5 +313,27 @@ fn dynamic_facing_culling_topology_and_restart() {
     each(setups, |gpu| {
         check(gpu, &STRIPS[1..], Variant { change: dynamic, ..FACING }, &plain_draws());
         check(gpu, &STRIPS[1..2], Variant { change: culled, ..PLAIN }, &restarting_draws());
+    });
+}
+
+/// The pattern runs on from one segment of a strip to the next, so a strip is repeated, not cut.
+/// Lavapipe restarts it once a shader reads `PrimitiveId`, so both pictures read that.
+#[test]
+fn stippled_lines() {
+    fn stippled(state: &mut Graphics) {
+        let lines = vk::PipelineRasterizationLineStateCreateInfoKHR::default()
+            .line_rasterization_mode(vk::LineRasterizationModeKHR::BRESENHAM)
+            .stippled_line_enable(true)
+            .line_stipple_factor(1)
+            .line_stipple_pattern(0x3e7d);
+        state.lines = Some(lines);
+    }
+    each(enabling(vk::EXT_LINE_RASTERIZATION_NAME), |gpu| {
+        check(
+            gpu,
+            &[T::LINE_LIST, T::LINE_STRIP],
+            Variant { change: stippled, ..BUILT_INS },
+            &plain_draws(),
+        );
     });
 }

@@ -2,7 +2,8 @@
 
 use vkmend_tests::*;
 
-use crate::depth::{D32_S8, filled};
+use crate::depth::{D32_S8, STEPS, filled};
+use crate::draws::{Draw, direct};
 use crate::profiles::*;
 use crate::support::*;
 
@@ -250,5 +251,81 @@ fn executed_in_a_compatible_pass_with_another_depth_layout() {
             gpu.run(|cmd| cmd.execute(executed, &[secondary]));
         }
         assert_mixed(gpu, &images[0], &[8, 8]);
+    });
+}
+
+#[test]
+fn pools_and_buffers_reset_between_frames() {
+    everywhere(|gpu, api| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let pipeline = gpu.pipeline(&pass, &mixer());
+        let flags = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
+        // SAFETY: the pool is new.
+        let (pool, [primary, secondary]) = unsafe {
+            let pool = gpu
+                .device
+                .create_command_pool(&vk::CommandPoolCreateInfo::default().flags(flags), None)
+                .unwrap();
+            let info =
+                vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+            let allocate =
+                |level| gpu.device.allocate_command_buffers(&info.level(level)).unwrap()[0];
+            let levels = [vk::CommandBufferLevel::PRIMARY, vk::CommandBufferLevel::SECONDARY];
+            (gpu.own(pool, ash::Device::destroy_command_pool), levels.map(allocate))
+        };
+        let mut live = Vec::new();
+        for value in 1..=4 {
+            gpu.record_secondary(secondary, &pass, 0, NO_FRAMEBUFFER, |cmd| {
+                paint(cmd, pipeline, value)
+            });
+            gpu.record_into(primary, &Default::default(), |cmd| cmd.execute(&pass, &[secondary]))
+                .unwrap();
+            gpu.submit(&[primary]);
+            live.push(gpu.probe().live());
+            // SAFETY: both buffers have finished.
+            let reset = unsafe {
+                match value % 2 {
+                    0 => gpu.device.reset_command_buffer(primary, Default::default()),
+                    _ => gpu.device.reset_command_pool(pool, Default::default()),
+                }
+            };
+            reset.unwrap();
+        }
+        assert_mixed(gpu, &image, &[1, 2, 3, 4]);
+        assert_eq!(live[..2], live[2..]);
+    });
+}
+
+#[test]
+fn floating_point_state_and_multi_draws_in_a_secondary() {
+    use vk::DynamicState as D;
+    let mut state = mixing("", "uint(round(depthAttachmentReadEXT() * 65535.0))").vertex(STEPS);
+    state = state.depth(vk::CompareOp::ALWAYS);
+    state.rasterization.depth_bias_enable = vk::TRUE;
+    state.dynamic = vec![D::DEPTH_BIAS, D::LINE_WIDTH, D::BLEND_CONSTANTS];
+    let multi = |setup: Setup| setup.extensions(&[vk::EXT_MULTI_DRAW_NAME]);
+    on(changed(on_lavapipe(modern()), multi), |gpu, api| {
+        let draws = |cmd: Cmd, pipeline| {
+            cmd.bind(pipeline);
+            record!(cmd, cmd_set_line_width(1.));
+            record!(cmd, cmd_set_blend_constants(&[0.; 4]));
+            record!(cmd, cmd_set_depth_bias(100., 0., 2.));
+            Draw { parts: vec![(0, 3), (3, 3), (6, 3)], ..direct(0, 0) }.record(cmd);
+        };
+        let [inline, replayed] = [false, true].map(|in_secondary| {
+            let image = canvas(gpu);
+            let info = PassInfo::new(api, &[image, blank(gpu, vk::Format::D16_UNORM)]);
+            let pass = gpu.pass_from(info.clear(1, clear_depth_stencil(0., 0)));
+            let pipeline = gpu.pipeline(&pass, &state);
+            let secondary = gpu.secondary(&pass, 0, NO_FRAMEBUFFER, |cmd| draws(cmd, pipeline));
+            gpu.run(|cmd| match in_secondary {
+                true => cmd.execute(&pass, &[secondary]),
+                false => cmd.render(&pass, || draws(cmd, pipeline)),
+            });
+            gpu.read::<u32>(&image)
+        });
+        assert_ne!(inline, mixed(&[0, 0, 4096]), "the bias did nothing");
+        assert_same(&replayed, &inline);
     });
 }

@@ -191,3 +191,111 @@ fn the_layout_that_bound_the_sets_is_destroyed_while_recording() {
         assert_mixed(gpu, &image, &[2211, 1, 2211]);
     });
 }
+
+#[test]
+fn pushed_images_and_texel_buffers_are_put_back() {
+    let state = mixing(
+        "layout(binding = 0) uniform usampler2D image; layout(binding = 1) uniform usamplerBuffer texels;",
+        "texelFetch(image, ivec2(0), 0).x + texelFetch(texels, 0).x",
+    );
+    on(vec![lavapipe("no-order").extensions(&[vk::KHR_PUSH_DESCRIPTOR_NAME])], |gpu, api| {
+        let table = ash::khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let texture = gpu.image_with(texture_2d(R32, 1, 1), &[20u32]);
+        let sampled = Binding::combined(texture.view, gpu.sampler(Default::default()));
+        let buffer = gpu.buffer_for(vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER, &[300u32]);
+        let info = vk::BufferViewCreateInfo::default().buffer(buffer.handle).format(R32).range(4);
+        // SAFETY: the create-info is valid.
+        let view = unsafe { gpu.device.create_buffer_view(&info, None) }.unwrap();
+        let views = [gpu.own(view, ash::Device::destroy_buffer_view)];
+        let texels = vk::DescriptorType::UNIFORM_TEXEL_BUFFER;
+        let layout = gpu.set_layout(
+            vk::DescriptorSetLayoutCreateInfo::default()
+                .flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR)
+                .bindings(&[
+                    sampled.declaration(0),
+                    sampled.declaration(1).descriptor_type(texels),
+                ]),
+        );
+        let reading = gpu.pipeline(&pass, &state.clone().layout(gpu.layout(&[layout])));
+        let without_sets = gpu.pipeline(&pass, &mixer());
+        let second = vk::WriteDescriptorSet::default().dst_binding(1).descriptor_type(texels);
+        let writes = [sampled.write(Default::default(), 0), second.texel_buffer_view(&views)];
+        gpu.run(|cmd| {
+            for write in writes {
+                record!(cmd, table => cmd_push_descriptor_set(reading.bind_point, reading.layout, 0, &[write]));
+            }
+            cmd.render(&pass, || [without_sets, reading].into_iter().for_each(|it| paint(cmd, it, 1)));
+        });
+        assert_mixed(gpu, &image, &[1, 320]);
+    });
+}
+
+#[test]
+fn inline_uniform_blocks_updated_after_bind_from_pools_that_are_reset_and_freed() {
+    on(vec![lavapipe("no-order,max-sets=4")], |gpu, api| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let ty = vk::DescriptorType::INLINE_UNIFORM_BLOCK;
+        let declared = [vk::DescriptorSetLayoutBinding::default()
+            .descriptor_type(ty)
+            .descriptor_count(16)
+            .stage_flags(vk::ShaderStageFlags::FRAGMENT)];
+        let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default()
+            .binding_flags(&[vk::DescriptorBindingFlags::UPDATE_AFTER_BIND]);
+        let layout = gpu.set_layout(
+            vk::DescriptorSetLayoutCreateInfo::default()
+                .flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL)
+                .bindings(&declared)
+                .push_next(&mut flags),
+        );
+        let pipeline = summing(gpu, &pass, &[layout; 4]);
+        let mut blocks = vk::DescriptorPoolInlineUniformBlockCreateInfo::default()
+            .max_inline_uniform_block_bindings(2);
+        let sizes = [vk::DescriptorPoolSize { ty, descriptor_count: 32 }];
+        let flags = vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND
+            | vk::DescriptorPoolCreateFlags::FREE_DESCRIPTOR_SET;
+        let info =
+            vk::DescriptorPoolCreateInfo::default().flags(flags).max_sets(2).pool_sizes(&sizes);
+        // SAFETY: the create-info is valid.
+        let pool = unsafe { gpu.device.create_descriptor_pool(&info.push_next(&mut blocks), None) }
+            .unwrap();
+        gpu.own(pool, ash::Device::destroy_descriptor_pool);
+        let layouts = [layout; 2];
+        let two =
+            vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+        for value in 1..=3u32 {
+            // SAFETY: the pool is empty.
+            let sets = unsafe { gpu.device.allocate_descriptor_sets(&two) }.unwrap();
+            let recorded = gpu.record(|cmd| {
+                cmd.bind_sets(pipeline, 0, &[Set { handle: sets[0], layout }; 4], &[]);
+                cmd.render(&pass, || paint(cmd, pipeline, 0));
+            });
+            // The value reaches the bound set by way of the other.
+            let words = [value; 4];
+            let mut data = vk::WriteDescriptorSetInlineUniformBlock::default()
+                .data(bytemuck::cast_slice(&words));
+            let write = vk::WriteDescriptorSet::default()
+                .dst_set(sets[1])
+                .descriptor_type(ty)
+                .descriptor_count(16);
+            let copy = vk::CopyDescriptorSet::default()
+                .src_set(sets[1])
+                .dst_set(sets[0])
+                .descriptor_count(16);
+            // SAFETY: the binding may be updated after it is bound.
+            unsafe { gpu.device.update_descriptor_sets(&[write.push_next(&mut data)], &[copy]) };
+            gpu.submit(&[recorded.unwrap()]);
+            // SAFETY: the commands have finished.
+            let emptied = unsafe {
+                match value {
+                    1 => gpu.device.free_descriptor_sets(pool, &sets),
+                    _ => gpu.device.reset_descriptor_pool(pool, Default::default()),
+                }
+            };
+            emptied.unwrap();
+        }
+        assert_mixed(gpu, &image, &[4, 8, 12]);
+    });
+}
