@@ -59,11 +59,12 @@ build() {
         target=$(rust_target "$abi")
         linker=$tools/${target/armv7/armv7a}$api-clang
         [[ -x $linker ]] || fail "the NDK has no $linker"
-        cargo rustc --manifest-path "$root/Cargo.toml" --target-dir "$built" --locked --release \
-            --package vkmend-layer --target "$target" -- -C "linker=$linker" -C strip=symbols \
-            -C "link-arg=-Wl,-z,max-page-size=16384,--no-undefined,-soname,$library"
+        cargo rustc --manifest-path "$root/Cargo.toml" --target-dir "$built" --locked \
+            --profile android --package vkmend-layer --target "$target" -- -C "linker=$linker" \
+            -C "link-arg=-Wl,-z,max-page-size=16384,--no-undefined,-soname,$library" \
+            -C link-arg=-Wl,--icf=all,--pack-dyn-relocs=android
         mkdir -p -- "$jnilibs/$abi"
-        cp -- "$built/$target/release/$library" "$jnilibs/$abi/"
+        cp -- "$built/$target/android/$library" "$jnilibs/$abi/"
         echo "$jnilibs/$abi/$library"
     done
 }

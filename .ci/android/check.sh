@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Checks the layer for Android without an NDK: clippy and a link for 32 bits, and `android.sh build`
+# against stub system libraries. The stubs hold no code, so the library that this links cannot run,
+# and is never packaged.
+set -euo pipefail
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/../../scripts/setup.sh"
+cd "$root"
+
+# The last Rust for which conda-forge has Android's standard library.
+toolchain=$cache/android
+need_conda "$toolchain" rust=1.93.1 rust-src=1.93.1 rust-std-aarch64-linux-android=1.93.1
+command -v readelf >/dev/null || need_debian binutils
+export PATH=$toolchain/bin:$PATH CARGO_TARGET_DIR=$target_dir/android-check
+target=aarch64-linux-android
+
+lint=(--locked --package vkmend-layer --package vkmend-policy)
+cargo clippy "${lint[@]}" --target "$target" -- -D warnings
+
+ndk=$CARGO_TARGET_DIR/ndk
+host=$ndk/toolchains/llvm/prebuilt/stand-in
+mkdir -p "$host/bin" "$host/lib"
+ln -sf "$root/.ci/android/clang.sh" "$host/bin/${target}24-clang"
+for name in c m dl log unwind; do
+    sed -n "s/^$name://p" .ci/android/imports.txt | xargs -n 1 |
+        sed -e 's/.*/#[unsafe(export_name = "&")] extern "C" fn stub_&() {}/' -e '1i #![no_std]' |
+        rustc - --target "$target" --crate-type lib --emit "obj=$host/lib/$name.o" -A warnings
+done
+for name in c m dl log; do
+    "$host/bin/${target}24-clang" -shared "$host/lib/$name.o" "-Wl,-soname,lib$name.so" -o "$host/lib/lib$name.so"
+done
+# The NDK links the unwinder statically.
+ar rcS "$host/lib/libunwind.a" "$host/lib/unwind.o"
+
+# On 32-bit Arm, handles are wider than pointers and floats need assembly. Its standard library comes
+# only as source, so it gets a quick unoptimized build, linked against empty libraries.
+arm=(--target armv7-linux-androideabi -Zbuild-std=std --config profile.dev.debug=false)
+mkdir -p "$ndk/empty/bin" "$ndk/empty/lib"
+ln -sf "$root/.ci/android/clang.sh" "$ndk/empty/bin/clang"
+for name in c m dl log unwind; do ar rc "$ndk/empty/lib/lib$name.a"; done
+RUSTC_BOOTSTRAP=1 cargo clippy "${lint[@]}" "${arm[@]}" -- -D warnings
+RUSTC_BOOTSTRAP=1 cargo rustc --locked --package vkmend-layer "${arm[@]}" -- -C "linker=$ndk/empty/bin/clang"
+
+library=$(ANDROID_NDK_HOME=$ndk VKMEND_JNILIBS=$ndk/not-for-devices scripts/android.sh build arm64-v8a)
+
+expect() {
+    local what=$1 found=$2
+    shift 2
+    echo "$what: $found"
+    [[ $found == "$*" ]] || die "the arm64 library's $what should be: $*"
+}
+words() { LC_ALL=C sort -u | xargs; }
+expect machine "$(readelf -h "$library" | awk '/Machine:/ { print $2 }')" AArch64
+expect exports "$(readelf -W --dyn-syms "$library" | awk '$1 ~ /[0-9]:/ && $7 != "UND" { print $8 }' | words)" \
+    vkEnumerate{Device,Instance}{Extension,Layer}Properties vkGet{Device,Instance}ProcAddr \
+    vkNegotiateLoaderLayerInterfaceVersion
+# Anything else could not have linked; libm is needed only if some code path does arithmetic in it.
+expect "needed libraries" "$(readelf -d "$library" | awk -F '[][]' '/NEEDED/ && !/libm.so/ { print $2 }' | words)" \
+    libc.so libdl.so liblog.so
+expect "segment alignment" "$(readelf -Wl "$library" | awk '$1 == "LOAD" { print $NF }' | words)" 0x4000
+size=$(stat -c %s "$library")
+echo "stripped size: $size bytes"
+((size < 1000000)) || die "the arm64 library should be under 1 MB"
