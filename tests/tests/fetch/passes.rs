@@ -111,15 +111,19 @@ fn plain_draws_and_clears_between_fetches() {
         let top = [vk::ClearRect::default().rect(top).layer_count(1)];
         paint_all(gpu, &pass, fetching, &[1]);
         assert_all(&gpu.read(&image), mix(9, &[1]));
-        gpu.run(|cmd| {
-            cmd.render(&pass, || {
-                paint(cmd, fetching, 1);
-                paint(cmd, plain, 5);
-                paint(cmd, fetching, 2);
-                record!(cmd, cmd_clear_attachments(&clear, &top));
-                paint(cmd, fetching, 3);
+        let trace = traced(gpu, || {
+            gpu.run(|cmd| {
+                cmd.render(&pass, || {
+                    paint(cmd, fetching, 1);
+                    paint(cmd, plain, 5);
+                    paint(cmd, fetching, 2);
+                    record!(cmd, cmd_clear_attachments(&clear, &top));
+                    paint(cmd, fetching, 3);
+                })
             })
         });
+        // A write must also wait for earlier reads, which synchronization validation does not check here.
+        assert_eq!(trace.barriers, if has_order(gpu) { 0 } else { 5 });
         let mut expected = [mix(5, &[2, 3]); TEXELS];
         expected[..WIDTH as usize].fill(mix(77, &[3]));
         assert_same(&gpu.read(&image), &expected);
