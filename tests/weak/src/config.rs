@@ -22,6 +22,9 @@ pub struct Config {
     pub vulkan_1_1: bool,
     /// Pretends to have `VK_EXT_shader_tile_image`. Its reads give undefined values.
     pub tile_images: bool,
+    /// Numbers views, passes, framebuffers, layouts, modules and pipelines from 1 on each device.
+    /// Only plain drawing works then.
+    pub small_handles: bool,
     /// More device extensions to hide.
     pub hide: Vec<String>,
     pub max_sets: Option<u32>,
@@ -44,7 +47,7 @@ impl Config {
         "phone".parse().expect("a preset")
     }
 
-    fn switches(&mut self) -> [(&'static str, &mut bool); 11] {
+    fn switches(&mut self) -> [(&'static str, &mut bool); 12] {
         [
             ("no-1d-images", &mut self.no_1d_images),
             ("no-1d-depth-images", &mut self.no_1d_depth_images),
@@ -57,6 +60,7 @@ impl Config {
             ("no-extensions", &mut self.no_extensions),
             ("vulkan-1.1", &mut self.vulkan_1_1),
             ("tile-images", &mut self.tile_images),
+            ("small-handles", &mut self.small_handles),
         ]
     }
 

@@ -14,7 +14,7 @@ use super::{
     chain::{self, array},
     commands, descriptors, dispatch_key,
     hidden::TILE_IMAGE,
-    images, objects, passes, queries, shaders,
+    images, numbers, objects, passes, queries, shaders,
 };
 use crate::{
     NAME, Probe, VARIABLE,
@@ -89,6 +89,11 @@ fn hooked(
     Some(hooks.find(|hook| hook.name == name).map_or(next, |hook| function(hook.function)))
 }
 
+/// What lies beneath a device's hooks.
+fn numbered(weak: &Weak, name: &str, next: vk::PFN_vkVoidFunction) -> vk::PFN_vkVoidFunction {
+    if weak.config.small_handles { hooked(numbers::HOOKS.iter(), name, next) } else { next }
+}
+
 fn function(pointer: *const ()) -> Function {
     // SAFETY: every caller passes a function, and it is called only by its own signature.
     unsafe { transmute::<*const (), Function>(pointer) }
@@ -128,7 +133,7 @@ unsafe extern "system" fn get_device_proc_addr(
             text if scope.config.hides_command(text) => None,
             text => {
                 let next = transmute::<Function, vk::PFN_vkGetDeviceProcAddr>(scope.next_proc_addr);
-                hooked(device_hooks(), text, next(device, name))
+                hooked(device_hooks(), text, numbered(&scope, text, next(device, name)))
             }
         }
     }
@@ -222,6 +227,8 @@ unsafe extern "system" fn create_instance(
                 device: vk::Device::null(),
                 next_proc_addr: function(next as _),
                 next: resolve(instance_hooks(), |name| next(*out, name)),
+                beneath: Default::default(),
+                numbers: Default::default(),
                 set_layouts: Default::default(),
                 tile_image_modules: Default::default(),
             };
@@ -274,7 +281,11 @@ hooks! {
             weak: scope.weak.clone(),
             device: *out,
             next_proc_addr: function(next_proc_addr as _),
-            next: resolve(device_hooks(), |name| next_proc_addr(*out, name)),
+            next: resolve(device_hooks(), |name| {
+                numbered(&scope, &CStr::from_ptr(name).to_string_lossy(), next_proc_addr(*out, name))
+            }),
+            beneath: resolve(numbers::HOOKS.iter(), |name| next_proc_addr(*out, name)),
+            numbers: Default::default(),
             set_layouts: Default::default(),
             tile_image_modules: Default::default(),
         };

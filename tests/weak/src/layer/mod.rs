@@ -5,7 +5,7 @@
 /// A hook has one or two names. Its body sees the [`Scope`] of its first argument and the next
 /// layer's command of the name that it was called by. An `Err` goes back to the caller.
 macro_rules! hooks {
-    ($($name:ident $(| $alias:ident)? ($first:ident: $first_ty:ty $(, $arg:ident: $ty:ty)*)
+    (over $table:ident; $($name:ident $(| $alias:ident)? ($first:ident: $first_ty:ty $(, $arg:ident: $ty:ty)*)
         $(-> $ret:ty)? = |$scope:ident, $next:ident| $body:expr;)*) => {
         $(
             #[allow(non_snake_case, clippy::redundant_closure_call)]
@@ -20,7 +20,7 @@ macro_rules! hooks {
                     let $next = std::mem::transmute::<
                         $crate::layer::Function,
                         unsafe extern "system" fn($first_ty $(, $ty)*) $(-> $ret)?,
-                    >($scope.next[name]);
+                    >($scope.$table[name]);
                     $body
                 })();
                 hooks!(@finish outcome $($ret)?)
@@ -36,6 +36,7 @@ macro_rules! hooks {
     (@returns $ret:ty) => { $ret };
     (@finish $outcome:ident) => { $outcome };
     (@finish $outcome:ident $ret:ty) => { $outcome.unwrap_or_else(|error| error) };
+    ($($hooks:tt)*) => { hooks! { over next; $($hooks)* } };
 }
 
 mod chain;
@@ -44,6 +45,7 @@ mod descriptors;
 mod hidden;
 mod images;
 mod loader;
+mod numbers;
 mod objects;
 mod passes;
 mod queries;
@@ -87,6 +89,9 @@ struct Scope {
     next_proc_addr: Function,
     /// The next layer's command for each hook, where it has one.
     next: HashMap<&'static str, Function>,
+    /// The same for the hooks of [`numbers`], and the driver's handle for each number.
+    beneath: HashMap<&'static str, Function>,
+    numbers: Mutex<HashMap<vk::ObjectType, Vec<u64>>>,
     set_layouts: Mutex<HashMap<vk::DescriptorSetLayout, descriptors::Counts>>,
     tile_image_modules: Mutex<HashSet<vk::ShaderModule>>,
 }
