@@ -119,8 +119,9 @@ impl Gpu {
         self.check();
         let all = [&[self.fence_off], buffers, &[self.fence_off]].concat();
         let batch = vk::SubmitInfo::default().command_buffers(&all);
-        // SAFETY: a `Gpu` stays on one thread, so its queue does.
+        // SAFETY: this thread has the queue.
         let result = unsafe {
+            let _queue_in_use = self.shared.queue_in_use.lock();
             (self.device.queue_submit(self.queue, &[batch], vk::Fence::null()))
                 .and_then(|()| self.device.queue_wait_idle(self.queue))
         };

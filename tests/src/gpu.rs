@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use ash::prelude::VkResult;
 use ash::vk::{self, Handle};
+use parking_lot::Mutex;
 use vkmend_weak::Probe;
 
 use crate::{Instance, Setup, Validation, features};
@@ -25,8 +26,21 @@ pub struct Gpu {
     pub instance: Arc<Instance>,
     /// Holds one full barrier, and goes before and after every submission.
     pub(crate) fence_off: vk::CommandBuffer,
-    extensions: Vec<CString>,
+    /// For [`Gpu::sharing`].
+    pub shared: Arc<SharedDevice>,
     owned: RefCell<Vec<Owned>>,
+}
+
+/// A device that goes with the last [`Gpu`] on it.
+pub struct SharedDevice {
+    device: ash::Device,
+    physical: vk::PhysicalDevice,
+    api_version: u32,
+    features: vk::PhysicalDeviceFeatures,
+    limits: vk::PhysicalDeviceLimits,
+    extensions: Vec<CString>,
+    instance: Arc<Instance>,
+    pub(crate) queue_in_use: Mutex<()>,
 }
 
 struct Owned {
@@ -89,22 +103,33 @@ impl Gpu {
             .queue_create_infos(&queues)
             .enabled_extension_names(&names);
         info.p_next = (&raw const features).cast();
-        // SAFETY: everything pointed at outlives the call, and the one queue was asked for.
-        let (queue, device) = unsafe {
-            let device = instance.create_device(physical, &info, None)?;
-            (device.get_device_queue(0, 0), device)
-        };
-        let mut gpu = Self {
-            device,
+        Self::sharing(&Arc::new(SharedDevice {
+            // SAFETY: everything pointed at outlives the call.
+            device: unsafe { instance.create_device(physical, &info, None) }?,
             physical,
-            queue,
-            pool: vk::CommandPool::null(),
             api_version,
             features: features.features,
             limits: properties.limits,
-            instance,
-            fence_off: vk::CommandBuffer::null(),
             extensions,
+            instance,
+            queue_in_use: Mutex::default(),
+        }))
+    }
+
+    /// Another user of a device, such as another thread, with a pool and objects of its own.
+    pub fn sharing(shared: &Arc<SharedDevice>) -> VkResult<Self> {
+        let mut gpu = Self {
+            device: shared.device.clone(),
+            physical: shared.physical,
+            // SAFETY: the device was made with this one queue.
+            queue: unsafe { shared.device.get_device_queue(0, 0) },
+            pool: vk::CommandPool::null(),
+            api_version: shared.api_version,
+            features: shared.features,
+            limits: shared.limits,
+            instance: shared.instance.clone(),
+            fence_off: vk::CommandBuffer::null(),
+            shared: shared.clone(),
             owned: RefCell::default(),
         };
         let pool = vk::CommandPoolCreateInfo::default()
@@ -120,7 +145,7 @@ impl Gpu {
     }
 
     pub fn enabled(&self, extension: &CStr) -> bool {
-        self.extensions.iter().any(|name| **name == *extension)
+        self.shared.extensions.iter().any(|name| **name == *extension)
     }
 
     pub fn offers(&self, extension: &CStr) -> bool {
@@ -197,9 +222,16 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        // SAFETY: a `Gpu` stays on one thread. A failure has already failed the submission.
+        let queue_in_use = self.shared.queue_in_use.lock();
+        // SAFETY: this thread has the queue. A failure has already failed the submission.
         let _ = unsafe { self.device.device_wait_idle() };
+        drop(queue_in_use);
         self.destroy_all_but(&[]);
+    }
+}
+
+impl Drop for SharedDevice {
+    fn drop(&mut self) {
         // SAFETY: the device is idle and not used again.
         unsafe { self.device.destroy_device(None) };
     }

@@ -24,6 +24,7 @@ mod commands;
 mod descriptors;
 mod features;
 mod gpu;
+pub mod heap;
 mod instance;
 mod pass;
 pub mod paths;

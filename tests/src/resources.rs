@@ -123,9 +123,9 @@ impl Gpu {
         // SAFETY: the buffer is new, and the memory is made for it.
         let buffer = unsafe {
             let handle = self.device.create_buffer(&info, None).unwrap();
+            self.own(handle, ash::Device::destroy_buffer);
             let needs = self.device.get_buffer_memory_requirements(handle);
             let memory = self.allocate(needs, addressed);
-            self.own(handle, ash::Device::destroy_buffer);
             self.device.bind_buffer_memory(handle, memory, 0).unwrap();
             Buffer { handle, memory, size }
         };
@@ -201,8 +201,8 @@ impl Gpu {
         // SAFETY: the image is new, and the memory is made for it.
         let handle = unsafe {
             let handle = self.device.create_image(&info, None)?;
-            let memory = self.allocate(self.device.get_image_memory_requirements(handle), false);
             self.own(handle, ash::Device::destroy_image);
+            let memory = self.allocate(self.device.get_image_memory_requirements(handle), false);
             self.device.bind_image_memory(handle, memory, 0)?;
             handle
         };
