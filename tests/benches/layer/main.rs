@@ -1,0 +1,65 @@
+//! What the layer costs, beside the bare driver in the same run. `scripts/bench.sh` runs this.
+//!
+//! Arguments: any of `recording`, `frame`, `modules`, `start` and `scaling` (default: all), and
+//! folders that were a `dump_dir`, whose modules `modules` uses.
+
+mod frame;
+mod measure;
+mod modules;
+mod recording;
+mod scaling;
+mod start;
+
+use std::env;
+
+use vkmend_tests::*;
+
+fn main() {
+    // Cargo adds `--bench`.
+    let arguments: Vec<_> = env::args().skip(1).filter(|it| it != "--bench").collect();
+    if let [flag, setting] = &arguments[..]
+        && flag == start::CHILD
+    {
+        return start::child(setting);
+    }
+    let (folders, named): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|it| it.contains('/'));
+    let parts: [(&str, &dyn Fn()); 5] = [
+        ("recording", &recording::run),
+        ("frame", &frame::run),
+        ("modules", &|| modules::run(&folders)),
+        ("start", &start::run),
+        ("scaling", &scaling::run),
+    ];
+    for name in &named {
+        assert!(parts.iter().any(|part| part.0 == name), "there is no benchmark {name:?}");
+    }
+    println!("| work | vkmend | baseline | ratio | aim |\n|---|---|---|---|---|");
+    for (name, run) in parts {
+        if named.is_empty() || named.iter().any(|it| it == name) {
+            run();
+        }
+    }
+}
+
+/// Lavapipe with no layer at all.
+fn bare() -> Setup {
+    Setup { weak: None, ..Setup::lavapipe().validation(Validation::Off) }
+}
+
+/// vkmend as it comes, which has nothing to mend on lavapipe.
+fn idle() -> Setup {
+    bare().mend().set("log", "warn")
+}
+
+fn with_tile_images() -> Setup {
+    idle().extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME])
+}
+
+const RGBA8: vk::Format = vk::Format::R8G8B8A8_UNORM;
+
+/// Blends the push constant into the target, and reads the target as a tile image to do it.
+const FETCHING: &str = "#extension GL_EXT_shader_tile_image : require
+    layout(push_constant) uniform Push { vec4 tint; };
+    layout(location = 0) tileImageEXT attachmentEXT last;
+    layout(location = 0) out vec4 color;
+    void main() { color = mix(colorAttachmentReadEXT(last), tint, 0.25); }";
