@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Runs tests under Valgrind's memcheck, and fails on any error or leak that the layer has a part in.
+#
+# Usage: scripts/valgrind.sh [TEST_PROGRAM [FILTER...]]     default: a part of `robustness`
+#
+# The loader and the drivers have reports of their own. Those count only if the layer is on one of
+# their stacks, which includes a driver that reads what the layer has freed or left unset.
+set -euo pipefail
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+setup test
+need_debian valgrind
+cd "$root"
+(($#)) || set -- robustness batches:: pools:: threads:: memory:: turned_into with_a_1d while_a_device
+
+out=$target_dir/valgrind
+mkdir -p "$out"
+cargo build --package vkmend-layer --package vkmend-tests
+program=$(cargo test --package vkmend-tests --test "$1" --no-run --message-format json |
+    sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
+
+# Names are kept for libraries that the loader has closed by the time that leaks are counted.
+VKMEND_LAYER=$target_dir/debug/libVkLayer_mend.so VKMEND_FEWER_ROUNDS=200 \
+    valgrind --leak-check=full --show-leak-kinds=all --keep-debuginfo=yes --num-callers=60 \
+    --error-limit=no --fair-sched=yes --xml=yes --xml-file="$out/report.xml" \
+    "$program" --test-threads=1 "${@:2}" | tee "$out/tests.log"
+grep -q '^test result: ok. [1-9]' "$out/tests.log" || die "no test ran"
+
+# Memory that is still reachable counts only if the layer itself asked for it: the second frame.
+awk -v layer=libVkLayer_mend.so '
+    /<error>/ { text = ""; frames = ours = 0 }
+    /<kind>/ { reachable = /StillReachable/ }
+    /<frame>/ { frames++ }
+    /<obj>/ && index($0, layer) && (!reachable || frames == 2) { ours = 1 }
+    /<(what|auxwhat|text|fn)>/ { gsub(/<[^>]*>/, ""); text = text $0 "\n" }
+    /<\/error>/ { if (ours) { print text; found++ } else others++ }
+    END { printf "%d reports concern the layer; %d concern only other code\n", found, others; exit found > 0 }
+' "$out/report.xml" || die "see $out/report.xml"
