@@ -8,7 +8,26 @@ use super::outputs::{Leaf, Output};
 use super::reader::{Reader, Sample, narrow, zero};
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{EntryPoint, Id, Module};
+use crate::module::{EntryPoint, Id, Module, declarations};
+
+/// False if the functions name the outputs only as the targets of plain stores, as most do.
+pub(super) fn may_read_an_output(words: &[u32]) -> bool {
+    const STORE: u32 = 3 << 16 | Op::Store as u32;
+    let (mut outputs, mut count, mut functions) = ([0; 16], 0, words);
+    for inst in declarations(words) {
+        if inst.is(Op::Variable) && inst.word(3) == StorageClass::Output as u32 {
+            let Some(free) = outputs.get_mut(count) else { return true };
+            (*free, count) = (inst.word(2), count + 1);
+        }
+        functions = &words[inst.end()..];
+    }
+    // Words are compared with no regard to instructions, so no id may look like a store.
+    words.get(3).is_none_or(|&bound| bound > STORE)
+        || outputs[..count].iter().any(|&output| {
+            let pairs = functions.iter().zip(functions.get(1..).unwrap_or_default());
+            pairs.fold(false, |any, (&before, &word)| any | (word == output) & (before != STORE))
+        })
+}
 
 /// A scalar or vector of an output that has to start with its attachment's value.
 pub(super) struct Fetched<'f> {

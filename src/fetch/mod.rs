@@ -140,6 +140,7 @@ pub(crate) fn may_be_needed(words: &[u32], inout: bool) -> bool {
                 inst.is(Op::EntryPoint)
                     && EntryPoint(inst).model() == Some(ExecutionModel::Fragment)
             })
+            && inout::may_read_an_output(words)
 }
 
 fn has_tile_images(words: &[u32]) -> bool {

@@ -16,7 +16,7 @@ use self::offset::{Access, Lookup};
 use self::shift::Shifter;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{Id, Module, Section, capabilities, declarations, instructions};
+use crate::module::{Id, Module, Section, capabilities, instructions};
 
 /// The gather offsets that a shader may use once this pass has run.
 pub const OFFSETS: RangeInclusive<i32> = -32..=31;
@@ -73,17 +73,22 @@ impl Driver {
 /// Whether the module has a capability that the driver lacks, or a gather with an offset.
 pub fn needed(words: &[u32], driver: Driver) -> bool {
     let extended = Capability::ImageGatherExtended as u32;
+    // The first word of a gather that is long enough for image operands. Testing every word for that
+    // needs no branch, and is several times quicker than stepping from instruction to instruction.
+    let may_start_one = |word: u32| {
+        let gathers = [
+            Op::ImageGather,
+            Op::ImageDrefGather,
+            Op::ImageSparseGather,
+            Op::ImageSparseDrefGather,
+        ];
+        gathers.iter().fold(false, |any, &op| any | (word & 0xffff == op as u32))
+            & (word >> 16 >= 7)
+    };
     !driver.extended && capabilities(words).any(|inst| inst.word(1) == extended)
-        || declarations(words).any(|inst| inst.is(Op::TypeSampledImage))
-            && instructions(words).any(|inst| {
-                let gathers = [
-                    Op::ImageGather,
-                    Op::ImageDrefGather,
-                    Op::ImageSparseGather,
-                    Op::ImageSparseDrefGather,
-                ];
-                gathers.iter().any(|&op| inst.is(op)) && Lookup::of(inst).is_some()
-            })
+        || words.iter().fold(false, |any, &word| any | may_start_one(word))
+            && instructions(words)
+                .any(|inst| may_start_one(inst.word(0)) && Lookup::of(inst).is_some())
 }
 
 pub(crate) fn run(module: &Module, driver: Driver) -> Result<Option<Vec<u32>>> {

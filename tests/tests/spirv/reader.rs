@@ -42,7 +42,11 @@ fn a_broken_module_is_refused_only_by_a_pass_it_needs() {
     assert_eq!(rewrite(cut_short, &lower()).unwrap_err().pass(), Some(Pass::Lower1d));
     let tiles = Options { fetch: Some(fetch::Options::default()), ..Options::default() };
     assert_eq!(rewrite(cut_short, &tiles).unwrap().words, cut_short);
-    assert_eq!(rewrite(cut_short, &crate::fetch::options(None)).unwrap_err().pass(), None);
+    let inout = crate::fetch::options(None);
+    assert_eq!(rewrite(cut_short, &inout).unwrap().words, cut_short);
+    let reads = "layout(location = 0) out vec4 color; void main() { color *= 0.5; }";
+    let reads = vkmend_tests::glsl(vkmend_tests::vk::ShaderStageFlags::FRAGMENT, reads);
+    assert_eq!(rewrite(&reads[..reads.len() - 1], &inout).unwrap_err().pass(), None);
 }
 
 #[test]
