@@ -67,14 +67,16 @@ impl<T> Table<T> {
         self.wrap((key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize)
     }
 
-    /// The slot that holds `key`, or the free one where it would go.
+    /// The slot that holds `key`, or the free one where it would go; and its index.
     #[inline(always)]
-    fn position(&self, key: u64) -> usize {
+    fn position(&self, key: u64) -> (&Slot<T>, usize) {
         let mut index = self.home(key);
         loop {
-            let found = self.0[index].key.load(Relaxed);
+            // SAFETY: no table is empty, so a wrapped index is within it.
+            let slot = unsafe { self.0.get_unchecked(index) };
+            let found = slot.key.load(Relaxed);
             if found == key || found == 0 {
-                return index;
+                return (slot, index);
             }
             index = self.wrap(index + 1);
         }
@@ -82,7 +84,7 @@ impl<T> Table<T> {
 
     #[inline(always)]
     fn slot(&self, key: u64) -> &Slot<T> {
-        &self.0[self.position(key)]
+        self.position(key).0
     }
 
     /// Frees a slot, moving up those behind it that would no longer be found.
@@ -124,15 +126,18 @@ impl<T> HandleMap<T> {
         table.map_or(null_mut(), |table| table.slot(key).value.load(Relaxed))
     }
 
+    /// `None` if a writer was at work.
     #[inline(always)]
-    fn find(&self, key: u64) -> *const T {
-        let before = self.sequence.load(Acquire);
+    fn try_find(&self, key: u64) -> Option<*const T> {
+        let before = self.sequence.load(Acquire) & !1;
         let value = self.probe(key);
         fence(Acquire);
-        if before & 1 == 0 && self.sequence.load(Relaxed) == before {
-            return value;
-        }
-        self.find_after_writer(key)
+        (self.sequence.load(Relaxed) == before).then_some(value)
+    }
+
+    #[inline(always)]
+    fn find(&self, key: u64) -> *const T {
+        self.try_find(key).unwrap_or_else(|| self.find_after_writer(key))
     }
 
     #[cold]
@@ -148,6 +153,13 @@ impl<T> HandleMap<T> {
     pub fn get(&self, handle: impl Handle) -> Option<&T> {
         // SAFETY: the map holds the object until its handle is destroyed.
         unsafe { self.find(handle.as_raw()).as_ref() }
+    }
+
+    /// [`Self::get`], unless that would have to wait for a writer.
+    #[inline(always)]
+    pub fn try_get(&self, handle: impl Handle) -> Option<Option<&T>> {
+        // SAFETY: as for `get`.
+        self.try_find(handle.as_raw()).map(|value| unsafe { value.as_ref() })
     }
 
     pub fn share(&self, handle: impl Handle) -> Option<Arc<T>> {
@@ -200,8 +212,7 @@ impl<T> HandleMap<T> {
         }
         self.write(|writer| {
             let table = writer.tables.last()?;
-            let index = table.position(key);
-            let slot = &table.0[index];
+            let (slot, index) = table.position(key);
             if slot.key.load(Relaxed) != key || slot.holders.fetch_sub(1, Relaxed) > 1 {
                 return None;
             }

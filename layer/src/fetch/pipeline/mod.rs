@@ -92,6 +92,11 @@ pub struct Read {
 }
 
 impl Pipeline {
+    /// The one that the application holds. It is for whole draws.
+    pub fn first_variant(&self) -> &Variant {
+        &self.first.variant
+    }
+
     /// Finds a variant, or builds it.
     pub fn variant(&self, fetch: &Fetch, key: &Key) -> VkResult<&Variant> {
         let (mut link, mut built) = (&self.first, None);

@@ -91,6 +91,33 @@ impl Bindings {
         slot
     }
 
+    /// The usual case of binding sets for graphics: one set, whose notes fit where the last one's
+    /// were, while nothing of the layer's is bound. Otherwise it does nothing and returns false.
+    #[inline(always)]
+    pub fn try_bind_sets(
+        &mut self,
+        layout: vk::PipelineLayout,
+        first: u32,
+        sets: &[vk::DescriptorSet],
+        offsets: &[u32],
+    ) -> bool {
+        if self.own.is_some() || !self.layouts.is_recent(layout) {
+            return false;
+        }
+        let (Some(slot), &[set]) = (self.slots.get_mut(first as usize), sets) else { return false };
+        if slot.offsets.len() != offsets.len() {
+            return false;
+        }
+        self.time += 1;
+        (slot.bound, slot.layout, slot.time) = (Bound::Set(set), layout, self.time);
+        // Volatile, or the few words would become a call to `memcpy`.
+        for (kept, &offset) in slot.offsets.iter_mut().zip(offsets) {
+            // SAFETY: it is a reference.
+            unsafe { std::ptr::from_mut(kept).write_volatile(offset) };
+        }
+        true
+    }
+
     fn slot_layout(&self, number: usize) -> Option<&Layout> {
         self.layouts.get(self.slots.get(number)?.layout).map(|layout| &**layout)
     }

@@ -96,12 +96,15 @@ pub fn copied<T>(arena: &Arena, copy: impl FnOnce(&Arena) -> *const T) -> *const
 ///
 /// A pointer parameter says how it is copied: `[length]`, or `= |arena| copy`. The action is a
 /// function such as [`note`] or [`run`]; without one the command is just passed on.
+///
+/// The commands of every draw end in `, quickly |recording, fetch| done`. That is tried first, and
+/// returns true if it has done all that the action would before passing the command on.
 macro_rules! recorded {
     (
         pub struct $table:ident in $field:ident {$(
             $name:ident: $pfn:ident $(| $alias:ident)*
             ($($parameter:ident: $type:ty $([$length:expr])? $(= $copy:expr)?),* $(,)?)
-            $(=> $action:ident $argument:expr)?;
+            $(=> $action:ident $argument:expr)? $(, quickly $quick:expr)?;
         )*}
     ) => {
         commands! {
@@ -112,21 +115,33 @@ macro_rules! recorded {
         $(
             #[allow(clippy::too_many_arguments)] // They are Vulkan's.
             unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($parameter: $type),*) {
-                // SAFETY: valid usage, which a kept call meets again with its copies.
+                // Kept apart, so that the quick way calls nothing and has no registers to save.
+                #[inline(never)]
+                unsafe extern "system" fn in_full(handle: vk::CommandBuffer, $($parameter: $type),*) {
+                    // SAFETY: valid usage, which a kept call meets again with its copies.
+                    unsafe {
+                        super::with_recording(handle, |recording, fetch| {
+                            if recording.capture.is_active() {
+                                recording.capture.keep(move |_arena| {
+                                    $(
+                                        $(let $parameter = _arena.copy($parameter, $length);)?
+                                        $(let $parameter = super::capture::copied(_arena, $copy);)?
+                                    )*
+                                    move |target| $name(target, $($parameter),*)
+                                });
+                            }
+                            let pass_on = move || (fetch.$field.$name)(handle, $($parameter),*);
+                            recorded!(@act recording fetch pass_on $($action $argument)?)
+                        })
+                    }
+                }
+                // SAFETY: valid usage.
                 unsafe {
-                    super::with_recording(handle, |recording, fetch| {
-                        if recording.capture.is_active() {
-                            recording.capture.keep(move |_arena| {
-                                $(
-                                    $(let $parameter = _arena.copy($parameter, $length);)?
-                                    $(let $parameter = super::capture::copied(_arena, $copy);)?
-                                )*
-                                move |target| $name(target, $($parameter),*)
-                            });
-                        }
-                        let pass_on = move || (fetch.$field.$name)(handle, $($parameter),*);
-                        recorded!(@act recording fetch pass_on $($action $argument)?)
-                    })
+                    let mut _next: unsafe extern "system" fn(vk::CommandBuffer, $($type),*) = in_full;
+                    $(if let Some(fetch) = super::quickly(handle, $quick) {
+                        _next = fetch.$field.$name;
+                    })?
+                    _next(handle, $($parameter),*)
                 }
             }
         )*

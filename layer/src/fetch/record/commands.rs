@@ -6,7 +6,7 @@ use super::barriers::{copy_barriers, copy_dependencies, is_for_attachments, is_f
 use super::bindings::Bound;
 use super::capture::{note, run, uncopied};
 use super::cut::Draw;
-use super::draw::{Call, draw};
+use super::draw::{Call, draw, needs_nothing};
 use super::vertices::IndexBuffer;
 use crate::frame::raw::slice;
 use crate::vk::{self, Buffer, DeviceSize, PipelineBindPoint as BindPoint, PipelineLayout};
@@ -47,7 +47,7 @@ recorded! {
             => run |it, fetch, pass_on| {
             it.bind_pipeline(fetch, point, pipeline);
             pass_on();
-        };
+        }, quickly |it, fetch| point == BindPoint::GRAPHICS && it.try_bind_pipeline(fetch, pipeline);
         bind_shaders: PFN_vkCmdBindShadersEXT (
             count: u32, stages: *const vk::ShaderStageFlags [count],
             shaders: *const vk::ShaderEXT [count],
@@ -65,7 +65,9 @@ recorded! {
                 fetch, point, layout, first, slice(sets, count), slice(offsets, offset_count),
             );
             pass_on();
-        };
+        }, quickly |it, _| point == BindPoint::GRAPHICS && it.bindings.try_bind_sets(
+            layout, first, slice(sets, count), slice(offsets, offset_count),
+        );
         bind_sets2: PFN_vkCmdBindDescriptorSets2KHR | vkCmdBindDescriptorSets2 (
             info: *const vk::BindDescriptorSetsInfoKHR =
                 |arena| info!(
@@ -178,13 +180,13 @@ recorded! {
         draw_direct: PFN_vkCmdDraw (count: u32, instances: u32, first: u32, first_instance: u32)
             => draw || Call::Direct(
                 Draw { count, instances, first, first_instance, vertex_offset: None },
-            );
+            ), quickly needs_nothing;
         draw_indexed: PFN_vkCmdDrawIndexed (
             count: u32, instances: u32, first: u32, offset: i32, first_instance: u32,
         )
             => draw || Call::Direct(
                 Draw { count, instances, first, first_instance, vertex_offset: Some(offset) },
-            );
+            ), quickly needs_nothing;
         draw_multi: PFN_vkCmdDrawMultiEXT (
             count: u32,
             draws: *const vk::MultiDrawInfoEXT =

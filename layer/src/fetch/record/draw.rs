@@ -30,7 +30,7 @@ pub enum Call {
 }
 
 /// All that the contents of one of the layer's sets depend on, within a subpass.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SetKey {
     layout: vk::DescriptorSetLayout,
     places: u64,
@@ -41,14 +41,18 @@ pub struct SetKey {
 /// The action of every drawing command.
 #[inline(always)]
 pub fn draw(recording: &mut Recording, fetch: &Fetch, pass_on: impl Fn(), call: impl Fn() -> Call) {
-    if recording.pipeline.is_none()
-        && recording.hazards.is_clear()
-        && recording.bindings.is_clear()
-        && recording.result == vk::Result::SUCCESS
-    {
+    if needs_nothing(recording, fetch) {
         return pass_on();
     }
     recording.draw_with_care(fetch, &pass_on, &call);
+}
+
+#[inline(always)]
+pub fn needs_nothing(recording: &mut Recording, _: &Fetch) -> bool {
+    recording.pipeline.is_none()
+        && recording.hazards.is_clear()
+        && recording.bindings.is_clear()
+        && recording.result == vk::Result::SUCCESS
 }
 
 /// One draw call that fetches.
@@ -63,8 +67,13 @@ pub struct Job<'a> {
 
 fn variant_for<'a>(fetch: &Fetch, pipeline: &'a Pipeline, pass: &Pass) -> VkResult<&'a Variant> {
     let converted = pass.kind == Kind::Converted;
-    let formats = pass.formats.clone().filter(|_| converted || pipeline.program.is_some());
-    pipeline.variant(fetch, &Key { formats, converted, ..Key::default() })
+    let formats = pass.formats.as_ref().filter(|_| converted || pipeline.program.is_some());
+    // Most draws use the first, and need no key of their own to find it.
+    let first = pipeline.first_variant();
+    if first.key.converted == converted && first.key.formats.as_ref() == formats {
+        return Ok(first);
+    }
+    pipeline.variant(fetch, &Key { formats: formats.cloned(), converted, ..Key::default() })
 }
 
 impl Recording {
@@ -79,6 +88,14 @@ impl Recording {
             (self.pipeline, self.bound) =
                 (fetch.pipelines.get(pipeline).map(NonNull::from), pipeline);
         }
+    }
+
+    /// [`Self::bind_pipeline`] for graphics, unless that would have to wait.
+    #[inline(always)]
+    pub(super) fn try_bind_pipeline(&mut self, fetch: &Fetch, pipeline: vk::Pipeline) -> bool {
+        let Some(built) = fetch.pipelines.try_get(pipeline) else { return false };
+        (self.pipeline, self.bound) = (built.map(NonNull::from), pipeline);
+        true
     }
 
     pub(super) fn bind_shaders(
@@ -243,8 +260,9 @@ impl Recording {
             host: self.bindings.host(layout, extended),
             piece: piece.filter(|_| variant.key.pieces != Pieces::Nothing),
         };
-        let set = match self.sets.get(&key) {
-            Some(&set) => set,
+        let last = self.last_set.filter(|last| last.0 == key).map(|last| last.1);
+        let set = match last.or_else(|| self.sets.get(&key).copied()) {
+            Some(set) => set,
             None => {
                 let inputs = variant
                     .reads
@@ -261,6 +279,7 @@ impl Recording {
                 *self.sets.entry(key).or_insert(set)
             }
         };
+        self.last_set = Some((key, set));
         self.bind_variant(fetch, variant);
         self.bindings.bind_own(fetch, self.handle, layout, extended, set);
         let unordered = variant.reads.iter().filter(|read| !read.driver_orders);

@@ -69,6 +69,8 @@ pub struct Recording {
     vertices: vertices::Vertices,
     /// The layer's sets for the current subpass.
     sets: HashMap<draw::SetKey, vk::DescriptorSet>,
+    /// The one that the last draw used, which spares most draws the hashing.
+    last_set: Option<(draw::SetKey, vk::DescriptorSet)>,
     pools: Pools,
     scratch: scratch::Scratch,
     secondaries: secondary::Secondaries,
@@ -92,6 +94,7 @@ impl Recording {
             dynamic: Default::default(),
             vertices: Default::default(),
             sets: Default::default(),
+            last_set: None,
             pools: Default::default(),
             scratch: Default::default(),
             secondaries: Default::default(),
@@ -125,6 +128,19 @@ impl Recording {
             self.result = result.raw();
         }
     }
+}
+
+/// Tries the usual case of a hook. Where that returns true, the command only has to be passed on.
+#[inline(always)]
+unsafe fn quickly<'a, Hook: FnOnce(&mut Recording, &Fetch) -> bool>(
+    handle: vk::CommandBuffer,
+    usual_case: Hook,
+) -> Option<&'a Fetch> {
+    let buffer = BUFFERS.try_get(handle)??;
+    // SAFETY: as in `with_recording_or`.
+    let (fetch, recording) = unsafe { ((*buffer.0.get()).fetch.as_ref(), &mut *buffer.0.get()) };
+    let done = || !recording.capture.is_active() && usual_case(recording, fetch);
+    catch::<Hook, bool>(&fetch.context.log, done)?.then_some(fetch)
 }
 
 /// The whole of a hook on a command buffer.

@@ -88,6 +88,7 @@ impl Recording {
         self.pass = pass;
         self.hazards.clear();
         self.sets.clear();
+        self.last_set = None;
     }
 
     unsafe fn enter_object(&mut self, fetch: &Fetch, info: &vk::RenderPassBeginInfo) {
