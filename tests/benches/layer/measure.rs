@@ -23,7 +23,7 @@ impl Clock {
     }
 }
 
-/// Medians: of each side's seconds, and of their ratio within a round.
+/// Medians over the quickest quarter of the rounds: of each side's seconds, and of their ratio.
 #[derive(Clone, Copy)]
 pub struct Comparison {
     pub seconds: [f64; 2],
@@ -38,7 +38,10 @@ pub fn compare(rounds: usize, mut measure: impl FnMut(usize) -> f64) -> Comparis
         seconds
     };
     // The first compiles shaders and grows pools.
-    let rounds: Vec<_> = (0..=rounds).map(&mut round).skip(1).collect();
+    let mut rounds: Vec<_> = (0..=rounds).map(&mut round).skip(1).collect();
+    // Whatever else runs on the same core slows both sides, and not by the same factor.
+    rounds.sort_by(|a, b| (a[0] * a[1]).total_cmp(&(b[0] * b[1])));
+    rounds.truncate(rounds.len().div_ceil(4));
     let median = |of: &dyn Fn(&[f64; 2]) -> f64| {
         let mut values: Vec<_> = rounds.iter().map(of).collect();
         values.sort_by(f64::total_cmp);

@@ -9,58 +9,72 @@ use crate::measure::{Clock, Comparison, compare};
 use crate::{RGBA8, bare, idle, with_tile_images};
 
 const DRAWS: usize = 2000;
-const ROUNDS: usize = 1001;
+const ROUNDS: usize = 4000;
 
-pub fn run() {
-    let tiles = with_tile_images();
-    let unused = "bind, bind, draw: tile images enabled but unused";
-    let (plain, dynamic) =
-        (vk::DescriptorType::UNIFORM_BUFFER, vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC);
-    // The pointers are the driver's, so this row shows the noise of the method.
-    measure(&idle(), Api::RenderPass, plain, 1).report("bind, bind, draw: nothing to mend", None);
-    measure(&tiles, Api::RenderPass, plain, 1).report(unused, Some(1.3));
-    measure(&tiles, Api::RenderPass, plain, 2).report("the same on two threads", Some(1.3));
-    measure(&tiles, Api::RenderPass, dynamic, 1)
-        .report("the same with a dynamic offset", Some(1.3));
-    measure(&tiles, Api::Dynamic, plain, 1).report("the same in dynamic rendering", Some(1.3));
-    let old = Setup { driver: Driver::OldLavapipe, ..tiles };
-    measure(&old, Api::Dynamic, plain, 1)
-        .report("the same without local read (lavapipe 22.3)", Some(1.3));
+#[derive(Clone, Copy)]
+struct Case {
+    api: Api,
+    /// Bound by each call.
+    sets: usize,
+    /// Whether each set has a dynamic offset.
+    dynamic: bool,
+    threads: usize,
 }
 
-/// Two pipelines and two sets, which the draws take in turn.
+pub fn run() {
+    let plain = Case { api: Api::RenderPass, sets: 1, dynamic: false, threads: 1 };
+    let rendering = Case { api: Api::Dynamic, ..plain };
+    let tiles = with_tile_images();
+    let old = Setup { driver: Driver::OldLavapipe, ..with_tile_images() };
+    // The pointers are the driver's, so this row shows the noise of the method.
+    measure(&idle(), plain).report("bind, bind, draw: nothing to mend", Some(1.));
+    for (name, setup, case) in [
+        ("bind, bind, draw: tile images enabled but unused", &tiles, plain),
+        ("the same on two threads", &tiles, Case { threads: 2, ..plain }),
+        ("the same with a dynamic offset", &tiles, Case { dynamic: true, ..plain }),
+        ("the same with three sets and offsets", &tiles, Case { sets: 3, dynamic: true, ..plain }),
+        ("the same in dynamic rendering", &tiles, rendering),
+        ("the same without local read (lavapipe 22.3)", &old, rendering),
+    ] {
+        measure(setup, case).report(name, Some(1.3));
+    }
+}
+
+/// Two pipelines, each with its own layout and sets, which the draws take in turn.
 struct Objects {
     pass: Pass,
-    bound: [(Pipeline, Set); 2],
-    offsets: &'static [u32],
+    bound: [(Pipeline, Vec<vk::DescriptorSet>); 2],
+    offsets: Vec<u32>,
 }
 
 impl Objects {
-    fn new(gpu: &Gpu, api: Api, kind: vk::DescriptorType) -> Self {
-        let pass = gpu.pass(api, &[gpu.image(target(RGBA8, 8, 8))]);
-        let sets = [(); 2].map(|()| gpu.set(&[Binding::buffer(kind, &gpu.buffer(&[0f32; 4]), 16)]));
-        let state = Graphics::new(
-            "layout(binding = 0) uniform Block { vec4 tint; };
-            layout(location = 0) out vec4 color;
-            void main() { color = tint; }",
-        );
-        let state = state.layout(gpu.layout(&[sets[0].layout]));
-        let offsets: &[u32] = if kind == vk::DescriptorType::UNIFORM_BUFFER { &[] } else { &[0] };
-        Self { bound: sets.map(|set| (gpu.pipeline(&pass, &state), set)), pass, offsets }
+    fn new(gpu: &Gpu, case: Case) -> Self {
+        let pass = gpu.pass(case.api, &[gpu.image(target(RGBA8, 8, 8))]);
+        let (kind, offsets) = match case.dynamic {
+            true => (vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC, vec![0; case.sets]),
+            false => (vk::DescriptorType::UNIFORM_BUFFER, Vec::new()),
+        };
+        let bound = [(); 2].map(|()| {
+            let set = gpu.set(&[Binding::buffer(kind, &gpu.buffer(&[0f32; 4]), 16)]);
+            let state = Graphics::new(
+                "layout(binding = 0) uniform Block { vec4 tint; };
+                layout(location = 0) out vec4 color;
+                void main() { color = tint; }",
+            );
+            let layout = gpu.layout(&vec![set.layout; case.sets]);
+            (gpu.pipeline(&pass, &state.layout(layout)), vec![set.handle; case.sets])
+        });
+        Self { pass, bound, offsets }
     }
 
     /// Seconds for the three commands.
     fn record(&self, gpu: &Gpu, buffer: vk::CommandBuffer, start: &Barrier) -> f64 {
         let mut seconds = 0.;
         let draws = |cmd: Cmd| {
-            for (Pipeline { handle, layout, bind_point }, set) in
-                self.bound.into_iter().cycle().take(DRAWS)
-            {
+            for draw in 0..DRAWS {
+                let (Pipeline { handle, layout, bind_point }, ref sets) = self.bound[draw % 2];
                 record!(cmd, cmd_bind_pipeline(bind_point, handle));
-                record!(
-                    cmd,
-                    cmd_bind_descriptor_sets(bind_point, layout, 0, &[set.handle], self.offsets)
-                );
+                record!(cmd, cmd_bind_descriptor_sets(bind_point, layout, 0, sets, &self.offsets));
                 record!(cmd, cmd_draw(3, 1, 0, 0));
             }
         };
@@ -74,10 +88,10 @@ impl Objects {
 }
 
 /// The threads share a device and its objects, and start each round together. The worst counts.
-fn measure(setup: &Setup, api: Api, kind: vk::DescriptorType, threads: usize) -> Comparison {
+fn measure(setup: &Setup, case: Case) -> Comparison {
     let gpus = [setup, &Setup { driver: setup.driver, ..bare() }].map(Gpu::new);
-    let objects = gpus.each_ref().map(|gpu| Objects::new(gpu, api, kind));
-    let (devices, start) = (gpus.each_ref().map(|gpu| &gpu.shared), Barrier::new(threads));
+    let objects = gpus.each_ref().map(|gpu| Objects::new(gpu, case));
+    let (devices, start) = (gpus.each_ref().map(|gpu| &gpu.shared), Barrier::new(case.threads));
     let work = || {
         let gpus = devices.map(|device| Gpu::sharing(device).unwrap());
         let buffers =
@@ -85,7 +99,7 @@ fn measure(setup: &Setup, api: Api, kind: vk::DescriptorType, threads: usize) ->
         compare(ROUNDS, |side| objects[side].record(&gpus[side], buffers[side], &start))
     };
     thread::scope(|scope| {
-        let running: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        let running: Vec<_> = (0..case.threads).map(|_| scope.spawn(work)).collect();
         let results = running.into_iter().map(|thread| thread.join().unwrap());
         results.max_by(|a, b| a.ratio.total_cmp(&b.ratio)).unwrap()
     })

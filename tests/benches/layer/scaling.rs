@@ -6,40 +6,37 @@ use vkmend_tests::*;
 use crate::measure::{Clock, compare, duration};
 use crate::{FETCHING, RGBA8, with_tile_images};
 
-const USUAL: u32 = 1000;
-
 pub fn run() {
     heap();
-    println!(
-        "\n| ten times the | time for 1,000 | for 10,000 | ratio | layer's memory for 1,000 | for 10,000 | ratio |"
-    );
-    println!("|---|---|---|---|---|---|---|");
-    let unordered = with_tile_images().set("driver_order", "false");
-    scale("live fetching pipelines, each drawn with", &unordered, pipelines);
-    scale("fetching draws", &unordered, |gpu, count| {
+    println!("\n| ten times the | from | time | then | ratio | layer's memory | then | ratio |");
+    println!("|---|---|---|---|---|---|---|---|");
+    let setup = with_tile_images().set("driver_order", "false");
+    // Lavapipe takes most of a megabyte for each.
+    scale("live fetching pipelines, each drawn with", 200, &setup, pipelines);
+    scale("fetching draws", 1000, &setup, |gpu, count| {
         in_a_pass(gpu, |cmd| (0..count).for_each(|_| cmd.draw(0..3)))
     });
-    scale("triangles in one cut draw", &unordered, |gpu, count| {
+    scale("triangles in one cut draw", 1000, &setup, |gpu, count| {
         in_a_pass(gpu, |cmd| cmd.draw(0..3 * count))
     });
-    scale("draws, each with a new set in a full layout", &unordered, sets);
-    let converting = Setup { driver: Driver::OldLavapipe, ..unordered };
-    scale("live views, each rendered to without local read", &converting, views);
+    scale("draws, each with a new set in a full layout", 1000, &setup, sets);
+    let converting = Setup { driver: Driver::OldLavapipe, ..setup };
+    scale("live views, each rendered to without local read", 200, &converting, views);
 }
 
 /// `work` makes that many things on a new device, and returns the seconds that it measured.
-fn scale(name: &str, setup: &Setup, work: impl Fn(&Gpu, u32) -> f64) {
+fn scale(name: &str, usual: u32, setup: &Setup, work: impl Fn(&Gpu, u32) -> f64) {
     let mut bytes = [0.; 2];
-    let comparison = compare(3, |side| {
+    let comparison = compare(4, |side| {
         let gpu = Gpu::new(setup);
         let before = heap().bytes;
-        let seconds = work(&gpu, [10 * USUAL, USUAL][side]);
+        let seconds = work(&gpu, [10 * usual, usual][side]);
         bytes[side] = (heap().bytes - before) as f64 / 1e3;
         seconds
     });
     let ([large, small], ratio) = (comparison.seconds.map(duration), comparison.ratio);
     let memory = format!("{:.0} KB | {:.0} KB | {:.1}x", bytes[1], bytes[0], bytes[0] / bytes[1]);
-    println!("| {name} | {small} | {large} | {ratio:.1}x | {memory} |");
+    println!("| {name} | {usual} | {small} | {large} | {ratio:.1}x | {memory} |");
 }
 
 fn pass(gpu: &Gpu, api: Api) -> Pass {

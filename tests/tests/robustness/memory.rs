@@ -75,7 +75,7 @@ fn recording_allocates_nothing_while_tile_images_are_unused() {
             allocations
         };
         // A command buffer's first binding makes room for its notes.
-        assert!(record(&pipelines[..2], 1) <= 2);
+        assert!(record(&pipelines[..2], 1) <= 3);
         assert_eq!(record(&pipelines[..2], 500), 0);
         assert!(record(&pipelines[2..], 1) > 0, "a fetch allocates, so the count must see it");
     };

@@ -31,6 +31,8 @@ fn a_panic_in_a_hook_is_logged_and_fails_the_call() {
         ("fetch::pipeline::create::create_pipelines", fails),
         ("fetch::pipeline::create::destroy_pipeline", carries_on),
         // A command has no result, so vkEndCommandBuffer fails.
+        ("fetch::record::passes::begin_render_pass", fails),
+        ("fetch::record::passes::end_render_pass", fails),
         ("fetch::record::commands::bind_sets", fails),
         ("fetch::record::commands::draw", fails),
         ("fetch::record::commands::execute", fails),

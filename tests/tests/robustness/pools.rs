@@ -82,12 +82,10 @@ fn follow_sets(gpu: &Gpu) {
         )
         .max_sets(1)
         .pool_sizes(&sizes);
-    // SAFETY: the create-info is valid.
     let new_pool = || {
-        gpu.own(
-            unsafe { gpu.device.create_descriptor_pool(&info, None) }.unwrap(),
-            ash::Device::destroy_descriptor_pool,
-        )
+        // SAFETY: the create-info is valid.
+        let pool = unsafe { gpu.device.create_descriptor_pool(&info, None) }.unwrap();
+        gpu.own(pool, ash::Device::destroy_descriptor_pool)
     };
 
     let mut pool = new_pool();
