@@ -31,20 +31,30 @@ fn after(gpu: &Gpu, image: &Image, commands: impl FnOnce(Cmd)) -> Picture {
     (0..image.info.mip_levels).flat_map(|level| bytes(gpu, image, level)).collect()
 }
 
+/// Copies six texels of `source`, at `offset`, into the last layers of a 1D image.
+fn copy(
+    gpu: &Gpu,
+    from: Image,
+    source: vk::ImageSubresourceLayers,
+    offset: vk::Offset3D,
+) -> Picture {
+    let to = lines(gpu, 12);
+    let region = vk::ImageCopy {
+        src_subresource: source,
+        src_offset: offset,
+        dst_subresource: layers(0, 3 - source.layer_count, source.layer_count),
+        dst_offset: at(5, 0, 0),
+        extent: row(6),
+    };
+    after(gpu, &to, |cmd| {
+        record!(cmd, cmd_copy_image(from.handle, GENERAL, to.handle, GENERAL, &[region]));
+    })
+}
+
 #[test]
 fn copies_between_levels_and_layers() {
     same_as_native(all_drivers(), &[()], 0.0, |gpu, ()| {
-        let (from, to) = (lines(gpu, 20), lines(gpu, 12));
-        let region = vk::ImageCopy {
-            src_subresource: layers(1, 0, 2),
-            src_offset: at(3, 0, 0),
-            dst_subresource: layers(0, 1, 2),
-            dst_offset: at(5, 0, 0),
-            extent: row(6),
-        };
-        after(gpu, &to, |cmd| {
-            record!(cmd, cmd_copy_image(from.handle, GENERAL, to.handle, GENERAL, &[region]));
-        })
+        copy(gpu, lines(gpu, 20), layers(1, 0, 2), at(3, 0, 0))
     });
 }
 
@@ -52,17 +62,7 @@ fn copies_between_levels_and_layers() {
 fn copies_from_a_row_of_a_2d_image() {
     let setup = Setup::lavapipe().extensions(&[vk::KHR_MAINTENANCE5_NAME]);
     same_as_native([setup], &[()], 0.0, |gpu, ()| {
-        let (from, to) = (filled(gpu, texture_2d(RGBA8, 8, 8)), lines(gpu, 12));
-        let region = vk::ImageCopy {
-            src_subresource: layers(0, 0, 1),
-            src_offset: at(1, 5, 0),
-            dst_subresource: layers(0, 2, 1),
-            dst_offset: at(2, 0, 0),
-            extent: row(7),
-        };
-        after(gpu, &to, |cmd| {
-            record!(cmd, cmd_copy_image(from.handle, GENERAL, to.handle, GENERAL, &[region]));
-        })
+        copy(gpu, filled(gpu, texture_2d(RGBA8, 8, 8)), layers(0, 0, 1), at(1, 5, 0))
     });
 }
 
