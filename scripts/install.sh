@@ -130,6 +130,7 @@ put 644 "$work/manifest" "$prefix/share/$manifest"
 explicit=$data/${manifest/implicit/explicit}
 if [[ $("$tree/bin/vkmend" doctor 2>/dev/null) =~ ^Vulkan\ loader\ 1\.([0-9]+)\.([0-9]+) ]] &&
     ((BASH_REMATCH[1] * 10000 + BASH_REMATCH[2] < 30250)); then
+    sed -i '/"pre_instance_functions"/,/}/d' "$work/manifest" # only for implicit layers
     put 644 "$work/manifest" "$explicit"
 elif grep -qxF -- "$explicit" "$record"; then
     rm -f -- "$explicit"

@@ -10,9 +10,11 @@ source "$here/../../scripts/env.sh"
 out=${1:?usage: build.sh FOLDER [LIBRARY]}
 mkdir -p -- "$out"
 
-# The bundle: the library and, on Linux, a manifest that points at it.
+# The bundle: the library and, on Linux, a manifest that points at it, less the part that only
+# an implicit layer may have.
 cp -- "${2:-$target_dir/release/libVkLayer_mend.so}" "$out/libVkLayer_mend.so"
-sed 's|"libVkLayer_mend.so"|"./libVkLayer_mend.so"|' "$root/manifest/VkLayer_mend.json" >"$out/VkLayer_mend.json"
+sed -e 's|"libVkLayer_mend.so"|"./libVkLayer_mend.so"|' -e '/"pre_instance_functions"/,/}/d' \
+    "$root/manifest/VkLayer_mend.json" >"$out/VkLayer_mend.json"
 
 for stage in vert frag; do
     glslang --quiet --target-env vulkan1.1 "-I$root/glsl" --vn "scene_$stage" -o "$out/scene.$stage.h" "$here/scene.$stage"

@@ -11,6 +11,7 @@ fn it_finds_its_own_layer_and_passes_its_settings() {
     for driver in Driver::ALL {
         let run = |program| {
             let mut command = Setup::new(driver).command(example().join(program));
+            command.env("VK_LOADER_DEBUG", "warn");
             ran(at_home(&mut command, home.path()).env_remove("VK_LAYER_PATH"))
         };
         run("unbundled").exits(1).complains("Vulkan error");
@@ -19,6 +20,7 @@ fn it_finds_its_own_layer_and_passes_its_settings() {
         let modules = bundled.exits(0).stderr.lines().filter(|line| line.contains("module"));
         assert!(modules.collect::<String>().contains("lower-1d"), "{bundled}");
         assert_eq!(bundled.stdout, SCENE, "{driver:?}");
+        assert!(!bundled.stderr.contains("VkLayer_mend.json"), "a loader's warning in {bundled}");
     }
 }
 

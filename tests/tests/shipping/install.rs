@@ -159,6 +159,11 @@ fn the_archive_installs_into_an_empty_home_and_leaves_it_empty() {
             ran(home.installer().arg(archive())).exits(0);
         }
         home.draws_in_every_way(&home.path(".local"));
+        // It enables every instance extension that it is offered.
+        for way in [("ENABLE_VKMEND", "1"), ("VK_INSTANCE_LAYERS", "VK_LAYER_MEND_compat")] {
+            let mut vulkaninfo = home.command(Path::new("vulkaninfo"));
+            ran(vulkaninfo.envs([way])).exits(0).prints("VK_EXT_shader_tile_image");
+        }
         home.uninstall(&home.path(".local")).exits(0);
         assert_eq!(home.contents(), [""; 0]);
     }
