@@ -2,12 +2,14 @@
 //!
 //! Each function is summed up once, callees first, so the time is linear however calls fan out.
 //! Every branch is taken to go both ways, and a store at a computed index to be sure of nothing.
-//! That can fetch an attachment needlessly, which costs time and never changes the picture.
+//! Where that may be why an output looks read first, `paths` looks again: a needless fetch makes a
+//! multisampled shader run for each sample, which can change its picture.
 
 use rspirv::spirv::{GlslStd450Op, Op};
 
 use super::lanes::Lanes;
 use super::outputs::{Outputs, Slots};
+use super::paths;
 use crate::error::Result;
 use crate::module::{EntryPoint, Id, IdMap, Instruction, Module};
 
@@ -22,9 +24,12 @@ pub(super) struct Summary {
     /// Loaded and stored back in place, as older compilers do with the rest of a swizzled store.
     /// That is a read only if no real write follows.
     pub kept: Slots,
+    /// Whether knowing values could tell more.
+    vague: bool,
 }
 
-const NOTHING: Summary = Summary { read_first: 0, must_write: 0, may_write: 0, kept: 0 };
+const NOTHING: Summary =
+    Summary { read_first: 0, must_write: 0, may_write: 0, kept: 0, vague: false };
 
 struct Block {
     /// Read before the block itself writes it.
@@ -52,6 +57,8 @@ pub(super) struct Flow<'m, 'a> {
     pub outputs: Outputs<'m, 'a>,
     summaries: Vec<Summary>,
     lanes: Lanes<'m, 'a>,
+    /// The loads that are stored back in place.
+    written_back: IdMap<bool>,
     /// The import of `GLSL.std.450`.
     glsl: Option<Id>,
     /// One more than each label's index in `blocks`.
@@ -74,6 +81,7 @@ impl<'m, 'a> Flow<'m, 'a> {
             outputs: Outputs::new(module, entries.clone())?,
             summaries: vec![NOTHING; module.functions().len()],
             lanes: Lanes::new(module),
+            written_back: module.id_map(),
             glsl: module.import("GLSL.std.450"),
             labels: module.id_map(),
             blocks: Vec::new(),
@@ -91,7 +99,8 @@ impl<'m, 'a> Flow<'m, 'a> {
         Ok(flow)
     }
 
-    /// What a whole run of `entry` does, its outputs' initializers included.
+    /// What a whole run of `entry` does, its outputs' initializers included. What it only
+    /// [keeps](Summary::kept) counts as read first.
     pub fn summary(&self, entry: EntryPoint<'a>) -> Summary {
         let summary = self
             .module
@@ -100,11 +109,56 @@ impl<'m, 'a> Flow<'m, 'a> {
         let initialized = self.outputs.of(entry).filter(|output| output.variable.word(4) != 0);
         let initialized =
             initialized.flat_map(|output| &output.leaves).fold(0, |all, leaf| all | leaf.slots());
+        let mut early = (summary.read_first | summary.kept & !summary.must_write) & !initialized;
+        if early != 0 && summary.vague {
+            early = paths::confirm(self.module, self, entry, early);
+        }
         Summary {
-            read_first: summary.read_first & !initialized,
+            read_first: early,
             must_write: summary.must_write | initialized,
             may_write: summary.may_write | initialized,
             ..summary
+        }
+    }
+
+    /// Whether a function, or one that it calls, can read or write an output.
+    pub fn touches_outputs(&self, function: usize) -> bool {
+        let summary = self.summaries[function];
+        summary.read_first | summary.may_write != 0
+    }
+
+    /// The pointers into outputs through which `inst` may read, each with the components that are
+    /// used, and the one through which it surely writes.
+    pub fn effect(&self, inst: Instruction) -> (Vec<(Id, u8)>, Option<Id>) {
+        let mut read = Vec::new();
+        let write = self.destination(inst);
+        match inst.op() {
+            Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {}
+            Op::Load
+                if self.lanes.is_tracked(inst.word(2)) && !self.written_back.get(inst.word(2)) =>
+            {
+                read.push((inst.word(3), self.lanes.used(inst.word(2))));
+            }
+            _ if self.module.is_non_semantic(inst) => {}
+            _ => inst.for_each_possible_id(|index, id| {
+                read.extend((Some(index) != write).then_some((id, 0xf)))
+            }),
+        }
+        read.retain(|&(id, _)| self.outputs.pointer(id).is_some());
+        (read, write.map(|index| inst.word(index)).filter(|&id| self.outputs.pointer(id).is_some()))
+    }
+
+    /// The word that holds the pointer to which `inst` writes.
+    fn destination(&self, inst: Instruction) -> Option<usize> {
+        let with_pointer = [GlslStd450Op::Modf as u32, GlslStd450Op::Frexp as u32];
+        match inst.op() {
+            Op::Store | Op::CopyMemory => Some(1),
+            Op::ExtInst
+                if Some(inst.word(3)) == self.glsl && with_pointer.contains(&inst.word(4)) =>
+            {
+                Some(6)
+            }
+            _ => None,
         }
     }
 
@@ -128,6 +182,19 @@ impl<'m, 'a> Flow<'m, 'a> {
             && let Some(block) = self.blocks.last_mut()
         {
             block.end = inst.offset() as u32;
+            if inst.is(Op::BranchConditional) || inst.is(Op::Switch) && inst.word(4) != 0 {
+                let condition = self.module.def(inst.word(1)).map(Instruction::op);
+                self.summary.vague |= matches!(
+                    condition,
+                    Some(
+                        Op::Phi
+                            | Op::Constant
+                            | Op::ConstantTrue
+                            | Op::ConstantFalse
+                            | Op::ConstantNull
+                    )
+                );
+            }
         }
         if !(self.outputs.has_any(inst.tail(1)) && self.access(inst)) {
             self.lanes.visit(inst);
@@ -139,13 +206,18 @@ impl<'m, 'a> Flow<'m, 'a> {
             self.read(callee.read_first);
             self.write(callee.must_write, callee.may_write);
             self.summary.kept |= callee.kept;
+            self.summary.vague |= callee.vague && callee.read_first | callee.may_write != 0;
         }
     }
 
     /// Notes what `inst` does through pointers to outputs. True if its values are dealt with too.
     fn access(&mut self, inst: Instruction) -> bool {
         match inst.op() {
-            Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => self.outputs.chain(inst),
+            Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {
+                self.outputs.chain(inst);
+                self.summary.vague |=
+                    self.outputs.pointer(inst.word(2)).is_some_and(|pointer| !pointer.exact);
+            }
             Op::Load => self.load(inst),
             Op::Store => {
                 let Some(pointer) = self.outputs.pointer(inst.word(1)) else { return false };
@@ -155,30 +227,29 @@ impl<'m, 'a> Flow<'m, 'a> {
                     .flatten();
                 let in_place = self.outputs.slots(pointer, kept.unwrap_or(0));
                 self.summary.kept |= in_place;
+                if in_place != 0 {
+                    self.written_back.set(loaded, true);
+                }
                 self.write(
                     self.outputs.sure_slots(pointer, 0xf) & !in_place,
                     self.outputs.slots(pointer, 0xf),
                 );
                 return kept.is_some();
             }
-            Op::CopyMemory => {
-                self.read(self.reach(inst.word(2)));
-                self.store(inst.word(1));
-            }
-            Op::ExtInst
-                if Some(inst.word(3)) == self.glsl
-                    && [GlslStd450Op::Modf as u32, GlslStd450Op::Frexp as u32]
-                        .contains(&inst.word(4)) =>
-            {
-                self.store(inst.word(6));
-            }
-            _ if self.module.is_non_semantic(inst) => {}
-            _ => inst.for_each_possible_id(|_, id| {
-                if self.outputs.pointer(id).is_some() {
+            _ => {
+                let (read, write) = self.effect(inst);
+                for (id, _) in read {
                     self.read(self.reach(id));
-                    self.write(0, self.reach(id));
+                    // What else an instruction does with a pointer is not known.
+                    self.write(0, if inst.is(Op::CopyMemory) { 0 } else { self.reach(id) });
                 }
-            }),
+                if let Some(pointer) = write.and_then(|id| self.outputs.pointer(id)) {
+                    self.write(
+                        self.outputs.sure_slots(pointer, 0xf),
+                        self.outputs.slots(pointer, 0xf),
+                    );
+                }
+            }
         }
         false
     }
@@ -204,12 +275,6 @@ impl<'m, 'a> Flow<'m, 'a> {
     /// All that `id` may point to; nothing if it is no pointer into an output.
     fn reach(&self, id: Id) -> Slots {
         self.outputs.pointer(id).map_or(0, |pointer| self.outputs.slots(pointer, 0xf))
-    }
-
-    fn store(&mut self, id: Id) {
-        if let Some(pointer) = self.outputs.pointer(id) {
-            self.write(self.outputs.sure_slots(pointer, 0xf), self.reach(id));
-        }
     }
 
     fn read(&mut self, slots: Slots) {

@@ -39,10 +39,10 @@ pub(super) struct Fetched<'f> {
 
 impl Fetched<'_> {
     pub fn check(&self, module: &Module) -> Result<()> {
-        if self.output.open {
+        if self.output.uneven {
             return Err(module.unsupported(
                 self.output.variable,
-                "specialization sizes an output array that is read before it is written",
+                "specialization sizes an inner array of an output that is read before it is written",
             ));
         }
         Ok(())
@@ -53,7 +53,7 @@ impl Fetched<'_> {
 /// some path leaves unwritten keeps the attachment's value too.
 pub(super) fn fetched<'f>(flow: &'f Flow<'f, 'f>, entry: EntryPoint<'f>) -> Vec<Fetched<'f>> {
     let summary = flow.summary(entry);
-    let read_first = summary.read_first | summary.kept & !summary.must_write;
+    let read_first = summary.read_first;
     let mut fetched = Vec::new();
     for output in flow.outputs.of(entry) {
         // Before SPIR-V 1.4 an interface may list a variable twice, and invalid ones may overlap.
@@ -61,9 +61,10 @@ pub(super) fn fetched<'f>(flow: &'f Flow<'f, 'f>, entry: EntryPoint<'f>) -> Vec<
         if output.leaves.iter().all(|leaf| leaf.slots() & read_first & !taken == 0) {
             continue;
         }
-        for leaf in &output.leaves {
+        // An element that specialization leaves out is stored to the first, which so comes last.
+        for leaf in output.leaves.iter().rev() {
             let slots = leaf.slots() & (read_first | !summary.must_write);
-            if slots != 0 {
+            if slots != 0 || output.open.is_some() && leaf.path[0] == 0 {
                 fetched.push(Fetched {
                     output,
                     leaf,
@@ -106,8 +107,11 @@ pub(super) fn fill(
                 .unwrap_or_else(|| zero(editor, scalar));
             let value = narrow(editor, texel, scalar, leaf.component, leaf.number);
             if !leaf.path.is_empty() {
-                let indices: Vec<Id> =
+                let mut indices: Vec<Id> =
                     leaf.path.iter().map(|&index| editor.int(index as i32)).collect();
+                if let Some(length) = output.open.filter(|_| leaf.path[0] != 0) {
+                    indices[0] = index_or_first(module, editor, leaf.path[0], length);
+                }
                 let ty = editor.pointer(StorageClass::Output, leaf.ty);
                 pointer = editor.value(Op::AccessChain, ty, &[&[pointer], &indices[..]].concat());
             }
@@ -115,4 +119,15 @@ pub(super) fn fill(
         }
     }
     Ok(())
+}
+
+/// `index < length ? index : 0`.
+fn index_or_first(module: &Module, editor: &mut Editor, index: u32, length: Id) -> Id {
+    let ty = module.type_of(length).unwrap_or(0);
+    let words = if module.number(ty).is_some_and(|number| number.width > 32) { 2 } else { 1 };
+    let [index, first] =
+        [index, 0].map(|value| editor.constant(Op::Constant, ty, &[value, 0][..words]));
+    let boolean = editor.ty(Op::TypeBool, &[]);
+    let exists = editor.value(Op::ULessThan, boolean, &[index, length]);
+    editor.value(Op::Select, ty, &[exists, index, first])
 }

@@ -52,6 +52,10 @@ impl<'m, 'a> Lanes<'m, 'a> {
         );
     }
 
+    pub fn is_tracked(&self, value: Id) -> bool {
+        self.get(value).source == value
+    }
+
     /// The components of `source` that are used, once all is visited and [settled](Self::settle).
     pub fn used(&self, source: Id) -> u8 {
         self.used.get(source)

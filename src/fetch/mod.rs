@@ -1,15 +1,17 @@
 //! Turns framebuffer fetch into input attachment reads.
 //!
 //! Fetch arrives in two forms. `tiles` follows `SPV_EXT_shader_tile_image`'s images to the
-//! attachments they name, and `tile_edits` rewrites them. `flow` finds outputs that are read before
-//! they are written, which `inout` then fills from their attachments. Both read through `reader`.
-//! Binding the attachments and ordering the reads is left to the layer.
+//! attachments they name, and `tile_edits` rewrites them. `flow` and `paths` find outputs that are read
+//! before they are written, which `inout` then fills from their attachments. Both forms read through
+//! `reader`. Binding the attachments and ordering the reads is left to the layer.
 
 mod flow;
 mod inout;
 mod lanes;
 mod outputs;
+mod paths;
 mod reader;
+mod relevance;
 mod tile_edits;
 mod tiles;
 
@@ -282,10 +284,8 @@ fn choose_inputs(module: &Module, attachments: impl Iterator<Item = Attachment>)
             let array = module
                 .type_of(inst.word(1))
                 .and_then(|ty| module.def_as(module.pointee(ty)?, Op::TypeArray));
-            // Word 3 of a specialization constant is its default.
-            let count = array
-                .and_then(|array| module.def(array.word(3)))
-                .map_or(1, |length| length.word(3));
+            let count =
+                array.and_then(|array| module.default_value(array.word(3))).unwrap_or(1) as u32;
             index = inst.word(3).saturating_add(count).max(index);
         }
     }

@@ -2,6 +2,7 @@
 
 use rspirv::spirv::{Decoration, Op, StorageClass};
 
+use super::fragment_entries;
 use super::tiles::bits;
 use crate::error::{Error, Result};
 use crate::limits::{COLOR_LOCATIONS, OUTPUT_PARTS};
@@ -40,8 +41,10 @@ pub(super) struct Output<'a> {
     pub variable: Instruction<'a>,
     /// At most one for each slot.
     pub leaves: Vec<Leaf>,
-    /// Whether specialization sizes an array in it, so that `leaves` may run past its end.
-    pub open: bool,
+    /// Its length, if it is an array that specialization sizes. `leaves` then runs as far as it can.
+    pub open: Option<Id>,
+    /// Whether specialization sizes an array further in, so that no location after that is known.
+    pub uneven: bool,
 }
 
 /// What a pointer into an output may point to.
@@ -89,7 +92,7 @@ impl<'m, 'a> Outputs<'m, 'a> {
                 continue;
             }
             let decoration = |decoration| module.decoration(id, decoration);
-            let mut output = Output { variable, leaves: Vec::new(), open: false };
+            let mut output = Output { variable, leaves: Vec::new(), open: None, uneven: false };
             // The second source of dual-source blending has no attachment.
             let is_first_source = decoration(Decoration::Index).unwrap_or(0) == 0;
             let mut location =
@@ -109,7 +112,44 @@ impl<'m, 'a> Outputs<'m, 'a> {
             all.outputs.push(output);
             all.define(id, pointer);
         }
+        // Entry points may give their variables overlapping locations.
+        if all.outputs.iter().any(|output| output.open.is_some())
+            && fragment_entries(module).nth(1).is_none()
+        {
+            all.end_open_arrays();
+        }
         Ok(all)
+    }
+
+    /// The leaves that exist however the module is specialized.
+    pub fn certain_leaves(&self) -> impl Iterator<Item = &Leaf> {
+        let even = self.outputs.iter().filter(|output| !output.uneven);
+        even.flat_map(|output| {
+            output.leaves.iter().filter(|leaf| output.open.is_none() || leaf.path[0] == 0)
+        })
+    }
+
+    /// Ends each array of open size before the first element that would collide with another output.
+    fn end_open_arrays(&mut self) {
+        let mut taken: [Slots; 3] = [0; 3];
+        for leaf in self.certain_leaves() {
+            // A location holds numbers of one kind.
+            for (scalar, taken) in taken.iter_mut().enumerate() {
+                *taken |= if scalar == leaf.number.scalar as usize {
+                    leaf.slots()
+                } else {
+                    0xf << (leaf.location * 4)
+                };
+            }
+        }
+        for output in self.outputs.iter_mut().filter(|output| output.open.is_some()) {
+            let collides = |leaf: &&Leaf| {
+                leaf.path[0] != 0 && leaf.slots() & taken[leaf.number.scalar as usize] != 0
+            };
+            if let Some(end) = output.leaves.iter().find(collides).map(|leaf| leaf.path[0]) {
+                output.leaves.retain(|leaf| leaf.path[0] < end);
+            }
+        }
     }
 
     /// Adds the leaves of a `ty` at `location`, and moves `location` past it. The parser's limit on
@@ -150,7 +190,11 @@ impl<'m, 'a> Outputs<'m, 'a> {
             Op::TypeMatrix => inst.word(3),
             Op::TypeArray => {
                 let length = module.integer(inst.word(3));
-                output.open |= length.is_none();
+                match length {
+                    None if path.is_empty() => output.open = Some(inst.word(3)),
+                    None => output.uneven = true,
+                    Some(_) => {}
+                }
                 length.unwrap_or(i64::MAX).clamp(0, COLOR_LOCATIONS as i64) as u32
             }
             _ => 0,
@@ -217,21 +261,41 @@ impl<'m, 'a> Outputs<'m, 'a> {
     pub fn chain(&mut self, inst: Instruction) {
         let Some(mut pointer) = self.pointer(inst.word(3)) else { return };
         for &index in inst.tail(4).iter().take(u8::MAX.into()) {
-            match self.module.integer(index) {
-                None => pointer.exact = false,
-                Some(index) => {
-                    for (bit, leaf) in self.leaves(pointer) {
-                        match leaf.path.get(usize::from(pointer.depth)) {
-                            Some(&step) if i64::from(step) == index => {}
-                            Some(_) => pointer.leaves[bit / 64] &= !(1 << (bit % 64)),
-                            None => pointer.lane = Some(index.clamp(0, 4) as u8),
-                        }
+            pointer = self.step(pointer, self.constant_index(pointer, index));
+        }
+        self.define(inst.word(2), pointer);
+    }
+
+    /// The value of an index into `pointer`. `k < length ? k : 0`, by which `inout` fills an array of
+    /// open size, counts as `k`, since it reaches that element whenever there is one.
+    pub fn constant_index(&self, pointer: Pointer, index: Id) -> Option<i64> {
+        let module = self.module;
+        module.integer(index).or_else(|| {
+            let length =
+                self.outputs[pointer.output as usize].open.filter(|_| pointer.depth == 0)?;
+            let select = module
+                .def_as(index, Op::Select)
+                .filter(|select| module.integer(select.word(5)) == Some(0))?;
+            let test = module.def_as(select.word(3), Op::ULessThan)?;
+            module.integer(select.word(4)).filter(|_| test.tail(3) == [select.word(4), length])
+        })
+    }
+
+    /// `pointer` with one more index, if that is known, or with any.
+    pub fn step(&self, mut pointer: Pointer, index: Option<i64>) -> Pointer {
+        match index {
+            None => pointer.exact = false,
+            Some(index) => {
+                for (bit, leaf) in self.leaves(pointer) {
+                    match leaf.path.get(usize::from(pointer.depth)) {
+                        Some(&step) if i64::from(step) == index => {}
+                        Some(_) => pointer.leaves[bit / 64] &= !(1 << (bit % 64)),
+                        None => pointer.lane = Some(index.clamp(0, 4) as u8),
                     }
                 }
             }
-            pointer.depth = pointer.depth.saturating_add(1);
         }
-        self.define(inst.word(2), pointer);
+        Pointer { depth: pointer.depth.saturating_add(1), ..pointer }
     }
 
     /// The slots that `pointer` may reach. Of a whole vector, only the components in `lanes` count.
@@ -248,7 +312,8 @@ impl<'m, 'a> Outputs<'m, 'a> {
 
     /// The slots that a store through `pointer` is sure to write, of the components in `lanes`.
     pub fn sure_slots(&self, pointer: Pointer, lanes: u8) -> Slots {
-        let open = pointer.depth == 0 && self.outputs[pointer.output as usize].open;
+        let output = &self.outputs[pointer.output as usize];
+        let open = pointer.depth == 0 && (output.open.is_some() || output.uneven);
         if pointer.exact && !open { self.slots(pointer, lanes) } else { 0 }
     }
 }

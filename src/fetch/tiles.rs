@@ -2,10 +2,11 @@
 
 use rspirv::spirv::{Decoration, Dim, Op};
 
-use super::Attachment;
+use super::outputs::Outputs;
+use super::{Attachment, fragment_entries};
 use crate::error::{Error, Result};
 use crate::limits::COLOR_LOCATIONS;
-use crate::module::{Id, IdMap, Image, Instruction, Module, Section};
+use crate::module::{Id, IdMap, Image, Instruction, Module, Scalar, Section};
 
 /// A bit for each location. For an array, it is the location of its first element.
 pub(super) type Locations = u32;
@@ -47,8 +48,8 @@ pub(super) struct Tiles<'m, 'a> {
     /// Marks tile types, and values of those types.
     marked: IdMap<bool>,
     locations: IdMap<Locations>,
-    /// Where variables start. An array of open size ends before the next one.
-    starts: Locations,
+    /// For each [`Scalar`], the locations before which an array of open size has to end.
+    ends: [Locations; 3],
     /// The functions that were followed, callers first.
     pub functions: Vec<usize>,
     /// The instructions in them that read an attachment.
@@ -65,7 +66,7 @@ impl<'m, 'a> Tiles<'m, 'a> {
             kinds: module.id_map(),
             marked: module.id_map(),
             locations: module.id_map(),
-            starts: 0,
+            ends: [0; 3],
             functions: Vec::new(),
             reads: Vec::new(),
             carriers: Vec::new(),
@@ -76,8 +77,15 @@ impl<'m, 'a> Tiles<'m, 'a> {
             }
         }
         // Entry points may give their variables overlapping locations.
-        if module.entry_points().nth(1).is_some() {
-            tiles.starts = 0;
+        if fragment_entries(module).nth(1).is_some() {
+            tiles.ends = [0; 3];
+        } else if module.variables().any(|variable| tiles.kinds.get(variable.word(1)) == Kind::Open)
+        {
+            // An attachment has the kind of number that is written to it.
+            for leaf in Outputs::new(module, fragment_entries(module))?.certain_leaves() {
+                let others = (0..3).filter(|&scalar| scalar != leaf.number.scalar as usize);
+                others.for_each(|scalar| tiles.ends[scalar] |= 1 << leaf.location);
+            }
         }
         let mut functions = module.call_order(roots)?;
         functions.reverse();
@@ -144,7 +152,7 @@ impl<'m, 'a> Tiles<'m, 'a> {
                         Error::limit("colour locations", COLOR_LOCATIONS).at(inst)
                     })?;
                     self.locations.set(inst.word(2), bit);
-                    self.starts |= bit;
+                    self.ends = self.ends.map(|ends| ends | bit);
                 }
                 Kind::Other
             }
@@ -177,7 +185,7 @@ impl<'m, 'a> Tiles<'m, 'a> {
             {
                 let mut locations = self.locations(inst.word(3));
                 for step in self.steps(inst)? {
-                    locations = self.advance(locations, step);
+                    locations = self.advance(locations, step, inst.word(1));
                 }
                 self.locations.set(inst.word(2), locations);
             }
@@ -226,16 +234,20 @@ impl<'m, 'a> Tiles<'m, 'a> {
         indices.iter().map(step).collect()
     }
 
-    fn advance(&self, from: Locations, step: Step) -> Locations {
+    fn advance(&self, from: Locations, step: Step, ty: Id) -> Locations {
         let element = |index: u32| from.checked_shl(index.saturating_mul(step.stride)).unwrap_or(0);
         match (step.index, step.length) {
             (Ok(index), Some(length)) if index >= length => 0,
             (Ok(index), _) => element(index),
             (Err(_), Some(length)) => (0..length).fold(0, |all, index| all | element(index)),
             (Err(_), None) => {
+                let module = self.module;
+                let image = module.image(module.innermost(module.pointee(ty).unwrap_or(ty)));
+                let number = image.and_then(|image| module.number(image.sampled_type()));
+                let ends = self.ends[number.map_or(Scalar::Float, |number| number.scalar) as usize];
                 let next = |&last: &Locations| {
                     last.checked_shl(step.stride.max(1))
-                        .map(|next| next & !self.starts)
+                        .map(|next| next & !ends)
                         .filter(|&next| next != 0)
                 };
                 std::iter::successors(Some(from), next).fold(0, |all, locations| all | locations)

@@ -36,7 +36,12 @@ impl<'m, 'a> Survey<'m, 'a> {
                 }
                 Op::GroupDecorate => {
                     let grouped = group() & (INTERPOLATION | UNINTERPOLATED);
-                    inst.tail(2).iter().for_each(|&id| survey.add(id, grouped));
+                    for &id in inst.tail(2) {
+                        survey.add(id, grouped);
+                        if survey.is_block(target) {
+                            survey.blocks.set(id, true);
+                        }
+                    }
                 }
                 Op::GroupMemberDecorate => {
                     let grouped = group();

@@ -187,7 +187,7 @@ impl<'a> Lowering<'_, 'a> {
     /// With `maintenance8`, the capability also allows `Offset` where nothing is gathered.
     fn other(&mut self, lookup: Lookup) -> Result<()> {
         let (module, inst) = (self.module, lookup.inst);
-        let (coordinate, offset) = (inst.word(4), lookup.value());
+        let (coordinate, offset) = (inst.word(lookup.coordinate_at()), lookup.value());
         if module.def(offset).is_some_and(|def| def.op().is_constant()) {
             lookup.respell(&mut self.words, coordinate, Some(offset));
         } else if lookup.access == Access::Fetch {

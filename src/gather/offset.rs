@@ -16,6 +16,7 @@ const WITH_ID: u32 = 0x3ff;
 pub(crate) enum Access {
     Gather,
     Sample,
+    /// Reads or writes one, at an integer coordinate.
     Fetch,
 }
 
@@ -28,7 +29,8 @@ impl Access {
             ImageGather | ImageDrefGather | ImageSparseGather | ImageSparseDrefGather => {
                 (Access::Gather, 6)
             }
-            ImageFetch | ImageSparseFetch => (Access::Fetch, 5),
+            ImageFetch | ImageSparseFetch | ImageRead | ImageSparseRead => (Access::Fetch, 5),
+            ImageWrite => (Access::Fetch, 4),
             ImageSampleImplicitLod
             | ImageSampleExplicitLod
             | ImageSampleProjImplicitLod
@@ -69,6 +71,11 @@ impl<'a> Lookup<'a> {
         ImageOperands::from_bits_retain(self.inst.word(self.mask_at))
     }
 
+    /// The word that holds the coordinate.
+    pub fn coordinate_at(self) -> usize {
+        if self.inst.is(Op::ImageWrite) { 2 } else { 4 }
+    }
+
     pub fn has_four(self) -> bool {
         self.operand.intersects(FOUR)
     }
@@ -90,7 +97,7 @@ impl<'a> Lookup<'a> {
     pub fn respell(self, words: &mut Vec<u32>, coordinate: Id, constant: Option<Id>) {
         words.clear();
         words.extend_from_slice(self.inst.tail(1));
-        words[3] = coordinate;
+        words[self.coordinate_at() - 1] = coordinate;
         words.remove(self.place_of(self.operand) - 1);
         let mut mask = self.mask() - self.operand;
         if let Some(constant) = constant {
@@ -122,11 +129,26 @@ pub(crate) fn components<'m>(
     module: &'m Module,
     offset: Id,
 ) -> impl Iterator<Item = Option<i32>> + 'm {
+    // An offset is signed, whatever its type says.
+    components_by(module, offset, |id| module.integer(id).map(|value| value as i32))
+}
+
+/// The components of an offset if nothing is specialized.
+pub(crate) fn defaults<'m>(
+    module: &'m Module,
+    offset: Id,
+) -> impl Iterator<Item = Option<i32>> + 'm {
+    components_by(module, offset, |id| module.default_value(id))
+}
+
+fn components_by<'m>(
+    module: &'m Module,
+    offset: Id,
+    value: impl Fn(Id) -> Option<i32> + 'm,
+) -> impl Iterator<Item = Option<i32>> + 'm {
     let def = module.def(offset);
     let parts = def.filter(|def| is_composite(*def)).map_or(&[][..], |def| def.tail(3));
     let is_null = def.is_some_and(|def| def.is(Op::ConstantNull));
-    let whole = parts.is_empty().then(|| if is_null { Some(0) } else { module.integer(offset) });
-    let values = parts.iter().take(4).map(|&part| module.integer(part)).chain(whole);
-    // An offset is signed, whatever its type says.
-    values.map(|value| value.map(|value| value as i32))
+    let whole = parts.is_empty().then(|| if is_null { Some(0) } else { value(offset) });
+    parts.iter().take(4).map(move |&part| value(part)).chain(whole)
 }

@@ -26,6 +26,7 @@ const HIGHEST: f32 = 1.5 - 1.0 / 1024.0;
 /// The declarations that every shift uses.
 #[derive(Clone, Copy)]
 struct Shared {
+    float_controls_2: bool,
     glsl: Id,
     float: Id,
     vec2: Id,
@@ -37,7 +38,7 @@ struct Shared {
 }
 
 impl Shared {
-    fn declare(editor: &mut Editor) -> Self {
+    fn declare(module: &Module, editor: &mut Editor) -> Self {
         editor.capability(Capability::ImageQuery);
         let (float, int) = (editor.scalar(Scalar::Float), editor.scalar(Scalar::Signed));
         let (vec2, ivec2) = (editor.vector(float, 2), editor.vector(int, 2));
@@ -46,7 +47,8 @@ impl Shared {
             editor.constant(Op::ConstantComposite, vec2, &[value, value])
         });
         let (glsl, base_level) = (editor.import("GLSL.std.450"), editor.int(0));
-        Shared { glsl, float, vec2, ivec2, base_level, half, lowest, highest }
+        let float_controls_2 = module.has_capability(Capability::FloatControls2);
+        Shared { float_controls_2, glsl, float, vec2, ivec2, base_level, half, lowest, highest }
     }
 }
 
@@ -80,7 +82,7 @@ impl Shifter {
         lookup: Lookup,
         offset: Id,
     ) -> Result<Id> {
-        let shared = *self.shared.get_or_insert_with(|| Shared::declare(editor));
+        let shared = *self.shared.get_or_insert_with(|| Shared::declare(module, editor));
         let frame = match self.frame {
             Some(frame) if frame.gather == lookup.inst.offset() => frame,
             _ => *self.frame.insert(measure(module, editor, lookup, shared)?),
@@ -90,8 +92,8 @@ impl Shifter {
         let u = editor.value(Op::FAdd, vec2, &[frame.texels, offset]);
         let below = editor.value(Op::FSub, vec2, &[u, shared.half]);
         // Fused or reordered, these would round otherwise than the sampler's own.
-        editor.decorate(u, Decoration::NoContraction, &[]);
-        editor.decorate(below, Decoration::NoContraction, &[]);
+        keep_exact(editor, shared, u);
+        keep_exact(editor, shared, below);
         let first = editor.value(Op::ExtInst, vec2, &[glsl, GlslStd450Op::Floor as u32, below]);
         let lowest = editor.value(Op::FAdd, vec2, &[first, shared.lowest]);
         let highest = editor.value(Op::FAdd, vec2, &[first, shared.highest]);
@@ -102,6 +104,15 @@ impl Shifter {
             Some((whole, vec3)) => editor.value(Op::VectorShuffle, vec3, &[moved, whole, 0, 1, 4]),
             None => moved,
         })
+    }
+}
+
+/// Forbids fusing or reordering. Modules with fast-math defaults may not use `NoContraction`.
+fn keep_exact(editor: &mut Editor, shared: Shared, value: Id) {
+    if shared.float_controls_2 {
+        editor.decorate(value, Decoration::FPFastMathMode, &[0]);
+    } else {
+        editor.decorate(value, Decoration::NoContraction, &[]);
     }
 }
 
@@ -143,7 +154,7 @@ fn measure(module: &Module, editor: &mut Editor, lookup: Lookup, shared: Shared)
         _ => editor.value(Op::VectorShuffle, vec2, &[coordinate, coordinate, 0, 1]),
     };
     let texels = editor.value(Op::FMul, vec2, &[plane, size]);
-    editor.decorate(texels, Decoration::NoContraction, &[]);
+    keep_exact(editor, shared, texels);
     let layered = image.arrayed().then(|| (coordinate, editor.vector(float, 3)));
     Ok(Frame { gather: inst.offset(), size, texels, layered })
 }

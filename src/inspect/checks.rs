@@ -6,7 +6,7 @@ use rspirv::spirv::Op;
 
 use super::{Limits, Source};
 use crate::error::{Cause, Error, Result, Site};
-use crate::gather::offset::{Access, Lookup, components};
+use crate::gather::offset::{Access, Lookup, components, defaults};
 use crate::module::{Instruction, Module, Section};
 
 /// A rule that an instruction can break.
@@ -103,10 +103,10 @@ fn component(module: &Module, inst: Instruction) -> Option<(Check, String)> {
     let is = match (module.integer(id), constant) {
         (Some(0..=3), _) => return None,
         (Some(value), _) => value.to_string(),
-        (None, Some(def)) if def.is(Op::SpecConstant) && def.word(3) > 3 => {
-            format!("{} unless it is specialized", def.word(3) as i32)
+        (None, Some(def)) if def.is(Op::SpecConstant) || def.is(Op::SpecConstantOp) => {
+            let default = module.default_value(id).filter(|value| !(0..=3).contains(value))?;
+            format!("{default} unless it is specialized")
         }
-        (None, Some(def)) if def.is(Op::SpecConstant) || def.is(Op::SpecConstantOp) => return None,
         (None, _) => "not an integer constant".into(),
     };
     Some((
@@ -123,10 +123,10 @@ fn offset(module: &Module, lookup: Lookup, limits: &Limits) -> Option<(Check, St
         _ => (Check::TexelOffset, "texel-offset", limits.min_texel_offset, limits.max_texel_offset),
     };
     let outside = lookup.offsets(module).iter().filter(|&&offset| {
-        components(module, offset).flatten().any(|value| !(min..=max).contains(&value))
+        defaults(module, offset).flatten().any(|value| !(min..=max).contains(&value))
     });
     let spell = |&offset| {
-        let parts = components(module, offset).map(|v| v.map_or("?".into(), |v| v.to_string()));
+        let parts = defaults(module, offset).map(|v| v.map_or("?".into(), |v| v.to_string()));
         format!("({})", parts.collect::<Vec<String>>().join(", "))
     };
     let outside: Vec<_> = outside.map(spell).collect();
@@ -135,5 +135,8 @@ fn offset(module: &Module, lookup: Lookup, limits: &Limits) -> Option<(Check, St
         [one] => format!("the offset {one} is"),
         several => format!("the offsets {} are", several.join(", ")),
     };
-    Some((check, format!("{subject} outside the {kind} limits, {min} to {max}")))
+    let fixed =
+        |&offset| components(module, offset).flatten().any(|value| !(min..=max).contains(&value));
+    let unless = if lookup.offsets(module).iter().any(fixed) { "" } else { ", unless specialized" };
+    Some((check, format!("{subject} outside the {kind} limits, {min} to {max}{unless}")))
 }

@@ -213,7 +213,7 @@ impl<'n, 'a> Spreader<'n, 'a> {
                 Op::TypeStruct => inst.tail(2).len() as u32,
                 Op::TypeMatrix => inst.word(3),
                 Op::TypeArray if next.is_some() || !is_numeric(module, ty) => {
-                    length(module, inst.word(3))
+                    module.default_value(inst.word(3)).unwrap_or(1) as u32
                 }
                 _ => continue,
             };
@@ -244,12 +244,6 @@ impl<'n, 'a> Spreader<'n, 'a> {
 
 fn is_numeric(module: &Module, array: Id) -> bool {
     module.number(module.innermost(array)).is_some()
-}
-
-/// An array's length, or its default. One that specialization computes counts as 1.
-fn length(module: &Module, id: Id) -> u32 {
-    let constant = module.def_as(id, Op::Constant).or(module.def_as(id, Op::SpecConstant));
-    constant.map_or(1, |constant| constant.word(3))
 }
 
 /// Lists a scalar or vector from location `next` on, and gives the location after it.

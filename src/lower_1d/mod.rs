@@ -28,9 +28,9 @@ pub(crate) fn run(module: &Module) -> Result<Option<Vec<u32>>> {
     editor.remove_capability(Capability::Sampled1D);
     editor.remove_capability(Capability::Image1D);
     let merged = types::lower(module, &mut editor);
-    let mut pass = Lowering { module, editor, offsets: BTreeMap::new(), words: Vec::new() };
+    let mut pass = Lowering { module, editor, merged, offsets: BTreeMap::new(), words: Vec::new() };
     for inst in module.section(Section::Functions) {
-        merged.apply(inst, &mut pass.editor);
+        pass.merged.apply(inst, &mut pass.editor);
         let Some(form) = Form::of(inst.op()) else { continue };
         if let Some(image) = pass.image_1d(inst, form)? {
             match form {
@@ -109,6 +109,7 @@ impl Form {
 struct Lowering<'m, 'a> {
     module: &'m Module<'a>,
     editor: Editor<'m, 'a>,
+    merged: types::Merged,
     /// The 2D form of each constant offset.
     offsets: BTreeMap<Id, Id>,
     /// The instruction being rewritten.
@@ -165,6 +166,9 @@ impl<'a> Lowering<'_, 'a> {
         self.editor.replace(inst);
         self.words.clear();
         self.words.extend_from_slice(inst.words());
+        if inst.is(Op::UntypedImageTexelPointerEXT) {
+            self.words[3] = self.merged.resolve(inst.word(3));
+        }
         let at = access.image + 1;
         self.words[at] = self.coordinate(inst, inst.word(at), image, access.coordinate)?;
 
@@ -182,7 +186,11 @@ impl<'a> Lowering<'_, 'a> {
             if mask.contains(bit) {
                 let value = inst.word(at);
                 let number = self.number(inst, value, 1)?;
-                self.words[at] = if bit == ImageOperands::CONST_OFFSET {
+                // A constant `Offset` stays one too, so that `gather` can make it a `ConstOffset`.
+                let is_constant = self.module.def(value).is_some_and(|def| def.op().is_constant());
+                self.words[at] = if bit == ImageOperands::CONST_OFFSET
+                    || bit == ImageOperands::OFFSET && is_constant
+                {
                     self.constant_offset(value, number)
                 } else {
                     let zero = zero(&mut self.editor, number);

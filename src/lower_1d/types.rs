@@ -12,7 +12,7 @@ use crate::module::{Id, IdMap, Image, Instruction, Module, Section};
 pub(super) struct Merged(IdMap<Id>);
 
 impl Merged {
-    fn resolve(&self, id: Id) -> Id {
+    pub fn resolve(&self, id: Id) -> Id {
         match self.0.get(id) {
             0 => id,
             kept => kept,

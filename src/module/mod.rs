@@ -2,6 +2,7 @@
 
 mod calls;
 mod decorations;
+mod fold;
 mod grammar;
 mod id_map;
 mod instruction;
@@ -17,6 +18,7 @@ use rspirv::spirv::{Capability, ExecutionMode, ExecutionModel, Op};
 pub use self::calls::Function;
 pub(crate) use self::decorations::QUALITIES;
 pub use self::decorations::{BuiltInInput, Decorated};
+pub(crate) use self::fold::fold;
 pub(crate) use self::grammar::opcode_name;
 pub use self::id_map::IdMap;
 pub use self::instruction::{Instruction, Instructions, capabilities, declarations, instructions};

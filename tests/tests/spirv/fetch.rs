@@ -107,3 +107,19 @@ fn usage_has_modes_and_writes() {
     assert_eq!((usage.written, usage.early_fragment_tests), (0b100, true));
     assert_eq!(reads("depth-stencil.frag", "main"), [(Depth, 1, false), (Stencil, 1, true)]);
 }
+
+#[test]
+fn an_array_of_open_size_ends_at_an_output_of_another_kind() {
+    let source = "#extension GL_EXT_shader_tile_image : require
+        layout(constant_id = 0) const int count = 1;
+        layout(location = 0) tileImageEXT attachmentEXT last[count];
+        layout(location = 0) flat in int i;
+        layout(location = 1) out vec4 color;
+        layout(location = 3) out uint mask;
+        void main() { color = colorAttachmentReadEXT(last[i]); mask = 1; }";
+    let usage = fetch::usage(&Case::new("open.frag", source).words, "main", false).unwrap();
+    assert_eq!(
+        usage.reads.iter().map(|read| read.attachment).collect::<Vec<_>>(),
+        [0, 1, 2].map(Color)
+    );
+}

@@ -20,6 +20,10 @@ fn fetches(main: &str, expected: &[(u32, u8)]) {
         void scale() {{ o *= 2; }}
         void give(out vec4 to) {{ to = vec4(1); }}
         void change(inout vec4 it) {{ it += 1; }}
+        int global;
+        void set_at(int k) {{ a[k] = vec4(1); }}
+        void advance(inout int k) {{ k++; }}
+        void advance_global() {{ global++; }}
         void main() {{ {main} }}"
     );
     check(&Case::new("inout.frag", &source), expected);
@@ -120,4 +124,85 @@ fn an_initializer_is_a_write() {
         &Case::new("initialized.spvasm", &text.replace("%pointer Output", "%pointer Output %ones")),
         &[],
     );
+}
+
+#[test]
+fn constant_conditions() {
+    fetches("const bool on = false; vec4 c = vec4(i); if (on) c *= o; o = c;", &[]);
+    fetches("const bool on = true; if (on) o = vec4(1); o *= 2;", &[]);
+    fetches("const bool on = false; if (on) o = vec4(1); o *= 2;", &[(0, 0xf)]);
+    fetches("switch (1) { case 1: o = vec4(1); break; default: break; } o *= 2;", &[]);
+    fetches("while (true) { o = vec4(1); if (i > 0) break; } o *= 2;", &[]);
+    fetches("while (true) { if (i > 0) break; o = vec4(1); } o *= 2;", &[(0, 0xf)]);
+    fetches("while (true) { o = vec4(1); break; } a[0] *= o; a[1] = o;", &[(1, 0xf)]);
+}
+
+#[test]
+fn an_index_that_has_not_changed() {
+    const BOTH: &[(u32, u8)] = &[(1, 0xf), (2, 0xf)];
+    fetches("a[i] = vec4(1); a[i].a *= 2;", &[]);
+    fetches("int k = i / 2; a[k] = vec4(1); if (gl_FragCoord.x > 1) a[k] *= 2;", &[]);
+    fetches("for (int k = 0; k < i; k++) { a[k] = vec4(1); a[k].a *= 2; }", &[]);
+    fetches("global = i; set_at(global); a[global] *= 2;", &[]);
+    fetches("a[i].r = 1; a[i] *= 2;", BOTH);
+    fetches("int k = i; a[k] = vec4(1); k++; a[k] *= 2;", BOTH);
+    fetches("int k = i; a[k] = vec4(1); advance(k); a[k] *= 2;", BOTH);
+    fetches("global = i; a[global] = vec4(1); advance_global(); a[global] *= 2;", BOTH);
+    fetches("int k = i; a[k] = vec4(1); frexp(gl_FragCoord.x, k); a[k] *= 2;", BOTH);
+    fetches("int k = i; a[k] = vec4(1); do { a[k] *= 2; k = int(a[k].x); } while (k > 0);", BOTH);
+}
+
+#[test]
+fn loops_over_an_output() {
+    fetches("for (int k = 0; k < 4; k++) o[k] = i; if (o.a < 0.5) discard;", &[]);
+    fetches("for (int k = 0; k < 3; k++) o[k] = i; if (o.a < 0.5) discard;", &[(0, 0xf)]);
+    fetches("for (int k = 1; k >= 0; k--) set_at(k); o = a[i];", &[]);
+    fetches(
+        "for (int k = 0; k < 2; k++) { if (k == i) continue; set_at(k); } a[1] *= 2; a[0] = a[1];",
+        &[(2, 0xf)],
+    );
+    fetches("a[0] = vec4(1); for (int k = 1; k < 2; k++) a[k] = a[k - 1];", &[]);
+}
+
+#[test]
+fn a_return_that_an_optimizer_made_a_flag() {
+    let text = include_str!("../../shaders/fetch/merged-return.spvasm");
+    check(&Case::new("flag.spvasm", text), &[]);
+    check(
+        &Case::new(
+            "wrong.spvasm",
+            &text.replace("%false %1 %true %early", "%true %1 %false %early"),
+        ),
+        &[(0, 1)],
+    );
+}
+
+#[test]
+fn too_many_paths_count_as_a_read() {
+    let scatter: String = (0..24)
+        .map(|n| format!("int k{n} = 0; if (gl_FragCoord.x > {n}) k{n} = 1; o[k{n}] = 1;"))
+        .collect();
+    let source = format!(
+        "layout(location = 0) out vec4 o; void main() {{ {scatter} while (true) {{ o = vec4(1); break; }} o *= 2; }}"
+    );
+    assert!(fetch::needed(&Case::new("many.frag", &source).words, true));
+}
+
+#[test]
+fn an_array_that_specialization_sizes() {
+    let fetches = |main: &str, expected| {
+        let source = format!(
+            "layout(constant_id = 0) const int count = 2;
+            layout(location = 0) out vec4 a[count];
+            layout(location = 3) out vec4 next;
+            void main() {{ {main} }}"
+        );
+        check(&Case::new("open.frag", &source), expected);
+    };
+    fetches(
+        "for (int k = 0; k < count; k++) { a[k] = vec4(1); a[k].a *= 2; } next = vec4(1);",
+        &[],
+    );
+    fetches("a[0] = vec4(1); next += 1;", &[(3, 0xf)]);
+    fetches("a[0] = vec4(1); a[1] += 1; next = vec4(1);", &[(0, 0), (1, 0xf), (2, 0xf)]);
 }

@@ -237,3 +237,30 @@ fn too_many_pairs_in_too_many_calls_are_refused() {
     let error = inspect(&Case::new("many.frag", &source).words, &Limits::default()).unwrap_err();
     assert!(matches!(error.cause(), Cause::Limit { .. }), "{error}");
 }
+
+#[test]
+fn specialization_constants_count_with_their_defaults() {
+    let source = "layout(constant_id = 0) const int n = 2;
+        layout(location = 0) in vec4 a[n + 1];
+        layout(location = 0) out vec4 color;
+        layout(binding = 0) uniform sampler2D image;
+        void main() { color = textureOffset(image, a[0].xy, ivec2(n * 10, 0)) + textureOffset(image, a[0].xy, ivec2(n, 0)); }";
+    let report = report(&Case::new("defaults.frag", source));
+    assert_eq!(report.entry_points[0].inputs.len(), 3);
+    let messages: Vec<_> = report.findings.iter().map(|finding| &finding.message).collect();
+    assert_eq!(
+        messages,
+        ["the offset (20, 0) is outside the texel-offset limits, -8 to 7, unless specialized"]
+    );
+}
+
+#[test]
+fn offsets_of_storage_images_are_checked() {
+    let source =
+        include_str!("../../shaders/gather/storage.spvasm").replace(" Offset ", " ConstOffset ");
+    let report = report(&Case::new("storage.spvasm", &source));
+    assert_eq!(
+        report.findings.iter().map(|finding| finding.check).collect::<Vec<_>>(),
+        [Check::TexelOffset]
+    );
+}

@@ -37,3 +37,13 @@ fn every_version_with_and_without_debug_information() {
         assert_eq!(mended(&case.words, &options()).applied, [vkmend::Pass::Lower1d]);
     }
 }
+
+#[test]
+fn a_constant_offset_operand_can_still_become_a_const_offset() {
+    let source = include_str!("../../shaders/lower-1d/by-value.spvasm")
+        .replace("ConstOffset", "Offset")
+        .replace("OpCapability MinLod", "OpCapability MinLod\nOpCapability ImageGatherExtended");
+    let case = Case::new("offset.spvasm", &source);
+    let out = mended(&case.words, &Options { gather: Some(Default::default()), ..options() });
+    assert!(disassemble(&out.words).contains("Bias|ConstOffset|MinLod"));
+}

@@ -9,6 +9,7 @@ mod fetch;
 mod flat;
 mod gather;
 mod inout;
+mod inout_model;
 mod inspect;
 mod lower_1d;
 mod reader;
