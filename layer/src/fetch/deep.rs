@@ -37,6 +37,24 @@ pub unsafe fn link(arena: &Arena, structures: &[Loose]) -> *const c_void {
     structures.iter().rfold(std::ptr::null_mut(), link).cast()
 }
 
+/// A copy of a command's structure, with its chain and what the layer knows them to point to.
+///
+/// # Safety
+///
+/// `info` must be valid.
+pub unsafe fn copy_whole<T: vk::TaggedStructure + Copy>(arena: &Arena, info: *const T) -> *const T {
+    let mut copier = Copier { arena, dynamic: &[], unknown: None };
+    // SAFETY: as the caller promises; a tagged structure begins as a `Node` does.
+    unsafe {
+        let copy = std::ptr::from_mut(arena.keep(*info)).cast::<Node>();
+        let chain =
+            copier.chain((*copy).p_next.cast(), &[]).ok().filter(|_| copier.unknown.is_none());
+        (*copy).p_next = chain.unwrap_or(std::ptr::null()).cast_mut().cast();
+        copier.follow_pointers(copy);
+        copy.cast()
+    }
+}
+
 pub struct Copier<'a> {
     pub arena: &'a Arena,
     /// Arrays for dynamic state are ignored, and may dangle.
@@ -137,6 +155,13 @@ impl Copier<'_> {
                 Tag::COMMAND_BUFFER_INHERITANCE_VIEWPORT_SCISSOR_INFO_NV => copy!(
                     CommandBufferInheritanceViewportScissorInfoNV,
                     p_viewport_depths[|it| it.viewport_depth_count * it.viewport_scissor2_d]
+                ),
+                Tag::RENDER_PASS_ATTACHMENT_BEGIN_INFO => {
+                    copy!(RenderPassAttachmentBeginInfo, p_attachments[|it| it.attachment_count])
+                }
+                Tag::DEVICE_GROUP_RENDER_PASS_BEGIN_INFO => copy!(
+                    DeviceGroupRenderPassBeginInfo,
+                    p_device_render_areas[|it| it.device_render_area_count]
                 ),
                 tag if chain::flat_size(tag).is_some() => {}
                 tag => self.unknown = Some(tag),

@@ -6,13 +6,14 @@
 //! 2. [`pipeline`] compiles a fetching shader for the subpass and the layout it meets, against a
 //!    private layout from [`descriptors`]. The application's layouts and sets stay as they are.
 //! 3. [`record`] binds the attachments before a fetching draw, orders it where the driver cannot,
-//!    and afterwards puts back what the application had bound.
+//!    and afterwards puts back what the application had bound. Ordering may take [`lists`].
 //!
 //! [`offer`] decides what the application is told, and what the device is created with.
 
 mod deep;
 mod descriptors;
 mod images;
+mod lists;
 mod next;
 pub mod offer;
 mod pass;
@@ -20,6 +21,7 @@ mod pipeline;
 mod record;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use next::Next;
 pub use offer::Setup;
@@ -48,6 +50,10 @@ pub struct Fetch {
     states: record::States,
     floats: record::Floats,
     command_pools: HandleMap<record::Pool>,
+    lister: lists::Lister,
+    /// Some pipeline may have draws that are cut through lists.
+    has_listing_pipeline: AtomicBool,
+    index_buffer_sizes: HandleMap<vk::DeviceSize>,
     pipelines: HandleMap<pipeline::Pipeline>,
     modules: HandleMap<pipeline::Module>,
     layouts: HandleMap<descriptors::Layout>,
@@ -75,6 +81,9 @@ impl Fetch {
             states: record::States::load(lookup),
             floats: record::Floats::load(lookup),
             command_pools: Default::default(),
+            lister: Default::default(),
+            has_listing_pipeline: false.into(),
+            index_buffer_sizes: Default::default(),
             pipelines: Default::default(),
             modules: Default::default(),
             layouts: Default::default(),

@@ -6,7 +6,7 @@ use super::descriptors::{layouts, shadows, templates};
 use super::pass::objects;
 use super::pipeline::{create, modules};
 use super::record::{buffers, passes, push};
-use super::{Fetch, images};
+use super::{Fetch, images, lists};
 use crate::frame::VkResult;
 use crate::vk;
 
@@ -87,8 +87,14 @@ commands! {
         push_template2: PFN_vkCmdPushDescriptorSetWithTemplate2KHR
             | vkCmdPushDescriptorSetWithTemplate2 => push::push_template2;
 
-        create_buffer: PFN_vkCreateBuffer;
-        destroy_buffer: PFN_vkDestroyBuffer;
+        create_buffer: PFN_vkCreateBuffer => lists::buffers::create;
+        destroy_buffer: PFN_vkDestroyBuffer => lists::buffers::destroy;
+        device_buffer_memory: PFN_vkGetDeviceBufferMemoryRequirements
+            | vkGetDeviceBufferMemoryRequirementsKHR => lists::buffers::memory;
+        create_compute: PFN_vkCreateComputePipelines;
+        copy_buffer: PFN_vkCmdCopyBuffer;
+        fill_buffer: PFN_vkCmdFillBuffer;
+        dispatch: PFN_vkCmdDispatch;
         buffer_memory: PFN_vkGetBufferMemoryRequirements;
         bind_buffer_memory: PFN_vkBindBufferMemory;
         allocate_memory: PFN_vkAllocateMemory;

@@ -20,6 +20,10 @@ pub struct Setup {
     /// The aspects that the driver reads in rasterization order.
     pub order: Order,
     pub limits: vk::PhysicalDeviceLimits,
+    /// Some aspect that may be read is not in the driver's order, so draws may be cut.
+    pub cuts: bool,
+    /// A bit for each queue family that can compute.
+    pub compute_families: u64,
     /// Whether fragment shaders can read `PrimitiveId`.
     pub primitive_id: bool,
     /// The layer enabled `geometryShader` for that, unknown to the application.
@@ -28,6 +32,14 @@ pub struct Setup {
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub physical: vk::PhysicalDevice,
     pub surface_capabilities: vk::PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR,
+}
+
+impl Setup {
+    /// With no `PrimitiveId`, lists are the only way to cut some draws. A pipeline that needs them
+    /// may be made in the middle of a pass, so every pass is deferred.
+    pub fn always_defers(&self) -> bool {
+        self.cuts && !self.primitive_id
+    }
 }
 
 /// What serves dynamic rendering.
@@ -131,7 +143,8 @@ pub unsafe fn amend_request(
     let features = request.features()?;
     let had_geometry_stage = features.geometry_shader != 0;
     // `PrimitiveId` picks one primitive out of a draw, and `inout` reads at `SampleId`.
-    if !plan.order.color || (depth_stencil && !(plan.order.depth && plan.order.stencil)) {
+    let cuts = !plan.order.color || (depth_stencil && !(plan.order.depth && plan.order.stencil));
+    if cuts {
         features.geometry_shader |= driver.features.geometry_shader;
     }
     if plan.inout {
@@ -139,9 +152,18 @@ pub unsafe fn amend_request(
     }
     let primitive_id = features.geometry_shader != 0;
 
+    let mut families = [vk::QueueFamilyProperties::default(); 64];
+    let mut family_count = families.len() as u32;
     let mut memory = vk::PhysicalDeviceMemoryProperties::default();
     // SAFETY: the instance was found by this device.
-    unsafe { (instance.next.memory)(physical, &mut memory) };
+    unsafe {
+        (instance.next.memory)(physical, &mut memory);
+        (instance.next.queue_families)(physical, &mut family_count, families.as_mut_ptr());
+    }
+    let computes =
+        |family: &vk::QueueFamilyProperties| family.queue_flags.contains(vk::QueueFlags::COMPUTE);
+    let compute_families =
+        (0..).zip(&families).map(|(bit, family)| u64::from(computes(family)) << bit).sum();
     Ok(Some(Setup {
         inout: plan.inout,
         native: plan.native,
@@ -153,6 +175,8 @@ pub unsafe fn amend_request(
             Order { color: plan.order.color, ..Order::default() }
         },
         limits: driver.limits,
+        cuts,
+        compute_families,
         primitive_id,
         added_geometry_stage: primitive_id && !had_geometry_stage,
         separate_depth_stencil_layouts: request

@@ -165,14 +165,17 @@ macro_rules! sizes {
 /// The size of a structure that holds no pointer but `pNext`, so that a shallow copy is whole.
 pub fn flat_size(tag: vk::StructureType) -> Option<usize> {
     sizes! { tag:
+        BufferUsageFlags2CreateInfoKHR
         CommandBufferInheritanceConditionalRenderingInfoEXT
         CommandBufferInheritanceRenderPassTransformInfoQCOM
         DepthBiasRepresentationInfoEXT
+        DescriptorBufferBindingPushDescriptorBufferHandleEXT
         DeviceGroupCommandBufferBeginInfo
         ExternalFormatANDROID
         ExternalMemoryImageCreateInfo
         GraphicsPipelineLibraryCreateInfoEXT
         ImageViewMinLodCreateInfoEXT
+        MultisampledRenderToSingleSampledInfoEXT
         MultiviewPerViewAttributesInfoNVX
         PipelineColorBlendAdvancedStateCreateInfoEXT
         PipelineCompilerControlCreateInfoAMD
@@ -192,6 +195,9 @@ pub fn flat_size(tag: vk::StructureType) -> Option<usize> {
         PipelineShaderStageRequiredSubgroupSizeCreateInfo
         PipelineTessellationDomainOriginStateCreateInfo
         PipelineViewportDepthClipControlCreateInfoEXT
+        RenderPassTransformBeginInfoQCOM
+        RenderingFragmentDensityMapAttachmentInfoEXT
+        RenderingFragmentShadingRateAttachmentInfoKHR
         SamplerYcbcrConversionInfo
     }
 }
@@ -221,6 +227,7 @@ fn known_size(tag: vk::StructureType) -> Option<usize> {
         PipelineSampleLocationsStateCreateInfoEXT
         PipelineShaderStageModuleIdentifierCreateInfoEXT
         PipelineVertexInputDivisorStateCreateInfoKHR
+        RenderPassAttachmentBeginInfo
         RenderPassInputAttachmentAspectCreateInfo
         RenderingAttachmentLocationInfoKHR
         RenderingInputAttachmentIndexInfoKHR

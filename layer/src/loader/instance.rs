@@ -45,6 +45,7 @@ commands! {
         image_format2: PFN_vkGetPhysicalDeviceImageFormatProperties2
             | vkGetPhysicalDeviceImageFormatProperties2KHR => physical::image_format2;
         memory: PFN_vkGetPhysicalDeviceMemoryProperties;
+        queue_families: PFN_vkGetPhysicalDeviceQueueFamilyProperties;
         surface: PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR;
     }
 }

@@ -9,6 +9,7 @@ mod feedback;
 mod gl;
 mod harm;
 mod layouts;
+mod lists;
 mod multisample;
 mod offer;
 mod order;

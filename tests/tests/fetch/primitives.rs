@@ -117,7 +117,7 @@ fn check(gpu: &Gpu, topologies: &[T], variant: Variant, draws: &[Draw]) {
     for &topology in topologies {
         let states = [false, true].map(|fetch| state(topology, variant, fetch));
         let [blending, fetching] = [0, 1].map(|at| gpu.pipeline(&pass, &baked(&states[at])));
-        let (restart, errors_before) = (states[0].restart, errors(gpu).len());
+        let restart = states[0].restart;
         for draw in draws {
             let picture = |pipeline: Pipeline, record: fn(&Draw, Cmd)| {
                 gpu.run(|cmd| {
@@ -136,26 +136,12 @@ fn check(gpu: &Gpu, topologies: &[T], variant: Variant, draws: &[Draw]) {
                 assert!(expected.iter().any(|texel| texel[3] > 0.5), "nothing overlaps");
                 let trace =
                     traced(gpu, || assert_close(&picture(fetching, Draw::record), &expected, 1e-4));
-                // Only the indices say where a fan's centre is, or what follows a restart.
-                let culls = states[0].rasterization.cull_mode != vk::CullModeFlags::NONE;
-                let matters = !variant.defines.is_empty() || culls || LISTS.contains(&topology);
-                let indices_decide =
-                    !draw.indices.is_empty() && (topology == T::TRIANGLE_FAN || restart && matters);
-                let repeats =
-                    indices_decide || states[0].lines.is_some() && topology == T::LINE_STRIP;
-                if repeats && !has_order(gpu) && !driver_has_primitive_id(gpu) {
-                    trace.assert_barrier_before_each();
-                    let cut = trace.draws.len() >= 2 * draw.primitives(topology);
-                    assert!(cut || errors(gpu).len() == errors_before + 1, "{:?}", errors(gpu));
-                } else {
-                    assert_order(gpu, &trace, topology, draw, repeats);
-                }
+                let repeats = states[0].lines.is_some() && topology == T::LINE_STRIP;
+                assert_order(gpu, &trace, topology, draw, repeats);
             });
         }
     }
-    if has_order(gpu) || driver_has_primitive_id(gpu) {
-        assert_eq!(errors(gpu), [""; 0]);
-    }
+    assert_eq!(errors(gpu), [""; 0]);
 }
 
 fn assert_order(gpu: &Gpu, trace: &Trace, topology: T, draw: &Draw, repeats: bool) {
@@ -257,7 +243,12 @@ fn culling() {
 #[test]
 fn the_last_vertex_provokes() {
     let last = Variant { change: |state| state.provoking_last = true, ..BUILT_INS };
-    each(enabling(vk::EXT_PROVOKING_VERTEX_NAME), |gpu| check(gpu, &STRIPS, last, &plain_draws()));
+    let restarted =
+        Variant { change: |state| (state.provoking_last, state.restart) = (true, true), ..last };
+    each(enabling(vk::EXT_PROVOKING_VERTEX_NAME), |gpu| {
+        check(gpu, &STRIPS, last, &plain_draws());
+        check(gpu, &STRIPS, restarted, &restarting_draws());
+    });
 }
 
 #[test]

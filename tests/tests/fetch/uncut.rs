@@ -112,15 +112,15 @@ fn an_indirect_count_gets_a_barrier_and_one_error() {
     });
 }
 
-/// Repeating it for each triangle would shade four million vertices.
+/// It is too long for a list, and for repeating.
 #[test]
 fn a_huge_indexed_fan_gets_a_barrier_and_one_error() {
     each([lavapipe("no-order")], |gpu| {
-        let indices = gpu.buffer(&[&[0u16, 1][..], &[2; 3000]].concat());
+        let indices = gpu.buffer(&[&[0u16, 1][..], &[2; 64_999]].concat());
         let state = mixer().topology(vk::PrimitiveTopology::TRIANGLE_FAN);
         uncuttable(gpu, Api::RenderPass, &state, 1, |cmd| {
             record!(cmd, cmd_bind_index_buffer(indices.handle, 0, vk::IndexType::UINT16));
-            record!(cmd, cmd_draw_indexed(3002, 1, 0, 0, 0));
+            record!(cmd, cmd_draw_indexed(65_001, 1, 0, 0, 0));
         });
     });
 }

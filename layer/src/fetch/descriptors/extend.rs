@@ -65,6 +65,23 @@ impl OwnSetLayout {
             },
         ));
 
+        Self::of_bindings(fetch, host, bindings, first_input, room)
+    }
+
+    /// For the shader that makes lists.
+    pub fn of_one_storage_buffer(fetch: &Fetch) -> VkResult<Self> {
+        let (kind, stages) = (Type::STORAGE_BUFFER, Stages::COMPUTE);
+        let bindings = vec![Binding { kind, stages, count: 1, ..Binding::default() }];
+        Self::of_bindings(fetch, None, bindings, 1, Room { inputs: 0, piece: false })
+    }
+
+    fn of_bindings(
+        fetch: &Fetch,
+        host: Option<Arc<SetLayout>>,
+        bindings: Vec<Binding>,
+        first_input: u32,
+        room: Room,
+    ) -> VkResult<Self> {
         let described = bindings.iter().map(|binding| {
             let described = vk::DescriptorSetLayoutBinding::default()
                 .binding(binding.number)

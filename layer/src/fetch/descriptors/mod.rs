@@ -11,7 +11,7 @@ mod pools;
 pub mod shadows;
 pub mod templates;
 
-pub use extend::{Extended, OwnLayouts};
+pub use extend::{Extended, OwnLayouts, OwnSetLayout};
 pub use layouts::{Layout, SetLayout};
 pub use pools::{Contents, Pools};
 pub use shadows::Shadows;

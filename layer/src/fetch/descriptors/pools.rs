@@ -50,15 +50,7 @@ impl Pools {
         let flag = vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL;
         let after_bind = layout.host.as_ref().is_some_and(|host| host.flags.contains(flag))
             || contents.host.is_some_and(|set| fetch.shadows.is_from_after_bind_pool(set));
-        let pool = self.pool_with_room(fetch, layout, after_bind)?;
-        let (object, layouts) = (pool.object.clone(), [layout.object.handle]);
-        let info = vk::DescriptorSetAllocateInfo::default()
-            .descriptor_pool(object.handle)
-            .set_layouts(&layouts);
-        let mut set = vk::DescriptorSet::null();
-        // SAFETY: the pool is this command buffer's alone, and was sized for this layout.
-        unsafe { (fetch.next.allocate_sets)(fetch.device, &info, &mut set) }.result()?;
-        pool.used += 1;
+        let (set, object) = self.allocate(fetch, layout, after_bind)?;
 
         let write = |binding, kind| {
             vk::WriteDescriptorSet::default()
@@ -87,6 +79,40 @@ impl Pools {
             self.following.extend(fetch.shadows.copy(fetch, host, source, set, object));
         }
         Ok(set)
+    }
+
+    pub fn make_storage_set(
+        &mut self,
+        fetch: &Fetch,
+        layout: &Arc<OwnSetLayout>,
+        buffer: vk::DescriptorBufferInfo,
+    ) -> VkResult<vk::DescriptorSet> {
+        let ((set, _), buffers) = (self.allocate(fetch, layout, false)?, [buffer]);
+        let write = vk::WriteDescriptorSet::default()
+            .dst_set(set)
+            .descriptor_type(Type::STORAGE_BUFFER)
+            .buffer_info(&buffers);
+        // SAFETY: the set is new.
+        unsafe { (fetch.next.update_sets)(fetch.device, 1, &write, 0, std::ptr::null()) };
+        Ok(set)
+    }
+
+    fn allocate(
+        &mut self,
+        fetch: &Fetch,
+        layout: &Arc<OwnSetLayout>,
+        after_bind: bool,
+    ) -> VkResult<(vk::DescriptorSet, Arc<Owned<vk::DescriptorPool>>)> {
+        let pool = self.pool_with_room(fetch, layout, after_bind)?;
+        let (object, layouts) = (pool.object.clone(), [layout.object.handle]);
+        let info = vk::DescriptorSetAllocateInfo::default()
+            .descriptor_pool(object.handle)
+            .set_layouts(&layouts);
+        let mut set = vk::DescriptorSet::null();
+        // SAFETY: the pool is this command buffer's alone, and was sized for this layout.
+        unsafe { (fetch.next.allocate_sets)(fetch.device, &info, &mut set) }.result()?;
+        pool.used += 1;
+        Ok((set, object))
     }
 
     fn pool_with_room(

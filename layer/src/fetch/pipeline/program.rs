@@ -1,5 +1,7 @@
 //! What draws need to know of a pipeline that fetches.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use vkmend::cut::{self, Uses};
 use vkmend::fetch::{Attachment, Read, Usage};
 
@@ -15,6 +17,8 @@ pub struct Program {
     pub uses: Result<Uses, &'static str>,
     pub state: DrawState,
     pub instanced: Vec<Instanced>,
+    /// Its draws may be cut, and may be fans or have restarts.
+    pub may_need_lists: bool,
 }
 
 impl Program {
@@ -35,7 +39,21 @@ impl Program {
         }
         // SAFETY: a recipe's pointers are valid.
         let (state, instanced) = unsafe { (static_state(recipe), instanced(recipe)) };
-        Ok((!usage.reads.is_empty()).then(|| Self { usage, uses: uses(recipe), state, instanced }))
+        let assembly =
+            [vk::DynamicState::PRIMITIVE_TOPOLOGY, vk::DynamicState::PRIMITIVE_RESTART_ENABLE];
+        let may_need_lists = fetch.setup.cuts
+            && usage.reads.iter().any(|read| read.coherent)
+            && (state.restart
+                || state.topology == vk::PrimitiveTopology::TRIANGLE_FAN
+                || assembly.iter().any(|state| recipe.dynamic.contains(state)));
+        fetch.has_listing_pipeline.fetch_or(may_need_lists, Relaxed);
+        Ok((!usage.reads.is_empty()).then(|| Self {
+            usage,
+            uses: uses(recipe),
+            state,
+            instanced,
+            may_need_lists,
+        }))
     }
 }
 
@@ -68,7 +86,13 @@ unsafe fn static_state(recipe: &Recipe) -> DrawState {
     // SAFETY: a recipe's pointers are valid.
     unsafe {
         let lines = chain::find::<vk::PipelineRasterizationLineStateCreateInfoKHR>(raster.p_next);
+        let provoking = chain::find::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>(
+            raster.p_next,
+        );
         let mut state = DrawState {
+            last_provokes: provoking.is_some_and(|it| {
+                it.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX
+            }),
             topology: assembly.topology,
             restart: assembly.primitive_restart_enable != 0,
             front_face: raster.front_face,

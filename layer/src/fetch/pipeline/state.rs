@@ -11,6 +11,7 @@ pub struct DrawState {
     pub front_face: vk::FrontFace,
     pub cull: vk::CullModeFlags,
     pub stippled: bool,
+    pub last_provokes: bool,
     pub depth_test: bool,
     pub depth_write: bool,
     /// Known only as dynamic state.
@@ -42,6 +43,7 @@ impl DrawState {
                 State::FRONT_FACE => self.front_face = set.front_face,
                 State::CULL_MODE => self.cull = set.cull,
                 State::LINE_STIPPLE_ENABLE_EXT => self.stippled = set.stippled,
+                State::PROVOKING_VERTEX_MODE_EXT => self.last_provokes = set.last_provokes,
                 State::DEPTH_TEST_ENABLE => self.depth_test = set.depth_test,
                 State::DEPTH_WRITE_ENABLE => self.depth_write = set.depth_write,
                 State::STENCIL_TEST_ENABLE => self.stencil_test = set.stencil_test,

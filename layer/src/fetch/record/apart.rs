@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use vkmend::cut::Piece;
 
 use super::Recording;
-use super::cut::{self, Draw, Method, Plan, Situation};
+use super::cut::{self, Draw, Method, Plan, Shape, Situation};
 use super::draw::{Call, Job};
 use super::vertices::IndexBuffer;
 use crate::fetch::pipeline::state::flipped;
@@ -19,17 +19,13 @@ const INDIRECT: &str = "the arguments of an indirect draw are not known while re
 impl Recording {
     /// Draws a call whose primitives may read what earlier ones wrote. False if it is left whole.
     pub(super) fn draw_apart(&mut self, job: Job, call: Call) -> VkResult<bool> {
-        let situation = self.situation(job);
-        let draws = match &call {
-            Call::Direct(draw) => std::slice::from_ref(draw),
-            Call::Multi(draws) => draws,
-            Call::Indirect { count: 0, .. } => return Ok(false),
-            Call::Indirect { .. } | Call::Opaque => &[],
-        };
-        let direct = matches!(call, Call::Direct(_) | Call::Multi(_));
-        let why = match situation
-            .and_then(|situation| if direct { cut::plan(&situation, draws) } else { Err(INDIRECT) })
-        {
+        if matches!(call, Call::Indirect { count: 0, .. }) {
+            return Ok(false);
+        }
+        let draws = call.direct().unwrap_or_default();
+        let situation = self.situation(job, draws);
+        let plan = |situation| cut::plan(&situation, call.direct().ok_or(INDIRECT)?);
+        let why = match situation.and_then(plan) {
             Ok(None) => return Ok(false),
             Ok(Some(plan)) => return self.draw_cut(job, plan, draws).map(|()| true),
             Err(why) => why,
@@ -87,12 +83,18 @@ impl Recording {
     fn situation(
         &self,
         Job { fetch, pipeline, program, variant }: Job,
+        draws: &[Draw],
     ) -> Result<Situation, &'static str> {
         let (recipe, uses) = (&pipeline.recipe, program.uses?);
         // No pipeline may be bound during transform feedback.
         let other_variants = recipe.unknown.is_none() && !uses.transform_feedback;
+        let state = program.state.with(&recipe.dynamic, &self.dynamic);
+        let listed = |draw: &Draw| {
+            draw.count < Shape::of(state.topology).size || self.list(fetch, &state, draw).is_some()
+        };
         Ok(Situation {
-            state: program.state.with(&recipe.dynamic, &self.dynamic),
+            state,
+            can_list: self.listing.made.is_some() && draws.iter().all(listed),
             uses,
             divisors: self
                 .vertices
@@ -135,6 +137,10 @@ impl Recording {
                 }
                 .record(fetch, handle);
             }
+            if plan.method == Method::Listed {
+                let state = program.state.with(dynamic, &self.dynamic);
+                self.list(fetch, &state, &draw).inspect(|list| list.record(fetch, handle));
+            }
             for instance in 0..draw.instances {
                 let mut cuts = plan.cuts(draw, draw_index, instance).peekable();
                 if cuts.peek().is_none() {
@@ -160,7 +166,11 @@ impl Recording {
         if plan.moves_buffers {
             self.vertices.advance(fetch, handle, program, dynamic, 0);
         }
-        if let Some(indices) = self.vertices.indices.filter(|_| plan.method == Method::FanIndices) {
+        if let Some(indices) = self
+            .vertices
+            .indices
+            .filter(|_| matches!(plan.method, Method::FanIndices | Method::Listed))
+        {
             indices.record(fetch, handle);
         }
         Ok(())

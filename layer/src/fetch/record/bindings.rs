@@ -26,7 +26,7 @@ impl Bound {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Slot {
     bound: Bound,
     layout: vk::PipelineLayout,
@@ -36,8 +36,9 @@ struct Slot {
     pushed: Vec<Pushed>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Bindings {
+    point: BindPoint,
     pub layouts: HeldLayouts,
     slots: Vec<Slot>,
     time: u64,
@@ -57,6 +58,10 @@ struct Own {
 }
 
 impl Bindings {
+    pub fn at(point: BindPoint) -> Self {
+        Self { point, ..Self::default() }
+    }
+
     #[inline(always)]
     pub fn is_clear(&self) -> bool {
         self.disturbed.is_none() && self.own.is_none()
@@ -152,7 +157,7 @@ impl Bindings {
         let Some(first) = self.disturbed.filter(|&first| first < end) else { return };
         for number in first..end.min(self.slots.len()) {
             if let Some(layout) = self.standing(number) {
-                self.slots[number].record(fetch, buffer, number, layout.object.handle);
+                self.slots[number].record(fetch, buffer, self.point, number, layout.object.handle);
             }
         }
         self.disturbed = Some(end).filter(|&end| end < self.slots.len());
@@ -161,6 +166,38 @@ impl Bindings {
     pub fn restore(&mut self, fetch: &Fetch, buffer: vk::CommandBuffer) {
         self.restore_below(fetch, buffer, usize::MAX);
         self.own = None;
+    }
+
+    /// Pushes add up, as long as the layouts are compatible.
+    pub fn note_pushed(
+        &mut self,
+        point: BindPoint,
+        layout: &Layout,
+        number: u32,
+        pushed: impl Iterator<Item = Pushed>,
+    ) {
+        if point != self.point {
+            return;
+        }
+        let number = number as usize;
+        let earlier = self.slot_layout(number);
+        let adds = earlier.is_some_and(|earlier| earlier.is_compatible(layout, number));
+        let slot = self.bind(number, layout.object.handle, Bound::Pushed);
+        if !adds {
+            slot.pushed.clear();
+        }
+        for new in pushed {
+            match slot.pushed.iter_mut().find(|old| old.place == new.place) {
+                Some(old) => *old = new,
+                None => slot.pushed.push(new),
+            }
+        }
+    }
+
+    /// After the layer has bound a set of its own at number zero.
+    pub fn restore_all(&mut self, fetch: &Fetch, buffer: vk::CommandBuffer) {
+        self.disturbed = Some(0);
+        self.restore(fetch, buffer);
     }
 
     /// Binds the layer's set for a pipeline that the application made with `layout`.
@@ -183,11 +220,12 @@ impl Bindings {
             _ => vec![0; needed],
         };
         let stand_in = Slot { bound: Bound::Set(set), offsets, ..Slot::default() };
-        stand_in.record(fetch, buffer, extended.set, extended.object.handle);
+        stand_in.record(fetch, buffer, self.point, extended.set, extended.object.handle);
         // The private layout differs from here up, so it needs the higher sets bound with it.
         for number in extended.set + 1..layout.sets.len() {
-            self.usable(number, layout)
-                .inspect(|slot| slot.record(fetch, buffer, number, extended.object.handle));
+            self.usable(number, layout).inspect(|slot| {
+                slot.record(fetch, buffer, self.point, number, extended.object.handle)
+            });
         }
         let survives = |number: usize| {
             self.slot_layout(number)
@@ -204,10 +242,11 @@ impl Slot {
         &self,
         fetch: &Fetch,
         buffer: vk::CommandBuffer,
+        point: BindPoint,
         number: usize,
         layout: vk::PipelineLayout,
     ) {
-        let (commands, point, number) = (&fetch.commands, BindPoint::GRAPHICS, number as u32);
+        let (commands, number) = (&fetch.commands, number as u32);
         let offsets = &self.offsets;
         // SAFETY: each is a call that the application made, with this layout or one that has the
         // same set layout at this number.
@@ -224,7 +263,7 @@ impl Slot {
                     offsets.len() as u32,
                     offsets.as_ptr(),
                 ),
-                Bound::Pushed => push::record(fetch, buffer, layout, number, &self.pushed),
+                Bound::Pushed => push::record(fetch, buffer, point, layout, number, &self.pushed),
                 Bound::InBuffer(index, offset) => {
                     (commands.set_buffer_offsets)(buffer, point, layout, number, 1, index, offset)
                 }
@@ -237,6 +276,20 @@ impl Slot {
 }
 
 impl Recording {
+    /// The bindings that hold `layout` for a bind point. They note only their own point's sets.
+    #[inline(always)]
+    pub(super) fn bindings_at(
+        &mut self,
+        fetch: &Fetch,
+        point: BindPoint,
+        layout: vk::PipelineLayout,
+    ) -> &mut Bindings {
+        let bindings =
+            if point == BindPoint::COMPUTE { &mut self.compute } else { &mut self.bindings };
+        bindings.layouts.hold(fetch, layout);
+        bindings
+    }
+
     #[inline(always)]
     pub(super) fn bind_each(
         &mut self,
@@ -246,10 +299,10 @@ impl Recording {
         first: u32,
         each: impl IntoIterator<Item = Bound>,
     ) {
-        self.bindings.layouts.hold(fetch, layout);
-        if point == BindPoint::GRAPHICS {
+        let bindings = self.bindings_at(fetch, point, layout);
+        if point == bindings.point {
             for (number, bound) in (first as usize..).zip(each) {
-                self.bindings.bind(number, layout, bound);
+                bindings.bind(number, layout, bound);
             }
         }
     }
@@ -265,14 +318,15 @@ impl Recording {
         mut offsets: &[u32],
     ) {
         self.bind_each(fetch, point, layout, first, sets.iter().map(|&set| Bound::Set(set)));
-        if offsets.is_empty() || point != BindPoint::GRAPHICS {
+        let bindings = self.bindings_at(fetch, point, layout);
+        if offsets.is_empty() || point != bindings.point {
             return;
         }
-        let Some(layout) = self.bindings.layouts.get(layout) else { return };
+        let Some(layout) = bindings.layouts.get(layout) else { return };
         for (number, _) in (first as usize..).zip(sets).filter(|(_, set)| !set.is_null()) {
             let count = layout.set(number).map_or(0, |set| set.dynamic_offsets);
             let (own, rest) = offsets.split_at(count.min(offsets.len()));
-            self.bindings.slots[number].offsets.extend_from_slice(own);
+            bindings.slots[number].offsets.extend_from_slice(own);
             offsets = rest;
         }
     }
@@ -281,28 +335,6 @@ impl Recording {
     pub(super) fn hold_for_replay(&mut self, fetch: &Fetch, layout: vk::PipelineLayout) {
         if self.capture.is_active() {
             self.bindings.layouts.hold(fetch, layout);
-        }
-    }
-
-    /// Pushes add up, as long as the layouts are compatible.
-    pub(super) fn note_pushed(
-        &mut self,
-        layout: &Layout,
-        number: u32,
-        pushed: impl Iterator<Item = Pushed>,
-    ) {
-        let number = number as usize;
-        let earlier = self.bindings.slot_layout(number);
-        let adds = earlier.is_some_and(|earlier| earlier.is_compatible(layout, number));
-        let slot = self.bindings.bind(number, layout.object.handle, Bound::Pushed);
-        if !adds {
-            slot.pushed.clear();
-        }
-        for new in pushed {
-            match slot.pushed.iter_mut().find(|old| old.place == new.place) {
-                Some(old) => *old = new,
-                None => slot.pushed.push(new),
-            }
         }
     }
 }

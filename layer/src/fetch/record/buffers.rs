@@ -15,6 +15,8 @@ pub struct Kind {
     pub family: u32,
     pub protected: bool,
     pub secondary: bool,
+    /// It can run the compute shader that makes lists.
+    pub can_list: bool,
 }
 
 pub struct Pool {
@@ -65,7 +67,11 @@ pub unsafe extern "system" fn create_pool(
         with_fetch(device, |fetch| -> VkResult<()> {
             (fetch.next.create_command_pool)(device, info, allocator, out).result()?;
             let protected = (*info).flags.contains(vk::CommandPoolCreateFlags::PROTECTED);
-            let kind = Kind { family: (*info).queue_family_index, protected, secondary: false };
+            let family = (*info).queue_family_index;
+            let computes =
+                fetch.setup.compute_families.checked_shr(family).is_some_and(|bits| bits & 1 != 0);
+            let kind =
+                Kind { family, protected, secondary: false, can_list: computes && !protected };
             fetch.command_pools.insert(*out, Pool::new(kind));
             Ok(())
         })
@@ -164,7 +170,7 @@ pub unsafe extern "system" fn end(handle: vk::CommandBuffer) -> vk::Result {
             // Whatever follows a secondary cannot know what it read.
             recording.finish_reads(fetch);
             if !recording.capture.is_active() {
-                recording.bindings.layouts.clear();
+                recording.release_layouts();
             }
             recording.capture.stop();
             let totals = &fetch.context.totals;

@@ -1,4 +1,5 @@
-//! Keeps the commands of a secondary command buffer, each as a call that can be made again.
+//! Keeps the commands of a secondary command buffer or a deferred pass, each as a call that can be
+//! made later.
 
 use super::Recording;
 use crate::fetch::Fetch;
@@ -90,8 +91,8 @@ pub fn copied<T>(arena: &Arena, copy: impl FnOnce(&Arena) -> *const T) -> *const
     copy(arena)
 }
 
-/// Declares hooks for commands that a secondary command buffer may hold inside a render pass, and
-/// their table, which is the field `$field` of `Fetch`. A line is
+/// Declares hooks for commands that can stand inside a render pass, and their table, which is the
+/// field `$field` of `Fetch`. A line is
 /// `name: PFN_vkName | vkAlias (parameters) => action argument;`.
 ///
 /// A pointer parameter says how it is copied: `[length]`, or `= |arena| copy`. The action is a
@@ -120,6 +121,7 @@ macro_rules! recorded {
                 unsafe extern "system" fn in_full(handle: vk::CommandBuffer, $($parameter: $type),*) {
                     // SAFETY: valid usage, which a kept call meets again with its copies.
                     unsafe {
+                        $(recorded!(@release handle $action);)?
                         super::with_recording(handle, |recording, fetch| {
                             if recording.capture.is_active() {
                                 recording.capture.keep(move |_arena| {
@@ -130,7 +132,10 @@ macro_rules! recorded {
                                     move |target| $name(target, $($parameter),*)
                                 });
                             }
-                            let pass_on = move || (fetch.$field.$name)(handle, $($parameter),*);
+                            let deferring = recording.is_deferring();
+                            let pass_on = move || if !deferring {
+                                (fetch.$field.$name)(handle, $($parameter),*);
+                            };
                             recorded!(@act recording fetch pass_on $($action $argument)?)
                         })
                     }
@@ -146,6 +151,9 @@ macro_rules! recorded {
             }
         )*
     };
+    (@release $handle:ident uncopied) => { super::deferred::release($handle) };
+    (@release $handle:ident generated) => { super::deferred::release($handle) };
+    (@release $handle:ident $action:ident) => {};
     (@act $recording:ident $fetch:ident $pass_on:ident) => { $pass_on() };
     (@act $recording:ident $fetch:ident $pass_on:ident $action:ident $argument:expr) => {
         $action($recording, $fetch, $pass_on, $argument)

@@ -6,17 +6,25 @@ use super::barriers::{copy_barriers, copy_dependencies, is_for_attachments, is_f
 use super::bindings::Bound;
 use super::capture::{note, run, uncopied};
 use super::cut::Draw;
-use super::draw::{Call, draw, needs_nothing};
+use super::draw::{Call, draw, generated, needs_nothing};
 use super::vertices::IndexBuffer;
+use crate::fetch::deep::copy_whole;
 use crate::frame::raw::slice;
 use crate::vk::{self, Buffer, DeviceSize, PipelineBindPoint as BindPoint, PipelineLayout};
 
-/// The graphics bind point, if a `vkCmd*2` command's stages name it.
-pub fn bind_point(stages: vk::ShaderStageFlags) -> BindPoint {
-    let graphics = vk::ShaderStageFlags::ALL_GRAPHICS
-        | vk::ShaderStageFlags::TASK_EXT
-        | vk::ShaderStageFlags::MESH_EXT;
-    if stages.intersects(graphics) { BindPoint::GRAPHICS } else { BindPoint::COMPUTE }
+/// The bind points that a `vkCmd*2` command's stages name.
+pub fn bind_points(stages: vk::ShaderStageFlags) -> impl Iterator<Item = BindPoint> {
+    use vk::ShaderStageFlags as Stages;
+
+    let graphics = Stages::ALL_GRAPHICS | Stages::TASK_EXT | Stages::MESH_EXT;
+    // `ALL` has the ray tracing bits on any device.
+    let other = if stages == Stages::ALL { Stages::empty() } else { !(graphics | Stages::COMPUTE) };
+    let points = [
+        (graphics, BindPoint::GRAPHICS),
+        (Stages::COMPUTE, BindPoint::COMPUTE),
+        (other, BindPoint::RAY_TRACING_KHR),
+    ];
+    points.into_iter().filter(move |(of, _)| stages.intersects(*of)).map(|(_, point)| point)
 }
 
 /// The elements of a multi-draw's array.
@@ -78,17 +86,19 @@ recorded! {
             let info = &*info;
             let sets = slice(info.p_descriptor_sets, info.descriptor_set_count);
             let offsets = slice(info.p_dynamic_offsets, info.dynamic_offset_count);
-            it.bind_sets(
-                fetch, bind_point(info.stage_flags), info.layout, info.first_set, sets, offsets,
-            );
+            for point in bind_points(info.stage_flags) {
+                it.bind_sets(fetch, point, info.layout, info.first_set, sets, offsets);
+            }
             pass_on();
         };
         bind_descriptor_buffers: PFN_vkCmdBindDescriptorBuffersEXT (
             count: u32,
-            infos: *const vk::DescriptorBufferBindingInfoEXT [count],
-        ) => note |it| if slice(infos, count).iter().any(|info| !info.p_next.is_null()) {
-            it.capture.obstacle = Some("vkCmdBindDescriptorBuffersEXT with a chain");
-        };
+            infos: *const vk::DescriptorBufferBindingInfoEXT = |arena| {
+                let copies = arena.keep_all(slice(infos, count));
+                copies.iter_mut().for_each(|info| *info = *copy_whole(arena, info));
+                copies.as_ptr()
+            },
+        );
         set_buffer_offsets: PFN_vkCmdSetDescriptorBufferOffsetsEXT (
             point: BindPoint, layout: PipelineLayout, first: u32, count: u32,
             buffers: *const u32 [count], offsets: *const DeviceSize [count],
@@ -104,10 +114,11 @@ recorded! {
                 |arena| info!(arena, info, p_buffer_indices[set_count], p_offsets[set_count]),
         ) => run |it, fetch, pass_on| {
             let info = &*info;
-            let each = Bound::in_buffers(
-                slice(info.p_buffer_indices, info.set_count), slice(info.p_offsets, info.set_count),
-            );
-            it.bind_each(fetch, bind_point(info.stage_flags), info.layout, info.first_set, each);
+            let buffers = slice(info.p_buffer_indices, info.set_count);
+            for point in bind_points(info.stage_flags) {
+                let each = Bound::in_buffers(buffers, slice(info.p_offsets, info.set_count));
+                it.bind_each(fetch, point, info.layout, info.first_set, each);
+            }
             pass_on();
         };
         bind_embedded_samplers: PFN_vkCmdBindDescriptorBufferEmbeddedSamplersEXT (
@@ -120,10 +131,9 @@ recorded! {
             info: *const vk::BindDescriptorBufferEmbeddedSamplersInfoEXT =
                 |arena| info!(arena, info),
         ) => run |it, fetch, pass_on| {
-            it.bind_each(
-                fetch, bind_point((*info).stage_flags), (*info).layout, (*info).set,
-                [Bound::EmbeddedSamplers],
-            );
+            for point in bind_points((*info).stage_flags) {
+                it.bind_each(fetch, point, (*info).layout, (*info).set, [Bound::EmbeddedSamplers]);
+            }
             pass_on();
         };
         push_constants: PFN_vkCmdPushConstants (
@@ -258,11 +268,10 @@ recorded! {
             => draw || Call::Opaque;
         execute_generated: PFN_vkCmdExecuteGeneratedCommandsEXT (
             preprocessed: vk::Bool32, info: *const c_void,
-        )
-            => run |it, fetch, pass_on| it.execute_generated(fetch, pass_on);
+        ) => generated ();
         execute_generated_nv: PFN_vkCmdExecuteGeneratedCommandsNV (
             preprocessed: vk::Bool32, info: *const vk::GeneratedCommandsInfoNV,
-        ) => run |it, fetch, pass_on| it.execute_generated(fetch, pass_on);
+        ) => generated ();
         clear: PFN_vkCmdClearAttachments (
             count: u32, attachments: *const vk::ClearAttachment [count], rect_count: u32,
             rects: *const vk::ClearRect [rect_count],

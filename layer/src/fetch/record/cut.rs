@@ -1,6 +1,6 @@
 //! How a draw is cut into single primitives, so that a barrier can stand between any two.
 //!
-//! The index buffer cannot be read while recording, so every method works without it.
+//! The index buffer cannot be read while recording, so no method looks at it here.
 
 use vkmend::cut::{Piece, Uses};
 
@@ -38,6 +38,8 @@ pub struct Situation {
     pub can_tell: bool,
     /// The fragment shader can also discard all primitives but one.
     pub can_select: bool,
+    /// Each draw has a list of its primitives.
+    pub can_list: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +49,8 @@ pub enum Method {
     Windows { flip: bool },
     /// A fan with no indices is drawn through the layer's, three at a time.
     FanIndices,
+    /// Each primitive is drawn through its own indices in a list that the GPU has made.
+    Listed,
     /// The draw is repeated, and the fragment shader keeps one `PrimitiveId` each time.
     Select { restart: bool },
 }
@@ -62,13 +66,13 @@ pub struct Plan {
 
 /// The vertices in a primitive, and from the start of one to the start of the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Shape {
-    size: u32,
-    step: u32,
+pub struct Shape {
+    pub size: u32,
+    pub step: u32,
 }
 
 impl Shape {
-    fn of(topology: Topology) -> Self {
+    pub fn of(topology: Topology) -> Self {
         let (size, step) = match topology {
             Topology::POINT_LIST => (1, 1),
             Topology::LINE_LIST => (2, 2),
@@ -84,7 +88,7 @@ impl Shape {
     }
 
     /// With primitive restart, this is only the most there can be.
-    fn primitives(self, vertices: u32) -> u32 {
+    pub fn primitives(self, vertices: u32) -> u32 {
         vertices.checked_sub(self.size).map_or(0, |rest| rest / self.step + 1)
     }
 }
@@ -118,7 +122,7 @@ pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'sta
         true => method(situation, shape, indexed),
         // A restart could still shift the one primitive within its draw.
         false if state.restart && indexed && longest > shape.size => {
-            Method::Select { restart: true }
+            method_from_indices(situation, indexed)
         }
         false => Method::Windows { flip: false },
     };
@@ -130,8 +134,8 @@ pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'sta
     let pieces = match method {
         Method::Select { .. } if !situation.can_select || !situation.can_tell => {
             return Err(
-                "picking primitives out of this draw takes the geometryShader feature, a free \
-                        uniform buffer, late fragment tests and no transform feedback",
+                "it has no list of its primitives, and picking them out takes the geometryShader \
+                 feature, a free uniform buffer, late fragment tests and no transform feedback",
             );
         }
         Method::Select { .. }
@@ -157,11 +161,15 @@ fn method(situation: &Situation, shape: Shape, indexed: bool) -> Method {
     let Situation { state, uses, can_flip, .. } = *situation;
     let restart = state.restart && indexed;
     let facing_shows = !state.cull.is_empty() || state.stencil_test || uses.front_facing;
-    let select = Method::Select { restart };
+    let from_indices = method_from_indices(situation, indexed);
     match state.topology {
+        // The pattern runs on from one segment to the next.
+        Topology::LINE_STRIP | Topology::LINE_STRIP_WITH_ADJACENCY if state.stippled => {
+            Method::Select { restart }
+        }
         // How many primitives came before depends on the restarts.
-        _ if restart && uses.primitive_id => select,
-        Topology::TRIANGLE_FAN if indexed => select,
+        _ if restart && uses.primitive_id => from_indices,
+        Topology::TRIANGLE_FAN if indexed => from_indices,
         Topology::TRIANGLE_FAN => Method::FanIndices,
         Topology::TRIANGLE_STRIP | Topology::TRIANGLE_STRIP_WITH_ADJACENCY => {
             let vertex_order_shows = uses.barycentrics || uses.transform_feedback;
@@ -170,14 +178,21 @@ fn method(situation: &Situation, shape: Shape, indexed: bool) -> Method {
                 || (facing_shows && (restart || !can_flip))
                 || (restart && shape.step > 1)
             {
-                return select;
+                return from_indices;
             }
             Method::Windows { flip: facing_shows }
         }
-        // The pattern runs on from one segment to the next.
-        Topology::LINE_STRIP | Topology::LINE_STRIP_WITH_ADJACENCY if state.stippled => select,
-        _ if restart && shape.step > 1 => select,
+        _ if restart && shape.step > 1 => from_indices,
         _ => Method::Windows { flip: false },
+    }
+}
+
+/// For a draw whose primitives are not plain runs of its vertices.
+fn method_from_indices(&Situation { state, can_list, .. }: &Situation, indexed: bool) -> Method {
+    let restart = state.restart && indexed;
+    match can_list && (restart || (indexed && state.topology == Topology::TRIANGLE_FAN)) {
+        true => Method::Listed,
+        false => Method::Select { restart },
     }
 }
 
@@ -220,6 +235,10 @@ impl Plan {
                         vertex_offset: Some(draw.first as i32),
                         ..cut.draw
                     };
+                    cut.piece.primitive_id = index as i32;
+                }
+                Method::Listed => {
+                    cut.draw = Draw { first: index * size, count: size, ..cut.draw };
                     cut.piece.primitive_id = index as i32;
                 }
                 Method::Select { restart } => {

@@ -6,6 +6,7 @@ use vkmend::cut::Piece;
 
 use super::Recording;
 use super::cut::Draw;
+use super::listing::ComputeShader;
 use super::passes::{Kind, Pass};
 use crate::fetch::Fetch;
 use crate::fetch::descriptors::Contents;
@@ -27,6 +28,16 @@ pub enum Call {
     },
     /// Not even the number of its draws is known.
     Opaque,
+}
+
+impl Call {
+    pub fn direct(&self) -> Option<&[Draw]> {
+        match self {
+            Self::Direct(draw) => Some(std::slice::from_ref(draw)),
+            Self::Multi(draws) => Some(draws),
+            _ => None,
+        }
+    }
 }
 
 /// All that the contents of one of the layer's sets depend on, within a subpass.
@@ -53,6 +64,15 @@ pub fn needs_nothing(recording: &mut Recording, _: &Fetch) -> bool {
         && recording.hazards.is_clear()
         && recording.bindings.is_clear()
         && recording.result == vk::Result::SUCCESS
+}
+
+/// The action of commands that the device generates, which may draw or dispatch.
+pub fn generated(recording: &mut Recording, fetch: &Fetch, pass_on: impl Fn(), (): ()) {
+    recording.capture.obstacle = Some("device-generated commands");
+    match recording.pass {
+        Some(_) => draw(recording, fetch, pass_on, || Call::Opaque),
+        None => pass_on(),
+    }
 }
 
 /// One draw call that fetches.
@@ -87,6 +107,8 @@ impl Recording {
         if point == BindPoint::GRAPHICS {
             (self.pipeline, self.bound) =
                 (fetch.pipelines.get(pipeline).map(NonNull::from), pipeline);
+        } else if point == BindPoint::COMPUTE {
+            self.compute_shader = ComputeShader::Pipeline(pipeline);
         }
     }
 
@@ -104,11 +126,16 @@ impl Recording {
         stages: &[vk::ShaderStageFlags],
         shaders: &[vk::ShaderEXT],
     ) {
+        if let Some(index) = stages.iter().position(|&stage| stage == vk::ShaderStageFlags::COMPUTE)
+        {
+            self.compute_shader =
+                ComputeShader::Object(shaders.get(index).copied().unwrap_or_default());
+        }
         if stages.iter().all(|&stage| stage == vk::ShaderStageFlags::COMPUTE) {
             return;
         }
         self.pipeline = None;
-        if fetch.setup.added_geometry_stage {
+        if fetch.setup.added_geometry_stage && !self.is_deferring() {
             let (stage, none) = (vk::ShaderStageFlags::GEOMETRY, vk::ShaderEXT::null());
             // SAFETY: a stage that is enabled must be bound, if only to nothing
             // (VUID-vkCmdDraw-None-08687).
@@ -123,7 +150,7 @@ impl Recording {
         }
     }
 
-    fn bound_pipeline<'a>(&self) -> Option<&'a Pipeline> {
+    pub(super) fn bound_pipeline<'a>(&self) -> Option<&'a Pipeline> {
         // SAFETY: valid usage keeps the bound pipeline alive.
         self.pipeline.map(|pipeline| unsafe { pipeline.as_ref() })
     }
@@ -135,15 +162,6 @@ impl Recording {
             let result =
                 variant_for(fetch, pipeline, pass).map(|variant| self.bind_variant(fetch, variant));
             self.check(result);
-        }
-    }
-
-    /// Generated commands may bind pipelines and buffers that the layer never sees.
-    pub(super) fn execute_generated(&mut self, fetch: &Fetch, pass_on: impl Fn()) {
-        self.capture.obstacle = Some("device-generated commands");
-        match self.pass {
-            Some(_) => draw(self, fetch, pass_on, || Call::Opaque),
-            None => pass_on(),
         }
     }
 
@@ -162,6 +180,14 @@ impl Recording {
         // A buffer that has failed will not be submitted, and the driver may lack what a draw
         // needs.
         if self.result != vk::Result::SUCCESS {
+            return Ok(());
+        }
+        let wants_lists = self.capture.is_active() && self.want_lists(fetch, call);
+        if self.is_deferring() {
+            return Ok(());
+        }
+        if wants_lists {
+            self.secondaries.needs_replay = true;
             return Ok(());
         }
         let Some((pipeline, pass)) = self.bound_pipeline().zip(self.pass.as_ref()) else {

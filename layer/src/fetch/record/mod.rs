@@ -3,7 +3,8 @@
 //! Hooks only take notes until a draw needs the layer: then [`draw`] binds the attachments
 //! ([`bindings`]), adds barriers ([`barriers`]) and cuts the draw ([`cut`]). A secondary command
 //! buffer that does not know its attachments is kept ([`capture`]) and recorded again when it is
-//! executed ([`secondary`]).
+//! executed ([`secondary`]). A pass whose draws may need lists ([`listing`]) is kept until it ends
+//! ([`deferred`]).
 
 #[macro_use]
 mod capture;
@@ -13,9 +14,11 @@ mod bindings;
 pub mod buffers;
 mod commands;
 mod cut;
+mod deferred;
 mod draw;
 pub mod floats;
 mod held;
+mod listing;
 pub mod passes;
 pub mod push;
 mod scratch;
@@ -64,6 +67,13 @@ pub struct Recording {
     hazards: barriers::Hazards,
     bindings: bindings::Bindings,
     capture: capture::Capture,
+    /// Set while a pass is deferred.
+    before: Option<Box<deferred::Before>>,
+    /// That pass is now being given to the driver.
+    releasing: bool,
+    listing: listing::Listing,
+    compute: bindings::Bindings,
+    compute_shader: listing::ComputeShader,
     pass: Option<passes::Pass>,
     dynamic: DrawState,
     vertices: vertices::Vertices,
@@ -90,6 +100,11 @@ impl Recording {
             hazards: Default::default(),
             bindings: Default::default(),
             capture: Default::default(),
+            before: None,
+            releasing: false,
+            listing: Default::default(),
+            compute: bindings::Bindings::at(vk::PipelineBindPoint::COMPUTE),
+            compute_shader: Default::default(),
             pass: None,
             dynamic: Default::default(),
             vertices: Default::default(),
@@ -107,6 +122,8 @@ impl Recording {
     fn forget_state(&mut self) {
         self.pipeline = None;
         self.bindings.clear();
+        self.compute.clear();
+        self.compute_shader = Default::default();
         self.vertices.clear();
     }
 
@@ -115,11 +132,19 @@ impl Recording {
         self.forget_state();
         self.set_pass(None);
         self.capture.reset();
-        self.bindings.layouts.clear();
+        self.release_layouts();
+        (self.before, self.releasing) = (None, false);
+        self.listing.wanted.clear();
+        self.listing.made = None;
         self.secondaries.reset(fetch);
         self.pools.reset(fetch);
         self.scratch.reset();
         self.result = vk::Result::SUCCESS;
+    }
+
+    fn release_layouts(&mut self) {
+        self.bindings.layouts.clear();
+        self.compute.layouts.clear();
     }
 
     /// Keeps the first failure for `vkEndCommandBuffer`, as a driver does.

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use super::deferred::release;
 use super::{Recording, with_recording_or};
 use crate::fetch::Fetch;
 use crate::fetch::offer::Dynamic;
@@ -91,7 +92,19 @@ impl Recording {
         self.last_set = None;
     }
 
-    unsafe fn enter_object(&mut self, fetch: &Fetch, info: &vk::RenderPassBeginInfo) {
+    unsafe fn begin_object(
+        &mut self,
+        fetch: &Fetch,
+        info: &vk::RenderPassBeginInfo,
+        contents: Option<vk::SubpassContents>,
+        pass_on: impl FnOnce(),
+    ) {
+        // SAFETY: valid usage, which the kept call meets again with its copy.
+        if contents.is_some_and(|contents| unsafe {
+            self.defer(fetch, info, move |handle, info| begin_render_pass(handle, info, contents))
+        }) {
+            return;
+        }
         let views = match fetch.framebuffers.get(info.framebuffer) {
             Some(framebuffer) => &framebuffer.views[..],
             // SAFETY: valid usage.
@@ -107,9 +120,14 @@ impl Recording {
             render_pass
                 .and_then(|render_pass| Pass::of_object(render_pass, 0, Some(views.to_vec()))),
         );
+        pass_on();
     }
 
-    fn next_subpass(&mut self, pass_on: impl FnOnce()) {
+    fn next_subpass(&mut self, contents: vk::SubpassContents, pass_on: impl FnOnce()) {
+        if self.is_deferring() {
+            // SAFETY: it is the application's call, made later.
+            return self.capture.keep(|_| move |handle| unsafe { next_subpass(handle, contents) });
+        }
         let next = self.pass.take().and_then(|Pass { object, views, .. }| {
             let (render_pass, index) = object?;
             Pass::of_object(render_pass, index + 1, views)
@@ -119,18 +137,33 @@ impl Recording {
     }
 
     unsafe fn begin_rendering(&mut self, fetch: &Fetch, info: vk::RenderingInfo) {
+        // Nothing can be made between a suspension and its resumption, where the driver sees them.
+        let resumes = info.flags.contains(vk::RenderingFlags::RESUMING)
+            && fetch.setup.dynamic == Dynamic::LocalRead
+            && !fetch.setup.always_defers();
+        let deferrable = !resumes && fetch.setup.dynamic != Dynamic::Driver;
+        let mut defer = || {
+            // SAFETY: valid usage, which the kept call meets again with its copy.
+            unsafe { self.defer(fetch, &info, |handle, info| begin_rendering(handle, info)) }
+        };
+        if deferrable && defer() {
+            return;
+        }
         let arena = Arena::default();
         // SAFETY: valid usage.
         let mut rendering = unsafe { Rendering::new(fetch, info) };
         // Only a primary may begin a render pass object.
         let convertible = !self.kind.secondary && convert::is_possible(fetch, &rendering);
         let mut pass = Pass::of_formats(fetch, rendering.formats(), convertible);
-        let resuming = info.flags.contains(vk::RenderingFlags::RESUMING);
-        // One part of a suspended pass may be converted where the next is not.
-        if matches!(pass.kind, Kind::Converted | Kind::Unserved) {
+        // One part of a suspended pass may be converted where the next is not, and lists are made
+        // before each.
+        if pass.kind != Kind::Driver
+            && (pass.kind != Kind::LocalRead || fetch.setup.always_defers())
+        {
             rendering.make_whole(&arena);
         }
-        if pass.kind == Kind::Unserved && resuming {
+        let flags = rendering.info.flags;
+        if pass.kind == Kind::Unserved && info.flags.contains(vk::RenderingFlags::RESUMING) {
             self.change_layouts(fetch, Vec::new());
         }
         if pass.kind == Kind::Converted {
@@ -150,11 +183,11 @@ impl Recording {
             };
             pass.subpass = Arc::new(local_read::subpass(formats, layout));
             // No barrier may stand between a suspension and its resumption.
-            if !resuming {
+            if !flags.contains(vk::RenderingFlags::RESUMING) {
                 self.change_layouts(fetch, transitions.clone());
             }
             pass.transitions =
-                (!info.flags.contains(vk::RenderingFlags::SUSPENDING)).then_some(transitions);
+                (!flags.contains(vk::RenderingFlags::SUSPENDING)).then_some(transitions);
         }
         pass.views = Some(rendering.views());
         self.set_pass(Some(pass));
@@ -213,6 +246,7 @@ impl Recording {
             _ => pass_on(),
         }
         self.set_pass(None);
+        self.listing.made = None;
     }
 
     fn end_rendering(&mut self, fetch: &Fetch, pass_on: impl FnOnce()) {
@@ -232,16 +266,18 @@ impl Recording {
     }
 }
 
-/// Declares hooks whose body calls `pass_on`, or does the like. A driver crashes on a pass that
-/// ends without having begun, so the command goes down after a panic too.
+/// Declares hooks whose body calls `pass_on`, or does the like; those marked `release` first
+/// release a deferred pass. A driver crashes on a pass that ends without having begun, so the
+/// command goes down after a panic too.
 macro_rules! hooks {
     ($(
-        $name:ident($($parameter:ident: $type:ty),*) |$it:ident, $fetch:ident, $pass_on:ident|
-        $body:block
+        $name:ident($($parameter:ident: $type:ty),*) $($ends:ident)?
+        |$it:ident, $fetch:ident, $pass_on:ident| $body:block
     )*) => {$(
         pub unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($parameter: $type),*) {
             // SAFETY: valid usage.
             unsafe {
+                $($ends(handle);)?
                 let down = |fetch: &Fetch| (fetch.next.$name)(handle, $($parameter),*);
                 let body = |$it: &mut Recording, $fetch: &Fetch| {
                     let $pass_on = || down($fetch);
@@ -253,27 +289,26 @@ macro_rules! hooks {
     )*};
 }
 
+// A deferred pass keeps the first version of a command, since the second adds only room for chains.
+// Before the last subpass, nothing may be in those.
 hooks! {
     begin_render_pass(info: *const vk::RenderPassBeginInfo, contents: vk::SubpassContents)
-    |it, fetch, pass_on| {
-        it.enter_object(fetch, &*info);
-        pass_on();
-    }
+    |it, fetch, pass_on| { it.begin_object(fetch, &*info, Some(contents), pass_on) }
     begin_render_pass2(info: *const vk::RenderPassBeginInfo, begin: *const vk::SubpassBeginInfo)
     |it, fetch, pass_on| {
-        it.enter_object(fetch, &*info);
-        pass_on();
+        let contents = (*begin).p_next.is_null().then_some((*begin).contents);
+        it.begin_object(fetch, &*info, contents, pass_on)
     }
-    next_subpass(contents: vk::SubpassContents) |it, fetch, pass_on| { it.next_subpass(pass_on) }
+    next_subpass(contents: vk::SubpassContents)
+    |it, fetch, pass_on| { it.next_subpass(contents, pass_on) }
     next_subpass2(begin: *const vk::SubpassBeginInfo, end: *const vk::SubpassEndInfo)
-    |it, fetch, pass_on| { it.next_subpass(pass_on) }
-    end_render_pass() |it, fetch, pass_on| { it.leave(fetch, pass_on) }
-    end_render_pass2(
-        end: *const vk::SubpassEndInfo
-    ) |it, fetch, pass_on| { it.leave(fetch, pass_on) }
+    |it, fetch, pass_on| { it.next_subpass((*begin).contents, pass_on) }
+    end_render_pass() release |it, fetch, pass_on| { it.leave(fetch, pass_on) }
+    end_render_pass2(end: *const vk::SubpassEndInfo) release
+    |it, fetch, pass_on| { it.leave(fetch, pass_on) }
     begin_rendering(info: *const vk::RenderingInfo)
     |it, fetch, _pass_on| { it.begin_rendering(fetch, *info) }
-    end_rendering() |it, fetch, pass_on| { it.end_rendering(fetch, pass_on) }
-    end_rendering2(info: *const c_void)
+    end_rendering() release |it, fetch, pass_on| { it.end_rendering(fetch, pass_on) }
+    end_rendering2(info: *const c_void) release
     |it, fetch, pass_on| { it.end_rendering(fetch, pass_on) }
 }

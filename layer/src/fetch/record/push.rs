@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::commands::bind_point;
+use super::commands::bind_points;
 use super::{Recording, with_recording};
 use crate::fetch::Fetch;
 use crate::fetch::descriptors::SetLayout;
@@ -147,6 +147,7 @@ fn writes<'a>(
 pub unsafe fn record(
     fetch: &Fetch,
     buffer: vk::CommandBuffer,
+    point: BindPoint,
     layout: vk::PipelineLayout,
     number: u32,
     pushed: &[Pushed],
@@ -158,7 +159,7 @@ pub unsafe fn record(
         unsafe {
             (fetch.next.push_set)(
                 buffer,
-                BindPoint::GRAPHICS,
+                point,
                 layout,
                 number,
                 writes.len() as u32,
@@ -169,7 +170,6 @@ pub unsafe fn record(
 }
 
 impl Recording {
-    /// Only the graphics bind point matters, even to a secondary: inside a pass nothing else runs.
     unsafe fn push(
         &mut self,
         fetch: &Fetch,
@@ -178,16 +178,12 @@ impl Recording {
         number: u32,
         runs: impl Iterator<Item = Run> + Clone,
     ) {
-        self.bindings.layouts.hold(fetch, handle);
-        let Some(layout) =
-            self.bindings.layouts.get(handle).filter(|_| point == BindPoint::GRAPHICS).cloned()
-        else {
-            return;
-        };
+        let bindings = self.bindings_at(fetch, point, handle);
+        let Some(layout) = bindings.layouts.get(handle).cloned() else { return };
         let Some(set) = layout.set(number as usize) else { return };
         // SAFETY: valid usage.
         let pushed = || runs.clone().flat_map(|run| unsafe { run.descriptors(set) });
-        self.note_pushed(&layout, number, pushed());
+        bindings.note_pushed(point, &layout, number, pushed());
         if self.capture.is_active() {
             self.capture.keep(|arena| {
                 let writes = writes(arena, pushed());
@@ -248,7 +244,9 @@ pub unsafe extern "system" fn push_set(
     unsafe {
         with_recording(handle, |recording, fetch| {
             recording.push_writes(fetch, point, layout, number, raw::slice(writes, count));
-            (fetch.next.push_set)(handle, point, layout, number, count, writes);
+            if !recording.is_deferring() {
+                (fetch.next.push_set)(handle, point, layout, number, count, writes);
+            }
         });
     }
 }
@@ -261,14 +259,12 @@ pub unsafe extern "system" fn push_set2(
     unsafe {
         with_recording(handle, |recording, fetch| {
             let writes = raw::slice((*info).p_descriptor_writes, (*info).descriptor_write_count);
-            recording.push_writes(
-                fetch,
-                bind_point((*info).stage_flags),
-                (*info).layout,
-                (*info).set,
-                writes,
-            );
-            (fetch.next.push_set2)(handle, info);
+            for point in bind_points((*info).stage_flags) {
+                recording.push_writes(fetch, point, (*info).layout, (*info).set, writes);
+            }
+            if !recording.is_deferring() {
+                (fetch.next.push_set2)(handle, info);
+            }
         });
     }
 }
@@ -284,7 +280,9 @@ pub unsafe extern "system" fn push_template(
     unsafe {
         with_recording(handle, |recording, fetch| {
             recording.push_template(fetch, template, layout, number, data);
-            (fetch.next.push_template)(handle, template, layout, number, data);
+            if !recording.is_deferring() {
+                (fetch.next.push_template)(handle, template, layout, number, data);
+            }
         });
     }
 }
@@ -303,7 +301,9 @@ pub unsafe extern "system" fn push_template2(
                 (*info).set,
                 (*info).p_data,
             );
-            (fetch.next.push_template2)(handle, info);
+            if !recording.is_deferring() {
+                (fetch.next.push_template2)(handle, info);
+            }
         });
     }
 }

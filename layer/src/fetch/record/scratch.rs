@@ -1,4 +1,4 @@
-//! Small data that cut draws read: indices and uniform blocks. It is written while recording, and
+//! What cut draws read: indices, lists and uniform blocks. It is written while recording, and
 //! lives until the command buffer is reset.
 
 use std::ptr::null_mut;
@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use crate::fetch::Fetch;
 use crate::fetch::next::Owned;
 use crate::frame::VkResult;
-use crate::vk::{self, DeviceSize, MemoryPropertyFlags as Properties};
+use crate::vk::{self, BufferUsageFlags as Usage, DeviceSize, MemoryPropertyFlags as Properties};
 
 const FIRST_CHUNK_BYTES: DeviceSize = 16 << 10;
 
@@ -25,17 +25,29 @@ struct Chunk {
 }
 
 impl Scratch {
-    /// Stores `data` where it can be bound as indices or as a uniform block.
+    /// Stores `data` where it can be bound as indices, or as a uniform or storage buffer.
     pub fn store<T: Copy>(
         &mut self,
         fetch: &Fetch,
         data: &[T],
     ) -> VkResult<vk::DescriptorBufferInfo> {
+        self.store_padded(fetch, data, 0)
+    }
+
+    /// Stores `data`, and zeros after it up to `bytes`.
+    pub fn store_padded<T: Copy>(
+        &mut self,
+        fetch: &Fetch,
+        data: &[T],
+        bytes: usize,
+    ) -> VkResult<vk::DescriptorBufferInfo> {
         // A uniform block's size is rounded up to this.
-        let range = size_of_val(data).next_multiple_of(16) as DeviceSize;
-        let mut offset = self
-            .used
-            .next_multiple_of(fetch.setup.limits.min_uniform_buffer_offset_alignment.max(16));
+        let range = size_of_val(data).max(bytes).next_multiple_of(16) as DeviceSize;
+        let limits = &fetch.setup.limits;
+        let alignment = limits
+            .min_uniform_buffer_offset_alignment
+            .max(limits.min_storage_buffer_offset_alignment);
+        let mut offset = self.used.next_multiple_of(alignment.max(16));
         let size = self.chunks.last().map_or(0, |chunk| chunk.size);
         if offset + range > size {
             self.chunks.push(Chunk::new(fetch, (size * 2).max(range).max(FIRST_CHUNK_BYTES))?);
@@ -46,11 +58,10 @@ impl Scratch {
         // SAFETY: the range is inside the mapping, and the GPU does not have the command buffer
         // yet.
         unsafe {
-            chunk
-                .mapped
-                .add(offset as usize)
-                .copy_from_nonoverlapping(data.as_ptr().cast(), size_of_val(data))
-        };
+            let start = chunk.mapped.add(offset as usize);
+            start.write_bytes(0, range as usize);
+            start.copy_from_nonoverlapping(data.as_ptr().cast(), size_of_val(data));
+        }
         Ok(vk::DescriptorBufferInfo { buffer: chunk.buffer.handle, offset, range })
     }
 
@@ -64,7 +75,10 @@ impl Scratch {
 impl Chunk {
     fn new(fetch: &Fetch, size: DeviceSize) -> VkResult<Self> {
         let (next, device) = (&fetch.next, fetch.device);
-        let usage = vk::BufferUsageFlags::INDEX_BUFFER | vk::BufferUsageFlags::UNIFORM_BUFFER;
+        let usage = Usage::INDEX_BUFFER
+            | Usage::UNIFORM_BUFFER
+            | Usage::STORAGE_BUFFER
+            | Usage::TRANSFER_DST;
         let (mut needs, mut mapped) = (vk::MemoryRequirements::default(), null_mut());
         // SAFETY: the objects are new, and every plain buffer can have coherent host memory.
         unsafe {

@@ -97,6 +97,12 @@ impl Secondaries {
     }
 }
 
+/// A buffer that is being executed.
+fn ended<'a>(handle: vk::CommandBuffer) -> Option<&'a Recording> {
+    // SAFETY: it has ended, so nothing writes to it.
+    BUFFERS.get(handle).map(|buffer| unsafe { &*buffer.0.get() })
+}
+
 /// The pass that an inheritance describes.
 unsafe fn inherited(
     fetch: &Fetch,
@@ -183,6 +189,16 @@ impl Recording {
     }
 
     pub(super) fn execute(&mut self, fetch: &Fetch, handles: &[vk::CommandBuffer]) {
+        if self.capture.is_active() {
+            let wanted = handles
+                .iter()
+                .filter_map(|&handle| ended(handle))
+                .flat_map(|it| &it.listing.wanted);
+            self.listing.wanted.extend(wanted);
+        }
+        if self.is_deferring() {
+            return self.forget_state();
+        }
         self.finish_reads(fetch);
         let executed = handles
             .iter()
@@ -202,9 +218,9 @@ impl Recording {
         fetch: &Fetch,
         handle: vk::CommandBuffer,
     ) -> VkResult<vk::CommandBuffer> {
-        // SAFETY: a buffer that is executed has ended, so nothing writes to it.
-        let original = BUFFERS.get(handle).map(|buffer| unsafe { &*buffer.0.get() });
-        let Some((original, pass)) = original.zip(self.pass.as_ref()) else { return Ok(handle) };
+        let Some((original, pass)) = ended(handle).zip(self.pass.as_ref()) else {
+            return Ok(handle);
+        };
         let Some((mut begun, guessed)) = original.secondaries.begun.zip(original.pass.as_ref())
         else {
             return Ok(handle);
@@ -223,8 +239,9 @@ impl Recording {
                  {obstacle}"
             )));
         }
-        // A nested buffer waits in turn for the one that knows the attachments.
-        self.secondaries.needs_replay |= pass.views.is_none();
+        // A nested buffer waits in turn for the one that knows the attachments and has the lists.
+        self.secondaries.needs_replay |=
+            pass.views.is_none() || !original.listing.wanted.is_empty();
 
         let pass = pass.clone();
         let target = self.secondaries.next_buffer(fetch, self.kind)?;
@@ -234,6 +251,8 @@ impl Recording {
         unsafe {
             with_recording(target, |target, fetch| {
                 target.bindings.layouts.clone_from(&original.bindings.layouts);
+                target.compute.layouts.clone_from(&original.compute.layouts);
+                target.listing.made.clone_from(&self.listing.made);
                 target.begin_as(fetch, begun, Some(pass))
             })
             .result()?;

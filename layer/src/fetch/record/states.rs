@@ -1,11 +1,8 @@
 //! The commands that set dynamic state. Most are hooked only so that they can be kept.
-//!
-//! The two that map attachments for local read are absent: a secondary that continues a pass
-//! cannot hold them.
 
 use super::capture::{note, uncopied};
+use crate::fetch::deep::copy_whole;
 use crate::fetch::pipeline::state::{keeps, set_faces};
-use crate::frame::chain;
 use crate::frame::raw::slice;
 use crate::vk::{self, Bool32, StencilFaceFlags as Faces, StencilOp};
 
@@ -71,6 +68,14 @@ recorded! {
         line_stipple: PFN_vkCmdSetLineStippleKHR | vkCmdSetLineStippleEXT | vkCmdSetLineStipple (
             factor: u32, pattern: u16,
         );
+        locations: PFN_vkCmdSetRenderingAttachmentLocationsKHR
+            | vkCmdSetRenderingAttachmentLocations (
+            info: *const vk::RenderingAttachmentLocationInfoKHR = |arena| copy_whole(arena, info),
+        );
+        input_indices: PFN_vkCmdSetRenderingInputAttachmentIndicesKHR
+            | vkCmdSetRenderingInputAttachmentIndices (
+            info: *const vk::RenderingInputAttachmentIndexInfoKHR = |arena| copy_whole(arena, info),
+        );
         shading_rate: PFN_vkCmdSetFragmentShadingRateKHR (
             size: *const vk::Extent2D [1],
             combiners: *const [vk::FragmentShadingRateCombinerOpKHR; 2] [1],
@@ -91,16 +96,9 @@ recorded! {
             mode: vk::ConservativeRasterizationModeEXT,
         );
         control_points: PFN_vkCmdSetPatchControlPointsEXT (count: u32);
-        depth_bias2: PFN_vkCmdSetDepthBias2EXT (info: *const vk::DepthBiasInfoEXT = |arena| {
-            let copy = arena.keep(*info);
-            let representation =
-                chain::find::<vk::DepthBiasRepresentationInfoEXT>(copy.p_next).copied();
-            copy.p_next = std::ptr::null();
-            representation.map(
-                |representation| chain::push(arena, &mut copy.p_next, representation),
-            );
-            copy
-        });
+        depth_bias2: PFN_vkCmdSetDepthBias2EXT (
+            info: *const vk::DepthBiasInfoEXT = |arena| copy_whole(arena, info),
+        );
         depth_clamp: PFN_vkCmdSetDepthClampEnableEXT (on: Bool32);
         depth_clamp_range: PFN_vkCmdSetDepthClampRangeEXT (mode: i32, range: *const [f32; 2] [1]);
         depth_clip: PFN_vkCmdSetDepthClipEnableEXT (on: Bool32);
@@ -120,7 +118,8 @@ recorded! {
         logic_op: PFN_vkCmdSetLogicOpEXT (value: vk::LogicOp);
         logic_op_enable: PFN_vkCmdSetLogicOpEnableEXT (on: Bool32);
         polygon_mode: PFN_vkCmdSetPolygonModeEXT (mode: vk::PolygonMode);
-        provoking_vertex: PFN_vkCmdSetProvokingVertexModeEXT (mode: vk::ProvokingVertexModeEXT);
+        provoking_vertex: PFN_vkCmdSetProvokingVertexModeEXT (mode: vk::ProvokingVertexModeEXT)
+            => note |it| it.dynamic.last_provokes = mode == vk::ProvokingVertexModeEXT::LAST_VERTEX;
         sample_locations: PFN_vkCmdSetSampleLocationsEXT
             (info: *const vk::SampleLocationsInfoEXT = |arena| {
             let copy = arena.keep(*info);

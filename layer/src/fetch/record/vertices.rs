@@ -5,7 +5,7 @@ use crate::fetch::pipeline::Program;
 use crate::fetch::pipeline::state::Instanced;
 use crate::vk::{self, DeviceSize, Handle};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Vertices {
     pub indices: Option<IndexBuffer>,
     buffers: Vec<VertexBuffer>,

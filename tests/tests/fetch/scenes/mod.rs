@@ -301,7 +301,7 @@ fn check_scene(stage: &Stage, scene: &Scene) {
 
     if has_order(gpu) {
         assert_eq!((trace.draws.len(), trace.barriers), (scene.draws().count(), 0));
-    } else if driver_has_primitive_id(gpu) {
+    } else {
         let fetching = scene.draws().filter(|(_, shape, _)| shape.reads != Reads::Nothing);
         let primitives: usize =
             fetching.map(|(_, shape, draw)| draw.primitives(shape.topology)).sum();

@@ -116,7 +116,7 @@ proptest! {
             ..Uses::default()
         };
         let situation = Situation {
-            state, uses, divisors, can_flip, can_tell: true, can_select: true,
+            state, uses, divisors, can_flip, can_tell: true, can_select: true, can_list: false,
         };
         let draw = Draw { count, instances, first, first_instance, vertex_offset };
         let observed = |all: Vec<Seen>| all.into_iter().map(
