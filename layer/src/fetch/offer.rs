@@ -40,6 +40,16 @@ impl Setup {
     pub fn always_defers(&self) -> bool {
         self.cuts && !self.primitive_id
     }
+
+    /// Whether the driver gets each part of a suspended pass as a whole one: because one part may
+    /// be converted where the next is not, or because lists are made before each.
+    pub fn hides_suspension(&self) -> bool {
+        match self.dynamic {
+            Dynamic::Driver => false,
+            Dynamic::LocalRead => self.always_defers(),
+            Dynamic::RenderPasses { .. } => true,
+        }
+    }
 }
 
 /// What serves dynamic rendering.

@@ -74,6 +74,10 @@ fn recording_allocates_nothing_while_tile_images_are_unused() {
                 .unwrap();
             allocations
         };
+        // Where passes are deferred, the room for their commands grows until they fit in one piece.
+        if crate::profiles::weakness(gpu.setup()).no_geometry_shader {
+            (0..3).for_each(|_| _ = record(&pipelines[..2], 500));
+        }
         // A command buffer's first binding makes room for its notes.
         assert!(record(&pipelines[..2], 1) <= 3);
         assert_eq!(record(&pipelines[..2], 500), 0);

@@ -138,9 +138,8 @@ impl Recording {
 
     unsafe fn begin_rendering(&mut self, fetch: &Fetch, info: vk::RenderingInfo) {
         // Nothing can be made between a suspension and its resumption, where the driver sees them.
-        let resumes = info.flags.contains(vk::RenderingFlags::RESUMING)
-            && fetch.setup.dynamic == Dynamic::LocalRead
-            && !fetch.setup.always_defers();
+        let resumes =
+            info.flags.contains(vk::RenderingFlags::RESUMING) && !fetch.setup.hides_suspension();
         let deferrable = !resumes && fetch.setup.dynamic != Dynamic::Driver;
         let mut defer = || {
             // SAFETY: valid usage, which the kept call meets again with its copy.
@@ -155,11 +154,7 @@ impl Recording {
         // Only a primary may begin a render pass object.
         let convertible = !self.kind.secondary && convert::is_possible(fetch, &rendering);
         let mut pass = Pass::of_formats(fetch, rendering.formats(), convertible);
-        // One part of a suspended pass may be converted where the next is not, and lists are made
-        // before each.
-        if pass.kind != Kind::Driver
-            && (pass.kind != Kind::LocalRead || fetch.setup.always_defers())
-        {
+        if fetch.setup.hides_suspension() {
             rendering.make_whole(&arena);
         }
         let flags = rendering.info.flags;

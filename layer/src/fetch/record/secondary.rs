@@ -11,7 +11,7 @@ use crate::fetch::Fetch;
 use crate::fetch::deep::Copier;
 use crate::fetch::next::Owned;
 use crate::fetch::pass::{Formats, convert};
-use crate::frame::{VkResult, chain, raw};
+use crate::frame::{Arena, VkResult, chain, raw};
 use crate::loader::protocol::Key;
 use crate::vk::{self, Handle};
 
@@ -174,6 +174,19 @@ impl Recording {
         Begun { info, mut inheritance }: Begun,
         pass: Option<Pass>,
     ) -> VkResult<()> {
+        let arena = Arena::default();
+        if inheritance.render_pass.is_null() && fetch.setup.hides_suspension() {
+            // SAFETY: valid usage.
+            let rendering = unsafe {
+                chain::edit::<vk::CommandBufferInheritanceRenderingInfo>(
+                    &arena,
+                    &mut inheritance.p_next,
+                )
+            };
+            if let Some(rendering) = rendering? {
+                rendering.flags &= !(vk::RenderingFlags::SUSPENDING | vk::RenderingFlags::RESUMING);
+            }
+        }
         if let Some((render_pass, index)) = pass.as_ref().and_then(|pass| pass.object.as_ref()) {
             if inheritance.render_pass.is_null() {
                 inheritance.framebuffer = vk::Framebuffer::null();
