@@ -23,18 +23,21 @@ targets=("${@:2}")
 cargo test --quiet -p vkmend-tests --test spirv
 seeds=$target_dir/debug/harness/shaders
 
-# run TARGET CORPUS SECONDS [LIBFUZZER_ARGUMENT...]
+# run TARGET CORPUS SECONDS [SEED_FOLDER]
 run() {
+    local dictionary=()
+    [[ -e fuzz/$1.dict ]] && dictionary=("-dict=fuzz/$1.dict")
     mkdir -p "fuzz/corpus/$2"
     echo "== $2"
     # The library has no unsafe code, so a sanitizer would only slow it. Overflow checks stay on.
-    cargo fuzz run --sanitizer none --debug-assertions --strip-dead-code "$1" "fuzz/corpus/$2" -- \
-        -max_total_time="$3" -max_len=16384 -timeout=10 -verbosity=0 -print_final_stats=1 "${@:4}"
+    cargo fuzz run --sanitizer none --debug-assertions --strip-dead-code=true \
+        "$1" "fuzz/corpus/$2" "${@:4}" -- "${dictionary[@]}" \
+        -max_total_time="$3" -max_len=16384 -timeout=10 -verbosity=0 -print_final_stats=1
 }
 
 for target in "${targets[@]}"; do
     if [[ $target == settings ]]; then
-        run settings settings "$seconds" -dict=fuzz/settings.dict
+        run settings settings "$seconds"
     else
         run "$target" "$target" $((seconds / 2)) "$seeds"
         VKMEND_FUZZ_VALID=1 run "$target" "$target-valid" $((seconds / 2)) "$seeds"
