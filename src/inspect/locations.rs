@@ -218,7 +218,7 @@ impl<'n, 'a> Spreader<'n, 'a> {
                 _ => continue,
             };
             self.steps = self.steps.saturating_add(count as usize);
-            if self.steps > limits::INTERFACE_PARTS {
+            if self.steps > limits::INTERFACE_PARTS + module.words().len() {
                 return Err(Error::limit("parts of inputs and outputs", limits::INTERFACE_PARTS));
             }
             if let Some((cut, _)) = name.char_indices().nth(limits::NAME_BYTES) {

@@ -135,8 +135,11 @@ fn an_enormous_input_is_refused_at_once() {
         %1 = OpLabel
         OpReturn
         OpFunctionEnd"#;
-    let error = inspect(&Case::new("huge.spvasm", source).words, &Limits::default()).unwrap_err();
-    assert!(matches!(error.cause(), Cause::Limit { .. }), "{error}");
+    for length in ["4000000000", "16384"] {
+        let case = Case::new("huge.spvasm", &source.replace("4000000000", length));
+        let error = inspect(&case.words, &Limits::default()).unwrap_err();
+        assert!(matches!(error.cause(), Cause::Limit { .. }), "{error}");
+    }
 }
 
 #[test]
