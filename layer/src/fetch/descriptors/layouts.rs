@@ -61,12 +61,10 @@ impl Layout {
 
     /// The specification's "compatible for set N".
     pub fn is_compatible(&self, other: &Self, set: usize) -> bool {
-        let ranges = |layout: &Self| {
-            let ranges = layout
-                .push_constants
-                .iter()
-                .map(|range| (range.stage_flags, range.offset, range.size));
-            ranges.collect::<std::collections::BTreeSet<_>>()
+        // No stage is in two ranges, so a layout has a handful at most.
+        let covers = |a: &Self, b: &Self| {
+            let key = |range: &vk::PushConstantRange| (range.stage_flags, range.offset, range.size);
+            b.push_constants.iter().all(|b| a.push_constants.iter().any(|a| key(a) == key(b)))
         };
         let identical =
             |number| self.set(number).zip(other.set(number)).is_none_or(|(a, b)| a.is_identical(b));
@@ -74,7 +72,8 @@ impl Layout {
             && (std::ptr::eq(self, other)
                 || (self.flags == other.flags
                     && (0..=set).all(identical)
-                    && ranges(self) == ranges(other)))
+                    && covers(self, other)
+                    && covers(other, self)))
     }
 }
 
