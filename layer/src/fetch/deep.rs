@@ -49,7 +49,7 @@ pub unsafe fn copy_whole<T: vk::TaggedStructure + Copy>(arena: &Arena, info: *co
         let copy = std::ptr::from_mut(arena.keep(*info)).cast::<Node>();
         let chain =
             copier.chain((*copy).p_next.cast(), &[]).ok().filter(|_| copier.unknown.is_none());
-        (*copy).p_next = chain.unwrap_or(std::ptr::null()).cast_mut().cast();
+        (*copy).p_next = chain.unwrap_or_default().cast_mut().cast();
         copier.follow_pointers(copy);
         copy.cast()
     }
