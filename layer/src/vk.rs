@@ -35,3 +35,6 @@ pub type PFN_vkCmdBindResourceHeapEXT = PFN_vkCmdPushDataEXT;
 pub type PFN_vkCmdBeginCustomResolveEXT = PFN_vkCmdPushDataEXT;
 pub type PFN_vkCmdExecuteGeneratedCommandsEXT =
     unsafe extern "system" fn(CommandBuffer, Bool32, *const c_void);
+pub type PFN_vkCmdBeginPerTileExecutionQCOM = PFN_vkCmdPushDataEXT;
+pub type PFN_vkCmdPreprocessGeneratedCommandsEXT =
+    unsafe extern "system" fn(CommandBuffer, *const c_void, CommandBuffer);

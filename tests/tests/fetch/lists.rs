@@ -53,6 +53,31 @@ fn indices_that_the_gpu_writes_just_before_and_that_change_between_submissions()
 }
 
 #[test]
+fn indices_that_only_a_dependency_of_the_pass_makes_ready() {
+    quietly(without_order(), |gpu| {
+        let image = canvas(gpu);
+        let mut info = PassInfo::new(Api::RenderPass, &[image]);
+        info.dependencies = vec![
+            vk::SubpassDependency::default()
+                .src_subpass(vk::SUBPASS_EXTERNAL)
+                .src_stage_mask(vk::PipelineStageFlags::TRANSFER)
+                .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
+                .dst_stage_mask(vk::PipelineStageFlags::VERTEX_INPUT)
+                .dst_access_mask(vk::AccessFlags::INDEX_READ),
+        ];
+        let pass = gpu.pass_from(info);
+        let pipeline = gpu.pipeline(&pass, &fans());
+        let (staging, indices) = (gpu.buffer(&THREE), gpu.buffer(&[0_u16; 8]));
+        gpu.run(|cmd| {
+            let all = [vk::BufferCopy::default().size(16)];
+            record!(cmd, cmd_copy_buffer(staging.handle, indices.handle, &all));
+            cmd.render(&pass, || paint_indexed(cmd, pipeline, &indices, 8));
+        });
+        assert_mixed(gpu, &image, &[5; 3]);
+    });
+}
+
+#[test]
 fn the_applications_compute_state_survives() {
     on(without_order(), |gpu, api| {
         let image = canvas(gpu);

@@ -75,13 +75,18 @@ fn recording_allocates_nothing_while_tile_images_are_unused() {
             allocations
         };
         // Where passes are deferred, the room for their commands grows until they fit in one piece.
-        if crate::profiles::weakness(gpu.setup()).no_geometry_shader {
-            (0..3).for_each(|_| _ = record(&pipelines[..2], 500));
+        let defers = crate::profiles::weakness(gpu.setup()).no_geometry_shader;
+        if defers {
+            assert!(record(&pipelines[..2], 500) > 0, "the count must see that");
+            (0..2).for_each(|_| _ = record(&pipelines[..2], 500));
         }
         // A command buffer's first binding makes room for its notes.
         assert!(record(&pipelines[..2], 1) <= 3);
         assert_eq!(record(&pipelines[..2], 500), 0);
-        assert!(record(&pipelines[2..], 1) > 0, "a fetch allocates, so the count must see it");
+        assert!(
+            defers || record(&pipelines[2..], 1) > 0,
+            "a fetch allocates, so the count must see it"
+        );
     };
     leaving_nothing(|| {
         let setups = ["phone", "", "no-local-read"].map(unordered);

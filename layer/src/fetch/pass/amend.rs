@@ -146,6 +146,25 @@ pub fn dependencies(
     each.chain(twins).collect()
 }
 
+/// Whether a dependency inside a render pass makes what shaders wrote readable as indices.
+pub unsafe fn feeds_indices(dependency: &vk::SubpassDependency2) -> bool {
+    use vk::AccessFlags2 as Access;
+
+    let widen = |access: vk::AccessFlags| Access::from_raw(access.as_raw().into());
+    // SAFETY: valid usage.
+    let (from, to) = match unsafe { chain::find::<vk::MemoryBarrier2>(dependency.p_next) } {
+        Some(barrier) => (barrier.src_access_mask, barrier.dst_access_mask),
+        None => (widen(dependency.src_access_mask), widen(dependency.dst_access_mask)),
+    };
+    let writes = Access::SHADER_WRITE
+        | Access::SHADER_STORAGE_WRITE
+        | Access::TRANSFORM_FEEDBACK_WRITE_EXT
+        | Access::MEMORY_WRITE;
+    ![dependency.src_subpass, dependency.dst_subpass].contains(&vk::SUBPASS_EXTERNAL)
+        && from.intersects(writes)
+        && to.intersects(Access::INDEX_READ | Access::MEMORY_READ)
+}
+
 #[test]
 fn attachments_follow_the_applications_inputs_while_there_is_room() {
     use vk::{Format, ImageLayout as Layout};

@@ -21,6 +21,8 @@ use crate::vk::{self, AccessFlags as Access, ImageAspectFlags as Aspects, ImageL
 pub struct RenderPass {
     pub object: Owned<vk::RenderPass>,
     pub subpasses: Vec<Arc<Subpass>>,
+    /// Its draws may write indices for later ones, so no list can be made before it.
+    pub feeds_indices: bool,
 }
 
 /// A framebuffer that is not imageless.

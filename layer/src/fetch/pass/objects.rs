@@ -39,7 +39,11 @@ pub unsafe fn make2(fetch: &Fetch, info: &vk::RenderPassCreateInfo2) -> VkResult
         let own = raw::slice(info.p_dependencies, info.dependency_count);
         let dependencies = [own, &amend::dependencies(&amended, own)].concat();
         let info = info.subpasses(&amended).dependencies(&dependencies);
-        Ok(RenderPass { object: fetch.make(fetch.next.create_render_pass2, &info)?, subpasses })
+        Ok(RenderPass {
+            object: fetch.make(fetch.next.create_render_pass2, &info)?,
+            subpasses,
+            feeds_indices: own.iter().any(|it| amend::feeds_indices(it)),
+        })
     }
 }
 
@@ -77,10 +81,13 @@ unsafe fn make1(fetch: &Fetch, mut info: vk::RenderPassCreateInfo) -> VkResult<R
             vk::SubpassDependency2::default()
                 .src_subpass(old.src_subpass)
                 .dst_subpass(old.dst_subpass)
+                .src_access_mask(old.src_access_mask)
+                .dst_access_mask(old.dst_access_mask)
                 .dependency_flags(old.dependency_flags)
                 .view_offset(view_offsets.get(index).copied().unwrap_or(0))
         });
-        let added = amend::dependencies(&raised, &own.collect::<Vec<_>>());
+        let own: Vec<_> = own.collect();
+        let added = amend::dependencies(&raised, &own);
         dependencies.extend(added.iter().map(|new| vk::SubpassDependency {
             src_subpass: new.src_subpass,
             dst_subpass: new.dst_subpass,
@@ -96,7 +103,11 @@ unsafe fn make1(fetch: &Fetch, mut info: vk::RenderPassCreateInfo) -> VkResult<R
             *multiview = multiview.view_offsets(arena.keep_all(&offsets));
         }
         let info = info.subpasses(&lowered).dependencies(&dependencies);
-        Ok(RenderPass { object: fetch.make(fetch.next.create_render_pass, &info)?, subpasses })
+        Ok(RenderPass {
+            object: fetch.make(fetch.next.create_render_pass, &info)?,
+            subpasses,
+            feeds_indices: own.iter().any(|it| amend::feeds_indices(it)),
+        })
     }
 }
 

@@ -91,6 +91,13 @@ pub struct Read {
     pub driver_orders: bool,
 }
 
+impl Read {
+    /// Whether primitives of one draw must be kept apart for it.
+    pub fn races(&self, state: &state::DrawState) -> bool {
+        self.coherent && !self.driver_orders && state.writes(self.place, self.overwritable)
+    }
+}
+
 impl Pipeline {
     /// The one that the application holds. It is for whole draws.
     pub fn first_variant(&self) -> &Variant {

@@ -368,6 +368,18 @@ recorded! {
             => uncopied "vkCmdBindResourceHeapEXT";
         begin_custom_resolve: PFN_vkCmdBeginCustomResolveEXT (info: *const c_void)
             => uncopied "vkCmdBeginCustomResolveEXT";
+        subpass_shading: PFN_vkCmdSubpassShadingHUAWEI () => uncopied "vkCmdSubpassShadingHUAWEI";
+        begin_per_tile: PFN_vkCmdBeginPerTileExecutionQCOM (info: *const c_void)
+            => uncopied "vkCmdBeginPerTileExecutionQCOM";
+        // It reads the state that the driver has for another command buffer.
+        preprocess: PFN_vkCmdPreprocessGeneratedCommandsEXT (
+            info: *const c_void, state: vk::CommandBuffer,
+        ) => run |it, _, pass_on| {
+            if state != it.handle {
+                super::deferred::release(state);
+            }
+            pass_on();
+        };
         bind_shader_group: PFN_vkCmdBindPipelineShaderGroupNV (
             point: BindPoint, pipeline: vk::Pipeline, group: u32,
         )

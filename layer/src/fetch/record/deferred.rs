@@ -112,7 +112,7 @@ impl Recording {
     }
 
     /// Returns the kept commands, ready to be recorded.
-    fn roll_back(&mut self, fetch: &Fetch) -> Option<Capture> {
+    fn roll_back(&mut self) -> Option<Capture> {
         let Before {
             pipeline,
             bound,
@@ -128,8 +128,6 @@ impl Recording {
         (self.pipeline, self.bound, self.bindings, self.dynamic, self.vertices) =
             (pipeline, bound, bindings, dynamic, vertices);
         (self.compute, self.compute_shader, self.releasing) = (compute, compute_shader, true);
-        let result = self.make_lists(fetch);
-        self.check(result);
         Some(std::mem::take(&mut self.capture))
     }
 }
@@ -140,8 +138,12 @@ pub unsafe fn release(handle: vk::CommandBuffer) {
     let mut kept = None;
     // SAFETY: valid usage.
     unsafe {
-        with_recording(handle, |recording, fetch| kept = recording.roll_back(fetch));
+        with_recording(handle, |recording, _| kept = recording.roll_back());
         let Some(mut kept) = kept else { return };
+        with_recording(handle, |recording, fetch| {
+            let result = recording.make_lists(fetch);
+            recording.check(result);
+        });
         kept.replay(handle);
         kept.reset();
         with_recording(handle, |recording, _| {

@@ -247,11 +247,9 @@ impl Recording {
         call: &dyn Fn() -> Call,
     ) -> VkResult<()> {
         let Job { pipeline, program, variant, .. } = job;
-        let mut unordered =
-            variant.reads.iter().filter(|read| read.coherent && !read.driver_orders).peekable();
-        if unordered.peek().is_some() {
+        if variant.reads.iter().any(|read| !read.driver_orders) {
             let state = program.state.with(&pipeline.recipe.dynamic, &self.dynamic);
-            if unordered.any(|read| state.writes(read.place, read.overwritable))
+            if variant.reads.iter().any(|read| read.races(&state))
                 && self.draw_apart(job, call())?
             {
                 return Ok(());

@@ -4,6 +4,7 @@
 //! platform, and with it every Rust function, takes them in core registers. There these hooks are
 //! entered, and call down, through a few instructions that move them across.
 
+use super::Recording;
 use super::capture::run;
 use crate::frame::commands::Hook;
 use crate::vk;
@@ -12,19 +13,19 @@ recorded! {
     pub struct Floats in floats {
         line_width: PFN_vkCmdSetLineWidth (width: f32)
             => run |it, fetch, pass_on| down(
-                pass_on, fetch.floats.line_width as _, it.handle, [width, 0.0, 0.0],
+                pass_on, fetch.floats.line_width as _, it, [width, 0.0, 0.0],
             );
         depth_bias: PFN_vkCmdSetDepthBias (constant: f32, clamp: f32, slope: f32)
             => run |it, fetch, pass_on| down(
-                pass_on, fetch.floats.depth_bias as _, it.handle, [constant, clamp, slope],
+                pass_on, fetch.floats.depth_bias as _, it, [constant, clamp, slope],
             );
         depth_bounds: PFN_vkCmdSetDepthBounds (min: f32, max: f32)
             => run |it, fetch, pass_on| down(
-                pass_on, fetch.floats.depth_bounds as _, it.handle, [min, max, 0.0],
+                pass_on, fetch.floats.depth_bounds as _, it, [min, max, 0.0],
             );
         overestimation: PFN_vkCmdSetExtraPrimitiveOverestimationSizeEXT (size: f32)
             => run |it, fetch, pass_on| down(
-                pass_on, fetch.floats.overestimation as _, it.handle, [size, 0.0, 0.0],
+                pass_on, fetch.floats.overestimation as _, it, [size, 0.0, 0.0],
             );
     }
 }
@@ -34,7 +35,7 @@ recorded! {
 pub const ENTRIES: &[Hook] = &[];
 
 #[cfg(not(all(target_os = "android", target_arch = "arm")))]
-unsafe fn down(pass_on: impl Fn(), _: *const (), _: vk::CommandBuffer, _: [f32; 3]) {
+unsafe fn down(pass_on: impl Fn(), _: *const (), _: &Recording, _: [f32; 3]) {
     pass_on();
 }
 
@@ -60,7 +61,7 @@ pub const ENTRIES: &[Hook] = {
 };
 
 #[cfg(all(target_os = "android", target_arch = "arm"))]
-unsafe fn down(_: impl Fn(), command: *const (), handle: vk::CommandBuffer, [a, b, c]: [f32; 3]) {
+unsafe fn down(_: impl Fn(), command: *const (), recording: &Recording, [a, b, c]: [f32; 3]) {
     /// The fifth argument is on the stack.
     #[unsafe(naked)]
     unsafe extern "system" fn call(_: vk::CommandBuffer, _: f32, _: f32, _: f32, _: *const ()) {
@@ -73,6 +74,8 @@ unsafe fn down(_: impl Fn(), command: *const (), handle: vk::CommandBuffer, [a, 
             "bx r12"
         );
     }
-    // SAFETY: the command takes a command buffer and at most three floats.
-    unsafe { call(handle, a, b, c, command) };
+    if !recording.is_deferring() {
+        // SAFETY: the command takes a command buffer and at most three floats.
+        unsafe { call(recording.handle, a, b, c, command) };
+    }
 }

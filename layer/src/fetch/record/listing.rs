@@ -105,6 +105,10 @@ impl Recording {
         };
         let Ok(uses) = program.uses else { return false };
         let state = program.state.with(&pipeline.recipe.dynamic, &self.dynamic);
+        let reads = &pipeline.first_variant().reads;
+        if !reads.is_empty() && !reads.iter().any(|read| read.races(&state)) {
+            return false;
+        }
         let situation = Situation {
             state,
             uses,
@@ -170,14 +174,10 @@ impl Recording {
             };
         };
         let shader = Access::SHADER_READ | Access::SHADER_WRITE;
-        // This continues whatever made the indices ready for vertex input, and waits for the last
-        // submission of this command buffer to be done with the lists.
-        barrier(
-            Stages::VERTEX_INPUT,
-            Access::empty(),
-            Stages::TRANSFER,
-            Access::TRANSFER_READ | Access::TRANSFER_WRITE,
-        );
+        // What makes the indices ready may be a dependency of the pass itself, which comes too
+        // late.
+        let copies = Access::TRANSFER_READ | Access::TRANSFER_WRITE;
+        barrier(Stages::ALL_COMMANDS, Access::MEMORY_WRITE, Stages::TRANSFER, copies);
         // SAFETY: no pass is active, and each range is inside its buffer.
         unsafe {
             for (source, job) in sources.iter().zip(&jobs) {

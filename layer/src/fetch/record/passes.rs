@@ -99,6 +99,9 @@ impl Recording {
         contents: Option<vk::SubpassContents>,
         pass_on: impl FnOnce(),
     ) {
+        let render_pass = fetch.render_passes.share(info.render_pass);
+        let contents =
+            contents.filter(|_| render_pass.as_ref().is_some_and(|it| !it.feeds_indices));
         // SAFETY: valid usage, which the kept call meets again with its copy.
         if contents.is_some_and(|contents| unsafe {
             self.defer(fetch, info, move |handle, info| begin_render_pass(handle, info, contents))
@@ -115,7 +118,6 @@ impl Recording {
                 })
             },
         };
-        let render_pass = fetch.render_passes.share(info.render_pass);
         self.set_pass(
             render_pass
                 .and_then(|render_pass| Pass::of_object(render_pass, 0, Some(views.to_vec()))),

@@ -253,8 +253,13 @@ impl Recording {
             )));
         }
         // A nested buffer waits in turn for the one that knows the attachments and has the lists.
-        self.secondaries.needs_replay |=
-            pass.views.is_none() || !original.listing.wanted.is_empty();
+        let wants_lists = !original.listing.wanted.is_empty();
+        if self.capture.is_active() && (pass.views.is_none() || wants_lists) {
+            self.secondaries.needs_replay = true;
+            if !guessed_wrong {
+                return Ok(handle);
+            }
+        }
 
         let pass = pass.clone();
         let target = self.secondaries.next_buffer(fetch, self.kind)?;
