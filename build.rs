@@ -8,33 +8,55 @@ use std::{env, fs};
 
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind, OperandQuantifier};
 
+/// Extensions number their opcodes from here, far above the core's.
+const EXTENSIONS: usize = 4096;
+
 fn main() {
-    let mut rows = Vec::new();
+    let mut rows = [Vec::new(), Vec::new()];
     let mut shapes = vec!["UNKNOWN".to_owned()];
-    let (mut operands, mut operand_starts) = (Vec::new(), vec![0, 0]);
+    let (mut operands, mut operand_spans) = (Vec::new(), vec![(0, 0)]);
     let (mut names, mut name_starts) = (String::new(), vec![0, 0]);
     for inst in INSTRUCTION_TABLE.iter() {
         let op = inst.opcode;
-        rows.resize(rows.len().max(op as usize + 1), 0);
-        rows[op as usize] = shapes.len();
+        let (rows, at) = match (op as usize).checked_sub(EXTENSIONS) {
+            Some(at) => (&mut rows[1], at),
+            None => (&mut rows[0], op as usize),
+        };
+        rows.resize(rows.len().max(at + 1), 0);
+        rows[at] = shapes.len();
 
         let result = inst.operands.iter().position(|operand| operand.kind == OperandKind::IdResult);
         let required = inst.operands.iter().filter(|o| o.quantifier == OperandQuantifier::One);
         let (result, min_words) = (result.map_or(0, |index| index + 1), required.count() + 1);
-        shapes
-            .push(format!("Shape::new(Op::{op:?}, {result}, {min_words}, {})", op.is_annotation()));
+        let annotation = op.is_annotation();
+        shapes.push(format!("Shape::new(Op::{op:?}, {result}, {min_words}, {annotation})"));
 
-        operands.extend(inst.operands.iter().map(|operand| {
-            let repeats = operand.quantifier == OperandQuantifier::ZeroOrMore;
-            format!("Operand {{ kind: OperandKind::{:?}, repeats: {repeats} }}", operand.kind)
-        }));
-        operand_starts.push(operands.len());
-        names += &format!("{op:?}");
+        let own: Vec<_> = (inst.operands.iter())
+            .map(|operand| {
+                let repeats = operand.quantifier == OperandQuantifier::ZeroOrMore;
+                format!("Operand {{ kind: OperandKind::{:?}, repeats: {repeats} }}", operand.kind)
+            })
+            .collect();
+        // Most instructions have the same operands as another.
+        let shared = (0..operands.len()).find(|&start| operands[start..].starts_with(&own));
+        let start = shared.unwrap_or(operands.len());
+        operand_spans.push((start, start + own.len()));
+        if shared.is_none() {
+            operands.extend(own);
+        }
+
+        // These vendors' instructions are nearly all OpenCL's, and are most of the text.
+        let name = format!("{op:?}");
+        if !name.ends_with("INTEL") && !name.ends_with("ALTERA") {
+            names += &name;
+        }
         name_starts.push(names.len());
     }
+    let [core_rows, extension_rows] = rows;
     let grammar = format!(
-        "Grammar {{ rows: &{rows:?}, shapes: &[{}], operands: &[{}], \
-         operand_starts: &{operand_starts:?}, names: {names:?}, name_starts: &{name_starts:?} }}",
+        "Grammar {{ core_rows: &{core_rows:?}, extensions: {EXTENSIONS}, \
+         extension_rows: &{extension_rows:?}, shapes: &[{}], operands: &[{}], \
+         operand_spans: &{operand_spans:?}, names: {names:?}, name_starts: &{name_starts:?} }}",
         shapes.join(",\n"),
         operands.join(",\n"),
     );

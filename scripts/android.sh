@@ -64,7 +64,7 @@ build() {
             --profile android --package vkmend-layer --target "$target" -- -C "linker=$linker" \
             -C "link-arg=-Wl,-z,max-page-size=16384,--no-undefined,-soname,$library" \
             -C link-arg=-Wl,--icf=all,--pack-dyn-relocs=android,-O2 \
-            -C llvm-args=-outliner-benefit-threshold=28
+            -C "llvm-args=-outliner-benefit-threshold=28 -machine-outliner-reruns=2"
         mkdir -p -- "$jnilibs/$abi"
         cp -- "$built/$target/android/$library" "$jnilibs/$abi/"
         echo "$jnilibs/$abi/$library"

@@ -33,11 +33,14 @@ struct Operand {
 
 pub(super) struct Grammar {
     /// The row of each opcode; row 0 is for unknown ones.
-    rows: &'static [u16],
+    core_rows: &'static [u16],
+    /// The opcode at which `extension_rows` starts.
+    extensions: u16,
+    extension_rows: &'static [u16],
     shapes: &'static [Shape],
-    /// Every row's operands and name, end to end. A row's end where the next row's start.
     operands: &'static [Operand],
-    operand_starts: &'static [u16],
+    operand_spans: &'static [(u16, u16)],
+    /// The rows' names, end to end.
     names: &'static str,
     name_starts: &'static [u16],
 }
@@ -66,7 +69,9 @@ const fn section_of(op: Op, annotation: bool) -> Option<Section> {
 impl Grammar {
     #[inline]
     fn row(&self, opcode: u16) -> usize {
-        self.rows.get(usize::from(opcode)).map_or(0, |&row| row.into())
+        let extension =
+            || self.extension_rows.get(usize::from(opcode.checked_sub(self.extensions)?));
+        self.core_rows.get(usize::from(opcode)).or_else(extension).map_or(0, |&row| row.into())
     }
 
     #[inline]
@@ -75,20 +80,16 @@ impl Grammar {
     }
 
     #[inline]
-    fn span(&self, starts: &[u16], opcode: u16) -> std::ops::Range<usize> {
-        let row = self.row(opcode);
-        starts[row].into()..starts[row + 1].into()
-    }
-
-    #[inline]
     fn operands(&self, opcode: u16) -> &'static [Operand] {
-        &self.operands[self.span(self.operand_starts, opcode)]
+        let (start, end) = self.operand_spans[self.row(opcode)];
+        &self.operands[start.into()..end.into()]
     }
 }
 
-/// The name of a known opcode, without its `Op`.
+/// The name of an opcode, without its `Op`. Unknown ones, Intel's and Altera's have none.
 pub(crate) fn opcode_name(opcode: u16) -> Option<&'static str> {
-    Some(&GRAMMAR.names[GRAMMAR.span(GRAMMAR.name_starts, opcode)]).filter(|name| !name.is_empty())
+    let starts = &GRAMMAR.name_starts[GRAMMAR.row(opcode)..];
+    Some(&GRAMMAR.names[starts[0].into()..starts[1].into()]).filter(|name| !name.is_empty())
 }
 
 impl Instruction<'_> {
@@ -169,7 +170,9 @@ mod tests {
         for inst in rspirv::grammar::INSTRUCTION_TABLE.iter() {
             let opcode = inst.opcode as u16;
             assert_eq!(GRAMMAR.shape(opcode).op, inst.opcode);
-            assert_eq!(opcode_name(opcode), Some(&*format!("{:?}", inst.opcode)));
+            let name = format!("{:?}", inst.opcode);
+            let named = !name.ends_with("INTEL") && !name.ends_with("ALTERA");
+            assert_eq!(opcode_name(opcode), named.then_some(&*name));
             let kinds = GRAMMAR.operands(opcode).iter().map(|operand| operand.kind);
             assert!(kinds.eq(inst.operands.iter().map(|operand| operand.kind)));
         }
