@@ -24,6 +24,10 @@ const WRITES: (Stages, Access) = (Stages::COLOR_ATTACHMENT_OUTPUT, Access::COLOR
 const READS: (Stages, Access) = (Stages::FRAGMENT_SHADER, Access::INPUT_ATTACHMENT_READ);
 
 pub fn run() {
+    // Lavapipe would wait for its threads at each of these draws, which takes far longer than the
+    // drawing and would hide the layer.
+    // SAFETY: no device is alive, so there is no other thread.
+    unsafe { std::env::set_var("LP_NUM_THREADS", "0") };
     for (ordered, name) in [(true, "rasterization order"), (false, "barriers")] {
         let mended = with_tile_images().set("driver_order", &ordered.to_string());
         let order = [vk::EXT_RASTERIZATION_ORDER_ATTACHMENT_ACCESS_NAME];
@@ -39,6 +43,8 @@ pub fn run() {
         compare(501, |side| Clock::Thread.seconds(|| _ = frames[side].record()))
             .report("its recording alone", None);
     }
+    // SAFETY: as above.
+    unsafe { std::env::remove_var("LP_NUM_THREADS") };
 }
 
 struct Frame {

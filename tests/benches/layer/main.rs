@@ -22,6 +22,13 @@ fn main() {
     {
         return start::child(setting);
     }
+    // Lavapipe frees and takes megabytes in each frame. Whether that memory goes back to the system
+    // is a matter of chance, and the page faults would cost seven times the frame.
+    // SAFETY: they only tune the allocator.
+    unsafe {
+        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+        libc::mallopt(libc::M_MMAP_MAX, 0);
+    }
     let (folders, named): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|it| it.contains('/'));
     let parts: [(&str, &dyn Fn()); 5] = [
         ("recording", &recording::run),

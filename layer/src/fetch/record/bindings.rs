@@ -96,29 +96,30 @@ impl Bindings {
         slot
     }
 
-    /// The usual case of binding sets for graphics: one set, whose notes fit where the last one's
-    /// were, while nothing of the layer's is bound. Otherwise it does nothing and returns false.
+    /// The usual case of binding sets for graphics: nothing of the layer's is bound, and the notes
+    /// fit where the last ones were. After false, binding in full overwrites whatever it did.
     #[inline(always)]
     pub fn try_bind_sets(
         &mut self,
         layout: vk::PipelineLayout,
         first: u32,
         sets: &[vk::DescriptorSet],
-        offsets: &[u32],
+        mut offsets: &[u32],
     ) -> bool {
-        if self.own.is_some() || !self.layouts.is_recent(layout) {
-            return false;
-        }
-        let (Some(slot), &[set]) = (self.slots.get_mut(first as usize), sets) else { return false };
-        if slot.offsets.len() != offsets.len() {
-            return false;
-        }
-        self.time += 1;
-        (slot.bound, slot.layout, slot.time) = (Bound::Set(set), layout, self.time);
-        // Volatile, or the few words would become a call to `memcpy`.
-        for (kept, &offset) in slot.offsets.iter_mut().zip(offsets) {
-            // SAFETY: it is a reference.
-            unsafe { std::ptr::from_mut(kept).write_volatile(offset) };
+        let (None, Some(counts)) = (self.own, self.layouts.recent(layout)) else { return false };
+        for (number, &set) in (first as usize..).zip(sets) {
+            let Some((slot, &count)) = self.slots.get_mut(number).zip(counts.get(number)) else {
+                return false;
+            };
+            if slot.offsets.len() != count as usize || set.is_null() {
+                return false;
+            }
+            for kept in &mut slot.offsets {
+                let Some(&offset) = offsets.split_off_first() else { return false };
+                *kept = offset;
+            }
+            self.time += 1;
+            (slot.bound, slot.layout, slot.time) = (Bound::Set(set), layout, self.time);
         }
         true
     }

@@ -12,8 +12,11 @@ pub struct HeldLayouts {
     /// In order of their handles, which the driver cannot reuse while they are here.
     sorted: Vec<(vk::PipelineLayout, Arc<Layout>)>,
     /// Some of those, each in the place that its handle hashes to.
-    recent: [vk::PipelineLayout; 32],
+    recent: [(vk::PipelineLayout, OffsetCounts); 32],
 }
+
+/// How many dynamic offsets each of a layout's first sets takes.
+type OffsetCounts = [u32; 4];
 
 impl HeldLayouts {
     #[inline(always)]
@@ -21,27 +24,31 @@ impl HeldLayouts {
         (handle.as_raw().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59) as usize
     }
 
-    /// Whether a layout is held for certain.
+    /// Finds most layouts that are held, at once.
     #[inline(always)]
-    pub fn is_recent(&self, handle: vk::PipelineLayout) -> bool {
-        self.recent[Self::place(handle)] == handle
+    pub fn recent(&self, handle: vk::PipelineLayout) -> Option<&OffsetCounts> {
+        let (found, counts) = &self.recent[Self::place(handle)];
+        (*found == handle).then_some(counts)
     }
 
     #[inline(always)]
     pub fn hold(&mut self, fetch: &Fetch, handle: vk::PipelineLayout) {
-        if !self.is_recent(handle) {
+        if self.recent(handle).is_none() {
             self.hold_another(fetch, handle);
         }
     }
 
     #[inline(never)]
     fn hold_another(&mut self, fetch: &Fetch, handle: vk::PipelineLayout) {
-        self.recent[Self::place(handle)] = handle;
         if let Err(place) = self.find(handle)
             && let Some(layout) = fetch.layouts.share(handle)
         {
             self.sorted.insert(place, (handle, layout));
         }
+        let layout = self.get(handle);
+        let count = |number| Some(layout?.set(number)?.dynamic_offsets as u32);
+        let counts = std::array::from_fn(|number| count(number).unwrap_or(0));
+        self.recent[Self::place(handle)] = (handle, counts);
     }
 
     fn find(&self, handle: vk::PipelineLayout) -> Result<usize, usize> {
