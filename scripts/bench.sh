@@ -1,26 +1,39 @@
 #!/usr/bin/env bash
 # Measures the release build, and prints each figure beside its baseline from the same run.
 #
-# Usage: scripts/bench.sh [layer|rewrite|size]...      default: all three
+# Usage: scripts/bench.sh [PART...]      default: all
+#
+#   layer     the layer beside the bare driver
+#   small     part of that again, built for size as it is for Android
+#   rewrite   the library beside rspirv and SPIRV-Tools
+#   size      the stripped arm64 library
 #
 # The real shaders are those that scripts/piglit.sh dumps. It is run first if it has left none.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-(($#)) || set -- layer rewrite size
+(($#)) || set -- layer small rewrite size
 for part in "$@"; do
-    [[ $part =~ ^(layer|rewrite|size)$ ]] || die "usage: scripts/bench.sh [layer|rewrite|size]..."
+    [[ $part =~ ^(layer|small|rewrite|size)$ ]] || die "usage: scripts/bench.sh [layer|small|rewrite|size]..."
 done
 setup test
 cd "$root"
 
+# bench NAME [ARGUMENT...]
+bench() {
+    compgen -G "$target_dir/piglit/*/dumps/*.spv" >/dev/null || scripts/piglit.sh 1d >&2
+    cargo bench --quiet --package vkmend-tests --bench "$1" -- "${@:2}" "$target_dir"/piglit/*/dumps
+}
+
 for part in "$@"; do
-    echo
-    if [[ $part == size ]]; then
-        .ci/android/check.sh | grep 'stripped size'
-        continue
-    fi
-    compgen -G "$target_dir/piglit/*/dumps/*.spv" >/dev/null || scripts/piglit.sh >&2
-    cargo bench --quiet --package vkmend-tests --bench "$part" -- "$target_dir"/piglit/*/dumps
+    printf '\n## %s\n\n' "$part"
+    case $part in
+        small)
+            cargo build --quiet --profile android --package vkmend-layer
+            VKMEND_LAYER=$target_dir/android/libVkLayer_mend.so bench layer recording frame modules
+            ;;
+        size) .ci/android/check.sh | grep 'stripped size' ;;
+        *) bench "$part" ;;
+    esac
 done

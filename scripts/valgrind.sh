@@ -18,7 +18,7 @@ out=$target_dir/valgrind
 mkdir -p "$out"
 cargo build --package vkmend-layer --package vkmend-tests
 program=$(cargo test --package vkmend-tests --test "$1" --no-run --message-format json |
-    sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
+    sed -n 's/.*"executable":"\([^"]*\/deps\/[^"]*\)".*/\1/p')
 
 # Names are kept for libraries that the loader has closed by the time that leaks are counted.
 VKMEND_LAYER=$target_dir/debug/libVkLayer_mend.so VKMEND_FEWER_ROUNDS=200 \

@@ -76,14 +76,9 @@ pub fn needed(words: &[u32], driver: Driver) -> bool {
     // The first word of a gather that is long enough for image operands. Testing every word for that
     // needs no branch, and is several times quicker than stepping from instruction to instruction.
     let may_start_one = |word: u32| {
-        let gathers = [
-            Op::ImageGather,
-            Op::ImageDrefGather,
-            Op::ImageSparseGather,
-            Op::ImageSparseDrefGather,
-        ];
-        gathers.iter().fold(false, |any, &op| any | (word & 0xffff == op as u32))
-            & (word >> 16 >= 7)
+        let is = |op: Op| word & 0xffff == op as u32;
+        let dense = is(Op::ImageGather) | is(Op::ImageDrefGather);
+        (dense | is(Op::ImageSparseGather) | is(Op::ImageSparseDrefGather)) & (word >> 16 >= 7)
     };
     !driver.extended && capabilities(words).any(|inst| inst.word(1) == extended)
         || words.iter().fold(false, |any, &word| any | may_start_one(word))

@@ -122,8 +122,8 @@ impl<T> HandleMap<T> {
     #[inline(always)]
     fn probe(&self, key: u64) -> *const T {
         // SAFETY: a published table lives until the map is dropped or trimmed.
-        let table = unsafe { self.table.load(Acquire).as_ref() };
-        table.map_or(null_mut(), |table| table.slot(key).value.load(Relaxed))
+        let Some(table) = (unsafe { self.table.load(Acquire).as_ref() }) else { return null_mut() };
+        table.slot(key).value.load(Relaxed)
     }
 
     /// `None` if a writer was at work.

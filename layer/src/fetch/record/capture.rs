@@ -116,8 +116,7 @@ macro_rules! recorded {
         $(
             #[allow(clippy::too_many_arguments)] // They are Vulkan's.
             unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($parameter: $type),*) {
-                // Kept apart, so that the quick way calls nothing and has no registers to save.
-                #[inline(never)]
+                // Reached by a jump, so that the quick way calls nothing and saves few registers.
                 unsafe extern "system" fn in_full(handle: vk::CommandBuffer, $($parameter: $type),*) {
                     // SAFETY: valid usage, which a kept call meets again with its copies.
                     unsafe {

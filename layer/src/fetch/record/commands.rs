@@ -190,13 +190,13 @@ recorded! {
         draw_direct: PFN_vkCmdDraw (count: u32, instances: u32, first: u32, first_instance: u32)
             => draw || Call::Direct(
                 Draw { count, instances, first, first_instance, vertex_offset: None },
-            ), quickly needs_nothing;
+            ), quickly |it, _| needs_nothing(it);
         draw_indexed: PFN_vkCmdDrawIndexed (
             count: u32, instances: u32, first: u32, offset: i32, first_instance: u32,
         )
             => draw || Call::Direct(
                 Draw { count, instances, first, first_instance, vertex_offset: Some(offset) },
-            ), quickly needs_nothing;
+            ), quickly |it, _| needs_nothing(it);
         draw_multi: PFN_vkCmdDrawMultiEXT (
             count: u32,
             draws: *const vk::MultiDrawInfoEXT =

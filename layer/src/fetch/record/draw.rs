@@ -52,14 +52,14 @@ pub struct SetKey {
 /// The action of every drawing command.
 #[inline(always)]
 pub fn draw(recording: &mut Recording, fetch: &Fetch, pass_on: impl Fn(), call: impl Fn() -> Call) {
-    if needs_nothing(recording, fetch) {
+    if needs_nothing(recording) {
         return pass_on();
     }
     recording.draw_with_care(fetch, &pass_on, &call);
 }
 
 #[inline(always)]
-pub fn needs_nothing(recording: &mut Recording, _: &Fetch) -> bool {
+pub fn needs_nothing(recording: &Recording) -> bool {
     recording.pipeline.is_none()
         && recording.hazards.is_clear()
         && recording.bindings.is_clear()
