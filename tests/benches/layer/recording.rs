@@ -38,6 +38,9 @@ pub fn run() {
     ] {
         measure(setup, case).report(name, Some(1.3));
     }
+    // With neither rasterization order nor geometry shaders, every pass is kept until it ends.
+    let keeping = Setup { driver: Driver::SwiftShader, ..tiles }.set("driver_order", "false");
+    measure(&keeping, plain).report("the same in a kept pass (SwiftShader)", Some(1.3));
 }
 
 /// Two pipelines, each with its own layout and sets, which the draws take in turn.
@@ -80,7 +83,7 @@ impl Objects {
         };
         let commands = |cmd: Cmd| {
             start.wait();
-            cmd.render(&self.pass, || seconds = Clock::Thread.seconds(|| draws(cmd)))
+            seconds = Clock::Thread.seconds(|| cmd.render(&self.pass, || draws(cmd)));
         };
         gpu.record_into(buffer, &Default::default(), commands).unwrap();
         seconds / DRAWS as f64

@@ -60,33 +60,26 @@ fn recording_allocates_nothing_while_tile_images_are_unused() {
         let layout = gpu.layout(&[sets[0].layout]);
         let pipelines =
             [filler(), filler(), mixer()].map(|it| gpu.pipeline(&pass, &it.layout(layout)));
-        let (buffer, mut allocations) = (gpu.command_buffer(vk::CommandBufferLevel::PRIMARY), 0);
-        let mut record = |pipelines: &[Pipeline], draws| {
-            let mut commands = |cmd: Cmd| {
-                let before = heap().allocations;
-                for (&pipeline, &set) in pipelines.iter().zip(&sets).cycle().take(draws) {
+        let buffer = gpu.command_buffer(vk::CommandBufferLevel::PRIMARY);
+        // The whole pass counts, since the layer may keep its commands until it ends.
+        let allocations = |pipelines: &[Pipeline], count| {
+            let draws = |cmd: Cmd| {
+                for (&pipeline, &set) in pipelines.iter().zip(&sets).cycle().take(count) {
                     cmd.bind_sets(pipeline, 0, &[set], &[0]);
                     paint(cmd, pipeline, 1);
                 }
-                allocations = heap().allocations - before;
             };
-            gpu.record_into(buffer, &Default::default(), |cmd| cmd.render(&pass, || commands(cmd)))
-                .unwrap();
-            allocations
+            let before = heap().allocations;
+            let commands = |cmd: Cmd| cmd.render(&pass, || draws(cmd));
+            gpu.record_into(buffer, &Default::default(), commands).unwrap();
+            heap().allocations - before
         };
-        // Where passes are deferred, the room for their commands grows until they fit in one piece.
-        let defers = crate::profiles::weakness(gpu.setup()).no_geometry_shader;
-        if defers {
-            assert!(record(&pipelines[..2], 500) > 0, "the count must see that");
-            (0..2).for_each(|_| _ = record(&pipelines[..2], 500));
-        }
-        // A command buffer's first binding makes room for its notes.
-        assert!(record(&pipelines[..2], 1) <= 3);
-        assert_eq!(record(&pipelines[..2], 500), 0);
-        assert!(
-            defers || record(&pipelines[2..], 1) > 0,
-            "a fetch allocates, so the count must see it"
-        );
+        let (plain, fetching) = pipelines.split_at(2);
+        // A command buffer's first recordings make room for its notes, which it keeps.
+        (0..3).for_each(|_| _ = allocations(plain, 500));
+        let empty_pass = allocations(plain, 0);
+        assert_eq!(allocations(plain, 500), empty_pass);
+        assert!(allocations(fetching, 1) > empty_pass, "the count missed a fetch's allocations");
     };
     leaving_nothing(|| {
         let setups = ["phone", "", "no-local-read"].map(unordered);

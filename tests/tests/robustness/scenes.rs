@@ -104,6 +104,23 @@ pub const FAN: Scene = Scene {
     secondary: false,
 };
 
+/// A compute shader lists its triangles, before the pass, which the layer keeps until it ends.
+const INDEXED_FAN: Scene = Scene {
+    name: "an indexed fan",
+    prepare: |gpu, pass, images| {
+        let pipeline = gpu.pipeline(pass, &mixer().topology(vk::PrimitiveTopology::TRIANGLE_FAN));
+        let indices = images.indices.handle;
+        Arc::new(move |cmd| {
+            cmd.bind(pipeline);
+            cmd.push(pipeline, &[6u32]);
+            record!(cmd, cmd_bind_index_buffer(indices, 0, vk::IndexType::UINT16));
+            record!(cmd, cmd_draw_indexed(4, 1, 0, 0, 0));
+        })
+    },
+    mixes: &[6, 6],
+    ..FAN
+};
+
 pub const SECONDARY: Scene = Scene {
     name: "a replayed secondary",
     needs: &[Object::COMMAND_POOL, Object::DESCRIPTOR_SET],
@@ -111,7 +128,8 @@ pub const SECONDARY: Scene = Scene {
     ..SHADOWED
 };
 
-pub const SCENES: [Scene; 6] = [SIMPLE, SHADOWED, DEPTH_AND_STENCIL, STRIP, FAN, SECONDARY];
+pub const SCENES: [Scene; 7] =
+    [SIMPLE, SHADOWED, DEPTH_AND_STENCIL, STRIP, FAN, INDEXED_FAN, SECONDARY];
 
 /// Mixes in the push constant, and the first word of binding 0 of four sets.
 pub fn summing(gpu: &Gpu, pass: &Pass, layout: vk::DescriptorSetLayout) -> Pipeline {
@@ -140,12 +158,14 @@ pub struct Images {
     pub canvas: Image,
     depth: Image,
     pub forty: Buffer,
+    indices: Buffer,
 }
 
 impl Images {
     pub fn new(gpu: &Gpu) -> Self {
         let depth = blank(gpu, vk::Format::D32_SFLOAT_S8_UINT);
-        Self { canvas: blank(gpu, R32), depth, forty: gpu.buffer(&[40u32]) }
+        let indices = gpu.buffer_for(vk::BufferUsageFlags::INDEX_BUFFER, &[0u16, 1, 2, 1]);
+        Self { canvas: blank(gpu, R32), depth, forty: gpu.buffer(&[40u32]), indices }
     }
 
     /// A pass over new views. It clears the canvas to `start`, depth to 12/16 and stencil to 7.

@@ -41,10 +41,10 @@ fn eight_threads_create_record_submit_and_destroy_on_two_devices() {
         {
             on_threads(&two_devices(&setup), |gpu, thread| {
                 let images = Images::new(gpu);
-                for round in 0..rounds(12) {
-                    let turn = (thread / 2 + round) as usize;
+                for round in 0..rounds(14) {
+                    let turn = (thread + round) as usize;
                     let (scene, api) =
-                        (SCENES[turn % 6], [Api::RenderPass, Api::Dynamic][turn / 6 % 2]);
+                        (SCENES[turn % SCENES.len()], [Api::RenderPass, Api::Dynamic][turn % 2]);
                     let start = thread * 1000 + round;
                     gpu.case((scene, api), || {
                         let buffers = Buffers::new(gpu);

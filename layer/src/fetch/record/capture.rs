@@ -113,42 +113,49 @@ macro_rules! recorded {
                 $($name: $pfn $(| $alias)* => $name;)*
             }
         }
-        $(
-            #[allow(clippy::too_many_arguments)] // They are Vulkan's.
-            unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($parameter: $type),*) {
-                // Reached by a jump, so that the quick way calls nothing and saves few registers.
-                unsafe extern "system" fn in_full(handle: vk::CommandBuffer, $($parameter: $type),*) {
-                    // SAFETY: valid usage, which a kept call meets again with its copies.
-                    unsafe {
-                        $(recorded!(@release handle $action);)?
-                        super::with_recording(handle, |recording, fetch| {
-                            if recording.capture.is_active() {
-                                recording.capture.keep(move |_arena| {
-                                    $(
-                                        $(let $parameter = _arena.copy($parameter, $length);)?
-                                        $(let $parameter = super::capture::copied(_arena, $copy);)?
-                                    )*
-                                    move |target| $name(target, $($parameter),*)
-                                });
-                            }
-                            let deferring = recording.is_deferring();
-                            let pass_on = move || if !deferring {
-                                (fetch.$field.$name)(handle, $($parameter),*);
-                            };
-                            recorded!(@act recording fetch pass_on $($action $argument)?)
-                        })
+        $(recorded! {
+            @hook $name $field [$($quick)?] ($($parameter: $type),*) |handle| {
+                $(recorded!(@release handle $action);)?
+                super::with_recording(handle, |recording, fetch| {
+                    if recording.capture.is_active() {
+                        recording.capture.keep(move |_arena| {
+                            $(
+                                $(let $parameter = _arena.copy($parameter, $length);)?
+                                $(let $parameter = super::capture::copied(_arena, $copy);)?
+                            )*
+                            move |target| $name(target, $($parameter),*)
+                        });
                     }
-                }
-                // SAFETY: valid usage.
-                unsafe {
-                    let mut _next: unsafe extern "system" fn(vk::CommandBuffer, $($type),*) = in_full;
-                    $(if let Some(fetch) = super::quickly(handle, $quick) {
-                        _next = fetch.$field.$name;
-                    })?
-                    _next(handle, $($parameter),*)
-                }
+                    let deferring = recording.is_deferring();
+                    let pass_on = move || if !deferring {
+                        (fetch.$field.$name)(handle, $($parameter),*);
+                    };
+                    recorded!(@act recording fetch pass_on $($action $argument)?)
+                })
             }
-        )*
+        })*
+    };
+    (@hook $name:ident $field:ident [] ($($parameter:ident: $type:ty),*) |$handle:ident| $body:block) => {
+        #[allow(clippy::too_many_arguments)] // They are Vulkan's.
+        unsafe extern "system" fn $name($handle: vk::CommandBuffer, $($parameter: $type),*) {
+            // SAFETY: valid usage, which a kept call meets again with its copies.
+            unsafe { $body }
+        }
+    };
+    (@hook $name:ident $field:ident [$quick:expr] ($($parameter:ident: $type:ty),*) $($rest:tt)*) => {
+        #[allow(clippy::too_many_arguments)] // They are Vulkan's.
+        unsafe extern "system" fn $name(handle: vk::CommandBuffer, $($parameter: $type),*) {
+            // Reached by a jump, so that the quick way calls nothing and saves few registers.
+            recorded!(@hook in_full $field [] ($($parameter: $type),*) $($rest)*);
+            // SAFETY: valid usage.
+            unsafe {
+                let next = match super::quickly(handle, $quick) {
+                    Some(fetch) => fetch.$field.$name,
+                    None => in_full,
+                };
+                next(handle, $($parameter),*)
+            }
+        }
     };
     (@release $handle:ident uncopied) => { super::deferred::release($handle) };
     (@release $handle:ident generated) => { super::deferred::release($handle) };

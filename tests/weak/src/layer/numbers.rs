@@ -101,6 +101,17 @@ numbering_hooks! {
         Ok(vk::Result::SUCCESS)
     };
 
+    vkCreateComputePipelines(device: vk::Device, cache: vk::PipelineCache, count: u32,
+        infos: *const vk::ComputePipelineCreateInfo, allocator: Allocator,
+        out: *mut vk::Pipeline) -> vk::Result = |scope, next| {
+        for (index, info) in array(infos, count).iter().enumerate() {
+            let stage = info.stage.module(scope.real(info.stage.module));
+            let (info, out) = (info.layout(scope.real(info.layout)).stage(stage), out.add(index));
+            _ = scope.number(next(device, cache, 1, &info, allocator, out), &mut *out)?;
+        }
+        Ok(vk::Result::SUCCESS)
+    };
+
     vkUpdateDescriptorSets(device: vk::Device, count: u32, writes: *const vk::WriteDescriptorSet,
         copy_count: u32, copies: *const vk::CopyDescriptorSet) = |scope, next| {
         let mut kept = Vec::new();
