@@ -15,7 +15,6 @@ mod relevance;
 mod tile_edits;
 mod tiles;
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op};
@@ -178,9 +177,14 @@ pub(crate) fn blame(error: crate::Error, words: &[u32], inout: bool) -> crate::E
 }
 
 fn usage_of(module: &Module, entry: EntryPoint, inout: bool) -> Result<Usage> {
-    let mut reads = BTreeMap::new();
+    let mut reads: Vec<Read> = Vec::new();
     let mut add = |attachment, components, coherent| {
-        let read = reads.entry(attachment).or_insert(Read { attachment, components: 0, coherent });
+        let at =
+            reads.binary_search_by_key(&attachment, |read| read.attachment).unwrap_or_else(|at| {
+                reads.insert(at, Read { attachment, components: 0, coherent });
+                at
+            });
+        let read = &mut reads[at];
         read.components |= components;
         read.coherent |= coherent;
     };
@@ -221,7 +225,7 @@ fn usage_of(module: &Module, entry: EntryPoint, inout: bool) -> Result<Usage> {
         }
     }
     Ok(Usage {
-        reads: reads.into_values().collect(),
+        reads,
         written: outputs::locations(written),
         early_fragment_tests: module.has_mode(entry, ExecutionMode::EarlyFragmentTests),
     })

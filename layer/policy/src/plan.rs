@@ -126,8 +126,13 @@ impl Fetch {
 }
 
 fn lack_of_1d(driver: &Driver) -> Option<String> {
-    let formats = driver.refused_1d_formats.first().map(|first| {
-        format!("1D images in {} formats, such as {first:?}", driver.refused_1d_formats.len())
+    let refused = &driver.refused_1d_formats;
+    let depth = refused.iter().filter(|&&format| format >= ash::vk::Format::D16_UNORM).count();
+    let formats = (!refused.is_empty()).then(|| {
+        format!(
+            "1D images in {} colour and {depth} depth or stencil formats",
+            refused.len() - depth
+        )
     });
     let shaders = driver.refuses_1d_shaders.then(|| "1D shaders".to_owned());
     formats

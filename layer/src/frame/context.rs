@@ -1,18 +1,17 @@
 //! What the mends of one device share: the log, the totals, and the way to run a pass.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use vkmend::Options;
+use vkmend::{Options, Pass};
 
+use super::VkResult;
 use super::dump::{self, Dump};
 use super::log::{Level, Log};
-use super::{Lock, VkResult};
 use crate::vk;
 
 /// What a call returns when the layer cannot serve it. Every command may return this code.
@@ -27,7 +26,8 @@ pub struct Context {
 
 #[derive(Default)]
 pub struct Totals {
-    modules: Lock<BTreeMap<&'static str, u64>>,
+    /// For each of `Pass::ALL`.
+    modules: [AtomicU64; Pass::ALL.len()],
     nanoseconds: AtomicU64,
     pub barriers: AtomicU64,
     pub draws_cut: AtomicU64,
@@ -92,8 +92,8 @@ impl Context {
         name: Option<&str>,
     ) {
         let passes: Vec<_> = after.applied.iter().map(|pass| pass.name()).collect();
-        for pass in &passes {
-            *self.totals.modules.lock().entry(pass).or_default() += 1;
+        for (pass, count) in Pass::ALL.iter().zip(&self.totals.modules) {
+            count.fetch_add(after.applied.contains(pass).into(), Relaxed);
         }
         let reason = format!("{} changed by {}", describe(before, name), passes.join(", "));
         log!(self.log, Info, "{reason}");
@@ -104,11 +104,11 @@ impl Context {
 
     pub fn log_totals(&self, device: &str) {
         let Totals { modules, nanoseconds, barriers, draws_cut } = &self.totals;
-        let modules = modules
-            .lock()
-            .iter()
+        let counts = Pass::ALL.iter().zip(modules).map(|(pass, count)| (pass, count.load(Relaxed)));
+        let modules: Vec<_> = counts
+            .filter(|&(_, count)| count > 0)
             .map(|(pass, count)| format!("{pass} {count}"))
-            .collect::<Vec<_>>();
+            .collect();
         log!(
             self.log,
             Info,

@@ -43,7 +43,11 @@ impl Outcome for vk::PFN_vkVoidFunction {
 /// closure in that hook.
 #[inline(always)]
 pub fn catch<Hook, R>(log: &Log, body: impl FnOnce() -> R) -> Option<R> {
-    let hook = std::any::type_name::<Hook>();
+    catch_named(log, std::any::type_name::<Hook>(), body)
+}
+
+#[inline(always)]
+pub fn catch_named<R>(log: &Log, hook: &str, body: impl FnOnce() -> R) -> Option<R> {
     catch_unwind(AssertUnwindSafe(|| {
         #[cfg(debug_assertions)]
         inject_panic(hook);

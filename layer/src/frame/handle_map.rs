@@ -181,8 +181,8 @@ impl<T> HandleMap<T> {
     }
 
     /// Adds an object. A handle that is already there keeps its object and gains a holder.
-    pub fn insert(&self, handle: impl Handle, value: impl Into<Arc<T>>) {
-        let (key, value) = (handle.as_raw(), value.into());
+    pub fn insert(&self, handle: impl Handle, value: T) {
+        let (key, value) = (handle.as_raw(), Arc::new(value));
         // Dropped outside the lock, since dropping may call the driver.
         let _spare = self.write(|writer| {
             let capacity = writer.tables.last().map_or(0, |table| table.0.len());

@@ -1,7 +1,6 @@
 //! The descriptor sets of one command buffer. They live until it is reset, which is when the GPU is
 //! known to be done with them.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::extend::OwnSetLayout;
@@ -128,13 +127,18 @@ impl Pools {
         {
             return Ok(&mut self.pools[index]);
         }
-        let mut counts = BTreeMap::<Type, u32>::new();
+        let mut counts: Vec<(Type, u32)> = Vec::new();
         for binding in layout.bindings.iter().filter(|binding| binding.count > 0) {
-            *counts.entry(binding.kind).or_default() += binding.count;
+            match counts.iter_mut().find(|(kind, _)| *kind == binding.kind) {
+                Some((_, count)) => *count += binding.count,
+                None => counts.push((binding.kind, binding.count)),
+            }
         }
         let capacity = match self.pools.iter().rfind(|pool| suits(pool)) {
             Some(full) => (full.capacity * 2).min(LARGEST_POOL_SETS),
-            None => (FIRST_POOL_DESCRIPTORS / counts.values().sum::<u32>().max(1)).max(1),
+            None => (FIRST_POOL_DESCRIPTORS
+                / counts.iter().map(|&(_, count)| count).sum::<u32>().max(1))
+            .max(1),
         };
         let size = |(ty, count): (Type, u32)| {
             // An immutable YCbCr sampler can take a descriptor for each of three planes.

@@ -106,8 +106,8 @@ pub fn serve(
         let overwritable =
             vk::ColorComponentFlags::from_raw(if written { read.components.into() } else { 0 });
         let read = Read { place, overwritable, coherent: read.coherent, driver_orders };
-        served.push(Served { read, attachment, index, multisampled: target.multisampled });
+        let at = served.partition_point(|other: &Served| other.read.place < place);
+        served.insert(at, Served { read, attachment, index, multisampled: target.multisampled });
     }
-    served.sort_unstable_by_key(|served| served.read.place);
     Ok(served)
 }

@@ -123,7 +123,12 @@ impl Pipeline {
 
     fn build_again(&self, fetch: &Fetch, key: &Key) -> VkResult<Box<Link>> {
         self.recipe.check_whole(fetch, self)?;
-        log!(fetch.context.log, Debug, "building {self} again for {key:?}");
+        let why = if key.flipped || key.pieces != Pieces::Nothing {
+            "a cut draw"
+        } else {
+            "other attachments"
+        };
+        log!(fetch.context.log, Debug, "building {self} again, for {why}");
         // SAFETY: the recipe is whole.
         let variant =
             unsafe { build::build(fetch, &self.recipe, self.program.as_ref(), key, self, None) }?;

@@ -40,7 +40,7 @@ use super::Fetch;
 use super::descriptors::Pools;
 use super::pipeline::Pipeline;
 use super::pipeline::state::DrawState;
-use crate::frame::guard::{Outcome, catch};
+use crate::frame::guard::{Outcome, catch, catch_named};
 use crate::frame::{HandleMap, REFUSED, VkResult};
 use crate::vk;
 
@@ -162,7 +162,7 @@ unsafe fn quickly<'a, Hook: FnOnce(&mut Recording, &Fetch) -> bool>(
     usual_case: Hook,
 ) -> Option<&'a Fetch> {
     let buffer = BUFFERS.try_get(handle)??;
-    // SAFETY: as in `with_recording_or`.
+    // SAFETY: as in `run_hook`.
     let (fetch, recording) = unsafe { ((*buffer.0.get()).fetch.as_ref(), &mut *buffer.0.get()) };
     let done = || !recording.capture.is_active() && usual_case(recording, fetch);
     catch::<Hook, bool>(&fetch.context.log, done)?.then_some(fetch)
@@ -185,15 +185,32 @@ unsafe fn with_recording_or<R: Outcome, Hook: FnOnce(&mut Recording, &Fetch) -> 
     body: Hook,
     rescue: impl FnOnce(&mut Recording, &Fetch),
 ) -> R::Raw {
-    let Some(buffer) = BUFFERS.get(handle) else { return R::FAILED };
+    let (mut body, mut outcome) = (Some(body), None);
+    let mut once = |recording: &mut Recording, fetch: &Fetch| {
+        outcome = body.take().map(|body| body(recording, fetch))
+    };
+    // SAFETY: the same contract.
+    let panicked = unsafe { run_hook(handle, std::any::type_name::<Hook>(), &mut once) };
+    if let Some((recording, fetch)) = panicked {
+        rescue(recording, fetch);
+    }
+    outcome.map_or(R::FAILED, R::raw)
+}
+
+/// Returns the recording if the hook panicked. There is one copy of this for all the hooks, which
+/// would each be twice as large with their own.
+#[inline(never)]
+unsafe fn run_hook<'a>(
+    handle: vk::CommandBuffer,
+    hook: &str,
+    body: &mut dyn FnMut(&mut Recording, &Fetch),
+) -> Option<(&'a mut Recording, &'a Fetch)> {
+    let buffer = BUFFERS.get(handle)?;
     // SAFETY: valid usage gives this thread the buffer, and keeps its device alive.
     let (fetch, recording) = unsafe { ((*buffer.0.get()).fetch.as_ref(), &mut *buffer.0.get()) };
-    match catch::<Hook, R>(&fetch.context.log, || body(recording, fetch)) {
-        Some(outcome) => outcome.raw(),
-        None => {
-            recording.check(Err(REFUSED));
-            rescue(recording, fetch);
-            R::FAILED
-        }
+    if catch_named(&fetch.context.log, hook, || body(recording, fetch)).is_some() {
+        return None;
     }
+    recording.check(Err(REFUSED));
+    Some((recording, fetch))
 }
