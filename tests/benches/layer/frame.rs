@@ -33,14 +33,14 @@ pub fn run() {
         let order = [vk::EXT_RASTERIZATION_ORDER_ATTACHMENT_ACCESS_NAME];
         let frames =
             [Frame::fetching(&mended), Frame::by_hand(&bare().extensions(&order), ordered)];
-        let whole = compare(101, |side| {
+        let whole = compare(1000, |side| {
             Clock::Process.seconds(|| frames[side].gpu.submit(&[frames[side].record()]))
         });
         let [ours, theirs] = frames.each_ref().map(Frame::picture);
         assert_same(&ours, &theirs);
         assert!(ours.iter().any(|texel| texel[0] > 100), "nothing was drawn over anything");
         whole.report(&format!("a frame of 1,000 fetching draws, {name}"), Some(1.05));
-        compare(501, |side| Clock::Thread.seconds(|| _ = frames[side].record()))
+        compare(1000, |side| Clock::Thread.seconds(|| _ = frames[side].record()))
             .report("its recording alone", None);
     }
     // SAFETY: as above.

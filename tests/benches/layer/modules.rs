@@ -32,7 +32,7 @@ pub fn run(folders: &[String]) {
     ] {
         let gpus = [&setup, &bare()].map(Gpu::new);
         let mut made = Vec::with_capacity(modules.len());
-        let comparison = compare(501, |side| {
+        let comparison = compare(2000, |side| {
             let device = &gpus[side].device;
             // SAFETY: the modules are valid, and each is destroyed once.
             unsafe {
