@@ -41,16 +41,18 @@ need_conda() {
         micromamba "$verb" --quiet --yes --root-prefix "$cache/conda" --prefix "$prefix" \
             --override-channels --channel conda-forge "$@" >&2
     else
-        install_with_rattler "$prefix" "$@"
+        need_python
+        "$python_tools/bin/python" "$root/scripts/conda_install.py" "$prefix" "$@" >&2
     fi
 }
 
-install_with_rattler() {
-    local venv=$cache/rattler
+python_tools=$cache/python
+
+# need_python [NAME==VERSION]...: those and py-rattler, in an environment of the project's own.
+need_python() {
     python3 -c 'import ensurepip' 2>/dev/null || need_debian python3-venv
-    python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet 'py-rattler==0.30.0' >&2
-    "$venv/bin/python" "$root/scripts/conda_install.py" "$@" >&2
+    python3 -m venv "$python_tools"
+    "$python_tools/bin/pip" install --quiet --disable-pip-version-check py-rattler==0.30.0 "$@" >&2
 }
 
 need_vulkan() {
