@@ -41,18 +41,19 @@ need_conda() {
         micromamba "$verb" --quiet --yes --root-prefix "$cache/conda" --prefix "$prefix" \
             --override-channels --channel conda-forge "$@" >&2
     else
-        need_python
+        need_python "$rattler"
         "$python_tools/bin/python" "$root/scripts/conda_install.py" "$prefix" "$@" >&2
     fi
 }
 
 python_tools=$cache/python
+rattler=py-rattler==0.30.0
 
-# need_python [NAME==VERSION]...: those and py-rattler, in an environment of the project's own.
+# need_python NAME==VERSION...: in an environment of the project's own.
 need_python() {
     python3 -c 'import ensurepip' 2>/dev/null || need_debian python3-venv
     python3 -m venv "$python_tools"
-    "$python_tools/bin/pip" install --quiet --disable-pip-version-check py-rattler==0.30.0 "$@" >&2
+    "$python_tools/bin/pip" install --quiet --disable-pip-version-check "$@" >&2
 }
 
 need_vulkan() {
