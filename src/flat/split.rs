@@ -28,7 +28,10 @@ pub(super) fn groups(survey: &Survey) -> Result<Option<Vec<u32>>> {
             _ => continue,
         };
         for (decoration, _) in DECORATIONS.into_iter().filter(|d| survey.marks(group) & d.1 != 0) {
-            for target in inst.tail(2).chunks_exact(target_words) {
+            // On anything else it means nothing, and is an error once it stands there by itself.
+            let bearer = if target_words == 1 { Op::Variable } else { Op::TypeStruct };
+            let bears = |target: &&[Id]| module.def_as(target[0], bearer).is_some();
+            for target in inst.tail(2).chunks_exact(target_words).filter(bears) {
                 editor.append(Section::Annotations, op, &[target, &[decoration as u32]]);
             }
         }

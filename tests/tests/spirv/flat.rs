@@ -50,3 +50,15 @@ fn decorations_on_the_wrong_kind_of_id_are_left_alone() {
         assert_eq!(mended(&case.words, &options()).applied, [], "{stray}");
     }
 }
+
+#[test]
+fn a_group_hands_its_interpolation_only_to_what_can_have_it() {
+    let source = include_str!("../../shaders/flat/group.spvasm")
+        .replace(
+            "OpDecorate %group Location 0",
+            "OpDecorate %attribute Location 0\nOpDecorate %varying Location 0",
+        )
+        .replace("OpGroupDecorate %group", "OpGroupDecorate %group %float");
+    let case = Case::new("type.spvasm", &source);
+    assert_eq!(mended(&case.words, &options()).applied, [vkmend::Pass::Flat]);
+}
