@@ -29,10 +29,11 @@ impl Options {
             arguments.extend(gather.extended.then(|| "--gather-extended".into()));
             arguments.push(format!("--gather-offsets={}:{}", gather.min_offset, gather.max_offset));
         }
-        if let Some(cut::Options { stage, entry_point, set, binding, select }) = &self.cut {
+        if let Some(cut::Options { stage, entry_point, set, binding, offset, select }) = &self.cut {
             let stage = if *stage == cut::Stage::Vertex { "vertex" } else { "fragment" };
             arguments.push(format!("--cut={stage}:{set}:{binding}"));
             arguments.push(format!("--cut-entry-point={entry_point}"));
+            arguments.extend((*offset != 0).then(|| format!("--cut-offset={offset}")));
             arguments.extend(select.then(|| "--cut-select".into()));
         }
         arguments

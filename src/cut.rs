@@ -4,11 +4,11 @@
 //! and draws from the start again. The pass adds back what is missing, from a uniform block that
 //! the layer fills for each piece.
 
-use rspirv::spirv::{
-    BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass,
-};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
-use crate::editor::Editor;
+use crate::DrawData;
+pub use crate::Stage;
+use crate::editor::{DrawBlock, Editor};
 use crate::error::Result;
 use crate::module::{BuiltInInput, EntryPoint, Id, IdMap, Instruction, Module, Scalar, Section};
 use crate::rewrite::Pass;
@@ -45,15 +45,6 @@ pub struct Uses {
     pub transform_feedback: bool,
 }
 
-/// The stages of a draw that can be cut.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Stage {
-    /// A vertex shader.
-    Vertex,
-    /// A fragment shader.
-    Fragment,
-}
-
 /// Which entry point to rewrite, and where it finds its [`Piece`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -65,6 +56,8 @@ pub struct Options {
     pub set: u32,
     /// The binding of the uniform block.
     pub binding: u32,
+    /// Where the [`Piece`] starts in the block, in bytes: a multiple of 16.
+    pub offset: u32,
     /// Whether a fragment shader first discards all but [`Piece::only_primitive`]. This needs the
     /// `Geometry` capability.
     pub select: bool,
@@ -89,20 +82,10 @@ pub struct Piece {
     pub instance_index: i32,
 }
 
-impl Stage {
-    fn model(self) -> ExecutionModel {
-        match self {
-            Stage::Vertex => ExecutionModel::Vertex,
-            Stage::Fragment => ExecutionModel::Fragment,
-        }
-    }
-}
-
 /// What that entry point depends on. An input counts if the entry point lists it.
 pub fn uses(words: &[u32], stage: Stage, entry_point: &str) -> Result<Uses> {
     let module = Module::parse(words).map_err(|error| error.in_pass(Pass::Cut))?;
-    let entry =
-        module.entry_point(stage.model(), entry_point).map_err(|error| error.in_pass(Pass::Cut))?;
+    let entry = module.entry(stage, entry_point).map_err(|error| error.in_pass(Pass::Cut))?;
     let mut uses =
         Uses { transform_feedback: module.has_mode(entry, ExecutionMode::Xfb), ..Uses::default() };
     for &variable in entry.interface() {
@@ -141,10 +124,11 @@ pub fn uses(words: &[u32], stage: Stage, entry_point: &str) -> Result<Uses> {
 }
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
-    let entry = module.entry_point(options.stage.model(), &options.entry_point)?;
+    let entry = module.entry(options.stage, &options.entry_point)?;
     let mut pass = Cut {
         module,
         options,
+        entry,
         editor: Editor::new(module),
         pointers: module.id_map(),
         targets: vec![Vec::new()],
@@ -154,7 +138,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     for &variable in entry.interface() {
         let fields = module.built_ins(variable).filter_map(|input| {
             Some((
-                FIELDS.iter().position(|&field| field as u32 == input.built_in)? as i32 + 1,
+                FIELDS.iter().position(|&field| field as u32 == input.built_in)? as u32 + 1,
                 input,
             ))
         });
@@ -183,16 +167,17 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
 }
 
 /// The built-ins behind a pointer, each with its field of [`Piece`].
-type Target = Vec<(i32, BuiltInInput)>;
+type Target = Vec<(u32, BuiltInInput)>;
 
 struct Cut<'m, 'a> {
     module: &'m Module<'a>,
     options: &'m Options,
+    entry: EntryPoint<'a>,
     editor: Editor<'m, 'a>,
     /// For each pointer to such built-ins, its index in `targets`, whose first is empty.
     pointers: IdMap<u32>,
     targets: Vec<Target>,
-    block: Option<Id>,
+    block: Option<DrawBlock>,
     /// (A function, the block) for each function that reads the block.
     users: Vec<(usize, Id)>,
 }
@@ -224,14 +209,14 @@ impl Cut<'_, '_> {
             }
             Op::Load if self.pointers.get(inst.word(3)) != 0 => {
                 let raw = self.editor.replace(inst).value(Op::Load, inst.word(1), inst.tail(3));
-                let value = self.adjust(raw, inst.word(1), inst.word(3), function);
+                let value = self.adjust(raw, inst.word(1), inst.word(3), function)?;
                 self.editor.emit(Op::CopyObject, &[inst.word(1), inst.word(2), value]);
             }
             Op::CopyMemory if self.pointers.get(inst.word(2)) != 0 => {
                 let ty =
                     module.type_of(inst.word(2)).and_then(|ty| module.pointee(ty)).unwrap_or(0);
                 let raw = self.editor.after(inst).value(Op::Load, ty, &[inst.word(2)]);
-                let value = self.adjust(raw, ty, inst.word(2), function);
+                let value = self.adjust(raw, ty, inst.word(2), function)?;
                 self.editor.emit(Op::Store, &[inst.word(1), value]);
             }
             _ if module.is_non_semantic(inst) => {}
@@ -249,9 +234,9 @@ impl Cut<'_, '_> {
     }
 
     /// `value`, just loaded from `pointer`, with the piece's share added to each built-in in it.
-    fn adjust(&mut self, mut value: Id, ty: Id, pointer: Id, function: usize) -> Id {
+    fn adjust(&mut self, mut value: Id, ty: Id, pointer: Id, function: usize) -> Result<Id> {
         for (field, input) in self.target(pointer) {
-            let share = self.load_field(field, function);
+            let share = self.load_field(field, function)?;
             value = match input.member {
                 None => self.editor.value(Op::IAdd, ty, &[value, share]),
                 Some(member) => {
@@ -261,33 +246,21 @@ impl Cut<'_, '_> {
                 }
             };
         }
-        value
+        Ok(value)
     }
 
-    fn load_field(&mut self, field: i32, function: usize) -> Id {
-        let editor = &mut self.editor;
-        let int = editor.scalar(Scalar::Signed);
-        let block = *self.block.get_or_insert_with(|| {
-            let ty = editor.id();
-            editor.append(Section::Globals, Op::TypeStruct, &[&[ty], &[int; 1 + FIELDS.len()]]);
-            editor.decorate(ty, Decoration::Block, &[]);
-            for member in 0..=FIELDS.len() as u32 {
-                editor.append(
-                    Section::Annotations,
-                    Op::MemberDecorate,
-                    &[&[ty, member, Decoration::Offset as u32, member * 4]],
-                );
+    fn load_field(&mut self, field: u32, function: usize) -> Result<Id> {
+        let block = match self.block {
+            Some(block) => block,
+            None => {
+                let &Options { set, binding, offset, .. } = self.options;
+                let data = DrawData { set, binding, offset };
+                self.editor.draw_block(self.entry, BLOCK_NAME, data, size_of::<Piece>())?
             }
-            let block = editor.variable(StorageClass::Uniform, ty);
-            editor.name(block, BLOCK_NAME);
-            editor.decorate(block, Decoration::DescriptorSet, &[self.options.set]);
-            editor.decorate(block, Decoration::Binding, &[self.options.binding]);
-            block
-        });
-        self.users.push((function, block));
-        let (pointer, field) = (editor.pointer(StorageClass::Uniform, int), editor.int(field));
-        let pointer = editor.value(Op::AccessChain, pointer, &[block, field]);
-        editor.value(Op::Load, int, &[pointer])
+        };
+        self.block = Some(block);
+        self.users.push((function, block.0));
+        Ok(self.editor.load_draw_word(block, field, Scalar::Signed))
     }
 
     /// Discards the fragments of every primitive but the chosen one. The test has a function of its
@@ -302,7 +275,7 @@ impl Cut<'_, '_> {
         let function =
             self.editor.at_end(Section::Functions).value(Op::Function, void, &[0, signature]);
         self.editor.emit(Op::Label, &[first]);
-        let only = self.load_field(0, main);
+        let only = self.load_field(0, main)?;
         let editor = &mut self.editor;
         let (primitive, zero) = (editor.load_built_in(entry, BuiltIn::PrimitiveId), editor.int(0));
         let all = editor.value(Op::SLessThan, boolean, &[only, zero]);

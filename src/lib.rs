@@ -60,6 +60,7 @@
 mod arguments;
 pub mod combine_samplers;
 pub mod cut;
+mod draw_data;
 pub mod editor;
 mod error;
 pub mod fetch;
@@ -72,7 +73,10 @@ pub mod module;
 mod names;
 pub mod pairs;
 mod rewrite;
+mod stage;
 
+pub use draw_data::DrawData;
 pub use error::{Cause, Error, Result, Site, SourceLine};
 pub use inspect::inspect;
 pub use rewrite::{Options, Pass, Rewritten, UnknownPass, rewrite, rewrite_for_vulkan};
+pub use stage::{Entry, Stage};

@@ -40,6 +40,9 @@ pub struct Flags {
         help_heading = "Cut"
     )]
     cut_entry_point: String,
+    /// Where the piece's values start in the block
+    #[arg(long, value_name = "BYTES", default_value_t = 0, requires = "cut", help_heading = "Cut")]
+    cut_offset: u32,
     /// Discard the fragments of all primitives but the block's
     #[arg(long, requires = "cut", help_heading = "Cut")]
     cut_select: bool,
@@ -104,6 +107,7 @@ impl Flags {
                 entry_point: self.cut_entry_point.clone(),
                 set,
                 binding,
+                offset: self.cut_offset,
                 select: self.cut_select,
             }),
             combine_samplers: runs(Pass::CombineSamplers),
@@ -212,7 +216,7 @@ mod tests {
             });
             let cut = cut.map(|((vertex, set, binding, select), entry_point)| {
                 let stage = if vertex { cut::Stage::Vertex } else { cut::Stage::Fragment };
-                cut::Options { stage, entry_point, set, binding, select }
+                cut::Options { stage, entry_point, set, binding, offset: set & 48, select }
             });
             let options = Options { lower_1d, flat, gather, fetch, cut, combine_samplers };
             prop_assert_eq!(read(options.arguments()), options);

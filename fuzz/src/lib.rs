@@ -124,6 +124,7 @@ fn options(words: &[u32], pass: Pass) -> Options {
                 entry_point: "main".into(),
                 set: 7,
                 binding: 0,
+                offset: 16,
                 select: !bit(2),
             });
         }

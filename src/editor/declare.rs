@@ -32,6 +32,12 @@ impl Editor<'_, '_> {
         if count == 1 { component } else { self.ty(Op::TypeVector, &[component, count]) }
     }
 
+    /// The type of `count` 32-bit numbers of that kind.
+    pub fn numbers(&mut self, scalar: Scalar, count: u32) -> Id {
+        let component = self.scalar(scalar);
+        self.vector(component, count)
+    }
+
     /// The type of a pointer to `pointee`.
     pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
         self.ty(Op::TypePointer, &[class as u32, pointee])
@@ -146,6 +152,18 @@ impl Editor<'_, '_> {
     /// Decorates `id`.
     pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
         self.append(Section::Annotations, Op::Decorate, &[&[id, decoration as u32], operands]);
+    }
+
+    /// Decorates a member of the structure `ty`.
+    pub fn decorate_member(
+        &mut self,
+        ty: Id,
+        member: u32,
+        decoration: Decoration,
+        operands: &[u32],
+    ) {
+        let head = [ty, member, decoration as u32];
+        self.append(Section::Annotations, Op::MemberDecorate, &[&head, operands]);
     }
 
     /// Gives `to` the `NonUniform` and `RelaxedPrecision` of `from`, the value it stands for.

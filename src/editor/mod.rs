@@ -6,11 +6,13 @@
 //! The [`Module`] goes on showing the original.
 
 mod declare;
+mod draw_data;
 mod forget;
 mod intern;
 
 use rspirv::spirv::Op;
 
+pub use self::draw_data::DrawBlock;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::module::{Id, IdMap, Instruction, Module, Section};

@@ -24,6 +24,7 @@ pub use self::id_map::IdMap;
 pub use self::instruction::{Instruction, Instructions, capabilities, declarations, instructions};
 pub use self::parse::check_header;
 pub use self::types::{Image, Number, Scalar};
+use crate::Stage;
 use crate::error::{Error, Result};
 
 /// A SPIR-V id. 0 is never one.
@@ -85,9 +86,14 @@ pub struct Module<'a> {
 pub struct EntryPoint<'a>(pub Instruction<'a>);
 
 impl<'a> EntryPoint<'a> {
-    /// Its stage, if this version of the grammar knows it.
+    /// Its execution model, if this version of the grammar knows it.
     pub fn model(self) -> Option<ExecutionModel> {
         ExecutionModel::from_u32(self.0.word(1))
+    }
+
+    /// Its stage, unless it traces rays or is unknown.
+    pub fn stage(self) -> Option<Stage> {
+        Stage::of(self.model()?)
     }
 
     /// Its function.
@@ -188,6 +194,15 @@ impl<'a> Module<'a> {
             .find(|entry| entry.model() == Some(model) && entry.0.string_is(3, name))
             .ok_or_else(|| {
                 Error::invalid(format!("there is no {model:?} entry point named {name:?}"))
+            })
+    }
+
+    /// The entry point that a pipeline names by that stage and name.
+    pub fn entry(&self, stage: Stage, name: &str) -> Result<EntryPoint<'a>> {
+        self.entry_points()
+            .find(|entry| entry.stage() == Some(stage) && entry.0.string_is(3, name))
+            .ok_or_else(|| {
+                Error::invalid(format!("there is no {stage:?} entry point named {name:?}"))
             })
     }
 

@@ -4,7 +4,14 @@ use vkmend::{Options, Pass, rewrite};
 use crate::support::{Case, snapshots};
 
 fn options(stage: Stage, entry_point: &str, select: bool) -> Options {
-    let cut = cut::Options { stage, entry_point: entry_point.into(), set: 2, binding: 5, select };
+    let cut = cut::Options {
+        stage,
+        entry_point: entry_point.into(),
+        set: 2,
+        binding: 5,
+        offset: 32,
+        select,
+    };
     Options { cut: Some(cut), ..Options::default() }
 }
 

@@ -172,6 +172,7 @@ fn damaged_modules_never_panic() {
         entry_point: "main".into(),
         set: 0,
         binding: 0,
+        offset: 0,
         select: true,
     };
     let passes = [

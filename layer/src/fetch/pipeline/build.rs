@@ -187,6 +187,7 @@ fn code<'a>(
                 entry_point: stage.entry_point.clone(),
                 set: extended.set as u32,
                 binding: extended.own.piece_binding()?,
+                offset: 0,
                 select: fragment && pieces == Pieces::Selection,
             })
         });
