@@ -25,6 +25,62 @@ need_debian() {
         apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
 }
 
+# The address of Debian's archive, as this system's own sources give it.
+debian_mirror() {
+    local codename
+    codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    # shellcheck disable=SC2016 # apt fills these in
+    apt-get indextargets --no-release-info --format '$(RELEASE) $(COMPONENT) $(REPO_URI)' |
+        awk -v suites="^($codename|(old)*stable)$" '$1 ~ suites && $2 == "main" && !found++ { print $3 }'
+}
+
+# need_sysroot FOLDER SUITE ARCHITECTURE PACKAGE...
+#
+# Unpacks packages of any Debian release and architecture into FOLDER, with all that they depend on.
+# Nothing is installed and no package's scripts run. A SUITE such as trixie-backports lies over its
+# release. Asking for other packages makes the folder anew.
+need_sysroot() (
+    folder=$1 suite=$2 architecture=$3
+    shift
+    mkdir -p "$folder" "$cache/apt/"{lists,archives}/partial
+    exec 9>"$cache/apt/lock" && flock 9
+    [[ $(cat "$folder/.packages" 2>/dev/null) != "$*" ]] || return 0
+    [[ -e $folder/.packages || -z $(ls -A "$folder") ]] || die "$folder holds files of another's"
+    echo "Unpacking from Debian into $folder: $*" >&2
+    shift 2
+
+    apt=$cache/apt keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+    mirror=$(debian_mirror)
+    [[ -n $mirror ]] || die "apt's sources name no mirror of this Debian release"
+    printf "deb [signed-by=$keyring target=Packages] %s %s main\n" "$mirror" "${suite%-backports}" "$mirror" "$suite" |
+        uniq >"$apt/sources.list"
+    : >"$apt/status"
+    # The system's proxies stay. Its hooks, preferences and record of what is installed do not.
+    cat >"$apt/apt.conf" <<END
+#clear APT::Architectures;
+#clear APT::Update;
+#clear DPkg;
+APT { Architecture "$architecture"; Architectures { "$architecture"; }; Get::List-Cleanup "false"; };
+APT::Sandbox::User "$(id -un)";
+Acquire { Retries "3"; Languages "none"; };
+Dir { State "$apt"; State::status "$apt/status"; Cache "$apt"; };
+Dir::Etc { SourceList "$apt/sources.list"; SourceParts "-"; Preferences "-"; PreferencesParts "/dev/null"; };
+END
+    rm -f "$apt"/archives/*.deb
+    apt-get -qq -c "$apt/apt.conf" --error-on=any update >&2
+    apt-get -qq -c "$apt/apt.conf" --download-only --no-install-recommends -t "$suite" install "$@" >&2
+
+    rm -rf "$folder"
+    mkdir -p "$folder"/usr/{bin,lib,lib64}
+    : >"$folder/.packages"
+    ln -s usr/{bin,lib,lib64} "$folder"
+    for package in "$apt"/archives/*.deb; do
+        dpkg-deb --fsys-tarfile "$package" | tar -xf - -C "$folder" --keep-directory-symlink
+        rm "$package"
+    done
+    echo "$suite $architecture $*" >"$folder/.packages"
+)
+
 # need_conda PREFIX NAME=VERSION...
 need_conda() {
     local prefix=$1 spec complete=true
@@ -39,7 +95,7 @@ need_conda() {
         local verb=create
         [[ -e $prefix/conda-meta/history ]] && verb=install
         micromamba "$verb" --quiet --yes --root-prefix "$cache/conda" --prefix "$prefix" \
-            --override-channels --channel conda-forge "$@" >&2
+            --override-channels --channel conda-forge "$@" >&2 || die "micromamba could not install: $*"
     else
         need_python "$rattler"
         "$python_tools/bin/python" "$root/scripts/conda_install.py" "$prefix" "$@" >&2
@@ -62,6 +118,14 @@ need_vulkan() {
     need_conda "$VKMEND_TOOLS" mesa-lavapipe=26.2.3 glslang=16.6.0 spirv-tools=2026.4 \
         libvulkan-loader=1.4.341.0 vulkan-validation-layers=1.4.341.0 libvulkan-headers=1.4.341.0 \
         shellcheck=0.11.0
+}
+
+# Puts first on PATH a Rust with the standard libraries of the other targets. It is the last for which
+# conda-forge has all three.
+use_cross_rust() {
+    need_conda "$cache/cross" rust{,-src}=1.89.0 \
+        rust-std-{aarch64-linux-android,x86_64-linux-android,aarch64-unknown-linux-gnu}=1.89.0
+    export PATH=$cache/cross/bin:$PATH
 }
 
 setup() {
