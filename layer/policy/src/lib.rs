@@ -4,6 +4,7 @@
 
 pub mod driver;
 pub mod plan;
+pub mod registry;
 pub mod settings;
 
 pub use driver::Driver;

@@ -1,0 +1,133 @@
+//! Facts from Vulkan's registry: the size of every structure, the names of features and
+//! properties, and what each device extension needs and brings.
+
+use ash::vk;
+
+use self::Number::{F32, I32, Size, U32, U64};
+
+include!("registry.in");
+
+/// The newest version of Vulkan that the tables describe.
+pub const VERSION: u32 = vk::make_api_version(0, 1, 4, 341);
+
+/// A structure that has an `sType`.
+pub struct Structure {
+    tag: i32,
+    pub size: usize,
+    /// It holds no pointer but `pNext`, so a shallow copy is whole.
+    pub flat: bool,
+}
+
+/// A structure that extends `VkPhysicalDeviceFeatures2`, whose members are all `VkBool32`, or one
+/// that extends `VkPhysicalDeviceProperties2`, of which only the plain numbers are listed.
+pub struct Block<M: 'static> {
+    pub tag: vk::StructureType,
+    /// The minor version of Vulkan from which it is core; `u32::MAX` if there is none.
+    pub core_minor: u32,
+    /// Any of these brings it too.
+    pub extensions: &'static [&'static str],
+    pub members: &'static [M],
+}
+
+/// A number in a structure, or an array of `count` numbers.
+pub struct Member {
+    pub name: &'static str,
+    /// In bytes from the start of the structure.
+    pub offset: usize,
+    pub number: Number,
+    pub count: usize,
+}
+
+/// The C type of a [`Member`]. Booleans, enumerations and flags are unsigned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Number {
+    U32,
+    I32,
+    F32,
+    U64,
+    Size,
+}
+
+/// A device extension.
+pub struct Extension {
+    pub name: &'static str,
+    /// Alternatives, each a minor version and other device extensions; empty if it needs nothing.
+    pub needs: &'static [(u32, &'static [&'static str])],
+    /// Its commands that may be recorded inside a render pass.
+    pub render_pass_commands: &'static [&'static str],
+}
+
+pub fn structure(tag: vk::StructureType) -> Option<&'static Structure> {
+    STRUCTURES.binary_search_by_key(&tag.as_raw(), |it| it.tag).ok().map(|at| &STRUCTURES[at])
+}
+
+pub fn extension(name: &str) -> Option<&'static Extension> {
+    EXTENSIONS.binary_search_by_key(&name, |it| it.name).ok().map(|at| &EXTENSIONS[at])
+}
+
+/// The block of `blocks`, which is [`FEATURES`] or [`PROPERTIES`], that has this tag.
+pub fn block_of<M>(blocks: &[Block<M>], tag: vk::StructureType) -> Option<&Block<M>> {
+    blocks.binary_search_by_key(&tag, |it| it.tag).ok().map(|at| &blocks[at])
+}
+
+impl Number {
+    pub fn bytes(self) -> usize {
+        match self {
+            U32 | I32 | F32 => 4,
+            U64 => 8,
+            Size => size_of::<usize>(),
+        }
+    }
+}
+
+/// Which of the tables' three sizes and offsets is this target's.
+const ABI: usize = match (size_of::<usize>(), align_of::<u64>()) {
+    (8, _) => 0,
+    (_, 8) => 1,
+    _ => 2,
+};
+
+const NEVER: u32 = u32::MAX;
+
+const fn s(tag: i32, size: [usize; 3], flat: bool) -> Structure {
+    Structure { tag, size: size[ABI], flat }
+}
+
+const fn m(name: &'static str, offset: [usize; 3], number: Number, count: usize) -> Member {
+    Member { name, offset: offset[ABI], number, count }
+}
+
+const fn block<M>(
+    tag: i32,
+    core_minor: u32,
+    extensions: &'static [&'static str],
+    members: &'static [M],
+) -> Block<M> {
+    Block { tag: vk::StructureType::from_raw(tag), core_minor, extensions, members }
+}
+
+const fn e(
+    name: &'static str,
+    needs: &'static [(u32, &'static [&'static str])],
+    render_pass_commands: &'static [&'static str],
+) -> Extension {
+    Extension { name, needs, render_pass_commands }
+}
+
+/// Checked when compiling, so for every target that the layer is built for.
+const _: () = {
+    const fn agrees<T: vk::TaggedStructure>() {
+        let mut at = 0;
+        while STRUCTURES[at].tag != T::STRUCTURE_TYPE.as_raw() {
+            at += 1;
+        }
+        assert!(STRUCTURES[at].size == size_of::<T>());
+    }
+    agrees::<vk::GraphicsPipelineCreateInfo>();
+    agrees::<vk::ImageMemoryBarrier2>();
+    agrees::<vk::PhysicalDeviceMaintenance5FeaturesKHR>();
+    agrees::<vk::PhysicalDeviceProperties2>();
+    agrees::<vk::PhysicalDeviceVulkan12Properties>();
+    agrees::<vk::PipelineSampleLocationsStateCreateInfoEXT>();
+    agrees::<vk::RenderingAttachmentInfo>();
+};
