@@ -7,11 +7,11 @@
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
 use crate::DrawData;
+use crate::Pass;
 pub use crate::Stage;
 use crate::editor::{DrawBlock, Editor};
 use crate::error::Result;
 use crate::module::{BuiltInInput, EntryPoint, Id, IdMap, Instruction, Module, Scalar, Section};
-use crate::rewrite::Pass;
 
 /// The name of the uniform block, by which the pass also knows its own output.
 const BLOCK_NAME: &str = "vkmend_piece";
@@ -46,7 +46,7 @@ pub struct Uses {
 }
 
 /// Which entry point to rewrite, and where it finds its [`Piece`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
     /// The entry point's stage.
     pub stage: Stage,
@@ -160,7 +160,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         }
     }
     if options.select && options.stage == Stage::Fragment {
-        pass.select(entry)?;
+        pass.select()?;
     }
     pass.editor.list_where_used(StorageClass::Uniform, pass.users)?;
     pass.editor.finish()
@@ -236,7 +236,8 @@ impl Cut<'_, '_> {
     /// `value`, just loaded from `pointer`, with the piece's share added to each built-in in it.
     fn adjust(&mut self, mut value: Id, ty: Id, pointer: Id, function: usize) -> Result<Id> {
         for (field, input) in self.target(pointer) {
-            let share = self.load_field(field, function)?;
+            let block = self.block(function)?;
+            let share = self.editor.load_draw_word(block, field, Scalar::Signed);
             value = match input.member {
                 None => self.editor.value(Op::IAdd, ty, &[value, share]),
                 Some(member) => {
@@ -249,7 +250,8 @@ impl Cut<'_, '_> {
         Ok(value)
     }
 
-    fn load_field(&mut self, field: u32, function: usize) -> Result<Id> {
+    /// The block, for `function` to read.
+    fn block(&mut self, function: usize) -> Result<DrawBlock> {
         let block = match self.block {
             Some(block) => block,
             None => {
@@ -260,37 +262,27 @@ impl Cut<'_, '_> {
         };
         self.block = Some(block);
         self.users.push((function, block.0));
-        Ok(self.editor.load_draw_word(block, field, Scalar::Signed))
+        Ok(block)
     }
 
-    /// Discards the fragments of every primitive but the chosen one. The test has a function of its
-    /// own, because splitting the first block would change the label that `OpPhi`s name.
-    fn select(&mut self, entry: EntryPoint) -> Result<()> {
+    /// Discards the fragments of every primitive but the chosen one.
+    fn select(&mut self) -> Result<()> {
+        let entry = self.entry;
         let (main, start) = self.module.entry_start(entry)?;
-        let (void, boolean) =
-            (self.editor.ty(Op::TypeVoid, &[]), self.editor.ty(Op::TypeBool, &[]));
-        let signature = self.editor.ty(Op::TypeFunction, &[void]);
-        let [first, kill, keep] = [(); 3].map(|()| self.editor.id());
-
-        let function =
-            self.editor.at_end(Section::Functions).value(Op::Function, void, &[0, signature]);
-        self.editor.emit(Op::Label, &[first]);
-        let only = self.load_field(0, main)?;
-        let editor = &mut self.editor;
-        let (primitive, zero) = (editor.load_built_in(entry, BuiltIn::PrimitiveId), editor.int(0));
-        let all = editor.value(Op::SLessThan, boolean, &[only, zero]);
-        let chosen = editor.value(Op::IEqual, boolean, &[only, primitive]);
-        let kept = editor.value(Op::LogicalOr, boolean, &[all, chosen]);
-        editor.emit(Op::SelectionMerge, &[keep, 0]);
-        editor.emit(Op::BranchConditional, &[kept, keep, kill]);
-        editor.emit(Op::Label, &[kill]);
-        editor.emit(Op::Kill, &[]);
-        editor.emit(Op::Label, &[keep]);
-        editor.emit(Op::Return, &[]);
-        editor.emit(Op::FunctionEnd, &[]);
-
-        editor.after(start).value(Op::FunctionCall, void, &[function]);
-        editor.capability(Capability::Geometry);
+        let block = self.block(main)?;
+        let select = self.editor.procedure("vkmend_select", |editor| {
+            let only = editor.load_draw_word(block, 0, Scalar::Signed);
+            let (primitive, zero) =
+                (editor.load_built_in(entry, BuiltIn::PrimitiveId), editor.int(0));
+            let boolean = editor.boolean();
+            let selects = editor.value(Op::SGreaterThanEqual, boolean, &[only, zero]);
+            let other = editor.value(Op::INotEqual, boolean, &[only, primitive]);
+            let dropped = editor.value(Op::LogicalAnd, boolean, &[selects, other]);
+            editor.kill_if(dropped);
+            Ok(())
+        })?;
+        self.editor.after(start).call(select);
+        self.editor.capability(Capability::Geometry);
         Ok(())
     }
 }

@@ -57,7 +57,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-mod arguments;
+pub mod arguments;
 pub mod combine_samplers;
 pub mod cut;
 mod draw_data;
@@ -72,11 +72,13 @@ pub mod lower_1d;
 pub mod module;
 mod names;
 pub mod pairs;
+mod passes;
 mod rewrite;
 mod stage;
 
 pub use draw_data::DrawData;
 pub use error::{Cause, Error, Result, Site, SourceLine};
 pub use inspect::inspect;
-pub use rewrite::{Options, Pass, Rewritten, UnknownPass, rewrite, rewrite_for_vulkan};
+pub use passes::{Options, Pass};
+pub use rewrite::{Rewritten, UnknownPass, rewrite, rewrite_for_vulkan};
 pub use stage::{Entry, Stage};

@@ -1,4 +1,4 @@
-//! The passes by name, their options, and the order in which they run.
+//! Runs the passes, and makes their names and options from the list in `passes`.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -6,42 +6,90 @@ use std::str::FromStr;
 
 use crate::error::Result;
 use crate::module::{Module, check_header};
-use crate::{combine_samplers, cut, fetch, flat, gather, lower_1d};
+use crate::{Options, Pass, combine_samplers, fetch};
 
-/// A rewrite of a module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Pass {
-    /// 1D images become 2D images one texel high.
-    Lower1d,
-    /// Framebuffer fetch becomes input attachment reads.
-    Fetch,
-    /// Gather offsets that the driver lacks become gathers that it has.
-    Gather,
-    /// `Flat` goes where Vulkan requires it, and interpolation leaves where Vulkan forbids it.
-    Flat,
-    /// Separate textures and samplers become one combined sampler for each pair.
-    CombineSamplers,
-    /// Built-ins keep their values when a draw is cut into single primitives.
-    Cut,
-}
+/// Declares [`Pass`] and [`Options`].
+macro_rules! passes {
+    (@default) => { false };
+    (@default default) => { true };
+    (@run $step:ident, $own:ident, $module:ident) => {
+        $step.run(|module| $crate::$module::run(module, $own))
+    };
+    (@run $step:ident, $own:ident, $module:ident, $run:expr) => { $step.with($own, $run) };
+    ($(
+        $(#[$doc:meta])*
+        $pass:ident($name:literal $(, $default:ident)?) $field:ident: $ty:ty $(=> $run:expr)?;
+    )*) => {
+        use $crate::arguments::{Flag, Given, Setting};
 
-impl Pass {
-    /// Every pass.
-    pub const ALL: [Pass; 6] =
-        [Pass::Lower1d, Pass::Fetch, Pass::Gather, Pass::Flat, Pass::CombineSamplers, Pass::Cut];
-
-    /// The name that the command and the log use.
-    pub fn name(self) -> &'static str {
-        match self {
-            Pass::Lower1d => "lower-1d",
-            Pass::Fetch => "fetch",
-            Pass::Gather => "gather",
-            Pass::Flat => "flat",
-            Pass::CombineSamplers => "combine-samplers",
-            Pass::Cut => "cut",
+        /// A rewrite of a module.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Pass {
+            $($(#[$doc])* $pass,)*
         }
-    }
+
+        impl Pass {
+            /// Every pass, in the order they run.
+            pub const ALL: [Pass; [$($name),*].len()] = [$(Pass::$pass),*];
+
+            /// The name that the command and the log use.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Pass::$pass => $name,)*
+                }
+            }
+
+            /// Whether the command runs it unasked.
+            pub fn is_default(self) -> bool {
+                match self {
+                    $(Pass::$pass => passes!(@default $($default)?),)*
+                }
+            }
+
+            /// The flags of the command that stand for its options.
+            pub fn flags(self) -> Vec<Flag> {
+                match self {
+                    $(Pass::$pass => <$ty>::flags($name),)*
+                }
+            }
+        }
+
+        /// Which passes [`rewrite`](crate::rewrite()) runs. By default, none.
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+        pub struct Options {
+            $(#[doc = concat!("Runs [`Pass::", stringify!($pass), "`].")] pub $field: $ty,)*
+        }
+
+        impl Options {
+            /// Whether that pass is turned on.
+            pub fn has(&self, pass: Pass) -> bool {
+                match pass {
+                    $(Pass::$pass => self.$field.get().is_some(),)*
+                }
+            }
+
+            pub(crate) fn write_flags(&self, arguments: &mut Vec<String>) {
+                $(self.$field.write($name, arguments);)*
+            }
+
+            pub(crate) fn turn_on(&mut self, pass: Pass, given: Given) -> Result<(), String> {
+                match pass {
+                    $(Pass::$pass => self.$field = Setting::read($name, given)?,)*
+                }
+                Ok(())
+            }
+
+            pub(crate) fn run(&self, step: &mut $crate::rewrite::Step) -> $crate::Result<()> {
+                $(if let Some(own) = self.$field.get() {
+                    step.pass = Pass::$pass;
+                    passes!(@run step, own, $field $(, $run)?)?;
+                })*
+                Ok(())
+            }
+        }
+    };
 }
+pub(crate) use passes;
 
 impl fmt::Display for Pass {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -65,23 +113,6 @@ impl FromStr for Pass {
     }
 }
 
-/// Which passes [`rewrite`] runs. By default, none.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    /// Runs [`Pass::Lower1d`].
-    pub lower_1d: bool,
-    /// Runs [`Pass::Flat`].
-    pub flat: bool,
-    /// Runs [`Pass::Gather`] for this driver.
-    pub gather: Option<gather::Driver>,
-    /// Runs [`Pass::Fetch`].
-    pub fetch: Option<fetch::Options>,
-    /// Runs [`Pass::Cut`].
-    pub cut: Option<cut::Options>,
-    /// Runs [`Pass::CombineSamplers`].
-    pub combine_samplers: bool,
-}
-
 /// A module after [`rewrite`], and what it now needs from its user.
 #[derive(Clone, Debug)]
 pub struct Rewritten<'a> {
@@ -95,34 +126,58 @@ pub struct Rewritten<'a> {
     pub combined: Vec<combine_samplers::Combined>,
 }
 
-impl Rewritten<'_> {
+/// The module so far, and the pass whose turn it is.
+pub(crate) struct Step<'a> {
+    pub out: Rewritten<'a>,
+    pub pass: Pass,
+    /// Called through a pointer, so that the linker can leave the pass out.
+    combine: fn(&mut Step) -> Result<()>,
+}
+
+impl Step<'_> {
     /// Runs a pass that the module shows a sign of needing, so that any failure is that pass's.
-    fn run(
-        &mut self,
-        pass: Pass,
-        run: impl FnOnce(&Module) -> Result<Option<Vec<u32>>>,
-    ) -> Result<()> {
-        let words = Module::parse(&self.words).and_then(|module| run(&module));
-        if let Some(words) = words.map_err(|error| error.in_pass(pass))? {
-            self.words = Cow::Owned(words);
-            self.applied.push(pass);
+    pub fn run(&mut self, run: impl FnOnce(&Module) -> Result<Option<Vec<u32>>>) -> Result<()> {
+        let words = Module::parse(&self.out.words).and_then(|module| run(&module));
+        if let Some(words) = words.map_err(|error| error.in_pass(self.pass))? {
+            self.out.words = Cow::Owned(words);
+            self.out.applied.push(self.pass);
         }
         Ok(())
+    }
+
+    /// Runs a pass if a quick look at the words finds it `needed`.
+    pub fn run_if(
+        &mut self,
+        needed: impl FnOnce(&[u32]) -> bool,
+        run: impl FnOnce(&Module) -> Result<Option<Vec<u32>>>,
+    ) -> Result<()> {
+        if needed(&self.out.words) { self.run(run) } else { Ok(()) }
+    }
+
+    /// Gives the closures in the list their types.
+    pub fn with<T>(
+        &mut self,
+        options: &T,
+        run: impl FnOnce(&mut Self, &T) -> Result<()>,
+    ) -> Result<()> {
+        run(self, options)
+    }
+
+    pub fn combine_samplers(&mut self) -> Result<()> {
+        (self.combine)(self)
     }
 }
 
 /// Runs the passes that `options` turns on and the module needs.
 ///
-/// Each pass first takes a quick look that allocates nothing. A module that needs none comes back
-/// borrowed and largely unread, so success does not mean that it is well formed:
-/// [`Module::parse`] tells that.
+/// A pass that needs only the module first takes a quick look that allocates nothing. A module that
+/// needs none comes back borrowed and largely unread, so success does not mean that it is well
+/// formed: [`Module::parse`] tells that.
 pub fn rewrite<'a>(words: &'a [u32], options: &Options) -> Result<Rewritten<'a>> {
-    run_passes(words, options, |out| {
-        if options.combine_samplers && combine_samplers::needed(&out.words) {
-            let mut map = Vec::new();
-            out.run(Pass::CombineSamplers, |module| combine_samplers::run(module, &mut map))?;
-            out.combined = map;
-        }
+    run_passes(words, options, |step| {
+        let mut map = Vec::new();
+        step.run_if(combine_samplers::needed, |module| combine_samplers::run(module, &mut map))?;
+        step.out.combined = map;
         Ok(())
     })
 }
@@ -136,35 +191,16 @@ pub fn rewrite_for_vulkan<'a>(words: &'a [u32], options: &Options) -> Result<Rew
 fn run_passes<'a>(
     words: &'a [u32],
     options: &Options,
-    combine: impl FnOnce(&mut Rewritten) -> Result<()>,
+    combine: fn(&mut Step) -> Result<()>,
 ) -> Result<Rewritten<'a>> {
     check_header(words)?;
-    let mut out = Rewritten {
+    let out = Rewritten {
         words: Cow::Borrowed(words),
         applied: Vec::new(),
         inputs: Vec::new(),
         combined: Vec::new(),
     };
-    if options.lower_1d && lower_1d::needed(&out.words) {
-        out.run(Pass::Lower1d, lower_1d::run)?;
-    }
-    if let Some(fetch) =
-        options.fetch.as_ref().filter(|o| fetch::may_be_needed(&out.words, o.inout))
-    {
-        let mut inputs = Vec::new();
-        out.run(Pass::Fetch, |module| fetch::run(module, fetch, &mut inputs))
-            .map_err(|error| fetch::blame(error, &out.words, fetch.inout))?;
-        out.inputs = inputs;
-    }
-    if let Some(driver) = options.gather.filter(|&driver| gather::needed(&out.words, driver)) {
-        out.run(Pass::Gather, |module| gather::run(module, driver))?;
-    }
-    if options.flat && flat::needed(&out.words) {
-        out.run(Pass::Flat, flat::run)?;
-    }
-    combine(&mut out)?;
-    if let Some(cut) = &options.cut {
-        out.run(Pass::Cut, |module| cut::run(module, cut))?;
-    }
-    Ok(out)
+    let mut step = Step { out, pass: Pass::ALL[0], combine };
+    options.run(&mut step)?;
+    Ok(step.out)
 }

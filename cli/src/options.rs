@@ -1,51 +1,84 @@
-//! The flags that stand for the library's [`Options`]; [`Options::arguments`] is their inverse.
+//! The flags that stand for the library's [`Options`], which lists them and reads them.
+
+use std::collections::BTreeMap;
 
 use clap::builder::PossibleValuesParser;
-use vkmend::fetch::{self, Attachment};
-use vkmend::{Options, Pass, cut, gather};
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use vkmend::{Options, Pass, gather};
 
 use crate::output::{Failure, Result};
 
-#[derive(clap::Args)]
+/// `--pass`, and the values of each pass's flags by name.
 pub struct Flags {
-    /// Run only these passes [default: lower-1d, fetch, gather, flat, and cut with --cut]
-    #[arg(long = "pass", value_name = "NAME", value_delimiter = ',', ignore_case = true)]
-    #[arg(value_parser = PossibleValuesParser::new(Pass::ALL.map(Pass::name).into_iter().chain(["none"])))]
-    passes: Vec<String>,
+    passes: Option<Vec<Pass>>,
+    given: BTreeMap<String, Vec<String>>,
+}
 
-    /// An output that is read before it is written holds the attachment's value
-    #[arg(long, help_heading = "Fetch")]
-    inout: bool,
-    /// Bind an attachment (colorN, depth or stencil) here; INDEX is its input attachment index, or
-    /// none. Attachments not named read as zero [default: all, in the first free set]
-    #[arg(long, value_name = "ATTACHMENT:SET:BINDING:INDEX[:multisampled]", value_parser = input)]
-    #[arg(help_heading = "Fetch")]
-    fetch_input: Vec<fetch::Input>,
-    /// Every attachment reads as zero
-    #[arg(long, conflicts_with = "fetch_input", help_heading = "Fetch")]
-    no_fetch_inputs: bool,
+impl Flags {
+    pub fn options(&self) -> Result<Options> {
+        let given = |name: &str| self.given.get(name).cloned().unwrap_or_default();
+        Options::from_flags(self.passes.as_deref(), &given).map_err(Failure::usage)
+    }
+}
 
-    #[command(flatten)]
-    gather: Gather,
+impl clap::Args for Flags {
+    fn augment_args(command: Command) -> Command {
+        let defaults: Vec<_> =
+            Pass::ALL.into_iter().filter(|pass| pass.is_default()).map(Pass::name).collect();
+        let names = Pass::ALL.map(Pass::name).into_iter().chain(["none"]);
+        let passes = Arg::new("pass")
+            .long("pass")
+            .value_name("NAME")
+            .help(format!(
+                "Run only these passes [default: {}, and any whose flags are given]",
+                defaults.join(", ")
+            ))
+            .action(ArgAction::Append)
+            .value_delimiter(',')
+            .ignore_case(true)
+            .value_parser(PossibleValuesParser::new(names));
+        let flags = Pass::ALL.into_iter().flat_map(|pass| {
+            pass.flags().into_iter().map(move |flag| {
+                let arg = Arg::new(&flag.name)
+                    .long(&flag.name)
+                    .help(flag.help.trim_end_matches('.'))
+                    .help_heading(format!("Pass {pass}"))
+                    .action(if flag.repeats { ArgAction::Append } else { ArgAction::Set });
+                match flag.shape {
+                    Some(shape) => arg.value_name(shape).allow_hyphen_values(true),
+                    None => arg.num_args(0).default_missing_value(""),
+                }
+            })
+        });
+        command.arg(passes).args(flags)
+    }
 
-    /// Prepare a vertex or fragment shader for cut draws, with their uniform block bound here
-    #[arg(long, value_name = "STAGE:SET:BINDING", value_parser = cut_place, help_heading = "Cut")]
-    cut: Option<(cut::Stage, u32, u32)>,
-    /// The entry point to prepare
-    #[arg(
-        long,
-        value_name = "NAME",
-        default_value = "main",
-        requires = "cut",
-        help_heading = "Cut"
-    )]
-    cut_entry_point: String,
-    /// Where the piece's values start in the block
-    #[arg(long, value_name = "BYTES", default_value_t = 0, requires = "cut", help_heading = "Cut")]
-    cut_offset: u32,
-    /// Discard the fragments of all primitives but the block's
-    #[arg(long, requires = "cut", help_heading = "Cut")]
-    cut_select: bool,
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Flags {
+    fn from_arg_matches(matches: &ArgMatches) -> std::result::Result<Self, clap::Error> {
+        let values = |name: &str| matches.get_many::<String>(name);
+        let pass = |name: &String| name.to_ascii_lowercase().parse().ok();
+        let flags = Pass::ALL.into_iter().flat_map(Pass::flags);
+        Ok(Flags {
+            passes: values("pass").map(|names| names.filter_map(pass).collect()),
+            given: flags
+                .filter_map(|flag| {
+                    Some((flag.name.clone(), values(&flag.name)?.cloned().collect()))
+                })
+                .collect(),
+        })
+    }
+
+    fn update_from_arg_matches(
+        &mut self,
+        matches: &ArgMatches,
+    ) -> std::result::Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
 }
 
 #[derive(clap::Args)]
@@ -68,97 +101,11 @@ impl Gather {
     }
 }
 
-impl Flags {
-    pub fn options(&self) -> Result<Options> {
-        let runs = |pass: Pass| match pass {
-            _ if !self.passes.is_empty() => {
-                self.passes.iter().any(|name| name.eq_ignore_ascii_case(pass.name()))
-            }
-            Pass::CombineSamplers => false,
-            Pass::Cut => self.cut.is_some(),
-            _ => true,
-        };
-        let bound = self.no_fetch_inputs || !self.fetch_input.is_empty();
-        let flagged = [
-            (Pass::Fetch, self.inout || bound),
-            (Pass::Gather, self.gather.gather_extended || self.gather.gather_offsets.is_some()),
-            (Pass::Cut, self.cut.is_some()),
-        ];
-        if let Some((pass, _)) = flagged.iter().find(|&&(pass, flagged)| flagged && !runs(pass)) {
-            return Err(Failure::usage(format!("the flags of {pass} need --pass {pass} too")));
-        }
-        if runs(Pass::Cut) && self.cut.is_none() {
-            return Err(Failure::usage("--pass cut needs --cut STAGE:SET:BINDING"));
-        }
-        let mut named = std::collections::HashSet::new();
-        if let Some(twice) = self.fetch_input.iter().find(|input| !named.insert(input.attachment)) {
-            return Err(Failure::usage(format!("--fetch-input names {} twice", twice.attachment)));
-        }
-        Ok(Options {
-            lower_1d: runs(Pass::Lower1d),
-            flat: runs(Pass::Flat),
-            gather: runs(Pass::Gather).then(|| self.gather.driver()),
-            fetch: runs(Pass::Fetch).then(|| fetch::Options {
-                inout: self.inout,
-                inputs: bound.then(|| self.fetch_input.clone()),
-            }),
-            cut: self.cut.map(|(stage, set, binding)| cut::Options {
-                stage,
-                entry_point: self.cut_entry_point.clone(),
-                set,
-                binding,
-                offset: self.cut_offset,
-                select: self.cut_select,
-            }),
-            combine_samplers: runs(Pass::CombineSamplers),
-        })
-    }
-}
-
-type Parsed<T> = std::result::Result<T, &'static str>;
-
-/// Reads `text` as fields between colons; `expected` says what they should have been.
-fn fields<T>(text: &str, expected: &'static str, read: impl Fn(&[&str]) -> Option<T>) -> Parsed<T> {
-    read(&text.split(':').collect::<Vec<_>>()).ok_or(expected)
-}
-
-pub fn offsets(text: &str) -> Parsed<(i32, i32)> {
-    fields(text, "expected a range that holds 0, such as -8:7", |fields| {
-        let [min, max] = fields else { return None };
-        Some((min.parse().ok()?, max.parse().ok()?)).filter(|&(min, max)| min <= 0 && max >= 0)
-    })
-}
-
-fn input(text: &str) -> Parsed<fetch::Input> {
-    fields(text, "expected the like of color0:1:0:0 or depth:1:1:none:multisampled", |fields| {
-        let [attachment, set, binding, index, samples @ ..] = fields else { return None };
-        Some(fetch::Input {
-            attachment: match *attachment {
-                "depth" => Attachment::Depth,
-                "stencil" => Attachment::Stencil,
-                color => Attachment::Color(color.strip_prefix("color")?.parse().ok()?),
-            },
-            set: set.parse().ok()?,
-            binding: binding.parse().ok()?,
-            index: if *index == "none" { None } else { Some(index.parse().ok()?) },
-            multisampled: match samples {
-                [] => false,
-                ["multisampled"] => true,
-                _ => return None,
-            },
-        })
-    })
-}
-
-fn cut_place(text: &str) -> Parsed<(cut::Stage, u32, u32)> {
-    fields(text, "expected the like of vertex:1:0 or fragment:1:0", |fields| {
-        let (stage, set, binding) = match fields {
-            ["vertex", set, binding] => (cut::Stage::Vertex, set, binding),
-            ["fragment", set, binding] => (cut::Stage::Fragment, set, binding),
-            _ => return None,
-        };
-        Some((stage, set.parse().ok()?, binding.parse().ok()?))
-    })
+pub fn offsets(text: &str) -> std::result::Result<(i32, i32), &'static str> {
+    text.split_once(':')
+        .and_then(|(min, max)| min.parse().ok().zip(max.parse().ok()))
+        .filter(|&(min, max)| min <= 0 && max >= 0)
+        .ok_or("expected a range that holds 0, such as -8:7")
 }
 
 #[cfg(test)]
@@ -167,6 +114,8 @@ mod tests {
     use proptest::option;
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
+    use vkmend::cut;
+    use vkmend::fetch::{self, Attachment};
 
     use super::*;
 
@@ -218,7 +167,8 @@ mod tests {
                 let stage = if vertex { cut::Stage::Vertex } else { cut::Stage::Fragment };
                 cut::Options { stage, entry_point, set, binding, offset: set & 48, select }
             });
-            let options = Options { lower_1d, flat, gather, fetch, cut, combine_samplers };
+            #[allow(clippy::needless_update)]
+            let options = Options { lower_1d, flat, gather, fetch, cut, combine_samplers, ..Options::default() };
             prop_assert_eq!(read(options.arguments()), options);
         }
     }

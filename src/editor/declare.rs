@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, GlslStd450Op, Op, StorageClass};
 
 use super::Editor;
 use crate::error::Result;
@@ -38,6 +38,17 @@ impl Editor<'_, '_> {
         self.vector(component, count)
     }
 
+    /// The Boolean type.
+    pub fn boolean(&mut self) -> Id {
+        self.ty(Op::TypeBool, &[])
+    }
+
+    /// The type of an array with no layout, whose `length` is a constant. It is never one of the
+    /// module's own, but the same for each call.
+    pub fn array(&mut self, element: Id, length: Id) -> Id {
+        self.ty(Op::TypeArray, &[element, length])
+    }
+
     /// The type of a pointer to `pointee`.
     pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
         self.ty(Op::TypePointer, &[class as u32, pointee])
@@ -47,6 +58,18 @@ impl Editor<'_, '_> {
     pub fn int(&mut self, value: i32) -> Id {
         let ty = self.scalar(Scalar::Signed);
         self.constant(Op::Constant, ty, &[value as u32])
+    }
+
+    /// A 32-bit unsigned constant.
+    pub fn uint(&mut self, value: u32) -> Id {
+        let ty = self.scalar(Scalar::Unsigned);
+        self.constant(Op::Constant, ty, &[value])
+    }
+
+    /// Writes an instruction of `GLSL.std.450` at the cursor.
+    pub fn glsl(&mut self, op: GlslStd450Op, ty: Id, operands: &[Id]) -> Id {
+        let head = [self.import("GLSL.std.450"), op as u32];
+        self.value(Op::ExtInst, ty, &[&head, operands].concat())
     }
 
     /// A 32-bit floating-point constant.
@@ -106,47 +129,6 @@ impl Editor<'_, '_> {
     fn is_listed(&self, class: StorageClass) -> bool {
         self.module.version() >= (1, 4)
             || matches!(class, StorageClass::Input | StorageClass::Output)
-    }
-
-    /// Loads, at the cursor, an integer built-in of a fragment entry point. It is declared unless
-    /// the entry point has it, since having it twice is invalid.
-    pub fn load_built_in(&mut self, entry: EntryPoint, built_in: BuiltIn) -> Id {
-        let module = self.module;
-        let found = entry.interface().iter().find_map(|&variable| {
-            module
-                .built_ins(variable)
-                .find(|found| found.built_in == built_in as u32)
-                .map(|found| (variable, found))
-        });
-        let (pointer, ty) = match found {
-            Some((variable, found)) => {
-                // Another entry point with the same function may lack it.
-                self.list_in_twins(entry, variable);
-                match found.member {
-                    None => (variable, found.ty),
-                    Some(member) => {
-                        let (ty, member) =
-                            (self.pointer(StorageClass::Input, found.ty), self.int(member as i32));
-                        (self.value(Op::AccessChain, ty, &[variable, member]), found.ty)
-                    }
-                }
-            }
-            None => {
-                let ty = self.scalar(Scalar::Signed);
-                let variable = self.variable(StorageClass::Input, ty);
-                self.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
-                self.decorate(variable, Decoration::Flat, &[]);
-                self.list_in_twins(entry, variable);
-                (variable, ty)
-            }
-        };
-        self.value(Op::Load, ty, &[pointer])
-    }
-
-    fn list_in_twins(&mut self, entry: EntryPoint, input: Id) {
-        for twin in self.module.entry_points().filter(|twin| twin.function() == entry.function()) {
-            self.list(twin, StorageClass::Input, input);
-        }
     }
 
     /// Decorates `id`.

@@ -64,7 +64,8 @@ impl Editor<'_, '_> {
     }
 
     fn mend_interfaces(&mut self) {
-        if self.listed.is_empty() && self.forgotten.is_empty() {
+        let only = self.entries.only.map(|entry| entry.0.offset());
+        if self.listed.is_empty() && self.forgotten.is_empty() && only.is_none() {
             return;
         }
         let mut listed = std::mem::take(&mut self.listed);
@@ -72,6 +73,10 @@ impl Editor<'_, '_> {
         listed.dedup();
         for entry in self.module.entry_points() {
             let (old, offset) = (entry.interface(), entry.0.offset());
+            if only.is_some_and(|only| only != offset) {
+                self.remove(entry.0);
+                continue;
+            }
             let mut new: Vec<Id> =
                 old.iter().copied().filter(|&id| !self.forgotten.get(id)).collect();
             let first = listed.partition_point(|&(entry, _)| entry < offset);
@@ -79,10 +84,12 @@ impl Editor<'_, '_> {
                 .iter()
                 .take_while(|&&(entry, _)| entry == offset)
                 .map(|&(_, id)| id);
+            let added = added.filter(|&id| !self.forgotten.get(id));
             new.extend(added.filter(|id| *id >= self.module.bound() || !old.contains(id)));
-            if new != old {
-                let head = &entry.0.words()[1..entry.0.words().len() - old.len()];
-                self.replace(entry.0).emit_parts(Op::EntryPoint, &[head, &new]);
+            if new != old || self.entries.main.is_some() {
+                let head = [entry.0.word(1), self.entries.main.unwrap_or(entry.function())];
+                let name = &entry.0.words()[3..entry.0.words().len() - old.len()];
+                self.replace(entry.0).emit_parts(Op::EntryPoint, &[&head, name, &new]);
             }
         }
     }

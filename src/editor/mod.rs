@@ -5,10 +5,14 @@
 //! [`value`](Editor::value) write there. Declarations go to their sections and leave it alone.
 //! The [`Module`] goes on showing the original.
 
+mod control;
 mod declare;
 mod draw_data;
+mod entry;
 mod forget;
 mod intern;
+mod private;
+mod split;
 
 use rspirv::spirv::Op;
 
@@ -23,9 +27,10 @@ use crate::module::{Id, IdMap, Instruction, Module, Section};
 struct Place(u32);
 
 impl Place {
-    const AFTER: u32 = 0;
-    /// Plus the section, since empty sections end at the same word.
-    const SECTION_END: u32 = 1;
+    const FIRST: u32 = 0;
+    const AFTER: u32 = 1;
+    /// Plus the section, since empty sections end at the same word. New functions follow.
+    const SECTION_END: u32 = 2;
     const BEFORE: u32 = 29;
     const INSTEAD: u32 = 30;
     const ONE_WORD: u32 = 31;
@@ -67,6 +72,13 @@ pub struct Editor<'m, 'a> {
     listed: Vec<(usize, Id)>,
     /// Capabilities, extensions and imports that this editor added: a handful.
     added: Vec<(Op, Vec<u32>, Id)>,
+    entries: entry::Entries<'a>,
+    /// The last block that was started.
+    label: Id,
+    /// How many new functions are being written.
+    nesting: u32,
+    /// Where one of the module's blocks was split, and the label under which it goes on.
+    splits: Vec<(Place, Id)>,
     too_long: bool,
 }
 
@@ -84,8 +96,17 @@ impl<'m, 'a> Editor<'m, 'a> {
             forgotten: module.id_map(),
             listed: Vec::new(),
             added: Vec::new(),
+            entries: entry::Entries::default(),
+            label: 0,
+            nesting: 0,
+            splits: Vec::new(),
             too_long: false,
         }
+    }
+
+    /// The module as it was.
+    pub fn module(&self) -> &'m Module<'a> {
+        self.module
     }
 
     /// An id that nothing uses.
@@ -158,7 +179,10 @@ impl<'m, 'a> Editor<'m, 'a> {
 
     /// Whether nothing has been changed.
     pub fn is_unchanged(&self) -> bool {
-        self.splices.is_empty() && self.listed.is_empty() && self.forgotten.is_empty()
+        self.splices.is_empty()
+            && self.listed.is_empty()
+            && self.forgotten.is_empty()
+            && !self.has_new_modes()
     }
 
     /// The edited module, or `None` if nothing was changed.
@@ -166,6 +190,8 @@ impl<'m, 'a> Editor<'m, 'a> {
         if self.is_unchanged() {
             return Ok(None);
         }
+        self.mend_splits()?;
+        self.mend_modes();
         self.mend_references();
         if self.too_long {
             return Err(Error::limit("words in an instruction", limits::INSTRUCTION_WORDS));

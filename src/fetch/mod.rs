@@ -23,10 +23,11 @@ use self::flow::Flow;
 use self::lanes::Lanes;
 use self::reader::Reader;
 use self::tiles::Tiles;
+use crate::Pass;
 use crate::editor::Editor;
 use crate::error::{Cause, Result};
 use crate::module::{EntryPoint, Module, Section, instructions};
-use crate::rewrite::Pass;
+use crate::rewrite::Step;
 
 const EXTENSION: &str = "SPV_EXT_shader_tile_image";
 const CAPABILITIES: [Capability; 3] = [
@@ -105,7 +106,7 @@ pub struct Input {
 }
 
 /// How the pass rewrites reads.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     /// Whether an output that is read before it is written holds the attachment's value.
     pub inout: bool,
@@ -131,7 +132,7 @@ pub fn needed(words: &[u32], inout: bool) -> bool {
 }
 
 /// [`needed`] without the flow analysis.
-pub(crate) fn may_be_needed(words: &[u32], inout: bool) -> bool {
+fn may_be_needed(words: &[u32], inout: bool) -> bool {
     let head = || {
         instructions(words).take_while(|inst| !inst.is(Op::ExecutionMode) && !inst.is(Op::Function))
     };
@@ -172,7 +173,7 @@ pub fn usage(words: &[u32], entry_point: &str, inout: bool) -> Result<Usage> {
 }
 
 /// Lays `error` at this pass's door if the module needs the pass.
-pub(crate) fn blame(error: crate::Error, words: &[u32], inout: bool) -> crate::Error {
+fn blame(error: crate::Error, words: &[u32], inout: bool) -> crate::Error {
     error.in_pass(needed(words, inout).then_some(Pass::Fetch))
 }
 
@@ -231,12 +232,19 @@ fn usage_of(module: &Module, entry: EntryPoint, inout: bool) -> Result<Usage> {
     })
 }
 
+pub(crate) fn step(step: &mut Step, options: &Options) -> Result<()> {
+    let mut inputs = Vec::new();
+    step.run_if(
+        |words| may_be_needed(words, options.inout),
+        |module| run(module, options, &mut inputs),
+    )
+    .map_err(|error| blame(error, &step.out.words, options.inout))?;
+    step.out.inputs.extend(inputs);
+    Ok(())
+}
+
 /// Rewrites the module, and leaves in `declared` the inputs that it now has.
-pub(crate) fn run(
-    module: &Module,
-    options: &Options,
-    declared: &mut Vec<Input>,
-) -> Result<Option<Vec<u32>>> {
+fn run(module: &Module, options: &Options, declared: &mut Vec<Input>) -> Result<Option<Vec<u32>>> {
     let tiles = has_tile_images(module.words())
         .then(|| Tiles::new(module, module.functions().iter().map(|function| function.id)))
         .transpose()?;

@@ -17,12 +17,13 @@ use self::shift::Shifter;
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{Id, Module, Section, capabilities, instructions};
+use crate::rewrite::Step;
 
 /// The gather offsets that a shader may use once this pass has run.
 pub const OFFSETS: RangeInclusive<i32> = -32..=31;
 
 /// What the driver's own gathers can do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Driver {
     /// Whether it has `shaderImageGatherExtended`.
     pub extended: bool,
@@ -86,7 +87,11 @@ pub fn needed(words: &[u32], driver: Driver) -> bool {
                 .any(|inst| may_start_one(inst.word(0)) && Lookup::of(inst).is_some())
 }
 
-pub(crate) fn run(module: &Module, driver: Driver) -> Result<Option<Vec<u32>>> {
+pub(crate) fn step(step: &mut Step, &driver: &Driver) -> Result<()> {
+    step.run_if(|words| needed(words, driver), |module| run(module, driver))
+}
+
+fn run(module: &Module, driver: Driver) -> Result<Option<Vec<u32>>> {
     let mut editor = Editor::new(module);
     if !driver.extended && module.has_capability(Capability::ImageGatherExtended) {
         editor.remove_capability(Capability::ImageGatherExtended);

@@ -120,6 +120,14 @@ impl<'a> Module<'a> {
         Ok(order)
     }
 
+    /// The instructions of every function that `entry` runs.
+    pub fn reached(
+        &self,
+        entry: EntryPoint,
+    ) -> Result<impl Iterator<Item = Instruction<'a>> + use<'_, 'a>> {
+        Ok(self.call_order([entry.function()])?.into_iter().flat_map(|it| self.body(it)))
+    }
+
     /// The labels to which `inst` branches; none unless it is a branch.
     pub fn successors(&self, inst: Instruction<'a>) -> impl Iterator<Item = Id> + use<'a> {
         let (labels, step) = match inst.op() {

@@ -1,8 +1,8 @@
 //! Arithmetic on 32-bit integers and Booleans that are known before the shader runs.
 
-use rspirv::spirv::Op;
+use rspirv::spirv::{Decoration, Op};
 
-use super::{Id, Module};
+use super::{Id, Module, Section};
 
 /// The result of `op` on the values that `operand(0)`, `operand(1)`... give. True is 1.
 pub(crate) fn fold(op: Op, mut operand: impl FnMut(usize) -> Option<i32>) -> Option<i32> {
@@ -51,6 +51,17 @@ impl Module<'_> {
         self.def(ty).is_some_and(|ty| ty.is(Op::TypeBool) || ty.is(Op::TypeInt) && ty.word(2) == 32)
     }
 
+    /// Takes what a pipeline gives for each `SpecId` as that constant's [default](Self::default_value).
+    pub fn specialize(&mut self, value_of: impl Fn(u32) -> Option<u32>) {
+        for id in self.section(Section::Globals).filter_map(|inst| inst.result()) {
+            if let Some(value) = self.decoration(id, Decoration::SpecId).and_then(&value_of) {
+                let is_number = self.def_as(id, Op::SpecConstant).is_some();
+                self.specialized
+                    .set(id, Some(if is_number { value as i32 } else { (value != 0).into() }));
+            }
+        }
+    }
+
     /// The value of an integer or Boolean constant if nothing is specialized.
     pub fn default_value(&self, id: Id) -> Option<i32> {
         self.default_within(id, &mut 64)
@@ -59,6 +70,9 @@ impl Module<'_> {
     /// `steps` bounds both the recursion and the work on an expression that shares its parts.
     fn default_within(&self, id: Id, steps: &mut u32) -> Option<i32> {
         *steps = steps.checked_sub(1)?;
+        if let Some(value) = self.specialized.get(id) {
+            return Some(value);
+        }
         let inst = self.def(id)?;
         match inst.op() {
             Op::ConstantTrue | Op::SpecConstantTrue => Some(1),

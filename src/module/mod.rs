@@ -6,6 +6,7 @@ mod fold;
 mod grammar;
 mod id_map;
 mod instruction;
+mod interface;
 mod parse;
 mod source;
 mod types;
@@ -22,6 +23,7 @@ pub(crate) use self::fold::fold;
 pub(crate) use self::grammar::opcode_name;
 pub use self::id_map::IdMap;
 pub use self::instruction::{Instruction, Instructions, capabilities, declarations, instructions};
+pub use self::interface::{Located, Locations, Slot};
 pub use self::parse::check_header;
 pub use self::types::{Image, Number, Scalar};
 use crate::Stage;
@@ -79,6 +81,8 @@ pub struct Module<'a> {
     decorations: OnceCell<Vec<decorations::Entry>>,
     qualities: OnceCell<IdMap<u8>>,
     lines: OnceCell<Vec<u32>>,
+    /// The values that a pipeline gives to specialization constants, by their result ids.
+    specialized: IdMap<Option<i32>>,
 }
 
 /// An `OpEntryPoint`.
@@ -208,8 +212,18 @@ impl<'a> Module<'a> {
 
     /// Whether an entry point has an execution mode.
     pub fn has_mode(&self, entry: EntryPoint, mode: ExecutionMode) -> bool {
+        self.mode(entry, mode).is_some()
+    }
+
+    /// The instruction that gives an entry point an execution mode; its operands start at word 3.
+    pub fn mode(&self, entry: EntryPoint, mode: ExecutionMode) -> Option<Instruction<'a>> {
         self.section(Section::ExecutionModes)
-            .any(|inst| inst.word(1) == entry.function() && inst.word(2) == mode as u32)
+            .find(|inst| inst.word(1) == entry.function() && inst.word(2) == mode as u32)
+    }
+
+    /// Whether anything has that name. A pass knows its own output by the names that it gave.
+    pub fn has_name(&self, name: &str) -> bool {
+        self.section(Section::Names).any(|inst| inst.is(Op::Name) && inst.string_is(2, name))
     }
 
     /// The global variables: word 1 is the pointer type, 2 the id and 3 the storage class.

@@ -47,6 +47,7 @@ impl<'a> Module<'a> {
             decorations: OnceCell::new(),
             qualities: OnceCell::new(),
             lines: OnceCell::new(),
+            specialized: IdMap::new(words),
         };
         module.read_declarations()?;
         module.read_functions()?;

@@ -94,7 +94,7 @@ fn wrong_usage_exits_2_and_writes_nothing() {
         ("run", "PROGRAM"),
         ("inspect", "FILE"),
         ("rewrite in.spv", "--output"),
-        ("rewrite in.spv -o out --pass lower1d", "lower-1d, fetch, gather"),
+        ("rewrite in.spv -o out --pass lower1d", "gather, flat"),
         ("rewrite in.spv -o out --map map", "combine-samplers"),
         ("rewrite in.spv -o out --pass combine-samplers --map ./out", "other than"),
         ("rewrite in.spv -o out --pass combine-samplers --map in.spv", "other than"),

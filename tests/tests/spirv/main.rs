@@ -5,6 +5,7 @@
 
 mod combine_samplers;
 mod cut;
+mod editor;
 mod fetch;
 mod flat;
 mod gather;

@@ -45,6 +45,10 @@ impl Case {
         };
         let words = match name.rsplit('.').next().unwrap() {
             "vert" => compile(vk::ShaderStageFlags::VERTEX),
+            "tesc" => compile(vk::ShaderStageFlags::TESSELLATION_CONTROL),
+            "tese" => compile(vk::ShaderStageFlags::TESSELLATION_EVALUATION),
+            "geom" => compile(vk::ShaderStageFlags::GEOMETRY),
+            "mesh" => compile(vk::ShaderStageFlags::MESH_EXT),
             "frag" => compile(vk::ShaderStageFlags::FRAGMENT),
             "comp" => compile(vk::ShaderStageFlags::COMPUTE),
             "spvasm" => {
@@ -86,6 +90,7 @@ pub fn snapshots(folder: &str, options: impl Fn(&Case) -> Options) {
             if !case.has("invalid") {
                 validate(&case.words);
             }
+            reads_back(&options);
             let out = mended(&case.words, &options);
             assert_eq!(out.applied.is_empty(), case.has("unchanged"));
             if out.applied.is_empty() {
@@ -99,6 +104,17 @@ pub fn snapshots(folder: &str, options: impl Fn(&Case) -> Options) {
         settings.set_omit_expression(true);
         settings.bind(|| insta::assert_snapshot!(case.name.as_str(), snapshot));
     }
+}
+
+/// Fails unless the command can be told these options, as the note beside a dumped module does.
+fn reads_back(options: &Options) {
+    let arguments = options.arguments();
+    let flags = arguments.iter().map(|word| word[2..].split_once('=').unwrap_or((&word[2..], "")));
+    let given = |name: &str| -> Vec<String> {
+        flags.clone().filter(|flag| flag.0 == name).map(|flag| flag.1.into()).collect()
+    };
+    let passes: Vec<_> = given("pass")[0].split(',').flat_map(str::parse).collect();
+    assert_eq!(Options::from_flags(Some(&passes), &given).as_ref(), Ok(options));
 }
 
 /// Rewrites a module, and checks what holds for every rewrite: the output is valid, it is borrowed

@@ -1,0 +1,87 @@
+//! Mends what splitting a block breaks: the `OpPhi`s that name it, a loop that it heads, and the
+//! sampled images that it makes, which may not leave their block.
+
+use std::collections::BTreeMap;
+
+use rspirv::spirv::Op;
+
+use super::{Editor, Place};
+use crate::error::Result;
+use crate::module::{Id, Instruction};
+
+impl Editor<'_, '_> {
+    pub(super) fn mend_splits(&mut self) -> Result<()> {
+        let module = self.module;
+        let mut splits = std::mem::take(&mut self.splits);
+        splits.sort_by_key(|&(place, _)| place);
+        let function_of = |split: &(Place, Id)| module.function_at(split.0.offset());
+        for mut splits in splits.chunk_by(|a, b| function_of(a) == function_of(b)) {
+            let Some(function) = function_of(&splits[0]) else { continue };
+            let body: Vec<_> = module.body(function).collect();
+            // For each block that was split, the label of its last part.
+            let mut ends = BTreeMap::new();
+            for block in body.chunk_by(|_, next| !next.is(Op::Label)) {
+                let end = block[block.len() - 1].end();
+                let own;
+                (own, splits) = splits.split_at(splits.partition_point(|it| it.0.offset() < end));
+                if let Some(&(_, last)) = own.last() {
+                    ends.insert(block[0].word(1), self.keep_loop_header(block)?.unwrap_or(last));
+                    self.remake_sampled_images(block, own);
+                }
+            }
+            for &phi in body.iter().filter(|inst| inst.is(Op::Phi)) {
+                for index in (4..phi.words().len()).step_by(2) {
+                    if let Some(&end) = ends.get(&phi.word(index)) {
+                        self.set_word(phi, index, end);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Back edges go to a block's first part, so that is where its `OpLoopMerge` has to be. A loop
+    /// of one block also needs a continue target of its own, whose label this returns.
+    fn keep_loop_header(&mut self, block: &[Instruction]) -> Result<Option<Id>> {
+        let Some(&[merge, branch]) = block.windows(2).find(|pair| pair[0].is(Op::LoopMerge)) else {
+            return Ok(None);
+        };
+        let inside = self.module.successors(branch).filter(|to| !merge.tail(1)[..2].contains(to));
+        if inside.count() > 1 {
+            let why =
+                "code must be guarded in a loop's header, which also chooses between two paths";
+            return Err(self.module.unsupported(branch, why));
+        }
+        let own_continue = (merge.word(2) == block[0].word(1)).then(|| self.id());
+        self.replace(merge);
+        if let Some(label) = own_continue {
+            self.emit(Op::Branch, &[label]);
+            self.emit(Op::Label, &[label]);
+        }
+        let head = block.iter().rfind(|inst| inst.is(Op::Phi)).unwrap_or(&block[0]);
+        self.cursor = Place::new(head.end(), Place::FIRST);
+        let (targets, rest) = ([merge.word(1), own_continue.unwrap_or(merge.word(2))], self.id());
+        self.emit_parts(Op::LoopMerge, &[&targets, merge.tail(3)]);
+        self.emit(Op::Branch, &[rest]);
+        self.emit(Op::Label, &[rest]);
+        Ok(own_continue)
+    }
+
+    fn remake_sampled_images(&mut self, block: &[Instruction], splits: &[(Place, Id)]) {
+        let module = self.module;
+        let part = |inst: Instruction| {
+            splits.partition_point(|split| split.0 < Place::new(inst.offset(), Place::INSTEAD))
+        };
+        for &inst in block {
+            inst.for_each_id(|index, id| {
+                let made = module.def_as(id, Op::SampledImage);
+                if let Some(made) = made.filter(|&made| part(made) != part(inst)) {
+                    let again =
+                        self.before(inst).value(Op::SampledImage, made.word(1), made.tail(3));
+                    self.inherit(id, again);
+                    self.set_word(inst, index, again);
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The list of passes. An entry gives its [`Pass`], its name, its field in [`Options`], its flags
+//! in the command, and its turn: they run from top to bottom.
+//!
+//! `Variant("name") module: Option<module::Options>;` calls `module::run(&Module, &Options)`. After
+//! `=>`, an entry may say how it runs instead. With `default`, the command runs it unasked.
+
+use crate::rewrite::passes;
+
+passes! {
+    // Repairs that later passes rely on.
+
+    // The application's descriptors, before any pass declares its own.
+
+    /// 1D images become 2D images one texel high.
+    Lower1d("lower-1d", default) lower_1d: bool
+        => |step, ()| step.run_if(crate::lower_1d::needed, crate::lower_1d::run);
+
+    // What a vertex shader reads.
+
+    // What the last stage before rasterization writes.
+
+    // What the rasterizer would have done.
+
+    // What a fragment shader reads from the attachments and writes to them.
+
+    /// Framebuffer fetch becomes input attachment reads.
+    Fetch("fetch", default) fetch: Option<crate::fetch::Options> => crate::fetch::step;
+
+    // What holds for any module, and so for the code that the passes above add.
+
+    /// Gather offsets that the driver lacks become gathers that it has.
+    Gather("gather", default) gather: Option<crate::gather::Driver> => crate::gather::step;
+    /// `Flat` goes where Vulkan requires it, and interpolation leaves where Vulkan forbids it.
+    Flat("flat", default) flat: bool => |step, ()| step.run_if(crate::flat::needed, crate::flat::run);
+    /// Separate textures and samplers become one combined sampler for each pair.
+    CombineSamplers("combine-samplers") combine_samplers: bool => |step, ()| step.combine_samplers();
+    /// Built-ins keep their values when a draw is cut into single primitives.
+    Cut("cut") cut: Option<crate::cut::Options>;
+}
