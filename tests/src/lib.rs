@@ -3,7 +3,7 @@
 //! ```no_run
 //! use vkmend_tests::*;
 //!
-//! let gpu = Gpu::new(&Setup::lavapipe().weak(Config::phone()).mend());
+//! let gpu = Gpu::new(&Setup::lavapipe().weak(Config::minimal()).mend());
 //! let image = gpu.image(target(vk::Format::R8G8B8A8_UNORM, 8, 8));
 //! let pass = gpu.pass(Api::RenderPass, &[image]);
 //! let red = "layout(location = 0) out vec4 color; void main() { color = vec4(1, 0, 0, 1); }";

@@ -22,7 +22,7 @@ pub fn lavapipe(weak: &str) -> Setup {
 }
 
 pub fn phone() -> Setup {
-    profile(Driver::Lavapipe, Config::phone())
+    profile(Driver::Lavapipe, Config::minimal())
 }
 
 /// Vulkan 1.1 with extensions: Arm's name for rasterization order, and the KHR commands.

@@ -37,7 +37,7 @@ fn auto_leaves_a_driver_with_1d_images_alone() {
 
 #[test]
 fn auto_lowers_everything_for_any_one_gap() {
-    let gaps = ["no-1d-images", "no-1d-depth-images", "no-1d-shaders", "phone,no-1d"];
+    let gaps = ["no-1d-images", "no-1d-depth-images", "no-1d-shaders", "minimal,no-1d"];
     each(gaps.map(weakened), |gpu| assert!(is_lowered(gpu)));
 }
 

@@ -174,7 +174,7 @@ fn a_descriptor_index_that_differs_by_pixel() {
 
 #[test]
 fn on_vulkan_1_1_with_no_extensions() {
-    let phone = Setup::lavapipe().weak(Config::phone());
+    let phone = Setup::lavapipe().weak(Config::minimal());
     check_on([phone], &["texture(line, x) + texture(shadows, vec3(x, layer, ref))"]);
 }
 

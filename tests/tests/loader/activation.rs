@@ -143,7 +143,7 @@ fn vkcube_runs_with_no_new_validation_message() {
     for setup in loaders() {
         let (own, _) = vkcube(&setup, "", "", "false");
         // `inout` puts fetch to work on the swapchain, the render pass and the layouts.
-        for (weak, inout) in [("", "false"), ("phone,no-1d", "true")] {
+        for (weak, inout) in [("", "false"), ("minimal,no-1d", "true")] {
             let (messages, err) = vkcube(&setup, &format!("{LAYER}:"), weak, inout);
             assert!(messages.is_subset(&own), "{setup} [{weak}]: {messages:?}");
             assert_eq!(lines_with(&err, "Mends on").len(), 1, "{err}");

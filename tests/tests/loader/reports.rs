@@ -100,7 +100,7 @@ fn the_command_reproduces_each_dumped_module() {
     let home = Home::new();
     let folder = home.path("new/dump dir");
     let gpu =
-        Gpu::new(&dumping(&folder, "phone,no-1d").extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME]));
+        Gpu::new(&dumping(&folder, "minimal,no-1d").extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME]));
     through_a_1d_image(&gpu, 1);
     invert(&gpu, Api::RenderPass, 2);
 

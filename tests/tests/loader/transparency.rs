@@ -50,7 +50,7 @@ fn only_fetch_hooks_recording() {
 #[test]
 fn a_module_that_needs_nothing_arrives_as_it_came() {
     let gpu =
-        Gpu::new(&weakened("phone,no-1d").mend().extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME]));
+        Gpu::new(&weakened("minimal,no-1d").mend().extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME]));
     let words = glsl(COMPUTE, &READS_1D.replace("1D", "2D").replace("line, 1", "line, ivec2(1)"));
     gpu.probe().clear();
     gpu.compute(words.clone(), layout_for_reads_1d(&gpu), &[]);

@@ -1,5 +1,8 @@
 //! The weak layer without vkmend. The other tests are only as strict as it is.
 
+mod features;
+mod phones;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use vkmend_weak::{Command::*, Event};
@@ -27,8 +30,10 @@ fn gather(offset: &str) -> Vec<u32> {
 
 #[test]
 fn what_exceeds_a_lowered_limit_is_a_violation() {
-    assert_forbidden("phone", "5 sets", |gpu| _ = gpu.layout(&[set_layout(gpu, &[], COMPUTE); 5]));
-    assert_forbidden("phone", "5 input attachments", |gpu| {
+    assert_forbidden("minimal", "5 sets", |gpu| {
+        _ = gpu.layout(&[set_layout(gpu, &[], COMPUTE); 5])
+    });
+    assert_forbidden("minimal", "5 input attachments", |gpu| {
         let inputs = [vk::DescriptorType::INPUT_ATTACHMENT; 5];
         gpu.layout(&[set_layout(gpu, &inputs, vk::ShaderStageFlags::FRAGMENT)]);
     });
@@ -55,8 +60,8 @@ fn a_hidden_feature_cannot_be_enabled() {
 }
 
 #[test]
-fn a_phone_has_vulkan_1_1_and_swapchains_and_no_more() {
-    let gpu = Gpu::new(&weakened("phone"));
+fn the_minimal_driver_has_vulkan_1_1_and_swapchains_and_no_more() {
+    let gpu = Gpu::new(&weakened("minimal"));
     assert_eq!(vk::api_version_minor(gpu.api_version), 1);
     assert_eq!((gpu.features.geometry_shader, gpu.limits.max_bound_descriptor_sets), (0, 4));
     assert!(gpu.offers(vk::KHR_SWAPCHAIN_NAME) && !gpu.offers(vk::KHR_CREATE_RENDERPASS2_NAME));

@@ -70,7 +70,7 @@ fn graphics(attempt: &Attempt, api: Api, flags: Flags) {
 fn graphics_pipelines() {
     leaving_nothing(|| {
         for (weak, api, flags) in [
-            ("phone", Api::RenderPass, Flags::empty()),
+            ("minimal", Api::RenderPass, Flags::empty()),
             ("no-local-read", Api::Dynamic, Flags::empty()),
             ("", Api::Dynamic, Flags::EARLY_RETURN_ON_FAILURE),
         ] {

@@ -82,7 +82,7 @@ fn recording_allocates_nothing_while_tile_images_are_unused() {
         assert!(allocations(fetching, 1) > empty_pass, "the count missed a fetch's allocations");
     };
     leaving_nothing(|| {
-        let setups = ["phone", "", "no-local-read"].map(unordered);
+        let setups = ["minimal", "", "no-local-read"].map(unordered);
         crate::profiles::on(setups.into(), recording);
     });
 }

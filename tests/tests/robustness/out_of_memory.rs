@@ -136,7 +136,7 @@ fn every_scene(setup: Setup, api: Api, also_needs: &[vk::ObjectType]) {
 
 #[test]
 fn in_render_passes_on_a_phone() {
-    every_scene(unordered("phone"), Api::RenderPass, &[]);
+    every_scene(unordered("minimal"), Api::RenderPass, &[]);
 }
 
 #[test]
@@ -174,7 +174,7 @@ fn with_a_1d_texture_and_a_gather() {
         "texelFetch(line, 1, 0).x + textureGatherOffset(square, vec2(0.5), ivec2(value)).x",
     );
     leaving_nothing(|| {
-        failing_each_call(&unordered("phone,no-1d"), "1D", |attempt| {
+        failing_each_call(&unordered("minimal,no-1d"), "1D", |attempt| {
             let gpu = attempt.gpu;
             let images = Images::new(gpu);
             let pass = images.pass(gpu, Api::RenderPass, 9);

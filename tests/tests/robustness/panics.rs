@@ -59,7 +59,7 @@ fn a_panic_in_a_hook_is_logged_and_fails_the_call() {
 
 fn record_scenes(log: &str) {
     // What the failed hook did not pass on would make later calls invalid.
-    let setup = unordered("phone,no-1d").validation(Validation::Off).set("log_file", log);
+    let setup = unordered("minimal,no-1d").validation(Validation::Off).set("log_file", log);
     let outcome = catch_unwind(|| {
         let gpu = &Gpu::new(&setup);
         let (images, buffers) = (Images::new(gpu), Buffers::new(gpu));

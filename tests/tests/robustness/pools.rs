@@ -10,7 +10,7 @@ use crate::scenes::*;
 #[test]
 fn a_command_pool_takes_the_layer_s_objects_with_it() {
     leaving_nothing(|| {
-        let device = Gpu::new(&unordered("phone"));
+        let device = Gpu::new(&unordered("minimal"));
         let images = Images::new(&device);
         let pass = images.pass(&device, Api::RenderPass, 9);
         let draws = [FAN, SECONDARY].map(|scene| (scene, (scene.prepare)(&device, &pass, &images)));

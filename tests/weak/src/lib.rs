@@ -2,22 +2,25 @@
 //!
 //! The software drivers run 1D images natively and draw the right picture with every barrier left
 //! out, so right pixels alone prove little. Tests therefore run as application, vkmend, this layer,
-//! the validation layer, driver. This layer refuses to enable what it hides, so the validation
-//! layer beneath reports any use of it.
+//! the validation layer, driver. This layer refuses each use of what it hides that a mend or a GL
+//! driver might make. It also refuses to enable it, so the validation layer reports any other use.
 //!
 //! The crate is built twice over: as the layer, which the loader opens, and as the library through
-//! which a test configures and watches it ([`Config`], [`Probe`]). It shares no code with vkmend.
+//! which a test configures and watches it ([`Config`], [`Probe`]). Of vkmend it shares only
+//! the tables from Vulkan's registry.
 
 mod config;
 mod event;
 mod layer;
 mod probe;
+mod profile;
 
 use std::{ffi::CStr, path::Path};
 
 pub use config::Config;
 pub use event::{Command, Event, Marker};
 pub use probe::Probe;
+pub use profile::{PHONES, Profile};
 
 pub const NAME: &CStr = c"VK_LAYER_MEND_weak";
 

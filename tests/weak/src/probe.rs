@@ -78,6 +78,11 @@ impl Probe {
         self.shared.seen.lock().violations.clone()
     }
 
+    /// The same, after which they no longer fail the test.
+    pub fn take_violations(&self) -> Vec<String> {
+        std::mem::take(&mut self.shared.seen.lock().violations)
+    }
+
     /// The 1D images, views and shaders that were refused.
     pub fn refusals(&self) -> Vec<String> {
         self.shared.seen.lock().refusals.clone()

@@ -35,6 +35,13 @@ pub(super) unsafe fn find<T: TaggedStructure>(first: *const c_void) -> Option<*m
     unsafe { links(first) }.find(|link| link.0 == T::STRUCTURE_TYPE).map(|link| link.1.cast())
 }
 
+/// # Safety
+/// As for [`links`], and the chain outlives the result.
+pub(super) unsafe fn get<'a, T: TaggedStructure>(first: *const c_void) -> Option<&'a T> {
+    // SAFETY: as the caller promises.
+    unsafe { find::<T>(first).map(|found| &*found) }
+}
+
 /// Runs `call` while the structures that `hidden` picks are taken out of the chain after `head`.
 ///
 /// # Safety

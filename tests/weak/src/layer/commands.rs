@@ -7,12 +7,17 @@ use ash::vk;
 use super::chain::array;
 use crate::{Command, Event};
 
-/// `hooks!`, after a list of commands that each give the trace a list of [`Command`]s.
+/// `hooks!`, after a list of commands that each give the trace a list of [`Command`]s. A
+/// command is dropped unless the method of `Scope` that follows its `where` passes it.
 macro_rules! tracing_hooks {
-    (record { $($name:ident $(| $alias:ident)? ($($arg:ident: $ty:ty),*) => $commands:expr;)* }
+    (record { $($name:ident $(| $alias:ident)? ($($arg:ident: $ty:ty),*)
+        $(where $check:ident($($checked:expr),*))? => $commands:expr;)* }
      $($rest:tt)*) => {
         hooks! {
             $($name $(| $alias)? (buffer: vk::CommandBuffer $(, $arg: $ty)*) = |scope, next| {
+                $(if scope.$check(buffer $(, $checked)*).is_err() {
+                    return;
+                })?
                 for command in $commands {
                     scope.trace(Event::Recorded { buffer, command });
                 }
@@ -68,12 +73,13 @@ fn bind_point_of(stages: vk::ShaderStageFlags) -> vk::PipelineBindPoint {
 tracing_hooks! {
     record {
         vkCmdDraw(vertex_count: u32, instance_count: u32, first_vertex: u32, first_instance: u32)
+            where check_draw(first_instance)
             => [Command::Draw { vertex_count, instance_count, first_vertex, first_instance }];
         vkCmdDrawIndexed(index_count: u32, instance_count: u32, first_index: u32, vertex_offset: i32,
-            first_instance: u32)
+            first_instance: u32) where check_draw(first_instance)
             => [Command::DrawIndexed { index_count, instance_count, first_index, vertex_offset, first_instance }];
         vkCmdDrawMultiEXT(count: u32, draws: *const vk::MultiDrawInfoEXT, instance_count: u32,
-            first_instance: u32, stride: u32)
+            first_instance: u32, stride: u32) where check_draw(first_instance)
             => (0..count).map(|i| *draws.byte_add((i * stride) as usize)).map(|draw| Command::Draw {
                 vertex_count: draw.vertex_count,
                 instance_count,
@@ -81,7 +87,7 @@ tracing_hooks! {
                 first_instance,
             });
         vkCmdDrawMultiIndexedEXT(count: u32, draws: *const vk::MultiDrawIndexedInfoEXT,
-            instance_count: u32, first_instance: u32, stride: u32, offset: *const i32)
+            instance_count: u32, first_instance: u32, stride: u32, offset: *const i32) where check_draw(first_instance)
             => (0..count).map(|i| *draws.byte_add((i * stride) as usize)).map(|draw| Command::DrawIndexed {
                 index_count: draw.index_count,
                 instance_count,
@@ -90,17 +96,18 @@ tracing_hooks! {
                 first_instance,
             });
         vkCmdDrawIndirect(draws: vk::Buffer, offset: u64, draw_count: u32, stride: u32)
-            => [Command::DrawIndirect { indexed: false, draw_count }];
+            where check_indirect(draw_count) => [Command::DrawIndirect { indexed: false, draw_count }];
         vkCmdDrawIndexedIndirect(draws: vk::Buffer, offset: u64, draw_count: u32, stride: u32)
+            where check_indirect(draw_count)
             => [Command::DrawIndirect { indexed: true, draw_count }];
         vkCmdDrawIndirectCount | vkCmdDrawIndirectCountKHR(draws: vk::Buffer, offset: u64,
-            count: vk::Buffer, count_offset: u64, draw_count: u32, stride: u32)
+            count: vk::Buffer, count_offset: u64, draw_count: u32, stride: u32) where check_indirect_count()
             => [Command::DrawIndirect { indexed: false, draw_count }];
         vkCmdDrawIndexedIndirectCount | vkCmdDrawIndexedIndirectCountKHR(draws: vk::Buffer, offset: u64,
-            count: vk::Buffer, count_offset: u64, draw_count: u32, stride: u32)
+            count: vk::Buffer, count_offset: u64, draw_count: u32, stride: u32) where check_indirect_count()
             => [Command::DrawIndirect { indexed: true, draw_count }];
         vkCmdDrawIndirectByteCountEXT(instances: u32, first: u32, counter: vk::Buffer, offset: u64,
-            counter_offset: u32, stride: u32)
+            counter_offset: u32, stride: u32) where check_byte_count(first)
             => [Command::DrawIndirect { indexed: false, draw_count: 1 }];
         vkCmdDrawMeshTasksEXT(x: u32, y: u32, z: u32) => [Command::DrawMesh];
         vkCmdDrawMeshTasksIndirectEXT(draws: vk::Buffer, offset: u64, count: u32, stride: u32)
@@ -138,9 +145,11 @@ tracing_hooks! {
         vkCmdEndRendering | vkCmdEndRenderingKHR() => [Command::EndRendering];
 
         vkCmdBindPipeline(bind_point: vk::PipelineBindPoint, pipeline: vk::Pipeline)
+            where bind_pipeline(bind_point, pipeline)
             => [Command::BindPipeline { bind_point, pipeline }];
         vkCmdBindDescriptorSets(bind_point: vk::PipelineBindPoint, layout: vk::PipelineLayout, first: u32,
             count: u32, sets: *const vk::DescriptorSet, offset_count: u32, offsets: *const u32)
+            where check_offsets(array(offsets, offset_count))
             => [Command::BindSets { bind_point, first, count }];
         vkCmdBindDescriptorSets2 | vkCmdBindDescriptorSets2KHR(info: *const vk::BindDescriptorSetsInfoKHR)
             => [Command::BindSets {
@@ -148,19 +157,12 @@ tracing_hooks! {
                 first: (*info).first_set,
                 count: (*info).descriptor_set_count,
             }];
-        vkCmdPushDescriptorSet | vkCmdPushDescriptorSetKHR(bind_point: vk::PipelineBindPoint,
-            layout: vk::PipelineLayout, set: u32, count: u32, writes: *const c_void)
-            => [Command::PushSet { set }];
-        vkCmdPushDescriptorSet2 | vkCmdPushDescriptorSet2KHR(info: *const vk::PushDescriptorSetInfoKHR)
-            => [Command::PushSet { set: (*info).set }];
-        vkCmdPushDescriptorSetWithTemplate | vkCmdPushDescriptorSetWithTemplateKHR(
-            template: vk::DescriptorUpdateTemplate, layout: vk::PipelineLayout, set: u32,
-            data: *const c_void) => [Command::PushSet { set }];
         vkCmdExecuteCommands(count: u32, secondaries: *const vk::CommandBuffer)
             => array(secondaries, count).iter().map(|&buffer| Command::Execute { buffer });
     }
 
     vkBeginCommandBuffer(buffer: vk::CommandBuffer, info: *const c_void) -> vk::Result = |scope, next| {
+        scope.forget(buffer);
         scope.trace(Event::Begin { buffer });
         Ok(next(buffer, info))
     };

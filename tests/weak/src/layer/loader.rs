@@ -12,13 +12,13 @@ use ash::vk::{self, Handle};
 use super::{
     Function, Hook, SCOPES, Scope, Weak,
     chain::{self, array},
-    commands, descriptors, dispatch_key,
-    hidden::TILE_IMAGE,
-    images, numbers, objects, passes, queries, shaders,
+    commands, descriptors, dispatch_key, dynamic, images, numbers, objects, passes, queries,
+    shaders, writes,
 };
 use crate::{
-    NAME, Probe, VARIABLE,
+    Config, NAME, Probe, Profile, VARIABLE,
     event::{Note, Notify},
+    profile::TILE_IMAGE,
 };
 
 #[repr(C)]
@@ -71,10 +71,12 @@ fn device_hooks() -> impl Iterator<Item = &'static Hook> {
     let tables = [
         commands::HOOKS,
         descriptors::HOOKS,
+        dynamic::HOOKS,
         images::HOOKS,
         objects::HOOKS,
         passes::HOOKS,
         shaders::HOOKS,
+        writes::HOOKS,
     ];
     tables.into_iter().flatten()
 }
@@ -130,7 +132,7 @@ unsafe extern "system" fn get_device_proc_addr(
         let scope = Scope::of(device);
         match &*CStr::from_ptr(name).to_string_lossy() {
             "vkGetDeviceProcAddr" => Some(function(get_device_proc_addr as _)),
-            text if scope.config.hides_command(text) => None,
+            text if scope.profile.hides_command(text) => None,
             text => {
                 let next = transmute::<Function, vk::PFN_vkGetDeviceProcAddr>(scope.next_proc_addr);
                 hooked(device_hooks(), text, numbered(&scope, text, next(device, name)))
@@ -169,6 +171,10 @@ unsafe fn take_link(first: *const c_void, structure: vk::StructureType) -> *cons
 /// # Safety
 /// `info` is valid.
 unsafe fn configure(info: &vk::InstanceCreateInfo) -> Result<Weak, String> {
+    let weak = |text: &str, probe| {
+        let config: Config = text.parse()?;
+        Ok::<_, String>(Weak { profile: Profile::new(&config)?, config, probe })
+    };
     // SAFETY: the settings are valid, and the one of this name is `Probe::link`.
     unsafe {
         let setting = chain::links(info.p_next)
@@ -180,16 +186,11 @@ unsafe fn configure(info: &vk::InstanceCreateInfo) -> Result<Weak, String> {
                     == (Some(NAME), Some(Probe::SETTING))
             });
         let Some(setting) = setting else {
-            return Ok(Weak {
-                config: std::env::var(VARIABLE).unwrap_or_default().parse()?,
-                probe: None,
-            });
+            return weak(&std::env::var(VARIABLE).unwrap_or_default(), None);
         };
         let [config, notify, address] = setting.p_values.cast::<[u64; 3]>().read_unaligned();
-        let weak = Weak {
-            config: CStr::from_ptr(config as *const c_char).to_string_lossy().parse()?,
-            probe: Some((transmute::<usize, Notify>(notify as usize), address as usize)),
-        };
+        let probe = (transmute::<usize, Notify>(notify as usize), address as usize);
+        let weak = weak(&CStr::from_ptr(config as *const c_char).to_string_lossy(), Some(probe))?;
         weak.tell(Note::Attach);
         Ok(weak)
     }
@@ -210,10 +211,11 @@ unsafe extern "system" fn create_instance(
                 return vk::Result::ERROR_INITIALIZATION_FAILED;
             }
         };
-        // The validation layer beneath then holds every call to the rules of 1.1.
+        // The validation layer beneath then holds every call to the rules of the lower version.
         let mut application = info.p_application_info.as_ref().copied().unwrap_or_default();
-        if weak.config.vulkan_1_1 {
-            application.api_version = application.api_version.min(vk::API_VERSION_1_1);
+        if let Some(minor) = weak.profile.version.map(vk::api_version_minor) {
+            application.api_version =
+                application.api_version.min(vk::make_api_version(0, 1, minor, 0));
             info.p_application_info = &application;
         }
         let link = take_link(info.p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO);
@@ -229,8 +231,8 @@ unsafe extern "system" fn create_instance(
                 next: resolve(instance_hooks(), |name| next(*out, name)),
                 beneath: Default::default(),
                 numbers: Default::default(),
-                set_layouts: Default::default(),
-                tile_image_modules: Default::default(),
+                known: Default::default(),
+                widens: false,
             };
             SCOPES.write().insert(dispatch_key(*out), Arc::new(scope));
         }
@@ -254,19 +256,15 @@ hooks! {
         let mut extensions = Vec::new();
         for &pointer in array(info.pp_enabled_extension_names, info.enabled_extension_count) {
             let name = CStr::from_ptr(pointer).to_string_lossy();
-            if name == TILE_IMAGE {
-                scope.forbid_if(!scope.config.tile_images, TILE_IMAGE)?;
-            } else {
-                scope.forbid_if(scope.config.hides_extension(&name), &name)?;
-                extensions.push(pointer);
-            }
+            scope.forbid_if(!scope.profile.has(&name), &name)?;
+            extensions.extend((name != TILE_IMAGE).then_some(pointer));
         }
         let core = vk::PhysicalDeviceFeatures2::default()
             .features(info.p_enabled_features.as_ref().copied().unwrap_or_default());
-        for feature in scope.config.hidden_features() {
-            for first in [(&raw const core).cast(), info.p_next] {
-                scope.forbid_if(feature.find(first).is_some_and(|on| *on != 0), feature.name)?;
-            }
+        let mut robust = false;
+        for (name, on) in queries::features((&raw const core).cast()).chain(queries::features(info.p_next)) {
+            scope.forbid_if(*on != 0 && !scope.profile.has(name), name)?;
+            robust |= *on != 0 && name == "robustBufferAccess";
         }
         scope.find_memory()?;
 
@@ -286,8 +284,8 @@ hooks! {
             }),
             beneath: resolve(numbers::HOOKS.iter(), |name| next_proc_addr(*out, name)),
             numbers: Default::default(),
-            set_layouts: Default::default(),
-            tile_image_modules: Default::default(),
+            known: Default::default(),
+            widens: robust && !scope.profile.has("robustBufferAccess2") && !scope.config.exact_ranges,
         };
         device.tell(Note::Made(device.object(*out)));
         SCOPES.write().insert(dispatch_key(*out), Arc::new(device));

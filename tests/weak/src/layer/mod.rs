@@ -39,11 +39,13 @@ macro_rules! hooks {
     ($($hooks:tt)*) => { hooks! { over next; $($hooks)* } };
 }
 
+mod capabilities;
 mod chain;
 mod commands;
 mod descriptors;
-mod hidden;
+mod dynamic;
 mod images;
+mod interface;
 mod loader;
 mod numbers;
 mod objects;
@@ -51,9 +53,13 @@ mod passes;
 mod queries;
 mod shaders;
 pub(crate) mod spirv;
+mod state;
+mod versions;
+mod writes;
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, HashMap},
+    fmt::Display,
     sync::Arc,
 };
 
@@ -64,8 +70,9 @@ use ash::{
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    Config, Event, Marker,
+    Config, Event, Marker, Profile,
     event::{Note, Notify, Object},
+    profile::Kind,
 };
 
 type Function = unsafe extern "system" fn();
@@ -78,6 +85,7 @@ struct Hook {
 /// What an instance and its devices share.
 struct Weak {
     config: Config,
+    profile: Profile,
     probe: Option<(Notify, usize)>,
 }
 
@@ -92,8 +100,25 @@ struct Scope {
     /// The same for the hooks of [`numbers`], and the driver's handle for each number.
     beneath: HashMap<&'static str, Function>,
     numbers: Mutex<HashMap<vk::ObjectType, Vec<u64>>>,
-    set_layouts: Mutex<HashMap<vk::DescriptorSetLayout, descriptors::Counts>>,
-    tile_image_modules: Mutex<HashSet<vk::ShaderModule>>,
+    known: Mutex<HashMap<(vk::ObjectType, u64), Known>>,
+    /// Whether buffer ranges reach the driver wider than they were given.
+    widens: bool,
+}
+
+/// What a later check must know of an object.
+#[derive(Clone)]
+enum Known {
+    BufferSize(u64),
+    /// An image or a view of it.
+    Texels(vk::Format, Kind, vk::ImageUsageFlags),
+    LinearSampler,
+    SetLayout(descriptors::Counts),
+    Template(Vec<vk::DescriptorUpdateTemplateEntry>),
+    /// The colour formats of each subpass.
+    RenderPass(Vec<Vec<vk::Format>>),
+    TileImageModule,
+    /// A pipeline with a divisor other than 1, or a command buffer that would draw with one.
+    Divides,
 }
 
 /// By the loader's dispatch table, which a handle shares with its children.
@@ -112,6 +137,18 @@ impl Scope {
     unsafe fn of(handle: impl Handle) -> Arc<Self> {
         // SAFETY: as the caller promises.
         SCOPES.read()[&unsafe { dispatch_key(handle) }].clone()
+    }
+
+    fn remember<H: Handle>(&self, handle: H, known: Known) {
+        self.known.lock().insert((H::TYPE, handle.as_raw()), known);
+    }
+
+    fn recall<H: Handle>(&self, handle: H) -> Option<Known> {
+        self.known.lock().get(&(H::TYPE, handle.as_raw())).cloned()
+    }
+
+    fn forget<H: Handle>(&self, handle: H) {
+        self.known.lock().remove(&(H::TYPE, handle.as_raw()));
     }
 
     fn object<H: Handle>(&self, handle: H) -> Object {
@@ -173,10 +210,39 @@ impl Weak {
         Ok(())
     }
 
-    fn within(&self, limit: Option<u32>, count: u32, what: &str) -> VkResult<()> {
-        match limit {
-            Some(limit) => self.forbid_if(count > limit, &format!("{count} {what}, over {limit}")),
+    /// Fails a call that has `used` something which takes one of `names`, as in [`Profile::has`].
+    fn need(&self, names: &str, used: bool, what: impl Display) -> VkResult<()> {
+        match used && !self.profile.has(names) {
+            true => self.forbid_if(true, &format!("{what}, without {names}")),
+            false => Ok(()),
+        }
+    }
+
+    fn within(&self, limit: &str, count: u32, what: impl Display) -> VkResult<()> {
+        match self.profile.limit(limit).filter(|&most| count > most) {
+            Some(most) => self.forbid_if(true, &format!("{count} {what}, over {most} ({limit})")),
             None => Ok(()),
+        }
+    }
+
+    fn aligned(&self, limit: &str, offset: u64) -> VkResult<()> {
+        match self.profile.limit(limit).filter(|&to| !offset.is_multiple_of(to.into())) {
+            Some(to) => {
+                self.forbid_if(true, &format!("an offset of {offset}, where {limit} is {to}"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn need_bits(
+        &self,
+        format: vk::Format,
+        kind: Kind,
+        bits: vk::FormatFeatureFlags2,
+    ) -> VkResult<()> {
+        match bits & !self.profile.formats.allowed(format, kind) {
+            lacking if lacking.is_empty() => Ok(()),
+            lacking => self.forbid_if(true, &format!("{format:?}, without {lacking:?}")),
         }
     }
 

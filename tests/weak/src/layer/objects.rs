@@ -54,7 +54,8 @@ impl Scope {
     }
 
     /// Comes before the call that destroys it, after which another thread may get its handle.
-    pub(super) fn gone(&self, handle: impl Handle) {
+    pub(super) fn gone(&self, handle: impl Handle + Copy) {
+        self.forget(handle);
         self.tell(Note::Gone(self.object(handle)));
     }
 }
@@ -81,17 +82,12 @@ macro_rules! counting_hooks {
 counting_hooks! {
     create {
         vkAllocateMemory: vk::DeviceMemory,
-        vkCreateBuffer: vk::Buffer,
-        vkCreateBufferView: vk::BufferView,
         vkCreateCommandPool: vk::CommandPool,
         vkCreateDescriptorPool: vk::DescriptorPool,
-        vkCreateDescriptorUpdateTemplate | vkCreateDescriptorUpdateTemplateKHR: vk::DescriptorUpdateTemplate,
         vkCreateEvent: vk::Event,
         vkCreateFence: vk::Fence,
         vkCreateFramebuffer: vk::Framebuffer,
         vkCreatePipelineCache: vk::PipelineCache,
-        vkCreateQueryPool: vk::QueryPool,
-        vkCreateSampler: vk::Sampler,
         vkCreateSemaphore: vk::Semaphore,
         vkCreateSwapchainKHR: vk::SwapchainKHR,
     }
@@ -100,6 +96,7 @@ counting_hooks! {
         vkDestroyBuffer: vk::Buffer,
         vkDestroyBufferView: vk::BufferView,
         vkDestroyDescriptorUpdateTemplate | vkDestroyDescriptorUpdateTemplateKHR: vk::DescriptorUpdateTemplate,
+        vkDestroyDescriptorSetLayout: vk::DescriptorSetLayout,
         vkDestroyEvent: vk::Event,
         vkDestroyFence: vk::Fence,
         vkDestroyFramebuffer: vk::Framebuffer,
@@ -113,6 +110,7 @@ counting_hooks! {
         vkDestroySampler: vk::Sampler,
         vkDestroySemaphore: vk::Semaphore,
         vkDestroyShaderEXT: vk::ShaderEXT,
+        vkDestroyShaderModule: vk::ShaderModule,
         vkDestroySwapchainKHR: vk::SwapchainKHR,
     }
 

@@ -2,7 +2,7 @@
 
 use ash::{prelude::VkResult, vk};
 
-use super::{Scope, chain::array, objects::Allocator};
+use super::{Known, Scope, chain::array, objects::Allocator};
 use crate::Event;
 
 impl Scope {
@@ -18,7 +18,7 @@ impl Scope {
     ) -> VkResult<vk::Result> {
         for (_, inputs) in subpasses.clone() {
             self.within(
-                self.config.max_input_attachments,
+                "maxPerStageDescriptorInputAttachments",
                 inputs,
                 "input attachments in a subpass",
             )?;
@@ -32,12 +32,28 @@ impl Scope {
     }
 }
 
+/// The colour formats of each subpass, from either version of the create-info.
+macro_rules! color_formats {
+    ($info:expr) => {{
+        let attachments = array($info.p_attachments, $info.attachment_count);
+        let format = |index: u32| {
+            attachments.get(index as usize).map_or(vk::Format::UNDEFINED, |it| it.format)
+        };
+        let subpasses = array($info.p_subpasses, $info.subpass_count).iter();
+        let colors = subpasses.map(|it| array(it.p_color_attachments, it.color_attachment_count));
+        Known::RenderPass(
+            colors.map(|all| all.iter().map(|it| format(it.attachment)).collect()).collect(),
+        )
+    }};
+}
+
 hooks! {
     vkCreateRenderPass(device: vk::Device, info: *const vk::RenderPassCreateInfo,
         allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result = |scope, next| {
         let subpasses = array((*info).p_subpasses, (*info).subpass_count).iter();
         let subpasses = subpasses.map(|subpass| (subpass.flags, subpass.input_attachment_count));
         scope.make_render_pass(subpasses, out, || next(device, info, allocator, out))
+            .inspect(|_| scope.remember(*out, color_formats!(*info)))
     };
 
     vkCreateRenderPass2 | vkCreateRenderPass2KHR(device: vk::Device, info: *const vk::RenderPassCreateInfo2,
@@ -45,5 +61,6 @@ hooks! {
         let subpasses = array((*info).p_subpasses, (*info).subpass_count).iter();
         let subpasses = subpasses.map(|subpass| (subpass.flags, subpass.input_attachment_count));
         scope.make_render_pass(subpasses, out, || next(device, info, allocator, out))
+            .inspect(|_| scope.remember(*out, color_formats!(*info)))
     };
 }

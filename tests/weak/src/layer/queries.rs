@@ -1,50 +1,99 @@
 //! What a physical device says of itself.
 
-use std::{ffi::c_char, ptr};
+use std::{
+    ffi::{CString, c_char, c_void},
+    ptr,
+};
 
 use ash::{prelude::VkResult, vk};
+use vkmend_policy::registry::{self, CORE_FEATURES, FEATURES, LIMITS, PROPERTIES};
 
-use super::{chain, hidden::TILE_IMAGE};
-use crate::Config;
+use super::{Weak, chain, images::lacking_for};
+use crate::profile::{Kind, TILE_IMAGE};
 
 fn lower(value: &mut u32, limit: Option<u32>) {
     *value = (*value).min(limit.unwrap_or(u32::MAX));
 }
 
-fn lower_properties(config: &Config, properties: &mut vk::PhysicalDeviceProperties) {
-    let version = vk::make_api_version(0, 1, 1, vk::api_version_patch(properties.api_version));
-    lower(&mut properties.api_version, config.vulkan_1_1.then_some(version));
-    let limits = &mut properties.limits;
-    lower(&mut limits.max_bound_descriptor_sets, config.max_sets);
-    lower(&mut limits.max_per_stage_descriptor_input_attachments, config.max_input_attachments);
-    lower(&mut limits.max_descriptor_set_input_attachments, config.max_input_attachments);
-    lower(
-        &mut limits.max_descriptor_set_uniform_buffers_dynamic,
-        config.max_dynamic_uniform_buffers,
-    );
-    lower(&mut limits.max_image_dimension1_d, config.max_image_1d);
-    lower(&mut limits.max_image_dimension2_d, config.max_image_2d);
-    if let Some(highest) = config.highest_gather_offset() {
-        lower(&mut limits.max_texel_gather_offset, Some(highest));
-        limits.min_texel_gather_offset = limits.min_texel_gather_offset.max(-1 - highest as i32);
-    }
+/// Each feature in a chain, and where its boolean is.
+///
+/// # Safety
+/// `first` is null or starts a chain, which outlives the iterator.
+pub(super) unsafe fn features(
+    first: *const c_void,
+) -> impl Iterator<Item = (&'static str, *mut vk::Bool32)> {
+    // SAFETY: as the caller promises.
+    unsafe { chain::links(first) }.flat_map(|(tag, link)| {
+        let names = match tag {
+            vk::StructureType::PHYSICAL_DEVICE_FEATURES_2 => CORE_FEATURES,
+            _ => registry::block_of(FEATURES, tag).map_or(&[][..], |block| block.members),
+        };
+        // A features structure is a link, and then its booleans.
+        let booleans = link.wrapping_add(1).cast::<vk::Bool32>();
+        names.iter().enumerate().map(move |(index, &name)| (name, booleans.wrapping_add(index)))
+    })
 }
 
-fn lower_format(
-    config: &Config,
-    format: vk::Format,
-    image_type: vk::ImageType,
-    properties: &mut vk::ImageFormatProperties,
-) -> VkResult<vk::Result> {
-    if config.refuses_image(image_type, format) {
-        *properties = Default::default();
-        return Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED);
+impl Weak {
+    /// # Safety
+    /// `first` starts a chain that can be written.
+    unsafe fn lower_features(&self, first: *mut c_void) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            for (name, on) in features(first) {
+                let pretended = self.config.tile_images && name.starts_with("shaderTileImage");
+                *on = u32::from((*on != 0 || pretended) && self.profile.has(name));
+            }
+        }
     }
-    let longest = config.longest_side(image_type);
-    lower(&mut properties.max_extent.width, longest);
-    lower(&mut properties.max_extent.height, longest);
-    lower(&mut properties.max_mip_levels, longest.map(|side| side.ilog2() + 1));
-    Ok(vk::Result::SUCCESS)
+
+    fn lower_properties(&self, properties: &mut vk::PhysicalDeviceProperties) {
+        let patch = vk::api_version_patch(properties.api_version);
+        let version =
+            self.profile.version.map(|it| it & !0xfff | patch.min(vk::api_version_patch(it)));
+        lower(&mut properties.api_version, version);
+        if let Some(phone) = &self.profile.device_name {
+            let name = CString::new(format!("{phone}, simulated")).unwrap_or_default();
+            *properties = properties.device_name(&name).unwrap_or(*properties);
+        }
+        // SAFETY: `LIMITS` are the members of `VkPhysicalDeviceLimits`.
+        unsafe { self.profile.limits.apply((&raw mut properties.limits).cast(), LIMITS) };
+    }
+
+    fn lower_format(&self, format: vk::Format, properties: &mut vk::FormatProperties) {
+        let allowed = |kind| {
+            vk::FormatFeatureFlags::from_raw(
+                self.profile.formats.allowed(format, kind).as_raw() as u32
+            )
+        };
+        properties.linear_tiling_features &= allowed(Kind::Linear);
+        properties.optimal_tiling_features &= allowed(Kind::Optimal);
+        properties.buffer_features &= allowed(Kind::Buffer);
+    }
+
+    fn lower_image(
+        &self,
+        info: &vk::PhysicalDeviceImageFormatInfo2,
+        properties: &mut vk::ImageFormatProperties,
+    ) -> VkResult<vk::Result> {
+        let allowed = self.profile.formats.allowed(info.format, info.tiling.into());
+        if self.config.refuses_image(info.ty, info.format)
+            || !lacking_for(allowed, info.usage, info.flags).is_empty()
+        {
+            *properties = Default::default();
+            return Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED);
+        }
+        let longest = self.profile.limit(super::images::side_limit(info.ty, info.flags));
+        lower(&mut properties.max_extent.width, longest);
+        lower(&mut properties.max_extent.height, longest);
+        lower(&mut properties.max_extent.depth, longest);
+        lower(&mut properties.max_mip_levels, longest.map(|side| side.ilog2() + 1));
+        lower(&mut properties.max_array_layers, self.profile.limit("maxImageArrayLayers"));
+        if let Some(counts) = self.profile.limit("framebufferColorSampleCounts") {
+            properties.sample_counts &= vk::SampleCountFlags::from_raw(counts);
+        }
+        Ok(vk::Result::SUCCESS)
+    }
 }
 
 hooks! {
@@ -60,7 +109,7 @@ hooks! {
         all.truncate(total as usize);
         all.retain(|extension| {
             let name = extension.extension_name_as_c_str().unwrap_or_default().to_string_lossy();
-            name != TILE_IMAGE && !scope.config.hides_extension(&name)
+            name != TILE_IMAGE && scope.profile.has(&name)
         });
         if scope.config.tile_images {
             let extension = vk::ExtensionProperties::default().spec_version(1);
@@ -77,35 +126,35 @@ hooks! {
     };
 
     vkGetPhysicalDeviceFeatures(physical: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceFeatures) = |scope, next| {
-        next(physical, out);
-        (*out).geometry_shader &= u32::from(!scope.config.no_geometry_shader);
-        (*out).shader_image_gather_extended &= u32::from(!scope.config.no_gather_extended);
+        let mut all = vk::PhysicalDeviceFeatures2::default();
+        next(physical, &mut all.features);
+        scope.lower_features((&raw mut all).cast());
+        *out = all.features;
     };
 
     vkGetPhysicalDeviceFeatures2 | vkGetPhysicalDeviceFeatures2KHR(physical: vk::PhysicalDevice,
         out: *mut vk::PhysicalDeviceFeatures2) = |scope, next| {
-        chain::without(out, |structure| scope.config.ignores_query(structure), || next(physical, out));
-        for feature in scope.config.hidden_features().filter_map(|feature| feature.find(out.cast())) {
-            *feature = vk::FALSE;
-        }
-        let tile = chain::find::<vk::PhysicalDeviceShaderTileImageFeaturesEXT>(out.cast());
-        if let Some(tile) = tile.filter(|_| scope.config.tile_images) {
-            *tile = (*tile)
-                .shader_tile_image_color_read_access(true)
-                .shader_tile_image_depth_read_access(true)
-                .shader_tile_image_stencil_read_access(true);
-        }
+        chain::without(out, |tag| !scope.profile.knows(FEATURES, tag), || {
+            next(physical, out);
+            scope.lower_features(out.cast());
+        })
     };
 
     vkGetPhysicalDeviceProperties(physical: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceProperties) = |scope, next| {
         next(physical, out);
-        lower_properties(&scope.config, &mut *out);
+        scope.lower_properties(&mut *out);
     };
 
     vkGetPhysicalDeviceProperties2 | vkGetPhysicalDeviceProperties2KHR(physical: vk::PhysicalDevice,
         out: *mut vk::PhysicalDeviceProperties2) = |scope, next| {
-        chain::without(out, |structure| scope.config.ignores_query(structure), || next(physical, out));
-        lower_properties(&scope.config, &mut (*out).properties);
+        chain::without(out, |tag| !scope.profile.knows(PROPERTIES, tag), || {
+            next(physical, out);
+            for (tag, link) in chain::links(out.cast()) {
+                let members = registry::block_of(PROPERTIES, tag).map_or(&[][..], |block| block.members);
+                scope.profile.limits.apply(link.cast(), members);
+            }
+        });
+        scope.lower_properties(&mut (*out).properties);
         let tile = chain::find::<vk::PhysicalDeviceShaderTileImagePropertiesEXT>(out.cast());
         if let Some(tile) = tile.filter(|_| scope.config.tile_images) {
             *tile = (*tile)
@@ -115,17 +164,39 @@ hooks! {
         }
     };
 
+    vkGetPhysicalDeviceFormatProperties(physical: vk::PhysicalDevice, format: vk::Format,
+        out: *mut vk::FormatProperties) = |scope, next| {
+        next(physical, format, out);
+        scope.lower_format(format, &mut *out);
+    };
+
+    vkGetPhysicalDeviceFormatProperties2 | vkGetPhysicalDeviceFormatProperties2KHR(physical: vk::PhysicalDevice,
+        format: vk::Format, out: *mut vk::FormatProperties2) = |scope, next| {
+        let unknown = |tag| tag == vk::StructureType::FORMAT_PROPERTIES_3
+            && !scope.profile.has("VK_VERSION_1_3|VK_KHR_format_feature_flags2");
+        chain::without(out, unknown, || {
+            next(physical, format, out);
+            if let Some(wide) = chain::find::<vk::FormatProperties3>(out.cast()) {
+                (*wide).linear_tiling_features &= scope.profile.formats.allowed(format, Kind::Linear);
+                (*wide).optimal_tiling_features &= scope.profile.formats.allowed(format, Kind::Optimal);
+                (*wide).buffer_features &= scope.profile.formats.allowed(format, Kind::Buffer);
+            }
+        });
+        scope.lower_format(format, &mut (*out).format_properties);
+    };
+
     vkGetPhysicalDeviceImageFormatProperties(physical: vk::PhysicalDevice, format: vk::Format,
         image_type: vk::ImageType, tiling: vk::ImageTiling, usage: vk::ImageUsageFlags,
         flags: vk::ImageCreateFlags, out: *mut vk::ImageFormatProperties) -> vk::Result = |scope, next| {
         next(physical, format, image_type, tiling, usage, flags, out).result()?;
-        lower_format(&scope.config, format, image_type, &mut *out)
+        let info = vk::PhysicalDeviceImageFormatInfo2 { format, ty: image_type, tiling, usage, flags, ..Default::default() };
+        scope.lower_image(&info, &mut *out)
     };
 
     vkGetPhysicalDeviceImageFormatProperties2 | vkGetPhysicalDeviceImageFormatProperties2KHR(
         physical: vk::PhysicalDevice, info: *const vk::PhysicalDeviceImageFormatInfo2,
         out: *mut vk::ImageFormatProperties2) -> vk::Result = |scope, next| {
         next(physical, info, out).result()?;
-        lower_format(&scope.config, (*info).format, (*info).ty, &mut (*out).image_format_properties)
+        scope.lower_image(&*info, &mut (*out).image_format_properties)
     };
 }

@@ -8,7 +8,7 @@ use ash::{
 };
 
 use super::{
-    Function, Scope,
+    Function, Known, Scope,
     chain::{self, array},
     objects::Allocator,
     spirv,
@@ -29,25 +29,10 @@ impl Scope {
         let config = &self.config;
         self.tell(Note::Module(words.as_ptr(), words.len()));
         self.refuse_if(config.no_1d_shaders && spirv::uses_1d(words), "a 1D shader")?;
-        let declares = |wanted| spirv::capabilities(words).any(|capability| capability == wanted);
-        self.forbid_if(
-            config.no_geometry_shader && declares(spirv::GEOMETRY),
-            "the Geometry capability",
-        )?;
-        self.forbid_if(
-            config.no_gather_extended && declares(spirv::IMAGE_GATHER_EXTENDED),
-            "the ImageGatherExtended capability",
-        )?;
-        if let Some(highest) = config.highest_gather_offset().map(|highest| highest as i32) {
-            for offset in spirv::gather_offsets(words) {
-                let outside = !(-1 - highest..=highest).contains(&offset);
-                self.forbid_if(outside, &format!("a gather offset of {offset}"))?;
-            }
-        }
+        self.check_module(words)?;
         if !spirv::uses_tile_images(words) {
             return Ok(words.into());
         }
-        self.forbid_if(!config.tile_images, "a shader with tile images")?;
         Ok(spirv::without_tile_images(words).into())
     }
 
@@ -77,7 +62,7 @@ impl Scope {
             }
         }
         let tile_images =
-            stand_in.is_some() || self.tile_image_modules.lock().contains(&stage.module);
+            stand_in.is_some() || matches!(self.recall(stage.module), Some(Known::TileImageModule));
         self.forbid_if(tile_images && !render_pass.is_null(), "tile images in a render pass")?;
         Ok(stand_in)
     }
@@ -154,13 +139,7 @@ hooks! {
             return scope.make(out, || next(device, info, allocator, out));
         };
         scope.make(out, || next(device, &(*info).code(&words), allocator, out))
-            .inspect(|_| _ = scope.tile_image_modules.lock().insert(*out))
-    };
-
-    vkDestroyShaderModule(device: vk::Device, module: vk::ShaderModule, allocator: Allocator) = |scope, next| {
-        scope.tile_image_modules.lock().remove(&module);
-        scope.gone(module);
-        next(device, module, allocator)
+            .inspect(|_| scope.remember(*out, Known::TileImageModule))
     };
 
     vkCreateGraphicsPipelines(device: vk::Device, cache: vk::PipelineCache, count: u32,
@@ -168,6 +147,7 @@ hooks! {
         out: *mut vk::Pipeline) -> vk::Result = |scope, next| {
         let made = cleared(out, count);
         let mut infos = array(infos, count).to_vec();
+        let divides: Vec<bool> = infos.iter().map(|info| scope.check_state(info)).collect::<VkResult<_>>()?;
         let (mut stage_lists, mut stand_ins) = (Vec::new(), Vec::new());
         for info in infos.iter_mut().filter(|info| info.stage_count > 0 && !info.p_stages.is_null()) {
             let mut stages = array(info.p_stages, info.stage_count).to_vec();
@@ -179,6 +159,9 @@ hooks! {
         }
         let result = next(device, cache, count, infos.as_ptr(), allocator, made.as_mut_ptr());
         let result = scope.count_batch(result, made, "vkDestroyPipeline", allocator);
+        for (&pipeline, _) in made.iter().zip(divides).filter(|(made, divides)| *divides && !made.is_null()) {
+            scope.remember(pipeline, Known::Divides);
+        }
         // Only a test has a probe. Other programs may leave ignored pointers dangling.
         if scope.probe.is_some() {
             for (&pipeline, info) in made.iter().zip(&infos).filter(|(made, _)| !made.is_null()) {

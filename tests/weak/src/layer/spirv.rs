@@ -2,8 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-pub(super) const GEOMETRY: u32 = 2;
-pub(super) const IMAGE_GATHER_EXTENDED: u32 = 25;
 const SAMPLED_1D: u32 = 43;
 const IMAGE_1D: u32 = 44;
 const TILE_IMAGE_READS: std::ops::RangeInclusive<u32> = 4166..=4168;
@@ -30,7 +28,7 @@ const TILE_IMAGE_STORAGE: u32 = 4172;
 const HEADER: usize = 5;
 
 /// Each opcode with its operands, as far as the words make sense.
-fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
+pub(super) fn instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
     let mut rest = words.get(HEADER..).unwrap_or_default();
     std::iter::from_fn(move || {
         let (instruction, after) = rest.split_at_checked((rest.first()? >> 16) as usize)?;
