@@ -222,7 +222,7 @@ impl Cut<'_, '_> {
             _ if module.is_non_semantic(inst) => {}
             _ => {
                 let mut used = false;
-                inst.for_each_id(|_, id| used |= self.pointers.get(id) != 0);
+                inst.for_each_possible_id(|_, id| used |= self.pointers.get(id) != 0);
                 if used {
                     return Err(
                         module.unsupported(inst, "it uses a built-in other than by loading it")

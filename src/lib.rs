@@ -30,6 +30,7 @@
 //!
 //! | pass | what it does |
 //! |---|---|
+//! | [`spec_constants`] | repairs constant composites of specialization constants |
 //! | [`lower_1d`] | makes 1D images 2D images one texel high |
 //! | [`fetch`] | turns tile images and `inout` outputs into input attachment reads |
 //! | [`gather`] | turns gather offsets that the driver lacks into gathers that it has |
@@ -74,6 +75,7 @@ mod names;
 pub mod pairs;
 mod passes;
 mod rewrite;
+pub mod spec_constants;
 mod stage;
 
 pub use draw_data::DrawData;

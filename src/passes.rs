@@ -9,6 +9,10 @@ use crate::rewrite::passes;
 passes! {
     // Repairs that later passes rely on.
 
+    /// Constant composites of specialization constants become specialization constants.
+    SpecConstants("spec-constants", default) spec_constants: bool
+        => |step, ()| step.run_if(crate::spec_constants::needed, crate::spec_constants::run);
+
     // The application's descriptors, before any pass declares its own.
 
     /// 1D images become 2D images one texel high.

@@ -167,7 +167,6 @@ mod tests {
                 let stage = if vertex { cut::Stage::Vertex } else { cut::Stage::Fragment };
                 cut::Options { stage, entry_point, set, binding, offset: set & 48, select }
             });
-            #[allow(clippy::needless_update)]
             let options = Options { lower_1d, flat, gather, fetch, cut, combine_samplers, ..Options::default() };
             prop_assert_eq!(read(options.arguments()), options);
         }
@@ -180,7 +179,8 @@ mod tests {
 
     #[test]
     fn the_default_is_what_the_layer_may_do() {
-        let expected = ["--pass=lower-1d,fetch,gather,flat", "--gather-offsets=-8:7"];
+        let expected =
+            ["--pass=spec-constants,lower-1d,fetch,gather,flat", "--gather-offsets=-8:7"];
         assert_eq!(read(Vec::new()).arguments(), expected);
     }
 }

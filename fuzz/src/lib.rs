@@ -94,10 +94,13 @@ fn options(words: &[u32], pass: Pass) -> Options {
     let mut options = Options::default();
     match pass {
         Pass::Lower1d => options.lower_1d = true,
+        Pass::SpecConstants => options.spec_constants = true,
         Pass::Flat => options.flat = true,
         Pass::CombineSamplers => options.combine_samplers = true,
         Pass::Gather => {
-            options.gather = Some(gather::Driver { extended: bit(2), ..Default::default() })
+            let weak = gather::Driver { extended: bit(2), ..Default::default() };
+            options.gather =
+                Some(if bit(4) { gather::Driver::without_offsets(bit(2)) } else { weak });
         }
         Pass::Fetch => {
             let attachments =

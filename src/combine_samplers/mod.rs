@@ -16,6 +16,28 @@ use crate::module::{Id, IdMap, Instruction, Module, Scalar, Section, declaration
 use crate::pairs::Pair;
 use crate::pairs::trace::{Origin, Trace, Use};
 
+/// The decorations that a combined sampler is given, or has no need of. Any other, such as
+/// `WeightTextureQCOM`, may change what kind of descriptor a variable is.
+const ORDINARY: [Decoration; 14] = {
+    use Decoration::*;
+    [
+        DescriptorSet,
+        Binding,
+        Location,
+        NonUniform,
+        RelaxedPrecision,
+        Restrict,
+        Aliased,
+        Volatile,
+        Coherent,
+        NonWritable,
+        NonReadable,
+        Uniform,
+        UserSemantic,
+        UserTypeGOOGLE,
+    ]
+};
+
 /// A combined sampler that the pass declared, and what to bind to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Combined {
@@ -51,7 +73,7 @@ pub(crate) fn run(module: &Module, map: &mut Vec<Combined>) -> Result<Option<Vec
         non_uniform: module.id_map(),
     };
     for variable in module.variables() {
-        pass.remove_if_separate(variable);
+        pass.remove_if_separate(variable)?;
     }
     *map = pass.declare_variables()?;
     for function in 0..module.functions().len() {
@@ -104,9 +126,19 @@ impl Combining<'_, '_, '_> {
         !used.is_combined() && !self.stays(used.texture.root)
     }
 
-    fn remove_if_separate(&mut self, inst: Instruction) -> bool {
-        let result = inst.result().filter(|&id| self.goes(id));
-        result.map(|id| self.editor.delete(id)).is_some()
+    fn remove_if_separate(&mut self, inst: Instruction) -> Result<bool> {
+        let module = self.module;
+        let Some(id) = inst.result().filter(|&id| self.goes(id)) else { return Ok(false) };
+        if (inst.is(Op::Variable) || inst.is(Op::FunctionParameter))
+            && let Some(lost) =
+                module.decorations(id).find(|it| !ORDINARY.iter().any(|&d| it.is(d)))
+        {
+            let why =
+                "it marks a texture or sampler for a use that a combined sampler cannot serve";
+            return Err(module.unsupported(lost.inst, why));
+        }
+        self.editor.delete(id);
+        Ok(true)
     }
 
     fn rewrite(&mut self, inst: Instruction) -> Result<()> {
@@ -118,7 +150,7 @@ impl Combining<'_, '_, '_> {
         {
             self.non_uniform.set(result, true);
         }
-        if self.remove_if_separate(inst) {
+        if self.remove_if_separate(inst)? {
             return Ok(());
         }
         if inst.is(Op::FunctionCall) {

@@ -257,7 +257,7 @@ impl<'m, 'a> Tiles<'m, 'a> {
 
     fn refuse_any_use(&self, inst: Instruction) -> Result<()> {
         let mut used = false;
-        inst.for_each_id(|_, id| used |= self.is_tile(id));
+        inst.for_each_possible_id(|_, id| used |= self.is_tile(id));
         if used && !self.module.is_non_semantic(inst) {
             return Err(self
                 .module

@@ -12,7 +12,7 @@ use std::ops::RangeInclusive;
 
 use rspirv::spirv::{Capability, ImageOperands, Op};
 
-use self::offset::{Access, Lookup};
+use self::offset::{Access, GATHER_QCOM, Lookup};
 use self::shift::Shifter;
 use crate::editor::Editor;
 use crate::error::Result;
@@ -40,6 +40,16 @@ impl Default for Driver {
 }
 
 impl Driver {
+    /// A driver whose gathers must get no offset at all. If it is `extended`, other lookups keep
+    /// their run-time offsets.
+    pub fn without_offsets(extended: bool) -> Self {
+        Driver { extended, min_offset: 0, max_offset: 0 }
+    }
+
+    fn takes_no_offsets(self) -> bool {
+        self == Driver::without_offsets(self.extended)
+    }
+
     /// Whether it can take `offset`, whatever its value turns out to be.
     fn reaches(self, module: &Module, offset: Id) -> bool {
         let range = self.min_offset..=self.max_offset;
@@ -53,6 +63,10 @@ impl Driver {
         self.min_offset <= *OFFSETS.start() && self.max_offset >= *OFFSETS.end()
     }
 
+    fn lacks_nothing(self) -> bool {
+        self.extended && self.reaches_all()
+    }
+
     /// What it lacks to run `lookup` as written.
     pub(crate) fn lacks(self, module: &Module, lookup: Lookup) -> Option<&'static str> {
         if !self.extended && lookup.operand != ImageOperands::CONST_OFFSET {
@@ -64,6 +78,7 @@ impl Driver {
         }
         let in_reach = match lookup.offsets(module) {
             _ if lookup.access != Access::Gather => true,
+            _ if self.takes_no_offsets() => false,
             [] => self.reaches_all(),
             offsets => offsets.iter().all(|&offset| self.reaches(module, offset)),
         };
@@ -71,7 +86,7 @@ impl Driver {
     }
 }
 
-/// Whether the module has a capability that the driver lacks, or a gather with an offset.
+/// Whether the module has the capability and the driver lacks any of it, or a gather has an offset.
 pub fn needed(words: &[u32], driver: Driver) -> bool {
     let extended = Capability::ImageGatherExtended as u32;
     // The first word of a gather that is long enough for image operands. Testing every word for that
@@ -79,9 +94,10 @@ pub fn needed(words: &[u32], driver: Driver) -> bool {
     let may_start_one = |word: u32| {
         let is = |op: Op| word & 0xffff == op as u32;
         let dense = is(Op::ImageGather) | is(Op::ImageDrefGather);
-        (dense | is(Op::ImageSparseGather) | is(Op::ImageSparseDrefGather)) & (word >> 16 >= 7)
+        let sparse = is(Op::ImageSparseGather) | is(Op::ImageSparseDrefGather);
+        (dense | sparse | (word as u16 == GATHER_QCOM)) & (word >> 16 >= 7)
     };
-    !driver.extended && capabilities(words).any(|inst| inst.word(1) == extended)
+    !driver.lacks_nothing() && capabilities(words).any(|inst| inst.word(1) == extended)
         || words.iter().fold(false, |any, &word| any | may_start_one(word))
             && instructions(words)
                 .any(|inst| may_start_one(inst.word(0)) && Lookup::of(inst).is_some())
@@ -92,17 +108,29 @@ pub(crate) fn step(step: &mut Step, &driver: &Driver) -> Result<()> {
 }
 
 fn run(module: &Module, driver: Driver) -> Result<Option<Vec<u32>>> {
-    let mut editor = Editor::new(module);
-    if !driver.extended && module.has_capability(Capability::ImageGatherExtended) {
-        editor.remove_capability(Capability::ImageGatherExtended);
-        // It implies this one, which the module therefore need not have named.
-        editor.capability(Capability::Shader);
+    if driver.lacks_nothing() {
+        return Ok(None);
     }
+    let editor = Editor::new(module);
     let mut pass = Lowering { module, editor, shifter: Shifter::default(), words: Vec::new() };
-    for lookup in module.section(Section::Functions).filter_map(Lookup::of) {
-        if driver.lacks(module, lookup).is_some() {
-            pass.lower(lookup)?;
+    let declared = module.has_capability(Capability::ImageGatherExtended);
+    let mut keep_capability = driver.extended && !driver.takes_no_offsets();
+    for inst in module.section(Section::Functions) {
+        match Lookup::of(inst) {
+            Some(lookup) if driver.lacks(module, lookup).is_some() => pass.lower(lookup)?,
+            Some(lookup) => keep_capability |= lookup.operand != ImageOperands::CONST_OFFSET,
+            None if !declared || inst.is_known() || inst.opcode() == GATHER_QCOM => {}
+            None if module.images_used(inst).is_empty() => {}
+            None => {
+                let why = "it is an unknown use of an image, and may have an offset";
+                return Err(module.unsupported(inst, why));
+            }
         }
+    }
+    if declared && !keep_capability {
+        pass.editor.remove_capability(Capability::ImageGatherExtended);
+        // It implies this one, which the module therefore need not have named.
+        pass.editor.capability(Capability::Shader);
     }
     pass.editor.finish()
 }
@@ -120,6 +148,10 @@ impl<'a> Lowering<'_, 'a> {
         let inst = lookup.inst;
         if lookup.operand.bits().count_ones() > 1 || lookup.value() == 0 {
             return Err(self.module.invalid(inst, "it must have one offset operand"));
+        }
+        if inst.opcode() == GATHER_QCOM {
+            let why = "the driver cannot take this offset, and only a 2x2 gather's can be moved";
+            return Err(self.module.unsupported(inst, why));
         }
         self.editor.replace(inst);
         match (lookup.access, lookup.has_four()) {

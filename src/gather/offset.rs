@@ -11,6 +11,9 @@ const FOUR: ImageOperands = ImageOperands::CONST_OFFSETS.union(ImageOperands::OF
 /// The operands that are followed by an id. `Grad` is followed by two.
 const WITH_ID: u32 = 0x3ff;
 
+/// `OpImageGatherQCOM`, which is newer than the grammar.
+pub(super) const GATHER_QCOM: u16 = 4545;
+
 /// What an image instruction does with its texels.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Access {
@@ -21,11 +24,11 @@ pub(crate) enum Access {
 }
 
 impl Access {
-    /// What `op` does, and the word that holds its mask of image operands.
+    /// What `inst` does, and the word that holds its mask of image operands.
     #[inline]
-    fn of(op: Op) -> Option<(Access, usize)> {
+    fn of(inst: Instruction) -> Option<(Access, usize)> {
         use Op::*;
-        Some(match op {
+        Some(match inst.op() {
             ImageGather | ImageDrefGather | ImageSparseGather | ImageSparseDrefGather => {
                 (Access::Gather, 6)
             }
@@ -43,6 +46,8 @@ impl Access {
             | ImageSampleProjDrefExplicitLod
             | ImageSparseSampleDrefImplicitLod
             | ImageSparseSampleDrefExplicitLod => (Access::Sample, 6),
+            ImageSampleFootprintNV => (Access::Sample, 7),
+            _ if inst.opcode() == GATHER_QCOM => (Access::Gather, 7),
             _ => return None,
         })
     }
@@ -62,7 +67,7 @@ pub(crate) struct Lookup<'a> {
 impl<'a> Lookup<'a> {
     #[inline]
     pub fn of(inst: Instruction<'a>) -> Option<Self> {
-        let (access, mask_at) = Access::of(inst.op())?;
+        let (access, mask_at) = Access::of(inst)?;
         let operand = ImageOperands::from_bits_retain(inst.word(mask_at)) & (SINGLE | FOUR);
         (!operand.is_empty()).then_some(Lookup { inst, access, operand, mask_at })
     }

@@ -36,6 +36,9 @@ pub(super) fn all(module: &Module, names: &Names, driver: gather::Driver) -> Vec
         need(Pass::Fetch, Options { fetch, ..none() }, &|| reads(module, inout))
     };
     let needs = [
+        need(Pass::SpecConstants, Options { spec_constants: true, ..none() }, &|| {
+            "a constant composite holds a specialization constant".into()
+        }),
         need(Pass::Lower1d, Options { lower_1d: true, ..none() }, &|| images_1d(module, names)),
         fetch(false).or_else(|| fetch(true)),
         need(Pass::Gather, Options { gather: Some(driver), ..none() }, &|| offsets(module, driver)),

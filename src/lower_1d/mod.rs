@@ -31,7 +31,12 @@ pub(crate) fn run(module: &Module) -> Result<Option<Vec<u32>>> {
     let mut pass = Lowering { module, editor, merged, offsets: BTreeMap::new(), words: Vec::new() };
     for inst in module.section(Section::Functions) {
         pass.merged.apply(inst, &mut pass.editor);
-        let Some(form) = Form::of(inst.op()) else { continue };
+        let Some(form) = Form::of(inst.op()) else {
+            if inst.is_foreign() {
+                pass.check_unaffected(inst)?;
+            }
+            continue;
+        };
         if let Some(image) = pass.image_1d(inst, form)? {
             match form {
                 Form::Size => pass.size(inst, image)?,
@@ -117,6 +122,18 @@ struct Lowering<'m, 'a> {
 }
 
 impl<'a> Lowering<'_, 'a> {
+    /// Refuses an instruction of unknown meaning that uses a 1D image, or a type that is gone.
+    fn check_unaffected(&self, inst: Instruction) -> Result<()> {
+        let module = self.module;
+        let is_gone = |&id: &Id| self.merged.resolve(id) != id;
+        if module.images_used(inst).iter().any(|image| image.has_dim(Dim::Dim1D))
+            || !inst.is_known() && inst.tail(1).iter().any(is_gone)
+        {
+            return Err(module.unsupported(inst, "it uses a 1D image in a way that has no 2D form"));
+        }
+        Ok(())
+    }
+
     /// The type of the image that `inst` uses, if it is 1D.
     fn image_1d(&self, inst: Instruction, form: Form) -> Result<Option<Image<'a>>> {
         let module = self.module;

@@ -5,6 +5,7 @@ mod decorations;
 mod fold;
 mod grammar;
 mod id_map;
+mod images;
 mod instruction;
 mod interface;
 mod parse;

@@ -50,3 +50,36 @@ fn every_version_with_and_without_debug_information() {
         assert_eq!(mended(&case.words, &both).applied, [Pass::Gather, Pass::CombineSamplers]);
     }
 }
+
+#[test]
+fn a_driver_that_takes_no_offsets_gets_none_on_a_gather() {
+    let source = "layout(binding = 0) uniform sampler2D t; layout(location = 0) out vec4 color;
+        const ivec2 zeros[4] = { ivec2(0), ivec2(0), ivec2(0), ivec2(0) };
+        void main() {
+            color = textureGatherOffset(t, vec2(0), ivec2(3, -2));
+            color += textureGatherOffset(t, vec2(0), ivec2(gl_FragCoord));
+            color += textureGatherOffsets(t, vec2(0), zeros);
+        }";
+    for extended in [false, true] {
+        let case = Case::new("forced.frag", source);
+        let text =
+            disassemble(&mended(&case.words, &options(Driver::without_offsets(extended))).words);
+        assert!(!text.contains("Offset") && !text.contains("ImageGatherExtended"), "{text}");
+    }
+}
+
+#[test]
+fn a_filtered_lookup_that_the_driver_serves_is_left_alone() {
+    let case = Case::load("gather", "filtered.spvasm");
+    assert_eq!(mended(&case.words, &options(Driver::without_offsets(true))).applied, []);
+}
+
+#[test]
+fn an_unknown_use_of_an_image_is_refused() {
+    let case = Case::load("gather", "qcom-beside.frag");
+    let mut words = case.words.clone();
+    let vendors = vkmend::module::instructions(&case.words).find(|inst| inst.opcode() == 4545);
+    words[vendors.unwrap().offset()] |= 0xff00;
+    let error = rewrite(&words, &options(Driver::default())).unwrap_err().to_string();
+    assert!(error.contains("may have an offset"), "{error}");
+}

@@ -13,7 +13,7 @@ fn snapshot() {
 
 #[test]
 fn nothing_1d_is_left() {
-    for case in cases("lower-1d") {
+    for case in cases("lower-1d").iter().filter(|case| !case.has("refused")) {
         let text = disassemble(&vkmend::rewrite(&case.words, &options()).unwrap().words);
         for trace in [" 1D ", "Capability Sampled1D", "Capability Image1D"] {
             assert!(!text.contains(trace), "{} keeps {trace}", case.name);

@@ -14,4 +14,5 @@ mod inout_model;
 mod inspect;
 mod lower_1d;
 mod reader;
+mod spec_constants;
 mod support;

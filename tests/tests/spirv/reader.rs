@@ -209,3 +209,27 @@ fn damaged_modules_never_panic() {
         }
     });
 }
+
+#[test]
+fn a_pass_refuses_an_unknown_use_of_what_it_changes() {
+    let (stage, entry_point) = (cut::Stage::Fragment, "main".into());
+    let cut = cut::Options { stage, entry_point, set: 0, binding: 0, offset: 0, select: false };
+    let combine = Options { combine_samplers: true, ..Options::default() };
+    for (folder, name, options) in [
+        ("lower-1d", "sample.frag", lower()),
+        ("fetch", "colors.frag", crate::fetch::options(None)),
+        ("combine-samplers", "functions.frag", combine),
+        ("cut", "primitive-id.frag", Options { cut: Some(cut), ..Options::default() }),
+    ] {
+        // An instruction from the future, before the first return, that takes every global variable.
+        let mut words = Case::load(folder, name).words;
+        let module = vkmend::module::Module::parse(&words).unwrap();
+        let variables: Vec<_> = module.variables().map(|variable| variable.word(2)).collect();
+        let end =
+            instructions(&words).find(|inst| inst.is(rspirv::spirv::Op::Return)).unwrap().offset();
+        let head = (variables.len() as u32 + 1) << 16 | 0xfff0;
+        words.splice(end..end, [head].into_iter().chain(variables));
+        let error = rewrite(&words, &options).map(drop).expect_err(folder);
+        assert!(matches!(error.cause(), Cause::Unsupported(_)), "{folder}: {error}");
+    }
+}
