@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use rspirv::spirv::{Decoration, ExecutionModel, Op, StorageClass};
+use rspirv::spirv::{Decoration, Op, StorageClass};
 
+use crate::Stage;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::module::{Decorated, EntryPoint, Id, Instruction, Module, Number, Scalar};
@@ -86,7 +87,6 @@ struct Qualifiers {
     index: Option<u32>,
     interpolation: Option<Interpolation>,
     sampling: Option<Sampling>,
-    patch: bool,
 }
 
 impl Qualifiers {
@@ -103,7 +103,6 @@ impl Qualifiers {
             Some(Decoration::PerVertexKHR) => self.interpolation = Some(Interpolation::PerVertex),
             Some(Decoration::Centroid) => self.sampling = Some(Sampling::Centroid),
             Some(Decoration::Sample) => self.sampling = Some(Sampling::Sample),
-            Some(Decoration::Patch) => self.patch = true,
             _ => {}
         }
     }
@@ -151,7 +150,7 @@ impl<'n, 'a> Spreader<'n, 'a> {
         {
             let variables = listed.iter().filter_map(|&id| module.def_as(id, Op::Variable));
             for variable in variables.filter(|variable| variable.word(3) == class as u32) {
-                let part = self.whole(variable, entry.model(), class);
+                let part = self.whole(variable, entry.stage());
                 self.spread(part, side).map_err(|error| error.at(module.site(variable)))?;
             }
             side.sort_by_key(|part| (part.location, part.index, part.component));
@@ -170,25 +169,12 @@ impl<'n, 'a> Spreader<'n, 'a> {
     }
 
     /// A variable without the array that has an element for each vertex or primitive, if it has one.
-    fn whole(
-        &mut self,
-        variable: Instruction,
-        model: Option<ExecutionModel>,
-        class: StorageClass,
-    ) -> Part {
-        use ExecutionModel::*;
+    fn whole(&mut self, variable: Instruction, stage: Option<Stage>) -> Part {
         let (module, id) = (self.module, variable.word(2));
         let ty = module.pointee(variable.word(1)).unwrap_or(0);
         let block = module.innermost(ty);
         let qualifiers = self.qualifiers(id, None);
-        let first = self.qualifiers(block, Some(0)).within(qualifiers);
-        let per_patch = qualifiers.patch || first.patch;
-        let is_arrayed = match (model, class) {
-            (Some(TessellationControl), _) => !per_patch,
-            (Some(TessellationEvaluation | Geometry), StorageClass::Input) => !per_patch,
-            (Some(MeshNV | MeshEXT), StorageClass::Output) => true,
-            _ => first.interpolation == Some(Interpolation::PerVertex),
-        };
+        let is_arrayed = module.is_arrayed(stage, id);
         let name = self.names.get(id, None).or_else(|| self.names.get(block, None));
         Part {
             ty: module.element(ty).filter(|_| is_arrayed).unwrap_or(ty),
