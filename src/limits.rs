@@ -19,8 +19,8 @@ pub const OUTPUT_PARTS: usize = 16_384;
 pub const GROUP_DECORATIONS: usize = 64;
 /// Texture and sampler pairs, added up over all calls and entry points.
 pub const PAIRS_PASSED: usize = 1 << 20;
-/// Array elements, matrix columns and members in the inputs and outputs of a report, beyond one
-/// for each word of the module.
+/// Array elements, matrix columns and members in a module's inputs and outputs. A report, and the
+/// copies of whole blocks that a pass takes apart, may have one more for each word of the module.
 pub const INTERFACE_PARTS: usize = 4096;
 /// Bytes of a name that reports and messages keep. A longer one is cut, not refused.
 pub const NAME_BYTES: usize = 256;

@@ -5,13 +5,9 @@ use std::collections::BTreeMap;
 use rspirv::spirv::{Decoration, GlslStd450Op, Op, StorageClass};
 
 use super::Editor;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::limits;
 use crate::module::{EntryPoint, Id, Instruction, Module, Section, Slot};
-
-/// The most vertices in an array of blocks that is copied whole: a patch has up to 64.
-const VERTICES: i64 = 256;
-/// The most members in a block that is copied whole: `gl_PerVertex` has four.
-const MEMBERS: usize = 16;
 
 /// What has become of a pointer.
 #[derive(Clone, Copy)]
@@ -28,6 +24,8 @@ struct Redirect<'e, 'm, 'a> {
     pointers: BTreeMap<Id, Pointer>,
     /// The private variable for each block's variable and member.
     members: BTreeMap<(Id, u32), Slot>,
+    /// How many members have been copied one by one.
+    copied: usize,
 }
 
 impl Editor<'_, '_> {
@@ -38,8 +36,13 @@ impl Editor<'_, '_> {
     /// variable, and do not replace those instructions too.
     pub fn make_private(&mut self, entry: EntryPoint, slots: &[Slot]) -> Result<Vec<Slot>> {
         let module = self.module;
-        let mut pass =
-            Redirect { module, editor: self, pointers: BTreeMap::new(), members: BTreeMap::new() };
+        let mut pass = Redirect {
+            module,
+            editor: self,
+            pointers: BTreeMap::new(),
+            members: BTreeMap::new(),
+            copied: 0,
+        };
         let private: Result<Vec<_>> = slots.iter().map(|&slot| pass.declare(entry, slot)).collect();
         let private = private?;
         for inst in module.section(Section::Functions) {
@@ -173,8 +176,8 @@ impl Redirect<'_, '_, '_> {
             Some(&Pointer::Private(new)) => return Ok(self.editor.value(Op::Load, ty, &[new])),
             Some(&Pointer::Block { whole, vertex }) => (whole, vertex),
         };
-        let (members, mut blocks) = (self.members_of(inst, whole)?, Vec::new());
-        for (_, vertex) in self.vertices(inst, whole, vertex)? {
+        let (members, mut blocks) = (self.members_of(whole), Vec::new());
+        for (_, vertex) in self.vertices(inst, whole, vertex, members.len())? {
             let values: Vec<_> = members.iter().map(|&it| self.editor.load(it, vertex)).collect();
             blocks.push(self.editor.value(Op::CompositeConstruct, whole.ty, &values));
         }
@@ -191,8 +194,8 @@ impl Redirect<'_, '_, '_> {
             None => self.editor.emit(Op::Store, &[pointer, value]),
             Some(&Pointer::Private(new)) => self.editor.emit(Op::Store, &[new, value]),
             Some(&Pointer::Block { whole, vertex }) => {
-                let members = self.members_of(inst, whole)?;
-                for (element, vertex) in self.vertices(inst, whole, vertex)? {
+                let members = self.members_of(whole);
+                for (element, vertex) in self.vertices(inst, whole, vertex, members.len())? {
                     for (member, &slot) in (0..).zip(&members) {
                         let path = [&[value], element.as_slice(), &[member]].concat();
                         let part = self.editor.value(Op::CompositeExtract, slot.ty, &path);
@@ -205,16 +208,12 @@ impl Redirect<'_, '_, '_> {
     }
 
     /// Where each member of a block is now.
-    fn members_of(&self, inst: Instruction, whole: Slot) -> Result<Vec<Slot>> {
-        let own = (0..).map_while(|member| Some((member, self.module.member_slot(whole, member)?)));
-        let members: Vec<_> = own
-            .take(MEMBERS + 1)
-            .map(|(member, own)| *self.members.get(&(whole.variable, member)).unwrap_or(&own))
-            .collect();
-        if members.len() > MEMBERS {
-            return Err(self.module.unsupported(inst, "it copies a block of over 16 members"));
-        }
-        Ok(members)
+    fn members_of(&self, whole: Slot) -> Vec<Slot> {
+        let now = |member| {
+            let own = self.module.member_slot(whole, member)?;
+            Some(*self.members.get(&(whole.variable, member)).unwrap_or(&own))
+        };
+        (0..).map_while(now).collect()
     }
 
     /// For each block behind a pointer, its place in the copied array, if any, and its vertex.
@@ -223,12 +222,23 @@ impl Redirect<'_, '_, '_> {
         inst: Instruction,
         whole: Slot,
         vertex: Option<Id>,
+        members: usize,
     ) -> Result<Vec<(Option<u32>, Option<Id>)>> {
-        let (Some(count), None) = (whole.vertices, vertex) else { return Ok(vec![(None, vertex)]) };
-        let count = self.module.integer(count).filter(|count| (1..=VERTICES).contains(count));
-        let why = "it copies an array of blocks whose length is not fixed, or over 256";
-        let count = count.ok_or_else(|| self.module.unsupported(inst, why))? as u32;
-        Ok((0..count).map(|index| (Some(index), Some(self.editor.int(index as i32)))).collect())
+        let module = self.module;
+        let array = whole.vertices.filter(|_| vertex.is_none());
+        let count = array.map_or(Some(1), |count| u32::try_from(module.integer(count)?).ok());
+        let why = "it copies an array of blocks whose length is not fixed";
+        let count =
+            count.filter(|&count| count != 0).ok_or_else(|| module.unsupported(inst, why))?;
+        self.copied = self.copied.saturating_add(members.max(1).saturating_mul(count as usize));
+        if self.copied > limits::INTERFACE_PARTS + module.words().len() {
+            let what = "members of inputs and outputs in copies of whole blocks";
+            return Err(Error::limit(what, limits::INTERFACE_PARTS).at(module.site(inst)));
+        }
+        Ok(match array {
+            None => vec![(None, vertex)],
+            Some(_) => (0..count).map(|at| (Some(at), Some(self.editor.int(at as i32)))).collect(),
+        })
     }
 }
 
