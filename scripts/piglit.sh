@@ -1,85 +1,127 @@
 #!/usr/bin/env bash
-# Runs piglit's GL tests through Zink, on bare lavapipe and then through vkmend on lavapipe made
-# weak. Fails if a test that passes on the bare driver is lost.
+# Runs piglit's GL tests through Zink on a weak driver: once with what it lacks given back, as the
+# reference, and once through vkmend. Fails if a test that passes on the reference is lost.
 #
-# Usage: scripts/piglit.sh [--unmended] [1d|gather]...      default: both sets
+# Usage: scripts/piglit.sh [--unmended] [--only REGEX] [SET[:DRIVER]]...      default: every set
 #
-#   --unmended   leave vkmend out, to see what the weak driver loses alone
+#   --unmended     leave vkmend out, to see what the weak driver loses alone
+#   --only REGEX   run only those of a set's tests whose names match
 #
-# Results, vkmend's log and the modules that it changed go in target/piglit/SET.
+# Results, vkmend's log and the modules that it changed go in target/piglit/SET/DRIVER.
 set -euo pipefail
-# shellcheck source=scripts/setup.sh
-source "$(dirname "$0")/setup.sh"
+# shellcheck source=scripts/zink.sh
+source "$(dirname "$0")/zink.sh"
 
-declare -A pattern=(
-    [1d]='1d'
-    [gather]='gpu_shader5@texturegatheroffsets?@(?!.*-const$)'
+# What vkmend offers to Zink on a phone.
+desktop=shaderClipDistance+shaderCullDistance+depthClamp+VK_EXT_depth_clip_enable+fillModeNonSolid
+desktop+=+multiViewport+scaled-vertex-formats+VK_EXT_vertex_attribute_divisor+multiDrawIndirect
+desktop+=+dualSrcBlend+logicOp+textureCompressionBC+shaderImageGatherExtended
+desktop+=+A2R10G10B10_SNORM_PACK32:VERTEX_BUFFER+B10G11R11_UFLOAT_PACK32:VERTEX_BUFFER
+
+# A row is a set. Its drivers are options of the weak layer, with / between them. Its reference is
+# each of those with these features given back, or `bare` for lavapipe itself. Its tests are a
+# regular expression over the `opengl` and `shader` profiles, or `sample=N` for a fixed sample.
+table=$(
+    cat <<END
+1d          no-1d                bare       1d
+gather      no-gather-extended   bare       gpu_shader5@texturegatheroffsets?@(?!.*-const$)
+sample      mali-g52/mali-g720   $desktop   sample=1000
+END
 )
-declare -A weakness=([1d]=no-1d [gather]=no-gather-extended)
 
-# run SET FOLDER: leaves piglit's results in FOLDER, and "NAME<tab>RESULT" lines in FOLDER.tsv.
+# Prints a regular expression for N tests, chosen by the hashes of their names.
+sample() {
+    local profile
+    for profile in opengl shader; do
+        piglit print-cmd --format '{name}' "$profile"
+    done | python3 -c '
+import hashlib, re, sys
+names = sorted(set(sys.stdin.read().splitlines()), key=lambda it: hashlib.sha256(it.encode()).digest())
+print("^(?:" + "|".join(re.escape(name) for name in names[: int(sys.argv[1])]) + ")$")' "$1"
+}
+
+# run TESTS FOLDER: leaves piglit's results in FOLDER, and "NAME<tab>RESULT" lines in FOLDER.tsv.
 run() {
     piglit run --overwrite --all-concurrent --timeout 600 --log-level dummy \
-        --platform surfaceless_egl --include-tests "${pattern[$1]}" opengl shader "$2" >/dev/null
+        --platform surfaceless_egl --include-tests "^(?=.*(?:$only))(?=.*(?:$1))" opengl shader "$2" >/dev/null
     piglit summary formatted --format $'{name}\t{result}' "$2" | sort >"$2.partial"
     mv "$2.partial" "$2.tsv"
 }
 
 passing() { sed -n 's/\tpass$//p' "$1.tsv"; }
 
+# Counts each thing that the weak driver refused in a run, passing tests included.
+refusals() {
+    bzcat "$1/results.json.bz2" | { grep -o 'weak driver: refused [^\\"]*' || true; } | sort | uniq -c
+}
+
+# compare SET DRIVER GIVEN TESTS
 compare() {
-    local set=$1 out=$target_dir/piglit/$1 versions bare lost
-    # The bare results hold until piglit, Zink, lavapipe or the set changes.
-    versions=$(dpkg-query -W piglit libgl1-mesa-dri && ls "$VKMEND_TOOLS/conda-meta")
-    bare=$cache/piglit/$set-$(cksum <<<"$versions ${pattern[$set]}" | cut -d ' ' -f 1)
+    local set=$1 driver=$2 given=$3 tests=$4 out=$target_dir/piglit/$1/$2 versions reference lost
+    # GL asks buffers for their sizes, which wider ranges would change.
+    local weak=$driver,exact-ranges strong=$driver,exact-ranges,give=$given
+    [[ $given != bare ]] || strong=
+    # The reference holds until piglit, Zink, lavapipe, the weak layer or the set changes.
+    versions=$(dpkg-query -W piglit libgl1-mesa-dri && ls "$VKMEND_TOOLS/conda-meta" &&
+        find "$root/tests/weak" -type f -print0 | sort -z | xargs -0 cat | cksum)
+    reference=$cache/piglit/$set-$(cksum <<<"$versions $strong $only $tests" | cut -d ' ' -f 1)
+    [[ $tests != sample=* ]] || tests=$(sample "${tests#sample=}")
     rm -rf "$out"
     mkdir -p "$out" "$cache/piglit"
-    if [[ ! -e $bare.tsv ]]; then
-        echo "$set: running on the bare driver"
-        run "$set" "$bare"
+    if [[ ! -e $reference.tsv ]]; then
+        echo "$set on $driver: running the reference"
+        VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$strong run "$tests" "$reference"
     fi
-    [[ -n $(passing "$bare") ]] || die "nothing passes on the bare driver: see $bare, then delete $bare.tsv"
+    [[ -n $(passing "$reference") ]] ||
+        die "nothing passes on the reference: see $reference, then delete $reference.tsv"
 
-    echo "$set: running on $layers with ${weakness[$set]}"
-    VK_INSTANCE_LAYERS=$layers VKMEND_WEAK=${weakness[$set]} \
+    echo "$set on $driver: running with $layers"
+    VK_INSTANCE_LAYERS=$layers VKMEND_WEAK=$weak VK_MEND_COMPAT_LOG=info \
         VK_MEND_COMPAT_LOG_FILE=$out/vkmend.log VK_MEND_COMPAT_DUMP_DIR=$out/dumps \
-        run "$set" "$out/results"
+        run "$tests" "$out/results"
 
-    lost=$(comm -23 <(passing "$bare") <(passing "$out/results"))
-    printf '%s: %d tests, %d pass on the bare driver, %d of those are lost\n' "$set" \
-        "$(wc -l <"$bare.tsv")" "$(passing "$bare" | wc -l)" "$(grep -c . <<<"$lost")"
+    lost=$(comm -23 <(passing "$reference") <(passing "$out/results"))
+    printf '%s on %s: %d tests, %d pass on the reference, %d of those are lost\n' "$set" "$driver" \
+        "$(wc -l <"$reference.tsv")" "$(passing "$reference" | wc -l)" "$(grep -c . <<<"$lost")"
+    refusals "$out/results"
     if [[ -n $lost ]]; then
-        join -t $'\t' <(echo "$lost") "$out/results.tsv"
+        join -a 1 -t $'\t' <(echo "$lost") "$out/results.tsv"
         echo "For their output: piglit summary html $out/html $out/results"
         status=1
-    elif [[ -z $(ls -A "$out/dumps" 2>/dev/null) ]]; then
-        die "vkmend changed no module, so the layers did not load and the run proves nothing"
+    elif [[ $layers == *compat* && ! -s $out/vkmend.log ]]; then
+        die "vkmend wrote no log, so the layers did not load and the run proves nothing"
     fi
 }
 
-layers=VK_LAYER_MEND_compat:VK_LAYER_MEND_weak
-sets=()
-for argument in "$@"; do
-    case $argument in
+usage="usage: scripts/piglit.sh [--unmended] [--only REGEX] [SET[:DRIVER]]..."
+layers=VK_LAYER_MEND_compat:VK_LAYER_MEND_weak only=''
+mapfile -t names < <(cut -d ' ' -f 1 <<<"$table")
+chosen=()
+while (($#)); do
+    case $1 in
         --unmended) layers=VK_LAYER_MEND_weak ;;
-        1d | gather) sets+=("$argument") ;;
-        *) die "usage: scripts/piglit.sh [--unmended] [1d|gather]..." ;;
+        --only) only=${2?$usage} && shift ;;
+        *)
+            [[ " ${names[*]} " == *" ${1%%:*} "* ]] || die "$usage"$'\n'"the sets are: ${names[*]}"
+            chosen+=("$1")
+            ;;
     esac
+    shift
 done
-((${#sets[@]})) || sets=(1d gather)
+((${#chosen[@]})) || chosen=("${names[@]}")
 
 setup piglit
-cargo build --manifest-path "$root/Cargo.toml" -p vkmend-layer -p vkmend-weak
-use_lavapipe debug
-export LIBGL_ALWAYS_SOFTWARE=1 GALLIUM_DRIVER=zink MESA_LOADER_DRIVER_OVERRIDE=zink
-export MESA_SHADER_CACHE_DISABLE=true LC_ALL=C
-# Otherwise piglit skips tests by what wflinfo says, and all of them where that is missing.
-export PIGLIT_NO_FAST_SKIP=1 PYTHONWARNINGS=ignore
-# The weak driver makes Zink crash often when vkmend is left out.
-ulimit -c 0
+use_zink
+# Otherwise piglit skips tests by what wflinfo says, which a refused call can cut short.
+export PIGLIT_NO_FAST_SKIP=1 PYTHONWARNINGS=ignore LC_ALL=C
 
 status=0
-for set in "${sets[@]}"; do
-    compare "$set"
+for choice in "${chosen[@]}"; do
+    read -r set drivers given tests < <(grep "^${choice%%:*} " <<<"$table")
+    [[ $choice != *:* ]] || drivers=${choice#*:}
+    IFS=/ read -ra each <<<"$drivers"
+    for driver in "${each[@]}"; do
+        compare "$set" "$driver" "$given" "$tests"
+    done
 done
 exit $status

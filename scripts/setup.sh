@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the other scripts need and the machine lacks.
 #
-#   scripts/setup.sh [demo|test|piglit]...     (default: test)
+#   scripts/setup.sh [demo|test|zink|piglit]...     (default: test)
 #
 # System packages come from Debian. The Vulkan tools come from conda-forge, because Debian 12's
 # predate tile images; they go in $VKMEND_TOOLS. Source this file to use its functions.
@@ -134,9 +134,11 @@ setup() {
         case $group in
             demo) ;;
             # The old loader and lavapipe, SwiftShader, and vkcube with a screen for it.
-            test) need_debian libvulkan1 mesa-vulkan-drivers chromium-common vulkan-tools xvfb xauth ;;
-            piglit) need_debian piglit libgl1-mesa-dri libegl1 libegl-mesa0 libgl1 libgles2 ;;
-            *) die "no group '$group': the groups are demo, test and piglit" ;;
+            test) need_debian libvulkan1 mesa-vulkan-drivers chromium-common vulkan-tools xvfb xauth ;&
+            # Zink, and wflinfo to ask it for its version. The tests need these too.
+            zink) need_debian libgl1-mesa-dri libegl1 libegl-mesa0 libgl1 libgles2 waffle-utils ;;
+            piglit) need_debian piglit ;;
+            *) die "no group '$group': the groups are demo, test, zink and piglit" ;;
         esac
     done
     need_vulkan

@@ -10,6 +10,7 @@ use ash::vk;
 use vkmend_weak::Config;
 
 use crate::paths::{self, installed};
+use crate::process::ran;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Driver {
@@ -181,6 +182,34 @@ impl Setup {
             .env("VK_LAYER_PATH", paths::layers())
             .env("LD_LIBRARY_PATH", self.loader.library().parent().unwrap());
         command
+    }
+
+    /// A GL program on Debian's Zink, with this setup's driver, weak layer, vkmend and settings.
+    /// Validation is left out: Zink does not pass it.
+    pub fn zink(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = self.command(program);
+        let layers =
+            [(self.mend, "VK_LAYER_MEND_compat"), (self.weak.is_some(), "VK_LAYER_MEND_weak")];
+        let layers: Vec<_> =
+            layers.into_iter().filter_map(|(on, name)| on.then_some(name)).collect();
+        for (name, value) in &self.settings {
+            command.env(format!("VK_MEND_COMPAT_{}", name.to_uppercase()), value);
+        }
+        command
+            .env("VK_INSTANCE_LAYERS", layers.join(":"))
+            .env(vkmend_weak::VARIABLE, self.weak.clone().unwrap_or_default().to_string())
+            .envs([("GALLIUM_DRIVER", "zink"), ("MESA_LOADER_DRIVER_OVERRIDE", "zink")])
+            .envs([("LIBGL_ALWAYS_SOFTWARE", "1"), ("MESA_SHADER_CACHE_DISABLE", "true")]);
+        command
+    }
+
+    /// The version of GL that [`Self::zink`] reports, such as "3.1".
+    #[track_caller]
+    pub fn gl_version(&self) -> String {
+        let ran = ran(self.zink("wflinfo").args(["--platform", "surfaceless_egl", "--api", "gl"]));
+        ran.exits(0).prints("renderer string: zink");
+        let version = ran.stdout.split("OpenGL version string: ").nth(1).expect("a version");
+        version.split(' ').next().unwrap().into()
     }
 }
 

@@ -74,3 +74,16 @@ fn what_is_given_back_comes_with_its_limits_formats_and_extension() {
         [true, false]
     );
 }
+
+#[test]
+fn zink_stops_where_the_phones_stop_it() {
+    let expected = [
+        ("mali-g52", "3.1"),
+        ("mali-g78", "3.1"),
+        ("mali-g720", "3.1"),
+        ("mali-g715", "3.2"),
+        ("adreno-740", "3.2"),
+        ("adreno-740,give=scaled-vertex-formats", "4.6"),
+    ];
+    assert_eq!(expected.map(|(config, _)| weakened(config).gl_version()), expected.map(|it| it.1));
+}
