@@ -1,7 +1,7 @@
 //! Packs rspirv's grammar into the tables of `src/module/grammar.rs`.
 //!
-//! rspirv's own table is full of pointers: with their relocations it would add over 200 KB to the
-//! layer, to be fixed up on every load. These tables hold none, and need no setting up.
+//! rspirv's own table is searched row by row, and is full of pointers to be fixed up on every load
+//! of the layer. These are indexed by opcode, hold no pointers, and need no setting up.
 
 use std::path::Path;
 use std::{env, fs};
@@ -15,7 +15,6 @@ fn main() {
     let mut rows = [Vec::new(), Vec::new()];
     let mut shapes = vec!["UNKNOWN".to_owned()];
     let (mut operands, mut operand_spans) = (Vec::new(), vec![(0, 0)]);
-    let (mut names, mut name_starts) = (String::new(), vec![0, 0]);
     for inst in INSTRUCTION_TABLE.iter() {
         let op = inst.opcode;
         let (rows, at) = match (op as usize).checked_sub(EXTENSIONS) {
@@ -31,32 +30,17 @@ fn main() {
         let annotation = op.is_annotation();
         shapes.push(format!("Shape::new(Op::{op:?}, {result}, {min_words}, {annotation})"));
 
-        let own: Vec<_> = (inst.operands.iter())
-            .map(|operand| {
-                let repeats = operand.quantifier == OperandQuantifier::ZeroOrMore;
-                format!("Operand {{ kind: OperandKind::{:?}, repeats: {repeats} }}", operand.kind)
-            })
-            .collect();
-        // Most instructions have the same operands as another.
-        let shared = (0..operands.len()).find(|&start| operands[start..].starts_with(&own));
-        let start = shared.unwrap_or(operands.len());
-        operand_spans.push((start, start + own.len()));
-        if shared.is_none() {
-            operands.extend(own);
-        }
-
-        // These vendors' instructions are nearly all OpenCL's, and are most of the text.
-        let name = format!("{op:?}");
-        if !name.ends_with("INTEL") && !name.ends_with("ALTERA") {
-            names += &name;
-        }
-        name_starts.push(names.len());
+        operand_spans.push((operands.len(), operands.len() + inst.operands.len()));
+        operands.extend(inst.operands.iter().map(|operand| {
+            let repeats = operand.quantifier == OperandQuantifier::ZeroOrMore;
+            format!("Operand {{ kind: OperandKind::{:?}, repeats: {repeats} }}", operand.kind)
+        }));
     }
     let [core_rows, extension_rows] = rows;
     let grammar = format!(
         "Grammar {{ core_rows: &{core_rows:?}, extensions: {EXTENSIONS}, \
          extension_rows: &{extension_rows:?}, shapes: &[{}], operands: &[{}], \
-         operand_spans: &{operand_spans:?}, names: {names:?}, name_starts: &{name_starts:?} }}",
+         operand_spans: &{operand_spans:?} }}",
         shapes.join(",\n"),
         operands.join(",\n"),
     );

@@ -59,14 +59,11 @@ build() {
         target=$(rust_target "$abi")
         linker=$tools/${target/armv7/armv7a}$api-clang
         [[ -x $linker ]] || fail "the NDK has no $linker"
-        # The threshold is what an outlined function costs in unwind tables, which LLVM leaves out.
         cargo rustc --manifest-path "$root/Cargo.toml" --target-dir "$built" --locked \
-            --profile android --package vkmend-layer --target "$target" -- -C "linker=$linker" \
-            -C "link-arg=-Wl,-z,max-page-size=16384,--no-undefined,-soname,$library" \
-            -C link-arg=-Wl,--icf=all,--pack-dyn-relocs=android,-O2 \
-            -C "llvm-args=-outliner-benefit-threshold=28 -machine-outliner-reruns=2"
+            --release --package vkmend-layer --target "$target" -- -C "linker=$linker" -C strip=symbols \
+            -C "link-arg=-Wl,-z,max-page-size=16384,--no-undefined,-soname,$library"
         mkdir -p -- "$jnilibs/$abi"
-        cp -- "$built/$target/android/$library" "$jnilibs/$abi/"
+        cp -- "$built/$target/release/$library" "$jnilibs/$abi/"
         echo "$jnilibs/$abi/$library"
     done
 }

@@ -4,7 +4,6 @@
 # Usage: scripts/bench.sh [PART...]      default: all
 #
 #   layer     the layer beside the bare driver
-#   small     part of that again, built for size as it is for Android
 #   rewrite   the library beside rspirv and SPIRV-Tools
 #   size      the stripped arm64 library
 #
@@ -13,9 +12,9 @@ set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-(($#)) || set -- layer small rewrite size
+(($#)) || set -- layer rewrite size
 for part in "$@"; do
-    [[ $part =~ ^(layer|small|rewrite|size)$ ]] || die "usage: scripts/bench.sh [layer|small|rewrite|size]..."
+    [[ $part =~ ^(layer|rewrite|size)$ ]] || die "usage: scripts/bench.sh [layer|rewrite|size]..."
 done
 setup test
 cd "$root"
@@ -29,10 +28,6 @@ bench() {
 for part in "$@"; do
     printf '\n## %s\n\n' "$part"
     case $part in
-        small)
-            cargo build --quiet --profile android --package vkmend-layer
-            VKMEND_LAYER=$target_dir/android/libVkLayer_mend.so bench layer recording frame modules
-            ;;
         size) .ci/android/check.sh | grep 'stripped size' ;;
         *) bench "$part" ;;
     esac

@@ -120,12 +120,13 @@ need_vulkan() {
         shellcheck=0.11.0
 }
 
-# Puts first on PATH a Rust with the standard libraries of the other targets. It is the last for which
-# conda-forge has all three.
+# Later cargo commands use a Rust that has the standard libraries of the other targets, the last for
+# which conda-forge has all three. They build in a folder of their own, without debug information.
 use_cross_rust() {
     need_conda "$cache/cross" rust{,-src}=1.89.0 \
         rust-std-{aarch64-linux-android,x86_64-linux-android,aarch64-unknown-linux-gnu}=1.89.0
-    export PATH=$cache/cross/bin:$PATH
+    export PATH=$cache/cross/bin:$PATH CARGO_TARGET_DIR=$target_dir/cross
+    export CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
 }
 
 setup() {

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use rspirv::spirv::Op;
+
 use crate::Pass;
-use crate::module::{Id, Instruction, opcode_name};
+use crate::module::{Id, Instruction};
 
 /// The result of reading or rewriting a module.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -64,8 +66,8 @@ impl fmt::Display for Site {
         if let Some(id) = self.result {
             write!(f, "%{id} = ")?;
         }
-        match opcode_name(self.opcode) {
-            Some(name) => write!(f, "Op{name}")?,
+        match Op::from_u32(self.opcode.into()) {
+            Some(op) => write!(f, "Op{op:?}")?,
             None => write!(f, "opcode {}", self.opcode)?,
         }
         write!(f, " at word {}", self.offset)?;

@@ -7,14 +7,11 @@ set -euo pipefail
 source "$(dirname "$0")/../../scripts/setup.sh"
 cd "$root"
 
-# The last Rust for which conda-forge has Android's standard library.
-toolchain=$cache/android
-need_conda "$toolchain" rust=1.93.1 rust-src=1.93.1 rust-std-aarch64-linux-android=1.93.1
 command -v readelf >/dev/null || need_debian binutils
-export PATH=$toolchain/bin:$PATH CARGO_TARGET_DIR=$target_dir/android-check
+use_cross_rust
 target=aarch64-linux-android
 
-lint=(--locked --package vkmend-layer --package vkmend-policy)
+lint=(--locked --package vkmend-layer)
 cargo clippy "${lint[@]}" --target "$target" -- -D warnings
 
 ndk=$CARGO_TARGET_DIR/ndk
@@ -34,7 +31,7 @@ ar rcS "$host/lib/libunwind.a" "$host/lib/unwind.o"
 
 # On 32-bit Arm, handles are wider than pointers and floats need assembly. Its standard library comes
 # only as source, so it gets a quick unoptimized build, linked against empty libraries.
-arm=(--target armv7-linux-androideabi -Zbuild-std=std --config profile.dev.debug=false)
+arm=(--target armv7-linux-androideabi -Zbuild-std=std)
 mkdir -p "$ndk/empty/bin" "$ndk/empty/lib"
 ln -sf "$root/.ci/android/clang.sh" "$ndk/empty/bin/clang"
 for name in c m dl log unwind; do ar rc "$ndk/empty/lib/lib$name.a"; done
@@ -58,6 +55,7 @@ expect exports "$(readelf -W --dyn-syms "$library" | awk '$1 ~ /[0-9]:/ && $7 !=
 expect "needed libraries" "$(readelf -d "$library" | awk -F '[][]' '/NEEDED/ && !/libm.so/ { print $2 }' | words)" \
     libc.so libdl.so liblog.so
 expect "segment alignment" "$(readelf -Wl "$library" | awk '$1 == "LOAD" { print $NF }' | words)" 0x4000
+expect flags "$(readelf -d "$library" | grep -o NODELETE)" NODELETE
 size=$(stat -c %s "$library")
 echo "stripped size: $size bytes"
-((size < 1000000)) || die "the arm64 library should be under 1 MB"
+((size < 4000000)) || die "the arm64 library has grown past 4 MB: find out why"

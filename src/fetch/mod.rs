@@ -15,6 +15,7 @@ mod relevance;
 mod tile_edits;
 mod tiles;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op};
@@ -178,14 +179,9 @@ fn blame(error: crate::Error, words: &[u32], inout: bool) -> crate::Error {
 }
 
 fn usage_of(module: &Module, entry: EntryPoint, inout: bool) -> Result<Usage> {
-    let mut reads: Vec<Read> = Vec::new();
+    let mut reads = BTreeMap::new();
     let mut add = |attachment, components, coherent| {
-        let at =
-            reads.binary_search_by_key(&attachment, |read| read.attachment).unwrap_or_else(|at| {
-                reads.insert(at, Read { attachment, components: 0, coherent });
-                at
-            });
-        let read = &mut reads[at];
+        let read = reads.entry(attachment).or_insert(Read { attachment, components: 0, coherent });
         read.components |= components;
         read.coherent |= coherent;
     };
@@ -226,7 +222,7 @@ fn usage_of(module: &Module, entry: EntryPoint, inout: bool) -> Result<Usage> {
         }
     }
     Ok(Usage {
-        reads,
+        reads: reads.into_values().collect(),
         written: outputs::locations(written),
         early_fragment_tests: module.has_mode(entry, ExecutionMode::EarlyFragmentTests),
     })

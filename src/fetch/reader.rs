@@ -102,12 +102,9 @@ impl<'i> Reader<'i> {
     /// Lists the variables in their entry points, and returns the inputs that were declared.
     pub fn finish(self, editor: &mut Editor) -> Result<Vec<Input>> {
         editor.list_where_used(StorageClass::UniformConstant, self.users)?;
-        let mut inputs: Vec<Input> = Vec::new();
-        for input in self.declared.iter().map(|known| known.input) {
-            if let Err(at) = inputs.binary_search_by_key(&input.attachment, |it| it.attachment) {
-                inputs.insert(at, input);
-            }
-        }
+        let mut inputs: Vec<Input> = self.declared.iter().map(|known| known.input).collect();
+        inputs.sort_unstable_by_key(|input| input.attachment);
+        inputs.dedup();
         Ok(inputs)
     }
 }

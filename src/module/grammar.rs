@@ -40,9 +40,6 @@ pub(super) struct Grammar {
     shapes: &'static [Shape],
     operands: &'static [Operand],
     operand_spans: &'static [(u16, u16)],
-    /// The rows' names, end to end.
-    names: &'static str,
-    name_starts: &'static [u16],
 }
 
 pub(super) static GRAMMAR: Grammar = include!(concat!(env!("OUT_DIR"), "/grammar.rs"));
@@ -84,12 +81,6 @@ impl Grammar {
         let (start, end) = self.operand_spans[self.row(opcode)];
         &self.operands[start.into()..end.into()]
     }
-}
-
-/// The name of an opcode, without its `Op`. Unknown ones, Intel's and Altera's have none.
-pub(crate) fn opcode_name(opcode: u16) -> Option<&'static str> {
-    let starts = &GRAMMAR.name_starts[GRAMMAR.row(opcode)..];
-    Some(&GRAMMAR.names[starts[0].into()..starts[1].into()]).filter(|name| !name.is_empty())
 }
 
 impl Instruction<'_> {
@@ -170,13 +161,10 @@ mod tests {
         for inst in rspirv::grammar::INSTRUCTION_TABLE.iter() {
             let opcode = inst.opcode as u16;
             assert_eq!(GRAMMAR.shape(opcode).op, inst.opcode);
-            let name = format!("{:?}", inst.opcode);
-            let named = !name.ends_with("INTEL") && !name.ends_with("ALTERA");
-            assert_eq!(opcode_name(opcode), named.then_some(&*name));
             let kinds = GRAMMAR.operands(opcode).iter().map(|operand| operand.kind);
             assert!(kinds.eq(inst.operands.iter().map(|operand| operand.kind)));
         }
-        assert_eq!(opcode_name(u16::MAX), None);
+        assert_eq!(GRAMMAR.shape(u16::MAX).min_words, 0);
     }
 
     fn ids(op: Op, operands: &[u32]) -> Vec<u32> {

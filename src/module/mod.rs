@@ -21,7 +21,6 @@ pub use self::calls::Function;
 pub(crate) use self::decorations::QUALITIES;
 pub use self::decorations::{BuiltInInput, Decorated};
 pub(crate) use self::fold::fold;
-pub(crate) use self::grammar::opcode_name;
 pub use self::id_map::IdMap;
 pub use self::instruction::{Instruction, Instructions, capabilities, declarations, instructions};
 pub use self::interface::{Located, Locations, Slot};

@@ -106,10 +106,7 @@ fn build_fills_jni_libs_with_the_newest_ndk() {
     {
         assert_eq!(desk.read(&format!("my app/jniLibs/{abi}/libVkLayer_mend.so")).trim(), target);
         assert!(call.contains(&format!("27.2/toolchains/llvm/prebuilt/host/bin/{linker}-clang")));
-        assert!(
-            call.contains("--profile android") && call.contains("max-page-size=16384"),
-            "{call}"
-        );
+        assert!(call.contains("--release") && call.contains("max-page-size=16384"), "{call}");
     }
 }
 

@@ -39,8 +39,8 @@ run-as:*) cd "$app/$1" && "${@:2}" ;;
 rustc:*) [[ $4 == "${MISSING_TARGET-}" ]] && echo /absent || echo / ;;
 cargo:rustc)
     while [[ $1 != --target ]]; do shift; done
-    mkdir -p "$CARGO_TARGET_DIR/$2/android"
-    echo "$2" >"$CARGO_TARGET_DIR/$2/android/libVkLayer_mend.so"
+    mkdir -p "$CARGO_TARGET_DIR/$2/release"
+    echo "$2" >"$CARGO_TARGET_DIR/$2/release/libVkLayer_mend.so"
     ;;
 *) echo "the stand-in does not know: $name $*" >&2 && exit 99 ;;
 esac

@@ -1,18 +1,22 @@
 //! Android's Vulkan loader, played on Linux: it opens the layer and lavapipe itself, and joins them.
 //!
 //! It differs from Linux's loader as Android's does. It reads no manifest and negotiates no version,
-//! asks about a null physical device, unloads the layer after discovery, and passes an instance link
+//! asks about a null physical device, closes the layer after discovery, and passes an instance link
 //! of two fields. That link lies against an unreadable page here, so a read of a third one crashes.
+//! It has trampolines only for core and swapchain commands: `vkGetInstanceProcAddr` asks the layer
+//! for the rest.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::{transmute, transmute_copy};
 use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 use std::{fs, slice};
 
 use ash::vk::{self, Handle};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use parking_lot::{Mutex, MutexGuard};
+use tempfile::TempDir;
 use vkmend_tests::*;
 
 type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
@@ -35,12 +39,69 @@ struct Link {
     device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
 }
 
-static LAYER: OnceLock<Library> = OnceLock::new();
-static DRIVER: OnceLock<vk::PFN_vkGetInstanceProcAddr> = OnceLock::new();
-/// This loader makes one instance and one device in its life.
-static INSTANCE: OnceLock<vk::Instance> = OnceLock::new();
-/// Their addresses are the dispatch words of the instance's objects and the device's.
-static KEYS: [u64; 2] = [0, 0];
+static LAYER: Mutex<Option<Library>> = Mutex::new(None);
+/// This loader has one instance at a time.
+static INSTANCE: Mutex<vk::Instance> = Mutex::new(vk::Instance::null());
+static DRIVER: LazyLock<vk::PFN_vkGetInstanceProcAddr> = LazyLock::new(|| {
+    let lavapipe = Box::leak(Box::new(open(&Driver::Lavapipe.library(), 0).unwrap()));
+    // SAFETY: the driver's exports have these types.
+    unsafe {
+        type Negotiate = unsafe extern "system" fn(*mut u32) -> vk::Result;
+        let negotiate: Negotiate = export(lavapipe, "vk_icdNegotiateLoaderICDInterfaceVersion");
+        negotiate(&mut 5).result().unwrap();
+        export(lavapipe, "vk_icdGetInstanceProcAddr")
+    }
+});
+
+/// Where an application takes its device's commands from.
+#[derive(Clone, Copy)]
+pub enum Lookup {
+    Device,
+    /// As volk does, until it is given a device.
+    Instance,
+}
+
+/// One test's turn with the loader, and a copy of the layer that no other test has loaded.
+pub struct Android {
+    path: PathBuf,
+    _folder: TempDir,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Android {
+    pub fn start() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let folder = tempfile::tempdir_in(paths::scratch("android")).unwrap();
+        let path = folder.path().join("libVkLayer_mend.so");
+        fs::copy(paths::mend_library(), &path).unwrap();
+        Self { path, _folder: folder, _turn: TURN.lock() }
+    }
+
+    /// The layer's instance and device extensions, found as Android finds them.
+    pub fn discover(&self) -> [Vec<String>; 2] {
+        discover(&self.path)
+    }
+
+    /// Opens the layer, and gives the application's way in.
+    pub fn open(&self, lookup: Lookup) -> ash::Entry {
+        *LAYER.lock() = Some(open(&self.path, 0).unwrap());
+        let get_instance_proc_addr = match lookup {
+            Lookup::Device => top::instance_proc_addr,
+            Lookup::Instance => volk::instance_proc_addr,
+        };
+        // SAFETY: both functions answer as a loader does.
+        unsafe { ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }) }
+    }
+
+    /// What Android does once the last instance is destroyed.
+    pub fn close(&self) {
+        LAYER.lock().take().unwrap().close().unwrap();
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        open(&self.path, libc::RTLD_NOLOAD).is_some()
+    }
+}
 
 fn open(path: &Path, flags: i32) -> Option<Library> {
     // SAFETY: the layer and the driver are made to be opened.
@@ -61,7 +122,6 @@ fn list<T: Default + Clone>(enumerate: impl Fn(&mut u32, *mut T) -> vk::Result) 
     items
 }
 
-/// The layer's instance and device extensions, found as Android finds them.
 fn discover(path: &Path) -> [Vec<String>; 2] {
     let library = open(path, 0).unwrap();
     let nothing = vk::PhysicalDevice::null();
@@ -90,7 +150,6 @@ fn discover(path: &Path) -> [Vec<String>; 2] {
         ]
     };
     library.close().unwrap();
-    assert!(open(path, libc::RTLD_NOLOAD).is_none(), "the layer stays loaded after discovery");
     let name = |it: &vk::ExtensionProperties| {
         it.extension_name_as_c_str().unwrap().to_string_lossy().into()
     };
@@ -99,16 +158,21 @@ fn discover(path: &Path) -> [Vec<String>; 2] {
 
 /// The driver's command of that name.
 unsafe fn driver<F>(name: &CStr) -> F {
-    let instance = INSTANCE.get().copied().unwrap_or_default();
+    let instance = *INSTANCE.lock();
     // SAFETY: the caller names the command's type, which is a function pointer.
-    unsafe { transmute_copy(&DRIVER.get().unwrap()(instance, name.as_ptr()).unwrap()) }
+    unsafe { transmute_copy(&DRIVER(instance, name.as_ptr()).unwrap()) }
+}
+
+unsafe fn layer_export<F: Copy>(name: &str) -> F {
+    // SAFETY: the caller names the symbol's type.
+    unsafe { export(LAYER.lock().as_ref().unwrap(), name) }
 }
 
 /// The layer's `vkGetInstanceProcAddr`, by its export.
 unsafe fn layer(instance: vk::Instance, name: &CStr) -> vk::PFN_vkVoidFunction {
     // SAFETY: the export has its specified type.
     unsafe {
-        let lookup: vk::PFN_vkGetInstanceProcAddr = export(LAYER.get()?, "vkGetInstanceProcAddr");
+        let lookup: vk::PFN_vkGetInstanceProcAddr = layer_export("vkGetInstanceProcAddr");
         lookup(instance, name.as_ptr())
     }
 }
@@ -127,12 +191,13 @@ unsafe extern "system" fn adopt(parent: *const usize, object: *mut usize) -> vk:
 }
 
 /// What stands between the layer and the driver: it gives each new object its dispatch word.
-mod bottom {
+pub mod bottom {
     use super::*;
 
-    unsafe fn mark(key: usize, object: impl Handle) {
+    /// The dispatch word of an instance's objects, or a device's, is the address of that parent.
+    unsafe fn mark(parent: impl Handle, object: impl Handle) {
         // SAFETY: a dispatchable object starts with a word that is the loader's.
-        unsafe { *(object.as_raw() as *mut *const u64) = &KEYS[key] };
+        unsafe { *(object.as_raw() as *mut u64) = parent.as_raw() };
     }
 
     fn own(name: &CStr) -> vk::PFN_vkVoidFunction {
@@ -156,7 +221,7 @@ mod bottom {
         name: *const c_char,
     ) -> vk::PFN_vkVoidFunction {
         // SAFETY: the caller's arguments, passed on.
-        unsafe { own(CStr::from_ptr(name)).or_else(|| DRIVER.get()?(instance, name)) }
+        unsafe { own(CStr::from_ptr(name)).or_else(|| DRIVER(instance, name)) }
     }
 
     pub unsafe extern "system" fn device_proc_addr(
@@ -178,10 +243,11 @@ mod bottom {
         // SAFETY: the caller's arguments, less the layer, which is the loader's affair.
         unsafe {
             let info = (*info).enabled_layer_names(&[]);
+            *INSTANCE.lock() = vk::Instance::null();
             let create: vk::PFN_vkCreateInstance = driver(c"vkCreateInstance");
             create(&info, allocator, instance).result().unwrap();
-            INSTANCE.set(*instance).unwrap();
-            mark(0, *instance);
+            *INSTANCE.lock() = *instance;
+            mark(*instance, *instance);
         }
         vk::Result::SUCCESS
     }
@@ -195,7 +261,7 @@ mod bottom {
         unsafe {
             let next: vk::PFN_vkEnumeratePhysicalDevices = driver(c"vkEnumeratePhysicalDevices");
             let result = next(instance, count, devices);
-            devices.as_ref().inspect(|&&device| mark(0, device));
+            devices.as_ref().inspect(|&&device| mark(instance, device));
             result
         }
     }
@@ -210,7 +276,7 @@ mod bottom {
         unsafe {
             let create: vk::PFN_vkCreateDevice = driver(c"vkCreateDevice");
             create(physical, info, allocator, device).result().unwrap();
-            mark(1, *device);
+            mark(*device, *device);
         }
         vk::Result::SUCCESS
     }
@@ -219,7 +285,7 @@ mod bottom {
         // SAFETY: the caller's arguments, passed on.
         unsafe {
             driver::<vk::PFN_vkGetDeviceQueue>(c"vkGetDeviceQueue")(device, family, at, out);
-            mark(1, *out);
+            mark(device, *out);
         }
     }
 
@@ -232,7 +298,8 @@ mod bottom {
         unsafe {
             let allocate: vk::PFN_vkAllocateCommandBuffers = driver(c"vkAllocateCommandBuffers");
             allocate(device, info, buffers).result().unwrap();
-            (0..(*info).command_buffer_count as usize).for_each(|at| mark(1, *buffers.add(at)));
+            (0..(*info).command_buffer_count as usize)
+                .for_each(|at| mark(device, *buffers.add(at)));
         }
         vk::Result::SUCCESS
     }
@@ -258,7 +325,7 @@ mod top {
             match name.to_bytes() {
                 b"vkCreateInstance" => command!(create_instance),
                 b"vkCreateDevice" => command!(create_device),
-                b"vkGetDeviceProcAddr" => export(LAYER.get()?, "vkGetDeviceProcAddr"),
+                b"vkGetDeviceProcAddr" => layer_export("vkGetDeviceProcAddr"),
                 _ if instance.is_null() => None,
                 _ => layer(instance, name),
             }
@@ -309,7 +376,8 @@ mod top {
     ) -> vk::Result {
         // SAFETY: the caller's arguments, with a longer chain.
         unsafe {
-            let create = layer(*INSTANCE.get().unwrap(), c"vkCreateDevice").unwrap();
+            let instance = *INSTANCE.lock();
+            let create = layer(instance, c"vkCreateDevice").unwrap();
             let create: vk::PFN_vkCreateDevice = transmute(create);
             linked(vk::StructureType::LOADER_DEVICE_CREATE_INFO, &LINK, (*info).p_next, |p_next| {
                 create(physical, &vk::DeviceCreateInfo { p_next, ..*info }, allocator, device)
@@ -318,58 +386,42 @@ mod top {
     }
 }
 
-#[test]
-fn the_layer_is_found_unloaded_loaded_again_and_draws() {
-    // A copy of its own, which no other test keeps loaded.
-    let folder = tempfile::tempdir_in(paths::scratch("android")).unwrap();
-    let path: PathBuf = folder.path().join("libVkLayer_mend.so");
-    fs::copy(paths::mend_library(), &path).unwrap();
-    let found = discover(&path);
-    assert_eq!(found, discover(&path));
-    assert_eq!(found[0], ["VK_EXT_layer_settings"]);
+/// Whether Android's loader has a trampoline for the command, which leads into its device's chain.
+pub fn has_trampoline(name: &str) -> bool {
+    let of_swapchains = ["Swapchain", "Present", "AcquireNextImage"];
+    let vendor = name.trim_end_matches(|it: char| it.is_ascii_uppercase()).len() + 2 <= name.len();
+    !vendor || name.ends_with("KHR") && of_swapchains.iter().any(|word| name.contains(word))
+}
 
-    LAYER.set(open(&path, 0).unwrap()).unwrap();
-    let lavapipe = Box::leak(Box::new(open(&Driver::Lavapipe.library(), 0).unwrap()));
-    // SAFETY: the driver's exports have these types, and `top` answers as a loader does.
-    let entry = unsafe {
-        type Negotiate = unsafe extern "system" fn(*mut u32) -> vk::Result;
-        let negotiate: Negotiate = export(lavapipe, "vk_icdNegotiateLoaderICDInterfaceVersion");
-        negotiate(&mut 5).result().unwrap();
-        DRIVER.set(export(lavapipe, "vk_icdGetInstanceProcAddr")).unwrap();
-        ash::Entry::from_static_fn(ash::StaticFn {
-            get_instance_proc_addr: top::instance_proc_addr,
-        })
-    };
+/// The harness asks `vkGetDeviceProcAddr`. This answers with what `vkGetInstanceProcAddr` leads to.
+mod volk {
+    use super::*;
 
-    let mut setup = Setup::lavapipe().mend().set("lower_1d", "true").validation(Validation::Off);
-    setup = setup.set("driver_order", "false").extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME]);
-    (setup.weak, setup.api_version) = (None, vk::API_VERSION_1_1);
-    let gpu = Gpu::on(Instance::through(entry, &setup).into()).unwrap();
+    pub unsafe extern "system" fn instance_proc_addr(
+        instance: vk::Instance,
+        name: *const c_char,
+    ) -> vk::PFN_vkVoidFunction {
+        // SAFETY: the caller's arguments, passed on; it gives the pointer back the type of its name.
+        unsafe {
+            match CStr::from_ptr(name).to_bytes() {
+                b"vkGetDeviceProcAddr" => command!(device_proc_addr),
+                _ => top::instance_proc_addr(instance, name),
+            }
+        }
+    }
 
-    // Android lets a device enable only what the chain lists.
-    assert!(gpu.offers(vk::EXT_SHADER_TILE_IMAGE_NAME));
-
-    let format = vk::Format::R8G8B8A8_UNORM;
-    let ramp = gpu.image_with(texture_1d(format, 2), &[[10_u8, 20, 30, 40], [1, 2, 3, 4]]);
-    let image = gpu.image_with(target(format, 2, 1), &[[100_u8; 4]; 2]);
-    let sampler = gpu.sampler(vk::SamplerCreateInfo::default());
-    let set = gpu.set(&[Binding::combined(gpu.view(ramp.view_info()), sampler)]);
-    let add_the_ramp = "#extension GL_GOOGLE_include_directive : require
-        #include \"vkmend_fetch.glsl\"
-        layout(binding = 0) uniform sampler1D ramp;
-        layout(location = 0) out vec4 color;
-        void main() { color = gl_LastFragData[0] + texture(ramp, gl_FragCoord.x / 2); }";
-    let pass = gpu.pass(Api::RenderPass, &[image]);
-    let pipeline =
-        gpu.pipeline(&pass, &Graphics::new(add_the_ramp).layout(gpu.layout(&[set.layout])));
-    gpu.run(|cmd| {
-        cmd.render(&pass, || {
-            cmd.bind(pipeline);
-            cmd.bind_sets(pipeline, 0, &[set], &[]);
-            cmd.draw(0..3);
-            cmd.draw(0..3);
-        })
-    });
-    assert_eq!(gpu.read::<[u8; 4]>(&image), [[120, 140, 160, 180], [102, 104, 106, 108]]);
-    assert!(gpu.log().lines().any(|line| line.contains("module") && line.contains("lower-1d")));
+    unsafe extern "system" fn device_proc_addr(
+        device: vk::Device,
+        name: *const c_char,
+    ) -> vk::PFN_vkVoidFunction {
+        let instance = *INSTANCE.lock();
+        // SAFETY: the caller's arguments, passed on, and the instance that the device came from.
+        unsafe {
+            if has_trampoline(CStr::from_ptr(name).to_str().unwrap()) {
+                layer_export::<vk::PFN_vkGetDeviceProcAddr>("vkGetDeviceProcAddr")(device, name)
+            } else {
+                top::instance_proc_addr(instance, name)
+            }
+        }
+    }
 }

@@ -1,0 +1,116 @@
+//! The layer under Android's loader. `.ci/android/run.sh` runs these on the Android build too.
+
+mod loader;
+
+use std::sync::mpsc;
+use std::thread;
+
+use vkmend_tests::*;
+
+use self::loader::{Android, Lookup};
+
+const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
+
+/// A Vulkan 1.1 application, with no layer but vkmend.
+fn application() -> Setup {
+    let setup = Setup::lavapipe().mend().validation(Validation::Off);
+    Setup { weak: None, api_version: vk::API_VERSION_1_1, ..setup }
+}
+
+fn fetching() -> Setup {
+    let setup = application().set("lower_1d", "true").set("driver_order", "false");
+    setup.extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME])
+}
+
+fn with_dynamic_rendering(setup: Setup) -> Setup {
+    setup.extensions(&[
+        vk::KHR_CREATE_RENDERPASS2_NAME,
+        vk::KHR_DEPTH_STENCIL_RESOLVE_NAME,
+        vk::KHR_DYNAMIC_RENDERING_NAME,
+    ])
+}
+
+fn gpu(entry: ash::Entry, setup: &Setup) -> Gpu {
+    Gpu::on(Instance::through(entry, setup).into()).unwrap()
+}
+
+/// Adds a 1D texture to the picture, twice.
+fn assert_fetches(gpu: &Gpu, api: Api) {
+    let ramp = gpu.image_with(texture_1d(FORMAT, 2), &[[10_u8, 20, 30, 40], [1, 2, 3, 4]]);
+    let image = gpu.image_with(target(FORMAT, 2, 1), &[[100_u8; 4]; 2]);
+    let sampler = gpu.sampler(vk::SamplerCreateInfo::default());
+    let set = gpu.set(&[Binding::combined(gpu.view(ramp.view_info()), sampler)]);
+    let add_the_ramp = "#extension GL_GOOGLE_include_directive : require
+        #include \"vkmend_fetch.glsl\"
+        layout(binding = 0) uniform sampler1D ramp;
+        layout(location = 0) out vec4 color;
+        void main() { color = gl_LastFragData[0] + texture(ramp, gl_FragCoord.x / 2); }";
+    let pass = gpu.pass(api, &[image]);
+    let pipeline =
+        gpu.pipeline(&pass, &Graphics::new(add_the_ramp).layout(gpu.layout(&[set.layout])));
+    gpu.run(|cmd| {
+        cmd.render(&pass, || {
+            cmd.bind(pipeline);
+            cmd.bind_sets(pipeline, 0, &[set], &[]);
+            cmd.draw(0..3);
+            cmd.draw(0..3);
+        })
+    });
+    assert_eq!(gpu.read::<[u8; 4]>(&image), [[120, 140, 160, 180], [102, 104, 106, 108]]);
+}
+
+#[test]
+fn the_layer_is_found_closed_opened_again_and_draws() {
+    let android = Android::start();
+    let found = android.discover();
+    assert_eq!(found, android.discover());
+    assert_eq!(found[0], ["VK_EXT_layer_settings"]);
+
+    for _ in 0..2 {
+        let gpu = gpu(android.open(Lookup::Device), &fetching());
+        // Android lets a device enable only what the chain lists.
+        assert!(gpu.offers(vk::EXT_SHADER_TILE_IMAGE_NAME));
+        assert_fetches(&gpu, Api::RenderPass);
+        assert!(gpu.log().lines().any(|line| line.contains("module") && line.contains("lower-1d")));
+        drop(gpu);
+        android.close();
+    }
+}
+
+/// In the Android build, thread-locals are pthread keys, whose destructors run as the thread ends.
+#[test]
+fn a_thread_that_used_the_layer_ends_after_it_is_closed() {
+    let android = Android::start();
+    let entry = android.open(Lookup::Device);
+    let ((drawn, has_drawn), (closed, has_closed)) = (mpsc::channel(), mpsc::channel());
+    let renderer = thread::spawn(move || {
+        assert_fetches(&gpu(entry, &fetching()), Api::RenderPass);
+        drawn.send(()).unwrap();
+        has_closed.recv().unwrap()
+    });
+    has_drawn.recv().unwrap();
+    android.close();
+    closed.send(()).unwrap();
+    renderer.join().unwrap();
+    assert!(android.is_loaded());
+}
+
+#[test]
+fn extension_commands_from_the_instance_work_with_nothing_to_mend() {
+    let android = Android::start();
+    let setup = with_dynamic_rendering(application().set("flat", "false"));
+    let gpu = gpu(android.open(Lookup::Instance), &setup);
+    let red = "layout(location = 0) out vec4 color; void main() { color = vec4(1, 0, 0, 1); }";
+    for api in [Api::Dynamic, Api::RenderPass2] {
+        let image = gpu.image_with(target(FORMAT, 2, 1), &[[100_u8; 4]; 2]);
+        let pass = gpu.pass(api, &[image]);
+        let pipeline = gpu.pipeline(&pass, &Graphics::new(red));
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                cmd.bind(pipeline);
+                cmd.draw(0..3);
+            })
+        });
+        assert_all(&gpu.read(&image), [255_u8, 0, 0, 255]);
+    }
+}
