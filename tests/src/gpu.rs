@@ -1,6 +1,6 @@
 //! A device, and the objects that go when it goes.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use vkmend_weak::Probe;
 
-use crate::{Instance, Setup, Validation, features};
+use crate::{Instance, Setup, Validation, features, on_real_driver};
 
 /// A device with one queue. It owns what its methods make, so their results are plain handles.
 pub struct Gpu {
@@ -243,13 +243,23 @@ fn offered(instance: &Instance, physical: vk::PhysicalDevice) -> Vec<CString> {
     offered.iter().map(|it| it.extension_name_as_c_str().unwrap().into()).collect()
 }
 
-/// Runs `test` on a device of each setup, and reports all that fail.
+/// Runs `test` on a device of each setup, and reports all that fail. A real driver need not have
+/// the extensions of every setup, but must have those of one.
 #[track_caller]
 pub fn each(setups: impl IntoIterator<Item = Setup>, test: impl Fn(&Gpu)) {
     let setups: Vec<_> = setups.into_iter().collect();
-    assert!(!setups.is_empty(), "no setup to test on");
-    let fails =
-        |setup: &&Setup| panic::catch_unwind(AssertUnwindSafe(|| test(&Gpu::new(setup)))).is_err();
+    let tested = Cell::new(false);
+    let run = |setup: &Setup| match Gpu::try_new(setup) {
+        Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT) if on_real_driver() => {
+            eprintln!("the driver lacks an extension for {setup}");
+        }
+        gpu => {
+            tested.set(true);
+            test(&gpu.expect("vkCreateDevice"));
+        }
+    };
+    let fails = |setup: &&Setup| panic::catch_unwind(AssertUnwindSafe(|| run(setup))).is_err();
     let failed: Vec<_> = setups.iter().filter(fails).map(Setup::to_string).collect();
     assert!(failed.is_empty(), "failed on {} of {}: {failed:#?}", failed.len(), setups.len());
+    assert!(tested.get(), "no setup to test on");
 }

@@ -11,8 +11,9 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 use vkmend_weak::Probe;
 
+use crate::real::RealDriver;
 use crate::setup::steers_vulkan;
-use crate::{Setup, Validation, paths};
+use crate::{Setup, Validation, on_real_driver, paths};
 
 pub const MEND: &CStr = c"VK_LAYER_MEND_compat";
 pub const VALIDATION: &CStr = c"VK_LAYER_KHRONOS_validation";
@@ -36,7 +37,14 @@ struct Inbox {
 }
 
 impl Instance {
+    /// On a real driver vkmend is always in the chain: a test's reference picture may need what
+    /// that driver lacks.
     pub fn new(setup: &Setup) -> Self {
+        Self::exactly(&Setup { mend: setup.mend || on_real_driver(), ..setup.clone() })
+    }
+
+    /// With the layers that `setup` names and no others, on any driver.
+    pub fn exactly(setup: &Setup) -> Self {
         Self::made_by(setup, |info| create(setup, info))
     }
 
@@ -197,13 +205,17 @@ fn create(setup: &Setup, info: &vk::InstanceCreateInfo) -> (ash::Entry, ash::Ins
             env::set_var("VK_LOADER_LAYERS_DISABLE", "~implicit~");
         }
     });
-    keep_loaded(&setup.driver.library());
-    keep_loaded(&setup.loader.library());
+    let (manifest, driver, loader) = match RealDriver::chosen() {
+        Some(real) => (real.manifest(), real.library(), real.system_library("libvulkan.so.1")),
+        None => (setup.driver.manifest(), setup.driver.library(), setup.loader.library()),
+    };
+    keep_loaded(&driver);
+    keep_loaded(&loader);
     // SAFETY: after the first time, glibc swaps one pointer and never frees the old text, so
     // readers on other threads see one value or the other. `info` outlives the call.
     unsafe {
-        env::set_var("VK_DRIVER_FILES", setup.driver.manifest());
-        let entry = ash::Entry::load_from(setup.loader.library()).unwrap();
+        env::set_var("VK_DRIVER_FILES", manifest);
+        let entry = ash::Entry::load_from(loader).unwrap();
         let instance = entry.create_instance(info, None);
         (entry, instance.unwrap_or_else(|error| panic!("vkCreateInstance on {setup}: {error}")))
     }

@@ -8,6 +8,8 @@ use std::{env, fs};
 
 use serde_json::Value;
 
+use crate::real::RealDriver;
+
 /// The checkout.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -90,15 +92,26 @@ pub fn layers() -> &'static Path {
             file.persist(folder.join(name)).unwrap();
         };
         let read = |path: PathBuf| fs::read_to_string(installed(path)).unwrap();
-        let validation = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
         write("mend.json", &read(root().join("manifest/VkLayer_mend.json")), mend_library());
         write("weak.json", &vkmend_weak::manifest(&weak_library()), &weak_library());
-        write("validation.json", &read(tools().join(validation)), &validation_library());
+        write("validation.json", &read(validation_manifest()), &validation_library());
         folder
     });
     &FOLDER
 }
 
+fn validation_manifest() -> PathBuf {
+    let file = "explicit_layer.d/VkLayer_khronos_validation.json";
+    match RealDriver::chosen() {
+        Some(real) => real.shared(file),
+        None => tools().join("share/vulkan").join(file),
+    }
+}
+
 pub(crate) fn validation_library() -> PathBuf {
-    installed(tools().join("lib/libVkLayer_khronos_validation.so"))
+    let file = "libVkLayer_khronos_validation.so";
+    match RealDriver::chosen() {
+        Some(real) => real.system_library(file),
+        None => installed(tools().join("lib").join(file)),
+    }
 }

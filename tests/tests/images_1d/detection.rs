@@ -57,3 +57,22 @@ fn without_the_mend_images_and_shaders_are_refused() {
         assert!(gpu.try_module(&glsl(vk::ShaderStageFlags::COMPUTE, &shader())).is_err());
     });
 }
+
+/// Turnip is such a driver, and `scripts/arm.sh` runs this on it with no weak layer.
+#[test]
+fn a_1d_depth_image_is_refused_without_the_layer_and_taken_with_it() {
+    let mut setup = Setup::lavapipe().weak("no-1d-depth-images".parse().unwrap());
+    setup.weak.take_if(|_| on_real_driver());
+    let info = texture_1d(vk::Format::D32_SFLOAT, INVOCATIONS);
+    let alone = Gpu::on(Instance::exactly(&setup).into()).unwrap();
+    assert!(alone.supports(&texture_1d(RGBA8, INVOCATIONS)));
+    assert!(!alone.supports(&info));
+
+    let gpu = Gpu::new(&setup.mend());
+    assert!(gpu.supports(&info));
+    let image = gpu.image_with(info, &[0.25_f32; INVOCATIONS as usize]);
+    let line = Binding::combined(image.view, gpu.sampler(Default::default()));
+    let depths: Vec<_> = run_shader(&gpu, &[line], shader()).iter().map(|it| it[0]).collect();
+    assert_all(&depths, 64.0);
+    assert!(gpu.log().contains("changed by lower-1d"), "{}", gpu.log());
+}

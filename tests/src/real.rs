@@ -1,0 +1,47 @@
+//! Rendering tests as scenes for a phone's driver, which `scripts/arm.sh` runs under qemu.
+//!
+//! There the driver takes the place of whichever one a test chose. Its kernel is a stand-in: it
+//! compiles shaders and records commands, and draws nothing. So pictures are not compared, and all
+//! else in the test counts as it always does.
+
+use std::env;
+use std::path::PathBuf;
+
+use crate::paths::installed;
+
+/// One of Mesa's arm64 drivers, in a folder that holds Debian's loader and validation too.
+pub(crate) struct RealDriver {
+    sysroot: PathBuf,
+    /// As in its files' names: `freedreno` or `panfrost`.
+    name: String,
+}
+
+impl RealDriver {
+    /// The one that this run is on, if any.
+    pub fn chosen() -> Option<Self> {
+        let name = env::var("VKMEND_REAL_DRIVER").ok()?;
+        Some(Self { name, sysroot: env::var_os("VKMEND_SYSROOT").expect("VKMEND_SYSROOT").into() })
+    }
+
+    pub fn manifest(&self) -> PathBuf {
+        self.shared(&format!("icd.d/{}_icd.json", self.name))
+    }
+
+    pub fn library(&self) -> PathBuf {
+        self.system_library(&format!("libvulkan_{}.so", self.name))
+    }
+
+    pub fn system_library(&self, file: &str) -> PathBuf {
+        installed(self.sysroot.join("usr/lib/aarch64-linux-gnu").join(file))
+    }
+
+    pub fn shared(&self, file: &str) -> PathBuf {
+        installed(self.sysroot.join("usr/share/vulkan").join(file))
+    }
+}
+
+/// Whether a phone's driver runs this test. [`crate::assert_same`] and its like then check only
+/// sizes. A test that looks at pixels in another way asks this first.
+pub fn on_real_driver() -> bool {
+    RealDriver::chosen().is_some()
+}
