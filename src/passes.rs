@@ -37,7 +37,13 @@ passes! {
     /// `Flat` goes where Vulkan requires it, and interpolation leaves where Vulkan forbids it.
     Flat("flat", default) flat: bool => |step, ()| step.run_if(crate::flat::needed, crate::flat::run);
     /// Separate textures and samplers become one combined sampler for each pair.
-    CombineSamplers("combine-samplers") combine_samplers: bool => |step, ()| step.combine_samplers();
+    CombineSamplers("combine-samplers") combine_samplers: bool => |step, ()| {
+        use crate::combine_samplers::{needed, run};
+        let mut map = Vec::new();
+        step.run_if(needed, |module| run(module, &mut map))?;
+        step.out.combined = map;
+        Ok(())
+    };
     /// Built-ins keep their values when a draw is cut into single primitives.
     Cut("cut") cut: Option<crate::cut::Options>;
 }

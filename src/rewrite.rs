@@ -130,8 +130,6 @@ pub struct Rewritten<'a> {
 pub(crate) struct Step<'a> {
     pub out: Rewritten<'a>,
     pub pass: Pass,
-    /// Called through a pointer, so that the linker can leave the pass out.
-    combine: fn(&mut Step) -> Result<()>,
 }
 
 impl Step<'_> {
@@ -162,10 +160,6 @@ impl Step<'_> {
     ) -> Result<()> {
         run(self, options)
     }
-
-    pub fn combine_samplers(&mut self) -> Result<()> {
-        (self.combine)(self)
-    }
 }
 
 /// Runs the passes that `options` turns on and the module needs.
@@ -174,25 +168,6 @@ impl Step<'_> {
 /// needs none comes back borrowed and largely unread, so success does not mean that it is well
 /// formed: [`Module::parse`] tells that.
 pub fn rewrite<'a>(words: &'a [u32], options: &Options) -> Result<Rewritten<'a>> {
-    run_passes(words, options, |step| {
-        let mut map = Vec::new();
-        step.run_if(combine_samplers::needed, |module| combine_samplers::run(module, &mut map))?;
-        step.out.combined = map;
-        Ok(())
-    })
-}
-
-/// [`rewrite`], except that it never runs [`Pass::CombineSamplers`]. No Vulkan driver needs that
-/// pass, and a program that calls only this does not carry its code.
-pub fn rewrite_for_vulkan<'a>(words: &'a [u32], options: &Options) -> Result<Rewritten<'a>> {
-    run_passes(words, options, |_| Ok(()))
-}
-
-fn run_passes<'a>(
-    words: &'a [u32],
-    options: &Options,
-    combine: fn(&mut Step) -> Result<()>,
-) -> Result<Rewritten<'a>> {
     check_header(words)?;
     let out = Rewritten {
         words: Cow::Borrowed(words),
@@ -200,7 +175,12 @@ fn run_passes<'a>(
         inputs: Vec::new(),
         combined: Vec::new(),
     };
-    let mut step = Step { out, pass: Pass::ALL[0], combine };
+    let mut step = Step { out, pass: Pass::ALL[0] };
     options.run(&mut step)?;
     Ok(step.out)
+}
+
+/// [`rewrite`], except that it never runs [`Pass::CombineSamplers`], which no Vulkan driver needs.
+pub fn rewrite_for_vulkan<'a>(words: &'a [u32], options: &Options) -> Result<Rewritten<'a>> {
+    rewrite(words, &Options { combine_samplers: false, ..options.clone() })
 }
