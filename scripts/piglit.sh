@@ -17,6 +17,7 @@ desktop=shaderClipDistance+shaderCullDistance+depthClamp+VK_EXT_depth_clip_enabl
 desktop+=+multiViewport+scaled-vertex-formats+VK_EXT_vertex_attribute_divisor+multiDrawIndirect
 desktop+=+dualSrcBlend+logicOp+textureCompressionBC+shaderImageGatherExtended
 desktop+=+A2R10G10B10_SNORM_PACK32:VERTEX_BUFFER+B10G11R11_UFLOAT_PACK32:VERTEX_BUFFER
+desktop+=+geometryStreams+transformFeedbackDraw
 
 # A row is a set. Its drivers are options of the weak layer, with / between them. Its reference is
 # each of those with these features given back, or `bare` for lavapipe itself. Its tests are a
@@ -58,8 +59,10 @@ refusals() {
 # compare SET DRIVER GIVEN TESTS
 compare() {
     local set=$1 driver=$2 given=$3 tests=$4 out=$target_dir/piglit/$1/$2 versions reference lost
-    # GL asks buffers for their sizes, which wider ranges would change.
-    local weak=$driver,exact-ranges strong=$driver,exact-ranges,give=$given
+    # GL asks buffers for their sizes, which wider ranges would change. Zink writes a point size in
+    # every geometry and tessellation shader, even where the driver has none.
+    local weak=$driver,exact-ranges,tolerate=shaderTessellationAndGeometryPointSize
+    local strong=$weak,give=$given
     [[ $given != bare ]] || strong=
     # The reference holds until piglit, Zink, lavapipe, the weak layer or the set changes.
     versions=$(dpkg-query -W piglit libgl1-mesa-dri && ls "$VKMEND_TOOLS/conda-meta" &&

@@ -212,10 +212,11 @@ impl Weak {
 
     /// Fails a call that has `used` something which takes one of `names`, as in [`Profile::has`].
     fn need(&self, names: &str, used: bool, what: impl Display) -> VkResult<()> {
-        match used && !self.profile.has(names) {
-            true => self.forbid_if(true, &format!("{what}, without {names}")),
-            false => Ok(()),
+        if !used || self.profile.has(names) {
+            return Ok(());
         }
+        let refused = self.forbid_if(true, &format!("{what}, without {names}"));
+        if self.config.tolerate.iter().any(|name| name == names) { Ok(()) } else { refused }
     }
 
     fn within(&self, limit: &str, count: u32, what: impl Display) -> VkResult<()> {
