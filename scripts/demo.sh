@@ -14,7 +14,7 @@ demo=$target_dir/debug/examples/demo
 setup demo
 cargo build --manifest-path "$root/Cargo.toml" --workspace --lib --bins --example demo
 use_lavapipe debug
-export VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=minimal,no-1d
+export VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=powervr-ge8320,no-1d
 
 printf '\nThe driver: Vulkan 1.1, no 1D images, no framebuffer fetch, no rasterization order.\n'
 printf '\n== Without vkmend\n'

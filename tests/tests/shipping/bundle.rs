@@ -29,7 +29,8 @@ fn it_is_valid_and_right_on_a_phones_driver() {
     let mut command = Setup::lavapipe().command(example().join("bundle"));
     // Layers from the environment go above the program's own, so the order is given in full.
     let layers = "VK_LAYER_MEND_compat:VK_LAYER_MEND_weak:VK_LAYER_KHRONOS_validation";
-    let phone = Config { no_1d_depth_images: true, no_1d_shaders: true, ..Config::minimal() };
+    let phone =
+        Config { no_1d_depth_images: true, no_1d_shaders: true, ..Config::phone("powervr-ge8320") };
     command.env("VK_INSTANCE_LAYERS", layers).env("VKMEND_WEAK", phone.to_string());
     command.env("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true");
     command.env("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true");
