@@ -11,8 +11,7 @@ command -v readelf >/dev/null || need_debian binutils
 use_cross_rust
 target=aarch64-linux-android
 
-lint=(--locked --package vkmend-layer)
-cargo clippy "${lint[@]}" --target "$target" -- -D warnings
+cargo clippy --locked --package vkmend-layer --target "$target" -- -D warnings
 
 ndk=$CARGO_TARGET_DIR/ndk
 host=$ndk/toolchains/llvm/prebuilt/stand-in
@@ -30,13 +29,14 @@ done
 ar rcS "$host/lib/libunwind.a" "$host/lib/unwind.o"
 
 # On 32-bit Arm, handles are wider than pointers and floats need assembly. Its standard library comes
-# only as source, so it gets a quick unoptimized build, linked against empty libraries.
-arm=(--target armv7-linux-androideabi -Zbuild-std=std)
+# only as source, so one unoptimized build lints it and links it against empty libraries.
 mkdir -p "$ndk/empty/bin" "$ndk/empty/lib"
 ln -sf "$root/.ci/android/clang.sh" "$ndk/empty/bin/clang"
 for name in c m dl log unwind; do ar rc "$ndk/empty/lib/lib$name.a"; done
-RUSTC_BOOTSTRAP=1 cargo clippy "${lint[@]}" "${arm[@]}" -- -D warnings
-RUSTC_BOOTSTRAP=1 cargo rustc --locked --package vkmend-layer "${arm[@]}" -- -C "linker=$ndk/empty/bin/clang"
+RUSTC_BOOTSTRAP=1 RUSTC_WORKSPACE_WRAPPER=clippy-driver \
+    CARGO_TARGET_ARMV7_LINUX_ANDROIDEABI_RUSTFLAGS=-Dwarnings \
+    cargo rustc --locked --package vkmend-layer --target armv7-linux-androideabi -Zbuild-std=std \
+    -- -C "linker=$ndk/empty/bin/clang"
 
 library=$(ANDROID_NDK_HOME=$ndk VKMEND_JNILIBS=$ndk/not-for-devices scripts/android.sh build arm64-v8a)
 
