@@ -4,9 +4,10 @@ use std::env;
 
 use ash::prelude::VkResult;
 use ash::vk;
-use vkmend_policy::driver::{Queries, refuses_1d_shaders};
-use vkmend_policy::settings::{DEFINITIONS, Resolved, Sources};
-use vkmend_policy::{Driver, LAYER_NAME, Plan, Settings};
+use vkmend_policy::settings::{Resolved, Sources};
+use vkmend_policy::{Driver, LAYER_NAME, Settings};
+use vkmend_runtime::loader::probe::{Queries, refuses_1d_shaders};
+use vkmend_runtime::{Mend, Plans};
 
 use crate::layer::{Manifest, Own, variable};
 use crate::output::{Failure, Result, print_lines, table};
@@ -22,7 +23,8 @@ Examples:
 pub struct Arguments {}
 
 pub fn run() -> Result {
-    let resolved = Sources::gather(Vec::new()).resolve();
+    let known = Mend::settings_of(vkmend_mends::ALL);
+    let resolved = Sources::gather(&known, Vec::new()).resolve(&known);
     // SAFETY: the library is the system's Vulkan loader.
     let entry = match unsafe { ash::Entry::load() } {
         Ok(entry) => entry,
@@ -83,15 +85,21 @@ fn layer(entry: &ash::Entry) -> Vec<String> {
 }
 
 fn settings(resolved: &Resolved) -> Vec<String> {
-    let rows: Vec<_> = (DEFINITIONS.iter().zip(&resolved.sources))
-        .map(|(definition, source)| {
-            let value = (definition.get)(&resolved.settings);
+    let rows: Vec<_> = resolved
+        .sources
+        .iter()
+        .map(|(setting, source)| {
+            let value = resolved.settings.value(setting).display().to_string();
             let value = if value.is_empty() { "(none)".into() } else { value };
-            [definition.key.into(), value, source.to_string()]
+            [setting.key.into(), value, source.to_string()]
         })
         .collect();
     let mut lines = vec![String::new(), "Settings".into()];
     lines.extend(table(2, &rows));
+    for (rank, path) in resolved.files.iter().enumerate() {
+        let role = if rank == 0 { "file read" } else { "file outranked, and not read" };
+        lines.push(format!("  {role}: {}", path.display()));
+    }
     lines.extend(resolved.problems.iter().map(|problem| format!("  warning: {problem}")));
     lines
 }
@@ -99,14 +107,14 @@ fn settings(resolved: &Resolved) -> Vec<String> {
 fn device(index: usize, driver: &Driver, settings: &Settings) -> Vec<String> {
     let title = format!("Device {index}: {}, Vulkan {}", driver.name, version(driver.api_version));
     let mut rows = Vec::new();
-    for finding in Plan::new(settings, driver).explain(driver) {
-        let state = match (finding.how, &finding.lack) {
-            (Some(how), _) => format!("on: {how}"),
+    for (mend, plan) in Plans::new(vkmend_mends::ALL, settings, driver.clone()).of_mends {
+        let state = match (plan.offer, &plan.lack) {
+            (Some(offer), _) => format!("on: {}", offer.how()),
             (None, Some(_)) => "off: its setting is false".into(),
             (None, None) => "off".into(),
         };
-        let lack = finding.lack.map(|lack| format!("the driver lacks {lack}"));
-        let mut name = finding.mend.to_owned();
+        let lack = plan.lack.map(|lack| format!("the driver lacks {lack}"));
+        let mut name = mend.name.to_owned();
         rows.extend(lack.into_iter().chain([state]).map(|text| [std::mem::take(&mut name), text]));
     }
     [vec![String::new(), title], table(2, &rows)].concat()
@@ -147,20 +155,17 @@ fn turn_layer_off() {
 fn bare_drivers(entry: &ash::Entry, loader: u32) -> VkResult<Vec<VkResult<Driver>>> {
     turn_layer_off();
     let application = vk::ApplicationInfo::default().application_name(c"vkmend doctor");
-    let application = application.api_version(loader.min(vk::API_VERSION_1_3));
+    let application = application.api_version(loader);
     let info = vk::InstanceCreateInfo::default().application_info(&application);
-    let features2 = (loader >= vk::API_VERSION_1_1).then_some(c"vkGetPhysicalDeviceFeatures2");
     // SAFETY: the queries and devices are this instance's, and none outlives it.
     unsafe {
         let instance = entry.create_instance(&info, None)?;
         let lookup =
             |name: &std::ffi::CStr| entry.get_instance_proc_addr(instance.handle(), name.as_ptr());
-        let drivers = Queries::load(lookup, features2)
-            .ok_or(vk::Result::ERROR_INITIALIZATION_FAILED)
-            .and_then(|queries| {
-                let devices = instance.enumerate_physical_devices()?;
-                Ok(devices.into_iter().map(|device| probe(&instance, &queries, device)).collect())
-            });
+        let queries = Queries::load(&lookup, &info);
+        let drivers = instance.enumerate_physical_devices().map(|devices| {
+            devices.into_iter().map(|device| probe(&instance, &queries, device)).collect()
+        });
         instance.destroy_instance(None);
         drivers
     }
@@ -178,7 +183,7 @@ unsafe fn probe(
     let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
     // SAFETY: every device has queue family 0, and the commands are the new device's own.
     unsafe {
-        let driver = Driver::probe(queries, physical)?;
+        let driver = queries.probe(physical)?;
         let device = instance.create_device(physical, &info, None)?;
         let commands = device.fp_v1_0();
         let (create, destroy) = (commands.create_shader_module, commands.destroy_shader_module);

@@ -1,10 +1,10 @@
 #![no_main]
 
-use vkmend_policy::settings::parse_file;
+use vkmend_policy::settings::{GENERAL, parse_file};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let resolved = vkmend_fuzz::within_budget(bytes.len(), || {
-        parse_file("settings".as_ref(), bytes).resolve()
+        parse_file("settings".as_ref(), bytes).resolve(&GENERAL.iter().collect::<Vec<_>>())
     });
     for problem in resolved.problems {
         let line = problem.to_string();

@@ -1,14 +1,14 @@
-//! Settings, what a driver lacks, and which mends follow from the two.
+//! Settings, and what a driver has and lacks. Nothing here calls Vulkan.
 //!
-//! The layer acts on a [`Plan`] and `vkmend doctor` prints one, so the two cannot disagree.
+//! The layer and `vkmend doctor` both work from these, so the two cannot disagree.
+
+#![deny(unsafe_code)]
 
 pub mod driver;
-pub mod plan;
 pub mod registry;
 pub mod settings;
 
 pub use driver::Driver;
-pub use plan::Plan;
 pub use settings::Settings;
 
 /// The name by which applications ask for the layer.

@@ -44,7 +44,7 @@ fn the_built_layer_goes_above_the_others_whatever_stands_in_its_way() {
         let off = ["run", "env", "DISABLE_VKMEND=1", "vulkaninfo"];
         assert!(!vulkaninfo(loader, &off, &[]).0);
         let (offered, log) = vulkaninfo(loader, &["run", "vulkaninfo"], &[("DISABLE_VKMEND", "1")]);
-        assert!(offered && log.contains("; shaderImageGatherExtended"), "{loader:?}: {log}");
+        assert!(offered && log.contains("shaderImageGatherExtended (its"), "{loader:?}: {log}");
         assert!(!log.contains("duplicate"), "{log}");
     }
 

@@ -39,10 +39,15 @@ fn captured(gpu: &Gpu, pass: &Pass, state: Graphics) -> Vec<i32> {
 
 #[test]
 fn a_fetching_draw_captures_what_a_plain_one_does() {
-    each(with_feedback(), |gpu| {
+    captures_alike("exact", &[T::TRIANGLE_LIST, T::TRIANGLE_FAN]);
+    captures_alike("draws", &[T::TRIANGLE_STRIP]);
+}
+
+fn captures_alike(order: &str, topologies: &[T]) {
+    each(changed(with_feedback(), |setup| setup.set("order", order)), |gpu| {
         both_ways(gpu, |api| {
             let pass = gpu.pass(api, &[canvas(gpu)]);
-            for topology in [T::TRIANGLE_LIST, T::TRIANGLE_STRIP, T::TRIANGLE_FAN] {
+            for &topology in topologies {
                 let [plain, fetching] =
                     [filler(), mixer()].map(|state| captured(gpu, &pass, state.topology(topology)));
                 assert!(plain.contains(&5));

@@ -124,7 +124,7 @@ fn shader_objects_draw_as_before_and_a_fetching_one_is_refused() {
 
 /// Without local read, fetch needs render pass objects, in which shader objects cannot draw.
 #[test]
-fn once_a_shader_object_exists_dynamic_rendering_needs_local_read_to_fetch() {
+fn a_pipeline_still_fetches_once_a_shader_object_exists() {
     each(lavapipes(vk::EXT_SHADER_OBJECT_NAME), |gpu| {
         let image = canvas(gpu);
         let pass = gpu.pass(Api::Dynamic, &[image]);
@@ -134,13 +134,8 @@ fn once_a_shader_object_exists_dynamic_rendering_needs_local_read_to_fetch() {
 
         shader_object(gpu, &filler().stages[1]).unwrap();
         let again = gpu.record(|cmd| cmd.render(&pass, || paint(cmd, pipeline, 3)));
-        if weakness(gpu.setup()).no_local_read {
-            assert!(again.is_err() && gpu.try_pipeline(&pass, &mixer()).is_err());
-            assert_error(gpu, "shader object");
-        } else {
-            gpu.submit(&[again.unwrap()]);
-            assert_mixed(gpu, &image, &[1, 2, 3]);
-        }
+        gpu.submit(&[again.unwrap()]);
+        assert_mixed(gpu, &image, &[1, 2, 3]);
     });
 }
 

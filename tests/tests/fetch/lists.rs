@@ -118,7 +118,6 @@ fn in_secondaries() {
     });
 }
 
-/// Its pass has begun by then, so where there is a `PrimitiveId` the draw is repeated instead.
 #[test]
 fn a_devices_first_such_pipeline_made_in_the_middle_of_a_pass() {
     quietly(without_order(), |gpu| {
@@ -127,7 +126,7 @@ fn a_devices_first_such_pipeline_made_in_the_middle_of_a_pass() {
         let draw = |cmd: Cmd| paint_indexed(cmd, gpu.pipeline(&pass, &fans()), &indices, 8);
         let frame = gpu.record(|cmd| cmd.render(&pass, || draw(cmd)));
         let trace = traced(gpu, || gpu.submit(&[frame.unwrap()]));
-        trace.assert_counts(&[if driver_has_primitive_id(gpu) { 8 } else { 3 }; 6]);
+        trace.assert_counts(&[3; 6]);
         trace.assert_barrier_before_each();
         assert_mixed(gpu, &image, &[5; 3]);
     });
@@ -148,7 +147,7 @@ fn the_longest_list_is_made_to_its_end() {
 #[test]
 fn the_layers_compute_shader_is_built_from_its_source() {
     let (folder, built) = (
-        paths::root().join("layer/src/fetch/lists"),
+        paths::root().join("layer/mends/src/fetch"),
         paths::scratch("list-shader").join("list.spv"),
     );
     let mut glslang = std::process::Command::new(paths::tool("glslang"));

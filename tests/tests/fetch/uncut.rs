@@ -1,43 +1,44 @@
-//! Draws whose primitives vkmend cannot take apart: they get barriers between them, and one error.
+//! Draws whose primitives vkmend cannot take apart: refused, or with `order=draws` given barriers
+//! between them.
 
 use vkmend_tests::*;
 
 use crate::profiles::*;
 use crate::support::*;
 
-/// Runs `draw` twice with a named pipeline, where each time makes `times` full-screen triangles
-/// that vkmend cannot order. Without the driver's order it must say so, once.
+fn in_both_orders(setups: Vec<Setup>) -> Vec<Setup> {
+    [setups.clone(), changed(setups, |setup| setup.set("order", "draws"))].concat()
+}
+
+/// Runs `draw` twice, where each time makes `times` full-screen triangles that vkmend cannot order.
 fn uncuttable(gpu: &Gpu, api: Api, state: &Graphics, times: usize, draw: impl Fn(Cmd)) {
-    let (image, errors_before) = (canvas(gpu), errors(gpu).len());
+    let image = canvas(gpu);
     let pass = gpu.pass(api, &[image]);
-    let pipeline = gpu.pipeline(&pass, state);
-    let name = vk::DebugUtilsObjectNameInfoEXT::default()
-        .object_handle(pipeline.handle)
-        .object_name(c"smoke");
-    let utils = ash::ext::debug_utils::Device::new(&gpu.instance, &gpu.device);
-    // SAFETY: the pipeline is the device's.
-    unsafe { utils.set_debug_utils_object_name(&name) }.unwrap();
-    let trace = traced(gpu, || {
-        gpu.run(|cmd| {
+    let recorded = gpu.try_pipeline(&pass, state).and_then(|pipeline| {
+        gpu.record(|cmd| {
             cmd.bind(pipeline);
             cmd.push(pipeline, &[5]);
             cmd.render(&pass, || (0..2).for_each(|_| draw(cmd)));
         })
     });
+    if !has_order(gpu) && !gpu.log().contains("barriers between draws") {
+        assert_eq!(recorded.err(), Some(vk::Result::ERROR_UNKNOWN));
+        return assert_error(gpu, "order=draws");
+    }
+    let trace = traced(gpu, || gpu.submit(&[recorded.unwrap()]));
     assert_mixed(gpu, &image, &vec![5; 2 * times]);
+    assert_eq!(errors(gpu), [""; 0]);
     if has_order(gpu) {
-        assert_eq!((trace.barriers, errors(gpu).len()), (0, 0));
+        assert_eq!(trace.barriers, 0);
     } else {
         trace.assert_barrier_before_each();
         assert!(trace.draws.iter().all(|draw| draw.instances == 1), "{trace:?}");
-        assert_eq!(errors(gpu).len(), errors_before + 1, "{:?}", errors(gpu));
-        assert_error(gpu, "smoke");
     }
 }
 
 #[test]
-fn indirect_draws_get_barriers_and_one_error() {
-    each(all(), |gpu| {
+fn indirect_draws_are_refused_or_get_barriers() {
+    each(in_both_orders(all()), |gpu| {
         both_ways(gpu, |api| {
             let records = gpu.buffer(&[[3u32, 1, 0, 0, 0]; 2]).handle;
             let indices = gpu.buffer(&[0u16, 1, 2]).handle;
@@ -53,7 +54,7 @@ fn indirect_draws_get_barriers_and_one_error() {
 const CORNER: &str = "vec4 corner(int n) { return vec4(vec2(n & 1, n >> 1) * 4.0 - 1.0, 0, 1); }";
 
 #[test]
-fn geometry_tessellation_and_mesh_shaders_get_barriers_and_one_error() {
+fn geometry_tessellation_and_mesh_shaders_are_refused_or_get_barriers() {
     use vk::ShaderStageFlags as S;
     let base = mixer().vertex("void main() { gl_Position = vec4(0); }");
     let geometry = base.clone().stage(
@@ -83,7 +84,7 @@ fn geometry_tessellation_and_mesh_shaders_get_barriers_and_one_error() {
         base.stage(S::MESH_EXT, glsl_with(S::MESH_EXT, &source, &["--target-env", "vulkan1.2"]));
     mesh.stages.retain(|(stage, _)| *stage != S::VERTEX);
 
-    let setups = featureful(vec![lavapipe(""), lavapipe("no-order")]);
+    let setups = in_both_orders(featureful(vec![lavapipe(""), lavapipe("no-order")]));
     each(changed(setups, |setup| setup.extensions(&[vk::EXT_MESH_SHADER_NAME])), |gpu| {
         let table = ash::ext::mesh_shader::Device::new(&gpu.instance, &gpu.device);
         both_ways(gpu, |api| {
@@ -101,26 +102,13 @@ fn geometry_tessellation_and_mesh_shaders_get_barriers_and_one_error() {
 }
 
 #[test]
-fn an_indirect_count_gets_a_barrier_and_one_error() {
-    each(vec![lavapipe(""), lavapipe("no-order,no-local-read")], |gpu| {
+fn an_indirect_count_is_refused_or_gets_a_barrier() {
+    each(in_both_orders(vec![lavapipe(""), lavapipe("no-order,no-local-read")]), |gpu| {
         both_ways(gpu, |api| {
             let (records, count) = (gpu.buffer(&[3u32, 1, 0, 0]), gpu.buffer(&[1u32]));
             uncuttable(gpu, api, &mixer(), 1, |cmd| {
                 record!(cmd, cmd_draw_indirect_count(records.handle, 0, count.handle, 0, 1, 16));
             });
-        });
-    });
-}
-
-/// It is too long for a list, and for repeating.
-#[test]
-fn a_huge_indexed_fan_gets_a_barrier_and_one_error() {
-    each([lavapipe("no-order")], |gpu| {
-        let indices = gpu.buffer(&[&[0u16, 1][..], &[2; 64_999]].concat());
-        let state = mixer().topology(vk::PrimitiveTopology::TRIANGLE_FAN);
-        uncuttable(gpu, Api::RenderPass, &state, 1, |cmd| {
-            record!(cmd, cmd_bind_index_buffer(indices.handle, 0, vk::IndexType::UINT16));
-            record!(cmd, cmd_draw_indexed(65_001, 1, 0, 0, 0));
         });
     });
 }

@@ -34,9 +34,11 @@ fn hooked(setup: Setup) -> Vec<String> {
 fn with_nothing_to_mend_the_commands_are_the_next_layer_s() {
     assert_eq!(hooked(Setup::lavapipe().set("flat", "false")), [""; 0]);
 
-    // The old loader asks the instance for this one, which cannot know what each device will need.
+    // The old loader asks the instance for these, which cannot know what each device will need.
     let old = Setup { weak: None, ..Setup::new(Driver::OldLavapipe) };
-    assert_eq!(hooked(old.set("flat", "false")), ["vkSetDebugUtilsObjectNameEXT"]);
+    let labels = ["Begin", "End", "Insert"].map(|verb| format!("vkCmd{verb}DebugUtilsLabelEXT"));
+    let names = [&labels[..], &["vkSetDebugUtilsObjectNameEXT".into()]].concat();
+    assert_eq!(hooked(old.set("flat", "false")), names);
 }
 
 #[test]

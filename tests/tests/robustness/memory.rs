@@ -77,9 +77,9 @@ fn recording_allocates_nothing_while_tile_images_are_unused() {
         let (plain, fetching) = pipelines.split_at(2);
         // A command buffer's first recordings make room for its notes, which it keeps.
         (0..3).for_each(|_| _ = allocations(plain, 500));
-        let empty_pass = allocations(plain, 0);
-        assert_eq!(allocations(plain, 500), empty_pass);
-        assert!(allocations(fetching, 1) > empty_pass, "the count missed a fetch's allocations");
+        let two_draws = allocations(plain, 2);
+        assert_eq!(allocations(plain, 500), two_draws);
+        assert!(allocations(fetching, 1) > two_draws, "the count missed a fetch's allocations");
     };
     leaving_nothing(|| {
         let setups = ["minimal", "", "no-local-read"].map(unordered);

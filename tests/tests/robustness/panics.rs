@@ -22,20 +22,19 @@ fn a_panic_in_a_hook_is_logged_and_fails_the_call() {
     for (hook, outcome) in [
         ("loader::device::create", fails),
         ("loader::device::destroy", carries_on),
-        ("shaders::create_module", fails),
-        ("shaders::pipelines::create_graphics", fails),
-        ("lower_1d::create_image", fails),
-        ("fetch::images::create_view", fails),
-        ("fetch::images::destroy_view", carries_on),
-        ("fetch::descriptors::layouts::create_layout", fails),
-        ("fetch::pipeline::create::create_pipelines", fails),
-        ("fetch::pipeline::create::destroy_pipeline", carries_on),
+        ("pipeline::modules::create_module", fails),
+        ("pipeline::create::create_graphics", fails),
+        ("objects::images::create_image", fails),
+        ("objects::images::create_view", fails),
+        ("objects::images::destroy_view", carries_on),
+        ("objects::layouts::create_layout", fails),
+        ("pipeline::variants::destroy_pipeline", carries_on),
         // A command has no result, so vkEndCommandBuffer fails.
-        ("fetch::record::passes::begin_render_pass", fails),
-        ("fetch::record::passes::end_render_pass", fails),
-        ("fetch::record::commands::bind_sets", fails),
-        ("fetch::record::commands::draw", fails),
-        ("fetch::record::commands::execute", fails),
+        ("command::passes::begin_render_pass", fails),
+        ("command::passes::end_render_pass", fails),
+        ("command::tables::bind_sets", fails),
+        ("command::tables::draw", fails),
+        ("command::tables::execute", fails),
     ] {
         let log = tempfile::NamedTempFile::new().unwrap();
         let name = std::thread::current().name().unwrap().to_owned();

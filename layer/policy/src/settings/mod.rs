@@ -1,25 +1,59 @@
-//! The layer's settings: what they are, and which source wins.
+//! The layer's settings: what they are, and which source wins. Each mend declares its own.
 
 mod sources;
+mod values;
 
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use sources::{Entry, MAX_FILE_BYTES, Source, Sources, parse_file};
 
-/// A mend that can follow the driver's need, or be forced either way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Switch {
-    Auto,
-    On,
-    Off,
+/// One setting, for the layer, the manifest, the manual and `vkmend doctor`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Setting {
+    pub key: &'static str,
+    pub values: Values,
+    pub default: &'static str,
 }
 
-impl Switch {
-    pub fn resolve(self, needed: bool) -> bool {
-        self == Self::On || (self == Self::Auto && needed)
+#[derive(Debug, PartialEq, Eq)]
+pub enum Values {
+    OneOf(&'static [&'static str]),
+    Path,
+    /// Names of device extensions, with commas.
+    Extensions,
+}
+
+impl Setting {
+    /// For a mend that follows the driver's need, or is forced either way.
+    pub const fn switch(key: &'static str) -> Self {
+        Self::one_of(key, &["auto", "true", "false"], "auto")
+    }
+
+    pub const fn flag(key: &'static str, default: bool) -> Self {
+        Self::one_of(key, &["true", "false"], if default { "true" } else { "false" })
+    }
+
+    pub const fn one_of(
+        key: &'static str,
+        choices: &'static [&'static str],
+        default: &'static str,
+    ) -> Self {
+        Self { key, values: Values::OneOf(choices), default }
     }
 }
+
+pub const HIDE: Setting = Setting { key: "hide", values: Values::Extensions, default: "" };
+pub const LOG: Setting = Setting::one_of("log", &LEVELS, "warn");
+pub const LOG_FILE: Setting = Setting { key: "log_file", values: Values::Path, default: "" };
+pub const DUMP_DIR: Setting = Setting { key: "dump_dir", values: Values::Path, default: "" };
+
+/// The settings that belong to no mend.
+pub const GENERAL: &[Setting] = &[HIDE, LOG, LOG_FILE, DUMP_DIR];
+
+const LEVELS: [&str; 5] = ["off", "error", "warn", "info", "debug"];
 
 /// How much the layer logs; each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,127 +67,46 @@ pub enum Level {
 
 impl Level {
     pub fn name(self) -> &'static str {
-        ["off", "error", "warn", "info", "debug"][self as usize]
+        LEVELS[self as usize]
     }
 }
 
-/// The type of a setting.
-trait Value: Sized {
-    /// The valid spellings; empty where any text is valid.
-    const CHOICES: &'static [&'static str];
-    fn parse(text: &str) -> Option<Self>;
-    fn show(&self) -> String;
-}
+/// The settings in force, each in its one proper spelling.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings(BTreeMap<&'static str, OsString>);
 
-impl Value for bool {
-    const CHOICES: &'static [&'static str] = &["true", "false"];
-
-    fn parse(text: &str) -> Option<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "true" | "on" | "1" => Some(true),
-            "false" | "off" | "0" => Some(false),
-            _ => None,
-        }
+impl Settings {
+    /// Reads a value as a user would write it. `Err` says what is wrong with it.
+    pub fn set(&mut self, setting: &Setting, value: impl AsRef<OsStr>) -> Result<(), String> {
+        self.0.insert(setting.key, values::parse(&setting.values, value.as_ref())?);
+        Ok(())
     }
 
-    fn show(&self) -> String {
-        self.to_string()
-    }
-}
-
-impl Value for Switch {
-    const CHOICES: &'static [&'static str] = &["auto", "true", "false"];
-
-    fn parse(text: &str) -> Option<Self> {
-        match bool::parse(text) {
-            Some(true) => Some(Self::On),
-            Some(false) => Some(Self::Off),
-            None => text.eq_ignore_ascii_case("auto").then_some(Self::Auto),
-        }
+    pub fn value(&self, setting: &Setting) -> &OsStr {
+        self.0.get(setting.key).map_or(setting.default.as_ref(), OsString::as_os_str)
     }
 
-    fn show(&self) -> String {
-        Self::CHOICES[*self as usize].to_owned()
-    }
-}
-
-impl Value for Level {
-    const CHOICES: &'static [&'static str] = &["off", "error", "warn", "info", "debug"];
-
-    fn parse(text: &str) -> Option<Self> {
-        [Self::Off, Self::Error, Self::Warn, Self::Info, Self::Debug]
-            .into_iter()
-            .find(|level| text.eq_ignore_ascii_case(level.name()))
+    pub fn is(&self, setting: &Setting, choice: &str) -> bool {
+        self.value(setting) == choice
     }
 
-    fn show(&self) -> String {
-        self.name().to_owned()
-    }
-}
-
-impl Value for Option<PathBuf> {
-    const CHOICES: &'static [&'static str] = &[];
-
-    fn parse(text: &str) -> Option<Self> {
-        Some((!text.is_empty()).then(|| text.into()))
+    /// Whether a flag or a switch is true, or a switch is auto and its mend `needed`.
+    pub fn is_on(&self, setting: &Setting, needed: bool) -> bool {
+        self.is(setting, "true") || (needed && self.is(setting, "auto"))
     }
 
-    fn show(&self) -> String {
-        self.as_ref().map(|path| path.display().to_string()).unwrap_or_default()
+    pub fn path(&self, setting: &Setting) -> Option<&Path> {
+        Some(self.value(setting)).filter(|path| !path.is_empty()).map(Path::new)
     }
-}
 
-/// One setting, for the manifest, the manual and `vkmend doctor`.
-pub struct Definition {
-    pub key: &'static str,
-    /// The valid values; empty for a path.
-    pub choices: &'static [&'static str],
-    /// The setting's value in a [`Settings`], as a user would write it.
-    pub get: fn(&Settings) -> String,
-    set: fn(&mut Settings, &str) -> Option<()>,
-}
+    pub fn hidden_extensions(&self) -> impl Iterator<Item = &str> {
+        self.value(&HIDE).to_str().unwrap_or_default().split_terminator(',')
+    }
 
-macro_rules! settings {
-    ($($(#[$doc:meta])* $key:ident: $type:ty = $default:expr;)*) => {
-        /// The settings in force.
-        #[derive(Clone, Debug, PartialEq, Eq)]
-        pub struct Settings {
-            $($(#[$doc])* pub $key: $type,)*
-        }
-
-        impl Default for Settings {
-            fn default() -> Self {
-                Self { $($key: $default,)* }
-            }
-        }
-
-        /// Every setting, in the manual's order.
-        pub const DEFINITIONS: &[Definition] = &[$(Definition {
-            key: stringify!($key),
-            choices: <$type as Value>::CHOICES,
-            get: |settings| settings.$key.show(),
-            set: |settings, text| <$type as Value>::parse(text).map(|value| settings.$key = value),
-        },)*];
-    };
-}
-
-settings! {
-    /// Keep 1D images as 2D.
-    lower_1d: Switch = Switch::Auto;
-    /// Offer `VK_EXT_shader_tile_image`.
-    fetch: Switch = Switch::Auto;
-    /// A fragment output read before it is written holds the attachment's value.
-    inout: bool = false;
-    /// Trust the driver's rasterization-order attachment access.
-    driver_order: bool = true;
-    /// Offer `shaderImageGatherExtended` and gather offsets of -32 to 31.
-    gather: Switch = Switch::Auto;
-    /// Repair `Flat` decorations.
-    flat: bool = true;
-    log: Level = Level::Warn;
-    log_file: Option<PathBuf> = None;
-    /// Where changed and refused modules are kept.
-    dump_dir: Option<PathBuf> = None;
+    pub fn level(&self) -> Level {
+        let levels = [Level::Off, Level::Error, Level::Info, Level::Debug];
+        levels.into_iter().find(|level| self.is(&LOG, level.name())).unwrap_or(Level::Warn)
+    }
 }
 
 /// Something wrong with what the user set. None is fatal.
@@ -161,10 +114,13 @@ settings! {
 pub enum Problem {
     BadValue {
         entry: Entry,
-        choices: &'static [&'static str],
-        default: String,
+        why: String,
+        default: &'static str,
     },
-    UnknownKey(Entry),
+    UnknownKey {
+        entry: Entry,
+        keys: Vec<&'static str>,
+    },
     /// A line that names the layer and has no `=`.
     BadLine {
         source: Source,
@@ -179,18 +135,13 @@ pub enum Problem {
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::BadValue { entry: Entry { key, value, source }, choices, default } => write!(
-                f,
-                "{key} = {value:?} ({source}) is not one of {}; using {default}",
-                choices.join(", ")
-            ),
-            Self::UnknownKey(Entry { key, source, .. }) => {
-                let keys: Vec<_> = DEFINITIONS.iter().map(|definition| definition.key).collect();
-                write!(
-                    f,
-                    "{key:?} ({source}) is not a setting; the settings are {}",
-                    keys.join(", ")
-                )
+            Self::BadValue { entry: Entry { key, value, source }, why, default } => {
+                let default = if default.is_empty() { "none" } else { default };
+                write!(f, "{key} = {value:?} ({source}) {why}; using {default}")
+            }
+            Self::UnknownKey { entry: Entry { key, source, .. }, keys } => {
+                let keys = keys.join(", ");
+                write!(f, "{key:?} ({source}) is not a setting; the settings are {keys}")
             }
             Self::BadLine { source, text } => {
                 write!(f, "{text:?} ({source}) is not of the form mend_compat.KEY = VALUE")
@@ -206,33 +157,34 @@ impl fmt::Display for Problem {
 #[derive(Clone, Debug)]
 pub struct Resolved {
     pub settings: Settings,
-    /// One for each of [`DEFINITIONS`].
-    pub sources: Vec<Source>,
+    pub sources: Vec<(&'static Setting, Source)>,
+    /// The settings file that was read, then those that it outranked.
+    pub files: Vec<PathBuf>,
     pub problems: Vec<Problem>,
 }
 
 impl Sources {
-    /// Takes each setting from the highest source that has it.
-    pub fn resolve(self) -> Resolved {
-        let Self { entries, mut problems } = self;
-        let mut settings = Settings::default();
-        let mut sources = Vec::with_capacity(DEFINITIONS.len());
-        for definition in DEFINITIONS {
+    /// Takes each of the `known` settings from the highest source that has it.
+    pub fn resolve(self, known: &[&'static Setting]) -> Resolved {
+        let Self { entries, files, mut problems } = self;
+        let (mut settings, mut sources) = (Settings::default(), Vec::new());
+        for &setting in known {
             let mut source = Source::Default;
-            if let Some(entry) = entries.iter().rfind(|entry| entry.key == definition.key) {
-                match (definition.set)(&mut settings, &entry.value) {
-                    Some(()) => source = entry.source.clone(),
-                    None => problems.push(Problem::BadValue {
+            if let Some(entry) = entries.iter().rfind(|entry| entry.key == setting.key) {
+                match settings.set(setting, &entry.value) {
+                    Ok(()) => source = entry.source.clone(),
+                    Err(why) => problems.push(Problem::BadValue {
                         entry: entry.clone(),
-                        choices: definition.choices,
-                        default: (definition.get)(&settings),
+                        why,
+                        default: setting.default,
                     }),
                 }
             }
-            sources.push(source);
+            sources.push((setting, source));
         }
-        let unknown = |entry: &Entry| DEFINITIONS.iter().all(|known| known.key != entry.key);
-        problems.extend(entries.into_iter().filter(unknown).map(Problem::UnknownKey));
-        Resolved { settings, sources, problems }
+        let keys: Vec<_> = known.iter().map(|setting| setting.key).collect();
+        let unknown = entries.into_iter().filter(|entry| !keys.contains(&entry.key.as_str()));
+        problems.extend(unknown.map(|entry| Problem::UnknownKey { entry, keys: keys.clone() }));
+        Resolved { settings, sources, files, problems }
     }
 }

@@ -1,10 +1,12 @@
 //! Where settings come from: the places Khronos's layers look, in their order.
 
+use std::ffi::{OsStr, OsString};
 use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs, io};
 
-use super::{DEFINITIONS, Problem};
+use super::{Problem, Setting};
 
 const PREFIX: &str = "mend_compat.";
 const FILE_NAME: &str = "vk_layer_settings.txt";
@@ -42,13 +44,22 @@ impl fmt::Display for Source {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub key: String,
-    pub value: String,
+    pub value: OsString,
     pub source: Source,
 }
 
 impl Entry {
-    pub fn new(key: &str, value: &str, source: Source) -> Self {
-        Self { key: key.trim().to_ascii_lowercase(), value: value.trim().to_owned(), source }
+    /// Takes the space and the quotes around the value away: a launcher passes on what was typed.
+    pub fn new(key: &str, value: impl AsRef<[u8]>, source: Source) -> Self {
+        let value = match value.as_ref().trim_ascii() {
+            [b'"', inside @ .., b'"'] | [b'\'', inside @ .., b'\''] => inside,
+            plain => plain,
+        };
+        Self {
+            key: key.trim().to_ascii_lowercase(),
+            value: OsStr::from_bytes(value).into(),
+            source,
+        }
     }
 }
 
@@ -56,22 +67,24 @@ impl Entry {
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     pub entries: Vec<Entry>,
+    /// The settings file that was read, then those that it outranked.
+    pub files: Vec<PathBuf>,
     pub problems: Vec<Problem>,
 }
 
 impl Sources {
     /// Reads the settings file and the environment, over what the application passed.
-    pub fn gather(application: Vec<Entry>) -> Self {
-        let mut sources = Self { entries: application, problems: Vec::new() };
-        if let Some(path) = find_file() {
-            let file = match read_file(&path) {
-                Ok(bytes) => parse_file(&path, &bytes),
-                Err(error) => unreadable(&path, error.to_string()),
+    pub fn gather(known: &[&Setting], application: Vec<Entry>) -> Self {
+        let mut sources = Self { entries: application, files: find_files(), problems: Vec::new() };
+        if let Some(path) = sources.files.first() {
+            let file = match read_file(path) {
+                Ok(bytes) => parse_file(path, &bytes),
+                Err(error) => unreadable(path, error.to_string()),
             };
             sources.entries.extend(file.entries);
             sources.problems = file.problems;
         }
-        for key in DEFINITIONS.iter().map(|definition| definition.key) {
+        for key in known.iter().map(|setting| setting.key) {
             #[cfg(target_os = "android")]
             sources.entries.extend(from_property(key));
             sources.entries.extend(from_environment(key));
@@ -83,39 +96,42 @@ impl Sources {
 fn from_environment(key: &str) -> Option<Entry> {
     let name = format!("VK_MEND_COMPAT_{}", key.to_ascii_uppercase());
     let value = variable(&name)?;
-    Some(Entry::new(key, &value.to_string_lossy(), Source::Environment(name)))
+    Some(Entry::new(key, value.as_os_str().as_bytes(), Source::Environment(name)))
 }
 
 #[cfg(target_os = "android")]
+#[allow(unsafe_code)]
 fn from_property(key: &str) -> Option<Entry> {
     use std::ffi::{CStr, CString};
 
     let name = format!("debug.vulkan.{PREFIX}{key}");
     let c_name = CString::new(name.as_str()).ok()?;
     let mut value = [0_u8; libc::PROP_VALUE_MAX as usize];
-    // SAFETY: bionic writes at most PROP_VALUE_MAX bytes, the terminator included.
+    // SAFETY: bionic writes at most PROP_VALUE_MAX bytes to `value`, the terminator included.
     unsafe { libc::__system_property_get(c_name.as_ptr(), value.as_mut_ptr().cast()) };
-    let value = CStr::from_bytes_until_nul(&value).ok()?.to_string_lossy();
+    let value = CStr::from_bytes_until_nul(&value).ok()?.to_bytes();
     // A property cannot be deleted, only emptied.
-    (!value.is_empty()).then(|| Entry::new(key, &value, Source::Property(name)))
+    (!value.is_empty()).then(|| Entry::new(key, value, Source::Property(name)))
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
+pub fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-/// The first place that has a file. A path the user named counts even if it is missing, so that
-/// the mistake is reported.
-fn find_file() -> Option<PathBuf> {
+/// The places that have a file, highest first. A path the user named counts even if it is missing,
+/// so that the mistake is reported.
+fn find_files() -> Vec<PathBuf> {
     let data = variable("XDG_DATA_HOME").or_else(|| Some(variable("HOME")?.join(".local/share")));
     let existing = |path: PathBuf| path.is_file().then_some(path);
     let named = || match variable("VK_LAYER_SETTINGS_PATH")? {
         folder if folder.is_dir() => existing(folder.join(FILE_NAME)),
         file => Some(file),
     };
-    data.and_then(|data| existing(data.join("vulkan/settings.d").join(FILE_NAME)))
-        .or_else(named)
-        .or_else(|| existing(FILE_NAME.into()))
+    let saved = data.and_then(|data| existing(data.join("vulkan/settings.d").join(FILE_NAME)));
+    let mut files: Vec<_> =
+        [saved, named(), existing(FILE_NAME.into())].into_iter().flatten().collect();
+    files.dedup_by_key(|path| path.canonicalize().unwrap_or_else(|_| path.clone()));
+    files
 }
 
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {
@@ -126,7 +142,7 @@ fn read_file(path: &Path) -> io::Result<Vec<u8>> {
 
 fn unreadable(path: &Path, reason: String) -> Sources {
     let problem = Problem::UnreadableFile { path: path.to_owned(), reason };
-    Sources { entries: Vec::new(), problems: vec![problem] }
+    Sources { problems: vec![problem], ..Sources::default() }
 }
 
 /// Reads this layer's lines from the contents of a `vk_layer_settings.txt`.
@@ -148,6 +164,11 @@ pub fn parse_file(path: &Path, bytes: &[u8]) -> Sources {
         }
         let source = Source::File { path: path.to_owned(), line: index + 1 };
         match rest.split_once('=') {
+            // Another encoding's bytes would name another folder than the user sees.
+            Some((_, value)) if bare(value).contains(char::REPLACEMENT_CHARACTER) => {
+                let reason = format!("line {} is not UTF-8 text", index + 1);
+                sources.problems.push(Problem::UnreadableFile { path: path.to_owned(), reason });
+            }
             Some((key, value)) => sources.entries.push(Entry::new(key, bare(value), source)),
             None => sources.problems.push(Problem::BadLine { source, text: line.to_owned() }),
         }
@@ -155,11 +176,14 @@ pub fn parse_file(path: &Path, bytes: &[u8]) -> Sources {
     sources
 }
 
-/// A value without its quotes or the comment after it. A `#` inside a word is part of a path.
+/// A value without the comment after it. A `#` inside a word or in quotes is part of a path.
 fn bare(value: &str) -> &str {
-    let quoted = value.trim_start().strip_prefix('"').and_then(|rest| rest.split_once('"'));
-    if let Some((inside, _)) = quoted {
-        return inside;
+    let quoted = ['"', '\''].into_iter().find_map(|quote| {
+        let value = value.trim_start();
+        Some(&value[..value.strip_prefix(quote)?.find(quote)? + 2])
+    });
+    if let Some(quoted) = quoted {
+        return quoted;
     }
     let comment = value.match_indices('#').find(|&(at, _)| value[..at].ends_with([' ', '\t']));
     comment.map_or(value, |(at, _)| &value[..at])

@@ -1,0 +1,302 @@
+//! Draws whose primitives may read what earlier ones wrote, on a driver that does not order them.
+//! The runtime puts a barrier before each draw that it is handed, so this hands it single primitives.
+
+use vkmend::cut::{Piece, Uses};
+use vkmend_runtime::attachments::Place;
+use vkmend_runtime::draw::{Call, Change, Draw, Job, VertexBuffer};
+use vkmend_runtime::vk::{self, DynamicState as Dynamic};
+use vkmend_runtime::{
+    BufferRange, DrawRules, Failure, Kernel, Recorder, Resolved, State, VertexBinding,
+};
+
+use super::Order;
+use super::cut::{self, Assembly, Method, Pieces, Plan, Situation, VariantKey};
+
+pub const DRAWS_CUT: &str = "draws cut";
+
+/// Gives each primitive of an indexed draw indices of its own. Where a fan begins, and which
+/// triangles of a restarted strip are odd, is in the index buffer, which only the GPU may read.
+static LIST: Kernel = Kernel {
+    name: "list",
+    code: include_bytes!("list.spv"),
+    bindings: &[vk::DescriptorType::STORAGE_BUFFER_DYNAMIC],
+    constants: 8,
+};
+
+/// A coherent read of something that the same shader can write.
+pub struct Read {
+    pub place: Place,
+    pub components: vk::ColorComponentFlags,
+}
+
+impl Read {
+    /// Whether some dynamic state could let a draw write what this reads.
+    pub fn may_race(&self, pipeline: &State) -> bool {
+        let face = vk::StencilOpState::default().write_mask(!0).pass_op(vk::StencilOp::REPLACE);
+        let tests = vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(true)
+            .depth_write_enable(true);
+        let writing = State {
+            depth_stencil: tests.stencil_test_enable(true).front(face),
+            ..State::default()
+        };
+        self.races(Resolved { pipeline, command_buffer: &writing })
+    }
+
+    fn races(&self, state: Resolved) -> bool {
+        let tests = |dynamic| &state.of(dynamic).depth_stencil;
+        match self.place {
+            Place::Color(index) => {
+                let attachment =
+                    state.of(Dynamic::COLOR_WRITE_MASK_EXT).blend_attachments.get(index);
+                state.of(Dynamic::COLOR_WRITE_ENABLE_EXT).color_write_enables.get(index)
+                    != Some(&vk::FALSE)
+                    && attachment
+                        .map_or(vk::ColorComponentFlags::RGBA, |it| it.color_write_mask)
+                        .intersects(self.components)
+            }
+            Place::Depth => {
+                tests(Dynamic::DEPTH_TEST_ENABLE).depth_test_enable != 0
+                    && tests(Dynamic::DEPTH_WRITE_ENABLE).depth_write_enable != 0
+            }
+            Place::Stencil => {
+                let (masks, operations) =
+                    (tests(Dynamic::STENCIL_WRITE_MASK), tests(Dynamic::STENCIL_OP));
+                let writes = |mask: vk::StencilOpState, face: vk::StencilOpState| {
+                    mask.write_mask & 0xff != 0
+                        && [face.fail_op, face.pass_op, face.depth_fail_op]
+                            != [vk::StencilOp::KEEP; 3]
+                };
+                tests(Dynamic::STENCIL_TEST_ENABLE).stencil_test_enable != 0
+                    && (writes(masks.front, operations.front)
+                        || writes(masks.back, operations.back))
+            }
+        }
+    }
+}
+
+/// The refusal of what cannot be kept in order.
+pub fn unordered(why: &str) -> Failure {
+    Failure::Refused(format!(
+        "it fetches what it writes, the driver has no rasterization order, and {why}; the setting order=draws accepts it, with barriers only between draws"
+    ))
+}
+
+pub fn flipped(face: vk::FrontFace) -> vk::FrontFace {
+    if face == vk::FrontFace::CLOCKWISE {
+        vk::FrontFace::COUNTER_CLOCKWISE
+    } else {
+        vk::FrontFace::CLOCKWISE
+    }
+}
+
+pub struct OrderedDraws {
+    pub order: Order,
+    pub racing: Vec<Read>,
+    pub uses: Uses,
+    pub has_variants: bool,
+    pub can_pass_data: bool,
+    pub can_select: bool,
+}
+
+impl DrawRules for OrderedDraws {
+    fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
+        let is_empty = matches!(call, Call::Indirect(indirect) if indirect.count == 0);
+        if is_empty || !self.racing.iter().any(|read| read.races(recorder.state())) {
+            return recorder.draw(call);
+        }
+        if self.order != Order::Exact {
+            return self.draw_separately(call, recorder);
+        }
+        let indirect =
+            || unordered("the arguments of an indirect draw are not known while recording");
+        let (draws, mut situation) =
+            (call.direct().ok_or_else(indirect)?, self.situation(recorder.state()));
+        let Some(mut plan) = cut::plan(&situation, draws).map_err(unordered)? else {
+            return recorder.draw(call);
+        };
+        let mut lists = Vec::new();
+        if plan.method == Method::Listed {
+            lists =
+                draws.iter().map_while(|draw| list(recorder, &situation.assembly, draw)).collect();
+            if lists.len() < draws.len() {
+                situation.can_list = false;
+                plan = cut::plan(&situation, draws).map_err(unordered)?.unwrap_or(plan);
+            }
+        }
+        if recorder.is_planning() {
+            Ok(())
+        } else {
+            draw_per_primitive(recorder, plan, draws, &lists)
+        }
+    }
+}
+
+impl OrderedDraws {
+    fn situation(&self, state: Resolved) -> Situation {
+        let bindings = &state.of(Dynamic::VERTEX_INPUT_EXT).vertex_bindings;
+        Situation {
+            assembly: Assembly {
+                topology: state.of(Dynamic::PRIMITIVE_TOPOLOGY).assembly.topology,
+                restart: state
+                    .of(Dynamic::PRIMITIVE_RESTART_ENABLE)
+                    .assembly
+                    .primitive_restart_enable
+                    != 0,
+                stippled: state.of(Dynamic::LINE_STIPPLE_ENABLE_EXT).stippled,
+                last_provokes: state.of(Dynamic::PROVOKING_VERTEX_MODE_EXT).last_provokes,
+            },
+            uses: self.uses,
+            tests_facing: !state.of(Dynamic::CULL_MODE).rasterization.cull_mode.is_empty()
+                || state.of(Dynamic::STENCIL_TEST_ENABLE).depth_stencil.stencil_test_enable != 0,
+            divisors: bindings.iter().any(|it| it.divisor.is_some_and(|divisor| divisor != 1)),
+            can_flip: self.has_variants || state.pipeline.is_dynamic(Dynamic::FRONT_FACE),
+            can_pass_data: self.can_pass_data,
+            can_select: self.can_select,
+            can_list: true,
+        }
+    }
+
+    /// The draws of one call can be kept apart, unless a shader counts them and cannot be told.
+    fn draw_separately(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
+        let count = match call {
+            Call::Indirect(indirect) => indirect.count,
+            Call::Multi(draws) => draws.len() as u32,
+            _ => 1,
+        };
+        if count < 2 || (self.uses.draw_index && !self.can_pass_data) {
+            return recorder.draw(call);
+        }
+        let pieces = if self.uses.draw_index { Pieces::Offsets } else { Pieces::Nothing };
+        recorder.use_variant(VariantKey { flipped: false, pieces }.word().as_slice())?;
+        (0..count).try_for_each(|index| {
+            recorder.set_data(&words(Piece {
+                only_primitive: -1,
+                draw_index: index as i32,
+                ..Piece::default()
+            }));
+            recorder.draw(&match call {
+                Call::Indirect(indirect) => Call::Indirect(indirect.nth(index)),
+                _ => Call::Direct(call.direct().unwrap_or_default()[index as usize]),
+            })
+        })
+    }
+}
+
+fn words(
+    Piece { only_primitive, primitive_id, base_vertex, base_instance, draw_index, instance_index }: Piece,
+) -> [u32; 6] {
+    [only_primitive, primitive_id, base_vertex, base_instance, draw_index, instance_index]
+        .map(i32::cast_unsigned)
+}
+
+/// The indices that [`LIST`] makes of a draw's, if it can run.
+fn list(recorder: &mut dyn Recorder, assembly: &Assembly, draw: &Draw) -> Option<BufferRange> {
+    let (indices, shape) = (recorder.indices()?, assembly.shape());
+    let width: u32 = match indices.kind {
+        vk::IndexType::UINT32 => 4,
+        vk::IndexType::UINT16 => 2,
+        _ => 1,
+    };
+    let (skipped, bytes) = (u64::from(draw.first) * u64::from(width), draw.count * width);
+    // Robust access reads what is not bound as zero.
+    let size = indices.size.unwrap_or(vk::WHOLE_SIZE).saturating_sub(skipped).min(bytes.into());
+    let (input_room, [a, b]) = (bytes.next_multiple_of(4), assembly.swapped_corners());
+    let fan = assembly.topology == vk::PrimitiveTopology::TRIANGLE_FAN;
+    recorder.job(Job {
+        kernel: &LIST,
+        input: BufferRange { buffer: indices.buffer, offset: indices.offset + skipped, size },
+        input_room,
+        output_bytes: shape.primitives(draw.count) * shape.size * 4,
+        constants: [
+            draw.count,
+            width * 8,
+            assembly.restart.into(),
+            shape.size,
+            shape.step,
+            fan.into(),
+            a,
+            b,
+        ],
+    })
+}
+
+fn draw_per_primitive(
+    recorder: &mut dyn Recorder,
+    plan: Plan,
+    draws: &[Draw],
+    lists: &[BufferRange],
+) -> Result<(), Failure> {
+    let state = recorder.state();
+    let face = state
+        .pipeline
+        .is_dynamic(Dynamic::FRONT_FACE)
+        .then_some(state.command_buffer.rasterization.front_face);
+    let moved = if plan.moves_buffers { per_instance_buffers(recorder) } else { Vec::new() };
+    recorder.count(DRAWS_CUT);
+    for (draw_index, &draw) in
+        (0..).zip(draws).filter(|(_, draw)| plan.shape.primitives(draw.count) > 0)
+    {
+        let indices = match plan.method {
+            Method::FanIndices => Some(recorder.store(&plan.fan_indices(&draw))?),
+            Method::Listed => Some(lists[draw_index as usize]),
+            _ => None,
+        };
+        indices
+            .into_iter()
+            .for_each(|indices| recorder.change(Change::Indices(Some(indices.into()))));
+        for instance in 0..draw.instances {
+            // The draw's first instance gets what this one would have.
+            for &(VertexBinding { binding, stride, divisor }, bound) in &moved {
+                let skipped = u64::from(stride)
+                    * u64::from(divisor.and_then(|it| instance.checked_div(it)).unwrap_or(0));
+                let size = bound.size.map(|size| {
+                    if size == vk::WHOLE_SIZE { size } else { size.saturating_sub(skipped) }
+                });
+                recorder.change(Change::VertexBuffer(
+                    binding,
+                    VertexBuffer { offset: bound.offset + skipped, size, ..bound },
+                ));
+            }
+            for cut in plan.cuts(draw, draw_index, instance) {
+                let key =
+                    VariantKey { flipped: cut.flipped && face.is_none(), pieces: plan.pieces };
+                recorder.use_variant(key.word().as_slice())?;
+                if let Some(face) = face {
+                    recorder.change(Change::FrontFace(if cut.flipped {
+                        flipped(face)
+                    } else {
+                        face
+                    }));
+                }
+                recorder.set_data(&words(cut.piece));
+                recorder.draw(&Call::Direct(cut.draw))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Each with the stride that is in force.
+fn per_instance_buffers(recorder: &dyn Recorder) -> Vec<(VertexBinding, VertexBuffer)> {
+    let state = recorder.state();
+    let dynamic = [Dynamic::VERTEX_INPUT_BINDING_STRIDE, Dynamic::VERTEX_INPUT_EXT]
+        .iter()
+        .any(|&it| state.pipeline.is_dynamic(it));
+    let bindings = state
+        .of(Dynamic::VERTEX_INPUT_EXT)
+        .vertex_bindings
+        .iter()
+        .filter(|it| it.divisor.is_some());
+    let with_buffer = bindings.filter_map(|&binding| {
+        let bound = recorder.vertex_buffer(binding.binding)?;
+        Some((
+            VertexBinding {
+                stride: if dynamic { bound.stride as u32 } else { binding.stride },
+                ..binding
+            },
+            bound,
+        ))
+    });
+    with_buffer.collect()
+}

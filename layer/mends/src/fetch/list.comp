@@ -1,0 +1,91 @@
+// Writes out the primitives of an indexed draw, each with its own indices. The places that
+// restarts leave over get the restart value, and so draw nothing.
+// After a change: glslang -V -g0 list.comp -o list.spv
+#version 450
+
+// Each invocation takes one stretch of the indices, in two loops of that length: lavapipe ends an
+// invocation after 65,535 turns of its loops.
+const uint STRETCHES = 128u;
+layout(local_size_x = STRETCHES) in;
+layout(set = 0, binding = 0) buffer Data { uint words[]; };
+layout(push_constant) uniform Draw {
+    uint count, bits, restarts;
+    // The vertices in a primitive, and from the start of one to the start of the next.
+    uint size, step;
+    uint fan;
+    // The two corners that change places in an odd primitive.
+    uint swapped_a, swapped_b;
+};
+
+// Of each stretch: where its first restart is, where its last run begins (0 if it has no restart),
+// and the primitives of the runs that lie wholly inside it.
+shared uint first_restart[STRETCHES], last_start[STRETCHES], inner[STRETCHES];
+
+uint index_at(uint position) {
+    uint bit = position * bits;
+    return bitfieldExtract(words[bit / 32u], int(bit % 32u), int(bits));
+}
+
+bool is_restart(uint position) {
+    return restarts != 0u && index_at(position) == 0xffffffffu >> (32u - bits);
+}
+
+uint primitives(uint vertices) { return vertices < size ? 0u : (vertices - size) / step + 1u; }
+
+void write(uint primitive, uint corner, uint index) {
+    if (corner < size) words[(count * bits + 31u) / 32u + primitive * size + corner] = index;
+}
+
+// One corner of the primitive that begins at `first`, in a run of indices that began at `start`.
+void write_corner(uint primitive, uint corner, uint start, uint first) {
+    bool odd = (first - start) / step % 2u == 1u;
+    uint from = corner;
+    if (odd && corner == swapped_a) from = swapped_b;
+    if (odd && corner == swapped_b) from = swapped_a;
+    if (corner < size) write(primitive, corner, index_at(fan != 0u && corner == 0u ? start : first + from));
+}
+
+void main() {
+    uint self = gl_LocalInvocationIndex, stretch = (count + STRETCHES - 1u) / STRETCHES;
+    uint begin = min(self * stretch, count), end = min(begin + stretch, count);
+
+    uint first = 0u, start = 0u, whole = 0u;
+    for (uint at = begin; at < end; at++) {
+        if (is_restart(at)) {
+            if (start == 0u) first = at; else whole += primitives(at - start);
+            start = at + 1u;
+        }
+    }
+    first_restart[self] = first, last_start[self] = start, inner[self] = whole;
+    memoryBarrierShared();
+    barrier();
+
+    // Where the run that reaches this stretch began, and how many primitives came before that run.
+    uint run = 0u, total = 0u, before = 0u;
+    for (uint other = 0u; other < STRETCHES; other++) {
+        if (other == self) start = run, before = total;
+        if (last_start[other] != 0u) {
+            total += primitives(first_restart[other] - run) + inner[other];
+            run = last_start[other];
+        }
+    }
+    total += primitives(count - run);
+
+    uint next = before + primitives(begin - min(start, begin));
+    for (uint at = begin; at < end; at++) {
+        if (is_restart(at)) start = at + 1u;
+        uint vertices = at + 1u - start;
+        // Corners are not a loop, since its turns would count too.
+        if (vertices >= size && (vertices - size) % step == 0u) {
+            uint from = at + 1u - size;
+            write_corner(next, 0u, start, from), write_corner(next, 1u, start, from);
+            write_corner(next, 2u, start, from), write_corner(next, 3u, start, from);
+            write_corner(next, 4u, start, from), write_corner(next, 5u, start, from);
+            next++;
+        }
+        if (at >= total && at < primitives(count)) {
+            write(at, 0u, ~0u), write(at, 1u, ~0u), write(at, 2u, ~0u);
+            write(at, 3u, ~0u), write(at, 4u, ~0u), write(at, 5u, ~0u);
+        }
+    }
+}

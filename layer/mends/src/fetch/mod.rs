@@ -1,0 +1,222 @@
+//! Framebuffer fetch: `VK_EXT_shader_tile_image` and `inout`, served by input attachments.
+//!
+//! [`pipelines`] turns a shader's reads into reads of input attachments, [`passes`] says what a
+//! pass with such a draw becomes, and [`draws`] keeps primitives in order where the driver cannot,
+//! as [`cut`] plans it.
+
+mod cut;
+mod draws;
+mod passes;
+mod pipelines;
+
+use std::sync::Arc;
+
+use vkmend_policy::settings::Setting;
+use vkmend_policy::{Driver, Settings};
+use vkmend_runtime::vk::{self, ImageAspectFlags as Aspects};
+use vkmend_runtime::{
+    DynamicRendering, ImageDescription, ImageQuery, ImageRules, Mend, Offer, Plan, Request, Rules,
+    Services, VkResult,
+};
+
+const FETCH: Setting = Setting::switch("fetch");
+const INOUT: Setting = Setting::flag("inout", false);
+const DRIVER_ORDER: Setting = Setting::flag("driver_order", true);
+const ORDER: Setting = Setting::one_of("order", &["exact", "draws", "assume"], "exact");
+
+const EXTENSION: &str = "VK_EXT_shader_tile_image";
+const READ_FEATURES: [&str; 3] = [
+    "shaderTileImageColorReadAccess",
+    "shaderTileImageDepthReadAccess",
+    "shaderTileImageStencilReadAccess",
+];
+const ORDER_EXTENSIONS: [&str; 2] = [
+    "VK_EXT_rasterization_order_attachment_access",
+    "VK_ARM_rasterization_order_attachment_access",
+];
+const ORDER_FEATURES: [(Aspects, &str); 3] = [
+    (Aspects::COLOR, "rasterizationOrderColorAttachmentAccess"),
+    (Aspects::DEPTH, "rasterizationOrderDepthAttachmentAccess"),
+    (Aspects::STENCIL, "rasterizationOrderStencilAttachmentAccess"),
+];
+const LOCAL_READ: &str = "dynamicRenderingLocalRead";
+const EVERY_ASPECT: Aspects = Aspects::from_raw(0b111);
+
+pub const MEND: Mend = Mend {
+    name: "fetch",
+    settings: &[FETCH, INOUT, DRIVER_ORDER, ORDER],
+    totals: &[draws::DRAWS_CUT],
+    plan,
+};
+
+/// How far reads that the driver does not order are kept in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Order {
+    Exact,
+    Draws,
+    Assume,
+}
+
+/// How fetch works on one driver, and once it is enabled, on one device.
+#[derive(Clone)]
+struct Fetch {
+    /// The layer serves the extension, at least in render passes.
+    offered: bool,
+    inout: bool,
+    /// Dynamic rendering is left to the driver's own tile images.
+    native: bool,
+    dynamic_rendering: DynamicRendering,
+    /// What may be read. Being readable costs a tiler more for depth than for colour.
+    readable: Aspects,
+    /// What the driver reads in rasterization order, as far as it is trusted.
+    driver_orders: Aspects,
+    order: Order,
+    max_inputs: u32,
+    /// Whether fragment shaders can read `PrimitiveId`.
+    primitive_id: bool,
+    sample_shading: bool,
+    /// Those that give the driver's order and its local read.
+    extensions: [Option<&'static str>; 2],
+}
+
+fn plan(settings: &Settings, driver: &Driver) -> Plan {
+    let (offered, inout) = (settings.is_on(&FETCH, true), settings.is(&INOUT, "true"));
+    // The driver's tile images know nothing of `inout`.
+    let native = driver.has_extension(EXTENSION) && !settings.is(&FETCH, "true") && !inout;
+    let ordered = ORDER_FEATURES
+        .into_iter()
+        .filter(|it| driver.has_feature(it.1) && settings.is(&DRIVER_ORDER, "true"));
+    let has = |name: &&str| driver.has_extension(name);
+    let fetch = Fetch {
+        offered,
+        inout,
+        native,
+        dynamic_rendering: match driver.has_feature(LOCAL_READ) {
+            _ if native => DynamicRendering::Driver,
+            true => DynamicRendering::LocalRead,
+            false => DynamicRendering::RenderPasses,
+        },
+        readable: EVERY_ASPECT,
+        driver_orders: ordered.fold(Aspects::empty(), |all, it| all | it.0),
+        order: match () {
+            () if settings.is(&ORDER, "draws") => Order::Draws,
+            () if settings.is(&ORDER, "assume") => Order::Assume,
+            () => Order::Exact,
+        },
+        max_inputs: driver.limits.max_per_stage_descriptor_input_attachments,
+        primitive_id: driver.has_feature("geometryShader"),
+        sample_shading: driver.has_feature("sampleRateShading"),
+        extensions: [
+            ORDER_EXTENSIONS.into_iter().find(has),
+            Some("VK_KHR_dynamic_rendering_local_read").filter(has),
+        ],
+    };
+    Plan {
+        lack: (!driver.has_extension(EXTENSION)).then(|| EXTENSION.into()),
+        offer: (offered || inout).then(|| Box::new(fetch) as _),
+        ..Plan::default()
+    }
+}
+
+impl Fetch {
+    fn cuts(&self) -> bool {
+        self.order == Order::Exact && !self.driver_orders.contains(self.readable)
+    }
+}
+
+impl Offer for Fetch {
+    fn how(&self) -> String {
+        let own = match self.order {
+            Order::Exact => "barriers and cut draws",
+            Order::Draws => "barriers between draws",
+            Order::Assume => "nothing",
+        };
+        let order = match self.driver_orders {
+            EVERY_ASPECT => "the driver's rasterization order".into(),
+            Aspects::NONE => own.into(),
+            _ => format!("the driver's rasterization order or, for some aspects, {own}"),
+        };
+        let dynamic = match self.dynamic_rendering {
+            DynamicRendering::Driver => "the driver's own tile images",
+            DynamicRendering::LocalRead => "local read",
+            DynamicRendering::RenderPasses => "render pass objects",
+        };
+        format!("input attachments, ordered by {order}; dynamic rendering through {dynamic}")
+    }
+
+    fn services(&self) -> Services {
+        if self.cuts() { Services::JOBS } else { Services::PASSES }
+    }
+
+    fn show(&self, shown: &mut Driver) {
+        if self.offered && !self.native {
+            shown.offer_extension(EXTENSION, vk::EXT_SHADER_TILE_IMAGE_SPEC_VERSION);
+            shown.features.extend(READ_FEATURES);
+            shown.properties.extend([
+                (
+                    "shaderTileImageCoherentReadAccelerated",
+                    self.driver_orders.contains(Aspects::COLOR).into(),
+                ),
+                ("shaderTileImageReadSampleFromPixelRateInvocation", 1),
+                ("shaderTileImageReadFromHelperInvocation", 1),
+            ]);
+        }
+    }
+
+    /// Memory for an image, such as a hardware buffer, may be allocated from this answer. No device
+    /// exists yet, so an image that could not be read is still granted.
+    fn image_format(
+        &self,
+        image: ImageDescription,
+        query: ImageQuery,
+    ) -> VkResult<vk::ImageFormatProperties> {
+        match self.usage(image.usage) {
+            usage if usage == image.usage => query(image),
+            usage => query(ImageDescription { usage, ..image }).or_else(|_| query(image)),
+        }
+    }
+
+    fn enable(&self, Request { extensions, features }: &mut Request, rules: &mut Rules) -> bool {
+        let (mut fetch, enabled) = (self.clone(), self.offered && extensions.contains(EXTENSION));
+        // A program that names no feature at all gets them all.
+        if !enabled || READ_FEATURES.map(|it| features.contains(it)) == [true, false, false] {
+            fetch.readable = Aspects::COLOR;
+        }
+        if self.offered && !self.native {
+            extensions.remove(EXTENSION);
+            features.retain(|it| !READ_FEATURES.contains(it));
+        }
+        if !enabled && !self.inout {
+            return false;
+        }
+
+        let [order_extension, local_read_extension] =
+            self.extensions.map(|it| it.map(String::from));
+        fetch.driver_orders &= fetch.readable;
+        extensions.extend(order_extension.filter(|_| !fetch.driver_orders.is_empty()));
+        features.extend(
+            ORDER_FEATURES
+                .into_iter()
+                .filter(|it| fetch.driver_orders.contains(it.0))
+                .map(|it| it.1),
+        );
+        if !features.contains("dynamicRendering") {
+            fetch.dynamic_rendering = DynamicRendering::Driver;
+        } else if self.dynamic_rendering == DynamicRendering::LocalRead {
+            extensions.extend(local_read_extension);
+            features.insert(LOCAL_READ);
+        }
+        // `PrimitiveId` picks one primitive out of a draw, and `inout` reads at `SampleId`.
+        features.extend((fetch.cuts() && self.primitive_id).then_some("geometryShader"));
+        features.extend((self.inout && self.sample_shading).then_some("sampleRateShading"));
+        if fetch.cuts() {
+            rules.job_inputs |= vk::BufferUsageFlags::INDEX_BUFFER;
+        }
+
+        let fetch = Arc::new(fetch);
+        rules.images.push(fetch.clone());
+        rules.pipelines.push(fetch.clone());
+        rules.passes = Some(fetch);
+        true
+    }
+}

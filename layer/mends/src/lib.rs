@@ -1,0 +1,20 @@
+//! The mends of `VK_LAYER_MEND_compat`. Each only decides; `vkmend-runtime` does the rest.
+
+#![forbid(unsafe_code)]
+
+mod fetch;
+mod flat;
+mod gather;
+mod lower_1d;
+
+use vkmend_runtime::Mend;
+
+/// In the order in which they edit a pipeline and get a draw. Fetch is last: it must see the
+/// shaders and the draws that the others have made.
+#[rustfmt::skip]
+pub static ALL: &[Mend] = &[
+    lower_1d::MEND,
+    gather::MEND,
+    flat::MEND,
+    fetch::MEND,
+];

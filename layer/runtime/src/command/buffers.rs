@@ -1,0 +1,198 @@
+//! The lives of command pools and command buffers.
+
+use std::cell::UnsafeCell;
+use std::collections::HashSet;
+
+use super::{BUFFERS, Buffer, Commands, Recording, with_recording};
+use crate::ffi::calls::Calls;
+use crate::ffi::{Allocator, Lock, REFUSED, VkResult, raw};
+use crate::vk::{self, Handle};
+
+#[derive(Clone, Copy, Default)]
+pub struct BufferKind {
+    pub family: u32,
+    pub protected: bool,
+    pub secondary: bool,
+    pub can_compute: bool,
+}
+
+pub struct Pool {
+    kind: BufferKind,
+    buffers: Lock<HashSet<vk::CommandBuffer>>,
+}
+
+impl Pool {
+    pub fn new(kind: BufferKind) -> Self {
+        Self { kind, buffers: Lock::default() }
+    }
+
+    pub fn add(&self, commands: &Commands, handle: vk::CommandBuffer, secondary: bool) {
+        self.buffers.lock().insert(handle);
+        let recording = Recording {
+            handle,
+            kind: BufferKind { secondary, ..self.kind },
+            ..Recording::default()
+        };
+        BUFFERS.insert(
+            handle,
+            Buffer { commands: commands.into(), recording: UnsafeCell::new(recording) },
+        );
+    }
+
+    /// # Safety
+    ///
+    /// No other thread may be using the pool's buffers.
+    pub unsafe fn reset_buffers(&self) {
+        let buffers: Vec<_> = self.buffers.lock().iter().copied().collect();
+        for handle in buffers {
+            // SAFETY: `handle` is one of the pool's, which this thread has.
+            unsafe { with_recording(handle, module_path!(), Recording::reset) };
+        }
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        let buffers = std::mem::take(&mut *self.buffers.lock());
+        buffers.into_iter().for_each(|handle| drop(BUFFERS.remove(handle)));
+    }
+}
+
+impl Recording {
+    pub(super) fn finish(&mut self, commands: &Commands) -> VkResult<()> {
+        self.finish_barriers(commands);
+        self.forget_state();
+        if !std::mem::take(&mut self.capture.active) {
+            self.layouts.clear();
+        }
+        // SAFETY: `handle` is being recorded.
+        unsafe { (commands.gpu.calls.end_command_buffer)(self.handle) }.result()?;
+        self.result.result()
+    }
+}
+
+hooks!(
+    unsafe fn create_command_pool(
+        commands: &Commands,
+        device: vk::Device,
+        info: *const vk::CommandPoolCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::CommandPool,
+    ) -> VkResult<()> {
+        // SAFETY: `info` is a valid create info, and the driver has written `out` once it succeeds.
+        let (info, handle) = unsafe {
+            (commands.gpu.calls.create_command_pool)(device, info, allocator, out).result()?;
+            (*info, *out)
+        };
+        let (family, protected) =
+            (info.queue_family_index, info.flags.contains(vk::CommandPoolCreateFlags::PROTECTED));
+        let queues = commands.gpu.physical.queue_families.get(family as usize);
+        let can_compute =
+            !protected && queues.is_some_and(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        commands.pools.insert(
+            handle,
+            Pool::new(BufferKind { family, protected, secondary: false, can_compute }),
+        );
+        Ok(())
+    }
+
+    unsafe fn reset_command_pool(
+        commands: &Commands,
+        device: vk::Device,
+        pool: vk::CommandPool,
+        flags: vk::CommandPoolResetFlags,
+    ) -> VkResult<()> {
+        // SAFETY: the application keeps other threads off `pool` and its buffers during this call.
+        unsafe {
+            (commands.gpu.calls.reset_command_pool)(device, pool, flags).result()?;
+            commands.pools.get(pool).inspect(|pool| pool.reset_buffers());
+        }
+        Ok(())
+    }
+
+    unsafe fn destroy_command_pool(
+        commands: &Commands,
+        device: vk::Device,
+        pool: vk::CommandPool,
+        allocator: Allocator,
+    ) {
+        commands.pools.remove(pool);
+        // SAFETY: `pool` and `allocator` go down as they came.
+        unsafe { (commands.gpu.calls.destroy_command_pool)(device, pool, allocator) };
+    }
+
+    unsafe fn allocate_command_buffers(
+        commands: &Commands,
+        device: vk::Device,
+        info: *const vk::CommandBufferAllocateInfo,
+        out: *mut vk::CommandBuffer,
+    ) -> VkResult<()> {
+        // SAFETY: `info` is valid, and the driver has written as many handles to `out` as it counts.
+        let (info, handles) = unsafe {
+            (commands.gpu.calls.allocate_command_buffers)(device, info, out).result()?;
+            (*info, raw::slice(out, (*info).command_buffer_count))
+        };
+        let (pool, secondary) = (
+            commands.pools.get(info.command_pool).ok_or(REFUSED)?,
+            info.level == vk::CommandBufferLevel::SECONDARY,
+        );
+        handles.iter().for_each(|&handle| pool.add(commands, handle, secondary));
+        Ok(())
+    }
+
+    unsafe fn free_command_buffers(
+        commands: &Commands,
+        device: vk::Device,
+        pool: vk::CommandPool,
+        count: u32,
+        handles: *const vk::CommandBuffer,
+    ) {
+        // SAFETY: `handles` has `count` elements, and goes down as it came.
+        unsafe {
+            for handle in raw::slice(handles, count).iter().filter(|handle| !handle.is_null()) {
+                commands.pools.get(pool).map(|pool| pool.buffers.lock().remove(handle));
+                BUFFERS.remove(*handle);
+            }
+            (commands.gpu.calls.free_command_buffers)(device, pool, count, handles);
+        }
+    }
+
+    unsafe fn begin_command_buffer(
+        commands: &Commands,
+        handle: vk::CommandBuffer,
+        info: *const vk::CommandBufferBeginInfo,
+    ) -> VkResult<()> {
+        // SAFETY: `handle` is this thread's, and `info` valid. Its inheritance is ignored, and may
+        // dangle, unless the buffer is a secondary.
+        unsafe {
+            with_recording(handle, module_path!(), |recording, _| {
+                recording.reset(commands);
+                let continues =
+                    (*info).flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
+                if recording.kind.secondary && continues && commands.objects.rules.passes.is_some()
+                {
+                    return recording.begin_inside_pass(commands, &*info.cast());
+                }
+                (commands.gpu.calls.begin_command_buffer)(handle, info).result()
+            })
+            .ok_or(REFUSED)?
+        }
+    }
+
+    unsafe fn end_command_buffer(_commands: &Commands, handle: vk::CommandBuffer) -> VkResult<()> {
+        // SAFETY: the application records into `handle` from one thread.
+        unsafe { with_recording(handle, module_path!(), Recording::finish) }.ok_or(REFUSED)?
+    }
+
+    unsafe fn reset_command_buffer(
+        commands: &Commands,
+        handle: vk::CommandBuffer,
+        flags: vk::CommandBufferResetFlags,
+    ) -> VkResult<()> {
+        // SAFETY: the application keeps other threads off `handle`, which is not pending.
+        unsafe {
+            (commands.gpu.calls.reset_command_buffer)(handle, flags).result()?;
+            with_recording(handle, module_path!(), Recording::reset).ok_or(REFUSED)
+        }
+    }
+);

@@ -1,0 +1,232 @@
+//! The layer's own dispatches, and putting back the application's state that they disturb.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::bindings::HeldLayout;
+use super::{Commands, Recording};
+use crate::ffi::VkResult;
+use crate::meta::kernels::Kernel;
+use crate::meta::memory::BufferRange;
+use crate::meta::sets::{Contents, Descriptor};
+use crate::pipeline::draw::Job;
+use crate::vk::{
+    self, AccessFlags as Access, DeviceSize, PipelineBindPoint as BindPoint,
+    PipelineStageFlags as Stages,
+};
+
+/// Those of the jobs that ran before the current pass.
+pub type Outputs = Option<Arc<FxHashMap<Job, BufferRange>>>;
+
+#[derive(Clone, Copy, Default)]
+pub enum ComputeShader {
+    #[default]
+    None,
+    Pipeline(vk::Pipeline),
+    Object(vk::ShaderEXT),
+}
+
+/// The application's pushes that no later one has wholly replaced, oldest first. All bind points
+/// share push constants, so a dispatch disturbs those of draws too.
+#[derive(Clone, Default)]
+pub struct PushConstants(Vec<Push>);
+
+#[derive(Clone)]
+struct Push {
+    layout: HeldLayout,
+    stages: vk::ShaderStageFlags,
+    offset: usize,
+    bytes: SmallVec<[u8; 128]>,
+}
+
+impl PushConstants {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    #[inline]
+    pub fn note(
+        &mut self,
+        layout: &HeldLayout,
+        stages: vk::ShaderStageFlags,
+        offset: u32,
+        bytes: &[u8],
+    ) {
+        let offset = offset as usize;
+        let is_same = |old: &&mut Push| {
+            Rc::ptr_eq(&old.layout, layout)
+                && (old.stages, old.offset, old.bytes.len()) == (stages, offset, bytes.len())
+        };
+        if let Some(last) = self.0.last_mut().filter(is_same) {
+            return last.bytes.copy_from_slice(bytes);
+        }
+        self.0.retain(|old| {
+            !stages.contains(old.stages)
+                || old.offset < offset
+                || old.offset + old.bytes.len() > offset + bytes.len()
+        });
+        self.0.push(Push {
+            layout: layout.clone(),
+            stages,
+            offset,
+            bytes: SmallVec::from_slice(bytes),
+        });
+    }
+}
+
+/// What a kernel is run with.
+pub struct Dispatch<'a> {
+    /// One for each of its bindings.
+    pub descriptors: &'a [Descriptor],
+    pub dynamic_offsets: &'a [u32],
+    pub constants: &'a [u32],
+    pub groups: [u32; 3],
+}
+
+impl Recording {
+    /// Outside a pass only. After the last, [`Self::restore_compute`].
+    pub(super) fn dispatch(
+        &mut self,
+        commands: &Commands,
+        kernel: &Kernel,
+        dispatch: &Dispatch,
+    ) -> VkResult<()> {
+        let &Dispatch { descriptors, dynamic_offsets: offsets, constants, groups: [x, y, z] } =
+            dispatch;
+        let compiled = commands.meta.kernels.get(&commands.gpu, kernel)?;
+        let contents =
+            Contents { descriptors: (0..).zip(descriptors.iter().copied()).collect(), host: None };
+        let set = self.sets.get(&commands.meta, &compiled.set_layout, contents)?;
+        let (handle, next, layout) = (self.handle, &commands.next, compiled.layout.handle);
+        let (stage, bytes) = (vk::ShaderStageFlags::COMPUTE, size_of_val(constants) as u32);
+        // SAFETY: `set` and `constants` suit `layout`, and `offsets` has the length beside it.
+        unsafe {
+            (next.draws.bind_pipeline)(handle, BindPoint::COMPUTE, compiled.pipeline.handle);
+            (next.binds.bind_sets)(
+                handle,
+                BindPoint::COMPUTE,
+                layout,
+                0,
+                1,
+                &set,
+                offsets.len() as u32,
+                offsets.as_ptr(),
+            );
+            (next.constants.push_constants)(
+                handle,
+                layout,
+                stage,
+                0,
+                bytes,
+                constants.as_ptr().cast(),
+            );
+            (commands.gpu.calls.dispatch)(handle, x, y, z);
+        }
+        Ok(())
+    }
+
+    pub(super) fn restore_compute(&mut self, commands: &Commands) {
+        let (handle, next) = (self.handle, &commands.next);
+        // SAFETY: each is a call that the application made in `handle`, with a layout that is held.
+        unsafe {
+            match self.bound.compute_shader {
+                ComputeShader::None => {}
+                ComputeShader::Pipeline(pipeline) => {
+                    (next.draws.bind_pipeline)(handle, BindPoint::COMPUTE, pipeline)
+                }
+                ComputeShader::Object(shader) => {
+                    (next.draws.bind_shaders)(handle, 1, &vk::ShaderStageFlags::COMPUTE, &shader)
+                }
+            }
+            for Push { layout, stages, offset, bytes } in &self.bound.constants.0 {
+                let (offset, size) = (*offset as u32, bytes.len() as u32);
+                (next.constants.push_constants)(
+                    handle,
+                    layout.object.handle,
+                    *stages,
+                    offset,
+                    size,
+                    bytes.as_ptr().cast(),
+                );
+            }
+        }
+        self.bound.compute.restore_all(commands, handle, BindPoint::COMPUTE);
+    }
+
+    /// It must come just before their pass.
+    pub(super) fn run_jobs(&mut self, commands: &Commands, jobs: FxHashSet<Job>) -> VkResult<()> {
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        // A descriptor has one length, so few lengths make few sets.
+        let room =
+            |job: &Job| DeviceSize::from(job.input_room + job.output_bytes).next_power_of_two();
+        let placed = jobs
+            .into_iter()
+            .map(|job| Ok((job, self.scratch.store(&commands.meta, &[], room(&job))?)));
+        let placed = placed.collect::<VkResult<Vec<_>>>()?;
+        // What makes an input ready may be a dependency of the pass itself, which comes too late.
+        let copies = Access::TRANSFER_READ | Access::TRANSFER_WRITE;
+        self.memory_barrier(
+            commands,
+            (Stages::ALL_COMMANDS, Access::MEMORY_WRITE),
+            (Stages::TRANSFER, copies),
+        );
+        for (Job { input, input_room, .. }, place) in &placed {
+            let end = commands.objects.buffer_sizes.get(input.buffer).map_or(0, |size| *size);
+            let size = input.size.min(end.saturating_sub(input.offset)).min((*input_room).into());
+            let region =
+                vk::BufferCopy { src_offset: input.offset, dst_offset: place.offset, size };
+            if size > 0 {
+                // SAFETY: no pass is active, and `region` is inside both buffers.
+                unsafe {
+                    (commands.gpu.calls.copy_buffer)(
+                        self.handle,
+                        input.buffer,
+                        place.buffer,
+                        1,
+                        &region,
+                    )
+                };
+            }
+        }
+        let shader = Access::SHADER_READ | Access::SHADER_WRITE;
+        self.memory_barrier(
+            commands,
+            (Stages::TRANSFER, Access::TRANSFER_WRITE),
+            (Stages::COMPUTE_SHADER, shader),
+        );
+        for (job, place) in &placed {
+            let descriptors = &[Descriptor::Buffer(BufferRange { offset: 0, ..*place })];
+            let constants = &job.constants[..job.kernel.constants as usize];
+            let dispatch = Dispatch {
+                descriptors,
+                dynamic_offsets: &[place.offset as u32],
+                constants,
+                groups: [1; 3],
+            };
+            self.dispatch(commands, job.kernel, &dispatch)?;
+        }
+        let drawing = (
+            Stages::DRAW_INDIRECT | Stages::VERTEX_INPUT,
+            Access::INDIRECT_COMMAND_READ | Access::INDEX_READ,
+        );
+        self.memory_barrier(commands, (Stages::COMPUTE_SHADER, Access::SHADER_WRITE), drawing);
+        self.restore_compute(commands);
+        let output = |(job, place): (Job, BufferRange)| {
+            (
+                job,
+                BufferRange {
+                    offset: place.offset + DeviceSize::from(job.input_room),
+                    size: job.output_bytes.into(),
+                    ..place
+                },
+            )
+        };
+        self.jobs = Some(Arc::new(placed.into_iter().map(output).collect()));
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! Passes that are kept from the driver until they end.
+//!
+//! Whether a pass reads its attachments, and which jobs must run before it, is known only then: a
+//! pipeline that needs either may be made in the middle of it. Meanwhile its commands are kept and
+//! noted, and none goes down. If nothing in it needed the layer, they then go straight to the
+//! driver. Otherwise the notes are rolled back, and the commands recorded as if they had just come.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustc_hash::FxHashSet;
+
+use super::passes::Begin;
+use super::tables::Tables;
+use super::{Bound, Commands, Recording, with_recording};
+use crate::pipeline::draw::Job;
+use crate::vk;
+
+/// What the commands of a deferred pass, or of a secondary, turn out to need.
+#[derive(Default)]
+pub struct Plan {
+    pub reads_attachments: bool,
+    pub jobs: FxHashSet<Job>,
+    /// Some command may have to be changed, or something recorded before it.
+    pub needs_hooks: bool,
+}
+
+impl Plan {
+    /// Whether draws had to be left out until their pass is known.
+    pub fn is_pending(&self) -> bool {
+        self.reads_attachments || !self.jobs.is_empty()
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.reads_attachments |= other.reads_attachments;
+        self.needs_hooks |= other.needs_hooks;
+        self.jobs.extend(&other.jobs);
+    }
+}
+
+/// How the pass begins, and what was bound then.
+pub type Deferral = Option<Box<(Begin, Bound)>>;
+
+impl Recording {
+    #[inline(always)]
+    pub(super) fn is_deferring(&self) -> bool {
+        self.deferral.is_some()
+    }
+
+    /// `begin` must point into the capture's arena.
+    pub(super) fn defer(&mut self, begin: Begin) {
+        (self.deferral, self.capture.active) = (Some(Box::new((begin, self.bound.clone()))), true);
+    }
+
+    /// Begins the deferred pass in the driver, and says which way its commands must follow.
+    fn begin_deferred(&mut self, commands: &Commands, has_ended: bool) -> Option<*const Tables> {
+        let (begin, before) = *self.deferral.take()?;
+        let mut plan = std::mem::take(&mut self.plan);
+        plan.reads_attachments |= !has_ended && commands.pipelines.has_reader.load(Relaxed);
+        let is_plain = has_ended && !plan.needs_hooks && !plan.is_pending();
+        if !is_plain {
+            self.bound = before;
+        }
+        if self.kind.can_compute && !begin.feeds_itself(commands) {
+            let result = self.run_jobs(commands, plan.jobs);
+            self.check(result);
+        }
+        // SAFETY: `begin` points into the capture's arena, which is reset only after the replay.
+        unsafe { self.begin_pass(commands, begin, plan.reads_attachments) };
+        Some(if is_plain { &commands.next } else { &Tables::HOOKED })
+    }
+}
+
+/// Gives the driver a pass that was being kept: when it ends, or at a command that cannot be kept.
+///
+/// # Safety
+///
+/// As for [`with_recording`], which the hooks that it calls enter.
+pub unsafe fn release(handle: vk::CommandBuffer, has_ended: bool) {
+    let hook = concat!(module_path!(), "::release");
+    // SAFETY: `handle` is this thread's, and `tables` is a constant or lives as long as its device.
+    unsafe {
+        let begun = with_recording(handle, hook, |recording, commands| {
+            let tables = recording.begin_deferred(commands, has_ended)?;
+            Some((std::mem::take(&mut recording.capture), tables))
+        });
+        let Some((mut capture, tables)) = begun.flatten() else { return };
+        capture.replay(handle, &*tables);
+        capture.reset();
+        with_recording(handle, hook, |recording, _| {
+            (recording.capture, recording.plan) = (capture, Plan::default())
+        });
+    }
+}

@@ -1,0 +1,380 @@
+//! Render pass instances: as the application wrote them, or made readable.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::deferred::release;
+use super::{Commands, Recording, with_recording};
+use crate::ffi::calls::Calls;
+use crate::ffi::commands::Hook;
+use crate::ffi::deep_copy::Copier;
+use crate::ffi::{Arena, chain, raw};
+use crate::objects::attachments::{Scope, Subpass};
+use crate::objects::images::View;
+use crate::objects::render_passes::{ReadablePass, RenderPass};
+use crate::objects::rendering::Rendering;
+use crate::objects::{DynamicRendering, conversion};
+use crate::pipeline::Failure;
+use crate::pipeline::variants::Target;
+use crate::vk::{self, RenderingFlags};
+
+/// The arguments of a command that begins a pass. The second version of `vkCmdBeginRenderPass`
+/// adds only room for a chain that nothing uses.
+#[derive(Clone, Copy)]
+pub enum Begin {
+    Object(vk::RenderPassBeginInfo<'static>, vk::SubpassContents),
+    Rendering(vk::RenderingInfo<'static>),
+}
+
+impl Begin {
+    pub fn feeds_itself(&self, commands: &Commands) -> bool {
+        let Self::Object(info, _) = self else { return false };
+        commands.objects.render_passes.get(info.render_pass).is_some_and(|pass| pass.feeds_itself)
+    }
+}
+
+#[derive(Clone)]
+pub struct Pass {
+    /// The application's render pass object; `None` for dynamic rendering.
+    pub object: Option<Arc<RenderPass>>,
+    pub index: u32,
+    /// Or why a draw cannot read its attachments.
+    pub readable: Result<Readable, String>,
+}
+
+#[derive(Clone)]
+pub struct Readable {
+    /// What its pipelines must be built for.
+    pub target: Target,
+    /// The render pass that the driver has; `None` with local read.
+    pub object: Option<Arc<ReadablePass>>,
+    pub subpass: Arc<Subpass>,
+    /// By slot.
+    pub views: Vec<Option<Arc<View>>>,
+    /// With local read, the layouts to undo at the end.
+    transitions: Vec<vk::ImageMemoryBarrier<'static>>,
+}
+
+impl Readable {
+    fn of_object(
+        commands: &Commands,
+        target: Target,
+        object: Arc<ReadablePass>,
+        views: &[vk::ImageView],
+    ) -> Result<Self, Failure> {
+        let views: Vec<_> = views.iter().map(|&view| commands.objects.views.get(view)).collect();
+        let inputs =
+            object.subpasses.iter().flat_map(|it| it.targets()).filter(|it| it.input.is_some());
+        let inputs: Vec<_> = inputs.filter_map(|input| views.get(input.slot)?.as_ref()).collect();
+        if inputs
+            .iter()
+            .any(|view| !view.image.usage.contains(vk::ImageUsageFlags::INPUT_ATTACHMENT))
+        {
+            return Err("the surface of one of its attachments allows no input attachments".into());
+        }
+        Ok(Self {
+            target,
+            subpass: object.subpasses[0].clone(),
+            object: Some(object),
+            views,
+            transitions: Vec::new(),
+        })
+    }
+
+    /// Whether it is dynamic rendering as a render pass object.
+    pub fn is_converted(&self) -> bool {
+        self.object.is_some() && self.target != Target::Twin
+    }
+}
+
+impl Recording {
+    /// Dependencies between subpasses, and the end of a pass, order what is still being read.
+    pub(super) fn set_pass(&mut self, pass: Option<Pass>) {
+        self.pass = pass;
+        self.hazards.start(self.readable().is_some());
+        self.last_set.forget_set();
+    }
+
+    pub(super) fn readable(&self) -> Option<&Readable> {
+        self.pass.as_ref()?.readable.as_ref().ok()
+    }
+
+    /// Defers a pass. One that cannot be kept is made readable if any pipeline could want that.
+    unsafe fn begin(&mut self, commands: &Commands, mut begin: Begin) {
+        let (given, mut copier) = (begin, Copier::new(&self.capture.arena));
+        // SAFETY: `begin` holds the application's structure, or after this a copy of it.
+        unsafe {
+            match &mut begin {
+                Begin::Object(info, _) => *info = *copier.structures(info, 1),
+                Begin::Rendering(info)
+                    if commands.objects.dynamic_rendering() == DynamicRendering::Driver =>
+                {
+                    return (commands.gpu.calls.begin_rendering)(self.handle, info);
+                }
+                Begin::Rendering(info) => *info = *copier.structures(info, 1),
+            }
+            match copier.unknown {
+                None => self.defer(begin),
+                Some(_) => {
+                    self.begin_pass(commands, given, commands.pipelines.has_reader.load(Relaxed))
+                }
+            }
+        }
+    }
+
+    /// Begins a pass in the driver. Whatever fails, the commands that follow find themselves in one.
+    pub(super) unsafe fn begin_pass(
+        &mut self,
+        commands: &Commands,
+        begin: Begin,
+        wants_readable: bool,
+    ) {
+        let unwanted =
+            || Err(Failure::from("it had to begin before any pipeline read attachments"));
+        let (calls, arena) = (&commands.gpu.calls, Arena::default());
+        // SAFETY: `begin` holds a valid structure, and so does what takes its place.
+        let (object, readable) = unsafe {
+            match begin {
+                Begin::Object(mut info, contents) => {
+                    let object = commands.objects.render_passes.get(info.render_pass);
+                    let readable = if wants_readable {
+                        use_twin(commands, object.as_deref(), &mut info)
+                    } else {
+                        unwanted()
+                    };
+                    (calls.begin_render_pass)(self.handle, &info, contents);
+                    (object, readable)
+                }
+                Begin::Rendering(info) => {
+                    // One part of a suspended pass may be readable where the next is not.
+                    let mut rendering = Rendering::new(&commands.objects, info);
+                    rendering.make_whole(&arena);
+                    let readable = match commands.objects.dynamic_rendering() {
+                        _ if !wants_readable => unwanted(),
+                        DynamicRendering::LocalRead => {
+                            Ok(self.begin_local_read(commands, &arena, &mut rendering))
+                        }
+                        _ => self.begin_converted(commands, &rendering),
+                    };
+                    if readable.is_err() {
+                        if info.flags.contains(RenderingFlags::RESUMING) {
+                            self.change_layouts(commands, Vec::new());
+                        }
+                        (calls.begin_rendering)(self.handle, &rendering.info);
+                    }
+                    (None, readable)
+                }
+            }
+        };
+        let readable = readable.map_err(|failure| match failure {
+            Failure::Refused(why) => why,
+            Failure::Vulkan(error) => {
+                self.check(Err(error));
+                String::new()
+            }
+        });
+        self.set_pass(Some(Pass { object, index: 0, readable }));
+    }
+
+    unsafe fn begin_local_read<'a>(
+        &self,
+        commands: &Commands,
+        arena: &'a Arena,
+        rendering: &mut Rendering<'a>,
+    ) -> Readable {
+        let (formats, transitions) =
+            (rendering.formats(), rendering.use_local_read(&commands.objects, arena));
+        self.change_layouts(commands, transitions.clone());
+        // SAFETY: `info` is the application's, with the images in the layouts that it now names.
+        unsafe { (commands.gpu.calls.begin_rendering)(self.handle, &rendering.info) };
+        let attachments = &rendering.attachments;
+        let layout = |slot: usize| {
+            attachments[slot].as_ref().map(|it| it.info.image_layout).unwrap_or_default()
+        };
+        Readable {
+            subpass: Arc::new(formats.as_subpass(layout)),
+            target: Target::Rendering(Arc::new(formats)),
+            object: None,
+            views: attachments.iter().map(|it| it.as_ref().map(|it| it.view.clone())).collect(),
+            transitions,
+        }
+    }
+
+    unsafe fn begin_converted(
+        &self,
+        commands: &Commands,
+        rendering: &Rendering,
+    ) -> Result<Readable, Failure> {
+        if self.kind.secondary || !conversion::is_possible(rendering) {
+            return Err("the driver has no local read, and a render pass object cannot stand in for one that begins in a secondary command buffer, or has mixed sample counts or extension attachments".into());
+        }
+        let converted = conversion::convert(&commands.objects, rendering)?;
+        let (arena, flags) = (Arena::default(), rendering.info.flags);
+        let mut info = vk::RenderPassBeginInfo::default()
+            .render_pass(converted.render_pass.object.handle)
+            .framebuffer(converted.framebuffer)
+            .render_area(rendering.info.render_area)
+            .clear_values(&converted.clear_values);
+        let contents = match flags.contains(RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS) {
+            true if flags.contains(RenderingFlags::CONTENTS_INLINE_EXT) => {
+                vk::SubpassContents::INLINE_AND_SECONDARY_COMMAND_BUFFERS_EXT
+            }
+            true => vk::SubpassContents::SECONDARY_COMMAND_BUFFERS,
+            false => vk::SubpassContents::INLINE,
+        };
+        let target = Target::Rendering(Arc::new(rendering.formats()));
+        let readable =
+            Readable::of_object(commands, target, converted.render_pass, &converted.views)?;
+        // SAFETY: `rendering` has a valid chain, and `info` names what was made from it.
+        unsafe {
+            if let Some(&group) =
+                chain::find::<vk::DeviceGroupRenderPassBeginInfo>(rendering.info.p_next)
+            {
+                chain::push(&arena, &mut info.p_next, group);
+            }
+            (commands.gpu.calls.begin_render_pass)(self.handle, &info, contents);
+        }
+        Ok(readable)
+    }
+
+    /// The barrier is needed with no transition too: the application's own name no input.
+    fn change_layouts(&self, commands: &Commands, mut transitions: Vec<vk::ImageMemoryBarrier>) {
+        for transition in &mut transitions {
+            let scope = Scope::of(transition.subresource_range.aspect_mask);
+            *transition = transition.src_access_mask(scope.writes).dst_access_mask(scope.accesses);
+        }
+        self.attachment_barrier(commands, Scope::all(), vk::DependencyFlags::empty(), &transitions);
+    }
+
+    pub(super) fn next_subpass(&mut self) {
+        let mut pass = self.pass.take();
+        if let Some(Pass { index, readable, .. }) = &mut pass {
+            *index += 1;
+            if let Ok(Readable { object: Some(object), subpass, .. }) = readable {
+                *subpass = object.subpasses[*index as usize].clone();
+            }
+        }
+        self.set_pass(pass);
+    }
+
+    fn end(&mut self, commands: &Commands, pass_on: impl FnOnce()) {
+        let readable = self.pass.take().and_then(|pass| pass.readable.ok());
+        match readable.as_ref().is_some_and(Readable::is_converted) {
+            // SAFETY: the layer began a render pass object in `handle`.
+            true => unsafe { (commands.gpu.calls.end_render_pass)(self.handle) },
+            false => pass_on(),
+        }
+        self.set_pass(None);
+        self.jobs = None;
+        if let Some(Readable { object: None, mut transitions, .. }) = readable {
+            transitions
+                .iter_mut()
+                .for_each(|it| std::mem::swap(&mut it.old_layout, &mut it.new_layout));
+            self.change_layouts(commands, transitions);
+        }
+    }
+
+    /// Dynamic rendering ignores a clear of what is not attached; a render pass object does not.
+    pub(super) fn clear(
+        &mut self,
+        commands: &Commands,
+        pass_on: impl Fn(),
+        attachments: &[vk::ClearAttachment],
+        rects: &[vk::ClearRect],
+    ) {
+        use crate::objects::attachments::Place;
+
+        self.order(commands, Default::default());
+        let Some(Target::Rendering(formats)) =
+            self.readable().filter(|it| it.is_converted()).map(|it| &it.target)
+        else {
+            return pass_on();
+        };
+        let mut kept = attachments.to_vec();
+        kept.retain_mut(|clear| {
+            let places =
+                [Place::Color(clear.color_attachment as usize), Place::Depth, Place::Stencil];
+            places
+                .into_iter()
+                .filter(|&it| !formats.has(it))
+                .for_each(|it| clear.aspect_mask &= !it.aspect());
+            !clear.aspect_mask.is_empty()
+        });
+        if !kept.is_empty() {
+            // SAFETY: `kept` and `rects` are a part of the application's call.
+            unsafe {
+                (commands.next.captured.clear)(
+                    self.handle,
+                    kept.len() as u32,
+                    kept.as_ptr(),
+                    rects.len() as u32,
+                    rects.as_ptr(),
+                )
+            };
+        }
+    }
+}
+
+/// Points `info` at the twins of its render pass and its framebuffer.
+unsafe fn use_twin(
+    commands: &Commands,
+    object: Option<&RenderPass>,
+    info: &mut vk::RenderPassBeginInfo,
+) -> Result<Readable, Failure> {
+    let twin = object.and_then(|object| object.readable.clone());
+    let (twin, framebuffer) = twin
+        .zip(commands.objects.framebuffers.get(info.framebuffer))
+        .ok_or("the layer does not know it")?;
+    // SAFETY: `info` has a valid chain, with as many views in it as it counts.
+    let imageless = unsafe {
+        chain::find::<vk::RenderPassAttachmentBeginInfo>(info.p_next)
+            .map(|it| raw::slice(it.p_attachments, it.attachment_count))
+    };
+    let views = imageless.filter(|views| !views.is_empty()).unwrap_or(&framebuffer.views);
+    let readable = Readable::of_object(commands, Target::Twin, twin.clone(), views)?;
+    (info.framebuffer, info.render_pass) =
+        (framebuffer.readable(&commands.gpu, &twin)?, twin.object.handle);
+    Ok(readable)
+}
+
+/// Declares the hooks that begin a pass, with what they begin, and those that end one. A driver
+/// crashes on a pass that ends without having begun, so the command goes down after a panic too.
+macro_rules! pass_hooks {
+    ($($name:ident($($parameter:ident: $type:ty),*) $(=> $begin:expr)?;)*) => {
+        pub const HOOKS: &[Hook] = &[$({
+            unsafe extern "system" fn entry(handle: vk::CommandBuffer, $($parameter: $type),*) {
+                let hook = concat!(module_path!(), "::", stringify!($name));
+                // SAFETY: the application records into `handle` from one thread, and its pointers
+                // lead to one valid structure each.
+                unsafe {
+                    let down = |commands: &Commands| (commands.gpu.calls.$name)(handle, $($parameter),*);
+                    let begin = None::<Begin> $(.or(Some($begin)))?;
+                    if begin.is_none() {
+                        release(handle, true);
+                    }
+                    let done = with_recording(handle, hook, |it, commands| match begin {
+                        Some(begin) => it.begin(commands, begin),
+                        None => it.end(commands, || down(commands)),
+                    });
+                    if done.is_none() {
+                        with_recording(handle, "", |it, commands| it.end(commands, || down(commands)));
+                    }
+                }
+            }
+            hook!(Calls::$name = entry(handle: vk::CommandBuffer $(, $parameter: $type)*) -> ())
+        },)*];
+    };
+}
+
+pass_hooks! {
+    begin_render_pass(info: *const vk::RenderPassBeginInfo, contents: vk::SubpassContents)
+        => Begin::Object(*info.cast(), contents);
+    begin_render_pass2(info: *const vk::RenderPassBeginInfo, begin: *const vk::SubpassBeginInfo)
+        => Begin::Object(*info.cast(), (*begin).contents);
+    begin_rendering(info: *const vk::RenderingInfo) => Begin::Rendering(*info.cast());
+    end_render_pass();
+    end_render_pass2(end: *const vk::SubpassEndInfo);
+    end_rendering();
+    end_rendering2(info: *const c_void);
+}

@@ -1,0 +1,233 @@
+//! Secondary command buffers that continue a pass.
+//!
+//! A descriptor cannot be written after it is bound, and a secondary does not know whether its pass
+//! will be readable. So it is recorded for the pass as the application wrote it, and kept. Where
+//! that will not do, it is recorded again, into a buffer that belongs to whichever executes it.
+
+use super::buffers::{BufferKind, Pool};
+use super::passes::Pass;
+use super::tables::Tables;
+use super::{BUFFERS, Commands, Recording, with_recording};
+use crate::ffi::deep_copy::Copier;
+use crate::ffi::protocol::Key;
+use crate::ffi::{Arena, REFUSED, VkResult, chain};
+use crate::gpu::{Gpu, Owned};
+use crate::objects::DynamicRendering;
+use crate::vk;
+
+#[derive(Default)]
+pub struct Secondaries {
+    /// How this buffer was begun, if it is being kept. The chains are in the capture's arena.
+    begun: Option<Begun>,
+    replays: Option<Replays>,
+}
+
+#[derive(Clone, Copy)]
+struct Begun {
+    info: vk::CommandBufferBeginInfo<'static>,
+    inheritance: vk::CommandBufferInheritanceInfo<'static>,
+}
+
+/// The buffers that this one executes in place of the application's.
+struct Replays {
+    tracked: Pool,
+    object: Owned<vk::CommandPool>,
+    buffers: Vec<vk::CommandBuffer>,
+    used: usize,
+}
+
+impl Secondaries {
+    /// Keeps the pool only if the last recording needed it.
+    pub fn reset(&mut self, gpu: &Gpu) {
+        self.begun = None;
+        self.replays = self.replays.take().filter(|replays| {
+            // SAFETY: the buffers of `object` are pending only while their owner is.
+            replays.used > 0
+                && unsafe {
+                    let result = (gpu.calls.reset_command_pool)(
+                        gpu.device,
+                        replays.object.handle,
+                        Default::default(),
+                    );
+                    replays.tracked.reset_buffers();
+                    result == vk::Result::SUCCESS
+                }
+        });
+        self.replays.iter_mut().for_each(|replays| replays.used = 0);
+    }
+
+    fn next_buffer(
+        &mut self,
+        commands: &Commands,
+        kind: BufferKind,
+    ) -> VkResult<vk::CommandBuffer> {
+        let gpu = &commands.gpu;
+        let replays = match &mut self.replays {
+            Some(replays) => replays,
+            none => {
+                let mut info = vk::CommandPoolCreateInfo::default().queue_family_index(kind.family);
+                if kind.protected {
+                    info.flags = vk::CommandPoolCreateFlags::PROTECTED;
+                }
+                // SAFETY: `info` has no pointers, and the application has a pool like it.
+                let object = unsafe { gpu.make(gpu.calls.create_command_pool, &info) }?;
+                none.insert(Replays {
+                    tracked: Pool::new(kind),
+                    object,
+                    buffers: Vec::new(),
+                    used: 0,
+                })
+            }
+        };
+        if replays.used == replays.buffers.len() {
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(replays.object.handle)
+                .level(vk::CommandBufferLevel::SECONDARY)
+                .command_buffer_count(1);
+            let mut handle = vk::CommandBuffer::null();
+            // SAFETY: the pool in `info` is this buffer's alone, and `handle` is new.
+            unsafe {
+                (gpu.calls.allocate_command_buffers)(gpu.device, &info, &mut handle).result()?;
+                Key::of(gpu.device).give_to(handle);
+            }
+            replays.tracked.add(commands, handle, true);
+            replays.buffers.push(handle);
+        }
+        replays.used += 1;
+        Ok(replays.buffers[replays.used - 1])
+    }
+}
+
+/// # Safety
+///
+/// `handle` must be a secondary that the current command executes.
+unsafe fn ended<'a>(handle: vk::CommandBuffer) -> Option<&'a Recording> {
+    // SAFETY: `handle` has ended, and may be neither reset nor freed while it is being executed.
+    unsafe { BUFFERS.live(handle).map(|buffer| &*buffer.recording.get()) }
+}
+
+impl Recording {
+    pub(super) unsafe fn begin_inside_pass(
+        &mut self,
+        commands: &Commands,
+        info: &vk::CommandBufferBeginInfo<'static>,
+    ) -> VkResult<()> {
+        // SAFETY: a secondary's `info` has an inheritance, and both have valid chains.
+        unsafe {
+            let given = Begun { info: *info, inheritance: *info.p_inheritance_info };
+            let object = commands.objects.render_passes.get(given.inheritance.render_pass);
+            if object.is_none() && commands.objects.dynamic_rendering() == DynamicRendering::Driver
+            {
+                return (commands.gpu.calls.begin_command_buffer)(self.handle, info).result();
+            }
+            let (mut kept, mut copier) = (given, Copier::new(&self.capture.arena));
+            // With a render pass this structure is ignored, and its array may dangle.
+            let ignored = object
+                .as_ref()
+                .map(|_| vk::StructureType::COMMAND_BUFFER_INHERITANCE_RENDERING_INFO);
+            kept.info.p_next = copier.chain(info.p_next, &[])?;
+            kept.inheritance.p_next = copier.chain(given.inheritance.p_next, ignored.as_slice())?;
+            self.capture.obstacle =
+                copier.unknown.map(|_| "an inheritance structure of an unknown type");
+            (self.secondaries.begun, self.capture.active) = (Some(kept), true);
+            self.begin_as(
+                commands,
+                given,
+                Pass { object, index: given.inheritance.subpass, readable: Err(String::new()) },
+            )
+        }
+    }
+
+    unsafe fn begin_as(
+        &mut self,
+        commands: &Commands,
+        Begun { info, mut inheritance }: Begun,
+        pass: Pass,
+    ) -> VkResult<()> {
+        let arena = Arena::default();
+        if pass.object.is_none()
+            // SAFETY: `inheritance` has a valid chain.
+            && let Some(rendering) = unsafe { chain::edit::<vk::CommandBufferInheritanceRenderingInfo>(&arena, &mut inheritance.p_next) }?
+        {
+            // The driver gets each part of a suspended pass as a whole one.
+            rendering.flags &= !(vk::RenderingFlags::SUSPENDING | vk::RenderingFlags::RESUMING);
+        }
+        if let Some(object) = pass.readable.as_ref().ok().and_then(|it| it.object.as_ref()) {
+            inheritance = inheritance
+                .render_pass(object.object.handle)
+                .subpass(pass.index)
+                .framebuffer(Default::default());
+        }
+        self.set_pass(Some(pass));
+        // SAFETY: `inheritance` names a render pass that is compatible with the one that will run.
+        unsafe {
+            (commands.gpu.calls.begin_command_buffer)(
+                self.handle,
+                &info.inheritance_info(&inheritance),
+            )
+        }
+        .result()
+    }
+
+    pub(super) unsafe fn execute(
+        &mut self,
+        commands: &Commands,
+        pass_on: impl Fn(),
+        handles: &[vk::CommandBuffer],
+    ) {
+        // SAFETY: the current command executes `handles`, and a stand-in is begun as its original was.
+        unsafe {
+            if self.capture.active || self.pass.is_none() {
+                let captured =
+                    handles.iter().filter(|_| self.capture.active).filter_map(|&it| ended(it));
+                captured.for_each(|secondary| self.plan.add(&secondary.plan));
+                pass_on();
+            } else {
+                self.order(commands, Default::default());
+                let all = handles
+                    .iter()
+                    .map(|&it| self.stand_in(commands, it))
+                    .collect::<VkResult<Vec<_>>>();
+                let result = all.map(|all| {
+                    (commands.next.draws.execute)(self.handle, all.len() as u32, all.as_ptr())
+                });
+                self.check(result);
+            }
+        }
+        self.forget_state();
+    }
+
+    /// The buffer to execute for one of the application's.
+    unsafe fn stand_in(
+        &mut self,
+        commands: &Commands,
+        handle: vk::CommandBuffer,
+    ) -> VkResult<vk::CommandBuffer> {
+        // SAFETY: the current command executes `handle`.
+        let Some(original) = (unsafe { ended(handle) }) else { return Ok(handle) };
+        let differs =
+            self.readable().is_some_and(|pass| pass.object.is_some() || original.plan.needs_hooks);
+        let begun = original.secondaries.begun.filter(|_| differs || original.plan.is_pending());
+        let Some((mut begun, pass)) = begun.zip(self.pass.clone()) else { return Ok(handle) };
+        if let Some(obstacle) = original.capture.obstacle {
+            return Err(commands.gpu.refuse(format_args!(
+                "a secondary command buffer must be recorded again, but it uses {obstacle}"
+            )));
+        }
+        let target = self.secondaries.next_buffer(commands, self.kind)?;
+        begun.info.flags &= !vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
+        // SAFETY: `target` is new or reset, and only this thread has it; `begun` points into the
+        // original's arena.
+        unsafe {
+            with_recording(target, module_path!(), |target, _| {
+                target.layouts.hold_all_of(&original.layouts);
+                target.jobs.clone_from(&self.jobs);
+                target.begin_as(commands, begun, pass)
+            })
+            .ok_or(REFUSED)??;
+            original.capture.replay(target, &Tables::HOOKED);
+            with_recording(target, module_path!(), Recording::finish).ok_or(REFUSED)??;
+        }
+        Ok(target)
+    }
+}

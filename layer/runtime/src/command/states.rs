@@ -1,0 +1,236 @@
+//! The commands that set dynamic state. Draw rules see what is noted here. The rest is hooked only
+//! so that it can be kept: to track a state, move its line up and give it a note.
+
+use super::{Bound, Recording};
+use crate::ffi::raw::slice;
+use crate::pipeline::draw::VertexBuffer;
+use crate::pipeline::state::VertexBinding;
+use crate::vk::{self, Bool32, DeviceSize, StencilFaceFlags as Faces, StencilOp};
+
+recorded! {
+    pub struct States in states {
+        topology: PFN_vkCmdSetPrimitiveTopology | vkCmdSetPrimitiveTopologyEXT (
+            value: vk::PrimitiveTopology,
+        ) => note |it, _| it.bound.state.assembly.topology = value;
+        restart: PFN_vkCmdSetPrimitiveRestartEnable | vkCmdSetPrimitiveRestartEnableEXT (on: Bool32)
+            => note |it, _| it.bound.state.assembly.primitive_restart_enable = on;
+        vertex_input: PFN_vkCmdSetVertexInputEXT (
+            count: u32, bindings: *const vk::VertexInputBindingDescription2EXT {count},
+            attribute_count: u32,
+            attributes: *const vk::VertexInputAttributeDescription2EXT {attribute_count},
+        ) => note |it, _| it.bound.set_vertex_bindings(slice(bindings, count));
+        front_face: PFN_vkCmdSetFrontFace | vkCmdSetFrontFaceEXT (value: vk::FrontFace)
+            => note |it, _| it.bound.state.rasterization.front_face = value;
+        cull: PFN_vkCmdSetCullMode | vkCmdSetCullModeEXT (value: vk::CullModeFlags)
+            => note |it, _| it.bound.state.rasterization.cull_mode = value;
+        stippled: PFN_vkCmdSetLineStippleEnableEXT (on: Bool32)
+            => note |it, _| it.bound.state.stippled = on != 0;
+        provoking_vertex: PFN_vkCmdSetProvokingVertexModeEXT (mode: vk::ProvokingVertexModeEXT)
+            => note |it, _| it.bound.state.last_provokes = mode == vk::ProvokingVertexModeEXT::LAST_VERTEX;
+        depth_test: PFN_vkCmdSetDepthTestEnable | vkCmdSetDepthTestEnableEXT (on: Bool32)
+            => note |it, _| it.bound.state.depth_stencil.depth_test_enable = on;
+        depth_write: PFN_vkCmdSetDepthWriteEnable | vkCmdSetDepthWriteEnableEXT (on: Bool32)
+            => note |it, _| it.bound.state.depth_stencil.depth_write_enable = on;
+        depth_bounds_test: PFN_vkCmdSetDepthBoundsTestEnable | vkCmdSetDepthBoundsTestEnableEXT (
+            on: Bool32,
+        ) => note |it, _| it.bound.state.depth_stencil.depth_bounds_test_enable = on;
+        stencil_test: PFN_vkCmdSetStencilTestEnable | vkCmdSetStencilTestEnableEXT (on: Bool32)
+            => note |it, _| it.bound.state.depth_stencil.stencil_test_enable = on;
+        stencil_write_mask: PFN_vkCmdSetStencilWriteMask (faces: Faces, mask: u32)
+            => note |it, _| it.stencil_faces(faces).for_each(|face| face.write_mask = mask);
+        stencil_op: PFN_vkCmdSetStencilOp | vkCmdSetStencilOpEXT (
+            faces: Faces, fail: StencilOp, pass: StencilOp, depth_fail: StencilOp,
+            compare: vk::CompareOp,
+        ) => note |it, _| it.stencil_faces(faces).for_each(|face| {
+            *face = face.fail_op(fail).pass_op(pass).depth_fail_op(depth_fail).compare_op(compare);
+        });
+        color_write_mask: PFN_vkCmdSetColorWriteMaskEXT (
+            first: u32, count: u32, masks: *const vk::ColorComponentFlags [count],
+        ) => note |it, _| {
+            let attachments = grown(&mut it.bound.state.blend_attachments, first, count);
+            attachments.iter_mut().zip(slice(masks, count)).for_each(|(to, &mask)| to.color_write_mask = mask);
+        };
+        color_write_enable: PFN_vkCmdSetColorWriteEnableEXT (count: u32, enables: *const Bool32 [count])
+            => note |it, _| slice(enables, count).clone_into(&mut it.bound.state.color_write_enables);
+    }
+}
+
+/// `count` elements of a list from `first`, which is made long enough.
+fn grown<T: Clone + Default>(list: &mut Vec<T>, first: u32, count: u32) -> &mut [T] {
+    let range = first as usize..(first + count) as usize;
+    if list.len() < range.end {
+        list.resize(range.end, T::default());
+    }
+    &mut list[range]
+}
+
+impl Recording {
+    fn stencil_faces(&mut self, faces: Faces) -> impl Iterator<Item = &mut vk::StencilOpState> {
+        let state = &mut self.bound.state.depth_stencil;
+        let both = [(Faces::FRONT, &mut state.front), (Faces::BACK, &mut state.back)];
+        both.into_iter().filter(move |(face, _)| faces.contains(*face)).map(|(_, state)| state)
+    }
+}
+
+impl Bound {
+    pub(super) fn vertex_buffer(&mut self, binding: u32) -> &mut VertexBuffer {
+        &mut grown(&mut self.vertex_buffers, binding, 1)[0]
+    }
+
+    /// `sizes` and `strides` may be empty.
+    #[inline]
+    pub(super) fn bind_vertex_buffers(
+        &mut self,
+        first: u32,
+        buffers: &[vk::Buffer],
+        offsets: &[DeviceSize],
+        sizes: &[DeviceSize],
+        strides: &[DeviceSize],
+    ) {
+        for (index, slot) in
+            grown(&mut self.vertex_buffers, first, buffers.len() as u32).iter_mut().enumerate()
+        {
+            let (size, stride) =
+                (sizes.get(index).copied(), strides.get(index).copied().unwrap_or(slot.stride));
+            *slot = VertexBuffer { buffer: buffers[index], offset: offsets[index], size, stride };
+        }
+    }
+
+    fn set_vertex_bindings(&mut self, bindings: &[vk::VertexInputBindingDescription2EXT]) {
+        self.state.vertex_bindings.clear();
+        for &vk::VertexInputBindingDescription2EXT {
+            binding, stride, input_rate, divisor, ..
+        } in bindings
+        {
+            self.vertex_buffer(binding).stride = stride.into();
+            let divisor = (input_rate == vk::VertexInputRate::INSTANCE).then_some(divisor);
+            self.state.vertex_bindings.push(VertexBinding { binding, stride, divisor });
+        }
+    }
+}
+
+recorded! {
+    pub struct OtherStates in other_states {
+        viewport: PFN_vkCmdSetViewport (
+            first: u32, count: u32, values: *const vk::Viewport [count],
+        );
+        scissor: PFN_vkCmdSetScissor (first: u32, count: u32, values: *const vk::Rect2D [count]);
+        blend_constants: PFN_vkCmdSetBlendConstants (values: *const [f32; 4] [1]);
+        stencil_compare_mask: PFN_vkCmdSetStencilCompareMask (faces: Faces, mask: u32);
+        stencil_reference: PFN_vkCmdSetStencilReference (faces: Faces, value: u32);
+        viewports: PFN_vkCmdSetViewportWithCount | vkCmdSetViewportWithCountEXT (
+            count: u32, values: *const vk::Viewport [count],
+        );
+        scissors: PFN_vkCmdSetScissorWithCount | vkCmdSetScissorWithCountEXT (
+            count: u32, values: *const vk::Rect2D [count],
+        );
+        depth_compare: PFN_vkCmdSetDepthCompareOp | vkCmdSetDepthCompareOpEXT (
+            value: vk::CompareOp,
+        );
+        discard: PFN_vkCmdSetRasterizerDiscardEnable | vkCmdSetRasterizerDiscardEnableEXT (
+            on: Bool32,
+        );
+        depth_bias_enable: PFN_vkCmdSetDepthBiasEnable | vkCmdSetDepthBiasEnableEXT (on: Bool32);
+        line_stipple: PFN_vkCmdSetLineStippleKHR | vkCmdSetLineStippleEXT | vkCmdSetLineStipple (
+            factor: u32, pattern: u16,
+        );
+        locations: PFN_vkCmdSetRenderingAttachmentLocationsKHR
+            | vkCmdSetRenderingAttachmentLocations (
+            info: *const vk::RenderingAttachmentLocationInfoKHR {1},
+        );
+        input_indices: PFN_vkCmdSetRenderingInputAttachmentIndicesKHR
+            | vkCmdSetRenderingInputAttachmentIndices (
+            info: *const vk::RenderingInputAttachmentIndexInfoKHR {1},
+        );
+        shading_rate: PFN_vkCmdSetFragmentShadingRateKHR (
+            size: *const vk::Extent2D [1],
+            combiners: *const [vk::FragmentShadingRateCombinerOpKHR; 2] [1],
+        );
+
+        alpha_to_coverage: PFN_vkCmdSetAlphaToCoverageEnableEXT (on: Bool32);
+        alpha_to_one: PFN_vkCmdSetAlphaToOneEnableEXT (on: Bool32);
+        blend_advanced: PFN_vkCmdSetColorBlendAdvancedEXT (
+            first: u32, count: u32, values: *const vk::ColorBlendAdvancedEXT [count],
+        );
+        blend_enable: PFN_vkCmdSetColorBlendEnableEXT (
+            first: u32, count: u32, values: *const Bool32 [count],
+        );
+        blend_equation: PFN_vkCmdSetColorBlendEquationEXT (
+            first: u32, count: u32, values: *const vk::ColorBlendEquationEXT [count],
+        );
+        conservative: PFN_vkCmdSetConservativeRasterizationModeEXT (
+            mode: vk::ConservativeRasterizationModeEXT,
+        );
+        control_points: PFN_vkCmdSetPatchControlPointsEXT (count: u32);
+        depth_bias2: PFN_vkCmdSetDepthBias2EXT (
+            info: *const vk::DepthBiasInfoEXT {1},
+        );
+        depth_clamp: PFN_vkCmdSetDepthClampEnableEXT (on: Bool32);
+        depth_clamp_range: PFN_vkCmdSetDepthClampRangeEXT (mode: i32, range: *const [f32; 2] [1]);
+        depth_clip: PFN_vkCmdSetDepthClipEnableEXT (on: Bool32);
+        depth_clip_negative: PFN_vkCmdSetDepthClipNegativeOneToOneEXT (on: Bool32);
+        discard_rectangles: PFN_vkCmdSetDiscardRectangleEXT (
+            first: u32, count: u32, values: *const vk::Rect2D [count],
+        );
+        discard_rectangle_enable: PFN_vkCmdSetDiscardRectangleEnableEXT (on: Bool32);
+        discard_rectangle_mode: PFN_vkCmdSetDiscardRectangleModeEXT (
+            mode: vk::DiscardRectangleModeEXT,
+        );
+        domain_origin: PFN_vkCmdSetTessellationDomainOriginEXT (
+            origin: vk::TessellationDomainOrigin,
+        );
+        feedback_loop: PFN_vkCmdSetAttachmentFeedbackLoopEnableEXT (aspects: vk::ImageAspectFlags);
+        line_mode: PFN_vkCmdSetLineRasterizationModeEXT (mode: vk::LineRasterizationModeEXT);
+        logic_op: PFN_vkCmdSetLogicOpEXT (value: vk::LogicOp);
+        logic_op_enable: PFN_vkCmdSetLogicOpEnableEXT (on: Bool32);
+        polygon_mode: PFN_vkCmdSetPolygonModeEXT (mode: vk::PolygonMode);
+        sample_locations: PFN_vkCmdSetSampleLocationsEXT (info: *const vk::SampleLocationsInfoEXT {1});
+        sample_locations_enable: PFN_vkCmdSetSampleLocationsEnableEXT (on: Bool32);
+        sample_mask: PFN_vkCmdSetSampleMaskEXT (
+            samples: vk::SampleCountFlags,
+            mask: *const vk::SampleMask [samples.as_raw().div_ceil(32)],
+        );
+        samples: PFN_vkCmdSetRasterizationSamplesEXT (count: vk::SampleCountFlags);
+        stream: PFN_vkCmdSetRasterizationStreamEXT (index: u32);
+
+        coarse_order: PFN_vkCmdSetCoarseSampleOrderNV (
+            kind: vk::CoarseSampleOrderTypeNV, count: u32,
+            orders: *const vk::CoarseSampleOrderCustomNV,
+        ) uncopied;
+        coverage_modulation: PFN_vkCmdSetCoverageModulationModeNV (
+            mode: vk::CoverageModulationModeNV,
+        );
+        coverage_reduction: PFN_vkCmdSetCoverageReductionModeNV (mode: vk::CoverageReductionModeNV);
+        coverage_table: PFN_vkCmdSetCoverageModulationTableNV (
+            count: u32, values: *const f32 [count],
+        );
+        coverage_table_enable: PFN_vkCmdSetCoverageModulationTableEnableNV (on: Bool32);
+        coverage_to_color: PFN_vkCmdSetCoverageToColorEnableNV (on: Bool32);
+        coverage_to_color_location: PFN_vkCmdSetCoverageToColorLocationNV (location: u32);
+        exclusive_scissor: PFN_vkCmdSetExclusiveScissorNV (
+            first: u32, count: u32, values: *const vk::Rect2D [count],
+        );
+        exclusive_scissor_enable: PFN_vkCmdSetExclusiveScissorEnableNV (
+            first: u32, count: u32, values: *const Bool32 [count],
+        );
+        representative_test: PFN_vkCmdSetRepresentativeFragmentTestEnableNV (on: Bool32);
+        shading_rate_enum: PFN_vkCmdSetFragmentShadingRateEnumNV (
+            rate: vk::FragmentShadingRateNV,
+            combiners: *const [vk::FragmentShadingRateCombinerOpKHR; 2] [1],
+        );
+        shading_rate_image: PFN_vkCmdBindShadingRateImageNV (
+            view: vk::ImageView, layout: vk::ImageLayout,
+        );
+        shading_rate_image_enable: PFN_vkCmdSetShadingRateImageEnableNV (on: Bool32);
+        shading_rate_palette: PFN_vkCmdSetViewportShadingRatePaletteNV (
+            first: u32, count: u32, palettes: *const vk::ShadingRatePaletteNV,
+        ) uncopied;
+        swizzle: PFN_vkCmdSetViewportSwizzleNV (
+            first: u32, count: u32, values: *const vk::ViewportSwizzleNV [count],
+        );
+        w_scaling: PFN_vkCmdSetViewportWScalingNV (
+            first: u32, count: u32, values: *const vk::ViewportWScalingNV [count],
+        );
+        w_scaling_enable: PFN_vkCmdSetViewportWScalingEnableNV (on: Bool32);
+    }
+}

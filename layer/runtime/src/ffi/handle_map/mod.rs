@@ -1,0 +1,132 @@
+//! Maps from handles to the layer's objects.
+//!
+//! A driver may give equal objects one handle, valid until destroyed as often as created, so a map
+//! counts holders. Remove a handle before the driver destroys it: another thread may get it at once.
+
+mod index;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::sync::{Arc, atomic};
+
+use index::{Index, Tables};
+use rustc_hash::FxBuildHasher;
+
+use super::Lock;
+use crate::vk::Handle;
+
+/// The length of an index's first table.
+const FIRST_SLOTS: usize = 16;
+
+pub struct HandleMap<T>(Lock<HashMap<u64, (Arc<T>, u32), FxBuildHasher>>);
+
+impl<T> HandleMap<T> {
+    pub const fn new() -> Self {
+        Self(Lock::new(HashMap::with_hasher(FxBuildHasher)))
+    }
+
+    pub fn get(&self, handle: impl Handle) -> Option<Arc<T>> {
+        self.0.lock().get(&handle.as_raw()).map(|(object, _)| object.clone())
+    }
+
+    /// Adds a holder. A handle that is already there keeps its object.
+    pub fn insert(&self, handle: impl Handle, value: T) -> Arc<T> {
+        // Dropping may call the driver, so an object that is left over outlasts the lock.
+        let value = Arc::new(value);
+        let mut map = self.0.lock();
+        let (object, holders) = map.entry(handle.as_raw()).or_insert_with(|| (value.clone(), 0));
+        *holders += 1;
+        object.clone()
+    }
+
+    /// Adds a holder, whose object takes the place of any that the handle had.
+    pub fn replace(&self, handle: impl Handle, value: T) {
+        let mut value = Arc::new(value);
+        let mut map = self.0.lock();
+        let (object, holders) = map.entry(handle.as_raw()).or_insert_with(|| (value.clone(), 0));
+        std::mem::swap(object, &mut value);
+        *holders += 1;
+    }
+
+    /// Takes one holder away, and returns the object if that was the last.
+    pub fn remove(&self, handle: impl Handle) -> Option<Arc<T>> {
+        let mut map = self.0.lock();
+        let key = handle.as_raw();
+        let (_, holders) = map.get_mut(&key)?;
+        *holders -= 1;
+        if *holders > 0 { None } else { map.remove(&key).map(|(object, _)| object) }
+    }
+}
+
+impl<T> Default for HandleMap<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// A [`HandleMap`] that hot paths can also read without a lock. It owns no memory while empty.
+pub struct LiveMap<T> {
+    map: HandleMap<T>,
+    index: Index<T>,
+    /// Held for the whole of a change.
+    tables: Lock<Tables<T>>,
+}
+
+impl<T> LiveMap<T> {
+    pub const fn new() -> Self {
+        let (sequence, table) =
+            (atomic::AtomicUsize::new(0), atomic::AtomicPtr::new(std::ptr::null_mut()));
+        Self {
+            map: HandleMap::new(),
+            index: Index { sequence, table },
+            tables: Lock::new(Tables::EMPTY),
+        }
+    }
+
+    pub fn get(&self, handle: impl Handle) -> Option<Arc<T>> {
+        self.map.get(handle)
+    }
+
+    /// # Safety
+    ///
+    /// `handle` must be in the map, and must not be removed while the reference is in use.
+    #[inline(always)]
+    pub unsafe fn live(&self, handle: impl Handle) -> Option<&T> {
+        let key = handle.as_raw();
+        // SAFETY: the map holds the object at that address until `handle` is removed.
+        unsafe { self.index.find(key).unwrap_or_else(|| self.address(key)).as_ref() }
+    }
+
+    #[cold]
+    fn address(&self, key: u64) -> *const T {
+        self.map.0.lock().get(&key).map_or(std::ptr::null(), |(object, _)| Arc::as_ptr(object))
+    }
+
+    pub fn insert(&self, handle: impl Handle + Copy, value: T) -> Arc<T> {
+        let mut tables = self.tables.lock();
+        let is_new = self.address(handle.as_raw()).is_null();
+        let object = self.map.insert(handle, value);
+        if is_new && !handle.is_null() {
+            self.index.insert(&mut tables, handle.as_raw(), Arc::as_ptr(&object));
+        }
+        object
+    }
+
+    pub fn remove(&self, handle: impl Handle + Copy) -> Option<Arc<T>> {
+        let mut tables = self.tables.lock();
+        let object = self.map.remove(handle).filter(|_| !handle.is_null())?;
+        self.index.remove(&mut tables, handle.as_raw());
+        let mut map = self.map.0.lock();
+        if map.is_empty() {
+            map.shrink_to_fit();
+        }
+        Some(object)
+    }
+}
+
+impl<T> Default for LiveMap<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}

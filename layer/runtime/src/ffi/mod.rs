@@ -1,0 +1,63 @@
+//! The C side: raw pointers, `pNext` chains, tables of commands, and finding objects by handle.
+//!
+//! A hook's contract is that of the Vulkan command that it stands for. An unsafe function that
+//! takes one of Vulkan's structures, and says nothing else, needs every pointer in it to be as the
+//! specification requires of the application.
+
+#[macro_use]
+pub mod commands;
+#[macro_use]
+pub mod log;
+pub mod calls;
+pub mod chain;
+pub mod deep_copy;
+pub mod guard;
+pub mod handle_map;
+pub mod protocol;
+pub mod raw;
+pub mod trampolines;
+
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use ash::prelude::VkResult;
+pub use handle_map::{HandleMap, LiveMap};
+pub use raw::Arena;
+use rustc_hash::FxHashMap;
+
+use crate::vk;
+
+pub type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
+
+/// What a call returns when the layer cannot serve it. Every command may return this code.
+pub const REFUSED: vk::Result = vk::Result::ERROR_UNKNOWN;
+
+/// A mutex that outlives a panic.
+#[derive(Default)]
+pub struct Lock<T>(Mutex<T>);
+
+impl<T> Lock<T> {
+    pub const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<Key: Eq + Hash, Value> Lock<FxHashMap<Key, Arc<Value>>> {
+    /// Looks in a cache, and makes what is missing without holding the lock.
+    pub fn get_or_make(
+        &self,
+        key: Key,
+        make: impl FnOnce(&Key) -> VkResult<Value>,
+    ) -> VkResult<Arc<Value>> {
+        if let Some(value) = self.lock().get(&key) {
+            return Ok(value.clone());
+        }
+        let made = Arc::new(make(&key)?);
+        let kept = self.lock().entry(key).or_insert_with(|| made.clone()).clone();
+        Ok(kept)
+    }
+}

@@ -1,0 +1,102 @@
+//! One device as every service sees it: the commands beneath, its limits, its log and its totals.
+
+pub mod dump;
+mod owned;
+mod shaders;
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use owned::Owned;
+use vkmend_policy::Driver;
+
+use crate::ffi::calls::Calls;
+use crate::ffi::log::{Level, Log};
+use crate::ffi::{Lock, REFUSED};
+use crate::vk;
+
+bitflags::bitflags! {
+    /// The parts of the runtime that a mend needs. A device gets the hooks of these and no others.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Services: u32 {
+        /// Passes that need only the module.
+        const SHADERS = 1;
+        /// Editing images and views.
+        const IMAGES = 1 << 1;
+        /// Editing graphics pipelines.
+        const PIPELINES = 1 << 2 | Self::SHADERS.bits();
+        /// Draw rules, variants and dynamic state.
+        const DRAWS = 1 << 3 | Self::PIPELINES.bits();
+        /// The private descriptor set, and per-draw data.
+        const DESCRIPTORS = 1 << 4 | Self::DRAWS.bits();
+        /// Compute dispatches, with the application's state put back.
+        const COMPUTE = 1 << 5 | Self::DESCRIPTORS.bits();
+        /// Passes are deferred and secondaries captured, so that attachments can be made readable
+        /// and jobs can run before a pass.
+        const PASSES = 1 << 6 | Self::DESCRIPTORS.bits() | Self::IMAGES.bits();
+        /// Jobs before a pass.
+        const JOBS = 1 << 7 | Self::PASSES.bits() | Self::COMPUTE.bits();
+    }
+}
+
+pub struct Gpu {
+    pub device: vk::Device,
+    pub calls: Calls,
+    pub services: Services,
+    /// The driver as it is, with only the features and extensions that were enabled in it.
+    pub driver: Driver,
+    pub physical: Physical,
+    pub log: Arc<Log>,
+    pub dump: Option<Arc<dump::Dump>>,
+    pub totals: Lock<Totals>,
+}
+
+pub struct Physical {
+    pub handle: vk::PhysicalDevice,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub queue_families: Vec<vk::QueueFamilyProperties>,
+    pub surface_capabilities: vk::PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR,
+}
+
+/// Counted only if the log will show them.
+#[derive(Default)]
+pub struct Totals {
+    pub modules: BTreeMap<vkmend::Pass, u64>,
+    pub in_passes: Duration,
+    pub counts: BTreeMap<&'static str, u64>,
+}
+
+/// The totals that the runtime keeps. A mend declares its own.
+pub const BARRIERS_ADDED: &str = "barriers added";
+pub const LATE_PIPELINES: &str = "pipelines built while recording";
+
+impl Gpu {
+    /// Logs why a call fails, and returns its error.
+    pub fn refuse(&self, why: impl Display) -> vk::Result {
+        log!(self.log, Error, "{why}");
+        REFUSED
+    }
+
+    pub fn count(&self, total: &'static str, more: u64) {
+        if self.log.enabled(Level::Info) {
+            *self.totals.lock().counts.entry(total).or_default() += more;
+        }
+    }
+
+    pub fn log_totals(&self) {
+        let Totals { modules, in_passes, counts } = std::mem::take(&mut *self.totals.lock());
+        let modules: Vec<_> =
+            modules.iter().map(|(pass, count)| format!("{pass} {count}")).collect();
+        log!(
+            self.log,
+            Info,
+            "totals for {}: modules changed: {}; time in passes: {} us{}",
+            self.driver.name,
+            if modules.is_empty() { "none".into() } else { modules.join(", ") },
+            in_passes.as_micros(),
+            counts.iter().map(|(total, count)| format!("; {total}: {count}")).collect::<String>(),
+        );
+    }
+}

@@ -1,0 +1,85 @@
+//! Driver objects that the layer destroys.
+
+use std::ptr::null;
+
+use super::Gpu;
+use crate::ffi::calls::Calls;
+use crate::ffi::{Allocator, VkResult};
+use crate::vk;
+
+type Create<Info, H> =
+    unsafe extern "system" fn(vk::Device, *const Info, Allocator<'static>, *mut H) -> vk::Result;
+type Destroy<H> = unsafe extern "system" fn(vk::Device, H, Allocator<'static>);
+
+/// A driver object that is destroyed when dropped.
+///
+/// Some are the application's, kept past its `vkDestroy*` for a pipeline or a command buffer that
+/// the layer may have to build again. Its allocator may be gone by then, so none is used.
+pub struct Owned<H: Copy> {
+    pub handle: H,
+    device: vk::Device,
+    destroy: Destroy<H>,
+}
+
+impl<H: Copy> Drop for Owned<H> {
+    fn drop(&mut self) {
+        // SAFETY: whatever lets the GPU use `handle` holds this until the application resets or
+        // destroys that thing, and `device` outlives its services.
+        unsafe { (self.destroy)(self.device, self.handle, null()) };
+    }
+}
+
+pub trait Object: Copy + Default {
+    fn destroyer(calls: &Calls) -> Destroy<Self>;
+}
+
+macro_rules! objects {
+    ($($type:ident: $destroy:ident,)*) => {$(
+        impl Object for vk::$type {
+            fn destroyer(calls: &Calls) -> Destroy<Self> {
+                calls.$destroy
+            }
+        }
+    )*};
+}
+
+objects! {
+    Buffer: destroy_buffer,
+    CommandPool: destroy_command_pool,
+    DescriptorPool: destroy_descriptor_pool,
+    DescriptorSetLayout: destroy_set_layout,
+    DeviceMemory: free_memory,
+    Framebuffer: destroy_framebuffer,
+    ImageView: destroy_view,
+    Pipeline: destroy_pipeline,
+    PipelineLayout: destroy_layout,
+    RenderPass: destroy_render_pass,
+    ShaderModule: destroy_module,
+}
+
+impl Gpu {
+    /// Takes charge of an object that was made with no allocator.
+    pub fn own<H: Object>(&self, handle: H) -> Owned<H> {
+        Owned { handle, device: self.device, destroy: H::destroyer(&self.calls) }
+    }
+
+    /// # Safety
+    ///
+    /// `info` must be valid for `create`, which is one of this device's calls.
+    pub unsafe fn make<Info, H: Object>(
+        &self,
+        create: Create<Info, H>,
+        info: &Info,
+    ) -> VkResult<Owned<H>> {
+        let mut handle = H::default();
+        // SAFETY: `info` is valid, and `handle` is there to be written.
+        unsafe { create(self.device, info, null(), &mut handle) }.result()?;
+        Ok(self.own(handle))
+    }
+
+    pub fn make_module(&self, words: &[u32]) -> VkResult<Owned<vk::ShaderModule>> {
+        let info = vk::ShaderModuleCreateInfo::default().code(words);
+        // SAFETY: `info` points only to `words`, and the passes keep a valid module valid.
+        unsafe { self.make(self.calls.create_module, &info) }
+    }
+}

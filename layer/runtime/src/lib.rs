@@ -1,0 +1,33 @@
+//! What every mend of `VK_LAYER_MEND_compat` builds on. It knows none of them.
+//!
+//! A mend is declared as a [`Mend`], and only decides: what the application is shown ([`Offer`]),
+//! and what an image ([`ImageRules`]), a pass ([`PassRules`]), a pipeline ([`PipelineRules`]) or a
+//! draw ([`DrawRules`]) becomes. The runtime hooks each command that this takes, once, and only on
+//! a device whose mends ask for that command's service.
+//!
+//! Each folder uses only those before it: `ffi`, `gpu`, `objects`, `meta`, `pipeline`, `command`,
+//! `loader`.
+
+#[macro_use]
+mod ffi;
+mod command;
+mod gpu;
+pub mod loader;
+mod meta;
+mod objects;
+mod pipeline;
+pub mod vk;
+
+pub use ffi::VkResult;
+pub use gpu::Services;
+pub use loader::mend::{ImageQuery, Mend, Offer, Plan, Plans, Rules};
+pub use loader::request::Request;
+pub use meta::kernels::Kernel;
+pub use meta::memory::BufferRange;
+pub use objects::images::{ImageDescription, ViewDescription};
+pub use objects::{DynamicRendering, ImageRules, PassRules, attachments, render_pass_description};
+pub use pipeline::draw::{self, DrawRules, Recorder};
+pub use pipeline::editor::{Editor, InputAttachment, Stage};
+pub use pipeline::state::{Resolved, State, VertexBinding};
+pub use pipeline::variants::Ordering;
+pub use pipeline::{Failure, PipelineRules};

@@ -1,0 +1,250 @@
+//! Devices: each gets the services that its mends ask for, and the hooks of those.
+
+use std::ffi::{CStr, c_char};
+use std::mem::transmute;
+use std::sync::Arc;
+
+use vkmend_policy::Driver;
+
+use super::instance::Instance;
+use super::mend::{Plans, Rules};
+use super::probe::refuses_1d_shaders;
+use super::request::Request;
+use crate::command::Commands;
+use crate::command::tables::Tables;
+use crate::ffi::calls::Calls;
+use crate::ffi::commands::{self, Hook, Pointer, erase};
+use crate::ffi::guard::{Service, guard, service, with};
+use crate::ffi::log::Level;
+use crate::ffi::protocol::{DeviceLink, Key, take_link};
+use crate::ffi::{Allocator, Arena, Lock, VkResult, raw, trampolines};
+use crate::gpu::{BARRIERS_ADDED, Gpu, LATE_PIPELINES, Physical, Services, Totals};
+use crate::meta::Meta;
+use crate::objects::{ObjectRules, Objects};
+use crate::pipeline::Pipelines;
+use crate::vk::{self, Handle};
+
+struct Device {
+    gpu: Arc<Gpu>,
+    pipelines: Arc<Pipelines>,
+    next_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+}
+
+service!(Device, gpu.log);
+
+impl Device {
+    fn lookup(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
+        let gpu = &self.gpu;
+        // SAFETY: `device` lives as long as this, and `name` is terminated.
+        let next = unsafe { (self.next_proc_addr)(gpu.device, name.as_ptr()) }?;
+        if name == c"vkDestroyDevice" {
+            return Some(erase::<vk::PFN_vkDestroyDevice>(destroy));
+        }
+        let names_matter =
+            gpu.services.contains(Services::PIPELINES) || gpu.log.enabled(Level::Info);
+        let hooks = super::hooks_for(gpu.services).chain(HOOKS.iter().filter(|_| names_matter));
+        Some(commands::find(hooks, name).map_or(next, |hook| hook.pointer))
+    }
+}
+
+/// Every command that some device may have a hook for.
+pub(super) fn hookable() -> impl Iterator<Item = &'static Hook> {
+    super::hooks_for(Services::all()).chain(HOOKS)
+}
+
+/// # Safety
+///
+/// That of `vkGetDeviceProcAddr`.
+pub unsafe extern "system" fn get_proc_addr(
+    handle: vk::Device,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: `name` is terminated, and `handle` is null or a live device.
+    unsafe {
+        match raw::string(name)? {
+            name if name == c"vkGetDeviceProcAddr" => {
+                Some(erase::<vk::PFN_vkGetDeviceProcAddr>(get_proc_addr))
+            }
+            _ if handle.is_null() => None,
+            name => with(handle, module_path!(), |device: &Device| device.lookup(name)),
+        }
+    }
+}
+
+/// What the mends make of one request.
+struct Enabled {
+    request: Request,
+    rules: Rules,
+    services: Services,
+    totals: Totals,
+    description: String,
+}
+
+impl Enabled {
+    fn new(plans: &Plans, mut request: Request) -> Self {
+        let (mut rules, mut services, mut totals, mut on) =
+            (Rules::default(), Services::empty(), Totals::default(), Vec::new());
+        for (mend, offer) in plans.offers() {
+            if offer.enable(&mut request, &mut rules) {
+                services |= offer.services();
+                on.push(format!("{} ({})", mend.name, offer.how()));
+            }
+        }
+        request.for_driver(plans);
+        let of_mends = plans.of_mends.iter().flat_map(|(mend, _)| mend.totals);
+        totals.counts.extend(
+            [BARRIERS_ADDED, LATE_PIPELINES].iter().chain(of_mends).map(|&total| (total, 0)),
+        );
+        let lacks = plans.of_mends.iter().filter_map(|(_, plan)| plan.lack.clone()).collect();
+        let list =
+            |items: Vec<String>| if items.is_empty() { "nothing".into() } else { items.join("; ") };
+        let description =
+            format!("{} lacks: {}. Mends on: {}", plans.driver.name, list(lacks), list(on));
+        Self { request, rules, services, totals, description }
+    }
+}
+
+pub(super) unsafe extern "system" fn create(
+    physical: vk::PhysicalDevice,
+    info: *const vk::DeviceCreateInfo,
+    allocator: Allocator,
+    out: *mut vk::Device,
+) -> vk::Result {
+    let (hook, failed) =
+        (concat!(module_path!(), "::create"), vk::Result::ERROR_INITIALIZATION_FAILED);
+    // SAFETY: `info` is valid and has the loader's link, whose commands have their names' types;
+    // the driver has written `out` once it succeeds.
+    unsafe {
+        with(physical, hook, |instance: &Instance| {
+            let tag = vk::StructureType::LOADER_DEVICE_CREATE_INFO;
+            let link: DeviceLink = take_link((*info).p_next, tag).ok_or(failed)?;
+            let create = (link.get_instance_proc_addr)(instance.handle, c"vkCreateDevice".as_ptr());
+            let create = transmute::<Pointer, vk::PFN_vkCreateDevice>(create.ok_or(failed)?);
+
+            let (mut plans, wanted, arena) =
+                (instance.plans(physical)?, Request::read(&*info), Arena::default());
+            wanted.check(&plans).map_err(|(error, name)| {
+                log!(instance.log, Error, "a device cannot enable {name}, which the layer hides");
+                error
+            })?;
+            let mut enabled = Enabled::new(&plans, wanted.clone());
+            create(physical, &enabled.request.write(&arena, &plans, *info)?, allocator, out)
+                .result()?;
+
+            let (handle, next_proc_addr) = (*out, link.get_device_proc_addr);
+            let calls = Calls::load(&|name| next_proc_addr(handle, name.as_ptr()));
+            if plans.of_mends.iter().any(|(_, plan)| plan.asks_about_1d_shaders)
+                && refuses_1d_shaders(handle, calls.create_module, calls.destroy_module)
+                    .inspect_err(|_| (calls.destroy_device)(handle, allocator))?
+            {
+                let driver = Driver { refuses_1d_shaders: true, ..plans.driver.clone() };
+                plans = Arc::new(Plans::new(super::mends(), &instance.settings, driver));
+                enabled = Enabled::new(&plans, wanted.clone());
+            }
+            let Enabled { request, rules, services, totals, description } = enabled;
+            log!(instance.log, Info, "{description}");
+            let added_geometry_stage =
+                request.features.difference(&wanted.features).any(|&it| it == "geometryShader");
+            let mut driver = Driver { features: request.features, ..plans.driver.clone() };
+            driver.extensions.retain(|name, _| request.extensions.contains(name));
+            let (log, dump, physical) =
+                (instance.log.clone(), instance.dump.clone(), describe(instance, physical));
+            let gpu = Gpu {
+                device: handle,
+                calls,
+                services,
+                driver,
+                physical,
+                log,
+                dump,
+                totals: Lock::new(totals),
+            };
+            start(Arc::new(gpu), rules, next_proc_addr, added_geometry_stage);
+            Ok(())
+        })
+    }
+}
+
+unsafe fn describe(instance: &Instance, handle: vk::PhysicalDevice) -> Physical {
+    let (calls, mut memory) = (&instance.queries.calls, Default::default());
+    // SAFETY: `handle` is the instance's, and each query gets room for its answer.
+    let queue_families = raw::collect(|count, out| unsafe {
+        (calls.queue_families)(handle, count, out);
+        vk::Result::SUCCESS
+    });
+    // SAFETY: `handle` is the instance's, and `memory` is there to be written.
+    unsafe { (calls.memory)(handle, &mut memory) };
+    Physical {
+        handle,
+        memory,
+        queue_families: queue_families.unwrap_or_default(),
+        surface_capabilities: calls.surface,
+    }
+}
+
+unsafe fn start(
+    gpu: Arc<Gpu>,
+    rules: Rules,
+    next_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+    added_geometry_stage: bool,
+) {
+    let Rules { module_passes, images, pipelines, passes, job_inputs } = rules;
+    // SAFETY: the `device` was just made, and `name` is terminated.
+    let (key, next) =
+        unsafe { (Key::of(gpu.device), |name: &CStr| next_proc_addr(gpu.device, name.as_ptr())) };
+    let objects = Objects::all()
+        .insert(key, Objects::new(gpu.clone(), ObjectRules { images, passes, job_inputs }));
+    let meta = Meta::all().insert(key, Meta::new(objects.clone()));
+    let pipelines = Pipelines::all()
+        .insert(key, Pipelines::new(objects.clone(), meta.clone(), module_passes, pipelines));
+    if gpu.services.contains(Services::DRAWS) {
+        Commands::all().insert(
+            key,
+            Commands::new(
+                objects,
+                meta,
+                pipelines.clone(),
+                Tables::load(&next),
+                added_geometry_stage,
+            ),
+        );
+    }
+    let device = Device::all().insert(key, Device { gpu: gpu.clone(), pipelines, next_proc_addr });
+    trampolines::add(key, hookable(), &|name| device.lookup(name));
+}
+
+pub(super) unsafe extern "system" fn destroy(handle: vk::Device, allocator: Allocator) {
+    guard(concat!(module_path!(), "::destroy"), || {
+        // SAFETY: `handle` is null or a live device.
+        let Some(key) = (!handle.is_null()).then(|| unsafe { Key::of(handle) }) else { return };
+        let Some(gpu) = Device::all().remove(key).map(|device| device.gpu.clone()) else { return };
+        gpu.log_totals();
+        // The layer's own objects go first, users before what they use.
+        trampolines::ROUTES.remove(key);
+        Commands::all().remove(key);
+        Pipelines::all().remove(key);
+        Meta::all().remove(key);
+        Objects::all().remove(key);
+        // SAFETY: `handle` and `allocator` go down as they came.
+        unsafe { (gpu.calls.destroy_device)(handle, allocator) };
+    });
+}
+
+hooks!(
+    unsafe fn name_object(
+        device: &Device,
+        handle: vk::Device,
+        info: *const vk::DebugUtilsObjectNameInfoEXT,
+    ) -> VkResult<()> {
+        // SAFETY: `info` is valid, with a name that is null or terminated, and goes down as it came.
+        unsafe {
+            let name = raw::string((*info).p_object_name).map(CStr::to_string_lossy);
+            device.pipelines.name(
+                (*info).object_type,
+                (*info).object_handle,
+                name.as_deref().filter(|it| !it.is_empty()),
+            );
+            (device.gpu.calls.name_object)(handle, info).result()
+        }
+    }
+);

@@ -1,0 +1,252 @@
+//! Instances: their settings, their log, and what is known of their physical devices.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::transmute;
+use std::sync::Arc;
+
+use vkmend_policy::settings::{DUMP_DIR, Entry, Source, Sources};
+use vkmend_policy::{LAYER_DESCRIPTION, LAYER_NAME, Settings, registry};
+
+use super::mend::{Mend, Plans};
+use super::probe::Queries;
+use super::{device, physical};
+use crate::ffi::commands::{self, Pointer, erase};
+use crate::ffi::guard::{Service, guard, service, with};
+use crate::ffi::log::Log;
+use crate::ffi::protocol::{InstanceLink, Key, take_link};
+use crate::ffi::{Allocator, HandleMap, VkResult, chain, raw};
+use crate::gpu::dump::Dump;
+use crate::vk::{self, Handle};
+
+pub(super) struct Instance {
+    pub handle: vk::Instance,
+    next_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    pub queries: Queries,
+    pub settings: Settings,
+    pub log: Arc<Log>,
+    pub dump: Option<Arc<Dump>>,
+    plans: HandleMap<Plans>,
+}
+
+service!(Instance, log);
+
+impl Instance {
+    /// Probes a physical device the first time that it is asked about.
+    ///
+    /// # Safety
+    ///
+    /// `device` must belong to this instance.
+    pub unsafe fn plans(&self, device: vk::PhysicalDevice) -> VkResult<Arc<Plans>> {
+        if let Some(plans) = self.plans.get(device) {
+            return Ok(plans);
+        }
+        // SAFETY: `device` is this instance's.
+        let plans =
+            Plans::new(super::mends(), &self.settings, unsafe { self.queries.probe(device) }?);
+        let Plans { driver, shown, .. } = &plans;
+        let only = |a: &vkmend_policy::Driver, b: &vkmend_policy::Driver| {
+            let extensions =
+                a.extensions.keys().filter(|name| !b.has_extension(name)).map(String::as_str);
+            let names: Vec<_> =
+                extensions.chain(a.features.difference(&b.features).copied()).collect();
+            if names.is_empty() { "nothing".into() } else { names.join(", ") }
+        };
+        let mends = || plans.offers().map(|(mend, _)| mend.name).collect::<Vec<_>>().join(", ");
+        log!(
+            self.log,
+            Info,
+            "{} is offered with: {}; without: {}; mends: {}",
+            driver.name,
+            only(shown, driver),
+            only(driver, shown),
+            mends()
+        );
+        Ok(self.plans.insert(device, plans))
+    }
+}
+
+/// The hooks that are handed out with or without an instance.
+fn global(name: &CStr) -> vk::PFN_vkVoidFunction {
+    Some(match name.to_bytes() {
+        b"vkGetInstanceProcAddr" => erase::<vk::PFN_vkGetInstanceProcAddr>(get_proc_addr),
+        b"vkGetDeviceProcAddr" => erase::<vk::PFN_vkGetDeviceProcAddr>(device::get_proc_addr),
+        b"vkCreateInstance" => erase::<vk::PFN_vkCreateInstance>(create),
+        b"vkDestroyInstance" => erase::<vk::PFN_vkDestroyInstance>(destroy),
+        b"vkCreateDevice" => erase::<vk::PFN_vkCreateDevice>(device::create),
+        b"vkDestroyDevice" => erase::<vk::PFN_vkDestroyDevice>(device::destroy),
+        b"vkEnumerateInstanceLayerProperties" => {
+            erase::<vk::PFN_vkEnumerateInstanceLayerProperties>(enumerate_layers)
+        }
+        b"vkEnumerateInstanceExtensionProperties" => {
+            erase::<vk::PFN_vkEnumerateInstanceExtensionProperties>(enumerate_extensions)
+        }
+        b"vkEnumerateDeviceLayerProperties" => {
+            erase::<vk::PFN_vkEnumerateDeviceLayerProperties>(physical::enumerate_layers)
+        }
+        b"vkEnumerateDeviceExtensionProperties" => {
+            erase::<vk::PFN_vkEnumerateDeviceExtensionProperties>(physical::enumerate_extensions)
+        }
+        _ => return None,
+    })
+}
+
+/// # Safety
+///
+/// That of `vkGetInstanceProcAddr`.
+pub unsafe extern "system" fn get_proc_addr(
+    handle: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: `name` is terminated, and `handle` is null or a live instance.
+    unsafe {
+        let name = raw::string(name)?;
+        if global(name).is_some() || handle.is_null() {
+            return global(name);
+        }
+        with(handle, module_path!(), |instance: &Instance| {
+            let next = (instance.next_proc_addr)(handle, name.as_ptr())?;
+            let hook = commands::find(physical::HOOKS, name).map(|hook| hook.pointer);
+            hook.or_else(|| Some(commands::find(device::hookable(), name)?.trampoline))
+                .or(Some(next))
+        })
+    }
+}
+
+unsafe extern "system" fn create(
+    info: *const vk::InstanceCreateInfo,
+    allocator: Allocator,
+    out: *mut vk::Instance,
+) -> vk::Result {
+    // SAFETY: `info` is valid, and the commands of the loader's link in it have their names' types;
+    // the driver has written `out` once it succeeds.
+    guard(concat!(module_path!(), "::create"), || unsafe {
+        let (failed, tag) = (
+            vk::Result::ERROR_INITIALIZATION_FAILED,
+            vk::StructureType::LOADER_INSTANCE_CREATE_INFO,
+        );
+        let (settings, log) = read_settings((*info).p_next);
+        let Some(link) = take_link::<InstanceLink>((*info).p_next, tag) else {
+            log!(log, Error, "vkCreateInstance was called with no loader's chain of layers");
+            return Err(failed);
+        };
+        let next_proc_addr = link.get_instance_proc_addr;
+        let create =
+            next_proc_addr(vk::Instance::null(), c"vkCreateInstance".as_ptr()).ok_or(failed)?;
+        transmute::<Pointer, vk::PFN_vkCreateInstance>(create)(info, allocator, out).result()?;
+        let handle = *out;
+        let queries = Queries::load(&|name| next_proc_addr(handle, name.as_ptr()), &*info);
+        let dump = settings.path(&DUMP_DIR).map(|folder| Arc::new(Dump::new(folder)));
+        log!(log, Info, "version {} is on in a new instance", env!("CARGO_PKG_VERSION"));
+        let (log, plans) = (Arc::new(log), HandleMap::new());
+        Instance::all().insert(
+            Key::of(handle),
+            Instance { handle, next_proc_addr, queries, settings, log, dump, plans },
+        );
+        Ok(())
+    })
+}
+
+unsafe fn read_settings(head: *const c_void) -> (Settings, Log) {
+    // SAFETY: `head` is a valid chain, with any number of these structures, and each has the settings
+    // that it counts.
+    let passed = unsafe {
+        chain::nodes(head)
+            .filter(|&node| (*node).s_type == vk::StructureType::LAYER_SETTINGS_CREATE_INFO_EXT)
+            .map(|node| &*node.cast::<vk::LayerSettingsCreateInfoEXT>())
+            .flat_map(|info| raw::slice(info.p_settings, info.setting_count))
+            .filter_map(|setting| entry(setting))
+            .collect()
+    };
+    let known = Mend::settings_of(super::mends());
+    let resolved = Sources::gather(&known, passed).resolve(&known);
+    let log = Log::open(&resolved.settings);
+    for problem in &resolved.problems {
+        log!(log, Warn, "{problem}");
+    }
+    for (setting, source) in &resolved.sources {
+        log!(
+            log,
+            Debug,
+            "{} = {} ({source})",
+            setting.key,
+            resolved.settings.value(setting).display()
+        );
+    }
+    (resolved.settings, log)
+}
+
+/// One setting of `VK_EXT_layer_settings`, as the text that a user would write.
+unsafe fn entry(setting: &vk::LayerSettingEXT) -> Option<Entry> {
+    use vk::LayerSettingTypeEXT as Type;
+
+    let value = setting.p_values;
+    // SAFETY: the strings of `setting` are terminated, and `value` has the stated type.
+    unsafe {
+        if raw::string(setting.p_layer_name)? != LAYER_NAME || setting.value_count == 0 {
+            return None;
+        }
+        let text = match setting.ty {
+            Type::BOOL32 => (*value.cast::<vk::Bool32>() != 0).to_string().into_bytes(),
+            Type::INT32 | Type::UINT32 => (*value.cast::<i32>()).to_string().into_bytes(),
+            Type::INT64 | Type::UINT64 => (*value.cast::<i64>()).to_string().into_bytes(),
+            Type::STRING => raw::string(*value.cast())?.to_bytes().into(),
+            _ => "a floating-point number".into(),
+        };
+        let key = raw::string(setting.p_setting_name)?.to_string_lossy();
+        Some(Entry::new(&key, &text, Source::Application))
+    }
+}
+
+unsafe extern "system" fn destroy(handle: vk::Instance, allocator: Allocator) {
+    // SAFETY: `handle` is null or a live instance, and goes down with `allocator` as they came.
+    guard(concat!(module_path!(), "::destroy"), || unsafe {
+        if !handle.is_null()
+            && let Some(instance) = Instance::all().remove(Key::of(handle))
+        {
+            (instance.queries.calls.destroy_instance)(handle, allocator);
+        }
+    });
+}
+
+/// # Safety
+///
+/// That of `vkEnumerateInstanceLayerProperties`.
+pub unsafe extern "system" fn enumerate_layers(
+    count: *mut u32,
+    out: *mut vk::LayerProperties,
+) -> vk::Result {
+    guard(module_path!(), || {
+        let layer = vk::LayerProperties::default()
+            .spec_version(registry::VERSION)
+            .implementation_version(1)
+            .layer_name(LAYER_NAME)
+            .and_then(|layer| layer.description(LAYER_DESCRIPTION));
+        // SAFETY: `out` is null or has room for `*count`.
+        unsafe { raw::enumerate(layer.ok().as_slice(), count, out) }
+    })
+}
+
+/// # Safety
+///
+/// That of `vkEnumerateInstanceExtensionProperties`.
+pub unsafe extern "system" fn enumerate_extensions(
+    layer: *const c_char,
+    count: *mut u32,
+    out: *mut vk::ExtensionProperties,
+) -> vk::Result {
+    // SAFETY: `layer` is null or terminated, and `out` is null or has room for `*count`.
+    guard(module_path!(), || unsafe {
+        if raw::string(layer) != Some(LAYER_NAME) {
+            return Err(vk::Result::ERROR_LAYER_NOT_PRESENT);
+        }
+        let settings = extension(vk::EXT_LAYER_SETTINGS_NAME, vk::EXT_LAYER_SETTINGS_SPEC_VERSION);
+        raw::enumerate(&[settings], count, out)
+    })
+}
+
+pub(super) fn extension(name: &CStr, version: u32) -> vk::ExtensionProperties {
+    vk::ExtensionProperties::default()
+        .spec_version(version)
+        .extension_name(name)
+        .unwrap_or_default()
+}

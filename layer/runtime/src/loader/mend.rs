@@ -1,0 +1,127 @@
+//! How a mend is declared. Queries, device creation, the log and `vkmend doctor` all work from this.
+
+use std::sync::Arc;
+
+use vkmend_policy::settings::{GENERAL, Setting};
+use vkmend_policy::{Driver, Settings, registry};
+
+use super::request::Request;
+use crate::ffi::VkResult;
+use crate::gpu::Services;
+use crate::objects::images::ImageDescription;
+use crate::objects::{ImageRules, PassRules};
+use crate::pipeline::PipelineRules;
+use crate::vk;
+
+pub struct Mend {
+    pub name: &'static str,
+    pub settings: &'static [Setting],
+    /// What its draw rules count, for the log.
+    pub totals: &'static [&'static str],
+    pub plan: fn(&Settings, &Driver) -> Plan,
+}
+
+impl Mend {
+    /// Those of `mends`, then the general ones.
+    pub fn settings_of(mends: &[Self]) -> Vec<&'static Setting> {
+        mends.iter().flat_map(|mend| mend.settings).chain(GENERAL).collect()
+    }
+}
+
+/// One mend on one driver.
+#[derive(Default)]
+pub struct Plan {
+    /// What the driver lacks, in words.
+    pub lack: Option<String>,
+    /// `None` if the mend is off.
+    pub offer: Option<Box<dyn Offer>>,
+    /// It would be another plan if the driver refused 1D shaders, which only a device can tell.
+    pub asks_about_1d_shaders: bool,
+}
+
+/// The rest of the mends and the driver, asked about an image.
+pub type ImageQuery<'a> =
+    &'a mut dyn FnMut(ImageDescription) -> VkResult<vk::ImageFormatProperties>;
+
+pub trait Offer: Send + Sync {
+    /// How it serves the driver, in words.
+    fn how(&self) -> String;
+
+    fn services(&self) -> Services;
+
+    /// Edits what the application is shown. Whatever is added here and the driver lacks is taken
+    /// out of the device's create info, and whatever is taken away cannot be enabled.
+    fn show(&self, _shown: &mut Driver) {}
+
+    fn image_format(
+        &self,
+        image: ImageDescription,
+        query: ImageQuery,
+    ) -> VkResult<vk::ImageFormatProperties> {
+        query(image)
+    }
+
+    /// Adds its rules to a new device, and may change what the driver is asked for. False if this
+    /// device has no use for it.
+    fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool;
+}
+
+/// What the mends of one device have decided, in their order.
+#[derive(Default)]
+pub struct Rules {
+    /// Those that run on every module, as it comes in.
+    pub module_passes: vkmend::Options,
+    pub images: Vec<Arc<dyn ImageRules>>,
+    pub pipelines: Vec<Arc<dyn PipelineRules>>,
+    pub passes: Option<Arc<dyn PassRules>>,
+    /// Jobs may read buffers with any of these usages.
+    pub job_inputs: vk::BufferUsageFlags,
+}
+
+/// What the layer does for one physical device.
+pub struct Plans {
+    pub driver: Driver,
+    /// What the application sees.
+    pub shown: Driver,
+    pub of_mends: Vec<(&'static Mend, Plan)>,
+}
+
+impl Plans {
+    pub fn new(mends: &'static [Mend], settings: &Settings, driver: Driver) -> Self {
+        let of_mends = mends.iter().map(|mend| (mend, (mend.plan)(settings, &driver))).collect();
+        let (mut shown, mut plans) =
+            (driver.clone(), Self { driver, shown: Driver::default(), of_mends });
+        let services = plans.offers().fold(Services::empty(), |all, (_, it)| all | it.services());
+        if services.contains(Services::PIPELINES) {
+            // A binary brings no code for a mend to see.
+            shown.hide_extension("VK_KHR_pipeline_binary");
+        }
+        if services.contains(Services::PASSES) {
+            hide_what_cannot_be_captured(&mut shown);
+        }
+        plans.offers().for_each(|(_, offer)| offer.show(&mut shown));
+        settings.hidden_extensions().for_each(|name| shown.hide_extension(name));
+        plans.shown = shown;
+        plans
+    }
+
+    pub fn offers(&self) -> impl Iterator<Item = (&'static Mend, &dyn Offer)> {
+        self.of_mends.iter().filter_map(|(mend, plan)| Some((*mend, plan.offer.as_deref()?)))
+    }
+}
+
+/// A command that the layer does not hook would reach the driver before the pass that it is in.
+fn hide_what_cannot_be_captured(shown: &mut Driver) {
+    let names = super::hooks_for(Services::all()).flat_map(|hook| hook.names);
+    let hooked: rustc_hash::FxHashSet<_> = names.map(|name| name.trim_end_matches('\0')).collect();
+    let is_captured = |name: &str| {
+        registry::extension(name)
+            .is_some_and(|it| it.render_pass_commands.iter().all(|it| hooked.contains(it)))
+    };
+    let others: Vec<_> =
+        shown.extensions.keys().filter(|name| !is_captured(name)).cloned().collect();
+    others.iter().for_each(|name| shown.hide_extension(name));
+    if vk::api_version_minor(shown.api_version) > vk::api_version_minor(registry::VERSION) {
+        shown.api_version = registry::VERSION;
+    }
+}

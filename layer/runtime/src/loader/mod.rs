@@ -1,0 +1,50 @@
+//! The layer as loaders see it: instances, physical devices and devices.
+
+pub mod device;
+pub mod instance;
+pub(crate) mod mend;
+pub mod physical;
+#[cfg(not(target_os = "android"))]
+pub mod pre_instance;
+pub mod probe;
+pub(crate) mod request;
+
+use std::sync::OnceLock;
+
+use crate::ffi::commands::Hook;
+pub use crate::ffi::protocol::Negotiation;
+use crate::gpu::Services;
+use crate::{command, meta, objects, pipeline};
+
+static MENDS: OnceLock<&[mend::Mend]> = OnceLock::new();
+
+/// Gives the layer its mends. It must come before the first instance.
+pub fn install(mends: &'static [mend::Mend]) {
+    MENDS.get_or_init(|| mends);
+}
+
+fn mends() -> &'static [mend::Mend] {
+    MENDS.get().copied().unwrap_or_default()
+}
+
+/// The hooks of the device commands that `services` need.
+fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
+    const HOOKS: &[(Services, &[Hook])] = &[
+        (Services::SHADERS, pipeline::modules::HOOKS),
+        (Services::SHADERS, pipeline::inline_modules::HOOKS),
+        (Services::SHADERS, pipeline::create::HOOKS),
+        (Services::IMAGES, objects::images::HOOKS),
+        (Services::PIPELINES, objects::layouts::HOOKS),
+        (Services::PIPELINES, objects::render_passes::HOOKS),
+        (Services::PIPELINES, pipeline::variants::HOOKS),
+        (Services::DRAWS, command::buffers::HOOKS),
+        (Services::DESCRIPTORS, objects::templates::HOOKS),
+        (Services::DESCRIPTORS, meta::shadows::HOOKS),
+        (Services::PASSES, objects::swapchains::HOOKS),
+        (Services::PASSES, objects::framebuffers::HOOKS),
+        (Services::PASSES, command::passes::HOOKS),
+        (Services::JOBS, objects::buffers::HOOKS),
+    ];
+    let all = HOOKS.iter().chain(command::tables::Tables::HOOKS);
+    all.filter(move |(needed, _)| services.contains(*needed)).flat_map(|(_, hooks)| *hooks)
+}

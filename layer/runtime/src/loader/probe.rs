@@ -1,0 +1,252 @@
+//! Asking a physical device what it has.
+
+use std::ffi::{CStr, c_void};
+use std::ptr::null;
+
+use vkmend_policy::Driver;
+use vkmend_policy::registry::{self, Block, Member};
+
+use crate::ffi::chain::{self, Node};
+use crate::ffi::commands::Lookup;
+use crate::ffi::{Arena, VkResult, raw};
+use crate::vk;
+
+commands! {
+    /// The next layer's commands on an instance and its physical devices.
+    pub(super) struct Calls {
+        destroy_instance: PFN_vkDestroyInstance;
+        extensions: PFN_vkEnumerateDeviceExtensionProperties;
+        features: PFN_vkGetPhysicalDeviceFeatures;
+        features2: PFN_vkGetPhysicalDeviceFeatures2 | vkGetPhysicalDeviceFeatures2KHR;
+        properties: PFN_vkGetPhysicalDeviceProperties;
+        properties2: PFN_vkGetPhysicalDeviceProperties2 | vkGetPhysicalDeviceProperties2KHR;
+        format: PFN_vkGetPhysicalDeviceFormatProperties;
+        format2: PFN_vkGetPhysicalDeviceFormatProperties2 | vkGetPhysicalDeviceFormatProperties2KHR;
+        image_format: PFN_vkGetPhysicalDeviceImageFormatProperties;
+        image_format2: PFN_vkGetPhysicalDeviceImageFormatProperties2
+            | vkGetPhysicalDeviceImageFormatProperties2KHR;
+        memory: PFN_vkGetPhysicalDeviceMemoryProperties;
+        queue_families: PFN_vkGetPhysicalDeviceQueueFamilyProperties;
+        surface: PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR;
+    }
+}
+
+/// The physical-device queries of one instance.
+pub struct Queries {
+    pub(super) calls: Calls,
+    api_version: u32,
+    /// Whether it may call `vkGetPhysicalDeviceFeatures2` and its kin.
+    has_chains: bool,
+}
+
+/// The `VkBool32`s of a structure of features, with their names.
+///
+/// # Safety
+///
+/// `node` must be a whole structure.
+pub(super) unsafe fn features_in(
+    node: *const Node,
+) -> impl Iterator<Item = (&'static str, *mut vk::Bool32)> {
+    // SAFETY: `node` begins with its tag.
+    let names = match unsafe { (*node).s_type } {
+        vk::StructureType::PHYSICAL_DEVICE_FEATURES_2 => registry::CORE_FEATURES,
+        tag => registry::block_of(registry::FEATURES, tag).map_or(&[][..], |block| block.members),
+    };
+    let first = node.wrapping_add(1).cast::<vk::Bool32>().cast_mut();
+    names.iter().enumerate().map(move |(index, &name)| (name, first.wrapping_add(index)))
+}
+
+/// The bytes of a number in a structure of properties.
+///
+/// # Safety
+///
+/// `node` must be a whole structure that has `member`, and be the caller's to write.
+pub(super) unsafe fn bytes_of<'a>(node: *const Node, member: &Member) -> &'a mut [u8] {
+    // SAFETY: the registry puts `member` within `node`.
+    unsafe {
+        std::slice::from_raw_parts_mut(
+            node.cast::<u8>().cast_mut().add(member.offset),
+            member.number.bytes(),
+        )
+    }
+}
+
+/// A zeroed structure, with room to spare for a driver that was built against another revision.
+pub(super) fn push_empty(
+    arena: &Arena,
+    head: &mut *const c_void,
+    tag: vk::StructureType,
+) -> *mut Node {
+    let size = registry::structure(tag).map_or(0, |structure| structure.size);
+    let node = arena.zeroed(size + 64).as_mut_ptr().cast::<Node>();
+    // SAFETY: `node` is new, and longer than a `Node`.
+    unsafe {
+        (*node).s_type = tag;
+        chain::push_node(head, node);
+    }
+    node
+}
+
+impl Queries {
+    /// # Safety
+    ///
+    /// `lookup` must answer as `vkGetInstanceProcAddr` does for an instance made from `info`.
+    pub unsafe fn load(lookup: Lookup, info: &vk::InstanceCreateInfo) -> Self {
+        let extension = Some(vk::KHR_GET_PHYSICAL_DEVICE_PROPERTIES2_NAME);
+        // SAFETY: `info` has as many terminated names as it counts, and may have no application.
+        let (api_version, has_extension) = unsafe {
+            let names = raw::slice(info.pp_enabled_extension_names, info.enabled_extension_count);
+            let version = info.p_application_info.as_ref().map_or(0, |it| it.api_version);
+            (version, names.iter().any(|&name| raw::string(name) == extension))
+        };
+        // Android's loader adds answers of its own only under the core names.
+        let is_core = api_version >= vk::API_VERSION_1_1;
+        let lookup =
+            |name: &CStr| lookup(name).filter(|_| !is_core || !name.to_bytes().ends_with(b"2KHR"));
+        Self { calls: Calls::load(&lookup), api_version, has_chains: is_core || has_extension }
+    }
+
+    /// # Safety
+    ///
+    /// `device` must belong to the instance.
+    pub unsafe fn probe(&self, device: vk::PhysicalDevice) -> VkResult<Driver> {
+        let (calls, mut properties) = (&self.calls, vk::PhysicalDeviceProperties::default());
+        // SAFETY: `device` is the instance's, and each query gets room for its answer.
+        unsafe {
+            (calls.properties)(device, &mut properties);
+            let extensions =
+                raw::collect(|count, out| (calls.extensions)(device, null(), count, out))?;
+            let name = |it: Result<&CStr, _>| it.unwrap_or_default().to_string_lossy().into_owned();
+            let formats = (1..=vk::Format::ASTC_12X12_SRGB_BLOCK.as_raw())
+                .map(vk::Format::from_raw)
+                .map(|format| {
+                    let mut features = vk::FormatProperties::default();
+                    (calls.format)(device, format, &mut features);
+                    (format, features.into())
+                });
+            let mut driver = Driver {
+                name: name(properties.device_name_as_c_str()),
+                api_version: properties.api_version.min(self.api_version),
+                extensions: extensions
+                    .iter()
+                    .map(|it| (name(it.extension_name_as_c_str()), it.spec_version))
+                    .collect(),
+                limits: properties.limits,
+                formats: formats.filter(|(_, features)| *features != Default::default()).collect(),
+                refused_1d_formats: Some(self.refused_1d_formats(device)),
+                ..Driver::default()
+            };
+            self.probe_chains(device, &mut driver);
+            Ok(Driver { api_version: properties.api_version, ..driver })
+        }
+    }
+
+    /// Asks for every structure that the driver's version and extensions bring.
+    unsafe fn probe_chains(&self, device: vk::PhysicalDevice, driver: &mut Driver) {
+        fn chain_of<M>(arena: &Arena, driver: &Driver, blocks: &[Block<M>]) -> *mut c_void {
+            let mut head = null();
+            blocks
+                .iter()
+                .filter(|it| driver.has_block(it))
+                .for_each(|it| _ = push_empty(arena, &mut head, it.tag));
+            head.cast_mut()
+        }
+        let arena = Arena::default();
+        let (mut features, mut properties) =
+            (vk::PhysicalDeviceFeatures2::default(), vk::PhysicalDeviceProperties2::default());
+        // SAFETY: both chains lie in `arena`, and hold only structures that `device` knows.
+        unsafe {
+            if self.has_chains {
+                features.p_next = chain_of(&arena, driver, registry::FEATURES);
+                properties.p_next = chain_of(&arena, driver, registry::PROPERTIES);
+                (self.calls.features2)(device, &mut features);
+                (self.calls.properties2)(device, &mut properties);
+            } else {
+                (self.calls.features)(device, &mut features.features);
+            }
+            let all = chain::nodes((&raw const features).cast()).flat_map(|node| features_in(node));
+            driver.features = all.filter(|&(_, value)| *value != 0).map(|(name, _)| name).collect();
+            for node in chain::nodes(properties.p_next) {
+                for member in registry::block_of(registry::PROPERTIES, (*node).s_type)
+                    .map_or(&[][..], |it| it.members)
+                {
+                    let value = bytes_of(node, member)
+                        .iter()
+                        .rfold(0, |value, &byte| value << 8 | u64::from(byte));
+                    driver.properties.insert(member.name, value);
+                }
+            }
+        }
+    }
+
+    /// Compressed and YCbCr formats are left out: many good drivers refuse those as 1D.
+    unsafe fn refused_1d_formats(&self, device: vk::PhysicalDevice) -> Vec<vk::Format> {
+        let query = |format, kind, usage| {
+            let (tiling, flags, mut answer) =
+                (vk::ImageTiling::OPTIMAL, Default::default(), Default::default());
+            // SAFETY: `device` may be asked about any core format, with any usage.
+            unsafe {
+                (self.calls.image_format)(device, format, kind, tiling, usage, flags, &mut answer)
+            }
+        };
+        let refused = |&format: &vk::Format| {
+            let attachment = match format < vk::Format::D16_UNORM {
+                true => vk::ImageUsageFlags::COLOR_ATTACHMENT,
+                false => vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT,
+            };
+            [vk::ImageUsageFlags::SAMPLED, attachment].into_iter().any(|usage| {
+                query(format, vk::ImageType::TYPE_1D, usage)
+                    == vk::Result::ERROR_FORMAT_NOT_SUPPORTED
+                    && query(format, vk::ImageType::TYPE_2D, usage) == vk::Result::SUCCESS
+            })
+        };
+        let plain = vk::Format::R4G4_UNORM_PACK8.as_raw()..=vk::Format::D32_SFLOAT_S8_UINT.as_raw();
+        plain.map(vk::Format::from_raw).filter(refused).collect()
+    }
+}
+
+/// An empty compute shader that declares a 1D sampled image type.
+#[rustfmt::skip]
+const SHADER_WITH_1D: &[u32] = &[
+    0x0723_0203, 0x0001_0000, 0, 7, 0,
+    0x0002_0011, 1,                         // OpCapability Shader
+    0x0002_0011, 43,                        // OpCapability Sampled1D
+    0x0003_000e, 0, 1,                      // OpMemoryModel Logical GLSL450
+    0x0004_000f, 5, 1, b'm' as u32,         // OpEntryPoint GLCompute %1 "m"
+    0x0006_0010, 1, 17, 1, 1, 1,            // OpExecutionMode %1 LocalSize 1 1 1
+    0x0002_0013, 2,                         // %2 = OpTypeVoid
+    0x0003_0021, 3, 2,                      // %3 = OpTypeFunction %2
+    0x0003_0016, 4, 32,                     // %4 = OpTypeFloat 32
+    0x0009_0019, 5, 4, 0, 0, 0, 0, 1, 0,    // %5 = OpTypeImage %4 1D 0 0 0 1 Unknown
+    0x0005_0036, 2, 1, 0, 3,                // %1 = OpFunction %2 None %3
+    0x0002_00f8, 6,                         // %6 = OpLabel
+    0x0001_00fd,                            // OpReturn
+    0x0001_0038,                            // OpFunctionEnd
+];
+
+/// Whether the driver refuses a module with `Sampled1D`. Running out of memory is no answer, and
+/// comes back as the error.
+///
+/// # Safety
+///
+/// `create` and `destroy` must be the commands of `device`.
+pub unsafe fn refuses_1d_shaders(
+    device: vk::Device,
+    create: vk::PFN_vkCreateShaderModule,
+    destroy: vk::PFN_vkDestroyShaderModule,
+) -> VkResult<bool> {
+    let info = vk::ShaderModuleCreateInfo::default().code(SHADER_WITH_1D);
+    let mut module = vk::ShaderModule::null();
+    // SAFETY: the module in `info` is valid on every device, since Vulkan requires `Sampled1D`.
+    match unsafe { create(device, &info, null(), &mut module) } {
+        vk::Result::SUCCESS => {
+            // SAFETY: `module` was just made, and nothing else has it.
+            unsafe { destroy(device, module, null()) };
+            Ok(false)
+        }
+        error @ (vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY) => {
+            Err(error)
+        }
+        _ => Ok(true),
+    }
+}

@@ -1,0 +1,145 @@
+//! What the application asks of `vkCreateDevice`, for mends to read and amend.
+
+use std::collections::BTreeSet;
+
+use vkmend_policy::registry;
+
+use super::mend::Plans;
+use super::probe::{features_in, push_empty};
+use crate::ffi::chain::{self, Node};
+use crate::ffi::{Arena, VkResult, raw};
+use crate::vk;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    pub extensions: BTreeSet<String>,
+    /// Those that are enabled, in whichever structure.
+    pub features: BTreeSet<&'static str>,
+}
+
+/// The structures that may hold features: the chain, and `pEnabledFeatures` as one of them.
+unsafe fn feature_nodes(arena: &Arena, info: &vk::DeviceCreateInfo) -> Vec<*const Node> {
+    // SAFETY: `info` has a valid chain, and `pEnabledFeatures` may be null.
+    unsafe {
+        let core = info
+            .p_enabled_features
+            .as_ref()
+            .map(|&it| vk::PhysicalDeviceFeatures2::default().features(it));
+        let core = core.map(|core| std::ptr::from_ref(arena.keep(core)).cast());
+        chain::nodes(info.p_next).chain(core).collect()
+    }
+}
+
+impl Request {
+    pub(super) unsafe fn read(info: &vk::DeviceCreateInfo) -> Self {
+        let arena = Arena::default();
+        // SAFETY: `info` has as many terminated names as it counts, and a valid chain.
+        unsafe {
+            let names = raw::slice(info.pp_enabled_extension_names, info.enabled_extension_count);
+            let features =
+                feature_nodes(&arena, info).into_iter().flat_map(|node| features_in(node));
+            Self {
+                extensions: names
+                    .iter()
+                    .filter_map(|&name| Some(raw::string(name)?.to_string_lossy().into()))
+                    .collect(),
+                features: features
+                    .filter(|&(_, value)| *value != 0)
+                    .map(|(name, _)| name)
+                    .collect(),
+            }
+        }
+    }
+
+    /// Fails if it has something that the layer hides, and names that.
+    pub(super) fn check(
+        &self,
+        Plans { driver, shown, .. }: &Plans,
+    ) -> Result<(), (vk::Result, &str)> {
+        if let Some(name) =
+            self.extensions.iter().find(|it| driver.has_extension(it) && !shown.has_extension(it))
+        {
+            return Err((vk::Result::ERROR_EXTENSION_NOT_PRESENT, name));
+        }
+        let hidden =
+            self.features.iter().find(|it| driver.has_feature(it) && !shown.has_feature(it));
+        hidden.map_or(Ok(()), |name| Err((vk::Result::ERROR_FEATURE_NOT_PRESENT, name)))
+    }
+
+    /// Leaves out what only the mends have.
+    pub(super) fn for_driver(&mut self, Plans { driver, shown, .. }: &Plans) {
+        self.extensions.retain(|it| driver.has_extension(it) || !shown.has_extension(it));
+        self.features.retain(|it| driver.has_feature(it) || !shown.has_feature(it));
+    }
+
+    /// `info`, changed as little as will make it ask for this.
+    pub(super) unsafe fn write<'a>(
+        &self,
+        arena: &'a Arena,
+        plans: &Plans,
+        mut info: vk::DeviceCreateInfo<'a>,
+    ) -> VkResult<vk::DeviceCreateInfo<'a>> {
+        let mut missing = self.features.clone();
+        let set = |node: *const Node, missing: &mut BTreeSet<_>| {
+            // SAFETY: `node` is a copy of the layer's.
+            unsafe {
+                features_in(node)
+                    .for_each(|(name, value)| *value = self.features.contains(name).into())
+            };
+            // SAFETY: `node` is a whole structure.
+            unsafe { features_in(node) }.for_each(|(name, _)| _ = missing.remove(name));
+        };
+        // SAFETY: `info` has a valid chain, of which only copies are written. Taking a structure out
+        // copies those before it, so the last goes first.
+        unsafe {
+            let mut edited = Vec::new();
+            for position in (0..chain::nodes(info.p_next).count()).rev() {
+                let node = chain::nodes(info.p_next).nth(position).expect("it was counted");
+                let block = registry::block_of(registry::FEATURES, (*node).s_type);
+                let is_the_layers = block
+                    .is_some_and(|it| plans.shown.has_block(it) && !plans.driver.has_block(it));
+                if is_the_layers
+                    || features_in(node)
+                        .any(|(name, value)| (*value != 0) != self.features.contains(name))
+                {
+                    chain::remove_node(arena, &mut info.p_next, node)?;
+                    edited.extend(Some(node).filter(|_| {
+                        !is_the_layers && features_in(node).any(|it| self.features.contains(it.0))
+                    }));
+                } else {
+                    features_in(node).for_each(|(name, _)| _ = missing.remove(name));
+                }
+            }
+            for node in edited {
+                let copy = chain::copy_node(arena, node)?.as_mut_ptr().cast();
+                chain::push_node(&mut info.p_next, copy);
+                set(copy, &mut missing);
+            }
+            if chain::find::<vk::PhysicalDeviceFeatures2>(info.p_next).is_none() {
+                let core = std::ptr::from_mut(arena.keep(vk::PhysicalDeviceFeatures2::default()));
+                set(core.cast(), &mut missing);
+                info.p_enabled_features = &raw const (*core).features;
+            }
+            // A whole version's structure may not stand beside those that it replaces.
+            for block in registry::FEATURES
+                .iter()
+                .filter(|it| !it.extensions.is_empty() && plans.driver.has_block(it))
+            {
+                if block.members.iter().any(|name| missing.contains(name)) {
+                    set(push_empty(arena, &mut info.p_next, block.tag), &mut missing);
+                }
+            }
+            // Android's loader takes its own structures off only the front of the chain.
+            chain::move_to_front(
+                arena,
+                &mut info.p_next,
+                vk::StructureType::LOADER_DEVICE_CREATE_INFO,
+            )?;
+        }
+        let names = self
+            .extensions
+            .iter()
+            .map(|name| arena.keep_all(&[name.as_bytes(), b"\0"].concat()).as_ptr().cast());
+        Ok(info.enabled_extension_names(arena.keep_all(&names.collect::<Vec<_>>())))
+    }
+}

@@ -1,0 +1,43 @@
+//! The layer's own work on the GPU: one descriptor set, memory, and compute shaders.
+//!
+//! A pipeline that needs descriptors gets a [`private_layout`]: the application's, with a set of
+//! the layer's own after it. If every set number is taken, the layer's descriptors join one of the
+//! application's sets instead, the *host*, and a copy of that set is bound in its place
+//! ([`shadows`]). A command buffer owns the [`sets`] and the [`memory`] that its commands use: its
+//! reset is the one moment when the GPU is known to be done with them.
+
+pub mod kernels;
+pub mod memory;
+pub mod private_layout;
+pub mod sets;
+pub mod shadows;
+
+use std::sync::Arc;
+
+use crate::ffi::guard::service;
+use crate::gpu::Gpu;
+use crate::objects::Objects;
+
+pub struct Meta {
+    pub gpu: Arc<Gpu>,
+    pub kernels: kernels::Kernels,
+    private_layouts: private_layout::Cache,
+    allocator: Arc<memory::Allocator>,
+    shadows: Arc<shadows::Shadows>,
+    objects: Arc<Objects>,
+}
+
+service!(Meta, gpu.log);
+
+impl Meta {
+    pub fn new(objects: Arc<Objects>) -> Self {
+        Self {
+            gpu: objects.gpu.clone(),
+            kernels: Default::default(),
+            private_layouts: Default::default(),
+            allocator: Default::default(),
+            shadows: Default::default(),
+            objects,
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! The layout of pipelines that use the layer's descriptors.
+
+use std::hash::Hash;
+use std::sync::{Arc, Weak};
+
+use rustc_hash::FxHashMap;
+
+use super::Meta;
+use crate::ffi::{Lock, VkResult};
+use crate::gpu::{Gpu, Owned};
+use crate::objects::layouts::{Binding, Layout, SetLayout};
+use crate::vk::{
+    self, DescriptorBindingFlags as BindingFlags, DescriptorSetLayoutCreateFlags as SetFlags,
+};
+use crate::vk::{DescriptorType as Type, ShaderStageFlags as Stages};
+
+/// An application's pipeline layout, with room for the layer's descriptors.
+pub struct PrivateLayout {
+    pub object: Owned<vk::PipelineLayout>,
+    pub application: Arc<Layout>,
+    /// The number of the set that holds them.
+    pub set: usize,
+    pub own: Arc<OwnSetLayout>,
+    /// The binding of per-draw data. The input attachments follow it.
+    pub first_binding: u32,
+    pub room: Room,
+}
+
+/// The layout of a set that the layer allocates: its host's bindings if it has one, then its own.
+pub struct OwnSetLayout {
+    pub object: Owned<vk::DescriptorSetLayout>,
+    pub host: Option<Arc<SetLayout>>,
+    pub bindings: Vec<Binding>,
+}
+
+/// How much the device's limits leave to the layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Room {
+    pub inputs: u32,
+    /// The stages that can read per-draw data.
+    pub data: Stages,
+    /// The data is reached by a dynamic offset. Otherwise each value of it takes a set.
+    pub dynamic: bool,
+}
+
+/// What pipelines share, by the handle of the application's object that each value keeps alive.
+#[derive(Default)]
+pub struct Cache {
+    layouts: WeakCache<vk::PipelineLayout, PrivateLayout>,
+    set_layouts: WeakCache<(vk::DescriptorSetLayout, Room), OwnSetLayout>,
+}
+
+type WeakCache<Key, Value> = Lock<FxHashMap<Key, Weak<Value>>>;
+
+fn shared<Key: Eq + Hash, Value>(
+    cache: &WeakCache<Key, Value>,
+    key: Key,
+    make: impl FnOnce() -> VkResult<Value>,
+) -> VkResult<Arc<Value>> {
+    if let Some(found) = cache.lock().get(&key).and_then(Weak::upgrade) {
+        return Ok(found);
+    }
+    let made = Arc::new(make()?);
+    let mut cache = cache.lock();
+    // Sweeping costs as much as the map is long, so a long one waits until it is full.
+    if cache.len() < 64 || cache.len() == cache.capacity() {
+        cache.retain(|_, value| value.strong_count() > 0);
+    }
+    cache.insert(key, Arc::downgrade(&made));
+    Ok(made)
+}
+
+impl OwnSetLayout {
+    pub fn new(
+        gpu: &Gpu,
+        host: Option<Arc<SetLayout>>,
+        own: impl Iterator<Item = Binding>,
+    ) -> VkResult<Self> {
+        let mut bindings = host.as_ref().map(|host| host.bindings.clone()).unwrap_or_default();
+        // Only the last binding may vary in length, and the host's is no longer last.
+        bindings.iter_mut().for_each(|it| it.flags &= !BindingFlags::VARIABLE_DESCRIPTOR_COUNT);
+        bindings.extend(own);
+        let described = bindings.iter().map(|binding| {
+            let described = vk::DescriptorSetLayoutBinding::default()
+                .binding(binding.number)
+                .descriptor_type(binding.kind)
+                .stage_flags(binding.stages);
+            match &binding.immutable_samplers[..] {
+                [] => described.descriptor_count(binding.count),
+                samplers => described.immutable_samplers(samplers),
+            }
+        });
+        let described: Vec<_> = described.collect();
+        let flags: Vec<_> = bindings.iter().map(|binding| binding.flags).collect();
+        let mut chained =
+            vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+        let mut info = vk::DescriptorSetLayoutCreateInfo::default()
+            .flags(host.as_ref().map(|host| host.flags).unwrap_or_default())
+            .bindings(&described);
+        if flags.iter().any(|flags| !flags.is_empty()) {
+            info = info.push_next(&mut chained);
+        }
+        // SAFETY: `info` points to the vectors above; the host was valid, and the layer's own
+        // bindings are within the limits.
+        let object = unsafe { gpu.make(gpu.calls.create_set_layout, &info) }?;
+        Ok(Self { object, host, bindings })
+    }
+}
+
+impl Meta {
+    /// `Ok(Err(why))` where `layout` cannot have descriptors added.
+    pub fn private_layout(
+        &self,
+        layout: &Arc<Layout>,
+    ) -> VkResult<Result<Arc<PrivateLayout>, &'static str>> {
+        if layout
+            .sets
+            .iter()
+            .flatten()
+            .any(|set| set.flags.contains(SetFlags::DESCRIPTOR_BUFFER_EXT))
+        {
+            return Ok(Err("descriptors cannot be added to descriptor buffers"));
+        }
+        let has_spare =
+            layout.sets.len() < self.gpu.driver.limits.max_bound_descriptor_sets as usize;
+        let Some(set) = has_spare.then_some(layout.sets.len()).or_else(|| choose_host(layout))
+        else {
+            return Ok(Err("every set is taken by push or mutable descriptors"));
+        };
+        shared(&self.private_layouts.layouts, layout.object.handle, || self.extend(layout, set))
+            .map(Ok)
+    }
+
+    fn extend(&self, layout: &Arc<Layout>, set: usize) -> VkResult<PrivateLayout> {
+        let (gpu, host) = (&self.gpu, layout.sets.get(set).cloned().flatten());
+        let handle = |set: &Option<Arc<SetLayout>>| {
+            set.as_ref().map(|set| set.object.handle).unwrap_or_default()
+        };
+        let mut room = room(layout, host.as_deref(), &gpu.driver.limits);
+        room.inputs *= u32::from(self.objects.rules.passes.is_some());
+        let last = host.as_ref().and_then(|host| host.bindings.last());
+        let first_binding = last.map_or(0, |last| last.number + 1);
+        let own = shared(&self.private_layouts.set_layouts, (handle(&host), room), || {
+            let data =
+                if room.dynamic { Type::UNIFORM_BUFFER_DYNAMIC } else { Type::UNIFORM_BUFFER };
+            let inputs = (0..room.inputs).map(|_| (Type::INPUT_ATTACHMENT, Stages::FRAGMENT));
+            let own = (first_binding..).zip([(data, room.data)].into_iter().chain(inputs));
+            let own = own.map(|(number, (kind, stages))| Binding {
+                number,
+                kind,
+                count: 1,
+                stages,
+                ..Binding::default()
+            });
+            OwnSetLayout::new(gpu, host, own.filter(|binding| !binding.stages.is_empty()))
+        })?;
+
+        let mut sets: Vec<_> = layout.sets.iter().map(handle).collect();
+        sets.resize(sets.len().max(set + 1), Default::default());
+        sets[set] = own.object.handle;
+        let info = vk::PipelineLayoutCreateInfo::default()
+            .flags(layout.flags)
+            .set_layouts(&sets)
+            .push_constant_ranges(&layout.push_constants);
+        // SAFETY: `layout` and `own` keep the set layouts that `info` names.
+        let object = unsafe { gpu.make(gpu.calls.create_layout, &info) }?;
+        Ok(PrivateLayout { object, application: layout.clone(), set, own, first_binding, room })
+    }
+}
+
+/// The last set that can host, so that fewest others are bound again; but rather one that is cheap
+/// to copy and keep in step. A gap is the best host of all.
+fn choose_host(layout: &Layout) -> Option<usize> {
+    // A host must be an allocated set that can be copied.
+    let can_host = |set: &SetLayout| {
+        (set.flags & !SetFlags::UPDATE_AFTER_BIND_POOL).is_empty() && !set.has_extensions
+    };
+    let hosts = (0..layout.sets.len()).filter(|&number| layout.set(number).is_none_or(can_host));
+    let cost = |set: &SetLayout| (set.variable_binding().is_some(), set.changes_after_bind());
+    hosts.rev().min_by_key(|&number| layout.set(number).map(cost))
+}
+
+fn room(layout: &Layout, host: Option<&SetLayout>, limits: &vk::PhysicalDeviceLimits) -> Room {
+    let sets = || layout.sets.iter().flatten();
+    let left = |limit: u32, stages: Stages, kinds: &[Type]| {
+        let bindings = sets().flat_map(|set| &set.bindings);
+        let counted =
+            bindings.filter(|it| it.stages.intersects(stages) && kinds.contains(&it.kind));
+        counted.fold(limit, |left, binding| left.saturating_sub(binding.count))
+    };
+    // Update-after-bind sets count against limits of their own, which are far higher.
+    let resources = |stage: Stages| {
+        let counted = sets()
+            .filter(|set| !set.flags.contains(SetFlags::UPDATE_AFTER_BIND_POOL))
+            .flat_map(|set| &set.bindings)
+            .filter(|it| {
+                it.stages.contains(stage)
+                    && !matches!(it.kind, Type::SAMPLER | Type::INLINE_UNIFORM_BLOCK)
+            });
+        let limit = limits.max_per_stage_resources.saturating_sub(limits.max_color_attachments);
+        counted.fold(limit, |left, binding| left.saturating_sub(binding.count))
+    };
+    let (input, uniforms) =
+        ([Type::INPUT_ATTACHMENT], [Type::UNIFORM_BUFFER_DYNAMIC, Type::UNIFORM_BUFFER]);
+    let inputs = (limits.max_color_attachments + 2)
+        .min(left(limits.max_per_stage_descriptor_input_attachments, Stages::FRAGMENT, &input))
+        .min(left(limits.max_descriptor_set_input_attachments, Stages::ALL, &input))
+        .min(resources(Stages::FRAGMENT));
+    // The bits from the vertex stage to the fragment stage.
+    let stages = (0..5).map(|bit| Stages::from_raw(1 << bit)).filter(|&stage| {
+        left(limits.max_descriptor_set_uniform_buffers, Stages::ALL, &uniforms) > 0
+            && left(limits.max_per_stage_descriptor_uniform_buffers, stage, &uniforms) > 0
+            && resources(stage) > inputs
+    });
+    // VUID-VkDescriptorSetLayoutCreateInfo-descriptorType-03001
+    let after_bind = |binding: &Binding| binding.flags.contains(BindingFlags::UPDATE_AFTER_BIND);
+    let dynamic =
+        left(limits.max_descriptor_set_uniform_buffers_dynamic, Stages::ALL, &uniforms[..1]) > 0
+            && !host.is_some_and(|host| host.bindings.iter().any(after_bind));
+    let data = stages.fold(Stages::empty(), |all, stage| all | stage);
+    Room { inputs, data, dynamic: dynamic && !data.is_empty() }
+}

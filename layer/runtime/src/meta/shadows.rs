@@ -1,0 +1,321 @@
+//! Copies of the application's sets, and keeping them in step with updates after binding.
+//!
+//! An update is passed on as a copy of exactly the descriptors that it wrote, so it is as legal on
+//! the shadow as it was on the original. While no shadow follows anything, updates take no lock.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::Meta;
+use crate::ffi::calls::Calls;
+use crate::ffi::{Allocator, HandleMap, Lock, VkResult, chain, raw};
+use crate::gpu::{Gpu, Owned};
+use crate::objects::layouts::SetLayout;
+use crate::vk;
+
+#[derive(Default)]
+pub struct Shadows {
+    by_source: Lock<HashMap<vk::DescriptorSet, HashMap<vk::DescriptorSet, Arc<Shadow>>>>,
+    following: AtomicUsize,
+    /// The application's sets that were not allocated the plain way, and the pools they are in.
+    unusual: HandleMap<Allocation>,
+    pools: HandleMap<SourcePool>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Allocation {
+    after_bind_pool: bool,
+    variable_count: u32,
+}
+
+struct SourcePool {
+    after_bind: bool,
+    unusual: Lock<HashSet<vk::DescriptorSet>>,
+}
+
+struct Shadow {
+    set: vk::DescriptorSet,
+    updates: AtomicUsize,
+    _pool: Arc<Owned<vk::DescriptorPool>>,
+}
+
+/// While this lives, a shadow follows its source.
+pub struct Following {
+    shadows: Arc<Shadows>,
+    source: vk::DescriptorSet,
+    shadow: Arc<Shadow>,
+}
+
+impl Drop for Following {
+    fn drop(&mut self) {
+        let mut by_source = self.shadows.by_source.lock();
+        if let Some(all) = by_source.get_mut(&self.source) {
+            all.remove(&self.shadow.set);
+            if all.is_empty() {
+                by_source.remove(&self.source);
+            }
+        }
+        self.shadows.following.fetch_sub(1, SeqCst);
+    }
+}
+
+/// Descriptors of one set: binding, first element and count.
+type Range = (u32, u32, u32);
+
+fn copy_of(
+    from: vk::DescriptorSet,
+    to: vk::DescriptorSet,
+    (binding, element, count): Range,
+) -> vk::CopyDescriptorSet<'static> {
+    vk::CopyDescriptorSet::default()
+        .src_set(from)
+        .src_binding(binding)
+        .src_array_element(element)
+        .dst_set(to)
+        .dst_binding(binding)
+        .dst_array_element(element)
+        .descriptor_count(count)
+}
+
+fn make_copies(gpu: &Gpu, copies: &[vk::CopyDescriptorSet]) {
+    // SAFETY: in each of `copies`, the shadow's layout begins with the source's bindings, and their
+    // pools are of one kind.
+    unsafe {
+        (gpu.calls.update_sets)(
+            gpu.device,
+            0,
+            std::ptr::null(),
+            copies.len() as u32,
+            copies.as_ptr(),
+        )
+    };
+}
+
+/// The copies that fill a shadow.
+fn whole_set(
+    layout: &SetLayout,
+    variable_count: u32,
+    from: vk::DescriptorSet,
+    to: vk::DescriptorSet,
+) -> Vec<vk::CopyDescriptorSet<'static>> {
+    let mut copies = Vec::new();
+    for binding in &layout.bindings {
+        let count =
+            if layout.variable_binding() == Some(binding) { variable_count } else { binding.count };
+        if count == 0
+            || (binding.kind == vk::DescriptorType::SAMPLER
+                && !binding.immutable_samplers.is_empty())
+        {
+            continue;
+        }
+        // A shadow has the full length, all of which must be valid unless it may be partly bound.
+        let partly = binding.flags.contains(vk::DescriptorBindingFlags::PARTIALLY_BOUND);
+        let filled = if partly { count } else { binding.count };
+        copies.extend((0..filled).step_by(count as usize).map(|element| {
+            copy_of(from, to, (binding.number, 0, count.min(filled - element)))
+                .dst_array_element(element)
+        }));
+    }
+    copies
+}
+
+impl Shadows {
+    pub fn is_from_after_bind_pool(&self, set: vk::DescriptorSet) -> bool {
+        self.unusual.get(set).is_some_and(|allocation| allocation.after_bind_pool)
+    }
+
+    /// Fills `set` from `source`, and follows it if it can still change.
+    pub fn copy(
+        self: &Arc<Self>,
+        gpu: &Gpu,
+        layout: &SetLayout,
+        source: vk::DescriptorSet,
+        set: vk::DescriptorSet,
+        pool: Arc<Owned<vk::DescriptorPool>>,
+    ) -> Option<Following> {
+        let variable_count =
+            self.unusual.get(source).map_or(0, |allocation| allocation.variable_count);
+        let copies = whole_set(layout, variable_count, source, set);
+        let copy_all = || make_copies(gpu, &copies);
+        if !layout.changes_after_bind() {
+            copy_all();
+            return None;
+        }
+        let shadow = Arc::new(Shadow { set, updates: AtomicUsize::new(0), _pool: pool });
+        self.following.fetch_add(1, SeqCst);
+        self.by_source.lock().entry(source).or_default().insert(set, shadow.clone());
+        // Another thread's update during the copy could be overwritten with what it replaced.
+        loop {
+            let before = shadow.updates.load(SeqCst);
+            copy_all();
+            if shadow.updates.load(SeqCst) == before {
+                return Some(Following { shadows: self.clone(), source, shadow });
+            }
+        }
+    }
+
+    fn any_following(&self) -> bool {
+        self.following.load(SeqCst) > 0
+    }
+
+    fn pass_on(
+        &self,
+        gpu: &Gpu,
+        source: vk::DescriptorSet,
+        ranges: impl Iterator<Item = Range> + Clone,
+    ) {
+        let shadows = self.by_source.lock().get(&source).cloned();
+        for shadow in shadows.iter().flat_map(HashMap::values) {
+            shadow.updates.fetch_add(1, SeqCst);
+            make_copies(
+                gpu,
+                &ranges.clone().map(|range| copy_of(source, shadow.set, range)).collect::<Vec<_>>(),
+            );
+        }
+    }
+
+    fn forget_sets_of(&self, pool: &SourcePool) {
+        pool.unusual.lock().drain().for_each(|set| drop(self.unusual.remove(set)));
+    }
+}
+
+hooks!(
+    unsafe fn update_sets(
+        meta: &Meta,
+        device: vk::Device,
+        write_count: u32,
+        writes: *const vk::WriteDescriptorSet,
+        copy_count: u32,
+        copies: *const vk::CopyDescriptorSet,
+    ) {
+        // SAFETY: `writes` and `copies` have the lengths beside them, and go down as they came.
+        let (writes, copies) = unsafe {
+            (meta.gpu.calls.update_sets)(device, write_count, writes, copy_count, copies);
+            (raw::slice(writes, write_count), raw::slice(copies, copy_count))
+        };
+        if meta.shadows.any_following() {
+            let written = writes.iter().map(|it| {
+                (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
+            });
+            let copied = copies.iter().map(|it| {
+                (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
+            });
+            for (set, range) in written.chain(copied) {
+                meta.shadows.pass_on(&meta.gpu, set, std::iter::once(range));
+            }
+        }
+    }
+
+    unsafe fn update_with_template(
+        meta: &Meta,
+        device: vk::Device,
+        set: vk::DescriptorSet,
+        template: vk::DescriptorUpdateTemplate,
+        data: *const c_void,
+    ) {
+        // SAFETY: `set`, `template` and `data` go down as they came.
+        unsafe { (meta.gpu.calls.update_with_template)(device, set, template, data) };
+        if meta.shadows.any_following()
+            && let Some(template) = meta.objects.templates.get(template)
+        {
+            let ranges = template
+                .entries
+                .iter()
+                .map(|it| (it.dst_binding, it.dst_array_element, it.descriptor_count));
+            meta.shadows.pass_on(&meta.gpu, set, ranges);
+        }
+    }
+
+    unsafe fn allocate_sets(
+        meta: &Meta,
+        device: vk::Device,
+        info: *const vk::DescriptorSetAllocateInfo,
+        out: *mut vk::DescriptorSet,
+    ) -> VkResult<()> {
+        // SAFETY: `info` is valid, and the driver has written as many sets to `out` as it counts.
+        let (pool, sets, counts) = unsafe {
+            (meta.gpu.calls.allocate_sets)(device, info, out).result()?;
+            let counts =
+                chain::find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>((*info).p_next);
+            let counts = counts
+                .map_or(&[][..], |it| raw::slice(it.p_descriptor_counts, it.descriptor_set_count));
+            ((*info).descriptor_pool, raw::slice(out, (*info).descriptor_set_count), counts)
+        };
+        let shadows = &meta.shadows;
+        // A shadow can outlive its source, whose handle is now another set's.
+        for set in sets.iter().filter(|_| shadows.any_following()) {
+            let _dropped_after_the_lock = shadows.by_source.lock().remove(set);
+        }
+        let Some(pool) = shadows.pools.get(pool) else { return Ok(()) };
+        for (index, &set) in sets.iter().enumerate() {
+            let variable_count = counts.get(index).copied().unwrap_or(0);
+            let allocation = Allocation { after_bind_pool: pool.after_bind, variable_count };
+            if allocation != Allocation::default() {
+                pool.unusual.lock().insert(set);
+                shadows.unusual.insert(set, allocation);
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn free_sets(
+        meta: &Meta,
+        device: vk::Device,
+        pool: vk::DescriptorPool,
+        count: u32,
+        sets: *const vk::DescriptorSet,
+    ) -> VkResult<()> {
+        let known = meta.shadows.pools.get(pool);
+        // SAFETY: `sets` has `count` handles, and goes down as it came.
+        unsafe {
+            for set in raw::slice(sets, count) {
+                if known.as_ref().is_some_and(|pool| pool.unusual.lock().remove(set)) {
+                    meta.shadows.unusual.remove(*set);
+                }
+            }
+            (meta.gpu.calls.free_sets)(device, pool, count, sets).result()
+        }
+    }
+
+    unsafe fn create_descriptor_pool(
+        meta: &Meta,
+        device: vk::Device,
+        info: *const vk::DescriptorPoolCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::DescriptorPool,
+    ) -> VkResult<()> {
+        // SAFETY: `info` is a valid create info, and the driver has written `out` once it succeeds.
+        unsafe {
+            (meta.gpu.calls.create_descriptor_pool)(device, info, allocator, out).result()?;
+            let after_bind =
+                (*info).flags.contains(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND);
+            meta.shadows.pools.insert(*out, SourcePool { after_bind, unusual: Lock::default() });
+        }
+        Ok(())
+    }
+
+    unsafe fn reset_descriptor_pool(
+        meta: &Meta,
+        device: vk::Device,
+        pool: vk::DescriptorPool,
+        flags: vk::DescriptorPoolResetFlags,
+    ) -> VkResult<()> {
+        meta.shadows.pools.get(pool).inspect(|sets| meta.shadows.forget_sets_of(sets));
+        // SAFETY: `pool` goes down as it came.
+        unsafe { (meta.gpu.calls.reset_descriptor_pool)(device, pool, flags) }.result()
+    }
+
+    unsafe fn destroy_descriptor_pool(
+        meta: &Meta,
+        device: vk::Device,
+        pool: vk::DescriptorPool,
+        allocator: Allocator,
+    ) {
+        meta.shadows.pools.remove(pool).inspect(|sets| meta.shadows.forget_sets_of(sets));
+        // SAFETY: `pool` and `allocator` go down as they came.
+        unsafe { (meta.gpu.calls.destroy_descriptor_pool)(device, pool, allocator) };
+    }
+);

@@ -1,0 +1,70 @@
+//! Buffers that jobs may read can be copied from.
+
+use super::Objects;
+use crate::ffi::calls::Calls;
+use crate::ffi::{Allocator, Arena, VkResult, chain};
+use crate::vk::{self, BufferUsageFlags as Usage, BufferUsageFlags2KHR as Usage2};
+
+/// The create info that the driver gets, if jobs may read the buffer.
+unsafe fn edited<'a>(
+    objects: &Objects,
+    arena: &'a Arena,
+    mut info: vk::BufferCreateInfo<'a>,
+) -> VkResult<Option<vk::BufferCreateInfo<'a>>> {
+    let inputs = objects.rules.job_inputs;
+    // SAFETY: `info` has a valid chain.
+    match unsafe { chain::edit::<vk::BufferUsageFlags2CreateInfoKHR>(arena, &mut info.p_next) }? {
+        Some(chained) if chained.usage.intersects(Usage2::from_raw(inputs.as_raw().into())) => {
+            chained.usage |= Usage2::TRANSFER_SRC
+        }
+        None if info.usage.intersects(inputs) => info.usage |= Usage::TRANSFER_SRC,
+        _ => return Ok(None),
+    }
+    Ok(Some(info))
+}
+
+hooks!(
+    unsafe fn create_buffer(
+        objects: &Objects,
+        device: vk::Device,
+        info: *const vk::BufferCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::Buffer,
+    ) -> VkResult<()> {
+        let arena = Arena::default();
+        // SAFETY: `info` is a valid create info, and the driver has written `out` once it succeeds.
+        unsafe {
+            let edited = edited(objects, &arena, *info)?;
+            (objects.gpu.calls.create_buffer)(device, &edited.unwrap_or(*info), allocator, out)
+                .result()?;
+            edited.map(|info| objects.buffer_sizes.insert(*out, info.size));
+        }
+        Ok(())
+    }
+
+    unsafe fn destroy_buffer(
+        objects: &Objects,
+        device: vk::Device,
+        buffer: vk::Buffer,
+        allocator: Allocator,
+    ) {
+        objects.buffer_sizes.remove(buffer);
+        // SAFETY: `buffer` and `allocator` go down as they came.
+        unsafe { (objects.gpu.calls.destroy_buffer)(device, buffer, allocator) };
+    }
+
+    /// It cannot fail. If the chain cannot be copied, creating the buffer will, and say why.
+    unsafe fn device_buffer_memory(
+        objects: &Objects,
+        device: vk::Device,
+        info: *const vk::DeviceBufferMemoryRequirements,
+        out: *mut vk::MemoryRequirements2,
+    ) {
+        // SAFETY: `info` and its create info are valid, and `out` goes down as it came.
+        unsafe {
+            let (arena, given) = (Arena::default(), *(*info).p_create_info);
+            let buffer = edited(objects, &arena, given).ok().flatten().unwrap_or(given);
+            (objects.gpu.calls.device_buffer_memory)(device, &(*info).create_info(&buffer), out);
+        }
+    }
+);

@@ -1,0 +1,243 @@
+//! Images and views: mends edit them, and those that can be attachments are remembered.
+
+use once_cell::sync::OnceCell;
+
+use super::Objects;
+use crate::ffi::calls::Calls;
+use crate::ffi::{Allocator, Arena, VkResult, chain};
+use crate::gpu::{Gpu, Owned};
+use crate::vk::{self, ImageAspectFlags as Aspects, ImageUsageFlags as Usage};
+
+/// What both a create info and a format query say of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageDescription {
+    pub kind: vk::ImageType,
+    pub format: vk::Format,
+    pub tiling: vk::ImageTiling,
+    pub usage: Usage,
+    pub flags: vk::ImageCreateFlags,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ViewDescription {
+    pub kind: vk::ImageViewType,
+    pub format: vk::Format,
+}
+
+/// An image that can be an attachment, as the driver has it.
+#[derive(Clone, Copy)]
+pub struct Image {
+    pub samples: vk::SampleCountFlags,
+    pub extent: vk::Extent2D,
+    pub is_3d: bool,
+    pub usage: Usage,
+}
+
+/// A view of such an image.
+pub struct View {
+    pub handle: vk::ImageView,
+    pub image_handle: vk::Image,
+    pub image: Image,
+    pub format: vk::Format,
+    kind: vk::ImageViewType,
+    pub range: vk::ImageSubresourceRange,
+    /// For descriptors, which take one aspect: colour or depth, and stencil.
+    readers: [OnceCell<Owned<vk::ImageView>>; 2],
+}
+
+impl View {
+    pub fn extent(&self) -> vk::Extent2D {
+        let at_level = |size: u32| size.checked_shr(self.range.base_mip_level).unwrap_or(0).max(1);
+        let vk::Extent2D { width, height } = self.image.extent;
+        vk::Extent2D { width: at_level(width), height: at_level(height) }
+    }
+
+    /// Why no input attachment descriptor may name this view, if so.
+    pub fn unreadable(&self) -> Option<&'static str> {
+        if !self.image.usage.contains(Usage::INPUT_ATTACHMENT) {
+            return Some("its surface allows no input attachments");
+        }
+        // VUID-VkDescriptorImageInfo-imageView-07795
+        self.image.is_3d.then_some("it is a slice of a 3D image")
+    }
+
+    /// The view through which a descriptor reads one aspect.
+    pub fn reader(&self, gpu: &Gpu, aspect: Aspects) -> VkResult<vk::ImageView> {
+        use vk::ImageViewType as Kind;
+
+        let cube = matches!(self.kind, Kind::CUBE | Kind::CUBE_ARRAY);
+        if self.range.aspect_mask == aspect && !cube {
+            return Ok(self.handle);
+        }
+        let info = vk::ImageViewCreateInfo::default()
+            .image(self.image_handle)
+            .view_type(if cube { Kind::TYPE_2D_ARRAY } else { self.kind })
+            .format(self.format)
+            .subresource_range(self.range.aspect_mask(aspect));
+        // SAFETY: `info` is that of the application's own view, with fewer aspects.
+        let make = || unsafe { gpu.make(gpu.calls.create_view, &info) };
+        Ok(self.readers[usize::from(aspect == Aspects::STENCIL)].get_or_try_init(make)?.handle)
+    }
+}
+
+/// The create info that the driver gets.
+unsafe fn edited<'a>(
+    objects: &Objects,
+    arena: &'a Arena,
+    info: *const vk::ImageCreateInfo<'a>,
+) -> VkResult<&'a vk::ImageCreateInfo<'a>> {
+    // SAFETY: `info` is the application's create info, with a valid chain.
+    unsafe {
+        let vk::ImageCreateInfo { image_type: kind, format, tiling, usage, flags, .. } = *info;
+        let mut image =
+            ImageDescription { kind, format, tiling, usage: objects.image_usage(usage), flags };
+        objects.rules.images.iter().for_each(|rules| rules.image(&mut image));
+        let ImageDescription { kind: image_type, format, tiling, usage, flags } = image;
+        let info =
+            arena.keep(vk::ImageCreateInfo { image_type, format, tiling, usage, flags, ..*info });
+        if let Some(stencil) =
+            chain::edit::<vk::ImageStencilUsageCreateInfo>(arena, &mut info.p_next)?
+        {
+            stencil.stencil_usage = objects.image_usage(stencil.stencil_usage);
+        }
+        Ok(info)
+    }
+}
+
+/// A query cannot fail. If its chain cannot be copied, creating the image will, and say why.
+unsafe fn for_query<'a>(
+    objects: &Objects,
+    arena: &'a Arena,
+    info: *const vk::ImageCreateInfo<'a>,
+) -> &'a vk::ImageCreateInfo<'a> {
+    // SAFETY: a query's `pCreateInfo` is a valid create info.
+    unsafe { edited(objects, arena, info).unwrap_or(&*info) }
+}
+
+hooks!(
+    unsafe fn create_image(
+        objects: &Objects,
+        device: vk::Device,
+        info: *const vk::ImageCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::Image,
+    ) -> VkResult<()> {
+        let arena = Arena::default();
+        // SAFETY: `info` is a valid create info, and the driver has written `out` once it succeeds.
+        let (info, handle) = unsafe {
+            let info = edited(objects, &arena, info.cast())?;
+            (objects.gpu.calls.create_image)(device, info, allocator, out).result()?;
+            (info, *out)
+        };
+        let vk::ImageCreateInfo { usage, samples, extent, image_type, .. } = *info;
+        let attachment = Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT;
+        if usage.intersects(attachment) && objects.rules.passes.is_some() {
+            let extent = vk::Extent2D { width: extent.width, height: extent.height };
+            let is_3d = image_type == vk::ImageType::TYPE_3D;
+            objects.images.insert(handle, Image { samples, extent, is_3d, usage });
+        }
+        Ok(())
+    }
+
+    unsafe fn destroy_image(
+        objects: &Objects,
+        device: vk::Device,
+        image: vk::Image,
+        allocator: Allocator,
+    ) {
+        objects.images.remove(image);
+        // SAFETY: `image` and `allocator` go down as they came.
+        unsafe { (objects.gpu.calls.destroy_image)(device, image, allocator) };
+    }
+
+    unsafe fn image_memory(
+        objects: &Objects,
+        device: vk::Device,
+        info: *const vk::DeviceImageMemoryRequirements,
+        out: *mut vk::MemoryRequirements2,
+    ) {
+        let arena = Arena::default();
+        // SAFETY: `info` and its create info are valid, and `out` goes down as it came.
+        unsafe {
+            let image = for_query(objects, &arena, (*info).p_create_info.cast());
+            (objects.gpu.calls.image_memory)(device, &(*info).create_info(image), out);
+        }
+    }
+
+    unsafe fn image_sparse_memory(
+        objects: &Objects,
+        device: vk::Device,
+        info: *const vk::DeviceImageMemoryRequirements,
+        count: *mut u32,
+        out: *mut vk::SparseImageMemoryRequirements2,
+    ) {
+        let arena = Arena::default();
+        // SAFETY: `info` and its create info are valid; `count` and `out` go down as they came.
+        unsafe {
+            let info =
+                (*info).create_info(for_query(objects, &arena, (*info).p_create_info.cast()));
+            (objects.gpu.calls.image_sparse_memory)(device, &info, count, out);
+        }
+    }
+
+    unsafe fn image_layout(
+        objects: &Objects,
+        device: vk::Device,
+        info: *const vk::DeviceImageSubresourceInfoKHR,
+        out: *mut vk::SubresourceLayout2KHR,
+    ) {
+        let arena = Arena::default();
+        // SAFETY: `info` and its create info are valid, and `out` goes down as it came.
+        unsafe {
+            let image = for_query(objects, &arena, (*info).p_create_info.cast());
+            (objects.gpu.calls.image_layout)(device, &(*info).create_info(image), out);
+        }
+    }
+
+    unsafe fn create_view(
+        objects: &Objects,
+        device: vk::Device,
+        info: *const vk::ImageViewCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::ImageView,
+    ) -> VkResult<()> {
+        // SAFETY: `info` is a valid create info.
+        let (arena, mut info) = (Arena::default(), unsafe { *info });
+        let mut view = ViewDescription { kind: info.view_type, format: info.format };
+        objects.rules.images.iter().for_each(|rules| rules.view(&mut view));
+        let (ViewDescription { kind, format }, image) = (view, objects.images.get(info.image));
+        // SAFETY: `info` has a valid chain, and the driver has written `out` once it succeeds.
+        let handle = unsafe {
+            if let Some(image) = &image
+                && let Some(own) =
+                    chain::edit::<vk::ImageViewUsageCreateInfo>(&arena, &mut info.p_next)?
+            {
+                own.usage |= objects.image_usage(own.usage) & image.usage;
+            }
+            let info = info.view_type(kind).format(format);
+            (objects.gpu.calls.create_view)(device, &info, allocator, out).result()?;
+            *out
+        };
+        if let Some(&image) = image.as_deref() {
+            let (image_handle, range, readers) =
+                (info.image, info.subresource_range, Default::default());
+            objects
+                .views
+                .insert(handle, View { handle, image_handle, image, format, kind, range, readers });
+        }
+        Ok(())
+    }
+
+    unsafe fn destroy_view(
+        objects: &Objects,
+        device: vk::Device,
+        view: vk::ImageView,
+        allocator: Allocator,
+    ) {
+        if objects.views.remove(view).is_some() {
+            objects.conversions.forget_view(view);
+        }
+        // SAFETY: `view` and `allocator` go down as they came.
+        unsafe { (objects.gpu.calls.destroy_view)(device, view, allocator) };
+    }
+);

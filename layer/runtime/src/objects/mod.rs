@@ -1,0 +1,115 @@
+//! The application's objects as the layer knows them, and what mends make of them.
+
+pub mod attachments;
+pub mod buffers;
+pub mod conversion;
+pub mod framebuffers;
+pub mod images;
+pub mod layouts;
+pub mod render_pass_description;
+pub mod render_passes;
+pub mod rendering;
+pub mod swapchains;
+pub mod templates;
+
+use std::sync::Arc;
+
+use images::{ImageDescription, ViewDescription};
+use render_pass_description::RenderPassDescription;
+
+use crate::ffi::HandleMap;
+use crate::ffi::guard::service;
+use crate::gpu::Gpu;
+use crate::vk;
+
+/// What images and views become.
+pub trait ImageRules: Send + Sync {
+    fn image(&self, _image: &mut ImageDescription) {}
+
+    fn view(&self, _view: &mut ViewDescription) {}
+
+    /// The usage that the driver gets, wherever one is named: for an image, its stencil, a view, a
+    /// swapchain or an imageless framebuffer.
+    fn usage(&self, usage: vk::ImageUsageFlags) -> vk::ImageUsageFlags {
+        usage
+    }
+}
+
+/// What a pass becomes if one of its draws reads its attachments. Any other stays as it is.
+pub trait PassRules: Send + Sync {
+    /// Render passes that were compatible must still be.
+    fn render_pass(&self, pass: &mut RenderPassDescription);
+
+    fn dynamic_rendering(&self) -> DynamicRendering;
+
+    /// The layout in which an attachment spends a pass under [`DynamicRendering::LocalRead`].
+    fn local_read_layout(
+        &self,
+        aspect: vk::ImageAspectFlags,
+        layout: vk::ImageLayout,
+    ) -> vk::ImageLayout;
+}
+
+/// What serves dynamic rendering that reads its attachments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DynamicRendering {
+    /// The layer leaves it alone.
+    Driver,
+    LocalRead,
+    /// Render pass objects, which shader objects cannot draw in.
+    RenderPasses,
+}
+
+#[derive(Default)]
+pub struct ObjectRules {
+    pub images: Vec<Arc<dyn ImageRules>>,
+    pub passes: Option<Arc<dyn PassRules>>,
+    /// Jobs may read buffers with any of these usages.
+    pub job_inputs: vk::BufferUsageFlags,
+}
+
+/// Fields drop in order, users before what they use.
+pub struct Objects {
+    pub gpu: Arc<Gpu>,
+    pub rules: ObjectRules,
+    pub templates: HandleMap<templates::Template>,
+    pub layouts: HandleMap<layouts::Layout>,
+    set_layouts: HandleMap<layouts::SetLayout>,
+    pub conversions: conversion::Conversions,
+    pub framebuffers: HandleMap<framebuffers::Framebuffer>,
+    pub render_passes: HandleMap<render_passes::RenderPass>,
+    pub views: HandleMap<images::View>,
+    images: HandleMap<images::Image>,
+    swapchains: HandleMap<Vec<vk::Image>>,
+    /// Of the buffers that jobs may read.
+    pub buffer_sizes: HandleMap<vk::DeviceSize>,
+}
+
+service!(Objects, gpu.log);
+
+impl Objects {
+    pub fn new(gpu: Arc<Gpu>, rules: ObjectRules) -> Self {
+        Self {
+            gpu,
+            rules,
+            templates: HandleMap::new(),
+            layouts: HandleMap::new(),
+            set_layouts: HandleMap::new(),
+            conversions: Default::default(),
+            framebuffers: HandleMap::new(),
+            render_passes: HandleMap::new(),
+            views: HandleMap::new(),
+            images: HandleMap::new(),
+            swapchains: HandleMap::new(),
+            buffer_sizes: HandleMap::new(),
+        }
+    }
+
+    pub fn dynamic_rendering(&self) -> DynamicRendering {
+        self.rules.passes.as_ref().map_or(DynamicRendering::Driver, |it| it.dynamic_rendering())
+    }
+
+    fn image_usage(&self, usage: vk::ImageUsageFlags) -> vk::ImageUsageFlags {
+        self.rules.images.iter().fold(usage, |usage, rules| rules.usage(usage))
+    }
+}

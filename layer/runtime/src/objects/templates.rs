@@ -1,0 +1,46 @@
+//! Descriptor update templates, kept to know which descriptors an update reaches.
+
+use super::Objects;
+use crate::ffi::calls::Calls;
+use crate::ffi::{Allocator, VkResult, raw};
+use crate::vk;
+
+pub struct Template {
+    pub entries: Vec<vk::DescriptorUpdateTemplateEntry>,
+    /// Meaningful for push descriptors only.
+    pub bind_point: vk::PipelineBindPoint,
+}
+
+hooks!(
+    unsafe fn create_template(
+        objects: &Objects,
+        device: vk::Device,
+        info: *const vk::DescriptorUpdateTemplateCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::DescriptorUpdateTemplate,
+    ) -> VkResult<()> {
+        // SAFETY: `info` has as many entries as it counts, and the driver writes `out`.
+        unsafe {
+            (objects.gpu.calls.create_template)(device, info, allocator, out).result()?;
+            let entries = raw::slice(
+                (*info).p_descriptor_update_entries,
+                (*info).descriptor_update_entry_count,
+            );
+            let template =
+                Template { entries: entries.to_vec(), bind_point: (*info).pipeline_bind_point };
+            objects.templates.insert(*out, template);
+        }
+        Ok(())
+    }
+
+    unsafe fn destroy_template(
+        objects: &Objects,
+        device: vk::Device,
+        template: vk::DescriptorUpdateTemplate,
+        allocator: Allocator,
+    ) {
+        objects.templates.remove(template);
+        // SAFETY: `template` and `allocator` go down as they came.
+        unsafe { (objects.gpu.calls.destroy_template)(device, template, allocator) };
+    }
+);

@@ -1,0 +1,221 @@
+//! From a create info, through each mend's edits, to a variant.
+
+use std::fmt::Display;
+use std::ptr::null;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Pipelines;
+use super::create_info::CreateInfo;
+use super::editor::Editor;
+use super::state::State;
+use super::variants::{Ordering, Rules, Target, Variant, VariantKey};
+use crate::ffi::{Allocator, Arena, VkResult, chain, deep_copy};
+use crate::objects::attachments::{Formats, Place, aspects};
+use crate::vk::{self, ImageAspectFlags as Aspects, PipelineCreateFlags2KHR as Flags};
+
+/// What the application passed to the call that makes the first variant.
+#[derive(Clone, Copy)]
+pub struct Creation {
+    pub cache: vk::PipelineCache,
+    pub allocator: Allocator<'static>,
+    pub feedback: Option<vk::PipelineCreationFeedbackCreateInfo<'static>>,
+}
+
+impl Pipelines {
+    pub(super) fn edit<'a>(
+        &'a self,
+        info: &'a CreateInfo,
+        key: &VariantKey,
+        name: &'a dyn Display,
+    ) -> VkResult<(Editor<'a>, Vec<Rules>)> {
+        let stages = info.stages.iter().map(|(stage, _)| stage.clone());
+        let mut editor = Editor {
+            pipelines: self,
+            info,
+            name,
+            target: key.target.clone(),
+            stages: stages
+                .filter(|it| !info.discards() || it.kind != vk::ShaderStageFlags::FRAGMENT)
+                .collect(),
+            state: Arc::new(State::read(info)),
+            changed: false,
+            layout: None,
+            inputs: Vec::new(),
+            data_bytes: 0,
+        };
+        let mut all = Vec::new();
+        for (mend, rules) in self.rules.iter().enumerate() {
+            let key: Vec<_> = key.words.iter().filter(|it| it.0 == mend).map(|it| it.1).collect();
+            let (state, start) = (editor.state.clone(), editor.data_bytes as usize / 4);
+            let draws = rules.edit(&mut editor, &key).map_err(|it| it.report(&self.gpu, name))?;
+            let data = start..editor.data_bytes as usize / 4;
+            all.extend(draws.map(|draws| Rules { mend, draws, state, data }));
+        }
+        Ok((editor, all))
+    }
+}
+
+impl Editor<'_> {
+    /// # Safety
+    ///
+    /// The create info must be whole, or the call that it came in still running.
+    pub(super) unsafe fn build(
+        mut self,
+        rules: Vec<Rules>,
+        creation: Option<Creation>,
+    ) -> VkResult<Variant> {
+        let (arena, gpu, given) = (Arena::default(), &self.pipelines.gpu, self.info);
+        let mut info = vk::GraphicsPipelineCreateInfo::default().base_pipeline_index(-1);
+        // SAFETY: a create info holds the arenas of its `chain`.
+        info.p_next = unsafe { deep_copy::link(&arena, &given.chain) };
+
+        let (readable, mut unattached) = (self.readable_pass()?, Aspects::empty());
+        let own = given.render_pass.as_ref().map(|(pass, index)| (pass.object.handle, *index));
+        match readable.as_ref().map(|(pass, index)| (pass.object.handle, *index)).or(own) {
+            Some((pass, index)) => info = info.render_pass(pass).subpass(index),
+            None => {
+                let rendering = vk::PipelineRenderingCreateInfo::default()
+                    .view_mask(given.formats.view_mask)
+                    .color_attachment_formats(&given.formats.colors)
+                    .depth_attachment_format(given.formats.depth)
+                    .stencil_attachment_format(given.formats.stencil);
+                chain::push(&arena, &mut info.p_next, rendering);
+            }
+        }
+        let state = Arc::make_mut(&mut self.state);
+        if let Target::Rendering(drawn) = &self.target {
+            if state.is_dynamic(vk::DynamicState::RASTERIZATION_SAMPLES_EXT) {
+                state.multisample.rasterization_samples = drawn.samples;
+            }
+            if readable.is_some() {
+                unattached = fit_to_render_pass(state, &given.formats, drawn);
+            }
+        }
+        for input in self.inputs.iter().filter(|input| input.ordering == Ordering::Driver) {
+            use vk::{
+                PipelineColorBlendStateCreateFlags as Blend,
+                PipelineDepthStencilStateCreateFlags as Tests,
+            };
+            match input.place {
+                Place::Color(_) => {
+                    state.blend.flags |= Blend::RASTERIZATION_ORDER_ATTACHMENT_ACCESS_EXT
+                }
+                Place::Depth => {
+                    state.depth_stencil.flags |=
+                        Tests::RASTERIZATION_ORDER_ATTACHMENT_DEPTH_ACCESS_EXT
+                }
+                Place::Stencil => {
+                    state.depth_stencil.flags |=
+                        Tests::RASTERIZATION_ORDER_ATTACHMENT_STENCIL_ACCESS_EXT
+                }
+            }
+        }
+        state.write(&arena, given, &mut info)?;
+        let private = self.layout.as_ref().map(|layout| layout.object.handle);
+        info.layout =
+            private.or(given.layout.as_ref().map(|it| it.object.handle)).unwrap_or_default();
+
+        // The modules are needed only until the pipeline is made.
+        let (mut modules, mut stages) = (Vec::new(), Vec::new());
+        for stage in &self.stages {
+            let name = stage.module.name.lock().clone();
+            let module =
+                gpu.make_module(&self.pipelines.stand_in(stage.words(), name.as_deref())?)?;
+            let added =
+                vk::PipelineShaderStageCreateInfo::default().stage(stage.kind).name(c"main");
+            let own = given.stages.iter().find(|(own, _)| own.kind == stage.kind);
+            stages.push(own.map_or(added, |own| own.1).module(module.handle));
+            modules.push(module);
+        }
+        info = info.stages(&stages);
+        set_flags(&arena, &mut info, given, creation);
+
+        let (cache, allocator) =
+            creation.map_or((Default::default(), null()), |it| (it.cache, it.allocator));
+        let mut handle = vk::Pipeline::null();
+        // SAFETY: `info` points into `arena`, the create info's arenas and the locals above.
+        unsafe { (gpu.calls.create_graphics)(gpu.device, cache, 1, &info, allocator, &mut handle) }
+            .result()?;
+        if !self.inputs.is_empty() {
+            self.pipelines.has_reader.store(true, Relaxed);
+        }
+        let Self { target, layout, inputs, data_bytes, state, .. } = self;
+        Ok(Variant {
+            handle,
+            target,
+            rules,
+            layout,
+            inputs,
+            data_bytes,
+            unattached,
+            dynamic: state.dynamic.clone(),
+        })
+    }
+}
+
+/// A render pass object draws to every attachment, where dynamic rendering leaves out those that
+/// the pass or the pipeline does not name. Returns the aspects whose tests this turned off.
+fn fit_to_render_pass(state: &mut State, named: &Formats, drawn: &Formats) -> Aspects {
+    // Without `independentBlend` all must be alike, those of unused attachments too.
+    let first = state.blend_attachments.first().copied().unwrap_or_default();
+    state.blend_attachments.resize(drawn.colors.len(), first);
+    if !state.color_write_enables.is_empty() {
+        state.color_write_enables.resize(drawn.colors.len(), vk::TRUE);
+    }
+    for (index, attachment) in state.blend_attachments.iter_mut().enumerate() {
+        if drawn.has(Place::Color(index)) && !named.has(Place::Color(index)) {
+            *attachment = Default::default();
+        }
+    }
+    let (tests, mut unattached) =
+        (&mut state.depth_stencil, aspects(drawn.depth) | aspects(drawn.stencil));
+    for place in
+        [Place::Depth, Place::Stencil].into_iter().filter(|&it| named.has(it) && drawn.has(it))
+    {
+        unattached &= !place.aspect();
+    }
+    if unattached.contains(Aspects::DEPTH) {
+        *tests = tests
+            .depth_test_enable(false)
+            .depth_write_enable(false)
+            .depth_bounds_test_enable(false);
+    }
+    if unattached.contains(Aspects::STENCIL) {
+        tests.stencil_test_enable = vk::FALSE;
+    }
+    unattached
+}
+
+fn set_flags(
+    arena: &Arena,
+    info: &mut vk::GraphicsPipelineCreateInfo,
+    given: &CreateInfo,
+    creation: Option<Creation>,
+) {
+    let mut flags = given.flags
+        & !(Flags::DERIVATIVE
+            | Flags::EARLY_RETURN_ON_FAILURE
+            | Flags::LINK_TIME_OPTIMIZATION_EXT
+            | Flags::RETAIN_LINK_TIME_OPTIMIZATION_INFO_EXT);
+    if creation.is_none() {
+        flags &= !Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED;
+    }
+    // Even among the low 32 bits, some have no meaning in the older type.
+    if given.has_flags2 {
+        chain::push(
+            arena,
+            &mut info.p_next,
+            vk::PipelineCreateFlags2CreateInfoKHR::default().flags(flags),
+        );
+    } else {
+        info.flags = vk::PipelineCreateFlags::from_raw(flags.as_raw() as u32);
+    }
+    if let Some(mut feedback) = creation.and_then(|it| it.feedback) {
+        // A link has more stages than the application made room for.
+        if feedback.pipeline_stage_creation_feedback_count != info.stage_count {
+            feedback.pipeline_stage_creation_feedback_count = 0;
+        }
+        chain::push(arena, &mut info.p_next, feedback);
+    }
+}

@@ -1,0 +1,175 @@
+//! `vkCreateGraphicsPipelines`: which pipelines the layer builds, and which it only remembers.
+
+use super::build::Creation;
+use super::create_info::CreateInfo;
+use super::state::State;
+use super::variants::{Pipeline, Variant, VariantKey};
+use super::{Pipelines, inline_modules, stages};
+use crate::ffi::calls::Calls;
+use crate::ffi::{Allocator, Arena, VkResult, chain, raw};
+use crate::gpu::Services;
+use crate::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
+
+type Info<'a> = vk::GraphicsPipelineCreateInfo<'a>;
+
+hooks!(
+    unsafe fn create_graphics(
+        pipelines: &Pipelines,
+        device: vk::Device,
+        cache: vk::PipelineCache,
+        count: u32,
+        infos: *const Info,
+        allocator: Allocator,
+        out: *mut vk::Pipeline,
+    ) -> VkResult<()> {
+        let arena = Arena::default();
+        // SAFETY: `infos` has `count` valid create infos, and `out` room for their handles.
+        unsafe {
+            let handles = raw::null_handles(out, count);
+            let infos = raw::slice(infos.cast::<Info<'static>>(), count);
+            let infos =
+                inline_modules::rewrite(&arena, infos, |words, name| pipelines.mend(words, name))?;
+            if pipelines.rules.is_empty() {
+                let create = pipelines.gpu.calls.create_graphics;
+                return create(
+                    device,
+                    cache,
+                    count,
+                    infos.as_ptr(),
+                    allocator,
+                    handles.as_mut_ptr(),
+                )
+                .result();
+            }
+            pipelines.create_each(
+                infos,
+                Creation { cache, allocator: allocator.cast(), feedback: None },
+                handles,
+            )
+        }
+    }
+);
+
+impl Pipelines {
+    unsafe fn create_each(
+        &self,
+        infos: &[Info<'static>],
+        mut creation: Creation,
+        handles: &mut [vk::Pipeline],
+    ) -> VkResult<()> {
+        let mut result = vk::Result::SUCCESS;
+        for (index, &(mut info)) in infos.iter().enumerate() {
+            // SAFETY: `info` has a valid chain.
+            let (flags, feedback) =
+                unsafe { (stages::flags(&info), chain::find(info.p_next).copied()) };
+            let base =
+                usize::try_from(info.base_pipeline_index).ok().and_then(|base| handles.get(base));
+            if let Some(&base) = base.filter(|_| flags.contains(Flags::DERIVATIVE)) {
+                if base.is_null() {
+                    continue;
+                }
+                info = info.base_pipeline_handle(base).base_pipeline_index(-1);
+            }
+            creation.feedback = feedback;
+            // SAFETY: `info` is the application's, with its base named by handle.
+            match unsafe { self.create_one(&info, creation) } {
+                Ok(handle) => handles[index] = handle,
+                Err(failure) => {
+                    // An error outranks `VK_PIPELINE_COMPILE_REQUIRED`.
+                    if result.as_raw() >= 0 {
+                        result = failure;
+                    }
+                    if flags.contains(Flags::EARLY_RETURN_ON_FAILURE) {
+                        break;
+                    }
+                }
+            }
+        }
+        result.result()
+    }
+
+    unsafe fn create_one(
+        &self,
+        given: &Info<'static>,
+        creation: Creation,
+    ) -> VkResult<vk::Pipeline> {
+        // SAFETY: `given` is valid until this returns, so its copy need not be whole; but what the
+        // copies of its libraries point to may be gone, so those must.
+        unsafe {
+            let libraries: Vec<_> =
+                stages::libraries(given).iter().filter_map(|&it| self.graphics.get(it)).collect();
+            let linked: Vec<_> = libraries.iter().filter_map(|it| it.info.as_deref()).collect();
+            let info = CreateInfo::new(self, given, &linked)?;
+            let is_library = info.flags.contains(Flags::LIBRARY);
+            let state = State::read(&info);
+            let refused = self.rules.iter().any(|rules| rules.driver_refuses(&state));
+            let first = if is_library {
+                let handle = if refused {
+                    self.create_empty_library(creation)
+                } else {
+                    self.create_as_given(given, creation)
+                };
+                Variant { handle: handle?, ..Variant::default() }
+            } else {
+                let (editor, rules) =
+                    self.edit(&info, &VariantKey::default(), &"a new pipeline")?;
+                if refused || editor.changed || editor.layout.is_some() {
+                    linked
+                        .iter()
+                        .zip(&libraries)
+                        .try_for_each(|(info, library)| info.check_whole(&self.gpu, library))?;
+                    editor.build(rules, Some(creation))?
+                } else {
+                    let handle = self.create_as_given(given, creation)?;
+                    Variant { handle, rules, dynamic: state.dynamic, ..Variant::default() }
+                }
+            };
+            let handle = first.handle;
+            let builds_again = is_library
+                || !first.rules.is_empty()
+                || self.gpu.services.contains(Services::PASSES);
+            self.graphics.insert(handle, Pipeline::new(builds_again.then_some(info), first));
+            Ok(handle)
+        }
+    }
+
+    unsafe fn create_as_given(&self, info: &Info, creation: Creation) -> VkResult<vk::Pipeline> {
+        let (arena, mut handle) = (Arena::default(), vk::Pipeline::null());
+        let (create, infos) = (self.gpu.calls.create_graphics, std::slice::from_ref(info));
+        // SAFETY: `info` is a valid create info, and stays one with stand-ins for its modules.
+        unsafe {
+            let info =
+                inline_modules::rewrite(&arena, infos, |words, name| self.stand_in(words, name))?;
+            create(
+                self.gpu.device,
+                creation.cache,
+                1,
+                info.as_ptr(),
+                creation.allocator,
+                &mut handle,
+            )
+            .result()?;
+        }
+        Ok(handle)
+    }
+
+    /// It only gives the application a handle: the driver never links it.
+    fn create_empty_library(&self, creation: Creation) -> VkResult<vk::Pipeline> {
+        let mut parts = vk::GraphicsPipelineLibraryCreateInfoEXT::default()
+            .flags(stages::Parts::VERTEX_INPUT_INTERFACE);
+        let (input, assembly) = Default::default();
+        let mut feedback =
+            creation.feedback.map(|it| it.pipeline_stage_creation_feedbacks(&mut []));
+        let mut info = Info::default()
+            .flags(vk::PipelineCreateFlags::LIBRARY_KHR)
+            .vertex_input_state(&input)
+            .input_assembly_state(&assembly)
+            .push_next(&mut parts);
+        if let Some(feedback) = &mut feedback {
+            feedback.p_next = std::ptr::null();
+            info = info.push_next(feedback);
+        }
+        // SAFETY: `info` points to the locals above, and to the application's feedback.
+        unsafe { self.create_as_given(&info, creation) }
+    }
+}

@@ -1,0 +1,141 @@
+//! What a draw becomes. Each mend with rules for the bound pipeline gets the draw in turn, and
+//! hands any number of draws on to the next. The last are recorded.
+
+use super::Failure;
+use super::state::Resolved;
+use crate::meta::kernels::Kernel;
+use crate::meta::memory::BufferRange;
+use crate::vk::{self, DeviceSize};
+
+pub trait DrawRules: Send + Sync {
+    fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure>;
+}
+
+/// The command buffer, as a mend sees it during one draw. What the mend changes here holds for the
+/// draws that it hands on, and is undone when it returns.
+pub trait Recorder {
+    /// The state that the mend's pipeline rules were given, with dynamic state as it is now.
+    fn state(&self) -> Resolved<'_>;
+
+    fn indices(&self) -> Option<IndexBuffer>;
+
+    fn vertex_buffer(&self, binding: u32) -> Option<VertexBuffer>;
+
+    fn change(&mut self, change: Change);
+
+    /// Chooses the variant that the mend's pipeline rules make of `key`.
+    fn use_variant(&mut self, key: &[u64]) -> Result<(), Failure>;
+
+    /// Fills the mend's share of per-draw data, if the variant has one.
+    fn set_data(&mut self, words: &[u32]);
+
+    /// Stores indices or arguments for as long as the command buffer needs them.
+    fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure>;
+
+    /// The output of a job that runs before the pass; `None` where none can.
+    fn job(&mut self, job: Job) -> Option<BufferRange>;
+
+    /// The draw is only being looked at, to learn which jobs and attachments its pass needs.
+    /// Nothing is recorded, and it will come again.
+    fn is_planning(&self) -> bool;
+
+    /// Adds one to a total that the mend has declared.
+    fn count(&mut self, total: &'static str);
+
+    fn draw(&mut self, call: &Call) -> Result<(), Failure>;
+}
+
+/// A drawing command. One that is neither direct nor indirect can be handed on only as it came.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Call {
+    Direct(Draw),
+    Multi(Vec<Draw>),
+    Indirect(Indirect),
+    /// Not even the number of its draws is known.
+    Opaque,
+}
+
+impl Call {
+    pub fn direct(&self) -> Option<&[Draw]> {
+        match self {
+            Self::Direct(draw) => Some(std::slice::from_ref(draw)),
+            Self::Multi(draws) => Some(draws),
+            _ => None,
+        }
+    }
+}
+
+/// The arguments of `vkCmdDraw`, or with a vertex offset those of `vkCmdDrawIndexed`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Draw {
+    pub count: u32,
+    pub instances: u32,
+    pub first: u32,
+    pub first_instance: u32,
+    pub vertex_offset: Option<i32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Indirect {
+    pub indexed: bool,
+    pub buffer: vk::Buffer,
+    pub offset: DeviceSize,
+    pub count: u32,
+    pub stride: u32,
+}
+
+impl Indirect {
+    /// One of its draws.
+    pub fn nth(self, index: u32) -> Self {
+        Self { offset: self.offset + u64::from(index) * u64::from(self.stride), count: 1, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IndexBuffer {
+    pub buffer: vk::Buffer,
+    pub offset: DeviceSize,
+    pub size: Option<DeviceSize>,
+    pub kind: vk::IndexType,
+}
+
+/// The layer's own indices are 32 bits wide.
+impl From<BufferRange> for IndexBuffer {
+    fn from(BufferRange { buffer, offset, .. }: BufferRange) -> Self {
+        Self { buffer, offset, size: None, kind: vk::IndexType::UINT32 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct VertexBuffer {
+    pub buffer: vk::Buffer,
+    pub offset: DeviceSize,
+    pub size: Option<DeviceSize>,
+    /// The last that was set dynamically, by either command.
+    pub stride: DeviceSize,
+}
+
+/// A binding, or state that is dynamic in the bound pipeline.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    Indices(Option<IndexBuffer>),
+    VertexBuffer(u32, VertexBuffer),
+    FrontFace(vk::FrontFace),
+    DepthTest(bool),
+    DepthBoundsTest(bool),
+    StencilTest(bool),
+}
+
+/// One workgroup of a compute shader, whose only binding is a dynamic storage buffer. That holds a
+/// copy of the input, then zeros up to `input_room`, then the output. A command buffer may run on
+/// two queues at once, so the shader must write each word of the output once, and read none.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Job {
+    pub kernel: &'static Kernel,
+    /// What lies past the end of the buffer is not copied.
+    pub input: BufferRange,
+    /// In bytes, and a multiple of four.
+    pub input_room: u32,
+    pub output_bytes: u32,
+    pub constants: [u32; 8],
+}

@@ -1,0 +1,165 @@
+//! Modules that come inline in the stages of a pipeline or a library.
+
+use std::borrow::Cow;
+
+use super::{Pipelines, stages};
+use crate::ffi::calls::Calls;
+use crate::ffi::{Allocator, Arena, VkResult, chain, raw};
+use crate::vk::{self, Handle};
+
+type Stage<'a> = vk::PipelineShaderStageCreateInfo<'a>;
+
+/// A pipeline's create info.
+pub(super) trait HasStages: Copy {
+    unsafe fn stages(&self) -> &[Stage<'_>];
+    fn set_stages(&mut self, stages: &[Stage]);
+}
+
+impl HasStages for vk::ComputePipelineCreateInfo<'_> {
+    unsafe fn stages(&self) -> &[Stage<'_>] {
+        std::slice::from_ref(&self.stage)
+    }
+
+    fn set_stages(&mut self, stages: &[Stage]) {
+        self.stage.p_next = stages[0].p_next;
+    }
+}
+
+macro_rules! has_stages {
+    ($($info:ident: |$it:ident| $stages:expr;)*) => {$(
+        impl HasStages for vk::$info<'_> {
+            unsafe fn stages(&self) -> &[Stage<'_>] {
+                let $it = self;
+                // SAFETY: where it is used, `pStages` has `stageCount` elements.
+                unsafe { $stages }
+            }
+
+            fn set_stages(&mut self, stages: &[Stage]) {
+                self.p_stages = stages.as_ptr().cast();
+            }
+        }
+    )*};
+}
+
+has_stages! {
+    GraphicsPipelineCreateInfo: |it| stages::graphics_stages(it);
+    RayTracingPipelineCreateInfoKHR: |it| raw::slice(it.p_stages, it.stage_count);
+    RayTracingPipelineCreateInfoNV: |it| raw::slice(it.p_stages, it.stage_count);
+}
+
+/// The create infos of a batch with their inline modules rewritten: the application's own where
+/// nothing changed. One refusal fails the whole batch, before the driver has made any of it.
+pub(super) unsafe fn rewrite<'a, Info: HasStages>(
+    arena: &'a Arena,
+    infos: &'a [Info],
+    rewrite: impl for<'w> Fn(&'w [u32], Option<&str>) -> VkResult<Cow<'w, [u32]>>,
+) -> VkResult<&'a [Info]> {
+    let mut copy = None;
+    for (index, info) in infos.iter().enumerate() {
+        // SAFETY: `info` is a valid create info, so its stages have valid chains.
+        unsafe {
+            let (given, mut stages) = (info.stages(), None);
+            for (index, stage) in given.iter().enumerate() {
+                let Some(words) = stages::inline_words(stage) else { continue };
+                let name = stages::chained_name(stage.p_next);
+                let Cow::Owned(words) = rewrite(words, name.as_deref())? else { continue };
+                let stage = &mut stages.get_or_insert_with(|| arena.keep_all(given))[index];
+                if let Some(module) =
+                    chain::edit::<vk::ShaderModuleCreateInfo>(arena, &mut stage.p_next)?
+                {
+                    *module = module.code(arena.keep_all(&words));
+                }
+            }
+            if let Some(stages) = stages {
+                copy.get_or_insert_with(|| arena.keep_all(infos))[index].set_stages(stages);
+            }
+        }
+    }
+    Ok(copy.map_or(infos, |copy| copy))
+}
+
+impl Pipelines {
+    /// The batch that the driver gets, where no mend edits such pipelines.
+    unsafe fn batch<Info: HasStages>(
+        &self,
+        arena: &Arena,
+        infos: *const Info,
+        count: u32,
+        out: *mut vk::Pipeline,
+    ) -> VkResult<*const Info> {
+        // SAFETY: `infos` has `count` valid create infos, and `out` room for their handles.
+        unsafe {
+            raw::null_handles(out, count);
+            let mended =
+                rewrite(arena, raw::slice(infos, count), |words, name| self.mend(words, name))?;
+            Ok(rewrite(arena, mended, |words, name| self.stand_in(words, name))?.as_ptr())
+        }
+    }
+}
+
+hooks!(
+    unsafe fn create_compute(
+        pipelines: &Pipelines,
+        device: vk::Device,
+        cache: vk::PipelineCache,
+        count: u32,
+        infos: *const vk::ComputePipelineCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::Pipeline,
+    ) -> VkResult<()> {
+        let arena = Arena::default();
+        // SAFETY: `infos` and `out` have `count` elements, and so has the copy in `arena`.
+        unsafe {
+            let infos = pipelines.batch(&arena, infos, count, out)?;
+            (pipelines.gpu.calls.create_compute)(device, cache, count, infos, allocator, out)
+                .result()
+        }
+    }
+
+    unsafe fn create_ray_tracing_nv(
+        pipelines: &Pipelines,
+        device: vk::Device,
+        cache: vk::PipelineCache,
+        count: u32,
+        infos: *const vk::RayTracingPipelineCreateInfoNV,
+        allocator: Allocator,
+        out: *mut vk::Pipeline,
+    ) -> VkResult<()> {
+        let (arena, create) = (Arena::default(), pipelines.gpu.calls.create_ray_tracing_nv);
+        // SAFETY: `infos` and `out` have `count` elements, and so has the copy in `arena`.
+        unsafe {
+            create(
+                device,
+                cache,
+                count,
+                pipelines.batch(&arena, infos, count, out)?,
+                allocator,
+                out,
+            )
+            .result()
+        }
+    }
+
+    unsafe fn create_ray_tracing(
+        pipelines: &Pipelines,
+        device: vk::Device,
+        operation: vk::DeferredOperationKHR,
+        cache: vk::PipelineCache,
+        count: u32,
+        infos: *const vk::RayTracingPipelineCreateInfoKHR,
+        allocator: Allocator,
+        out: *mut vk::Pipeline,
+    ) -> VkResult<()> {
+        let (arena, create) = (Arena::default(), pipelines.gpu.calls.create_ray_tracing);
+        // SAFETY: `infos` and `out` have `count` elements. The copy in `arena` ends with this call,
+        // so work on it is not deferred.
+        unsafe {
+            let rewritten = pipelines.batch(&arena, infos, count, out)?;
+            if rewritten == infos || operation.is_null() {
+                return create(device, operation, cache, count, rewritten, allocator, out).result();
+            }
+            create(device, Default::default(), cache, count, rewritten, allocator, out).result()?;
+        }
+        Err(vk::Result::OPERATION_NOT_DEFERRED_KHR)
+    }
+);

@@ -1,0 +1,152 @@
+//! Shaders and pipelines.
+//!
+//! Passes that need only the module run as it comes in ([`modules`], [`inline_modules`]). Of a
+//! graphics pipeline the layer keeps the [`create_info`], merged with its libraries'. Mends edit a
+//! description of it in turn ([`editor`]), and [`build`] hands that to the driver. The first result
+//! is the application's handle; further [`variants`] are built for what a [`draw`] turns out to need.
+
+mod build;
+pub mod create;
+mod create_info;
+pub mod draw;
+pub mod editor;
+pub mod inline_modules;
+pub mod modules;
+mod stages;
+pub mod state;
+pub mod variants;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use draw::DrawRules;
+use editor::Editor;
+use state::State;
+
+use crate::ffi::guard::service;
+use crate::ffi::{HandleMap, LiveMap};
+use crate::gpu::Gpu;
+use crate::meta::Meta;
+use crate::objects::Objects;
+use crate::vk;
+
+/// What graphics pipelines become.
+pub trait PipelineRules: Send + Sync {
+    /// Edits a whole pipeline, as earlier mends left it. `key` is empty for the variant that the
+    /// application holds, and otherwise what this mend's draw rules asked for. A pipeline that no
+    /// mend changes reaches the driver as it came.
+    fn edit(
+        &self,
+        pipeline: &mut Editor,
+        key: &[u64],
+    ) -> Result<Option<Box<dyn DrawRules>>, Failure>;
+
+    /// Turns on the passes that take out of a module what the driver would refuse. The driver gets
+    /// the result where it needs a module before the pipeline is known, and for each stage after
+    /// [`Self::edit`]. This is asked of every module, so it should be quick.
+    fn stand_in(&self, _words: &[u32], _passes: &mut vkmend::Options) {}
+
+    /// Whether the driver would refuse this state, which may be a library's and so only a part. It
+    /// then gets an empty library instead, and whatever links that is built whole.
+    fn driver_refuses(&self, _state: &State) -> bool {
+        false
+    }
+
+    /// A shader object cannot be built again. `Err` says why this one cannot do without that.
+    fn shader_object(
+        &self,
+        _words: &[u32],
+        _stage: vk::ShaderStageFlags,
+        _entry_point: &str,
+    ) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+/// Why a pipeline or a draw cannot be served.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// It is the driver's, or was logged already.
+    Vulkan(vk::Result),
+    /// The runtime logs the reason, after the pipeline's name.
+    Refused(String),
+}
+
+impl From<vk::Result> for Failure {
+    fn from(error: vk::Result) -> Self {
+        Self::Vulkan(error)
+    }
+}
+
+impl From<&str> for Failure {
+    fn from(why: &str) -> Self {
+        Self::Refused(why.into())
+    }
+}
+
+impl Failure {
+    /// Logs a refusal of `what`, and returns the call's error.
+    pub(crate) fn report(self, gpu: &Gpu, what: impl std::fmt::Display) -> vk::Result {
+        match self {
+            Self::Vulkan(error) => error,
+            Self::Refused(why) => gpu.refuse(format_args!("{what} is refused: {why}")),
+        }
+    }
+}
+
+pub(crate) struct Pipelines {
+    pub gpu: Arc<Gpu>,
+    /// Those that need only the module.
+    passes: vkmend::Options,
+    rules: Vec<Arc<dyn PipelineRules>>,
+    /// Every graphics pipeline, once there are rules.
+    pub graphics: LiveMap<variants::Pipeline>,
+    /// Some pipeline reads its attachments.
+    pub has_reader: AtomicBool,
+    modules: HandleMap<modules::Module>,
+    /// The hashes of changed modules, kept at `info`: a module gets its name only after it is made.
+    changed_modules: HandleMap<String>,
+    meta: Arc<Meta>,
+    objects: Arc<Objects>,
+}
+
+service!(Pipelines, gpu.log);
+
+impl Pipelines {
+    pub fn new(
+        objects: Arc<Objects>,
+        meta: Arc<Meta>,
+        passes: vkmend::Options,
+        rules: Vec<Arc<dyn PipelineRules>>,
+    ) -> Self {
+        Self {
+            gpu: objects.gpu.clone(),
+            passes,
+            rules,
+            graphics: LiveMap::new(),
+            has_reader: false.into(),
+            modules: HandleMap::new(),
+            changed_modules: HandleMap::new(),
+            meta,
+            objects,
+        }
+    }
+
+    /// Keeps a debug name for messages.
+    pub fn name(&self, kind: vk::ObjectType, object: u64, name: Option<&str>) {
+        use vk::Handle;
+
+        let owned = || name.map(str::to_owned);
+        if kind == vk::ObjectType::SHADER_MODULE {
+            let module = vk::ShaderModule::from_raw(object);
+            self.modules.get(module).inspect(|module| *module.name.lock() = owned());
+            if let Some((hash, name)) = self.changed_modules.get(module).zip(name) {
+                log!(self.gpu.log, Info, "module {hash} is named {name:?}");
+            }
+        } else if kind == vk::ObjectType::PIPELINE {
+            self.graphics
+                .get(vk::Pipeline::from_raw(object))
+                .inspect(|it| *it.name.lock() = owned());
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Shader modules and shader objects. Where mends edit pipelines the code is kept, since the
+//! application may destroy a module before the layer has built every variant.
+
+use std::borrow::Cow;
+
+use super::{Pipelines, stages};
+use crate::ffi::calls::Calls;
+use crate::ffi::log::Level;
+use crate::ffi::{Allocator, Arena, Lock, VkResult, raw};
+use crate::gpu::dump::{self, Run};
+use crate::vk;
+
+pub struct Module {
+    pub name: Lock<Option<String>>,
+    pub words: Box<[u32]>,
+}
+
+impl Module {
+    pub fn new(words: impl Into<Box<[u32]>>, name: Option<String>) -> Self {
+        Self { name: Lock::new(name), words: words.into() }
+    }
+}
+
+impl Pipelines {
+    /// Runs the passes that need only the module.
+    pub(super) fn mend<'a>(
+        &self,
+        words: &'a [u32],
+        name: Option<&str>,
+    ) -> VkResult<Cow<'a, [u32]>> {
+        self.gpu.rewrite(words, &Run { options: &self.passes, name, for_pipeline: false })
+    }
+
+    fn stand_in_passes(&self, words: &[u32]) -> vkmend::Options {
+        let mut options = vkmend::Options::default();
+        self.rules.iter().for_each(|rules| rules.stand_in(words, &mut options));
+        options
+    }
+
+    /// The module without what only the mends can serve. It is neither counted nor dumped.
+    pub(super) fn stand_in<'a>(
+        &self,
+        words: &'a [u32],
+        name: Option<&str>,
+    ) -> VkResult<Cow<'a, [u32]>> {
+        let options = &self.stand_in_passes(words);
+        match vkmend::rewrite(words, options) {
+            Ok(rewritten) => Ok(rewritten.words),
+            Err(error) if error.pass().is_none() => Ok(words.into()),
+            Err(error) => Err(self.gpu.refuse_module(
+                words,
+                &Run { options, name, for_pipeline: true },
+                &error,
+            )),
+        }
+    }
+}
+
+hooks!(
+    unsafe fn create_module(
+        pipelines: &Pipelines,
+        device: vk::Device,
+        info: *const vk::ShaderModuleCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::ShaderModule,
+    ) -> VkResult<()> {
+        // SAFETY: `info` is a valid create info, with `codeSize` bytes of code.
+        let (info, given) = unsafe { (*info, stages::words((*info).p_code, (*info).code_size)) };
+        let mended = pipelines.mend(given, None)?;
+        let stand_in = pipelines.stand_in(&mended, None)?;
+        let info = if std::ptr::eq(&*stand_in, given) { info } else { info.code(&stand_in) };
+        // SAFETY: `info` has the application's chain, and the driver writes `out` if it succeeds.
+        let handle = unsafe {
+            (pipelines.gpu.calls.create_module)(device, &info, allocator, out).result()?;
+            *out
+        };
+        if matches!(mended, Cow::Owned(_)) && pipelines.gpu.log.enabled(Level::Info) {
+            pipelines.changed_modules.insert(handle, dump::hash(given));
+        }
+        if !pipelines.rules.is_empty() {
+            pipelines.modules.insert(handle, Module::new(mended, None));
+        }
+        Ok(())
+    }
+
+    unsafe fn destroy_module(
+        pipelines: &Pipelines,
+        device: vk::Device,
+        module: vk::ShaderModule,
+        allocator: Allocator,
+    ) {
+        pipelines.modules.remove(module);
+        pipelines.changed_modules.remove(module);
+        // SAFETY: `module` and `allocator` go down as they came.
+        unsafe { (pipelines.gpu.calls.destroy_module)(device, module, allocator) };
+    }
+
+    /// It must name what `vkCreateShaderModule` would give the driver.
+    unsafe fn module_identifier(
+        pipelines: &Pipelines,
+        device: vk::Device,
+        info: *const vk::ShaderModuleCreateInfo,
+        out: *mut vk::ShaderModuleIdentifierEXT,
+    ) {
+        // SAFETY: `info` is a valid create info, with `codeSize` bytes of code.
+        let (info, given) = unsafe { (*info, stages::words((*info).p_code, (*info).code_size)) };
+        let mended = pipelines.mend(given, None).unwrap_or(given.into());
+        let stand_in = pipelines.stand_in(&mended, None).unwrap_or(given.into());
+        // SAFETY: `info` has the application's chain, and `out` goes down as it came.
+        unsafe { (pipelines.gpu.calls.module_identifier)(device, &info.code(&stand_in), out) };
+    }
+
+    unsafe fn create_shaders(
+        pipelines: &Pipelines,
+        device: vk::Device,
+        count: u32,
+        infos: *const vk::ShaderCreateInfoEXT,
+        allocator: Allocator,
+        out: *mut vk::ShaderEXT,
+    ) -> VkResult<()> {
+        let arena = Arena::default();
+        // SAFETY: `infos` and `out` have `count` elements.
+        let infos = unsafe {
+            raw::null_handles(out, count);
+            arena.keep_all(raw::slice(infos, count))
+        };
+        for info in infos.iter_mut().filter(|info| info.code_type == vk::ShaderCodeTypeEXT::SPIRV) {
+            // SAFETY: SPIR-V in `pCode` is aligned to its words, and `pName` is terminated.
+            let (given, entry_point) = unsafe {
+                (stages::words(info.p_code.cast(), info.code_size), raw::string(info.p_name))
+            };
+            let (mended, entry_point) =
+                (pipelines.mend(given, None)?, entry_point.unwrap_or_default().to_string_lossy());
+            let check = |rules: &std::sync::Arc<dyn super::PipelineRules>| {
+                rules.shader_object(&mended, info.stage, &entry_point)
+            };
+            if let Err(why) = pipelines.rules.iter().try_for_each(check) {
+                let run = Run {
+                    options: &pipelines.stand_in_passes(&mended),
+                    name: None,
+                    for_pipeline: true,
+                };
+                return Err(pipelines.gpu.refuse_module(&mended, &run, &why));
+            }
+            let code = pipelines.stand_in(&mended, None)?;
+            if !std::ptr::eq(&*code, given) {
+                (info.code_size, info.p_code) =
+                    (size_of_val(&*code), arena.keep_all(&code).as_ptr().cast());
+            }
+        }
+        // SAFETY: `infos` are the application's, with code that lies in `arena` where it changed.
+        unsafe {
+            (pipelines.gpu.calls.create_shaders)(device, count, infos.as_ptr(), allocator, out)
+        }
+        .result()
+    }
+);

@@ -1,0 +1,148 @@
+//! A graphics pipeline, and what has been built from it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Pipelines;
+use super::create_info::CreateInfo;
+use super::draw::DrawRules;
+use super::state::State;
+use crate::ffi::calls::Calls;
+use crate::ffi::{Allocator, Lock, REFUSED, VkResult};
+use crate::gpu::{LATE_PIPELINES, Owned};
+use crate::meta::private_layout::PrivateLayout;
+use crate::objects::attachments::{Formats, Place};
+use crate::vk::{self, Handle};
+
+pub(crate) struct Pipeline {
+    pub name: Lock<Option<String>>,
+    /// `None` if nothing will ever be built from it.
+    pub(super) info: Option<Box<CreateInfo>>,
+    /// The one that the application holds, and destroys.
+    pub first: Variant,
+    others: Lock<FxHashMap<VariantKey, Arc<OwnedVariant>>>,
+}
+
+type OwnedVariant = (Variant, Owned<vk::Pipeline>);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct VariantKey {
+    pub target: Target,
+    /// What draw rules asked for: each word with the number of its mend.
+    pub words: SmallVec<[(usize, u64); 2]>,
+}
+
+/// The kind of pass that a variant draws in.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Target {
+    /// As the application described it. In a key, a variant that reads attachments gets the
+    /// readable pass of that description instead.
+    #[default]
+    AsGiven,
+    /// The twin of its render pass.
+    Twin,
+    /// Readable dynamic rendering, whose attachments may differ from those that it was made for.
+    Rendering(Arc<Formats>),
+}
+
+#[derive(Default)]
+pub(crate) struct Variant {
+    pub handle: vk::Pipeline,
+    pub target: Target,
+    /// In the order of the mends.
+    pub rules: Vec<Rules>,
+    /// Present if it has inputs or data.
+    pub layout: Option<Arc<PrivateLayout>>,
+    pub inputs: Vec<Input>,
+    pub data_bytes: u32,
+    /// Aspects that its render pass has and the application did not attach.
+    pub unattached: vk::ImageAspectFlags,
+    pub dynamic: Vec<vk::DynamicState>,
+}
+
+/// One mend's part in the draws of a variant.
+pub(crate) struct Rules {
+    pub mend: usize,
+    pub draws: Box<dyn DrawRules>,
+    /// Before the mend edited it.
+    pub state: Arc<State>,
+    /// Its share of the per-draw data, in words.
+    pub data: std::ops::Range<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Input {
+    pub place: Place,
+    pub ordering: Ordering,
+    pub binding: u32,
+}
+
+/// What makes a read of an attachment see earlier draws.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ordering {
+    /// Rasterization-order attachment access.
+    Driver,
+    /// A barrier before each draw, and after the last.
+    Barriers,
+    Nothing,
+}
+
+impl Variant {
+    /// Whether its draws can go straight to the driver.
+    pub fn is_plain(&self) -> bool {
+        self.rules.is_empty() && self.layout.is_none()
+    }
+}
+
+impl Pipeline {
+    pub(super) fn new(info: Option<CreateInfo>, first: Variant) -> Self {
+        Self { name: Lock::default(), info: info.map(Box::new), first, others: Lock::default() }
+    }
+
+    /// Finds a variant, or builds it.
+    pub fn variant(&self, pipelines: &Pipelines, key: VariantKey) -> VkResult<&Variant> {
+        if key.words.is_empty()
+            && (key.target == Target::AsGiven || key.target == self.first.target)
+        {
+            return Ok(&self.first);
+        }
+        let found = self.others.get_or_make(key, |key| {
+            let (gpu, info) = (&pipelines.gpu, self.info.as_ref().ok_or(REFUSED)?);
+            info.check_whole(gpu, self)?;
+            log!(gpu.log, Debug, "building {self} again, for {key:?}");
+            gpu.count(LATE_PIPELINES, 1);
+            let (editor, rules) = pipelines.edit(info, key, self)?;
+            // SAFETY: `info` is whole, so it points to nothing of the application's.
+            let variant = unsafe { editor.build(rules, None) }?;
+            let owned = gpu.own(variant.handle);
+            Ok((variant, owned))
+        })?;
+        // SAFETY: `others` holds this allocation until `self` is dropped.
+        Ok(unsafe { &(*Arc::as_ptr(&found)).0 })
+    }
+}
+
+impl fmt::Display for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.name.lock() {
+            Some(name) => write!(f, "pipeline {name:?}"),
+            None => write!(f, "pipeline {:#x}", self.first.handle.as_raw()),
+        }
+    }
+}
+
+hooks!(
+    unsafe fn destroy_pipeline(
+        pipelines: &Pipelines,
+        device: vk::Device,
+        pipeline: vk::Pipeline,
+        allocator: Allocator,
+    ) {
+        let _kept_past_the_first_variant = pipelines.graphics.remove(pipeline);
+        // SAFETY: `pipeline` and `allocator` go down as they came.
+        unsafe { (pipelines.gpu.calls.destroy_pipeline)(device, pipeline, allocator) };
+    }
+);

@@ -1,0 +1,42 @@
+//! Vulkan's types: ash's, and the few newer ones that the layer needs.
+
+#![allow(non_camel_case_types)]
+
+use std::ffi::c_void;
+
+pub use ash::vk::*;
+
+pub const DYNAMIC_STATE_DEPTH_CLAMP_RANGE_EXT: DynamicState = DynamicState::from_raw(1_000_582_000);
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct PipelineViewportDepthClampControlCreateInfoEXT {
+    s_type: StructureType,
+    p_next: *const c_void,
+    pub depth_clamp_mode: i32,
+    pub p_depth_clamp_range: *const [f32; 2],
+}
+
+// SAFETY: this is the structure's tag and layout in `VK_EXT_depth_clamp_control`.
+unsafe impl TaggedStructure for PipelineViewportDepthClampControlCreateInfoEXT {
+    const STRUCTURE_TYPE: StructureType = StructureType::from_raw(1_000_582_001);
+}
+
+pub type PFN_vkCmdEndRendering2KHR = unsafe extern "system" fn(CommandBuffer, *const c_void);
+
+/// The last two parameters are a `VkDepthClampModeEXT` and a `VkDepthClampRangeEXT`.
+pub type PFN_vkCmdSetDepthClampRangeEXT =
+    unsafe extern "system" fn(CommandBuffer, i32, *const [f32; 2]);
+
+/// Commands that the layer only has to know were recorded.
+pub type PFN_vkCmdPushDataEXT = unsafe extern "system" fn(CommandBuffer, *const c_void);
+pub type PFN_vkCmdBindSamplerHeapEXT = PFN_vkCmdPushDataEXT;
+pub type PFN_vkCmdBindResourceHeapEXT = PFN_vkCmdPushDataEXT;
+pub type PFN_vkCmdBeginCustomResolveEXT = PFN_vkCmdPushDataEXT;
+pub type PFN_vkCmdExecuteGeneratedCommandsEXT =
+    unsafe extern "system" fn(CommandBuffer, Bool32, *const c_void);
+pub type PFN_vkCmdBeginPerTileExecutionQCOM = PFN_vkCmdPushDataEXT;
+pub type PFN_vkCmdEndPerTileExecutionQCOM = PFN_vkCmdPushDataEXT;
+pub type PFN_vkCmdDispatchTileQCOM = PFN_vkCmdPushDataEXT;
+pub type PFN_vkCmdPreprocessGeneratedCommandsEXT =
+    unsafe extern "system" fn(CommandBuffer, *const c_void, CommandBuffer);
