@@ -73,6 +73,7 @@ const OF_EXTENSIONS: &[(&CStr, S)] = &[
     ),
     (vk::KHR_MAINTENANCE5_NAME, S::PHYSICAL_DEVICE_MAINTENANCE_5_FEATURES_KHR),
     (vk::KHR_MAINTENANCE6_NAME, S::PHYSICAL_DEVICE_MAINTENANCE_6_FEATURES_KHR),
+    (c"VK_KHR_maintenance8", S::from_raw(1000574000)),
 ];
 
 /// The structures of a Vulkan version and of `extensions`, linked, with every feature off.

@@ -2,6 +2,7 @@
 
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
+use rspirv::spirv::Op;
 use vk::SamplerAddressMode as Wrap;
 use vkmend_tests::*;
 
@@ -325,4 +326,32 @@ fn with_the_mend_off_the_module_is_invalid() {
     _ = gpu.try_module(&words);
     let messages = gpu.instance.take_messages();
     assert!(messages.iter().any(|it| it.contains("shaderImageGatherExtended")), "{messages:?}");
+}
+
+/// Lavapipe has every offset, and stands for a driver that claims them and ignores them.
+#[test]
+fn when_forced_no_offset_of_a_gather_reaches_the_driver() {
+    let gathers = [&FORMS[..], &["textureGatherOffset(t, P, ivec2(3, -2) C)"]].concat();
+    let texture = every_wrap(&[Wrap::REPEAT], [37, 13])[0];
+    let run = |gpu: &Gpu| texture.gather(gpu, &gathers, &probes(texture.size, &OFF_CENTRE, 0));
+    let native = run(&Gpu::new(&Setup::lavapipe()));
+    each([Setup::lavapipe(), hidden()].map(|it| it.mend().set("gather", "true")), |gpu| {
+        assert_same(&run(gpu), &native);
+        let modules = gpu.probe().modules();
+        let received = modules.iter().flat_map(|words| vkmend::module::instructions(words));
+        let received: Vec<_> = received.filter(|inst| inst.is(Op::ImageGather)).collect();
+        assert!(received.len() >= gathers.len());
+        assert!(received.iter().all(|gather| gather.tail(6).is_empty()), "{received:?}");
+        assert!(!gpu.probe().capabilities().contains(&IMAGE_GATHER_EXTENDED));
+    });
+}
+
+#[test]
+fn when_forced_a_filtered_lookup_keeps_the_run_time_offset_that_the_driver_serves() {
+    let words = assemble(include_str!("../../shaders/gather/filtered.spvasm"));
+    let setup = Setup::lavapipe().extensions(&[c"VK_KHR_maintenance8"]);
+    let gpu = Gpu::new(&setup.mend().set("gather", "true"));
+    gpu.probe().clear();
+    gpu.try_module(&words).unwrap();
+    assert_eq!(gpu.probe().modules(), [words]);
 }
