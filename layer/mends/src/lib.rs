@@ -6,6 +6,7 @@ mod fetch;
 mod flat;
 mod gather;
 mod lower_1d;
+mod spec_constants;
 
 use vkmend_runtime::Mend;
 
@@ -16,5 +17,6 @@ pub static ALL: &[Mend] = &[
     lower_1d::MEND,
     gather::MEND,
     flat::MEND,
+    spec_constants::MEND,
     fetch::MEND,
 ];

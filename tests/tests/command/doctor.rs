@@ -10,7 +10,7 @@ fn tells_what_each_driver_lacks_and_how_it_is_served() {
         .exits(0)
         .prints("Vulkan loader 1.4.")
         .prints("VK_LAYER_MEND_compat: found by the loader")
-        .prints("lower-1d  off\n")
+        .prints("lower-1d        off\n")
         .prints("the driver lacks VK_EXT_shader_tile_image")
         .prints("the driver's rasterization order; dynamic rendering through local read");
     doctor(Driver::SwiftShader).exits(0).prints("lacks shaderImageGatherExtended");

@@ -32,13 +32,16 @@ fn hooked(setup: Setup) -> Vec<String> {
 
 #[test]
 fn with_nothing_to_mend_the_commands_are_the_next_layer_s() {
-    assert_eq!(hooked(Setup::lavapipe().set("flat", "false")), [""; 0]);
+    assert_eq!(
+        hooked(Setup::lavapipe().set("flat", "false").set("spec_constants", "false")),
+        [""; 0]
+    );
 
     // The old loader asks the instance for these, which cannot know what each device will need.
     let old = Setup { weak: None, ..Setup::new(Driver::OldLavapipe) };
     let labels = ["Begin", "End", "Insert"].map(|verb| format!("vkCmd{verb}DebugUtilsLabelEXT"));
     let names = [&labels[..], &["vkSetDebugUtilsObjectNameEXT".into()]].concat();
-    assert_eq!(hooked(old.set("flat", "false")), names);
+    assert_eq!(hooked(old.set("flat", "false").set("spec_constants", "false")), names);
 }
 
 #[test]

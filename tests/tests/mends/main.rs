@@ -3,3 +3,4 @@
 mod combine_samplers;
 mod flat;
 mod gather;
+mod spec_constants;
