@@ -2,7 +2,8 @@
 //!
 //! Each piece of a cut draw is a draw of its own to the driver, which counts primitives, instances
 //! and draws from the start again. The pass adds back what is missing, from a uniform block that
-//! the layer fills for each piece.
+//! the layer fills for each piece. It may run again with another share of that block, and the shares
+//! add up: several mends may each cut the draws of the one before.
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
@@ -13,7 +14,7 @@ use crate::editor::{DrawBlock, Editor};
 use crate::error::Result;
 use crate::module::{BuiltInInput, EntryPoint, Id, IdMap, Instruction, Module, Scalar, Section};
 
-/// The name of the uniform block, by which the pass also knows its own output.
+/// The name of the uniform block, by which and its offset the pass also knows its own output.
 const BLOCK_NAME: &str = "vkmend_piece";
 /// The built-ins for the fields of [`Piece`] after the first.
 const FIELDS: [BuiltIn; 5] = [
@@ -82,6 +83,16 @@ pub struct Piece {
     pub instance_index: i32,
 }
 
+impl Piece {
+    /// The words of the block.
+    pub fn words(self) -> [u32; 6] {
+        let Self { only_primitive, primitive_id, base_vertex, base_instance, draw_index, .. } =
+            self;
+        [only_primitive, primitive_id, base_vertex, base_instance, draw_index, self.instance_index]
+            .map(i32::cast_unsigned)
+    }
+}
+
 /// What that entry point depends on. An input counts if the entry point lists it.
 pub fn uses(words: &[u32], stage: Stage, entry_point: &str) -> Result<Uses> {
     let module = Module::parse(words).map_err(|error| error.in_pass(Pass::Cut))?;
@@ -148,7 +159,13 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         .section(Section::Names)
         .filter(|inst| inst.is(Op::Name) && inst.string_is(2, BLOCK_NAME));
     let mut own_blocks = module.id_map();
-    own_block.for_each(|name| _ = own_blocks.set(name.word(1), true));
+    for block in own_block.map(|name| name.word(1)) {
+        let ty = module.type_of(block).and_then(|ty| module.pointee(ty)).unwrap_or(0);
+        let mut decorations = module.interface_decorations(block, ty);
+        let is_same =
+            decorations.any(|it| it.is(Decoration::Offset) && it.value() == options.offset);
+        own_blocks.set(block, is_same);
+    }
     for function in module.call_order([entry.function()])? {
         for inst in module.body(function) {
             if inst.is(Op::AccessChain) && own_blocks.get(inst.word(3)) {

@@ -170,24 +170,14 @@ impl OrderedDraws {
         let pieces = if self.uses.draw_index { Pieces::Offsets } else { Pieces::Nothing };
         recorder.use_variant(VariantKey { flipped: false, pieces }.word().as_slice())?;
         (0..count).try_for_each(|index| {
-            recorder.set_data(&words(Piece {
-                only_primitive: -1,
-                draw_index: index as i32,
-                ..Piece::default()
-            }));
+            let piece = Piece { only_primitive: -1, draw_index: index as i32, ..Piece::default() };
+            recorder.set_data(&piece.words());
             recorder.draw(&match call {
                 Call::Indirect(indirect) => Call::Indirect(indirect.nth(index)),
                 _ => Call::Direct(call.direct().unwrap_or_default()[index as usize]),
             })
         })
     }
-}
-
-fn words(
-    Piece { only_primitive, primitive_id, base_vertex, base_instance, draw_index, instance_index }: Piece,
-) -> [u32; 6] {
-    [only_primitive, primitive_id, base_vertex, base_instance, draw_index, instance_index]
-        .map(i32::cast_unsigned)
 }
 
 /// The indices that [`LIST`] makes of a draw's, if it can run.
@@ -269,7 +259,7 @@ fn draw_per_primitive(
                         face
                     }));
                 }
-                recorder.set_data(&words(cut.piece));
+                recorder.set_data(&cut.piece.words());
                 recorder.draw(&Call::Direct(cut.draw))?;
             }
         }

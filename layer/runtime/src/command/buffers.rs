@@ -169,8 +169,7 @@ hooks!(
                 recording.reset(commands);
                 let continues =
                     (*info).flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
-                if recording.kind.secondary && continues && commands.objects.rules.passes.is_some()
-                {
+                if recording.kind.secondary && continues && commands.objects.defers_passes() {
                     return recording.begin_inside_pass(commands, &*info.cast());
                 }
                 (commands.gpu.calls.begin_command_buffer)(handle, info).result()

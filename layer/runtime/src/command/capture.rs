@@ -156,6 +156,22 @@ pub fn draw(
     }
 }
 
+/// The action of a drawing command that can be [rare](draw::Call::is_rare).
+#[inline(always)]
+pub fn maybe_rare(
+    recording: &mut Recording,
+    commands: &Commands,
+    pass_on: impl Fn(),
+    call: impl FnOnce() -> draw::Call,
+) {
+    let call = call();
+    if recording.can_draw_directly() && !(call.is_rare() && recording.has_draw_rules()) {
+        pass_on()
+    } else {
+        recording.draw_slow_path(commands, &pass_on, &call)
+    }
+}
+
 /// Gives a copying closure its parameter's type.
 pub fn copied<T>(arena: &Arena, copy: impl FnOnce(&Arena) -> *const T) -> *const T {
     copy(arena)

@@ -19,7 +19,11 @@ use crate::vk;
 #[derive(Default)]
 pub struct Plan {
     pub reads_attachments: bool,
-    pub jobs: FxHashSet<Job>,
+    jobs: FxHashSet<Job>,
+    /// The transform feedback counters that have been written so far.
+    counters: FxHashSet<(vk::Buffer, vk::DeviceSize)>,
+    /// A job would have to see one of those, so none runs.
+    feeds_itself: bool,
     /// Some command may have to be changed, or something recorded before it.
     pub needs_hooks: bool,
 }
@@ -33,7 +37,20 @@ impl Plan {
     pub fn add(&mut self, other: &Self) {
         self.reads_attachments |= other.reads_attachments;
         self.needs_hooks |= other.needs_hooks;
-        self.jobs.extend(&other.jobs);
+        self.feeds_itself |= other.feeds_itself;
+        other.jobs.iter().for_each(|&job| self.add_job(job));
+        self.counters.extend(&other.counters);
+    }
+
+    pub fn add_job(&mut self, job: Job) {
+        self.feeds_itself |= self.counters.contains(&(job.input.buffer, job.input.offset));
+        self.jobs.insert(job);
+    }
+
+    /// `offsets` may be empty.
+    pub fn write_counters(&mut self, buffers: &[vk::Buffer], offsets: &[vk::DeviceSize]) {
+        let offsets = offsets.iter().copied().chain(std::iter::repeat(0));
+        self.counters.extend(buffers.iter().copied().zip(offsets));
     }
 }
 
@@ -60,7 +77,7 @@ impl Recording {
         if !is_plain {
             self.bound = before;
         }
-        if self.kind.can_compute && !begin.feeds_itself(commands) {
+        if self.kind.can_compute && !plan.feeds_itself && !begin.feeds_itself(commands) {
             let result = self.run_jobs(commands, plan.jobs);
             self.check(result);
         }

@@ -13,7 +13,7 @@ use crate::meta::sets::{Contents, Descriptor};
 use crate::objects::attachments::allows_reads;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{
-    Call, Change, Draw, IndexBuffer, Indirect, Job, Recorder, VertexBuffer,
+    ByteCount, Call, Change, Draw, IndexBuffer, Indirect, Job, Recorder, VertexBuffer,
 };
 use crate::pipeline::state::Resolved;
 use crate::pipeline::variants::{Input, Ordering, Pipeline, Rules, Target, Variant, VariantKey};
@@ -77,6 +77,10 @@ impl Recording {
     fn pipeline<'a>(&self) -> Option<&'a Pipeline> {
         // SAFETY: destroying the bound `pipeline` would make this command buffer invalid.
         self.bound.pipeline.map(|pipeline| unsafe { pipeline.as_ref() })
+    }
+
+    pub(super) fn has_draw_rules(&self) -> bool {
+        self.pipeline().is_some_and(|pipeline| !pipeline.first.rules.is_empty())
     }
 
     /// No pipeline may be bound once transform feedback has begun, so the draw would be too late.
@@ -326,6 +330,22 @@ impl<'a> Drawing<'a> {
                         if indexed { next.draw_indexed_indirect } else { next.draw_indirect };
                     draw(handle, buffer, offset, count, stride);
                 }
+                Call::ByteCount(ByteCount {
+                    instances,
+                    first_instance,
+                    counter,
+                    at,
+                    offset,
+                    stride,
+                }) => (next.draw_byte_count)(
+                    handle,
+                    instances,
+                    first_instance,
+                    counter,
+                    at,
+                    offset,
+                    stride,
+                ),
                 _ => (self.pass_on)(),
             }
         }
@@ -420,6 +440,10 @@ impl Recorder for Drawing<'_> {
             .filter(|it| !it.buffer.is_null())
     }
 
+    fn buffer_size(&self, buffer: vk::Buffer) -> vk::DeviceSize {
+        self.commands.objects.buffer_sizes.get(buffer).map_or(0, |size| *size)
+    }
+
     fn change(&mut self, change: Change) {
         let old = self.apply(change);
         let undoes_it = |undo: &Change| match (undo, &old) {
@@ -457,7 +481,7 @@ impl Recorder for Drawing<'_> {
 
     fn job(&mut self, job: Job) -> Option<BufferRange> {
         if self.planning {
-            self.recording.plan.jobs.insert(job);
+            self.recording.plan.add_job(job);
             return Some(BufferRange::default());
         }
         self.recording.jobs.as_ref()?.get(&job).copied()

@@ -107,9 +107,7 @@ impl Recording {
         unsafe {
             match &mut begin {
                 Begin::Object(info, _) => *info = *copier.structures(info, 1),
-                Begin::Rendering(info)
-                    if commands.objects.dynamic_rendering() == DynamicRendering::Driver =>
-                {
+                Begin::Rendering(info) if !commands.objects.defers_dynamic_rendering() => {
                     return (commands.gpu.calls.begin_rendering)(self.handle, info);
                 }
                 Begin::Rendering(info) => *info = *copier.structures(info, 1),
@@ -155,7 +153,10 @@ impl Recording {
                         DynamicRendering::LocalRead => {
                             Ok(self.begin_local_read(commands, &arena, &mut rendering))
                         }
-                        _ => self.begin_converted(commands, &rendering),
+                        DynamicRendering::RenderPasses => {
+                            self.begin_converted(commands, &rendering)
+                        }
+                        DynamicRendering::Driver => unwanted(),
                     };
                     if readable.is_err() {
                         if info.flags.contains(RenderingFlags::RESUMING) {

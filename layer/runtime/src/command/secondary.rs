@@ -12,7 +12,6 @@ use crate::ffi::deep_copy::Copier;
 use crate::ffi::protocol::Key;
 use crate::ffi::{Arena, REFUSED, VkResult, chain};
 use crate::gpu::{Gpu, Owned};
-use crate::objects::DynamicRendering;
 use crate::vk;
 
 #[derive(Default)]
@@ -116,8 +115,7 @@ impl Recording {
         unsafe {
             let given = Begun { info: *info, inheritance: *info.p_inheritance_info };
             let object = commands.objects.render_passes.get(given.inheritance.render_pass);
-            if object.is_none() && commands.objects.dynamic_rendering() == DynamicRendering::Driver
-            {
+            if object.is_none() && !commands.objects.defers_dynamic_rendering() {
                 return (commands.gpu.calls.begin_command_buffer)(self.handle, info).result();
             }
             let (mut kept, mut copier) = (given, Copier::new(&self.capture.arena));

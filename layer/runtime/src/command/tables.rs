@@ -11,7 +11,7 @@ use super::{Commands, Recording};
 use crate::ffi::commands::{Hook, Lookup};
 use crate::ffi::raw::slice;
 use crate::gpu::Services;
-use crate::pipeline::draw::{Call, Draw, IndexBuffer, Indirect};
+use crate::pipeline::draw::{ByteCount, Call, Draw, IndexBuffer, Indirect};
 use crate::vk::{
     self, Buffer, DeviceSize, PipelineBindPoint as BindPoint, PipelineLayout,
     ShaderStageFlags as Stages,
@@ -59,7 +59,7 @@ fn strided_size<T>(_: *const T, count: u32, stride: u32) -> usize {
 impl Recording {
     /// Commands that the device generates may draw or dispatch.
     fn generate(&mut self, commands: &Commands, pass_on: impl Fn()) {
-        match self.pass.is_none() && commands.objects.rules.passes.is_some() {
+        match self.pass.is_none() && commands.objects.defers_passes() {
             true => pass_on(),
             false => super::capture::draw(self, commands, pass_on, || Call::Opaque),
         }
@@ -149,10 +149,10 @@ recorded! {
         }).collect());
         draw_indirect: PFN_vkCmdDrawIndirect (
             buffer: Buffer, offset: DeviceSize, count: u32, stride: u32,
-        ) => draw || Call::Indirect(Indirect { indexed: false, buffer, offset, count, stride });
+        ) => maybe_rare || Call::Indirect(Indirect { indexed: false, buffer, offset, count, stride });
         draw_indexed_indirect: PFN_vkCmdDrawIndexedIndirect (
             buffer: Buffer, offset: DeviceSize, count: u32, stride: u32,
-        ) => draw || Call::Indirect(Indirect { indexed: true, buffer, offset, count, stride });
+        ) => maybe_rare || Call::Indirect(Indirect { indexed: true, buffer, offset, count, stride });
         draw_indirect_count: PFN_vkCmdDrawIndirectCount | vkCmdDrawIndirectCountKHR
             | vkCmdDrawIndirectCountAMD (
             buffer: Buffer, offset: DeviceSize, counts: Buffer, count_offset: DeviceSize,
@@ -167,7 +167,9 @@ recorded! {
         draw_byte_count: PFN_vkCmdDrawIndirectByteCountEXT (
             instances: u32, first_instance: u32, counter: Buffer, at: DeviceSize, offset: u32,
             stride: u32,
-        ) => draw || Call::Opaque;
+        ) => maybe_rare || Call::ByteCount(ByteCount {
+            instances, first_instance, counter, at, offset, stride,
+        });
         draw_mesh: PFN_vkCmdDrawMeshTasksEXT (x: u32, y: u32, z: u32) => draw || Call::Opaque;
         draw_mesh_indirect: PFN_vkCmdDrawMeshTasksIndirectEXT (
             buffer: Buffer, offset: DeviceSize, count: u32, stride: u32,
@@ -346,7 +348,9 @@ recorded! {
         end_feedback: PFN_vkCmdEndTransformFeedbackEXT (
             first: u32, count: u32, counters: *const Buffer [count],
             offsets: *const DeviceSize [count],
-        );
+        ) => note |it, _| if it.capture.active {
+            it.plan.write_counters(slice(counters, count), slice(offsets, count));
+        };
 
         bind_descriptor_buffers: PFN_vkCmdBindDescriptorBuffersEXT (
             count: u32, infos: *const vk::DescriptorBufferBindingInfoEXT {count},

@@ -37,7 +37,9 @@ bitflags::bitflags! {
         /// and jobs can run before a pass.
         const PASSES = 1 << 6 | Self::DESCRIPTORS.bits() | Self::IMAGES.bits();
         /// Jobs before a pass.
-        const JOBS = 1 << 7 | Self::PASSES.bits() | Self::COMPUTE.bits();
+        const JOBS = 1 << 7 | Self::PASSES.bits() | Self::COMPUTE.bits() | Self::BUFFERS.bits();
+        /// The sizes of buffers.
+        const BUFFERS = 1 << 12;
     }
 }
 

@@ -85,8 +85,9 @@ impl Enabled {
         let (mut rules, mut services, mut totals, mut on) =
             (Rules::default(), Services::empty(), Totals::default(), Vec::new());
         for (mend, offer) in plans.offers() {
+            let needed = offer.services_for(&request);
             if offer.enable(&mut request, &mut rules) {
-                services |= offer.services();
+                services |= needed;
                 on.push(format!("{} ({})", mend.name, offer.how()));
             }
         }
@@ -188,12 +189,14 @@ unsafe fn start(
     next_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     added_geometry_stage: bool,
 ) {
-    let Rules { module_passes, images, pipelines, passes, job_inputs } = rules;
+    let Rules { module_passes, images, pipelines, passes, job_inputs, jobs_in_any_pass } = rules;
     // SAFETY: the `device` was just made, and `name` is terminated.
     let (key, next) =
         unsafe { (Key::of(gpu.device), |name: &CStr| next_proc_addr(gpu.device, name.as_ptr())) };
-    let objects = Objects::all()
-        .insert(key, Objects::new(gpu.clone(), ObjectRules { images, passes, job_inputs }));
+    let objects = Objects::all().insert(
+        key,
+        Objects::new(gpu.clone(), ObjectRules { images, passes, job_inputs, jobs_in_any_pass }),
+    );
     let meta = Meta::all().insert(key, Meta::new(objects.clone()));
     let pipelines = Pipelines::all()
         .insert(key, Pipelines::new(objects.clone(), meta.clone(), module_passes, pipelines));

@@ -47,7 +47,13 @@ pub trait Offer: Send + Sync {
     /// How it serves the driver, in words.
     fn how(&self) -> String;
 
+    /// The most that a device can need.
     fn services(&self) -> Services;
+
+    /// Those of [`Self::services`] that one device needs.
+    fn services_for(&self, _request: &Request) -> Services {
+        self.services()
+    }
 
     /// Edits what the application is shown. Whatever is added here and the driver lacks is taken
     /// out of the device's create info, and whatever is taken away cannot be enabled.
@@ -76,6 +82,8 @@ pub struct Rules {
     pub passes: Option<Arc<dyn PassRules>>,
     /// Jobs may read buffers with any of these usages.
     pub job_inputs: vk::BufferUsageFlags,
+    /// A draw may need a job in any pass, not only in those that `passes` can make readable.
+    pub jobs_in_any_pass: bool,
 }
 
 /// What the layer does for one physical device.

@@ -43,7 +43,7 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::PASSES, objects::swapchains::HOOKS),
         (Services::PASSES, objects::framebuffers::HOOKS),
         (Services::PASSES, command::passes::HOOKS),
-        (Services::JOBS, objects::buffers::HOOKS),
+        (Services::BUFFERS, objects::buffers::HOOKS),
     ];
     let all = HOOKS.iter().chain(command::tables::Tables::HOOKS);
     all.filter(move |(needed, _)| services.contains(*needed)).flat_map(|(_, hooks)| *hooks)

@@ -1,4 +1,4 @@
-//! Buffers that jobs may read can be copied from.
+//! The sizes of buffers. Those that jobs may read can be copied from.
 
 use super::Objects;
 use crate::ffi::calls::Calls;
@@ -37,7 +37,7 @@ hooks!(
             let edited = edited(objects, &arena, *info)?;
             (objects.gpu.calls.create_buffer)(device, &edited.unwrap_or(*info), allocator, out)
                 .result()?;
-            edited.map(|info| objects.buffer_sizes.insert(*out, info.size));
+            objects.buffer_sizes.insert(*out, (*info).size);
         }
         Ok(())
     }

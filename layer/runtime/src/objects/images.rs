@@ -131,7 +131,7 @@ hooks!(
         };
         let vk::ImageCreateInfo { usage, samples, extent, image_type, .. } = *info;
         let attachment = Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT;
-        if usage.intersects(attachment) && objects.rules.passes.is_some() {
+        if usage.intersects(attachment) && objects.defers_passes() {
             let extent = vk::Extent2D { width: extent.width, height: extent.height };
             let is_3d = image_type == vk::ImageType::TYPE_3D;
             objects.images.insert(handle, Image { samples, extent, is_3d, usage });

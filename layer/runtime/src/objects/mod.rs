@@ -19,7 +19,7 @@ use render_pass_description::RenderPassDescription;
 
 use crate::ffi::HandleMap;
 use crate::ffi::guard::service;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, Services};
 use crate::vk;
 
 /// What images and views become.
@@ -66,6 +66,8 @@ pub struct ObjectRules {
     pub passes: Option<Arc<dyn PassRules>>,
     /// Jobs may read buffers with any of these usages.
     pub job_inputs: vk::BufferUsageFlags,
+    /// A draw may need a job in any pass, not only in those that `passes` can make readable.
+    pub jobs_in_any_pass: bool,
 }
 
 /// Fields drop in order, users before what they use.
@@ -81,7 +83,6 @@ pub struct Objects {
     pub views: HandleMap<images::View>,
     images: HandleMap<images::Image>,
     swapchains: HandleMap<Vec<vk::Image>>,
-    /// Of the buffers that jobs may read.
     pub buffer_sizes: HandleMap<vk::DeviceSize>,
 }
 
@@ -107,6 +108,14 @@ impl Objects {
 
     pub fn dynamic_rendering(&self) -> DynamicRendering {
         self.rules.passes.as_ref().map_or(DynamicRendering::Driver, |it| it.dynamic_rendering())
+    }
+
+    pub fn defers_passes(&self) -> bool {
+        self.gpu.services.contains(Services::PASSES)
+    }
+
+    pub fn defers_dynamic_rendering(&self) -> bool {
+        self.rules.jobs_in_any_pass || self.dynamic_rendering() != DynamicRendering::Driver
     }
 
     fn image_usage(&self, usage: vk::ImageUsageFlags) -> vk::ImageUsageFlags {

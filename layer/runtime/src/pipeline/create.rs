@@ -7,7 +7,6 @@ use super::variants::{Pipeline, Variant, VariantKey};
 use super::{Pipelines, inline_modules, stages};
 use crate::ffi::calls::Calls;
 use crate::ffi::{Allocator, Arena, VkResult, chain, raw};
-use crate::gpu::Services;
 use crate::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
 
 type Info<'a> = vk::GraphicsPipelineCreateInfo<'a>;
@@ -125,9 +124,8 @@ impl Pipelines {
                 }
             };
             let handle = first.handle;
-            let builds_again = is_library
-                || !first.rules.is_empty()
-                || self.gpu.services.contains(Services::PASSES);
+            let builds_again =
+                is_library || first.has_rules_for_any_call() || self.objects.rules.passes.is_some();
             self.graphics.insert(handle, Pipeline::new(builds_again.then_some(info), first));
             Ok(handle)
         }

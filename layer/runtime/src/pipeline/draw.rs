@@ -9,6 +9,12 @@ use crate::vk::{self, DeviceSize};
 
 pub trait DrawRules: Send + Sync {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure>;
+
+    /// True if it hands on all but [rare](Call::is_rare) calls as they came, and uses no variant.
+    /// Other draws then cost nothing.
+    fn is_only_for_rare_calls(&self) -> bool {
+        false
+    }
 }
 
 /// The command buffer, as a mend sees it during one draw. What the mend changes here holds for the
@@ -20,6 +26,9 @@ pub trait Recorder {
     fn indices(&self) -> Option<IndexBuffer>;
 
     fn vertex_buffer(&self, binding: u32) -> Option<VertexBuffer>;
+
+    /// It needs [`Services::BUFFERS`](crate::Services::BUFFERS).
+    fn buffer_size(&self, buffer: vk::Buffer) -> DeviceSize;
 
     fn change(&mut self, change: Change);
 
@@ -45,17 +54,23 @@ pub trait Recorder {
     fn draw(&mut self, call: &Call) -> Result<(), Failure>;
 }
 
-/// A drawing command. One that is neither direct nor indirect can be handed on only as it came.
+/// A drawing command. `Multi` and `Opaque` can be handed on only as they came.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Call {
     Direct(Draw),
     Multi(Vec<Draw>),
     Indirect(Indirect),
+    ByteCount(ByteCount),
     /// Not even the number of its draws is known.
     Opaque,
 }
 
 impl Call {
+    /// Whether it is several indirect draws, or a draw by byte count.
+    pub fn is_rare(&self) -> bool {
+        matches!(self, Self::Indirect(Indirect { count: 2.., .. }) | Self::ByteCount(_))
+    }
+
     pub fn direct(&self) -> Option<&[Draw]> {
         match self {
             Self::Direct(draw) => Some(std::slice::from_ref(draw)),
@@ -89,6 +104,19 @@ impl Indirect {
     pub fn nth(self, index: u32) -> Self {
         Self { offset: self.offset + u64::from(index) * u64::from(self.stride), count: 1, ..self }
     }
+}
+
+/// The arguments of `vkCmdDrawIndirectByteCountEXT`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ByteCount {
+    pub instances: u32,
+    pub first_instance: u32,
+    pub counter: vk::Buffer,
+    /// Where in that buffer the counter is.
+    pub at: DeviceSize,
+    /// What is taken off the counter.
+    pub offset: u32,
+    pub stride: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

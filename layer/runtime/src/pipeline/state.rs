@@ -22,6 +22,8 @@ pub struct State {
     pub rasterization: vk::PipelineRasterizationStateCreateInfo<'static>,
     /// From `VK_EXT_depth_clip_enable`.
     pub depth_clip: Option<bool>,
+    /// The rasterization stream, if the create info names one.
+    pub stream: Option<u32>,
     /// Changes to this and the next are ignored.
     pub stippled: bool,
     pub last_provokes: bool,
@@ -89,6 +91,7 @@ impl State {
             );
             let head = rasterization.p_next;
             let clip = chain::find::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>(head);
+            let stream = chain::find::<vk::PipelineRasterizationStateStreamCreateInfoEXT>(head);
             let lines = chain::find::<vk::PipelineRasterizationLineStateCreateInfoKHR>(head);
             let provoking =
                 chain::find::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>(head);
@@ -113,6 +116,7 @@ impl State {
                 scissors: raw::slice(viewport.p_scissors, viewport.scissor_count).to_vec(),
                 rasterization,
                 depth_clip: clip.map(|it| it.depth_clip_enable != 0),
+                stream: stream.map(|it| it.rasterization_stream),
                 stippled: lines.is_some_and(|it| it.stippled_line_enable != 0),
                 last_provokes: provoking.is_some_and(|it| {
                     it.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX
@@ -182,6 +186,11 @@ impl State {
             vk::PipelineRasterizationDepthClipStateCreateInfoEXT::default().depth_clip_enable(on)
         };
         replace(arena, &mut rasterization.p_next, self.depth_clip.map(chained))?;
+        let chained = |stream| {
+            vk::PipelineRasterizationStateStreamCreateInfoEXT::default()
+                .rasterization_stream(stream)
+        };
+        replace(arena, &mut rasterization.p_next, self.stream.map(chained))?;
         let multisample = with_chain!(multisample, multisample);
         multisample.p_sample_mask = given.multisample.map_or(null(), |it| it.p_sample_mask);
         let blend = with_chain!(blend, color_blend);

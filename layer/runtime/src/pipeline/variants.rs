@@ -91,9 +91,13 @@ pub enum Ordering {
 }
 
 impl Variant {
-    /// Whether its draws can go straight to the driver.
+    /// Whether its draws, rare ones aside, can go straight to the driver.
     pub fn is_plain(&self) -> bool {
-        self.rules.is_empty() && self.layout.is_none()
+        !self.has_rules_for_any_call() && self.layout.is_none()
+    }
+
+    pub fn has_rules_for_any_call(&self) -> bool {
+        self.rules.iter().any(|rules| !rules.draws.is_only_for_rare_calls())
     }
 }
 
