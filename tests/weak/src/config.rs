@@ -1,6 +1,6 @@
 //! What the driver is made to lack.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, path::PathBuf, str::FromStr};
 
 use crate::{PHONES, Profile};
 
@@ -10,6 +10,8 @@ use crate::{PHONES, Profile};
 pub struct Config {
     /// One of [`PHONES`], to which the other options apply.
     pub phone: Option<String>,
+    /// A gpuinfo.org report or a Khronos profile, in place of [`Self::phone`]. Its path has no comma.
+    pub report: Option<PathBuf>,
     pub no_1d_images: bool,
     /// Refuses only depth and stencil formats as 1D, as Turnip and V3DV do.
     pub no_1d_depth_images: bool,
@@ -123,6 +125,7 @@ impl Config {
                 )?,
                 None if PHONES.contains(&item) => self.phone = Some(item.to_owned()),
                 None => *named(self.switches(), item).ok_or_else(unknown)? = true,
+                Some(("report", path)) => self.report = Some(path.into()),
                 Some(("hide", names)) => self.hide.extend(names.split('+').map(str::to_owned)),
                 Some(("give", names)) => self.give.extend(names.split('+').map(str::to_owned)),
                 Some(("tolerate", name)) => self.tolerate.push(name.to_owned()),
@@ -197,6 +200,7 @@ impl fmt::Display for Config {
         let mut config = self.clone();
         let on = config.switches().into_iter().filter(|(_, on)| **on);
         let mut items = Vec::from_iter(self.phone.clone());
+        items.extend(self.report.iter().map(|path| format!("report={}", path.display())));
         items.extend(on.map(|(name, _)| name.to_owned()));
         let limits = config.limits().into_iter();
         items.extend(limits.filter_map(|(name, limit)| limit.map(|n| format!("{name}={n}"))));

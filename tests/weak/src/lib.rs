@@ -7,7 +7,7 @@
 //!
 //! The crate is built twice over: as the layer, which the loader opens, and as the library through
 //! which a test configures and watches it ([`Config`], [`Probe`]). Of vkmend it shares only
-//! the tables from Vulkan's registry.
+//! the tables from Vulkan's registry and the reader of reports.
 
 mod config;
 mod event;

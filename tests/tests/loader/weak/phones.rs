@@ -87,3 +87,16 @@ fn zink_stops_where_the_phones_stop_it() {
     ];
     assert_eq!(expected.map(|(config, _)| weakened(config).gl_version()), expected.map(|it| it.1));
 }
+
+#[test]
+fn a_report_makes_the_phone_that_it_describes() {
+    let home = Home::new();
+    let mut vulkaninfo = home.command(&Setup::lavapipe(), "vulkaninfo");
+    vulkaninfo.env("VK_INSTANCE_LAYERS", "VK_LAYER_MEND_weak").env("VKMEND_WEAK", "adreno-650");
+    run(vulkaninfo.args(["--json", "-o", "phone.json"]));
+    let config = format!("report={}", home.path("phone.json").display());
+    assert_eq!(summary(&Gpu::new(&weakened(&config))), [1, 4, 8, 1, 0, 0, 0, 1]);
+
+    let other = format!("report={}", home.write("other.json", "[]").display());
+    assert!(other.parse::<Config>().unwrap_err().contains("other.json: this is a list"));
+}

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use vkmend_policy::registry::{LIMITS, Member, Number, PROPERTIES};
+use vkmend_policy::{
+    Driver,
+    registry::{LIMITS, Member, Number, PROPERTIES},
+};
 
 /// A feature, the limits that need it, and their value without it. A `*` ends a prefix.
 const WITHOUT: &[(&str, &str, &[f64])] = &[
@@ -70,7 +73,52 @@ fn stricter(name: &str, index: usize, driver: f64, weak: f64) -> f64 {
     }
 }
 
+/// # Safety
+/// `structure` points to a structure that has `member`, of which `index` is an element.
+unsafe fn read(structure: *const u8, member: &Member, index: usize) -> f64 {
+    // SAFETY: the registry gives the member's offset and type in `structure`.
+    unsafe {
+        let at = structure.add(member.offset + index * member.number.bytes());
+        match member.number {
+            Number::U32 => (*at.cast::<u32>()).into(),
+            Number::I32 => (*at.cast::<i32>()).into(),
+            Number::F32 => (*at.cast::<f32>()).into(),
+            Number::U64 => *at.cast::<u64>() as f64,
+            Number::Size => *at.cast::<usize>() as f64,
+        }
+    }
+}
+
+/// # Safety
+/// As for [`read`], and the structure can be written.
+unsafe fn write(structure: *mut u8, member: &Member, index: usize, value: f64) {
+    // SAFETY: the registry gives the member's offset and type in `structure`.
+    unsafe {
+        let at = structure.add(member.offset + index * member.number.bytes());
+        match member.number {
+            Number::U32 => *at.cast() = value as u32,
+            Number::I32 => *at.cast() = value as i32,
+            Number::F32 => *at.cast() = value as f32,
+            Number::U64 => *at.cast() = value as u64,
+            Number::Size => *at.cast() = value as usize,
+        }
+    }
+}
+
 impl Limits {
+    /// All of `driver`'s limits, and those of its other properties that are unsigned.
+    pub(super) fn of(driver: &Driver) -> Self {
+        let limits = LIMITS.iter().map(|member| {
+            // SAFETY: `LIMITS` are the members of `VkPhysicalDeviceLimits`.
+            let value = |index| unsafe { read((&raw const driver.limits).cast(), member, index) };
+            (member.name, (0..member.count).map(value).collect())
+        });
+        let unsigned =
+            |name| member(name).is_some_and(|it| !matches!(it.number, Number::I32 | Number::F32));
+        let others = driver.properties.iter().filter(|(name, _)| unsigned(name));
+        Self(others.map(|(&name, &value)| (name, vec![value as f64])).chain(limits).collect())
+    }
+
     pub fn get(&self, name: &str) -> Option<f64> {
         self.all(name).first().copied()
     }
@@ -116,24 +164,13 @@ impl Limits {
     pub unsafe fn apply(&self, structure: *mut u8, members: &[Member]) {
         for member in members {
             for (index, &weak) in self.all(member.name).iter().take(member.count).enumerate() {
-                // SAFETY: the registry gives the member's offset, type and length in `structure`.
+                // SAFETY: as the caller promises.
                 unsafe {
-                    let at = structure.add(member.offset + index * member.number.bytes());
-                    macro_rules! hold {
-                        ($ty:ty) => {{
-                            let driver = *at.cast::<$ty>() as f64;
-                            let value = stricter(member.name, index, driver, weak);
-                            if value != driver {
-                                *at.cast::<$ty>() = value as $ty;
-                            }
-                        }};
-                    }
-                    match member.number {
-                        Number::U32 => hold!(u32),
-                        Number::I32 => hold!(i32),
-                        Number::F32 => hold!(f32),
-                        Number::U64 => hold!(u64),
-                        Number::Size => hold!(usize),
+                    let driver = read(structure, member, index);
+                    let value = stricter(member.name, index, driver, weak);
+                    // A large number does not come back from a float as it was.
+                    if value != driver {
+                        write(structure, member, index, value);
                     }
                 }
             }

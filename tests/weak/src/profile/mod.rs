@@ -49,7 +49,12 @@ fn is_feature(name: &str) -> bool {
 
 impl Profile {
     pub fn new(config: &Config) -> Result<Self, String> {
-        let phone = config.phone.as_deref().map(Phone::named).transpose()?.unwrap_or_default();
+        let phone = match (&config.phone, &config.report) {
+            (Some(_), Some(_)) => return Err("give a phone or a report, not both".into()),
+            (Some(name), None) => Phone::named(name)?,
+            (None, Some(path)) => Phone::reported(path)?,
+            (None, None) => Phone::default(),
+        };
         let mut profile = Self {
             device_name: phone.name,
             version: phone.version,

@@ -1,8 +1,10 @@
-//! Real phones, from the tables in `phones/`, whose README gives the format.
+//! Real phones, from the tables in `phones/`, whose README gives the format, or from a report.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, path::Path};
 
 use ash::vk;
+use vkmend_policy::registry::{CORE_FEATURES, FEATURES};
+use vkmend_report::Report;
 
 use super::{
     Formats,
@@ -65,6 +67,27 @@ impl Phone {
             phone.add(key, value).map_err(|error| format!("{name}: {error}"))?;
         }
         Ok(phone)
+    }
+
+    pub fn reported(path: &Path) -> Result<Self, String> {
+        let Report { driver, unknown_features } =
+            vkmend_report::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
+        let lacks = |name: &str| !driver.has_feature(name) && !unknown_features.contains(name);
+        let features = CORE_FEATURES.iter().chain(FEATURES.iter().flat_map(|block| block.members));
+        let mut formats = Formats::default();
+        for format in core() {
+            let bits = driver.format(format);
+            formats
+                .set(format, [bits.linear, bits.optimal, bits.buffer].map(|it| it.as_raw() as u32));
+        }
+        Ok(Self {
+            version: Some(driver.api_version),
+            lacks: features.filter(|name| lacks(name)).map(|&name| name.into()).collect(),
+            limits: Limits::of(&driver),
+            formats,
+            extensions: Some(driver.extensions.into_keys().collect()),
+            name: Some(driver.name),
+        })
     }
 
     fn add(&mut self, key: &str, value: &str) -> Result<(), String> {
