@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes the module reader, each pass and the settings parser.
+# Fuzzes the module reader, each pass, the settings parser and the reader of device reports.
 #
 #   scripts/fuzz.sh [SECONDS [TARGET...]]     (default: 1200 seconds, every target)
 #
@@ -38,6 +38,9 @@ run() {
 for target in "${targets[@]}"; do
     if [[ $target == settings ]]; then
         run settings settings "$seconds"
+    elif [[ $target == report ]]; then
+        cargo test --quiet -p vkmend-report --test read
+        run report report "$seconds" "$target_dir/tmp/reports"
     else
         run "$target" "$target" $((seconds / 2)) "$seeds"
         VKMEND_FUZZ_VALID=1 run "$target" "$target-valid" $((seconds / 2)) "$seeds"

@@ -1,6 +1,8 @@
 """Prints layer/policy/src/registry.in, the facts that the layer takes from Vulkan's registry.
 
     python3 scripts/registry.py $VKMEND_TOOLS/share/vulkan/registry/vk.xml
+
+With `capabilities` after the path, it prints src/inspect/capabilities.in instead.
 """
 
 import re
@@ -167,6 +169,17 @@ class Registry:
                 inside = strings(name for name in names if where[name] in ("inside", "both"))
                 yield f'e("{extension.attrib["name"]}", &[{", ".join(sorted(set(alternatives)))}], {inside})'
 
+    def capabilities(self) -> Iterator[str]:
+        """Each SPIR-V capability that is optional, and the names of which any allows it."""
+        for capability in self.root.findall("spirvcapabilities/spirvcapability"):
+            names = [
+                it.get("member", "") if it.get("value") == "VK_TRUE"
+                else it.get("feature") or it.get("version") or it.get("extension") or it.attrib["value"]
+                for it in capability
+            ]  # fmt: skip
+            if "VK_VERSION_1_0" not in names:
+                yield f'("{capability.attrib["name"]}", "{"|".join(dict.fromkeys(names))}")'
+
 
 def table(name: str, element: str, rows: Iterable[str], in_a_line: int = 1) -> None:
     print(f"pub static {name}: &[{element}] = &[")
@@ -180,6 +193,9 @@ def main() -> None:
     registry = Registry(sys.argv[1])
     print("// Written by scripts/registry.py from vk.xml, which is copyright The Khronos Group Inc.")
     print("// (Apache-2.0 OR MIT).")
+    if sys.argv[2:] == ["capabilities"]:
+        table("CAPABILITIES", "(&str, &str)", registry.capabilities())
+        return
     table("STRUCTURES", "Structure", registry.structures(), 4)
     table("CORE_FEATURES", "&str", (f'"{it.name}"' for it in registry.members("VkPhysicalDeviceFeatures")), 4)
     table("LIMITS", "Member", registry.numeric_members("VkPhysicalDeviceLimits", arrays=True), 2)

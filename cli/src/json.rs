@@ -7,6 +7,9 @@ use vkmend::combine_samplers::Combined;
 use vkmend::inspect::{Location, Report};
 use vkmend::pairs::{Pair, Resource};
 
+use crate::remedy::{Mended, Remedy};
+use crate::requirement::Requirement;
+
 pub fn text(value: &Value) -> String {
     format!("{value:#}\n")
 }
@@ -15,7 +18,7 @@ fn each<T>(items: &[T], value: impl Fn(&T) -> Value) -> Value {
     items.iter().map(value).collect()
 }
 
-pub fn report(file: &Path, report: &Report) -> Value {
+pub fn report(file: &Path, report: &Report, device: Option<&Mended>) -> Value {
     json!({
         "file": file.to_string_lossy(),
         "version": format!("{}.{}", report.version.0, report.version.1),
@@ -26,6 +29,16 @@ pub fn report(file: &Path, report: &Report) -> Value {
             "inputs": each(&entry.inputs, location),
             "outputs": each(&entry.outputs, location),
         })),
+        "features": each(&report.features, |feature| {
+            let requirement = Requirement::Named(feature.name);
+            let remedy = device.map(|device| device.remedy(&requirement));
+            json!({
+                "name": requirement.to_string(),
+                "reason": feature.reason,
+                "status": remedy.map(Remedy::status),
+                "mend": remedy.and_then(Remedy::mend),
+            })
+        }),
         "needs": each(&report.needs, |need| json!({
             "pass": need.pass.name(),
             "reason": need.reason,

@@ -1,5 +1,6 @@
 //! The `vkmend` command. Each subcommand is one module with its `Arguments` and a `run`.
 
+mod clients;
 mod disassemble;
 mod doctor;
 mod inspect;
@@ -7,6 +8,8 @@ mod json;
 mod layer;
 mod options;
 mod output;
+mod remedy;
+mod requirement;
 mod rewrite;
 mod run;
 mod shader;
@@ -45,7 +48,7 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::run(arguments),
         Command::Rewrite(arguments) => rewrite::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
-        Command::Doctor(_) => doctor::run(),
+        Command::Doctor(arguments) => doctor::run(arguments),
     };
     result.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
 }

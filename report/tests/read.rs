@@ -118,6 +118,20 @@ fn both_formats_give_the_device() {
 }
 
 #[test]
+fn a_file_reads_as_its_bytes_do() {
+    // scripts/fuzz.sh takes these files as its seeds.
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("reports");
+    std::fs::create_dir_all(&folder).unwrap();
+    for (name, file) in [("gpuinfo.json", gpuinfo()), ("profile.json", profile())] {
+        std::fs::write(folder.join(name), file.to_string()).unwrap();
+        let report = vkmend_report::read(&folder.join(name)).unwrap();
+        assert_eq!(format!("{report:?}"), format!("{:?}", read(&file)));
+    }
+    let endless = vkmend_report::read("/dev/zero".as_ref());
+    assert!(matches!(endless, Err(vkmend_report::Error::TooLarge)));
+}
+
+#[test]
 fn how_a_file_was_saved_changes_nothing() {
     for file in [gpuinfo(), profile()] {
         let windows = format!("\u{feff}\n{file:#}\n\n").replace('\n', "\r\n");

@@ -1,8 +1,9 @@
-//! Explains a module: its entry points, the mends it needs and why, and what is wrong in it.
+//! Explains a module: its entry points, the features and mends it needs, and what is wrong in it.
 //!
 //! Every string in a report comes from the shader as it is. Escape them before they reach a terminal.
 
 mod checks;
+mod features;
 mod locations;
 mod needs;
 mod source;
@@ -10,6 +11,7 @@ mod source;
 use rspirv::spirv::ExecutionModel;
 
 pub use self::checks::{Check, Finding};
+pub use self::features::Feature;
 use self::locations::Spreader;
 pub use self::locations::{Interpolation, Location, Sampling};
 pub use self::needs::Need;
@@ -45,6 +47,8 @@ pub struct Report {
     pub version: (u8, u8),
     /// In the module's order.
     pub entry_points: Vec<EntryPoint>,
+    /// What a device must have for it, in the order of their names.
+    pub features: Vec<Feature>,
     /// The passes that would change the module or refuse it.
     pub needs: Vec<Need>,
     /// The checks that failed.
@@ -95,7 +99,8 @@ pub fn inspect(words: &[u32], limits: &Limits) -> Result<Report> {
         });
     }
     let needs = needs::all(module, &names, limits.gather);
-    Ok(Report { version: module.version(), entry_points, needs, findings })
+    let features = features::all(module, &entry_points);
+    Ok(Report { version: module.version(), entry_points, features, needs, findings })
 }
 
 fn stage_name(model: Option<ExecutionModel>) -> &'static str {

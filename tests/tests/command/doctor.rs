@@ -1,19 +1,192 @@
+use std::fs;
+
+use serde_json::{Value, json};
 use vkmend_tests::process::ran;
 use vkmend_tests::{Driver, Loader, Setup, paths};
+use vkmend_weak::PHONES;
 
 use crate::Folder;
 
+fn weakened(config: &str) -> Setup {
+    Setup::lavapipe().weak(config.parse().unwrap())
+}
+
+/// What `doctor --json` says of that setup's device, under its settings.
+fn device(setup: &Setup) -> Value {
+    let folder = Folder::new();
+    let mut command = setup.zink(paths::command());
+    vkmend_tests::process::at_home(&mut command, &folder.path(".")).args(["doctor", "--json"]);
+    let mut answer: Value = serde_json::from_str(&ran(&mut command).exits(0).stdout).unwrap();
+    answer["devices"][0].take()
+}
+
+fn gap(device: &Value, name: &str) -> Option<Value> {
+    let gap = device["lacks"].as_array().unwrap().iter().find(|gap| gap["name"] == name)?;
+    Some(json!([gap["status"], gap["mend"]]))
+}
+
+/// Each of the client's APIs, `side` being "with" or "without".
+fn verdicts<'a>(device: &'a Value, client: &str, side: &str) -> Vec<&'a Value> {
+    let clients = device["clients"].as_array().unwrap().iter();
+    clients.filter(|it| it["name"] == client).map(|it| &it[side]).collect()
+}
+
+impl Folder {
+    /// Writes the profile that vulkaninfo makes of a weakened driver.
+    pub fn write_profile(&self, name: &str, config: &str) {
+        let mut command = weakened(config).zink("vulkaninfo");
+        command.env_remove("DISPLAY").args(["--json", "-o"]).arg(self.path(name));
+        ran(&mut command).exits(0);
+    }
+}
+
 #[test]
 fn tells_what_each_driver_lacks_and_how_it_is_served() {
-    let doctor = |driver| ran(&mut Folder::new().command_on(&Setup::new(driver), &["doctor"]));
-    doctor(Driver::Lavapipe)
-        .exits(0)
-        .prints("Vulkan loader 1.4.")
-        .prints("VK_LAYER_MEND_compat: found by the loader")
-        .prints("lower-1d        off\n")
-        .prints("the driver lacks VK_EXT_shader_tile_image")
-        .prints("the driver's rasterization order; dynamic rendering through local read");
-    doctor(Driver::SwiftShader).exits(0).prints("lacks shaderImageGatherExtended");
+    let doctor = |driver| {
+        let text = ran(&mut Folder::new().command_on(&Setup::new(driver), &["doctor"]));
+        assert!(text.exits(0).stdout.starts_with("Vulkan loader 1.4."), "{text}");
+        text.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let text = doctor(Driver::Lavapipe);
+    for words in [
+        "VK_LAYER_MEND_compat: found by the loader",
+        "fetch VK_EXT_shader_tile_image",
+        "Zink 22.3, GL 4.6 Zink 25, GL 4.6 DXVK 1.10.3, Direct3D 9 yes",
+        "DXVK 2.7, Direct3D 11 11_1",
+        "the driver's rasterization order; dynamic rendering through local read",
+    ] {
+        assert!(text.contains(words), "no {words:?} in {text}");
+    }
+    assert!(!text.contains("1D"), "{text}");
+    assert!(doctor(Driver::SwiftShader).contains("gather shaderImageGatherExtended"));
+}
+
+#[test]
+fn names_each_gap_of_a_phone() {
+    let mali = device(&weakened("mali-g52"));
+    for name in [
+        "rasterizationOrderColorAttachmentAccess",
+        "VK_EXT_depth_clip_enable",
+        "depthClamp",
+        "dualSrcBlend",
+        "VK_EXT_vertex_attribute_divisor",
+        "A2R10G10B10_SNORM_PACK32:VERTEX_BUFFER",
+        "multiViewport",
+        "shaderClipDistance",
+        "shaderCullDistance",
+        "fillModeNonSolid",
+        "logicOp",
+        "textureCompressionBC",
+        "multiDrawIndirect",
+        "geometryStreams",
+        "nullDescriptor",
+        "robustBufferAccess2",
+    ] {
+        assert!(gap(&mali, name).is_some(), "no {name} in {mali:#}");
+    }
+    assert_eq!(gap(&mali, "tessellationShader"), None);
+    assert_eq!(gap(&mali, "maxComputeWorkGroupInvocations>=1024"), Some(json!(["unserved", null])));
+
+    let tiles = |setup: Setup| gap(&device(&setup), "VK_EXT_shader_tile_image").unwrap();
+    let hidden = weakened("mali-g52").set("hide", "VK_EXT_shader_tile_image");
+    assert_eq!(tiles(weakened("mali-g52")), json!(["served", "fetch"]));
+    assert_eq!(tiles(weakened("mali-g52").set("fetch", "false")), json!(["off", "fetch"]));
+    assert_eq!(tiles(hidden), json!(["off", "fetch"]));
+}
+
+/// Whether Zink 22.3 reports what doctor says, or fails to start where doctor says so.
+#[track_caller]
+fn assert_zink_agrees(device: &Value, setup: &Setup) {
+    let verdict = verdicts(device, "Zink 22.3", if setup.mend { "with" } else { "without" })[0];
+    match verdict["level"].as_str() {
+        Some(level) => assert_eq!(setup.gl_version(), level, "{setup}: {verdict}"),
+        None => {
+            let zink = ran(setup.zink("wflinfo").args(["-p", "surfaceless_egl", "-a", "gl"]));
+            zink.exits(1).complains("failed to create dri2 screen");
+        }
+    }
+}
+
+#[test]
+fn zink_reports_what_doctor_says_on_each_phone() {
+    for phone in PHONES {
+        let device = device(&weakened(phone));
+        assert_zink_agrees(&device, &weakened(phone));
+        assert_zink_agrees(&device, &weakened(phone).mend());
+    }
+}
+
+#[test]
+fn zink_reports_what_doctor_says_past_the_phones_first_gaps() {
+    for (config, level, cause) in [
+        ("hide=multiViewport", "4.0", "maxViewports>=16"),
+        ("maxComputeWorkGroupInvocations=512", "4.2", "maxComputeWorkGroupInvocations>=1024"),
+        ("hide=pipelineStatisticsQuery", "4.5", "pipelineStatisticsQuery"),
+    ] {
+        let device = device(&weakened(config));
+        let expected = json!({ "level": level, "held_back_by": [cause] });
+        assert_eq!(verdicts(&device, "Zink 22.3", "without"), [&expected]);
+        assert_zink_agrees(&device, &weakened(config));
+    }
+}
+
+#[test]
+fn each_dxvk_stops_at_its_own_gates() {
+    let levels = |device: &Value, side| {
+        let clients = ["DXVK 1.10.3", "DXVK 2.6", "DXVK 2.7"].into_iter();
+        let verdicts = clients.flat_map(|client| verdicts(device, client, side));
+        verdicts.map(|it| it["level"].as_str().unwrap_or("no")).collect::<Vec<_>>().join(" ")
+    };
+    for (config, expected) in [
+        ("mali-g720", "no no no no no no"),
+        ("adreno-740", "9 11_1 9 11_1 no no"),
+        ("hide=dualSrcBlend", "9 10_0 9 no no no"),
+        ("hide=geometryStreams", "9 9_3 9 no 9 11_1"),
+        ("hide=multiDrawIndirect", "9 10_1 no no no no"),
+        ("hide=logicOp", "9 11_0 9 11_0 9 11_0"),
+    ] {
+        assert_eq!(levels(&device(&weakened(config)), "without"), expected, "{config}");
+    }
+    let device = device(&weakened("no-gather-extended"));
+    assert_eq!(levels(&device, "without"), "9 9_3 9 no no no");
+    assert_eq!(levels(&device, "with"), "9 11_1 9 11_1 9 11_1");
+}
+
+#[test]
+fn a_report_tells_what_its_device_would_but_for_1d() {
+    let folder = Folder::new();
+    folder.write_profile("phone.json", "mali-g720");
+    let mut command = folder.command(&["doctor", "--report", "phone.json", "--json"]);
+    let answer = ran(command.env("VK_DRIVER_FILES", folder.path("none")));
+    let answer: Value = serde_json::from_str(&answer.exits(0).stdout).unwrap();
+    let (reported, mut expected) = (&answer["devices"][0], device(&weakened("mali-g720")));
+    let unknown = json!({ "name": "1D images", "status": "unknown", "mend": null });
+    expected["lacks"].as_array_mut().unwrap().push(unknown);
+    for key in ["name", "vulkan", "lacks", "clients"] {
+        assert_eq!(reported[key], expected[key]);
+    }
+
+    let text = folder.vkmend(&["doctor", "--report", "phone.json"]);
+    assert!(text.exits(0).stdout.starts_with("Report: Mali-G720"), "{text}");
+    let clean = fs::read_to_string(folder.path("phone.json")).unwrap();
+    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+    folder.write("phone.json", windows);
+    assert_eq!(folder.vkmend(&["doctor", "--report", "phone.json"]).stdout, text.stdout);
+    folder.write("phone.json", clean.replace("Mali-G720", r"\u001b[2J"));
+    folder.vkmend(&["doctor", "--report", "phone.json"]).prints(r"Report: \u{1b}[2J");
+}
+
+#[test]
+fn a_file_that_is_no_report_is_named_with_the_cause() {
+    let folder = Folder::new();
+    folder.write("page.json", "<html>");
+    for (file, cause) in [("page.json", "page.json: this is a web page"), ("gone", "gone: No such")]
+    {
+        folder.vkmend(&["doctor", "--report", file]).exits(1).complains(cause);
+        let answer = folder.vkmend(&["doctor", "--json", "--report", file]);
+        let answer: Value = serde_json::from_str(&answer.exits(1).stdout).unwrap();
+        assert!(answer["error"].as_str().unwrap().starts_with(cause), "{answer}");
+    }
 }
 
 #[test]
@@ -32,10 +205,10 @@ fn sees_the_bare_driver_however_the_layer_is_turned_on() {
             command.env("VK_INSTANCE_LAYERS", layers).env("VK_LOADER_LAYERS_ENABLE", filter);
             ran(command.env("VKMEND_WEAK", "no-1d"))
                 .exits(0)
-                .prints("the driver lacks 1D images in ")
+                .prints("  1D images in ")
                 .prints("and 1D shaders")
-                .prints("on: 1D images are kept as 2D")
-                .prints("the driver lacks VK_EXT_shader_tile_image");
+                .prints("1D images are kept as 2D")
+                .prints("  VK_EXT_shader_tile_image");
         }
     }
 }
@@ -46,7 +219,7 @@ fn gives_each_setting_its_source() {
     let file = "mend_compat.fetch = off\r\nmend_compat.inout = on\r\nmend_compat.flat = maybe\r\n";
     folder.write("vk_layer_settings.txt", file);
     let report = ran(folder.command(&["doctor"]).env("VK_MEND_COMPAT_INOUT", "0"));
-    report.exits(0).prints("is not one of true, false").prints("off: its setting is false");
+    report.exits(0).prints("is not one of true, false").prints("fetch (off)");
     let rows: Vec<_> = report.stdout.split_whitespace().collect();
     for row in [
         "lower_1d auto default",
@@ -55,6 +228,29 @@ fn gives_each_setting_its_source() {
     ] {
         assert!(rows.join(" ").contains(row), "no {row:?} in {report}");
     }
+}
+
+#[test]
+fn names_the_settings_file_that_is_read_and_those_outranked() {
+    let folder = Folder::new();
+    let saved = ".local/share/vulkan/settings.d/vk_layer_settings.txt";
+    folder.write(saved, "mend_compat.log = debug");
+    folder.write("named.txt", "mend_compat.log = info");
+    folder.write("vk_layer_settings.txt", "mend_compat.log = error");
+    let [saved, named] = [saved, "named.txt"].map(|it| folder.path(it).display().to_string());
+    let doctor = |line| ran(folder.command(line).env("VK_LAYER_SETTINGS_PATH", &named));
+    doctor(&["doctor"]).exits(0).prints(&format!(
+        "  file read: {saved}\n  file outranked, and not read: {named}\n  \
+         file outranked, and not read: vk_layer_settings.txt\n"
+    ));
+    let answer: Value = serde_json::from_str(&doctor(&["doctor", "--json"]).stdout).unwrap();
+    let settings = &answer["settings"];
+    assert_eq!(
+        settings["values"]["log"],
+        json!({ "value": "debug", "source": format!("{saved}:1") })
+    );
+    assert_eq!(settings["file"], saved);
+    assert_eq!(settings["outranked"], json!([named, "vk_layer_settings.txt"]));
 }
 
 #[test]

@@ -1,0 +1,185 @@
+//! `vkmend doctor`: the loader, the settings, what each driver lacks, and what that means.
+
+mod device;
+mod probe;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use ash::vk;
+use serde_json::{Value, json};
+use vkmend_policy::LAYER_NAME;
+use vkmend_policy::settings::{Resolved, Source};
+
+use crate::json;
+use crate::layer::{Manifest, Own};
+use crate::output::{Failure, Result, print, print_lines, table};
+use crate::remedy::{self, Mended};
+
+const EXAMPLES: &str = "\
+Examples:
+  vkmend doctor
+  vkmend doctor --report phone.json            a user's phone, without the phone
+  vkmend doctor --json | jq '.devices[0].clients'
+  VK_MEND_COMPAT_FETCH=false vkmend doctor     what would this setting change?";
+
+/// Show what each driver lacks, which mends serve it, and how far Zink and DXVK get on it
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A gpuinfo.org report, or a profile from `vulkaninfo --json`, in place of this machine
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Print one object, for programs
+    #[arg(long)]
+    json: bool,
+}
+
+/// A part of the answer, in both forms.
+struct Section {
+    lines: Vec<String>,
+    json: Value,
+}
+
+/// Text is printed as it comes, so that a driver that crashes leaves what came before it.
+struct Answer {
+    /// `None` for text.
+    object: Option<Value>,
+}
+
+impl Answer {
+    /// Under a key that holds an array, it is one more item.
+    fn add(&mut self, key: &str, section: Section) -> Result {
+        match self.object.as_mut().map(|object| &mut object[key]) {
+            Some(Value::Array(items)) => items.push(section.json),
+            Some(value) => *value = section.json,
+            None => print_lines(&section.lines)?,
+        }
+        Ok(())
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result {
+    let empty = json!({ "loader": null, "layer": null, "settings": null, "devices": [] });
+    let mut answer = Answer { object: arguments.json.then_some(empty) };
+    let resolved = remedy::settings();
+    let result = match &arguments.report {
+        Some(path) => examine_report(&mut answer, path, &resolved),
+        None => examine_machine(&mut answer, &resolved),
+    };
+    if let Some(mut object) = answer.object {
+        object["error"] = json!(result.as_ref().err().map(|failure| &failure.message));
+        print(&json::text(&object))?;
+    }
+    result
+}
+
+fn examine_report(answer: &mut Answer, path: &Path, resolved: &Resolved) -> Result {
+    let mut device = device::section("Report", &Mended::from_report(path, &resolved.settings)?);
+    device.lines.remove(0);
+    answer.add("devices", device)?;
+    // This machine's settings apply, which is worth a word only if it has any.
+    let mut settings = settings(resolved);
+    let untouched = resolved.sources.iter().all(|(_, source)| *source == Source::Default);
+    if untouched && resolved.problems.is_empty() {
+        settings.lines.clear();
+    }
+    answer.add("settings", settings)
+}
+
+fn examine_machine(answer: &mut Answer, resolved: &Resolved) -> Result {
+    // SAFETY: the library is the system's Vulkan loader.
+    let entry = match unsafe { ash::Entry::load() } {
+        Ok(entry) => entry,
+        Err(error) => {
+            answer.add("settings", settings(resolved))?;
+            return Err(Failure::new(format!("cannot load the Vulkan loader: {error}")));
+        }
+    };
+    // SAFETY: a global command, with no argument to get wrong.
+    let loader = unsafe { entry.try_enumerate_instance_version() }.ok().flatten();
+    let loader = loader.unwrap_or(vk::API_VERSION_1_0);
+    // scripts/install.sh reads this line.
+    let lines = vec![format!("Vulkan loader {}", version(loader))];
+    answer.add("loader", Section { lines, json: version(loader).into() })?;
+    answer.add("layer", layer(&entry))?;
+    answer.add("settings", settings(resolved))?;
+
+    let drivers = probe::bare_drivers(&entry, loader).map_err(|error| match error {
+        vk::Result::ERROR_INCOMPATIBLE_DRIVER => Failure::new("the loader finds no Vulkan driver"),
+        _ => Failure::new(format!("cannot list the Vulkan devices: {error:?}")),
+    })?;
+    let mut failed = drivers.is_empty().then(|| Failure::new("no driver has a device"));
+    for (index, driver) in drivers.into_iter().enumerate() {
+        match driver.map(|driver| Mended::new(driver, &resolved.settings)) {
+            Ok(mended) => {
+                answer.add("devices", device::section(&format!("Device {index}"), &mended))?
+            }
+            Err(error) => failed = Some(Failure::new(format!("device {index} fails: {error:?}"))),
+        }
+    }
+    failed.map_or(Ok(()), Err)
+}
+
+fn version(number: u32) -> String {
+    let parts = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch];
+    parts.map(|part| part(number).to_string()).join(".")
+}
+
+fn layer(entry: &ash::Entry) -> Section {
+    // SAFETY: a global command, with no argument to get wrong.
+    let layers = unsafe { entry.enumerate_instance_layer_properties() }.unwrap_or_default();
+    let found = layers.iter().any(|layer| layer.layer_name_as_c_str() == Ok(LAYER_NAME));
+    let disabled = env::var_os("DISABLE_VKMEND").is_some();
+    let verdict = if found { "found by the loader" } else { "not found by the loader" };
+    let mut lines = vec![format!("Layer {}: {verdict}", LAYER_NAME.to_string_lossy())];
+    let mut json = json!({ "found": found, "disabled": disabled, "installed": null });
+    if let Some(Manifest { path, library }) = Manifest::installed() {
+        let missing = library.components().count() > 1 && !library.is_file();
+        let state = if missing { " (missing: install vkmend again)" } else { "" };
+        lines.push(format!("  manifest {}", path.display()));
+        lines.push(format!("  library  {}{state}", library.display()));
+        json["installed"] = json!({
+            "manifest": path.to_string_lossy(),
+            "library": library.to_string_lossy(),
+            "library_missing": missing,
+        });
+    }
+    if !found {
+        lines.push(match Own::find() {
+            Ok(own) => format!("  vkmend run works without that, with {}", own.library.display()),
+            Err(failure) => format!("  {}", failure.message),
+        });
+    }
+    if disabled {
+        lines.push("  DISABLE_VKMEND is set, which outranks ENABLE_VKMEND".into());
+    }
+    Section { lines, json }
+}
+
+fn settings(resolved: &Resolved) -> Section {
+    let (mut rows, mut values) = (Vec::new(), json!({}));
+    for (setting, source) in &resolved.sources {
+        let value = resolved.settings.value(setting).display().to_string();
+        values[setting.key] = json!({ "value": value, "source": source.to_string() });
+        let value = if value.is_empty() { "(none)".into() } else { value };
+        rows.push([setting.key.into(), value, source.to_string()]);
+    }
+    let files: Vec<_> = resolved.files.iter().map(|path| path.to_string_lossy()).collect();
+    let warnings: Vec<_> = resolved.problems.iter().map(ToString::to_string).collect();
+
+    let mut lines = vec![String::new(), "Settings".into()];
+    lines.extend(table(2, &rows));
+    for (rank, path) in files.iter().enumerate() {
+        let role = if rank == 0 { "file read" } else { "file outranked, and not read" };
+        lines.push(format!("  {role}: {path}"));
+    }
+    lines.extend(warnings.iter().map(|warning| format!("  warning: {warning}")));
+    let json = json!({
+        "values": values,
+        "file": files.first(),
+        "outranked": files.get(1..).unwrap_or_default(),
+        "warnings": warnings,
+    });
+    Section { lines, json }
+}

@@ -1,0 +1,83 @@
+//! This machine's drivers, as they are without vkmend.
+
+use std::env;
+
+use ash::prelude::VkResult;
+use ash::vk;
+use vkmend_policy::{Driver, LAYER_NAME};
+use vkmend_runtime::loader::probe::{Queries, refuses_1d_shaders};
+
+use crate::layer::variable;
+
+/// Whether one of the loader's filters, such as `*mend*`, takes in this layer.
+fn selects_layer(filter: &str) -> bool {
+    let (filter, name) = (filter.to_lowercase(), LAYER_NAME.to_string_lossy().to_lowercase());
+    let core = filter.trim_matches('*');
+    match (filter.starts_with('*'), filter.ends_with('*')) {
+        (true, true) => name.contains(core),
+        (true, false) => name.ends_with(core),
+        (false, true) => name.starts_with(core),
+        (false, false) => name == filter || filter == "~all~",
+    }
+}
+
+/// Takes this layer out of the environment, or it would hide what the driver lacks. Others stay.
+fn turn_layer_off() {
+    let mut changes = vec![("ENABLE_VKMEND", String::new()), ("DISABLE_VKMEND", "1".into())];
+    for (name, separator) in [("VK_INSTANCE_LAYERS", ":"), ("VK_LOADER_LAYERS_ENABLE", ",")] {
+        let list = variable(name).unwrap_or_default();
+        let list = list.to_string_lossy();
+        let others: Vec<_> = list.split(separator).filter(|item| !selects_layer(item)).collect();
+        changes.push((name, others.join(separator)));
+    }
+    for (name, value) in changes {
+        // SAFETY: this is the only thread until an instance loads a driver.
+        unsafe {
+            match value.is_empty() {
+                true => env::remove_var(name),
+                false => env::set_var(name, value),
+            }
+        }
+    }
+}
+
+pub fn bare_drivers(entry: &ash::Entry, loader: u32) -> VkResult<Vec<VkResult<Driver>>> {
+    turn_layer_off();
+    let application = vk::ApplicationInfo::default().application_name(c"vkmend doctor");
+    let application = application.api_version(loader);
+    let info = vk::InstanceCreateInfo::default().application_info(&application);
+    // SAFETY: the queries and devices are this instance's, and none outlives it.
+    unsafe {
+        let instance = entry.create_instance(&info, None)?;
+        let lookup =
+            |name: &std::ffi::CStr| entry.get_instance_proc_addr(instance.handle(), name.as_ptr());
+        let queries = Queries::load(&lookup, &info);
+        let drivers = instance.enumerate_physical_devices().map(|devices| {
+            devices.into_iter().map(|device| probe(&instance, &queries, device)).collect()
+        });
+        instance.destroy_instance(None);
+        drivers
+    }
+}
+
+/// # Safety
+///
+/// `queries` and `physical` must belong to `instance`.
+unsafe fn probe(
+    instance: &ash::Instance,
+    queries: &Queries,
+    physical: vk::PhysicalDevice,
+) -> VkResult<Driver> {
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+    let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+    // SAFETY: every device has queue family 0, and the commands are the new device's own.
+    unsafe {
+        let driver = queries.probe(physical)?;
+        let device = instance.create_device(physical, &info, None)?;
+        let commands = device.fp_v1_0();
+        let (create, destroy) = (commands.create_shader_module, commands.destroy_shader_module);
+        let refuses = refuses_1d_shaders(device.handle(), create, destroy);
+        device.destroy_device(None);
+        Ok(Driver { refuses_1d_shaders: refuses?, ..driver })
+    }
+}

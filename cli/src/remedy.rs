@@ -1,0 +1,102 @@
+//! Which mend serves what a driver lacks. The mends' own offers tell; nothing here knows one.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use vkmend_policy::settings::{Resolved, Sources};
+use vkmend_policy::{Driver, Settings};
+use vkmend_report::Report;
+use vkmend_runtime::{Mend, Plans};
+
+use crate::output::{Failure, Result};
+use crate::requirement::Requirement;
+
+/// The settings that the layer would find, but for those that a program passes.
+pub fn settings() -> Resolved {
+    let known = Mend::settings_of(vkmend_mends::ALL);
+    Sources::gather(&known, Vec::new()).resolve(&known)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remedy {
+    /// The driver has it.
+    Needless,
+    Served(&'static str),
+    /// This mend could serve it, but the settings have it off or hide what it offers.
+    Off(&'static str),
+    Unserved,
+    /// The report does not tell whether the driver has it.
+    Unknown,
+}
+
+impl Remedy {
+    pub fn status(self) -> &'static str {
+        match self {
+            Self::Needless => "present",
+            Self::Served(_) => "served",
+            Self::Off(_) => "off",
+            Self::Unserved => "unserved",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub fn mend(self) -> Option<&'static str> {
+        match self {
+            Self::Served(mend) | Self::Off(mend) => Some(mend),
+            _ => None,
+        }
+    }
+}
+
+/// A driver under the layer.
+pub struct Mended {
+    pub plans: Plans,
+    unknown_features: BTreeSet<&'static str>,
+    /// The driver as each mend leaves it: those that are on in their order, then the others forced.
+    steps: Vec<(&'static str, Driver)>,
+}
+
+impl Mended {
+    pub fn new(driver: Driver, settings: &Settings) -> Self {
+        let plans = Plans::new(vkmend_mends::ALL, settings, driver);
+        let (mut shown, mut steps) = (plans.driver.clone(), Vec::new());
+        for (mend, offer) in plans.offers() {
+            offer.show(&mut shown);
+            steps.push((mend.name, shown.clone()));
+        }
+        for mend in vkmend_mends::ALL {
+            let (mut forced, key) = (settings.clone(), mend.name.replace('-', "_"));
+            if let Some(switch) = mend.settings.iter().find(|setting| setting.key == key)
+                && forced.set(switch, "true").is_ok()
+                && let Some(offer) = (mend.plan)(&forced, &plans.driver).offer
+            {
+                offer.show(&mut shown);
+                steps.push((mend.name, shown.clone()));
+            }
+        }
+        Self { plans, unknown_features: BTreeSet::new(), steps }
+    }
+
+    pub fn from_report(path: &Path, settings: &Settings) -> Result<Self> {
+        let Report { driver, unknown_features } =
+            vkmend_report::read(path).map_err(|error| Failure::at(path, error))?;
+        Ok(Self { unknown_features, ..Self::new(driver, settings) })
+    }
+
+    /// Whether this mend is on, or could be turned on.
+    pub fn can_use(&self, mend: &str) -> bool {
+        self.steps.iter().any(|(name, _)| *name == mend)
+    }
+
+    pub fn remedy(&self, requirement: &Requirement) -> Remedy {
+        if requirement.is_met(&self.plans.driver) {
+            return Remedy::Needless;
+        }
+        match self.steps.iter().find(|(_, driver)| requirement.is_met(driver)) {
+            _ if requirement.is_among(&self.unknown_features) => Remedy::Unknown,
+            Some((mend, _)) if requirement.is_met(&self.plans.shown) => Remedy::Served(mend),
+            Some((mend, _)) => Remedy::Off(mend),
+            None => Remedy::Unserved,
+        }
+    }
+}
