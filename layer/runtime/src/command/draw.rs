@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 
 use smallvec::SmallVec;
 
+use super::states::grown;
 use super::{Commands, Recording};
 use crate::meta::memory::BufferRange;
 use crate::meta::private_layout::PrivateLayout;
@@ -13,7 +14,7 @@ use crate::meta::sets::{Contents, Descriptor};
 use crate::objects::attachments::allows_reads;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{
-    ByteCount, Call, Change, Draw, IndexBuffer, Indirect, Job, Recorder, VertexBuffer,
+    ByteCount, Call, Change, Draw, IndexBuffer, Indirect, Job, Recorder, VertexBuffer, Viewport,
 };
 use crate::pipeline::state::Resolved;
 use crate::pipeline::variants::{Input, Ordering, Pipeline, Rules, Target, Variant, VariantKey};
@@ -244,6 +245,13 @@ impl<'a> Drawing<'a> {
             Change::VertexBuffer(at, buffer) => {
                 Change::VertexBuffer(at, replace(bound.vertex_buffer(at), buffer))
             }
+            Change::Viewport(at, Viewport(new)) => {
+                let old = replace(&mut grown(&mut bound.state.viewports, at, 1)[0], new);
+                Change::Viewport(at, Viewport(old))
+            }
+            Change::FirstScissor(new) => {
+                Change::FirstScissor(replace(&mut grown(&mut bound.state.scissors, 0, 1)[0], new))
+            }
             Change::FrontFace(face) => {
                 Change::FrontFace(replace(&mut bound.state.rasterization.front_face, face))
             }
@@ -288,6 +296,12 @@ impl<'a> Drawing<'a> {
                             pointer(stride),
                         ),
                     }
+                }
+                Change::Viewport(at, _) => {
+                    self.recording.send_viewport(self.commands, &self.variant.dynamic, at)
+                }
+                Change::FirstScissor(_) => {
+                    self.recording.send_scissor(self.commands, &self.variant.dynamic)
                 }
                 Change::FrontFace(face) => (next.states.front_face)(handle, face),
                 Change::DepthTest(on) => (next.states.depth_test)(handle, on.into()),
@@ -448,6 +462,7 @@ impl Recorder for Drawing<'_> {
         let old = self.apply(change);
         let undoes_it = |undo: &Change| match (undo, &old) {
             (Change::VertexBuffer(a, _), Change::VertexBuffer(b, _)) => a == b,
+            (Change::Viewport(a, _), Change::Viewport(b, _)) => a == b,
             _ => discriminant(undo) == discriminant(&old),
         };
         if !self.undo[self.own_undo..].iter().any(undoes_it) {

@@ -19,6 +19,7 @@ mod push;
 mod secondary;
 mod states;
 pub mod tables;
+mod viewports;
 
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;

@@ -23,6 +23,8 @@ recorded! {
             => note |it, _| it.bound.state.rasterization.front_face = value;
         cull: PFN_vkCmdSetCullMode | vkCmdSetCullModeEXT (value: vk::CullModeFlags)
             => note |it, _| it.bound.state.rasterization.cull_mode = value;
+        depth_bias_enable: PFN_vkCmdSetDepthBiasEnable | vkCmdSetDepthBiasEnableEXT (on: Bool32)
+            => note |it, _| it.bound.state.rasterization.depth_bias_enable = on;
         stippled: PFN_vkCmdSetLineStippleEnableEXT (on: Bool32)
             => note |it, _| it.bound.state.stippled = on != 0;
         provoking_vertex: PFN_vkCmdSetProvokingVertexModeEXT (mode: vk::ProvokingVertexModeEXT)
@@ -56,7 +58,7 @@ recorded! {
 }
 
 /// `count` elements of a list from `first`, which is made long enough.
-fn grown<T: Clone + Default>(list: &mut Vec<T>, first: u32, count: u32) -> &mut [T] {
+pub(super) fn grown<T: Clone + Default>(list: &mut Vec<T>, first: u32, count: u32) -> &mut [T] {
     let range = first as usize..(first + count) as usize;
     if list.len() < range.end {
         list.resize(range.end, T::default());
@@ -111,26 +113,15 @@ impl Bound {
 
 recorded! {
     pub struct OtherStates in other_states {
-        viewport: PFN_vkCmdSetViewport (
-            first: u32, count: u32, values: *const vk::Viewport [count],
-        );
-        scissor: PFN_vkCmdSetScissor (first: u32, count: u32, values: *const vk::Rect2D [count]);
         blend_constants: PFN_vkCmdSetBlendConstants (values: *const [f32; 4] [1]);
         stencil_compare_mask: PFN_vkCmdSetStencilCompareMask (faces: Faces, mask: u32);
         stencil_reference: PFN_vkCmdSetStencilReference (faces: Faces, value: u32);
-        viewports: PFN_vkCmdSetViewportWithCount | vkCmdSetViewportWithCountEXT (
-            count: u32, values: *const vk::Viewport [count],
-        );
-        scissors: PFN_vkCmdSetScissorWithCount | vkCmdSetScissorWithCountEXT (
-            count: u32, values: *const vk::Rect2D [count],
-        );
         depth_compare: PFN_vkCmdSetDepthCompareOp | vkCmdSetDepthCompareOpEXT (
             value: vk::CompareOp,
         );
         discard: PFN_vkCmdSetRasterizerDiscardEnable | vkCmdSetRasterizerDiscardEnableEXT (
             on: Bool32,
         );
-        depth_bias_enable: PFN_vkCmdSetDepthBiasEnable | vkCmdSetDepthBiasEnableEXT (on: Bool32);
         line_stipple: PFN_vkCmdSetLineStippleKHR | vkCmdSetLineStippleEXT | vkCmdSetLineStipple (
             factor: u32, pattern: u16,
         );

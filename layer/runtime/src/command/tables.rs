@@ -7,6 +7,7 @@ use super::bindings::{SetBinding, bind_points};
 use super::compute::ComputeShader;
 use super::floats::Floats;
 use super::states::{OtherStates, States};
+use super::viewports::Viewports;
 use super::{Commands, Recording};
 use crate::ffi::commands::{Hook, Lookup};
 use crate::ffi::raw::slice;
@@ -39,6 +40,7 @@ macro_rules! tables {
 tables! {
     draws: Draws for DRAWS,
     states: States for DRAWS,
+    viewports: Viewports for DRAWS,
     floats: Floats for DRAWS,
     binds: Binds for DESCRIPTORS,
     constants: Constants for COMPUTE | PASSES,

@@ -148,10 +148,23 @@ pub struct VertexBuffer {
 pub enum Change {
     Indices(Option<IndexBuffer>),
     VertexBuffer(u32, VertexBuffer),
+    Viewport(u32, Viewport),
+    FirstScissor(vk::Rect2D),
     FrontFace(vk::FrontFace),
     DepthTest(bool),
     DepthBoundsTest(bool),
     StencilTest(bool),
+}
+
+/// A viewport that can be compared.
+#[derive(Clone, Copy, Debug)]
+pub struct Viewport(pub vk::Viewport);
+
+impl PartialEq for Viewport {
+    fn eq(&self, other: &Self) -> bool {
+        let numbers = |&Self(it)| [it.x, it.y, it.width, it.height, it.min_depth, it.max_depth];
+        numbers(self) == numbers(other)
+    }
 }
 
 /// One workgroup of a compute shader, whose only binding is a dynamic storage buffer. That holds a

@@ -57,11 +57,36 @@ impl<'a> Resolved<'a> {
     pub fn of(self, state: DynamicState) -> &'a State {
         if self.pipeline.is_dynamic(state) { self.command_buffer } else { self.pipeline }
     }
+
+    /// The viewports that are in use, as far as they have been set.
+    pub fn viewports(self) -> &'a [vk::Viewport] {
+        let count = self.of(DynamicState::VIEWPORT_WITH_COUNT).viewport.viewport_count as usize;
+        let dynamic = self.pipeline.has_dynamic_viewports();
+        let all = &if dynamic { self.command_buffer } else { self.pipeline }.viewports;
+        all.get(..count).unwrap_or(all)
+    }
+
+    /// The scissors that are in use, as far as they have been set.
+    pub fn scissors(self) -> &'a [vk::Rect2D] {
+        let count = self.of(DynamicState::SCISSOR_WITH_COUNT).viewport.scissor_count as usize;
+        let dynamic = self.pipeline.has_dynamic_scissors();
+        let all = &if dynamic { self.command_buffer } else { self.pipeline }.scissors;
+        all.get(..count).unwrap_or(all)
+    }
 }
 
 impl State {
     pub fn is_dynamic(&self, state: DynamicState) -> bool {
         self.dynamic.contains(&state)
+    }
+
+    pub fn has_dynamic_viewports(&self) -> bool {
+        self.is_dynamic(DynamicState::VIEWPORT)
+            || self.is_dynamic(DynamicState::VIEWPORT_WITH_COUNT)
+    }
+
+    pub fn has_dynamic_scissors(&self) -> bool {
+        self.is_dynamic(DynamicState::SCISSOR) || self.is_dynamic(DynamicState::SCISSOR_WITH_COUNT)
     }
 
     pub(super) fn read(info: &CreateInfo) -> Self {
