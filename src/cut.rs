@@ -5,8 +5,11 @@
 //! the layer fills for each piece. It may run again with another share of that block, and the shares
 //! add up: several mends may each cut the draws of the one before.
 
+mod geometry;
+
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
+pub use self::geometry::{Geometry, Output};
 use crate::DrawData;
 use crate::Pass;
 pub use crate::Stage;
@@ -16,7 +19,7 @@ use crate::module::{BuiltInInput, EntryPoint, Id, IdMap, Instruction, Module, Sc
 
 /// The name of the uniform block, by which and its offset the pass also knows its own output.
 const BLOCK_NAME: &str = "vkmend_piece";
-/// The built-ins for the fields of [`Piece`] after the first.
+/// The built-ins for the fields of [`Piece`] from the second on.
 const FIELDS: [BuiltIn; 5] = [
     BuiltIn::PrimitiveId,
     BuiltIn::BaseVertex,
@@ -44,6 +47,10 @@ pub struct Uses {
     pub instance_index: bool,
     /// It has the `Xfb` execution mode.
     pub transform_feedback: bool,
+    /// It has the output `Layer`.
+    pub layer: bool,
+    /// It is a geometry shader.
+    pub geometry: Option<Geometry>,
 }
 
 /// Which entry point to rewrite, and where it finds its [`Piece`].
@@ -60,12 +67,12 @@ pub struct Options {
     /// Where the [`Piece`] starts in the block, in bytes: a multiple of 16.
     pub offset: u32,
     /// Whether a fragment shader first discards all but [`Piece::only_primitive`]. This needs the
-    /// `Geometry` capability.
+    /// `Geometry` capability. A geometry shader emits only for that, and only [`Piece::only_output`].
     pub select: bool,
 }
 
-/// The uniform block that describes one piece of a draw. Each field but the first is added to the
-/// built-in of its name.
+/// The uniform block that describes one piece of a draw. A field with a built-in's name is added
+/// to that built-in.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Piece {
@@ -81,15 +88,23 @@ pub struct Piece {
     pub draw_index: i32,
     /// Added to `InstanceIndex`.
     pub instance_index: i32,
+    /// With [`Options::select`], the [`Output::word`] of the primitive to emit, or zero for all.
+    pub only_output: u32,
 }
 
 impl Piece {
-    /// The words of the block.
-    pub fn words(self) -> [u32; 6] {
-        let Self { only_primitive, primitive_id, base_vertex, base_instance, draw_index, .. } =
-            self;
-        [only_primitive, primitive_id, base_vertex, base_instance, draw_index, self.instance_index]
-            .map(i32::cast_unsigned)
+    /// The contents of the block.
+    pub fn words(self) -> [u32; 7] {
+        [
+            self.only_primitive,
+            self.primitive_id,
+            self.base_vertex,
+            self.base_instance,
+            self.draw_index,
+            self.instance_index,
+            self.only_output.cast_signed(),
+        ]
+        .map(i32::cast_unsigned)
     }
 }
 
@@ -97,8 +112,13 @@ impl Piece {
 pub fn uses(words: &[u32], stage: Stage, entry_point: &str) -> Result<Uses> {
     let module = Module::parse(words).map_err(|error| error.in_pass(Pass::Cut))?;
     let entry = module.entry(stage, entry_point).map_err(|error| error.in_pass(Pass::Cut))?;
-    let mut uses =
-        Uses { transform_feedback: module.has_mode(entry, ExecutionMode::Xfb), ..Uses::default() };
+    let geometry = (stage == Stage::Geometry).then(|| Geometry::of(&module, entry));
+    let mut uses = Uses {
+        transform_feedback: module.has_mode(entry, ExecutionMode::Xfb),
+        layer: module.built_in(entry, StorageClass::Output, BuiltIn::Layer).is_some(),
+        geometry: geometry.transpose().map_err(|error| error.in_pass(Pass::Cut))?,
+        ..Uses::default()
+    };
     for &variable in entry.interface() {
         let ty = module
             .type_of(variable)
@@ -136,11 +156,12 @@ pub fn uses(words: &[u32], stage: Stage, entry_point: &str) -> Result<Uses> {
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
     let entry = module.entry(options.stage, &options.entry_point)?;
+    let selects_output = options.select && options.stage == Stage::Geometry;
     let mut pass = Cut {
         module,
         options,
         entry,
-        editor: Editor::new(module),
+        editor: if selects_output { Editor::for_entry(module, entry) } else { Editor::new(module) },
         pointers: module.id_map(),
         targets: vec![Vec::new()],
         block: None,
@@ -176,7 +197,10 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
             }
         }
     }
-    if options.select && options.stage == Stage::Fragment {
+    if selects_output {
+        let block = pass.block(module.entry_start(entry)?.0)?;
+        geometry::select(&mut pass.editor, entry, block)?;
+    } else if options.select && options.stage == Stage::Fragment {
         pass.select()?;
     }
     pass.editor.list_where_used(StorageClass::Uniform, pass.users)?;

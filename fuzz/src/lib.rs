@@ -120,8 +120,10 @@ fn options(words: &[u32], pass: Pass) -> Options {
             });
         }
         Pass::Cut => {
-            let vertex = cut::uses(words, cut::Stage::Vertex, "main").is_ok();
-            let stage = if vertex { cut::Stage::Vertex } else { cut::Stage::Fragment };
+            let stage = [cut::Stage::Vertex, cut::Stage::Geometry]
+                .into_iter()
+                .find(|&stage| cut::uses(words, stage, "main").is_ok())
+                .unwrap_or(cut::Stage::Fragment);
             options.cut = Some(cut::Options {
                 stage,
                 entry_point: "main".into(),

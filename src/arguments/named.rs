@@ -130,7 +130,7 @@ impl Flags for cut::Options {
             ),
             String::flag("cut-entry-point", "The entry point to prepare [default: main]"),
             u32::flag("cut-offset", "The byte of the block at which its values start [default: 0]"),
-            bool::flag("cut-select", "Discard the fragments of all primitives but the block's"),
+            bool::flag("cut-select", "Drop all primitives but the block's"),
         ]
     }
 

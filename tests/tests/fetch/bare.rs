@@ -100,11 +100,13 @@ fn copied_layers(gpu: &Gpu, view_mask: u32) -> Vec<u32> {
     gpu.read(&images[0])
 }
 
-/// When this fails, the driver has been mended, and the test of layered passes can ask for more.
+/// When this fails, the driver has been mended, and the mend need no longer refuse layered passes.
 #[test]
 fn lavapipe_reads_the_first_layer_of_an_input_attachment_for_every_layer() {
-    let setup = Setup::lavapipe().extensions(&[vk::EXT_SHADER_VIEWPORT_INDEX_LAYER_NAME]);
-    assert_eq!(copied_layers(&Gpu::new(&setup), 0), [1, 1, 1]);
+    for driver in [Driver::Lavapipe, Driver::OldLavapipe] {
+        let setup = Setup::new(driver).extensions(&[vk::EXT_SHADER_VIEWPORT_INDEX_LAYER_NAME]);
+        assert_eq!(copied_layers(&Gpu::new(&setup), 0), [1, 1, 1], "{driver:?}");
+    }
 }
 
 #[test]

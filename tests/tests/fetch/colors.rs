@@ -298,10 +298,10 @@ fn each_view_of_a_multiview_pass_reads_its_own_layer() {
     });
 }
 
-/// SwiftShader cannot choose a layer, and lavapipe's input attachments give every layer the first
-/// one's texels, as [`crate::bare`] shows. So the layers start alike, and the first is drawn last.
+/// Lavapipe's input attachments give every layer the first one's texels, as [`crate::bare`] shows,
+/// and SwiftShader cannot choose a layer.
 #[test]
-fn a_layered_pass() {
+fn choosing_a_layer_is_refused_on_lavapipe() {
     let state = mixing("layout(location = 0) flat in uint layer;", "value + layer").vertex(
         LAYER_PER_INSTANCE.replace(
             "void main() {",
@@ -310,23 +310,23 @@ fn a_layered_pass() {
         ),
     );
     let layered = |setup: Setup| setup.extensions(&[vk::EXT_SHADER_VIEWPORT_INDEX_LAYER_NAME]);
-    let mut setups = changed(modern(), layered);
+    let mut setups = changed(modern(), |it| layered(it).allow("Undefined-Value-Layer-Written"));
     setups.retain(|setup| setup.driver != Driver::SwiftShader);
-    on(setups, |gpu, api| {
-        let info = target(R32, WIDTH, HEIGHT).array_layers(3);
-        let image = gpu.image_with(info, &mixed(&[]).repeat(3));
-        let pass = gpu.pass(api, &[image]);
-        let pipeline = gpu.pipeline(&pass, &state);
-        gpu.run(|cmd| {
-            cmd.bind(pipeline);
-            cmd.push(pipeline, &[10]);
-            cmd.render(&pass, || {
-                record!(cmd, cmd_draw(3, 2, 0, 1));
-                cmd.draw(0..3);
-                cmd.draw(0..3);
-            })
+    each(setups, |gpu| {
+        both_ways(gpu, |api| {
+            let image = three_layers(gpu);
+            let pass = gpu.pass(api, &[image]);
+            let pipeline = gpu.pipeline(&pass, &state);
+            assert!(gpu.record(|cmd| cmd.render(&pass, || paint(cmd, pipeline, 10))).is_err());
+            assert_error(gpu, "only the first layer");
+
+            // With no choice, or nothing to choose from, the first layer is the right one.
+            paint_all(gpu, &pass, gpu.pipeline(&pass, &mixer()), &[10]);
+            assert_same(&gpu.read(&image), &[mixed(&[0, 10]), mixed(&[1]), mixed(&[2])].concat());
+            let flat = canvas(gpu);
+            paint_all(gpu, &gpu.pass(api, &[flat]), pipeline, &[10]);
+            assert_mixed(gpu, &flat, &[10]);
         });
-        assert_same(&gpu.read(&image), &[mixed(&[10, 10]), mixed(&[11]), mixed(&[12])].concat());
     });
 }
 

@@ -3,23 +3,31 @@
 use vk::PrimitiveTopology as T;
 use vkmend_tests::*;
 
+use crate::draws::*;
+use crate::primitives::plain_draws;
 use crate::profiles::*;
 use crate::support::*;
 
 const VERTEX: &str = "
     layout(location = 0, xfb_buffer = 0, xfb_offset = 0) out int captured;
-    void main() { captured = gl_VertexIndex; gl_Position = vec4(0, 0, 0, 1); }";
+    void main() {
+        captured = gl_VertexIndex + 100 * gl_BaseVertex + 1000 * gl_InstanceIndex;
+        captured += 10000 * gl_BaseInstance;
+        gl_Position = vec4(0, 0, 0, 1);
+    }";
 
 fn with_feedback() -> Vec<Setup> {
     let setups = ["no-order", "no-local-read", "no-order,no-local-read"].map(lavapipe);
-    changed(setups.into(), |setup| setup.extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME]))
+    changed(setups.into(), |setup| {
+        setup.extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME]).features(|_| {})
+    })
 }
 
-/// The vertex indices that a draw of six vertices leaves in the buffer.
-fn captured(gpu: &Gpu, pass: &Pass, state: Graphics) -> Vec<i32> {
+/// What a draw leaves in the buffer.
+fn captured(gpu: &Gpu, pass: &Pass, state: &Graphics, draw: &Draw) -> Vec<i32> {
     let table = ash::ext::transform_feedback::Device::new(&gpu.instance, &gpu.device);
-    let pipeline = gpu.pipeline(pass, &state.vertex(VERTEX));
-    let buffer = gpu.buffer_for(vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT, &[-1; 32]);
+    let pipeline = gpu.pipeline(pass, state);
+    let buffer = gpu.buffer_for(vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT, &[-1; 256]);
     let (table, none) = (table.fp(), std::ptr::null());
     let draw = |cmd: Cmd| {
         cmd.bind(pipeline);
@@ -29,7 +37,7 @@ fn captured(gpu: &Gpu, pass: &Pass, state: Graphics) -> Vec<i32> {
             let bind = table.cmd_bind_transform_feedback_buffers_ext;
             bind(cmd.handle, 0, 1, &buffer.handle, &0, &buffer.size);
             (table.cmd_begin_transform_feedback_ext)(cmd.handle, 0, 0, none, none.cast());
-            cmd.draw(0..6);
+            draw.record(cmd);
             (table.cmd_end_transform_feedback_ext)(cmd.handle, 0, 0, none, none.cast());
         }
     };
@@ -37,24 +45,66 @@ fn captured(gpu: &Gpu, pass: &Pass, state: Graphics) -> Vec<i32> {
     gpu.read_buffer(&buffer).into_iter().filter(|&index: &i32| index >= 0).collect()
 }
 
-#[test]
-fn a_fetching_draw_captures_what_a_plain_one_does() {
-    captures_alike("exact", &[T::TRIANGLE_LIST, T::TRIANGLE_FAN]);
-    captures_alike("draws", &[T::TRIANGLE_STRIP]);
+/// `with_stages` adds the shaders that capture. Each draw must come to single primitives.
+fn captures_alike(topologies: &[T], with_stages: impl Fn(Graphics) -> Graphics) {
+    on(with_feedback(), |gpu, api| {
+        let pass = gpu.pass(api, &[canvas(gpu)]);
+        for (&topology, draw) in
+            topologies.iter().flat_map(|it| plain_draws().into_iter().map(move |draw| (it, draw)))
+        {
+            let [plain, fetching] =
+                [filler(), mixer()].map(|it| with_stages(it.topology(topology)));
+            let expected = captured(gpu, &pass, &plain, &draw);
+            assert!(expected.len() >= 6);
+            let trace = traced(gpu, || {
+                assert_eq!(
+                    captured(gpu, &pass, &fetching, &draw),
+                    expected,
+                    "{topology:?} {draw:?}"
+                );
+            });
+            if !has_order(gpu) {
+                trace.assert_barrier_before_each();
+                assert!(trace.draws.iter().all(|it| (it.count, it.instances) == (Some(3), 1)));
+            }
+        }
+    });
 }
 
-fn captures_alike(order: &str, topologies: &[T]) {
-    each(changed(with_feedback(), |setup| setup.set("order", order)), |gpu| {
-        both_ways(gpu, |api| {
-            let pass = gpu.pass(api, &[canvas(gpu)]);
-            for &topology in topologies {
-                let [plain, fetching] =
-                    [filler(), mixer()].map(|state| captured(gpu, &pass, state.topology(topology)));
-                assert!(plain.contains(&5));
-                assert_eq!(fetching, plain, "{topology:?}");
-            }
-        });
-    });
+#[test]
+fn a_fetching_draw_captures_what_a_plain_one_does() {
+    captures_alike(&[T::TRIANGLE_LIST, T::TRIANGLE_STRIP, T::TRIANGLE_FAN], |it| it.vertex(VERTEX));
+}
+
+fn capturing_geometry(state: Graphics, output: &str) -> Graphics {
+    let geometry = format!(
+        "layout(triangles, invocations = 2) in; layout({output}, max_vertices = 4) out;
+        layout(location = 0) in int vertex[];
+        layout(location = 0, xfb_buffer = 0, xfb_offset = 0) out int captured;
+        void main() {{
+            for (int n = 0; n < 3; n++) {{
+                captured = vertex[n] + 100 * gl_PrimitiveIDIn + 1000 * gl_InvocationID;
+                gl_Position = vec4(0, 0, 0, 1);
+                EmitVertex();
+            }}
+        }}"
+    );
+    let vertex = "layout(location = 0) out int vertex; void main() { vertex = gl_VertexIndex; }";
+    state.vertex(vertex).stage(vk::ShaderStageFlags::GEOMETRY, geometry)
+}
+
+#[test]
+fn a_geometry_shader_that_is_repeated_captures_each_primitive_once() {
+    captures_alike(&[T::TRIANGLE_STRIP], |state| capturing_geometry(state, "line_strip"));
+}
+
+/// An odd triangle by itself would be captured with the wrong winding.
+#[test]
+fn capturing_a_geometry_shaders_triangle_strips_is_refused() {
+    let gpu = Gpu::new(&with_feedback()[0]);
+    let pass = gpu.pass(Api::RenderPass, &[canvas(&gpu)]);
+    assert!(gpu.try_pipeline(&pass, &capturing_geometry(mixer(), "triangle_strip")).is_err());
+    assert_error(&gpu, "order=draws");
 }
 
 #[test]
@@ -63,9 +113,9 @@ fn a_pipeline_that_only_captures_in_a_program_that_fetches() {
         gpu.pipeline(&gpu.pass(api, &[canvas(gpu)]), &mixer());
         // The image gives only the size.
         let info = PassInfo::new(api, &[canvas(gpu)]).subpasses(vec![Subpass::default()]);
-        let mut state = Graphics::new("void main() {}");
+        let mut state = Graphics::new("void main() {}").vertex(VERTEX);
         state.stages.truncate(1);
         state.rasterization.rasterizer_discard_enable = vk::TRUE;
-        assert_eq!(captured(gpu, &gpu.pass_from(info), state), [0, 1, 2, 3, 4, 5]);
+        assert_eq!(captured(gpu, &gpu.pass_from(info), &state, &direct(0, 6)), [0, 1, 2, 3, 4, 5]);
     });
 }

@@ -6,6 +6,7 @@ mod depth;
 mod draws;
 mod dynamic;
 mod feedback;
+mod geometry;
 mod gl;
 mod harm;
 mod layouts;

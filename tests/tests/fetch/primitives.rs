@@ -48,15 +48,15 @@ const FRAGMENT: &str = "
 
 /// The corners of overlapping triangles, which face both ways.
 #[rustfmt::skip]
-const CORNERS: [[f32; 2]; 14] = [
+pub const CORNERS: [[f32; 2]; 14] = [
     [1., 2.], [15., 1.], [7., 15.], [2., 13.], [14., 12.], [6., 1.], [1., 8.],
     [13., 4.], [10., 14.], [3., 3.], [12., 9.], [5., 11.], [9., 2.], [4., 6.],
 ];
 
-const LISTS: [T; 3] = [T::POINT_LIST, T::LINE_LIST, T::TRIANGLE_LIST];
-const STRIPS: [T; 3] = [T::LINE_STRIP, T::TRIANGLE_STRIP, T::TRIANGLE_FAN];
+pub const LISTS: [T; 3] = [T::POINT_LIST, T::LINE_LIST, T::TRIANGLE_LIST];
+pub const STRIPS: [T; 3] = [T::LINE_STRIP, T::TRIANGLE_STRIP, T::TRIANGLE_FAN];
 
-fn plain_draws() -> Vec<Draw> {
+pub fn plain_draws() -> Vec<Draw> {
     vec![
         direct(0, 7),
         Draw { instances: 2..4, ..direct(3, 6) },
@@ -65,7 +65,7 @@ fn plain_draws() -> Vec<Draw> {
     ]
 }
 
-fn restarting_draws() -> Vec<Draw> {
+pub fn restarting_draws() -> Vec<Draw> {
     const R: u16 = RESTART;
     vec![
         indexed(&[4, 1, 7, 0, R, 9, 2, 5, 3, 8]),
@@ -89,6 +89,17 @@ fn restarting(variant: Variant) -> Variant {
     Variant { change: |state| state.restart = true, ..variant }
 }
 
+/// Adds a colour whose alpha is one half to half of what is there.
+pub fn halving(enable: bool) -> vk::PipelineColorBlendAttachmentState {
+    vk::PipelineColorBlendAttachmentState::default()
+        .blend_enable(enable)
+        .src_color_blend_factor(vk::BlendFactor::ONE)
+        .src_alpha_blend_factor(vk::BlendFactor::ONE)
+        .dst_color_blend_factor(vk::BlendFactor::SRC_ALPHA)
+        .dst_alpha_blend_factor(vk::BlendFactor::SRC_ALPHA)
+        .color_write_mask(vk::ColorComponentFlags::RGBA)
+}
+
 fn state(topology: T, variant: Variant, fetch: bool) -> Graphics {
     let defines = format!("{}{}", variant.defines, if fetch { "#define FETCH\n" } else { "" });
     let mut state = Graphics::new(format!("{defines}{FRAGMENT}"))
@@ -96,15 +107,7 @@ fn state(topology: T, variant: Variant, fetch: bool) -> Graphics {
         .attribute(vk::Format::R32G32_SFLOAT, 8, vk::VertexInputRate::VERTEX)
         .attribute(vk::Format::R32_SINT, 4, vk::VertexInputRate::INSTANCE)
         .topology(topology);
-    state.blend = vec![
-        vk::PipelineColorBlendAttachmentState::default()
-            .blend_enable(!fetch)
-            .src_color_blend_factor(vk::BlendFactor::ONE)
-            .src_alpha_blend_factor(vk::BlendFactor::ONE)
-            .dst_color_blend_factor(vk::BlendFactor::SRC_ALPHA)
-            .dst_alpha_blend_factor(vk::BlendFactor::SRC_ALPHA)
-            .color_write_mask(vk::ColorComponentFlags::RGBA),
-    ];
+    state.blend = vec![halving(!fetch)];
     (variant.change)(&mut state);
     state
 }
@@ -177,7 +180,7 @@ fn set_dynamic_state(cmd: Cmd, state: &Graphics) {
     }
 }
 
-fn with_built_ins() -> Vec<Setup> {
+pub fn with_built_ins() -> Vec<Setup> {
     let mut setups = featureful(on_lavapipe(without_order()));
     setups.retain(|setup| !weakness(setup).no_geometry_shader);
     setups

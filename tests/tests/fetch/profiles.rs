@@ -94,11 +94,6 @@ pub fn has_local_read(gpu: &Gpu) -> bool {
     gpu.setup().driver != Driver::OldLavapipe && !weakness(gpu.setup()).no_local_read
 }
 
-/// Fragment shaders have `PrimitiveId` only where the driver has geometry shaders.
-pub fn driver_has_primitive_id(gpu: &Gpu) -> bool {
-    gpu.setup().driver != Driver::SwiftShader && !weakness(gpu.setup()).no_geometry_shader
-}
-
 /// Runs `test` on each setup. vkmend may log no error or warning.
 #[track_caller]
 pub fn quietly(setups: Vec<Setup>, test: impl Fn(&Gpu)) {

@@ -54,14 +54,18 @@ fn indirect_draws_are_refused_or_get_barriers() {
 const CORNER: &str = "vec4 corner(int n) { return vec4(vec2(n & 1, n >> 1) * 4.0 - 1.0, 0, 1); }";
 
 #[test]
-fn geometry_tessellation_and_mesh_shaders_are_refused_or_get_barriers() {
+fn tessellation_mesh_and_storing_geometry_shaders_are_refused_or_get_barriers() {
     use vk::ShaderStageFlags as S;
     let base = mixer().vertex("void main() { gl_Position = vec4(0); }");
     let geometry = base.clone().stage(
         S::GEOMETRY,
         format!(
-            "layout(triangles) in; layout(triangle_strip, max_vertices = 3) out; {CORNER}
-            void main() {{ for (int n = 0; n < 3; n++) {{ gl_Position = corner(n); EmitVertex(); }} }}"
+            "layout(triangles) in; layout(triangle_strip, max_vertices = 4) out; {CORNER}
+            layout(binding = 0) buffer Counter {{ uint count; }};
+            void main() {{
+                count++;
+                for (int n = 0; n < 3; n++) {{ gl_Position = corner(n); EmitVertex(); }}
+            }}"
         ),
     );
     let control = "layout(vertices = 3) out;
@@ -88,7 +92,13 @@ fn geometry_tessellation_and_mesh_shaders_are_refused_or_get_barriers() {
     each(changed(setups, |setup| setup.extensions(&[vk::EXT_MESH_SHADER_NAME])), |gpu| {
         let table = ash::ext::mesh_shader::Device::new(&gpu.instance, &gpu.device);
         both_ways(gpu, |api| {
-            uncuttable(gpu, api, &geometry, 1, |cmd| cmd.draw(0..3));
+            let set = gpu.set(&[Binding::storage(&gpu.buffer(&[0u32]))]);
+            let layout = gpu.layout(&[set.layout]);
+            uncuttable(gpu, api, &geometry.clone().layout(layout), 1, |cmd| {
+                let point = vk::PipelineBindPoint::GRAPHICS;
+                record!(cmd, cmd_bind_descriptor_sets(point, layout, 0, &[set.handle], &[]));
+                cmd.draw(0..3);
+            });
             uncuttable(gpu, api, &tessellation, 1, |cmd| cmd.draw(0..3));
             uncuttable(
                 gpu,

@@ -1,4 +1,4 @@
-use vkmend::cut::{self, Stage, Uses};
+use vkmend::cut::{self, Geometry, Stage, Uses};
 use vkmend::{Options, Pass, rewrite};
 
 use crate::support::{Case, snapshots};
@@ -18,7 +18,11 @@ fn options(stage: Stage, entry_point: &str, select: bool) -> Options {
 #[test]
 fn snapshot() {
     snapshots("cut", |case| {
-        let stage = if case.name.ends_with(".frag") { Stage::Fragment } else { Stage::Vertex };
+        let stage = match case.name.rsplit('.').next() {
+            Some("frag") => Stage::Fragment,
+            Some("geom") => Stage::Geometry,
+            _ => Stage::Vertex,
+        };
         options(stage, "main", case.has("select"))
     });
 }
@@ -47,6 +51,11 @@ fn uses_are_those_of_the_entry_point() {
     assert_eq!(
         uses("primitive-id.frag", Stage::Fragment, "main"),
         Uses { primitive_id: true, ..none }
+    );
+    let geometry = Some(Geometry { invocations: 2, vertices: 4, primitive_size: 3, stores: false });
+    assert_eq!(
+        uses("select.geom", Stage::Geometry, "main"),
+        Uses { primitive_id: true, geometry, ..none }
     );
     assert_eq!(uses("block.spvasm", Stage::Vertex, "main"), Uses { instance_index: true, ..none });
 }

@@ -2,7 +2,7 @@
 //!
 //! The index buffer cannot be read while recording, so no method looks at it here.
 
-use vkmend::cut::{Piece, Uses};
+use vkmend::cut::{Geometry, Output, Piece, Uses};
 use vkmend_runtime::draw::Draw;
 use vkmend_runtime::vk::PrimitiveTopology as Topology;
 
@@ -10,8 +10,7 @@ use vkmend_runtime::vk::PrimitiveTopology as Topology;
 /// square of a draw's length, a tiler keeps the results of it all, and a slow GPU gets reset.
 pub const MAX_REPEATED_VERTICES: u64 = 1 << 21;
 
-/// The most primitives, of all instances, that one call is cut into. Each costs a draw and a
-/// barrier of command memory.
+/// The most draws that one call is cut into. Each costs a barrier too, in command memory.
 pub const MAX_PIECES: u64 = 1 << 20;
 
 /// The most indices in a draw that gets a list: see `list.comp`.
@@ -53,7 +52,7 @@ impl From<&[u64]> for VariantKey {
 }
 
 /// How vertices become primitives.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Assembly {
     pub topology: Topology,
     pub restart: bool,
@@ -73,7 +72,7 @@ pub struct Situation {
     pub can_flip: bool,
     /// The shaders can be told about each piece.
     pub can_pass_data: bool,
-    /// The fragment shader can also discard all primitives but one.
+    /// The geometry or fragment shader can also drop all primitives but one.
     pub can_select: bool,
     /// The GPU can list each draw's primitives before the pass.
     pub can_list: bool,
@@ -84,11 +83,13 @@ pub enum Method {
     /// Each primitive's own run of vertices is drawn. In a strip of triangles every other one then
     /// winds the wrong way, which `flip` makes up for where it would show.
     Windows { flip: bool },
-    /// A fan with no indices is drawn through the layer's, three at a time.
-    FanIndices,
+    /// A fan or strip with no indices is drawn through the layer's, a primitive at a time.
+    OwnIndices,
     /// Each primitive is drawn through its own indices in a list that the GPU has made.
     Listed,
-    /// The draw is repeated, and the fragment shader keeps one `PrimitiveId` each time.
+    /// Each primitive of a strip is drawn with those beside it, and a shader keeps only that one.
+    Neighbors,
+    /// The draw is repeated, and a shader keeps one `PrimitiveId` each time.
     Select { restart: bool },
 }
 
@@ -98,7 +99,56 @@ pub struct Plan {
     pub pieces: Pieces,
     /// Instances are reached by moving the vertex buffers, since `firstInstance` ignores divisors.
     pub moves_buffers: bool,
-    pub shape: PrimitiveShape,
+    pub assembly: Assembly,
+    pub outputs: Outputs,
+}
+
+/// The times that each input primitive is drawn: once for each that a geometry shader may emit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outputs {
+    invocations: u32,
+    /// The vertices of an invocation at which a primitive can begin.
+    starts: u32,
+    /// Only the shader knows which triangles are odd, so each is drawn for both front faces.
+    flip: bool,
+}
+
+impl Outputs {
+    fn new(geometry: Option<Geometry>, facing_shows: bool) -> Self {
+        let Some(Geometry { invocations, vertices, primitive_size, .. }) = geometry else {
+            return Self { invocations: 1, starts: 1, flip: false };
+        };
+        let starts = vertices.saturating_sub(primitive_size) + 1;
+        Self { invocations, starts, flip: facing_shows && primitive_size == 3 && starts > 1 }
+    }
+
+    fn count(self) -> u64 {
+        let flipped = u64::from(self.flip) * u64::from(self.starts - 1);
+        u64::from(self.invocations).saturating_mul(u64::from(self.starts) + flipped)
+    }
+
+    fn each(self) -> impl Iterator<Item = Output> {
+        let of_invocation = move |invocation| {
+            (0..self.starts).flat_map(move |first_vertex| {
+                let even = Output { invocation, first_vertex, even: true, odd: !self.flip };
+                let odd = Output { even: false, odd: true, ..even };
+                [Some(even), (self.flip && first_vertex > 0).then_some(odd)].into_iter().flatten()
+            })
+        };
+        (0..self.invocations).flat_map(of_invocation)
+    }
+}
+
+/// Why the primitives of a geometry shader cannot be drawn one at a time, if so.
+pub fn check_geometry(uses: &Uses) -> Result<(), &'static str> {
+    let outputs = Outputs::new(uses.geometry, true);
+    if outputs.count() > 1 && uses.geometry.is_some_and(|it| it.stores) {
+        Err("its geometry shader emits several primitives, and has stores or atomics")
+    } else if outputs.flip && (uses.transform_feedback || uses.barycentrics) {
+        Err("transform feedback or barycentrics see the triangle strips of its geometry shader")
+    } else {
+        Ok(())
+    }
 }
 
 /// The vertices in a primitive, and from the start of one to the start of the next.
@@ -157,13 +207,15 @@ pub struct Cut {
 pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'static str> {
     let Situation { assembly: state, uses, .. } = *situation;
     let shape = state.shape();
-    let primitives =
-        |draw: &Draw| u64::from(shape.primitives(draw.count)) * u64::from(draw.instances);
-    let repeated = |draw: &Draw| primitives(draw) * u64::from(draw.count);
-    match draws.iter().map(primitives).fold(0, u64::saturating_add) {
+    let outputs = Outputs::new(uses.geometry, situation.tests_facing || uses.front_facing);
+    let total = |each: &dyn Fn(&Draw) -> u64| {
+        let of_draws = draws.iter().map(|draw| each(draw).saturating_mul(draw.instances.into()));
+        of_draws.fold(0, u64::saturating_add).saturating_mul(outputs.count())
+    };
+    match total(&|draw| shape.primitives(draw.count).into()) {
         0 | 1 => return Ok(None),
         2..=MAX_PIECES => {}
-        _ => return Err("a draw has more than 1,048,576 primitives"),
+        _ => return Err("a draw would be cut into more than 1,048,576 pieces"),
     }
     let longest = draws.iter().map(|draw| draw.count).max().unwrap_or(0);
     let indexed = draws[0].vertex_offset.is_some();
@@ -171,7 +223,7 @@ pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'sta
     let several = shape.primitives(longest) > 1;
 
     let method = match several {
-        true => method(situation, shape, indexed),
+        true => method(situation, indexed),
         // A restart could still shift the one primitive within its draw.
         false if state.restart && indexed && longest > shape.size => {
             method_from_indices(situation, indexed)
@@ -183,61 +235,87 @@ pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'sta
         || (uses.base_vertex && several && !indexed && matches!(method, Method::Windows { .. }))
         || (uses.draw_index && draws.len() > 1)
         || (instanced && if moves_buffers { uses.instance_index } else { uses.base_instance });
-    let pieces = match method {
-        Method::Listed if longest > MAX_LISTED_INDICES => {
-            return Err("a draw with restarts has more than 4,000,000 indices");
+    let selects =
+        outputs.count() > 1 || matches!(method, Method::Neighbors | Method::Select { .. });
+    let repeated = |draw: &Draw| {
+        let (times, longest) = (u64::from(shape.primitives(draw.count)), u64::from(draw.count));
+        match method {
+            Method::Select { restart: true } => times * longest,
+            Method::Select { restart: false } => times * (longest + u64::from(shape.size)) / 2,
+            _ => 0,
         }
-        Method::Select { .. } if !situation.can_select || !situation.can_pass_data => {
-            return Err(
-                "it has no list of its primitives, and picking them out takes the geometryShader \
-                 feature, a free uniform buffer, late fragment tests and no transform feedback",
-            );
-        }
-        Method::Select { .. }
-            if draws.iter().map(repeated).sum::<u64>() > MAX_REPEATED_VERTICES =>
-        {
-            return Err(
-                "repeating a draw for each primitive would take more than 2,097,152 vertices",
-            );
-        }
-        Method::Select { .. } => Pieces::Selection,
-        _ if told && !situation.can_pass_data => {
-            return Err(
-                "keeping its built-ins right takes a free uniform buffer and no transform feedback",
-            );
-        }
-        _ if told => Pieces::Offsets,
+    };
+    let emits_line_strips =
+        uses.geometry.is_some_and(|it| it.primitive_size == 2 && it.vertices > 2);
+    let obstacles = [
+        (
+            method == Method::Listed && longest > MAX_LISTED_INDICES,
+            "an indexed draw has more than 4,000,000 indices",
+        ),
+        (
+            (selects || told) && !situation.can_pass_data,
+            "its layout leaves no uniform buffer free to tell the shaders about each primitive",
+        ),
+        (
+            selects && !situation.can_select,
+            "picking one primitive out of this draw takes the geometryShader feature, late \
+             fragment tests, no transform feedback and no stores in a geometry shader",
+        ),
+        (
+            total(&repeated) > MAX_REPEATED_VERTICES,
+            "repeating a draw for each primitive would take more than 2,097,152 vertices",
+        ),
+        (state.stippled && emits_line_strips, "its geometry shader emits stippled line strips"),
+        (
+            outputs.flip && !situation.can_flip,
+            "the strips of its geometry shader need a pipeline with the other front face",
+        ),
+    ];
+    if let Some((_, why)) = obstacles.into_iter().find(|it| it.0) {
+        return Err(why);
+    }
+    let pieces = match (selects, told) {
+        (true, _) => Pieces::Selection,
+        (_, true) => Pieces::Offsets,
         _ => Pieces::Nothing,
     };
-    Ok(Some(Plan { method, pieces, moves_buffers, shape }))
+    Ok(Some(Plan { method, pieces, moves_buffers, assembly: state, outputs }))
 }
 
-fn method(situation: &Situation, shape: PrimitiveShape, indexed: bool) -> Method {
+fn method(situation: &Situation, indexed: bool) -> Method {
     let Situation { assembly: state, uses, can_flip, tests_facing, .. } = *situation;
-    let restart = state.restart && indexed;
-    let facing_shows = tests_facing || uses.front_facing;
+    let (restart, geometry) = (state.restart && indexed, uses.geometry.is_some());
     let from_indices = method_from_indices(situation, indexed);
+    let selected = if restart { Method::Select { restart } } else { Method::Neighbors };
     match state.topology {
         // The pattern runs on from one segment to the next.
-        Topology::LINE_STRIP | Topology::LINE_STRIP_WITH_ADJACENCY if state.stippled => {
+        Topology::LINE_STRIP | Topology::LINE_STRIP_WITH_ADJACENCY
+            if state.stippled && !geometry =>
+        {
             Method::Select { restart }
+        }
+        // A triangle's adjacent vertices lie outside its own six.
+        Topology::TRIANGLE_STRIP_WITH_ADJACENCY if geometry => selected,
+        // Drivers differ in how they then number the vertices of an odd triangle.
+        Topology::TRIANGLE_STRIP | Topology::TRIANGLE_STRIP_WITH_ADJACENCY
+            if uses.barycentrics && state.last_provokes && !geometry =>
+        {
+            selected
         }
         // How many primitives came before depends on the restarts.
         _ if restart && uses.primitive_id => from_indices,
-        Topology::TRIANGLE_FAN if indexed => from_indices,
-        Topology::TRIANGLE_FAN => Method::FanIndices,
+        // So does where a primitive begins.
+        _ if restart && state.shape().step > 1 => from_indices,
+        Topology::TRIANGLE_FAN => from_indices,
         Topology::TRIANGLE_STRIP | Topology::TRIANGLE_STRIP_WITH_ADJACENCY => {
-            let vertex_order_shows = uses.barycentrics || uses.transform_feedback;
-            // After a restart nobody knows which triangles are odd, nor where adjacent ones begin.
-            if vertex_order_shows
-                || (facing_shows && (restart || !can_flip))
-                || (restart && shape.step > 1)
-            {
+            let vertex_order_shows = geometry || uses.barycentrics || uses.transform_feedback;
+            let facing_shows = tests_facing || uses.front_facing;
+            // After a restart nobody knows which triangles are odd.
+            if vertex_order_shows || (facing_shows && (restart || !can_flip)) {
                 return from_indices;
             }
             Method::Windows { flip: facing_shows }
         }
-        _ if restart && shape.step > 1 => from_indices,
         _ => Method::Windows { flip: false },
     }
 }
@@ -247,22 +325,36 @@ fn method_from_indices(
     &Situation { assembly: state, can_list, .. }: &Situation,
     indexed: bool,
 ) -> Method {
-    let restart = state.restart && indexed;
-    match can_list && (restart || (indexed && state.topology == Topology::TRIANGLE_FAN)) {
-        true => Method::Listed,
-        false => Method::Select { restart },
+    match (indexed, can_list) {
+        (false, _) => Method::OwnIndices,
+        (_, true) => Method::Listed,
+        _ if state.restart || state.topology == Topology::TRIANGLE_FAN => {
+            Method::Select { restart: state.restart }
+        }
+        _ => Method::Neighbors,
     }
 }
 
 impl Plan {
-    /// The layer's indices for a draw that is cut by [`Method::FanIndices`].
-    pub fn fan_indices(&self, draw: &Draw) -> Vec<u32> {
-        (0..self.shape.primitives(draw.count)).flat_map(|index| [0, index + 1, index + 2]).collect()
+    /// The layer's indices for a draw that is cut by [`Method::OwnIndices`]. They are what
+    /// `list.comp` makes of indices that count from zero.
+    pub fn own_indices(&self, draw: &Draw) -> Vec<u32> {
+        let (shape, [a, b]) = (self.assembly.shape(), self.assembly.swapped_corners());
+        let is_fan = self.assembly.topology == Topology::TRIANGLE_FAN;
+        let corners = |index: u32| {
+            (0..shape.size).map(move |corner| match corner {
+                0 if is_fan => 0,
+                _ if index % 2 == 1 && [a, b].contains(&corner) => {
+                    index * shape.step + a + b - corner
+                }
+                _ => index * shape.step + corner,
+            })
+        };
+        (0..shape.primitives(draw.count)).flat_map(corners).collect()
     }
 
-    /// The primitives of one instance of the draw that is number `draw_index` in its call.
+    /// The pieces of one instance of the draw that is number `draw_index` in its call.
     pub fn cuts(self, draw: Draw, draw_index: u32, instance: u32) -> impl Iterator<Item = Cut> {
-        let PrimitiveShape { size, step } = self.shape;
         let mut whole = Cut {
             draw: Draw { instances: 1, ..draw },
             flipped: false,
@@ -274,38 +366,50 @@ impl Plan {
             whole.draw.first_instance = draw.first_instance.wrapping_add(instance);
             whole.piece.base_instance = (instance as i32).wrapping_neg();
         }
-        (0..self.shape.primitives(draw.count)).map(move |index| {
-            let (mut cut, start) = (whole, index * step);
-            match self.method {
-                Method::Windows { flip } => {
-                    cut.draw =
-                        Draw { first: draw.first.wrapping_add(start), count: size, ..cut.draw };
-                    cut.flipped = flip && index % 2 == 1;
-                    cut.piece.primitive_id = index as i32;
-                    if draw.vertex_offset.is_none() {
-                        cut.piece.base_vertex = (start as i32).wrapping_neg();
-                    }
-                }
-                Method::FanIndices => {
-                    cut.draw = Draw {
-                        first: index * 3,
-                        count: 3,
-                        vertex_offset: Some(draw.first as i32),
-                        ..cut.draw
-                    };
-                    cut.piece.primitive_id = index as i32;
-                }
-                Method::Listed => {
-                    cut.draw = Draw { first: index * size, count: size, ..cut.draw };
-                    cut.piece.primitive_id = index as i32;
-                }
-                Method::Select { restart } => {
-                    cut.draw.count = if restart { draw.count } else { start + size };
-                    cut.piece.only_primitive = index as i32;
+        (0..self.assembly.shape().primitives(draw.count)).flat_map(move |index| {
+            let cut = self.input_primitive(whole, index);
+            self.outputs.each().map(move |output| Cut {
+                flipped: cut.flipped || !output.even,
+                piece: Piece { only_output: output.word(), ..cut.piece },
+                ..cut
+            })
+        })
+    }
+
+    fn input_primitive(self, mut cut: Cut, index: u32) -> Cut {
+        let (draw, shape) = (cut.draw, self.assembly.shape());
+        let PrimitiveShape { size, step } = shape;
+        // The first and the last primitive that the driver is given.
+        let (first, last) = match self.method {
+            Method::Neighbors => {
+                (index.saturating_sub(1) & !1, (index + 1).min(shape.primitives(draw.count) - 1))
+            }
+            Method::Select { .. } => (0, index),
+            _ => (index, index),
+        };
+        cut.piece.primitive_id = first as i32;
+        cut.draw.count = (last - first) * step + size;
+        match self.method {
+            Method::OwnIndices | Method::Listed => {
+                cut.draw.first = index * size;
+                cut.draw.vertex_offset = draw.vertex_offset.or(Some(draw.first as i32));
+            }
+            Method::Select { restart: true } => cut.draw.count = draw.count,
+            _ => {
+                cut.draw.first = draw.first.wrapping_add(first * step);
+                if draw.vertex_offset.is_none() {
+                    cut.piece.base_vertex = ((first * step) as i32).wrapping_neg();
                 }
             }
-            cut
-        })
+        }
+        match self.method {
+            Method::Windows { flip } => cut.flipped = flip && index % 2 == 1,
+            Method::Neighbors | Method::Select { .. } => {
+                cut.piece.only_primitive = (index - first) as i32;
+            }
+            _ => {}
+        }
+        cut
     }
 }
 

@@ -3,14 +3,13 @@
 
 use vkmend::cut::{Piece, Uses};
 use vkmend_runtime::attachments::Place;
-use vkmend_runtime::draw::{Call, Change, Draw, Job, VertexBuffer};
+use vkmend_runtime::draw::{Call, Change, Draw, Job, TOO_MANY_SETS, VertexBuffer};
 use vkmend_runtime::vk::{self, DynamicState as Dynamic};
-use vkmend_runtime::{
-    BufferRange, DrawRules, Failure, Kernel, Recorder, Resolved, State, VertexBinding,
-};
+use vkmend_runtime::{BufferRange, DrawRules, Failure, Kernel, Recorder, Resolved, VertexBinding};
 
 use super::Order;
 use super::cut::{self, Assembly, Method, Pieces, Plan, Situation, VariantKey};
+use super::races::Read;
 
 pub const DRAWS_CUT: &str = "draws cut";
 
@@ -22,58 +21,6 @@ static LIST: Kernel = Kernel {
     bindings: &[vk::DescriptorType::STORAGE_BUFFER_DYNAMIC],
     constants: 8,
 };
-
-/// A coherent read of something that the same shader can write.
-pub struct Read {
-    pub place: Place,
-    pub components: vk::ColorComponentFlags,
-}
-
-impl Read {
-    /// Whether some dynamic state could let a draw write what this reads.
-    pub fn may_race(&self, pipeline: &State) -> bool {
-        let face = vk::StencilOpState::default().write_mask(!0).pass_op(vk::StencilOp::REPLACE);
-        let tests = vk::PipelineDepthStencilStateCreateInfo::default()
-            .depth_test_enable(true)
-            .depth_write_enable(true);
-        let writing = State {
-            depth_stencil: tests.stencil_test_enable(true).front(face),
-            ..State::default()
-        };
-        self.races(Resolved { pipeline, command_buffer: &writing })
-    }
-
-    fn races(&self, state: Resolved) -> bool {
-        let tests = |dynamic| &state.of(dynamic).depth_stencil;
-        match self.place {
-            Place::Color(index) => {
-                let attachment =
-                    state.of(Dynamic::COLOR_WRITE_MASK_EXT).blend_attachments.get(index);
-                state.of(Dynamic::COLOR_WRITE_ENABLE_EXT).color_write_enables.get(index)
-                    != Some(&vk::FALSE)
-                    && attachment
-                        .map_or(vk::ColorComponentFlags::RGBA, |it| it.color_write_mask)
-                        .intersects(self.components)
-            }
-            Place::Depth => {
-                tests(Dynamic::DEPTH_TEST_ENABLE).depth_test_enable != 0
-                    && tests(Dynamic::DEPTH_WRITE_ENABLE).depth_write_enable != 0
-            }
-            Place::Stencil => {
-                let (masks, operations) =
-                    (tests(Dynamic::STENCIL_WRITE_MASK), tests(Dynamic::STENCIL_OP));
-                let writes = |mask: vk::StencilOpState, face: vk::StencilOpState| {
-                    mask.write_mask & 0xff != 0
-                        && [face.fail_op, face.pass_op, face.depth_fail_op]
-                            != [vk::StencilOp::KEEP; 3]
-                };
-                tests(Dynamic::STENCIL_TEST_ENABLE).stencil_test_enable != 0
-                    && (writes(masks.front, operations.front)
-                        || writes(masks.back, operations.back))
-            }
-        }
-    }
-}
 
 /// The refusal of what cannot be kept in order.
 pub fn unordered(why: &str) -> Failure {
@@ -90,24 +37,62 @@ pub fn flipped(face: vk::FrontFace) -> vk::FrontFace {
     }
 }
 
-pub struct OrderedDraws {
-    pub order: Order,
+pub struct FetchDraws {
     pub racing: Vec<Read>,
+    /// Or why its draws cannot be cut.
+    pub cutter: Result<Cutter, &'static str>,
+    pub order: Order,
+    /// Attachments of which the driver would read the first layer, whichever is drawn to.
+    pub first_layer_only: Vec<Place>,
+}
+
+/// What the pipeline allows.
+pub struct Cutter {
     pub uses: Uses,
-    pub has_variants: bool,
+    /// Without variants, what its shaders are told at every draw.
+    pub fixed: Option<Pieces>,
     pub can_pass_data: bool,
     pub can_select: bool,
 }
 
-impl DrawRules for OrderedDraws {
+impl DrawRules for FetchDraws {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
+        let is_layered =
+            |&place: &Place| recorder.attachment(place).is_some_and(|it| it.layers > 1);
+        if self.first_layer_only.iter().any(is_layered) {
+            return Err("it fetches and writes Layer, and this driver's input attachments read only the first layer; use multiview, or a pass for each layer".into());
+        }
+        recorder.set_data(&whole(0).words());
+        let state = recorder.state();
+        let races = self.racing.iter().any(|read| read.races(state));
+        let races_aside = |read: &Read| {
+            read.races_with_other_aspect(state, recorder.attachment(read.place).map(|it| it.layout))
+        };
         let is_empty = matches!(call, Call::Indirect(indirect) if indirect.count == 0);
-        if is_empty || !self.racing.iter().any(|read| read.races(recorder.state())) {
+        if is_empty || !(races || self.racing.iter().any(races_aside)) {
             return recorder.draw(call);
         }
-        if self.order != Order::Exact {
-            return self.draw_separately(call, recorder);
+        let result = match (&self.cutter, self.order) {
+            (Ok(cutter), Order::Exact) => cutter.draw_exactly(call, recorder),
+            (Ok(cutter), _) => cutter.draw_separately(call, recorder),
+            (Err(why), Order::Exact) => Err(unordered(why)),
+            (Err(_), _) => recorder.draw(call),
+        };
+        match result {
+            // Its layout is not known yet, and may make the read safe.
+            Err(Failure::Refused(_)) if !races && recorder.is_planning() => Ok(()),
+            result => result,
         }
+    }
+}
+
+/// The piece that is all of one draw.
+fn whole(draw_index: u32) -> Piece {
+    Piece { only_primitive: -1, draw_index: draw_index as i32, ..Piece::default() }
+}
+
+impl Cutter {
+    fn draw_exactly(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let indirect =
             || unordered("the arguments of an indirect draw are not known while recording");
         let (draws, mut situation) =
@@ -127,12 +112,74 @@ impl DrawRules for OrderedDraws {
         if recorder.is_planning() {
             Ok(())
         } else {
-            draw_per_primitive(recorder, plan, draws, &lists)
+            self.draw_per_primitive(recorder, plan, draws, &lists)
         }
     }
-}
 
-impl OrderedDraws {
+    fn draw_per_primitive(
+        &self,
+        recorder: &mut dyn Recorder,
+        plan: Plan,
+        draws: &[Draw],
+        lists: &[BufferRange],
+    ) -> Result<(), Failure> {
+        let state = recorder.state();
+        let face = state
+            .pipeline
+            .is_dynamic(Dynamic::FRONT_FACE)
+            .then_some(state.command_buffer.rasterization.front_face);
+        let moved = if plan.moves_buffers { per_instance_buffers(recorder) } else { Vec::new() };
+        recorder.count(DRAWS_CUT);
+        for (draw_index, &draw) in
+            (0..).zip(draws).filter(|(_, draw)| plan.assembly.shape().primitives(draw.count) > 0)
+        {
+            let indices = match plan.method {
+                Method::OwnIndices => Some(recorder.store(&plan.own_indices(&draw))?),
+                Method::Listed => Some(lists[draw_index as usize]),
+                _ => None,
+            };
+            indices
+                .into_iter()
+                .for_each(|indices| recorder.change(Change::Indices(Some(indices.into()))));
+            for instance in 0..draw.instances {
+                // The draw's first instance gets what this one would have.
+                for &(VertexBinding { binding, stride, divisor }, bound) in &moved {
+                    let skipped = u64::from(stride)
+                        * u64::from(divisor.and_then(|it| instance.checked_div(it)).unwrap_or(0));
+                    let size = bound.size.map(|size| {
+                        if size == vk::WHOLE_SIZE { size } else { size.saturating_sub(skipped) }
+                    });
+                    recorder.change(Change::VertexBuffer(
+                        binding,
+                        VertexBuffer { offset: bound.offset + skipped, size, ..bound },
+                    ));
+                }
+                for cut in plan.cuts(draw, draw_index, instance) {
+                    let key =
+                        VariantKey { flipped: cut.flipped && face.is_none(), pieces: plan.pieces };
+                    self.use_variant(recorder, key)?;
+                    if let Some(face) = face {
+                        recorder.change(Change::FrontFace(if cut.flipped {
+                            flipped(face)
+                        } else {
+                            face
+                        }));
+                    }
+                    recorder.set_data(&cut.piece.words());
+                    recorder.draw(&Call::Direct(cut.draw)).map_err(|failure| match failure {
+                        Failure::Refused(why) if why == TOO_MANY_SETS => unordered(&why),
+                        failure => failure,
+                    })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn use_variant(&self, recorder: &mut dyn Recorder, key: VariantKey) -> Result<(), Failure> {
+        recorder.use_variant(key.word().filter(|_| self.fixed.is_none()).as_slice())
+    }
+
     fn situation(&self, state: Resolved) -> Situation {
         let bindings = &state.of(Dynamic::VERTEX_INPUT_EXT).vertex_bindings;
         Situation {
@@ -150,7 +197,7 @@ impl OrderedDraws {
             tests_facing: !state.of(Dynamic::CULL_MODE).rasterization.cull_mode.is_empty()
                 || state.of(Dynamic::STENCIL_TEST_ENABLE).depth_stencil.stencil_test_enable != 0,
             divisors: bindings.iter().any(|it| it.divisor.is_some_and(|divisor| divisor != 1)),
-            can_flip: self.has_variants || state.pipeline.is_dynamic(Dynamic::FRONT_FACE),
+            can_flip: self.fixed.is_none() || state.pipeline.is_dynamic(Dynamic::FRONT_FACE),
             can_pass_data: self.can_pass_data,
             can_select: self.can_select,
             can_list: true,
@@ -168,10 +215,9 @@ impl OrderedDraws {
             return recorder.draw(call);
         }
         let pieces = if self.uses.draw_index { Pieces::Offsets } else { Pieces::Nothing };
-        recorder.use_variant(VariantKey { flipped: false, pieces }.word().as_slice())?;
+        self.use_variant(recorder, VariantKey { flipped: false, pieces })?;
         (0..count).try_for_each(|index| {
-            let piece = Piece { only_primitive: -1, draw_index: index as i32, ..Piece::default() };
-            recorder.set_data(&piece.words());
+            recorder.set_data(&whole(index).words());
             recorder.draw(&match call {
                 Call::Indirect(indirect) => Call::Indirect(indirect.nth(index)),
                 _ => Call::Direct(call.direct().unwrap_or_default()[index as usize]),
@@ -209,62 +255,6 @@ fn list(recorder: &mut dyn Recorder, assembly: &Assembly, draw: &Draw) -> Option
             b,
         ],
     })
-}
-
-fn draw_per_primitive(
-    recorder: &mut dyn Recorder,
-    plan: Plan,
-    draws: &[Draw],
-    lists: &[BufferRange],
-) -> Result<(), Failure> {
-    let state = recorder.state();
-    let face = state
-        .pipeline
-        .is_dynamic(Dynamic::FRONT_FACE)
-        .then_some(state.command_buffer.rasterization.front_face);
-    let moved = if plan.moves_buffers { per_instance_buffers(recorder) } else { Vec::new() };
-    recorder.count(DRAWS_CUT);
-    for (draw_index, &draw) in
-        (0..).zip(draws).filter(|(_, draw)| plan.shape.primitives(draw.count) > 0)
-    {
-        let indices = match plan.method {
-            Method::FanIndices => Some(recorder.store(&plan.fan_indices(&draw))?),
-            Method::Listed => Some(lists[draw_index as usize]),
-            _ => None,
-        };
-        indices
-            .into_iter()
-            .for_each(|indices| recorder.change(Change::Indices(Some(indices.into()))));
-        for instance in 0..draw.instances {
-            // The draw's first instance gets what this one would have.
-            for &(VertexBinding { binding, stride, divisor }, bound) in &moved {
-                let skipped = u64::from(stride)
-                    * u64::from(divisor.and_then(|it| instance.checked_div(it)).unwrap_or(0));
-                let size = bound.size.map(|size| {
-                    if size == vk::WHOLE_SIZE { size } else { size.saturating_sub(skipped) }
-                });
-                recorder.change(Change::VertexBuffer(
-                    binding,
-                    VertexBuffer { offset: bound.offset + skipped, size, ..bound },
-                ));
-            }
-            for cut in plan.cuts(draw, draw_index, instance) {
-                let key =
-                    VariantKey { flipped: cut.flipped && face.is_none(), pieces: plan.pieces };
-                recorder.use_variant(key.word().as_slice())?;
-                if let Some(face) = face {
-                    recorder.change(Change::FrontFace(if cut.flipped {
-                        flipped(face)
-                    } else {
-                        face
-                    }));
-                }
-                recorder.set_data(&cut.piece.words());
-                recorder.draw(&Call::Direct(cut.draw))?;
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Each with the stride that is in force.

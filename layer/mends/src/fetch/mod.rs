@@ -1,13 +1,14 @@
 //! Framebuffer fetch: `VK_EXT_shader_tile_image` and `inout`, served by input attachments.
 //!
 //! [`pipelines`] turns a shader's reads into reads of input attachments, [`passes`] says what a
-//! pass with such a draw becomes, and [`draws`] keeps primitives in order where the driver cannot,
-//! as [`cut`] plans it.
+//! pass with such a draw becomes, and [`draws`] keeps primitives in order where [`races`] finds that
+//! the driver cannot, as [`cut`] plans it.
 
 mod cut;
 mod draws;
 mod passes;
 mod pipelines;
+mod races;
 
 use std::sync::Arc;
 
@@ -40,6 +41,11 @@ const ORDER_FEATURES: [(Aspects, &str); 3] = [
     (Aspects::STENCIL, "rasterizationOrderStencilAttachmentAccess"),
 ];
 const LOCAL_READ: &str = "dynamicRenderingLocalRead";
+/// What Vulkan 1.4's local read may lack, unlike the extension's.
+const LOCAL_READ_PROPERTIES: [&str; 2] = [
+    "dynamicRenderingLocalReadDepthStencilAttachments",
+    "dynamicRenderingLocalReadMultisampledAttachments",
+];
 const EVERY_ASPECT: Aspects = Aspects::from_raw(0b111);
 
 pub const MEND: Mend = Mend {
@@ -66,6 +72,10 @@ struct Fetch {
     /// Dynamic rendering is left to the driver's own tile images.
     native: bool,
     dynamic_rendering: DynamicRendering,
+    /// Each of [`LOCAL_READ_PROPERTIES`] that is false.
+    local_read_lacks: [Option<&'static str>; 2],
+    /// Its input attachments read the first layer, whichever is drawn to.
+    misreads_layers: bool,
     /// What may be read. Being readable costs a tiler more for depth than for colour.
     readable: Aspects,
     /// What the driver reads in rasterization order, as far as it is trusted.
@@ -87,15 +97,19 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         .into_iter()
         .filter(|it| driver.has_feature(it.1) && settings.is(&DRIVER_ORDER, "true"));
     let has = |name: &&str| driver.has_extension(name);
+    let local_read_lacks =
+        LOCAL_READ_PROPERTIES.map(|name| (driver.properties.get(name) == Some(&0)).then_some(name));
     let fetch = Fetch {
         offered,
         inout,
         native,
         dynamic_rendering: match driver.has_feature(LOCAL_READ) {
             _ if native => DynamicRendering::Driver,
-            true => DynamicRendering::LocalRead,
-            false => DynamicRendering::RenderPasses,
+            true if local_read_lacks == [None; 2] => DynamicRendering::LocalRead,
+            _ => DynamicRendering::RenderPasses,
         },
+        local_read_lacks,
+        misreads_layers: driver.property("driverID") == vk::DriverId::MESA_LLVMPIPE.as_raw() as u64,
         readable: EVERY_ASPECT,
         driver_orders: ordered.fold(Aspects::empty(), |all, it| all | it.0),
         order: match () {
@@ -157,8 +171,9 @@ impl Offer for Fetch {
                     "shaderTileImageCoherentReadAccelerated",
                     self.driver_orders.contains(Aspects::COLOR).into(),
                 ),
-                ("shaderTileImageReadSampleFromPixelRateInvocation", 1),
-                ("shaderTileImageReadFromHelperInvocation", 1),
+                // A barrier and rasterization order cover only the samples that a fragment does.
+                ("shaderTileImageReadSampleFromPixelRateInvocation", 0),
+                ("shaderTileImageReadFromHelperInvocation", 0),
             ]);
         }
     }
@@ -205,6 +220,9 @@ impl Offer for Fetch {
         } else if self.dynamic_rendering == DynamicRendering::LocalRead {
             extensions.extend(local_read_extension);
             features.insert(LOCAL_READ);
+        } else if features.contains(LOCAL_READ) && !self.native {
+            // A render pass object cannot stand in for the application's own local read.
+            fetch.dynamic_rendering = DynamicRendering::LocalRead;
         }
         // `PrimitiveId` picks one primitive out of a draw, and `inout` reads at `SampleId`.
         features.extend((fetch.cuts() && self.primitive_id).then_some("geometryShader"));

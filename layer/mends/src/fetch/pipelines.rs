@@ -2,13 +2,16 @@
 
 use vkmend::cut::{self, Piece, Uses};
 use vkmend::fetch::{self, Attachment, Usage};
-use vkmend::{Options, Stage};
+use vkmend::{DrawData, Options, Stage};
 use vkmend_runtime::attachments::Place;
 use vkmend_runtime::vk::{self, ShaderStageFlags as Stages};
-use vkmend_runtime::{DrawRules, Editor, Failure, Ordering, PipelineRules};
+use vkmend_runtime::{
+    DrawRules, DynamicRendering, Editor, Failure, Ordering, PipelineRules, Resolved,
+};
 
-use super::cut::{Pieces, VariantKey};
-use super::draws::{OrderedDraws, Read, flipped, unordered};
+use super::cut::{Pieces, VariantKey, check_geometry};
+use super::draws::{Cutter, FetchDraws, flipped, unordered};
+use super::races::{Read, writing_everything};
 use super::{Fetch, Order};
 
 fn pass(inout: bool, inputs: Option<Vec<fetch::Input>>) -> Options {
@@ -63,7 +66,7 @@ impl Fetch {
         key: VariantKey,
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         // A read of an attachment that is not there gets no input, and so gives zero.
-        let (mut inputs, mut racing) = (Vec::new(), Vec::new());
+        let (mut inputs, mut places, mut racing) = (Vec::new(), Vec::new(), Vec::new());
         for &fetch::Read { attachment, components, coherent } in &usage.reads {
             let (place, written) = match attachment {
                 Attachment::Color(location) => (
@@ -76,6 +79,9 @@ impl Fetch {
             let Some(place) = place else { continue };
             if !self.readable.contains(place.aspect()) {
                 return Err("neither the shaderTileImageDepthReadAccess nor the shaderTileImageStencilReadAccess feature is enabled".into());
+            }
+            if pipeline.is_for_dynamic_rendering() && pipeline.formats().has(place) {
+                self.check_local_read(place, pipeline.formats().samples)?;
             }
             // VUID-VkGraphicsPipelineCreateInfo-flags-06591
             let can_be_ordered = matches!(place, Place::Color(_)) || !usage.early_fragment_tests;
@@ -94,44 +100,84 @@ impl Fetch {
                 index: input.index,
                 multisampled: input.multisampled,
             });
-            if coherent && written && ordering == Ordering::Barriers {
-                racing.push(Read {
-                    place,
-                    components: vk::ColorComponentFlags::from_raw(components.into()),
-                });
-            }
+            places.push(place);
+            let other_aspect = match place {
+                Place::Color(_) => None,
+                Place::Depth => Some(Place::Stencil),
+                Place::Stencil => Some(Place::Depth),
+            };
+            racing.extend((ordering == Ordering::Barriers).then(|| Read {
+                place,
+                components: vk::ColorComponentFlags::from_raw(components.into()),
+                sees_own_writes: coherent && written,
+                other_aspect: other_aspect.filter(|&it| pipeline.formats().has(it)),
+            }));
         }
-        let uses = uses(pipeline);
+        let state = Resolved { pipeline: pipeline.state(), command_buffer: &writing_everything() };
+        racing.retain(|read| read.races(state) || read.races_with_other_aspect(state, None));
+        let races = racing.iter().any(|read| read.races(state));
+        let is_layered = self.misreads_layers && writes_layer(pipeline);
+        let first_layer_only = if is_layered { places } else { Vec::new() };
         pipeline.rewrite(Stages::FRAGMENT, &pass(self.inout, Some(inputs)))?;
-        if !racing.iter().any(|read| read.may_race(pipeline.state())) {
+        if racing.is_empty() && first_layer_only.is_empty() {
             return Ok(None);
         }
-        let uses = match uses {
-            Err(why) if self.order == Order::Exact => return Err(unordered(why)),
-            Err(_) => return Ok(None),
-            Ok(uses) => uses,
+        let cutter = match uses(pipeline) {
+            Ok(uses) => Ok(self.prepare_for_cuts(pipeline, uses, usage, key)?),
+            Err(why) if races && self.order == Order::Exact => return Err(unordered(why)),
+            Err(why) => Err(why),
         };
+        Ok(Some(Box::new(FetchDraws { racing, cutter, order: self.order, first_layer_only })))
+    }
 
-        let both = Stages::VERTEX | Stages::FRAGMENT;
-        // No pipeline may be bound during transform feedback.
+    fn check_local_read(&self, place: Place, samples: vk::SampleCountFlags) -> Result<(), Failure> {
+        let needed = [!matches!(place, Place::Color(_)), samples != vk::SampleCountFlags::TYPE_1];
+        let mut lacking = self.local_read_lacks.iter().zip(needed).filter(|it| it.1);
+        match lacking.find_map(|it| *it.0) {
+            Some(property) if self.dynamic_rendering == DynamicRendering::LocalRead => {
+                Err(Failure::Refused(format!(
+                    "it reads {place}, and the driver lacks {property}; leave the feature dynamicRenderingLocalRead off, or use a render pass object"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives a variant the shaders and the front face that its pieces need.
+    fn prepare_for_cuts(
+        &self,
+        pipeline: &mut Editor,
+        uses: Uses,
+        usage: &Usage,
+        key: VariantKey,
+    ) -> Result<Cutter, Failure> {
+        // `PrimitiveId` is counted for the first stage that follows the vertex shader.
+        let second = match uses.geometry {
+            Some(_) => (Stages::GEOMETRY, Stage::Geometry),
+            None => (Stages::FRAGMENT, Stage::Fragment),
+        };
+        let both = Stages::VERTEX | second.0;
+        let can_pass_data = pipeline.has_room_for_data(both)?;
+        // No pipeline may be bound during transform feedback, so one must do for every draw.
         let has_variants = pipeline.can_have_variants() && !uses.transform_feedback;
-        let can_pass_data = has_variants && pipeline.has_room_for_data(both)?;
-        if key.pieces != Pieces::Nothing {
-            let data = pipeline.draw_data(both, size_of::<Piece>() as u32)?;
-            for (kind, stage) in
-                [(Stages::VERTEX, Stage::Vertex), (Stages::FRAGMENT, Stage::Fragment)]
-            {
+        let Uses { primitive_id, base_vertex, base_instance, draw_index, instance_index, .. } =
+            uses;
+        let counts = primitive_id || base_vertex || base_instance || draw_index || instance_index;
+        let fixed = (!has_variants).then_some(match uses.geometry {
+            _ if !can_pass_data => Pieces::Nothing,
+            Some(_) if self.order == Order::Exact => Pieces::Selection,
+            _ if counts => Pieces::Offsets,
+            _ => Pieces::Nothing,
+        });
+        let pieces = fixed.unwrap_or(key.pieces);
+        if pieces != Pieces::Nothing {
+            let DrawData { set, binding, offset } =
+                pipeline.draw_data(both, size_of::<Piece>() as u32)?;
+            for (kind, stage) in [(Stages::VERTEX, Stage::Vertex), second] {
                 let entry_point =
                     pipeline.stage(kind).map(|it| it.entry_point.clone()).unwrap_or_default();
-                let select = stage == Stage::Fragment && key.pieces == Pieces::Selection;
-                let cut = cut::Options {
-                    stage,
-                    entry_point,
-                    set: data.set,
-                    binding: data.binding,
-                    offset: data.offset,
-                    select,
-                };
+                let select = stage != Stage::Vertex && pieces == Pieces::Selection;
+                let cut = cut::Options { stage, entry_point, set, binding, offset, select };
                 pipeline.rewrite(kind, &Options { cut: Some(cut), ..Options::default() })?;
             }
         }
@@ -139,36 +185,49 @@ impl Fetch {
             let state = &mut pipeline.state_mut().rasterization;
             state.front_face = flipped(state.front_face);
         }
-        // Early tests would let the discarded primitives write depth and count in queries.
-        let can_select = self.primitive_id && !usage.early_fragment_tests;
-        Ok(Some(Box::new(OrderedDraws {
-            order: self.order,
-            racing,
-            uses,
-            has_variants,
-            can_pass_data,
-            can_select,
-        })))
+        let can_select = match uses.geometry {
+            Some(geometry) => !geometry.stores,
+            // Early tests would let the discarded primitives write depth and count in queries.
+            None => has_variants && self.primitive_id && !usage.early_fragment_tests,
+        };
+        Ok(Cutter { uses, fixed, can_pass_data, can_select })
     }
 }
 
-/// The built-ins that its vertex and fragment shaders read, or why its draws cannot be cut.
+fn uses_of(pipeline: &Editor, kind: Stages, stage: Stage) -> Option<Uses> {
+    let given = pipeline.stage(kind)?;
+    cut::uses(given.words(), stage, &given.entry_point).ok()
+}
+
+fn writes_layer(pipeline: &Editor) -> bool {
+    let last_first = [
+        (Stages::MESH_EXT, Stage::Mesh),
+        (Stages::GEOMETRY, Stage::Geometry),
+        (Stages::TESSELLATION_EVALUATION, Stage::TessellationEvaluation),
+        (Stages::VERTEX, Stage::Vertex),
+    ];
+    let last = last_first.into_iter().find_map(|(kind, stage)| uses_of(pipeline, kind, stage));
+    last.is_some_and(|uses| uses.layer)
+}
+
+/// What its shaders depend on, or why its draws cannot be cut.
 fn uses(pipeline: &Editor) -> Result<Uses, &'static str> {
-    for (kind, why) in [
-        (Stages::MESH_EXT, "a mesh shader makes its primitives"),
-        (Stages::TESSELLATION_EVALUATION, "tessellation makes its primitives"),
-        (Stages::GEOMETRY, "a geometry shader makes its primitives"),
-    ] {
-        if pipeline.stage(kind).is_some() {
-            return Err(why);
-        }
+    if pipeline.stage(Stages::MESH_EXT).is_some() {
+        return Err("a mesh shader makes its primitives");
     }
-    let of = |kind, stage| {
-        let given = pipeline.stage(kind)?;
-        cut::uses(given.words(), stage, &given.entry_point).ok()
-    };
-    let both = of(Stages::VERTEX, Stage::Vertex).zip(of(Stages::FRAGMENT, Stage::Fragment));
-    let (vertex, Uses { primitive_id, front_facing, barycentrics, .. }) =
-        both.ok_or("the layer cannot read its shaders")?;
-    Ok(Uses { primitive_id, front_facing, barycentrics, ..vertex })
+    if pipeline.stage(Stages::TESSELLATION_EVALUATION).is_some() {
+        return Err("tessellation makes its primitives");
+    }
+    let of =
+        |kind, stage| uses_of(pipeline, kind, stage).ok_or("the layer cannot read its shaders");
+    let Uses { primitive_id, front_facing, barycentrics, .. } =
+        of(Stages::FRAGMENT, Stage::Fragment)?;
+    let mut uses =
+        Uses { primitive_id, front_facing, barycentrics, ..of(Stages::VERTEX, Stage::Vertex)? };
+    if pipeline.stage(Stages::GEOMETRY).is_some() {
+        let Uses { primitive_id, transform_feedback, geometry, .. } =
+            of(Stages::GEOMETRY, Stage::Geometry)?;
+        uses = Uses { primitive_id, transform_feedback, geometry, ..uses };
+    }
+    check_geometry(&uses).map(|()| uses)
 }

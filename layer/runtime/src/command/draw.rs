@@ -4,6 +4,7 @@
 use std::mem::{discriminant, replace};
 use std::ptr::NonNull;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::states::grown;
@@ -11,10 +12,11 @@ use super::{Commands, Recording};
 use crate::meta::memory::BufferRange;
 use crate::meta::private_layout::PrivateLayout;
 use crate::meta::sets::{Contents, Descriptor};
-use crate::objects::attachments::allows_reads;
+use crate::objects::attachments::{Place, allows_reads};
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{
-    ByteCount, Call, Change, Draw, IndexBuffer, Indirect, Job, Recorder, VertexBuffer, Viewport,
+    Attachment, ByteCount, Call, Change, Draw, IndexBuffer, Indirect, Job, Recorder, TOO_MANY_SETS,
+    VertexBuffer, Viewport,
 };
 use crate::pipeline::state::Resolved;
 use crate::pipeline::variants::{Input, Ordering, Pipeline, Rules, Target, Variant, VariantKey};
@@ -28,6 +30,8 @@ type Words = SmallVec<[u32; 16]>;
 #[derive(Default)]
 pub struct LastSet {
     data: Option<(Words, BufferRange)>,
+    /// Where each place takes a set, equal data gets one place.
+    places: FxHashMap<Words, BufferRange>,
     set: Option<(SetKey, vk::DescriptorSet)>,
 }
 
@@ -367,7 +371,7 @@ impl<'a> Drawing<'a> {
     }
 
     fn bind_own_set(&mut self, layout: &PrivateLayout) -> Result<(), Failure> {
-        let mut data = self.store_data()?;
+        let mut data = self.store_data(layout.room.dynamic)?;
         let offset = layout
             .room
             .dynamic
@@ -375,6 +379,9 @@ impl<'a> Drawing<'a> {
         let key = (self.variant.handle, self.recording.bound.graphics.host(layout), data);
         let set = match self.recording.last_set.set.filter(|last| last.0 == key) {
             Some((_, set)) => set,
+            None if offset.is_none() && data.is_some() && self.recording.sets.is_full() => {
+                return Err(TOO_MANY_SETS.into());
+            }
             None => {
                 let inputs =
                     self.variant.inputs.iter().map(|input| Ok((input.binding, self.input(input)?)));
@@ -398,7 +405,7 @@ impl<'a> Drawing<'a> {
         Ok(())
     }
 
-    fn store_data(&mut self) -> Result<Option<BufferRange>, Failure> {
+    fn store_data(&mut self, dynamic: bool) -> Result<Option<BufferRange>, Failure> {
         let mut block = Words::from_elem(0, self.variant.data_bytes as usize / 4);
         for rules in &self.variant.rules {
             let words = self.data.iter().filter(|it| it.0 == rules.mend).flat_map(|it| &it.1);
@@ -408,7 +415,11 @@ impl<'a> Drawing<'a> {
         if block.is_empty() || last_set.data.as_ref().is_some_and(|last| last.0 == block) {
             return Ok(last_set.data.as_ref().filter(|_| !block.is_empty()).map(|last| last.1));
         }
-        let range = scratch.store(&self.commands.meta, &block, 0)?;
+        let range = match last_set.places.get(&block) {
+            Some(&range) => range,
+            None => scratch.store(&self.commands.meta, &block, 0)?,
+        };
+        last_set.places.extend((!dynamic).then(|| (block.clone(), range)));
         last_set.data = Some((block, range));
         Ok(Some(range))
     }
@@ -456,6 +467,13 @@ impl Recorder for Drawing<'_> {
 
     fn buffer_size(&self, buffer: vk::Buffer) -> vk::DeviceSize {
         self.commands.objects.buffer_sizes.get(buffer).map_or(0, |size| *size)
+    }
+
+    fn attachment(&self, place: Place) -> Option<Attachment> {
+        let pass = self.recording.readable().filter(|_| !self.planning)?;
+        let target = pass.subpass.target(place)?;
+        let layers = pass.views.get(target.slot)?.as_ref()?.layers();
+        Some(Attachment { layout: target.layout, layers })
     }
 
     fn change(&mut self, change: Change) {

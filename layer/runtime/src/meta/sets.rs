@@ -51,6 +51,10 @@ pub enum Descriptor {
 }
 
 impl Sets {
+    pub fn is_full(&self) -> bool {
+        self.made.len() == MAX_SETS
+    }
+
     pub fn get(
         &mut self,
         meta: &Meta,
@@ -62,7 +66,7 @@ impl Sets {
             return Ok(set);
         }
         let (gpu, contents) = (&meta.gpu, &key.1);
-        if self.made.len() == MAX_SETS {
+        if self.is_full() {
             return Err(gpu.refuse(format_args!("a command buffer needs more than {MAX_SETS} different descriptor sets of the layer's")));
         }
         // Descriptors are copied only between pools of one kind

@@ -29,6 +29,7 @@ pub struct ViewDescription {
 pub struct Image {
     pub samples: vk::SampleCountFlags,
     pub extent: vk::Extent2D,
+    pub layers: u32,
     pub is_3d: bool,
     pub usage: Usage,
 }
@@ -50,6 +51,10 @@ impl View {
         let at_level = |size: u32| size.checked_shr(self.range.base_mip_level).unwrap_or(0).max(1);
         let vk::Extent2D { width, height } = self.image.extent;
         vk::Extent2D { width: at_level(width), height: at_level(height) }
+    }
+
+    pub fn layers(&self) -> u32 {
+        self.range.layer_count.min(self.image.layers.saturating_sub(self.range.base_array_layer))
     }
 
     /// Why no input attachment descriptor may name this view, if so.
@@ -129,12 +134,14 @@ hooks!(
             (objects.gpu.calls.create_image)(device, info, allocator, out).result()?;
             (info, *out)
         };
-        let vk::ImageCreateInfo { usage, samples, extent, image_type, .. } = *info;
+        let vk::ImageCreateInfo {
+            usage, samples, extent, image_type, array_layers: layers, ..
+        } = *info;
         let attachment = Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT;
         if usage.intersects(attachment) && objects.defers_passes() {
             let extent = vk::Extent2D { width: extent.width, height: extent.height };
             let is_3d = image_type == vk::ImageType::TYPE_3D;
-            objects.images.insert(handle, Image { samples, extent, is_3d, usage });
+            objects.images.insert(handle, Image { samples, extent, layers, is_3d, usage });
         }
         Ok(())
     }

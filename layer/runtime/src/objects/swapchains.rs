@@ -26,8 +26,9 @@ fn remember(objects: &Objects, swapchain: vk::SwapchainKHR, info: &Info) -> VkRe
     let handles = raw::collect(|count, out| unsafe {
         (gpu.calls.swapchain_images)(gpu.device, swapchain, count, out)
     })?;
-    let (extent, usage) = (info.image_extent, info.image_usage);
-    let image = Image { samples: vk::SampleCountFlags::TYPE_1, extent, is_3d: false, usage };
+    let (extent, layers, usage) = (info.image_extent, info.image_array_layers, info.image_usage);
+    let image =
+        Image { samples: vk::SampleCountFlags::TYPE_1, extent, layers, is_3d: false, usage };
     // The images of a retired swapchain are gone, and their handles may be these.
     handles.iter().for_each(|&handle| objects.images.replace(handle, image));
     objects.swapchains.insert(swapchain, handles);

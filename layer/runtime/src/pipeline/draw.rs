@@ -5,7 +5,11 @@ use super::Failure;
 use super::state::Resolved;
 use crate::meta::kernels::Kernel;
 use crate::meta::memory::BufferRange;
+use crate::objects::attachments::Place;
 use crate::vk::{self, DeviceSize};
+
+/// Why a draw is refused whose per-draw data would take one descriptor set too many.
+pub const TOO_MANY_SETS: &str = "with no dynamic uniform buffer free in its layout, the command buffer needs more than 32,768 descriptor sets of the layer's";
 
 pub trait DrawRules: Send + Sync {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure>;
@@ -30,6 +34,9 @@ pub trait Recorder {
     /// It needs [`Services::BUFFERS`](crate::Services::BUFFERS).
     fn buffer_size(&self, buffer: vk::Buffer) -> DeviceSize;
 
+    /// `None` while planning, and in a pass that is not readable.
+    fn attachment(&self, place: Place) -> Option<Attachment>;
+
     fn change(&mut self, change: Change);
 
     /// Chooses the variant that the mend's pipeline rules make of `key`.
@@ -52,6 +59,14 @@ pub trait Recorder {
     fn count(&mut self, total: &'static str);
 
     fn draw(&mut self, call: &Call) -> Result<(), Failure>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Attachment {
+    /// As the driver has it.
+    pub layout: vk::ImageLayout,
+    /// Those of its view.
+    pub layers: u32,
 }
 
 /// A drawing command. `Multi` and `Opaque` can be handed on only as they came.
