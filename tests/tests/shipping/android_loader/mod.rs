@@ -2,8 +2,9 @@
 
 mod loader;
 
-use std::sync::mpsc;
-use std::thread;
+use std::ffi::CString;
+use std::sync::{Arc, mpsc};
+use std::{fs, thread};
 
 use vkmend_tests::*;
 
@@ -96,6 +97,14 @@ fn a_thread_that_used_the_layer_ends_after_it_is_closed() {
 }
 
 #[test]
+fn fetch_works_through_extension_commands_from_the_instance() {
+    let android = Android::start();
+    let gpu = gpu(android.open(Lookup::Instance), &with_dynamic_rendering(fetching()));
+    assert_fetches(&gpu, Api::Dynamic);
+    assert_fetches(&gpu, Api::RenderPass2);
+}
+
+#[test]
 fn extension_commands_from_the_instance_work_with_nothing_to_mend() {
     let android = Android::start();
     let setup =
@@ -114,4 +123,35 @@ fn extension_commands_from_the_instance_work_with_nothing_to_mend() {
         });
         assert_all(&gpu.read(&image), [255_u8, 0, 0, 255]);
     }
+}
+
+/// The instance is asked before it has a device, and so before the layer knows what it will hook.
+#[test]
+fn no_command_that_a_device_hooks_comes_from_the_instance_as_the_drivers() {
+    let registry = fs::read_to_string(paths::tools().join("share/vulkan/registry/vk.xml")).unwrap();
+    let names = registry.split("<command name=\"").skip(1).filter_map(|it| it.split('"').next());
+    let names = names.filter(|name| !loader::has_trampoline(name));
+    let names: Vec<_> = names.map(|name| CString::new(name).unwrap()).collect();
+
+    let android = Android::start();
+    let setup = Setup { all_extensions: true, api_version: vk::API_VERSION_1_3, ..fetching() };
+    let instance = Arc::new(Instance::through(android.open(Lookup::Device), &setup));
+    let address = |command: vk::PFN_vkVoidFunction| command.map(|it| it as usize);
+    // SAFETY: the instance is alive, and the name ends in a zero.
+    let is_the_drivers = |name: &CString| unsafe {
+        address(instance.entry.get_instance_proc_addr(instance.handle(), name.as_ptr()))
+            == address(loader::bottom::instance_proc_addr(instance.handle(), name.as_ptr()))
+    };
+    let passed_on: Vec<_> = names.iter().filter(|name| is_the_drivers(name)).collect();
+
+    let gpu = Gpu::on(instance.clone()).unwrap();
+    // SAFETY: the device is alive, and the name ends in a zero.
+    let is_hooked = |name: &CString| unsafe {
+        let own = address(instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()));
+        let below = address(loader::bottom::device_proc_addr(gpu.device.handle(), name.as_ptr()));
+        own.is_some() && own != below
+    };
+    assert!(is_hooked(&c"vkCmdBeginRenderingKHR".into()));
+    let skipping: Vec<_> = passed_on.into_iter().filter(|name| is_hooked(name)).collect();
+    assert!(skipping.is_empty(), "these skip the layer: {skipping:?}");
 }
