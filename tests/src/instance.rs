@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 use vkmend_weak::Probe;
 
-use crate::real::RealDriver;
+use crate::real::{self, RealDriver};
 use crate::setup::steers_vulkan;
 use crate::{Setup, Validation, on_real_driver, paths};
 
@@ -250,7 +250,7 @@ unsafe extern "system" fn receive(
         (&*inbox.cast::<Inbox>(), (*data).message_id_name_as_c_str(), (*data).message_as_c_str())
     };
     let [id, message] = [id, message].map(|text| text.unwrap_or_default().to_string_lossy());
-    if inbox.allowed.contains(&&*id) {
+    if inbox.allowed.contains(&&*id) || real::is_newer_than_validation(&id, &message) {
         return vk::FALSE;
     }
     inbox.messages.lock().push(format!("{id}: {message}"));

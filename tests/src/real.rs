@@ -45,3 +45,11 @@ impl RealDriver {
 pub fn on_real_driver() -> bool {
     RealDriver::chosen().is_some()
 }
+
+/// Whether a message says only that validation does not know some properties of the driver's. Mesa
+/// 26 has extensions that are newer than Debian 13's validation layer, and vkmend reads theirs too.
+pub(crate) fn is_newer_than_validation(id: &str, message: &str) -> bool {
+    id == "VUID-VkPhysicalDeviceProperties2-pNext-pNext"
+        && message.contains("unknown VkStructureType")
+        && on_real_driver()
+}

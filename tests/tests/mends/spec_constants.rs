@@ -34,7 +34,7 @@ fn every_driver_receives_the_valid_module_and_specializes_it() {
             cmd.bind_sets(pipeline, 0, &[set], &[]);
             cmd.dispatch(1, 1, 1);
         });
-        assert_eq!(gpu.read_buffer::<u32>(&results), [30, 5, 6, 40]);
+        assert_same(&gpu.read_buffer::<u32>(&results), &[30, 5, 6, 40]);
     });
 }
 
