@@ -1,7 +1,8 @@
 //! What every mend of `VK_LAYER_MEND_compat` builds on. It knows none of them.
 //!
 //! A mend is declared as a [`Mend`], and only decides: what the application is shown ([`Offer`]),
-//! and what an image ([`ImageRules`]), a pass ([`PassRules`]), a pipeline ([`PipelineRules`]) or a
+//! and what an image ([`ImageRules`]), a copy ([`TransferRules`]),
+//! a pass ([`PassRules`]), a pipeline ([`PipelineRules`]) or a
 //! draw ([`DrawRules`]) becomes. The runtime hooks each command that this takes, once, and only on
 //! a device whose mends ask for that command's service.
 //!
@@ -18,12 +19,14 @@ mod objects;
 mod pipeline;
 pub mod vk;
 
+pub use command::transfers::{Staging, Step, Transfer, TransferImage, TransferRules};
 pub use ffi::VkResult;
 pub use gpu::Services;
 pub use loader::mend::{ImageQuery, Mend, Offer, Plan, Plans, Rules};
 pub use loader::request::Request;
 pub use meta::kernels::Kernel;
 pub use meta::memory::BufferRange;
+pub use objects::companions::{CompanionRules, ImageShape};
 pub use objects::images::{ImageDescription, ViewDescription};
 pub use objects::{DynamicRendering, ImageRules, PassRules, attachments, render_pass_description};
 pub use pipeline::draw::{self, DrawRules, Recorder};

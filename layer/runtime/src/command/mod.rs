@@ -19,6 +19,7 @@ mod push;
 mod secondary;
 mod states;
 pub mod tables;
+pub mod transfers;
 mod viewports;
 
 use std::cell::UnsafeCell;
@@ -29,7 +30,7 @@ use crate::ffi::guard::{catch, service};
 use crate::ffi::{HandleMap, LiveMap, REFUSED, VkResult};
 use crate::gpu::Gpu;
 use crate::meta::Meta;
-use crate::meta::memory::Scratch;
+use crate::meta::memory::{BufferRange, Scratch};
 use crate::meta::sets::Sets;
 use crate::objects::Objects;
 use crate::pipeline::Pipelines;
@@ -45,6 +46,7 @@ pub struct Commands {
     next: tables::Tables,
     /// The layer enabled `geometryShader`, unknown to the application.
     added_geometry_stage: bool,
+    transfers: Option<Arc<dyn transfers::TransferRules>>,
     pipelines: Arc<Pipelines>,
     meta: Arc<Meta>,
     objects: Arc<Objects>,
@@ -59,9 +61,10 @@ impl Commands {
         pipelines: Arc<Pipelines>,
         next: tables::Tables,
         added_geometry_stage: bool,
+        transfers: Option<Arc<dyn transfers::TransferRules>>,
     ) -> Self {
         let (pools, gpu) = (HandleMap::new(), objects.gpu.clone());
-        Self { pools, gpu, next, added_geometry_stage, pipelines, meta, objects }
+        Self { pools, gpu, next, added_geometry_stage, transfers, pipelines, meta, objects }
     }
 }
 
@@ -96,6 +99,9 @@ pub struct Recording {
     last_set: draw::LastSet,
     sets: Sets,
     scratch: Scratch,
+    /// The part of it that transfer rules use again and again.
+    staging: BufferRange,
+    condition: transfers::Condition,
     secondaries: secondary::Secondaries,
     /// What `vkEndCommandBuffer` will return.
     result: vk::Result,
@@ -140,6 +146,7 @@ impl Recording {
         self.secondaries.reset(&commands.gpu);
         self.sets.reset(&commands.gpu);
         self.scratch.reset();
+        (self.staging, self.condition) = Default::default();
         self.result = vk::Result::SUCCESS;
     }
 

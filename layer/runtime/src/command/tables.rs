@@ -7,6 +7,7 @@ use super::bindings::{SetBinding, bind_points};
 use super::compute::ComputeShader;
 use super::floats::Floats;
 use super::states::{OtherStates, States};
+use super::transfers::Conditions;
 use super::viewports::Viewports;
 use super::{Commands, Recording};
 use crate::ffi::commands::{Hook, Lookup};
@@ -44,6 +45,7 @@ tables! {
     floats: Floats for DRAWS,
     binds: Binds for DESCRIPTORS,
     constants: Constants for COMPUTE | PASSES,
+    conditions: Conditions for COMPANIONS | PASSES,
     other_states: OtherStates for PASSES,
     captured: Captured for PASSES,
 }
@@ -335,10 +337,6 @@ recorded! {
             stage: vk::PipelineStageFlags2, buffer: Buffer, offset: DeviceSize, value: u32,
         );
         device_mask: PFN_vkCmdSetDeviceMask | vkCmdSetDeviceMaskKHR (mask: u32);
-        begin_conditional: PFN_vkCmdBeginConditionalRenderingEXT (
-            info: *const vk::ConditionalRenderingBeginInfoEXT {1},
-        );
-        end_conditional: PFN_vkCmdEndConditionalRenderingEXT ();
         bind_feedback_buffers: PFN_vkCmdBindTransformFeedbackBuffersEXT (
             first: u32, count: u32, buffers: *const Buffer [count],
             offsets: *const DeviceSize [count], sizes: *const DeviceSize [count],

@@ -11,6 +11,10 @@ commands! {
         image_sparse_memory: PFN_vkGetDeviceImageSparseMemoryRequirements
             | vkGetDeviceImageSparseMemoryRequirementsKHR;
         image_layout: PFN_vkGetDeviceImageSubresourceLayoutKHR | vkGetDeviceImageSubresourceLayout;
+        image_needs: PFN_vkGetImageMemoryRequirements;
+        image_needs2: PFN_vkGetImageMemoryRequirements2 | vkGetImageMemoryRequirements2KHR;
+        bind_image_memory: PFN_vkBindImageMemory;
+        bind_image_memory2: PFN_vkBindImageMemory2 | vkBindImageMemory2KHR;
         create_view: PFN_vkCreateImageView;
         destroy_view: PFN_vkDestroyImageView;
         create_swapchain: PFN_vkCreateSwapchainKHR;
@@ -77,6 +81,12 @@ commands! {
         end_rendering2: PFN_vkCmdEndRendering2KHR | vkCmdEndRendering2EXT;
 
         copy_buffer: PFN_vkCmdCopyBuffer;
+        copy_to_image: PFN_vkCmdCopyBufferToImage;
+        copy_to_image2: PFN_vkCmdCopyBufferToImage2 | vkCmdCopyBufferToImage2KHR;
+        copy_to_buffer: PFN_vkCmdCopyImageToBuffer;
+        copy_to_buffer2: PFN_vkCmdCopyImageToBuffer2 | vkCmdCopyImageToBuffer2KHR;
+        copy_image: PFN_vkCmdCopyImage;
+        copy_image2: PFN_vkCmdCopyImage2 | vkCmdCopyImage2KHR;
         dispatch: PFN_vkCmdDispatch;
     }
 }

@@ -42,6 +42,8 @@ bitflags::bitflags! {
         const JOBS = 1 << 7 | Self::PASSES.bits() | Self::COMPUTE.bits() | Self::BUFFERS.bits();
         /// The sizes of buffers.
         const BUFFERS = 1 << 12;
+        /// Images with a stand-in format and a companion buffer, and rules for copying them.
+        const COMPANIONS = 1 << 14 | Self::IMAGES.bits() | Self::COMPUTE.bits();
     }
 }
 

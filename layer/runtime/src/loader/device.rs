@@ -189,13 +189,18 @@ unsafe fn start(
     next_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     added_geometry_stage: bool,
 ) {
-    let Rules { module_passes, images, pipelines, passes, job_inputs, jobs_in_any_pass } = rules;
+    let Rules { module_passes, images, transfers, pipelines, passes, job_inputs, jobs_in_any_pass } =
+        rules;
     // SAFETY: the `device` was just made, and `name` is terminated.
     let (key, next) =
         unsafe { (Key::of(gpu.device), |name: &CStr| next_proc_addr(gpu.device, name.as_ptr())) };
+    let companions = transfers.clone().map(|rules| rules as _);
     let objects = Objects::all().insert(
         key,
-        Objects::new(gpu.clone(), ObjectRules { images, passes, job_inputs, jobs_in_any_pass }),
+        Objects::new(
+            gpu.clone(),
+            ObjectRules { images, companions, passes, job_inputs, jobs_in_any_pass },
+        ),
     );
     let meta = Meta::all().insert(key, Meta::new(objects.clone()));
     let pipelines = Pipelines::all()
@@ -209,6 +214,7 @@ unsafe fn start(
                 pipelines.clone(),
                 Tables::load(&next),
                 added_geometry_stage,
+                transfers,
             ),
         );
     }

@@ -6,6 +6,7 @@ use vkmend_policy::settings::{GENERAL, Setting};
 use vkmend_policy::{Driver, Settings, registry};
 
 use super::request::Request;
+use crate::command::transfers::TransferRules;
 use crate::ffi::VkResult;
 use crate::gpu::Services;
 use crate::objects::images::ImageDescription;
@@ -67,6 +68,11 @@ pub trait Offer: Send + Sync {
         query(image)
     }
 
+    /// The format that the driver gets in place of one whose images have companions.
+    fn stand_in(&self, _format: vk::Format) -> Option<vk::Format> {
+        None
+    }
+
     /// Adds its rules to a new device, and may change what the driver is asked for. False if this
     /// device has no use for it.
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool;
@@ -78,6 +84,7 @@ pub struct Rules {
     /// Those that run on every module, as it comes in.
     pub module_passes: vkmend::Options,
     pub images: Vec<Arc<dyn ImageRules>>,
+    pub transfers: Option<Arc<dyn TransferRules>>,
     pub pipelines: Vec<Arc<dyn PipelineRules>>,
     pub passes: Option<Arc<dyn PassRules>>,
     /// Jobs may read buffers with any of these usages.
@@ -106,6 +113,9 @@ impl Plans {
         }
         if services.contains(Services::PASSES) {
             hide_what_cannot_be_captured(&mut shown);
+        }
+        if services.contains(Services::COMPANIONS) {
+            super::stand_ins::hide_what_bypasses_companions(&mut shown);
         }
         plans.offers().for_each(|(_, offer)| offer.show(&mut shown));
         settings.hidden_extensions().for_each(|name| shown.hide_extension(name));

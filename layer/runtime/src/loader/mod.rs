@@ -8,6 +8,7 @@ pub mod physical;
 pub mod pre_instance;
 pub mod probe;
 pub(crate) mod request;
+mod stand_ins;
 
 use std::sync::OnceLock;
 
@@ -44,6 +45,8 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::PASSES, objects::framebuffers::HOOKS),
         (Services::PASSES, command::passes::HOOKS),
         (Services::BUFFERS, objects::buffers::HOOKS),
+        (Services::COMPANIONS, objects::companions::HOOKS),
+        (Services::COMPANIONS, command::transfers::HOOKS),
     ];
     let all = HOOKS.iter().chain(command::tables::Tables::HOOKS);
     all.filter(move |(needed, _)| services.contains(*needed)).flat_map(|(_, hooks)| *hooks)

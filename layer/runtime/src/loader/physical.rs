@@ -12,7 +12,7 @@ use super::mend::{ImageQuery, Offer, Plans};
 use super::probe::{Calls, bytes_of, features_in};
 use crate::ffi::chain::{self, Node};
 use crate::ffi::guard::{guard, with};
-use crate::ffi::{VkResult, raw};
+use crate::ffi::{Arena, VkResult, raw};
 use crate::objects::images::ImageDescription;
 use crate::vk::{self, Handle};
 
@@ -85,6 +85,9 @@ impl Plans {
 
     fn show_format(&self, format: vk::Format, answer: &mut FormatFeatures) {
         let (had, has) = (self.driver.format(format), self.shown.format(format));
+        if self.stand_in(format).is_some() {
+            return *answer = has;
+        }
         answer.linear = answer.linear & !had.linear | has.linear;
         answer.optimal = answer.optimal & !had.optimal | has.optimal;
         answer.buffer = answer.buffer & !had.buffer | has.buffer;
@@ -267,28 +270,24 @@ hooks!(
         info: *const vk::PhysicalDeviceImageFormatInfo2,
         out: *mut vk::ImageFormatProperties2,
     ) -> VkResult<()> {
-        // SAFETY: `info` and `out` begin valid chains, which go down as they came.
+        // SAFETY: `info` and `out` begin valid chains, and only a copy of the first is changed.
         unsafe {
+            let (plans, arena, mut info) = (instance.plans(device)?, Arena::default(), *info);
+            plans
+                .ask_about_stand_in(&arena, &mut info)
+                .inspect_err(|_| (*out).image_format_properties = Default::default())?;
             let driver = &mut |ImageDescription { kind: ty, format, tiling, usage, flags }| {
-                let info = vk::PhysicalDeviceImageFormatInfo2 {
-                    ty,
-                    format,
-                    tiling,
-                    usage,
-                    flags,
-                    ..*info
-                };
+                let info =
+                    vk::PhysicalDeviceImageFormatInfo2 { ty, format, tiling, usage, flags, ..info };
                 (instance.queries.calls.image_format2)(device, &info, out)
                     .result()
                     .map(|()| (*out).image_format_properties)
             };
             let vk::PhysicalDeviceImageFormatInfo2 {
                 ty: kind, format, tiling, usage, flags, ..
-            } = *info;
+            } = info;
             let image = ImageDescription { kind, format, tiling, usage, flags };
-            instance
-                .plans(device)?
-                .image_format(image, driver, |it| (*out).image_format_properties = it)
+            plans.image_format(image, driver, |it| (*out).image_format_properties = it)
         }
     }
 );

@@ -27,6 +27,11 @@ commands! {
             | vkGetPhysicalDeviceImageFormatProperties2KHR;
         memory: PFN_vkGetPhysicalDeviceMemoryProperties;
         queue_families: PFN_vkGetPhysicalDeviceQueueFamilyProperties;
+        queue_families2: PFN_vkGetPhysicalDeviceQueueFamilyProperties2
+            | vkGetPhysicalDeviceQueueFamilyProperties2KHR;
+        sparse_format: PFN_vkGetPhysicalDeviceSparseImageFormatProperties;
+        sparse_format2: PFN_vkGetPhysicalDeviceSparseImageFormatProperties2
+            | vkGetPhysicalDeviceSparseImageFormatProperties2KHR;
         surface: PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR;
     }
 }

@@ -64,6 +64,18 @@ impl Scratch {
     ) -> VkResult<BufferRange> {
         // A uniform block's size is rounded up to this.
         let size = bytes.max(size_of_val(words) as DeviceSize).next_multiple_of(16);
+        let range = self.reserve(meta, size)?;
+        // SAFETY: these bytes of `mapped` lie in the last chunk, which no submission can be using yet.
+        unsafe {
+            let first = self.chunks[self.chunks.len() - 1].mapped.add(range.offset as usize);
+            first.write_bytes(0, size as usize);
+            first.copy_from_nonoverlapping(words.as_ptr().cast(), size_of_val(words));
+        }
+        Ok(range)
+    }
+
+    /// The same, for the GPU to fill.
+    pub fn reserve(&mut self, meta: &Meta, size: DeviceSize) -> VkResult<BufferRange> {
         let limits = &meta.gpu.driver.limits;
         let alignment = limits
             .min_uniform_buffer_offset_alignment
@@ -77,14 +89,7 @@ impl Scratch {
         }
         self.used = start + size;
         let chunk = &self.chunks[self.chunks.len() - 1];
-        let offset = chunk.range.start + start;
-        // SAFETY: these bytes of `mapped` lie in the chunk, which no submission can be using yet.
-        unsafe {
-            let first = chunk.mapped.add(offset as usize);
-            first.write_bytes(0, size as usize);
-            first.copy_from_nonoverlapping(words.as_ptr().cast(), size_of_val(words));
-        }
-        Ok(BufferRange { buffer: chunk.buffer, offset, size })
+        Ok(BufferRange { buffer: chunk.buffer, offset: chunk.range.start + start, size })
     }
 
     /// Keeps the largest chunk, if the last recording needed any.
@@ -136,6 +141,7 @@ impl Block {
             | Usage::INDIRECT_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::STORAGE_BUFFER
+            | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST;
         let (mut needs, mut mapped) = (vk::MemoryRequirements::default(), null_mut());
         // SAFETY: `buffer` and `memory` are new, and every plain buffer can have coherent host

@@ -100,6 +100,7 @@ unsafe fn edited<'a>(
         let ImageDescription { kind: image_type, format, tiling, usage, flags } = image;
         let info =
             arena.keep(vk::ImageCreateInfo { image_type, format, tiling, usage, flags, ..*info });
+        objects.use_stand_in(arena, info)?;
         if let Some(stencil) =
             chain::edit::<vk::ImageStencilUsageCreateInfo>(arena, &mut info.p_next)?
         {
@@ -130,8 +131,12 @@ hooks!(
         let arena = Arena::default();
         // SAFETY: `info` is a valid create info, and the driver has written `out` once it succeeds.
         let (info, handle) = unsafe {
+            let (given, companion) = (&*info, objects.companion_bytes(&*info)?);
             let info = edited(objects, &arena, info.cast())?;
             (objects.gpu.calls.create_image)(device, info, allocator, out).result()?;
+            objects.add_companion(*out, given, companion).inspect_err(|_| {
+                (objects.gpu.calls.destroy_image)(device, out.replace(vk::Image::null()), allocator)
+            })?;
             (info, *out)
         };
         let vk::ImageCreateInfo {
@@ -153,6 +158,7 @@ hooks!(
         allocator: Allocator,
     ) {
         objects.images.remove(image);
+        objects.known_images.remove(image);
         // SAFETY: `image` and `allocator` go down as they came.
         unsafe { (objects.gpu.calls.destroy_image)(device, image, allocator) };
     }
@@ -168,6 +174,7 @@ hooks!(
         unsafe {
             let image = for_query(objects, &arena, (*info).p_create_info.cast());
             (objects.gpu.calls.image_memory)(device, &(*info).create_info(image), out);
+            objects.add_companion_needs(&*(*info).p_create_info, out);
         }
     }
 
@@ -210,6 +217,7 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `info` is a valid create info.
         let (arena, mut info) = (Arena::default(), unsafe { *info });
+        objects.view_stand_in(&mut info)?;
         let mut view = ViewDescription { kind: info.view_type, format: info.format };
         objects.rules.images.iter().for_each(|rules| rules.view(&mut view));
         let (ViewDescription { kind, format }, image) = (view, objects.images.get(info.image));

@@ -2,6 +2,7 @@
 
 pub mod attachments;
 pub mod buffers;
+pub mod companions;
 pub mod conversion;
 pub mod framebuffers;
 pub mod images;
@@ -63,6 +64,7 @@ pub enum DynamicRendering {
 #[derive(Default)]
 pub struct ObjectRules {
     pub images: Vec<Arc<dyn ImageRules>>,
+    pub companions: Option<Arc<dyn companions::CompanionRules>>,
     pub passes: Option<Arc<dyn PassRules>>,
     /// Jobs may read buffers with any of these usages.
     pub job_inputs: vk::BufferUsageFlags,
@@ -82,6 +84,7 @@ pub struct Objects {
     pub render_passes: HandleMap<render_passes::RenderPass>,
     pub views: HandleMap<images::View>,
     images: HandleMap<images::Image>,
+    pub known_images: HandleMap<companions::KnownImage>,
     swapchains: HandleMap<Vec<vk::Image>>,
     pub buffer_sizes: HandleMap<vk::DeviceSize>,
 }
@@ -101,6 +104,7 @@ impl Objects {
             render_passes: HandleMap::new(),
             views: HandleMap::new(),
             images: HandleMap::new(),
+            known_images: HandleMap::new(),
             swapchains: HandleMap::new(),
             buffer_sizes: HandleMap::new(),
         }

@@ -1,0 +1,137 @@
+//! What physical-device queries say where some formats have stand-ins: such an image is neither
+//! sparse nor external, and only a queue that can compute may copy.
+
+use vkmend_policy::Driver;
+
+use super::instance::Instance;
+use super::mend::Plans;
+use super::probe::Calls;
+use crate::ffi::{Arena, VkResult, chain};
+use crate::gpu::Services;
+use crate::objects::companions::replace_view_formats;
+use crate::vk;
+
+pub fn hide_what_bypasses_companions(shown: &mut Driver) {
+    // They fill or view an image through no command that the layer hooks.
+    shown.hide_extension("VK_NV_copy_memory_indirect");
+    shown.hide_extension("VK_KHR_device_address_commands");
+    shown.hide_extension("VK_EXT_descriptor_heap");
+    shown.hide_extension("VK_EXT_zero_initialize_device_memory");
+    // A secondary could not lift its primary's condition around the layer's dispatches.
+    shown.features.remove("inheritedConditionalRendering");
+}
+
+impl Plans {
+    pub(super) fn stand_in(&self, format: vk::Format) -> Option<vk::Format> {
+        self.offers().find_map(|(_, offer)| offer.stand_in(format))
+    }
+
+    /// Edits the chain of a question about an image.
+    pub(super) unsafe fn ask_about_stand_in(
+        &self,
+        arena: &Arena,
+        info: &mut vk::PhysicalDeviceImageFormatInfo2,
+    ) -> VkResult<()> {
+        if self.stand_in(info.format).is_none() {
+            return Ok(());
+        }
+        // SAFETY: `info` has a valid chain.
+        unsafe {
+            let external = chain::find::<vk::PhysicalDeviceExternalImageFormatInfo>(info.p_next);
+            if external.is_some_and(|it| !it.handle_type.is_empty()) {
+                return Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED);
+            }
+            replace_view_formats(arena, &mut info.p_next, |it| self.stand_in(it))
+        }
+    }
+}
+
+impl Instance {
+    unsafe fn has_stand_in(&self, device: vk::PhysicalDevice, format: vk::Format) -> bool {
+        // SAFETY: `device` is this instance's.
+        unsafe { self.plans(device) }.is_ok_and(|plans| plans.stand_in(format).is_some())
+    }
+
+    /// A family that cannot compute keeps its number, and loses what would let it copy.
+    unsafe fn show_family(&self, device: vk::PhysicalDevice, flags: &mut vk::QueueFlags) {
+        let computes_to_copy = |plans: &Plans| {
+            plans.offers().any(|(_, offer)| offer.services().contains(Services::COMPANIONS))
+        };
+        // SAFETY: `device` is this instance's.
+        let plans = || unsafe { self.plans(device) };
+        if !flags.contains(vk::QueueFlags::COMPUTE) && plans().is_ok_and(|it| computes_to_copy(&it))
+        {
+            *flags &= !(vk::QueueFlags::TRANSFER | vk::QueueFlags::GRAPHICS);
+        }
+    }
+}
+
+hooks!(
+    unsafe fn queue_families(
+        instance: &Instance,
+        device: vk::PhysicalDevice,
+        count: *mut u32,
+        out: *mut vk::QueueFamilyProperties,
+    ) {
+        // SAFETY: `out` is null, or the driver has written `*count` families to it.
+        unsafe {
+            (instance.queries.calls.queue_families)(device, count, out);
+            for index in (0..*count as usize).filter(|_| !out.is_null()) {
+                instance.show_family(device, &mut (*out.add(index)).queue_flags);
+            }
+        }
+    }
+
+    unsafe fn queue_families2(
+        instance: &Instance,
+        device: vk::PhysicalDevice,
+        count: *mut u32,
+        out: *mut vk::QueueFamilyProperties2,
+    ) {
+        // SAFETY: `out` is null, or the driver has written `*count` families to it.
+        unsafe {
+            (instance.queries.calls.queue_families2)(device, count, out);
+            for index in (0..*count as usize).filter(|_| !out.is_null()) {
+                let family = &mut (*out.add(index)).queue_family_properties;
+                instance.show_family(device, &mut family.queue_flags);
+            }
+        }
+    }
+
+    unsafe fn sparse_format(
+        instance: &Instance,
+        device: vk::PhysicalDevice,
+        format: vk::Format,
+        kind: vk::ImageType,
+        samples: vk::SampleCountFlags,
+        usage: vk::ImageUsageFlags,
+        tiling: vk::ImageTiling,
+        count: *mut u32,
+        out: *mut vk::SparseImageFormatProperties,
+    ) {
+        let next = instance.queries.calls.sparse_format;
+        // SAFETY: `count` is there to be written, or goes down with `out` as they came.
+        unsafe {
+            match instance.has_stand_in(device, format) {
+                true => count.write(0),
+                false => next(device, format, kind, samples, usage, tiling, count, out),
+            }
+        }
+    }
+
+    unsafe fn sparse_format2(
+        instance: &Instance,
+        device: vk::PhysicalDevice,
+        info: *const vk::PhysicalDeviceSparseImageFormatInfo2,
+        count: *mut u32,
+        out: *mut vk::SparseImageFormatProperties2,
+    ) {
+        // SAFETY: `info` is valid; `count` is there to be written, or goes down with `out`.
+        unsafe {
+            match instance.has_stand_in(device, (*info).format) {
+                true => count.write(0),
+                false => (instance.queries.calls.sparse_format2)(device, info, count, out),
+            }
+        }
+    }
+);
