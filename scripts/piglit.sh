@@ -26,6 +26,7 @@ table=$(
     cat <<END
 1d          no-1d                bare       1d
 gather      no-gather-extended   bare       gpu_shader5@texturegatheroffsets?@(?!.*-const$)
+bc          mali-g78             $desktop   s3tc|rgtc|bptc|dxt
 sample      mali-g52/mali-g720   $desktop   sample=1000
 END
 )

@@ -20,6 +20,7 @@
 //! Any validation message fails the test, as does any use of what the weak layer hides. The
 //! harness passes a test's handles on unchecked, and counts on validation to stop invalid calls.
 
+pub mod bc;
 mod commands;
 mod descriptors;
 mod features;

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bc;
 mod fetch;
 mod flat;
 mod gather;
@@ -18,5 +19,6 @@ pub static ALL: &[Mend] = &[
     gather::MEND,
     flat::MEND,
     spec_constants::MEND,
+    bc::MEND,
     fetch::MEND,
 ];

@@ -1,8 +1,9 @@
 //! What the layer costs, beside the bare driver in the same run. `scripts/bench.sh` runs this.
 //!
-//! Arguments: any of `recording`, `frame`, `modules`, `start` and `scaling` (default: all), and
-//! folders that were a `dump_dir`, whose modules `modules` uses.
+//! Arguments: any of `recording`, `frame`, `modules`, `start`, `bc` and `scaling` (default: all),
+//! and folders that were a `dump_dir`, whose modules `modules` uses.
 
+mod bc;
 mod frame;
 mod measure;
 mod modules;
@@ -30,11 +31,12 @@ fn main() {
         libc::mallopt(libc::M_MMAP_MAX, 0);
     }
     let (folders, named): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|it| it.contains('/'));
-    let parts: [(&str, &dyn Fn()); 5] = [
+    let parts: [(&str, &dyn Fn()); 6] = [
         ("recording", &recording::run),
         ("frame", &frame::run),
         ("modules", &|| modules::run(&folders)),
         ("start", &start::run),
+        ("bc", &bc::run),
         ("scaling", &scaling::run),
     ];
     for name in &named {

@@ -22,6 +22,9 @@ pub fn run() {
     scale("draws, each with a new set in a full layout", 1000, &setup, sets);
     let converting = Setup { driver: Driver::OldLavapipe, ..setup };
     scale("live views, each rendered to without local read", 200, &converting, views);
+    let decoding = crate::bc::decoding();
+    scale("rows of 1,024 BC7 texels, in one copy", 256, &decoding, crate::bc::one_copy);
+    scale("copies to a BC7 image", 200, &decoding, crate::bc::many_copies);
 }
 
 /// `work` makes that many things on a new device, and returns the seconds that it measured.

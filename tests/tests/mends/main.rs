@@ -1,5 +1,6 @@
 //! Gather, flat and combine-samplers on real drivers.
 
+mod bc;
 mod combine_samplers;
 mod flat;
 mod gather;

@@ -33,6 +33,8 @@ pub struct Config {
     pub small_handles: bool,
     /// Keeps buffer ranges as they were given, though `robustBufferAccess2` is hidden.
     pub exact_ranges: bool,
+    /// Says of its queues that they can only transfer.
+    pub transfer_only: bool,
     /// Extensions, features, boolean properties, `FORMATS` and `FORMATS:BIT`, by Vulkan's names.
     pub hide: Vec<String>,
     /// The same, and limits, left as the driver has them whatever else is said.
@@ -85,7 +87,7 @@ impl Config {
         Profile::new(self).expect("the weak layer's options")
     }
 
-    fn switches(&mut self) -> [(&'static str, &mut bool); 13] {
+    fn switches(&mut self) -> [(&'static str, &mut bool); 14] {
         [
             ("no-1d-images", &mut self.no_1d_images),
             ("no-1d-depth-images", &mut self.no_1d_depth_images),
@@ -100,6 +102,7 @@ impl Config {
             ("tile-images", &mut self.tile_images),
             ("small-handles", &mut self.small_handles),
             ("exact-ranges", &mut self.exact_ranges),
+            ("transfer-only", &mut self.transfer_only),
         ]
     }
 

@@ -164,6 +164,22 @@ hooks! {
         }
     };
 
+    vkGetPhysicalDeviceQueueFamilyProperties(physical: vk::PhysicalDevice, count: *mut u32,
+        out: *mut vk::QueueFamilyProperties) = |scope, next| {
+        next(physical, count, out);
+        for index in (0..*count as usize).filter(|_| scope.config.transfer_only && !out.is_null()) {
+            (*out.add(index)).queue_flags = vk::QueueFlags::TRANSFER;
+        }
+    };
+
+    vkGetPhysicalDeviceQueueFamilyProperties2 | vkGetPhysicalDeviceQueueFamilyProperties2KHR(
+        physical: vk::PhysicalDevice, count: *mut u32, out: *mut vk::QueueFamilyProperties2) = |scope, next| {
+        next(physical, count, out);
+        for index in (0..*count as usize).filter(|_| scope.config.transfer_only && !out.is_null()) {
+            (*out.add(index)).queue_family_properties.queue_flags = vk::QueueFlags::TRANSFER;
+        }
+    };
+
     vkGetPhysicalDeviceFormatProperties(physical: vk::PhysicalDevice, format: vk::Format,
         out: *mut vk::FormatProperties) = |scope, next| {
         next(physical, format, out);

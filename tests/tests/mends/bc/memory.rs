@@ -1,0 +1,105 @@
+//! Memory: requirements, binding, aliasing, totals and running out.
+
+use super::*;
+
+fn unbound(gpu: &Gpu, info: &vk::ImageCreateInfo) -> (vk::Image, vk::MemoryRequirements) {
+    // SAFETY: the validation layer stops an invalid call.
+    unsafe {
+        let image =
+            gpu.own(gpu.device.create_image(info, None).unwrap(), ash::Device::destroy_image);
+        (image, gpu.device.get_image_memory_requirements(image))
+    }
+}
+
+#[test]
+fn every_query_gives_the_same_requirements_and_dedicated_memory_takes_them() {
+    let gpu = Gpu::new(&mended("mali-g720"));
+    let (device, info) = (&gpu.device, texture_2d(F::BC5_SNORM_BLOCK, 50, 30).mip_levels(6));
+    let (image, needs) = unbound(&gpu, &info);
+    let decoded = unbound(&gpu, &info.format(F::R16G16_SFLOAT)).1;
+    assert!(needs.size >= decoded.size + whole(&info).1 as u64);
+    let (mut of_image, mut of_info) = Default::default();
+    let mut dedicated = vk::MemoryDedicatedAllocateInfo::default().image(image);
+    let memory = vk::MemoryAllocateInfo::default().allocation_size(needs.size);
+    // SAFETY: the image is new, and lavapipe's first memory type suits everything.
+    unsafe {
+        let query = vk::ImageMemoryRequirementsInfo2::default().image(image);
+        device.get_image_memory_requirements2(&query, &mut of_image);
+        let query = vk::DeviceImageMemoryRequirements::default().create_info(&info);
+        device.get_device_image_memory_requirements(&query, &mut of_info);
+        let memory = device.allocate_memory(&memory.push_next(&mut dedicated), None).unwrap();
+        let memory = gpu.own(memory, ash::Device::free_memory);
+        let bind = vk::BindImageMemoryInfo::default().image(image).memory(memory);
+        device.bind_image_memory2(&[bind]).unwrap();
+    }
+    for other in [of_image, of_info] {
+        assert_eq!(format!("{:?}", other.memory_requirements), format!("{needs:?}"));
+    }
+    let image = gpu.adopt(image, &info);
+    fill(&gpu, &image, &blocks_for(&info, 1));
+    assert_same(&read_back(&gpu, &image), &blocks_for(&info, 1));
+}
+
+#[test]
+fn neighbours_in_one_allocation_stay_apart_and_aliases_share_everything() {
+    let gpu = Gpu::new(&mended("mali-g52"));
+    let info =
+        texture_2d(F::BC7_UNORM_BLOCK, 20, 12).mip_levels(3).flags(vk::ImageCreateFlags::ALIAS);
+    let made = [0; 3].map(|_| unbound(&gpu, &info));
+    let needs = made[0].1;
+    let step = needs.size.next_multiple_of(needs.alignment);
+    let memory = gpu.allocate(needs.size(step + needs.size), false);
+    let [first, second, alias] = [(0, 0), (1, step), (2, step)].map(|(index, offset)| {
+        // SAFETY: the memory has room for the image at this offset.
+        unsafe { gpu.device.bind_image_memory(made[index].0, memory, offset) }.unwrap();
+        gpu.adopt(made[index].0, &info)
+    });
+    fill(&gpu, &second, &blocks_for(&info, 2));
+    fill(&gpu, &first, &blocks_for(&info, 1));
+    let reader = Reader::fetching(&gpu);
+    for (image, seed) in [(first, 1), (second, 2), (alias, 2)] {
+        assert_same(&read_back(&gpu, &image), &blocks_for(&info, seed));
+        assert_same(&reader.read(&image), &reader.read(&filled(&gpu, info, seed)));
+    }
+}
+
+#[test]
+fn the_log_adds_up_what_the_images_cost() {
+    let gpu = Gpu::new(&mended("mali-g52"));
+    let info = texture_2d(F::BC1_RGB_UNORM_BLOCK, 64, 64);
+    let (bytes, instance) =
+        (unbound(&gpu, &info).1.size + unbound(&gpu, &info).1.size, gpu.instance.clone());
+    drop(gpu);
+    let totals = format!("BC bytes as blocks: 4096; BC bytes in memory: {bytes}");
+    assert!(instance.log().contains(&totals), "{}", instance.log());
+}
+
+#[test]
+fn whichever_call_runs_out_of_memory_its_error_comes_back_and_nothing_leaks() {
+    const NO_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_HOST_MEMORY;
+    let instance = std::sync::Arc::new(Instance::new(&mended("mali-g52")));
+    let (probe, info) = (&instance.probe, texture_2d(F::BC1_RGB_UNORM_BLOCK, 8, 8));
+    let gpu = Gpu::on(instance.clone()).unwrap();
+    let (image, blocks) = (gpu.image(info), gpu.buffer(&blocks_for(&info, 1)));
+    let before = probe.live();
+    for call in 0..2 {
+        probe.fail_call(call);
+        assert_eq!(gpu.try_image(info).err(), Some(NO_MEMORY));
+        assert_eq!(probe.live(), before);
+    }
+    // What was made before a failure is kept for the next try, so each fails further on.
+    let (buffer, mut failures) = (gpu.command_buffer(vk::CommandBufferLevel::PRIMARY), 0);
+    for call in (0..8).flat_map(|call| [call; 3]) {
+        probe.fail_call(call);
+        let result =
+            gpu.record_into(buffer, &Default::default(), |cmd| upload(cmd, &image, &blocks));
+        assert_eq!(result.err(), probe.failed().then_some(NO_MEMORY));
+        failures += usize::from(probe.failed());
+    }
+    probe.stop_failing();
+    assert!(failures > 8);
+    gpu.submit(&[buffer]);
+    assert_same(&read_back(&gpu, &image), &blocks_for(&info, 1));
+    drop(gpu);
+    assert_eq!(probe.live(), Default::default());
+}

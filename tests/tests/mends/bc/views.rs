@@ -1,0 +1,82 @@
+//! Views: the other transfer function, swizzles, borders, cubes and 1D.
+
+use super::*;
+
+fn on_both(read: impl Fn(&Gpu) -> Vec<(vk::Format, Texels)>) {
+    let weak = "mali-g52,no-1d";
+    let [ours, theirs] = [Gpu::new(&mended(weak)), reference()].map(|gpu| read(&gpu));
+    for ((format, ours), (_, theirs)) in ours.iter().zip(&theirs) {
+        assert_close(ours, theirs, tolerance(*format));
+    }
+}
+
+#[test]
+fn a_linear_image_has_srgb_views_through_a_list_of_formats() {
+    let setup = mended("mali-g52").extensions(&[vk::KHR_IMAGE_FORMAT_LIST_NAME]);
+    let formats = [F::BC7_UNORM_BLOCK, F::BC7_SRGB_BLOCK];
+    let [ours, theirs] = [Gpu::new(&setup), reference()].map(|gpu| {
+        let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
+        let info = texture_2d(formats[0], 8, 8).flags(vk::ImageCreateFlags::MUTABLE_FORMAT);
+        let (image, reader) = (filled(&gpu, info.push_next(&mut list), 1), Reader::fetching(&gpu));
+        let view = image.view_info().view_type(vk::ImageViewType::TYPE_2D_ARRAY);
+        formats.map(|format| reader.read_view(&image, view.format(format)))
+    });
+    assert_ne!(ours[0], ours[1]);
+    assert_same(&ours[0], &theirs[0]);
+    assert_close(&ours[1], &theirs[1], tolerance(formats[1]));
+}
+
+#[test]
+fn swizzles_and_transparent_borders_see_only_the_formats_own_channels() {
+    use vk::ComponentSwizzle as S;
+
+    on_both(|gpu| {
+        let border = vk::SamplerAddressMode::CLAMP_TO_BORDER;
+        let sampler = vk::SamplerCreateInfo::default().address_mode_u(border);
+        let partly_outside = "textureLod(image, vec3((vec2(at) + vec2(2.5, 0.5)) / 8, 0), 0)";
+        let reader = Reader::new(gpu, "sampler2DArray", partly_outside, sampler);
+        let turned = vk::ComponentMapping { r: S::A, g: S::R, b: S::ONE, a: S::G };
+        let read = |format| {
+            let image = filled(gpu, texture_2d(format, 8, 8), 1);
+            let view = image.view_info().view_type(vk::ImageViewType::TYPE_2D_ARRAY);
+            let texels = [view, view.components(turned)].map(|it| reader.read_view(&image, it));
+            (format, texels.concat())
+        };
+        vkmend_tests::bc::formats().step_by(2).map(read).collect()
+    });
+}
+
+#[test]
+fn cubes_and_1d_images_are_sampled() {
+    on_both(|gpu| {
+        let format = F::BC3_UNORM_BLOCK;
+        let info = texture_2d(format, 8, 8).flags(vk::ImageCreateFlags::CUBE_COMPATIBLE);
+        let cube = filled(gpu, info.array_layers(6), 1);
+        let around = "textureLod(image, vec3(at) - vec3(3.4, 3.7, 2.6), 0)";
+        let faces = Reader::new(gpu, "samplerCube", around, Default::default())
+            .read_view(&cube, cube.view_info().view_type(vk::ImageViewType::CUBE));
+        let line =
+            Reader::new(gpu, "sampler1D", "texelFetch(image, at.x, level)", Default::default());
+        // Lavapipe has no 1D images in BC, so there a row of a 2D one stands in.
+        let line = match gpu.setup().mend {
+            true => line.read(&filled(gpu, texture_1d(format, 22).mip_levels(3), 1)),
+            false => {
+                Reader::fetching(gpu).read(&filled(gpu, texture_2d(format, 22, 1).mip_levels(3), 1))
+            }
+        };
+        vec![(format, faces), (format, line)]
+    });
+}
+
+#[test]
+fn a_view_of_the_other_signedness_is_refused() {
+    let gpu = Gpu::new(&mended("mali-g52"));
+    for format in [F::BC4_UNORM_BLOCK, F::BC5_UNORM_BLOCK, F::BC6H_UFLOAT_BLOCK] {
+        let image = gpu.image(texture_2d(format, 4, 4).flags(vk::ImageCreateFlags::MUTABLE_FORMAT));
+        let signed = F::from_raw(format.as_raw() + 1);
+        // SAFETY: the image can have views in any format of its class.
+        let view = unsafe { gpu.device.create_image_view(&image.view_info().format(signed), None) };
+        assert_eq!(view, Err(vk::Result::ERROR_UNKNOWN));
+        assert!(gpu.log().contains(&format!("{format:?} has no view as {signed:?}")));
+    }
+}
