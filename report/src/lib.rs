@@ -83,6 +83,8 @@ fn what_else(text: &str) -> &'static str {
         None => "the file is empty",
         Some('<') => "this is a web page or XML",
         Some('[') => "this is a list, not one device",
+        Some('`') => "the file begins with a Markdown fence, which is no JSON",
+        Some('/' | '#') => "the file begins with a comment, which is no JSON",
         _ if text.contains('\0') => "this is a binary file",
         _ if text.contains("VULKANINFO") => "this is vulkaninfo's text",
         _ => "this is not a JSON object",

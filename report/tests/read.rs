@@ -151,6 +151,8 @@ fn a_refusal_names_its_cause() {
     let viewports = |value| with(gpuinfo(), "/properties/limits/maxViewports", value);
     for (file, cause) in [
         (" \n".into(), "the file is empty"),
+        ("```json\n{}\n```".into(), "a Markdown fence"),
+        ("// mine\n{}".into(), "a comment"),
         ("<!DOCTYPE html>".into(), "a web page"),
         ("==========\nVULKANINFO\n".into(), "vulkaninfo's text"),
         ("PK\x03\x04\0".into(), "a binary file"),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Dim, ExecutionModel, Op, StorageClass};
 
-use crate::module::{EntryPoint, Instruction, Module, Section};
+use crate::module::{EntryPoint, Id, Instruction, Module, Section};
 
 include!("capabilities.in");
 
@@ -40,12 +40,13 @@ pub(super) fn all(module: &Module, entries: &[super::EntryPoint]) -> Vec<Feature
     if fragment_outputs.any(|output| output.index != 0) {
         need("dualSrcBlend", "an output with index 1");
     }
-    let writable: BTreeSet<_> =
-        module.variables().filter(|&it| is_writable(module, it)).map(|it| it.word(2)).collect();
+    let (writable, built_ins) = (writable(module), built_ins(module));
     // Before SPIR-V 1.4 an entry point lists no resources, so only a lone one is known to have them.
     let has_all = minor < 4 && entries.len() == 1 && !writable.is_empty();
     for entry in module.entry_points() {
-        built_ins(module, entry).for_each(|(name, reason)| need(name, reason));
+        let used = entry.interface().iter().filter_map(|id| built_ins.get(id));
+        used.filter_map(|&it| for_built_in(it, entry))
+            .for_each(|(name, reason)| need(name, reason));
         if let Some(name) = for_stores(entry)
             && (has_all || entry.interface().iter().any(|id| writable.contains(id)))
         {
@@ -76,46 +77,53 @@ fn for_stores(entry: EntryPoint) -> Option<&'static str> {
     }
 }
 
-/// Zink 22.3 uses these without their capabilities. Members of a block do not count, since
-/// compilers declare `gl_PerVertex` whole.
-fn built_ins<'a>(
-    module: &'a Module,
-    entry: EntryPoint<'a>,
-) -> impl Iterator<Item = (&'static str, &'static str)> + 'a {
+/// Zink 22.3 uses these without their capabilities.
+fn for_built_in(built_in: BuiltIn, entry: EntryPoint) -> Option<(&'static str, &'static str)> {
     use ExecutionModel::*;
-    let is_late =
-        matches!(entry.model(), Some(TessellationControl | TessellationEvaluation | Geometry));
-    entry.interface().iter().filter_map(move |&variable| {
-        Some(match BuiltIn::from_u32(module.decoration(variable, Decoration::BuiltIn)?)? {
-            BuiltIn::ClipDistance => ("shaderClipDistance", "the ClipDistance built-in"),
-            BuiltIn::CullDistance => ("shaderCullDistance", "the CullDistance built-in"),
-            BuiltIn::PointSize if is_late => {
-                ("shaderTessellationAndGeometryPointSize", "the PointSize built-in")
-            }
-            _ => return None,
-        })
+    Some(match (built_in, entry.model()?) {
+        (BuiltIn::ClipDistance, _) => ("shaderClipDistance", "the ClipDistance built-in"),
+        (BuiltIn::CullDistance, _) => ("shaderCullDistance", "the CullDistance built-in"),
+        (BuiltIn::PointSize, TessellationControl | TessellationEvaluation | Geometry) => {
+            ("shaderTessellationAndGeometryPointSize", "the PointSize built-in")
+        }
+        _ => return None,
     })
 }
 
+/// By variable. Members of a block do not count, since compilers declare `gl_PerVertex` whole.
+fn built_ins(module: &Module) -> BTreeMap<Id, BuiltIn> {
+    let built_in = |id| Some((id, BuiltIn::from_u32(module.decoration(id, Decoration::BuiltIn)?)?));
+    module.variables().filter_map(|variable| built_in(variable.word(2))).collect()
+}
+
 /// VUID-RuntimeSpirv-NonWritable-06340 and 06341 go by the decoration, not by what is stored.
-fn is_writable(module: &Module, variable: Instruction) -> bool {
-    let Some(ty) = module.pointee(variable.word(1)).map(|ty| module.innermost(ty)) else {
-        return false;
+fn writable(module: &Module) -> BTreeSet<Id> {
+    // Many variables may share a type with many members.
+    let mut types = BTreeMap::new();
+    let mut is_writable = |variable: Instruction| {
+        let (ty, class) = (module.innermost(module.pointee(variable.word(1))?), variable.word(3));
+        let by_type = *types.entry((ty, class)).or_insert_with(|| is_storage(module, ty, class));
+        let id = variable.word(2);
+        (by_type && module.decoration(id, Decoration::NonWritable).is_none()).then_some(id)
     };
-    let is_storage = match StorageClass::from_u32(variable.word(3)) {
-        Some(StorageClass::StorageBuffer) => true,
-        Some(StorageClass::Uniform) => module.decoration(ty, Decoration::BufferBlock).is_some(),
+    module.variables().filter_map(&mut is_writable).collect()
+}
+
+/// Whether it is a storage image, or a storage buffer with a member that may be written.
+fn is_storage(module: &Module, ty: Id, class: u32) -> bool {
+    let has_open_member = || {
+        let marks = module.decorations(ty).filter(|it| it.is(Decoration::NonWritable));
+        let read_only: BTreeSet<_> = marks.filter_map(|it| it.member).collect();
+        module.def_as(ty, Op::TypeStruct).is_some_and(|it| read_only.len() < it.tail(2).len())
+    };
+    match StorageClass::from_u32(class) {
+        Some(StorageClass::StorageBuffer) => has_open_member(),
+        Some(StorageClass::Uniform) => {
+            module.decoration(ty, Decoration::BufferBlock).is_some() && has_open_member()
+        }
         Some(StorageClass::UniformConstant) => module
             .def_as(ty, Op::TypeImage)
             .is_some_and(|image| image.word(7) == 2 && image.word(3) != Dim::DimSubpassData as u32),
         _ => false,
-    };
-    if !is_storage {
-        return false;
     }
-    let marks = module.interface_decorations(variable.word(2), ty);
-    let read_only: BTreeSet<_> =
-        marks.filter(|it| it.is(Decoration::NonWritable)).map(|it| it.member).collect();
-    let members = module.def_as(ty, Op::TypeStruct).map_or(1, |it| it.tail(2).len());
-    !read_only.contains(&None) && read_only.len() < members
 }
