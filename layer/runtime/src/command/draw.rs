@@ -259,6 +259,9 @@ impl<'a> Drawing<'a> {
             Change::FrontFace(face) => {
                 Change::FrontFace(replace(&mut bound.state.rasterization.front_face, face))
             }
+            Change::DepthBias(on) => {
+                Change::DepthBias(flip(&mut bound.state.rasterization.depth_bias_enable, on))
+            }
             Change::DepthTest(on) => Change::DepthTest(flip(&mut tests.depth_test_enable, on)),
             Change::DepthBoundsTest(on) => {
                 Change::DepthBoundsTest(flip(&mut tests.depth_bounds_test_enable, on))
@@ -308,6 +311,7 @@ impl<'a> Drawing<'a> {
                     self.recording.send_scissor(self.commands, &self.variant.dynamic)
                 }
                 Change::FrontFace(face) => (next.states.front_face)(handle, face),
+                Change::DepthBias(on) => (next.states.depth_bias_enable)(handle, on.into()),
                 Change::DepthTest(on) => (next.states.depth_test)(handle, on.into()),
                 Change::DepthBoundsTest(on) => (next.states.depth_bounds_test)(handle, on.into()),
                 Change::StencilTest(on) => (next.states.stencil_test)(handle, on.into()),

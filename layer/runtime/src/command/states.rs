@@ -40,6 +40,10 @@ recorded! {
             => note |it, _| it.bound.state.depth_stencil.stencil_test_enable = on;
         stencil_write_mask: PFN_vkCmdSetStencilWriteMask (faces: Faces, mask: u32)
             => note |it, _| it.stencil_faces(faces).for_each(|face| face.write_mask = mask);
+        stencil_compare_mask: PFN_vkCmdSetStencilCompareMask (faces: Faces, mask: u32)
+            => note |it, _| it.stencil_faces(faces).for_each(|face| face.compare_mask = mask);
+        stencil_reference: PFN_vkCmdSetStencilReference (faces: Faces, value: u32)
+            => note |it, _| it.stencil_faces(faces).for_each(|face| face.reference = value);
         stencil_op: PFN_vkCmdSetStencilOp | vkCmdSetStencilOpEXT (
             faces: Faces, fail: StencilOp, pass: StencilOp, depth_fail: StencilOp,
             compare: vk::CompareOp,
@@ -114,8 +118,6 @@ impl Bound {
 recorded! {
     pub struct OtherStates in other_states {
         blend_constants: PFN_vkCmdSetBlendConstants (values: *const [f32; 4] [1]);
-        stencil_compare_mask: PFN_vkCmdSetStencilCompareMask (faces: Faces, mask: u32);
-        stencil_reference: PFN_vkCmdSetStencilReference (faces: Faces, value: u32);
         depth_compare: PFN_vkCmdSetDepthCompareOp | vkCmdSetDepthCompareOpEXT (
             value: vk::CompareOp,
         );

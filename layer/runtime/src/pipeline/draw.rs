@@ -166,6 +166,7 @@ pub enum Change {
     Viewport(u32, Viewport),
     FirstScissor(vk::Rect2D),
     FrontFace(vk::FrontFace),
+    DepthBias(bool),
     DepthTest(bool),
     DepthBoundsTest(bool),
     StencilTest(bool),
