@@ -27,6 +27,7 @@ table=$(
 1d          no-1d                bare       1d
 gather      no-gather-extended   bare       gpu_shader5@texturegatheroffsets?@(?!.*-const$)
 bc          mali-g78             $desktop   s3tc|rgtc|bptc|dxt
+polygon     mali-g52/mali-g78    $desktop   polygon-?mode|edge-?flag|unfilled|polygon-line|point-line-no-cull|polygon-offset
 sample      mali-g52/mali-g720   $desktop   sample=1000
 END
 )

@@ -32,6 +32,7 @@
 //! |---|---|
 //! | [`spec_constants`] | repairs constant composites of specialization constants |
 //! | [`lower_1d`] | makes 1D images 2D images one texel high |
+//! | [`polygon_mode`] | draws triangles as their edges or corners |
 //! | [`fetch`] | turns tile images and `inout` outputs into input attachment reads |
 //! | [`gather`] | turns gather offsets that the driver lacks into gathers that it has |
 //! | [`flat`] | repairs interpolation decorations |
@@ -74,6 +75,7 @@ pub mod module;
 mod names;
 pub mod pairs;
 mod passes;
+pub mod polygon_mode;
 mod rewrite;
 pub mod spec_constants;
 mod stage;

@@ -23,6 +23,9 @@ passes! {
 
     // What the last stage before rasterization writes.
 
+    /// A geometry shader emits the edges or the corners of its triangles.
+    PolygonMode("polygon-mode") polygon_mode: Option<crate::polygon_mode::Options>;
+
     // What the rasterizer would have done.
 
     // What a fragment shader reads from the attachments and writes to them.

@@ -6,12 +6,14 @@
 
 mod memory;
 mod mutate;
+mod polygon_mode;
 mod validator;
 
 use std::borrow::Cow;
 
 pub use memory::within_budget;
 pub use mutate::mutate;
+pub use polygon_mode::check_pass_through;
 pub use validator::{ONLY_VALID, validate};
 use vkmend::fetch::{Attachment, Input};
 use vkmend::module::{Module, instructions};
@@ -95,6 +97,7 @@ fn options(words: &[u32], pass: Pass) -> Options {
     match pass {
         Pass::Lower1d => options.lower_1d = true,
         Pass::SpecConstants => options.spec_constants = true,
+        Pass::PolygonMode => options.polygon_mode = Some(polygon_mode::options(words, bit)),
         Pass::Flat => options.flat = true,
         Pass::CombineSamplers => options.combine_samplers = true,
         Pass::Gather => {

@@ -27,6 +27,7 @@ mod features;
 mod gpu;
 pub mod heap;
 mod instance;
+mod libraries;
 mod pass;
 pub mod paths;
 mod picture;

@@ -7,6 +7,7 @@ mod fetch;
 mod flat;
 mod gather;
 mod lower_1d;
+mod polygon_mode;
 mod spec_constants;
 
 use vkmend_runtime::Mend;
@@ -20,5 +21,6 @@ pub static ALL: &[Mend] = &[
     flat::MEND,
     spec_constants::MEND,
     bc::MEND,
+    polygon_mode::MEND,
     fetch::MEND,
 ];

@@ -4,4 +4,6 @@ mod bc;
 mod combine_samplers;
 mod flat;
 mod gather;
+mod polygon_mode;
+mod scene;
 mod spec_constants;

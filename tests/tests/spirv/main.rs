@@ -13,6 +13,7 @@ mod inout;
 mod inout_model;
 mod inspect;
 mod lower_1d;
+mod polygon_mode;
 mod reader;
 mod spec_constants;
 mod support;

@@ -1,0 +1,6 @@
+#![no_main]
+
+vkmend_fuzz::module_target!(|words| {
+    vkmend_fuzz::check_pass(words, vkmend::Pass::PolygonMode);
+    vkmend_fuzz::check_pass_through(words);
+});

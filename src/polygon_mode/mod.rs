@@ -1,0 +1,170 @@
+//! Draws triangles as their edges or corners, for drivers without `fillModeNonSolid`.
+//!
+//! A geometry shader does it: the pipeline's own, or one from [`pass_through`]. It holds back each
+//! triangle's vertices, and does what the rasterizer would have done to the triangle and cannot do
+//! to a line: it culls, finds the facing, adds depth bias and spreads the provoking vertex's values.
+//!
+//! On any other stage, the pass only moves to locations the built-ins that would not get through.
+
+mod built_ins;
+mod geometry;
+mod interface;
+mod pass_through;
+mod triangle;
+
+pub use self::interface::{Interface, Shader};
+pub use self::pass_through::pass_through;
+use crate::arguments::{choice, options, record};
+use crate::error::Result;
+use crate::module::Module;
+use crate::{DrawData, Entry, Stage};
+
+/// A function that the pass adds to every module, by which it knows its own output.
+const MARK: &str = "vkmend_polygon_mode";
+
+options! {
+    /// What the pass must know of the pipeline. Give each stage the same, but for `entry`.
+    pub struct Options {
+        /// The entry point to rewrite.
+        pub entry: Entry,
+        /// The id and value of a specialization constant.
+        pub specialization: Vec<[u32; 2]>,
+        /// What is drawn of each triangle.
+        pub mode: Mode,
+        /// Draw each line or point as two triangles, which have a facing for the stencil test.
+        pub quads: bool,
+        /// A location that the fragment shader reads as `Flat`.
+        pub flat: Vec<u32>,
+        /// The last vertex provokes, not the first.
+        pub last_provokes: bool,
+        /// Where the rasterizer's state is. Without it, every triangle is drawn and faces front.
+        pub data: Option<DrawData>,
+        /// How many viewports follow that state; by default, one.
+        pub viewports: Option<u32>,
+        /// Add depth bias.
+        pub depth_bias: bool,
+        /// Write a `PointSize` of 1, as a driver with sizes in geometry shaders requires.
+        pub point_size: bool,
+        /// The free location that takes `Layer` to the geometry shader.
+        pub layer: Option<u32>,
+        /// The free location that takes `ViewportIndex` to the geometry shader.
+        pub viewport_index: Option<u32>,
+        /// The free location that takes `FrontFacing` to the fragment shader.
+        pub front_facing: Option<u32>,
+        /// The first of the free locations that take `CullDistance` to the fragment shader, and
+        /// their number.
+        pub cull_distances: Option<[u32; 2]>,
+        /// The driver's limits on geometry shaders; by default, the least that Vulkan allows.
+        pub limits: Option<Limits>,
+    }
+}
+
+impl Options {
+    /// Lines or points, with no other option.
+    pub fn new(entry: Entry, mode: Mode) -> Self {
+        Options {
+            entry,
+            specialization: Vec::new(),
+            mode,
+            quads: false,
+            flat: Vec::new(),
+            last_provokes: false,
+            data: None,
+            viewports: None,
+            depth_bias: false,
+            point_size: false,
+            layer: None,
+            viewport_index: None,
+            front_facing: None,
+            cull_distances: None,
+            limits: None,
+        }
+    }
+}
+
+/// A polygon mode other than filling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    /// The three edges.
+    Line,
+    /// The three corners.
+    Point,
+}
+choice!(Mode { Line, Point });
+
+/// What a geometry shader may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Limits {
+    /// `maxGeometryOutputVertices`.
+    pub vertices: u32,
+    /// `maxGeometryTotalOutputComponents`.
+    pub components: u32,
+    /// `maxGeometryShaderInvocations`.
+    pub invocations: u32,
+}
+record!(Limits { vertices, components, invocations });
+
+impl Default for Limits {
+    fn default() -> Self {
+        Limits { vertices: 256, components: 1024, invocations: 32 }
+    }
+}
+
+/// The start of the per-draw data. Each [`Viewport`] follows.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rasterizer {
+    /// `VkCullModeFlags`.
+    pub cull_mode: u32,
+    /// Whether clockwise triangles face front.
+    pub clockwise: bool,
+    /// In pixels.
+    pub line_width: f32,
+    /// The bias that does not depend on the triangle.
+    pub constant_bias: f32,
+    /// The bias for each unit of the power of two at or below the triangle's greatest depth.
+    pub relative_bias: f32,
+    /// `depthBiasSlopeFactor`.
+    pub slope_bias: f32,
+    /// `depthBiasClamp`.
+    pub bias_clamp: f32,
+}
+
+impl Rasterizer {
+    /// As the shader reads it.
+    pub fn words(&self) -> [u32; 8] {
+        [
+            f32::from_bits(self.cull_mode),
+            if self.clockwise { 1.0 } else { -1.0 },
+            self.line_width,
+            0.0,
+            self.constant_bias,
+            self.relative_bias,
+            self.slope_bias,
+            self.bias_clamp,
+        ]
+        .map(f32::to_bits)
+    }
+}
+
+/// Half the width and half the height, with their signs; then `minDepth`, and `maxDepth` less that.
+pub type Viewport = [f32; 4];
+
+/// The size of the per-draw data.
+pub fn data_bytes(viewports: u32) -> u32 {
+    viewports.saturating_add(2).saturating_mul(DrawData::ALIGNMENT)
+}
+
+pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
+    if module.has_name(MARK) {
+        return Ok(None);
+    }
+    let Options { entry, specialization, .. } = options;
+    let module = Shader { words: module.words(), entry: entry.clone(), specialization }.parse()?;
+    let entry = module.entry(entry.stage, &entry.name)?;
+    match options.entry.stage {
+        Stage::Geometry => geometry::run(&module, entry, options),
+        Stage::Vertex | Stage::TessellationEvaluation => built_ins::send(&module, entry, options),
+        Stage::Fragment => built_ins::receive(&module, entry, options),
+        _ => Ok(None),
+    }
+}

@@ -1,0 +1,191 @@
+//! A geometry shader that hands on each triangle as it came.
+
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
+
+use super::interface::{Interface, Leaf, Place, Shader, leaves, locations};
+use super::{Options, built_ins};
+use crate::Pass;
+use crate::editor::Editor;
+use crate::error::{Error, Result};
+use crate::module::{EntryPoint, Id, Module, Scalar, Section, Slot};
+
+/// A geometry shader that does nothing, and has no input primitive yet.
+#[rustfmt::skip]
+const EMPTY: [u32; 40] = [
+    0x0723_0203, 0x0001_0000, 0, 5, 0,
+    0x0002_0011, 2,                     // OpCapability Geometry
+    0x0003_000e, 0, 1,                  // OpMemoryModel Logical GLSL450
+    0x0005_000f, 3, 1, 0x6e69_616d, 0,  // OpEntryPoint Geometry %1 "main"
+    0x0003_0010, 1, 29,                 // OpExecutionMode %1 OutputTriangleStrip
+    0x0004_0010, 1, 26, 3,              // OpExecutionMode %1 OutputVertices 3
+    0x0004_0010, 1, 0, 1,               // OpExecutionMode %1 Invocations 1
+    0x0002_0013, 2,                     // %2 = OpTypeVoid
+    0x0003_0021, 3, 2,                  // %3 = OpTypeFunction %2
+    0x0005_0036, 2, 1, 0, 3,            // %1 = OpFunction %2 None %3
+    0x0002_00f8, 4,                     // %4 = OpLabel
+    0x0001_00fd,                        // OpReturn
+    0x0001_0038,                        // OpFunctionEnd
+];
+
+/// Those that matter when two stages are matched, to the specification or to some driver.
+const COPIED: [Decoration; 7] = [
+    Decoration::Location,
+    Decoration::Component,
+    Decoration::Block,
+    Decoration::Flat,
+    Decoration::NoPerspective,
+    Decoration::Centroid,
+    Decoration::RelaxedPrecision,
+];
+
+/// The geometry shader, called `main`, that goes between `before` and a fragment shader that
+/// `reads` so. It takes only what is read, from the first `input_locations`, and of `options` looks
+/// only at the locations of `Layer` and `ViewportIndex`.
+pub fn pass_through(
+    before: &Shader,
+    reads: &Interface,
+    adjacency: bool,
+    input_locations: u32,
+    options: &Options,
+) -> Result<Vec<u32>> {
+    let make = || {
+        let (source, empty) = (before.parse()?, Module::parse(&EMPTY)?);
+        let entry = empty.entry(crate::Stage::Geometry, "main")?;
+        let mut editor = Editor::for_entry(&empty, entry);
+        let (mode, vertices, step) = match adjacency {
+            true => (ExecutionMode::InputTrianglesAdjacency, 6, 2),
+            false => (ExecutionMode::Triangles, 3, 1),
+        };
+        editor.add_mode(mode, &[]);
+        let vertices = editor.int(vertices);
+        let mut copier = Copier { source: &source, editor, entry, vertices, pairs: Vec::new() };
+        let given = source.entry(before.entry.stage, &before.entry.name)?;
+        let given = leaves(&source, given, StorageClass::Output)?;
+        for parts in given.chunk_by(|a, b| a.slot == b.slot) {
+            let taken = locations(&source, parts).0;
+            if parts[0].location().is_some() && taken & reads.locations.0 == 0 {
+                continue;
+            }
+            if taken.checked_shr(input_locations).is_some_and(|beyond| beyond != 0) {
+                return Err(Error::unsupported(format!(
+                    "maxGeometryInputComponents lets only {input_locations} locations through"
+                )));
+            }
+            copier.declare(parts, options);
+        }
+        let Copier { mut editor, pairs, .. } = copier;
+        editor.wrap("vkmend_pass_through", |editor, _| {
+            for corner in 0..3 {
+                let vertex = editor.int(corner * step);
+                for (input, output) in &pairs {
+                    let value = input.load(editor, Some(vertex));
+                    output.store(editor, value);
+                }
+                if reads.primitive_id {
+                    let (id, ty) = (BuiltIn::PrimitiveId, (Scalar::Signed, 1));
+                    let output = editor.built_in(entry, StorageClass::Output, id, ty);
+                    let value = editor.load_built_in(entry, id);
+                    editor.store(output, None, value);
+                }
+                editor.emit(Op::EmitVertex, &[]);
+            }
+            Ok(())
+        })?;
+        Ok(editor.finish()?.unwrap_or_default())
+    };
+    make().map_err(|error| error.in_pass(Pass::PolygonMode))
+}
+
+struct Copier<'m, 'a> {
+    source: &'m Module<'a>,
+    editor: Editor<'m, 'a>,
+    entry: EntryPoint<'a>,
+    vertices: Id,
+    /// Each part of an input, and of the output that it goes to.
+    pairs: Vec<(Leaf, Leaf)>,
+}
+
+impl Copier<'_, '_> {
+    /// Declares an input and an output for the parts of one of the source's slots.
+    fn declare(&mut self, parts: &[Leaf], options: &Options) {
+        let Leaf { slot, place, .. } = parts[0];
+        let sent = built_ins::sent(options).find(|it| parts[0].is(it.0));
+        let capability = match place {
+            Place::Location(_) => Capability::Shader,
+            Place::BuiltIn(built_in) => match BuiltIn::from_u32(built_in) {
+                Some(BuiltIn::Position) => Capability::Shader,
+                Some(BuiltIn::ClipDistance) => Capability::ClipDistance,
+                Some(BuiltIn::CullDistance) => Capability::CullDistance,
+                Some(BuiltIn::Layer) if sent.is_some() => Capability::Geometry,
+                Some(BuiltIn::ViewportIndex) if sent.is_some() => Capability::MultiViewport,
+                _ => return,
+            },
+        };
+        self.editor.capability(capability);
+        let ty = self.ty(slot.ty);
+        let input = self.editor.slot(self.entry, StorageClass::Input, ty, Some(self.vertices));
+        let output = self.editor.slot(self.entry, StorageClass::Output, ty, None);
+        for Slot { variable, class, .. } in [input, output] {
+            match (place, sent.filter(|_| class == StorageClass::Input)) {
+                (_, Some((_, at))) => self.editor.decorate(variable, Decoration::Location, &[at]),
+                (Place::BuiltIn(it), _) => {
+                    self.editor.decorate(variable, Decoration::BuiltIn, &[it])
+                }
+                (Place::Location(_), _) => self.decorate(slot.variable, variable),
+            }
+        }
+        for part in parts {
+            let ty = self.ty(part.ty);
+            let within = |slot| Leaf { slot, ty, ..part.clone() };
+            self.pairs.push((within(input), within(output)));
+        }
+    }
+
+    /// Declares a type of the source's, which [`leaves`] has been through.
+    fn ty(&mut self, ty: Id) -> Id {
+        let Some(inst) = self.source.def(ty) else { return 0 };
+        match inst.op() {
+            Op::TypeStruct => {
+                let members: Vec<_> = inst.tail(2).iter().map(|&it| self.ty(it)).collect();
+                let copy = self.editor.id();
+                self.editor.append(Section::Globals, Op::TypeStruct, &[&[copy], &members]);
+                self.decorate(ty, copy);
+                copy
+            }
+            Op::TypeArray => {
+                let length = self.source.default_value(inst.word(3)).unwrap_or(1);
+                let (element, length) = (self.ty(inst.word(2)), self.editor.int(length));
+                self.editor.array(element, length)
+            }
+            Op::TypeVector | Op::TypeMatrix => {
+                let part = self.ty(inst.word(2));
+                self.editor.ty(inst.op(), &[part, inst.word(3)])
+            }
+            Op::TypeFloat | Op::TypeInt => {
+                match (inst.word(2), inst.op()) {
+                    (16, _) => {
+                        self.editor.extension("SPV_KHR_16bit_storage");
+                        self.editor.capability(Capability::StorageInputOutput16);
+                    }
+                    (64, Op::TypeFloat) => self.editor.capability(Capability::Float64),
+                    (64, _) => self.editor.capability(Capability::Int64),
+                    _ => {}
+                }
+                self.editor.ty(inst.op(), inst.tail(2))
+            }
+            _ => self.editor.boolean(),
+        }
+    }
+
+    fn decorate(&mut self, from: Id, to: Id) {
+        for found in self.source.interface_decorations(from, 0) {
+            let Some(&decoration) = COPIED.iter().find(|&&it| found.is(it)) else { continue };
+            match found.member {
+                None => self.editor.decorate(to, decoration, &found.words[1..]),
+                Some(member) => {
+                    self.editor.decorate_member(to, member, decoration, &found.words[1..])
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+#version 460
+#extension GL_ARB_shader_viewport_layer_array : require
+void main() { gl_Layer = 1; }

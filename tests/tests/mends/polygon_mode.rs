@@ -1,0 +1,227 @@
+//! `fillModeNonSolid`: wireframes and points on phones, against lavapipe's own.
+
+use rspirv::spirv::Capability;
+use vk::{CullModeFlags as Cull, FrontFace, PolygonMode, ShaderStageFlags as Stage};
+use vkmend_tests::*;
+
+use crate::scene::{Call, Depth, Pair, Scene, Stages, Topology};
+
+const FEATURE: &str = "fillModeNonSolid";
+const WHITE: &str = "layout(location = 0) out vec4 color; void main() { color = vec4(1); }";
+const RGBA8: vk::Format = vk::Format::R8G8B8A8_UNORM;
+
+fn wireframe() -> Scene {
+    Scene { mode: PolygonMode::LINE, built_ins: true, ..Scene::default() }
+}
+
+fn points() -> Scene {
+    Scene { mode: PolygonMode::POINT, ..wireframe() }
+}
+
+fn g52() -> Pair {
+    Pair::new(Config::phone("mali-g52"))
+}
+
+/// It has libraries, and real clip distances and viewports.
+fn without_the_feature() -> Config {
+    Config::default().hide(&[FEATURE])
+}
+
+fn lines(mut state: Graphics) -> Graphics {
+    state.rasterization.polygon_mode = PolygonMode::LINE;
+    state
+}
+
+#[test]
+fn every_topology_keeps_its_facing_its_flat_inputs_and_its_primitive_ids() {
+    use Topology::*;
+    let pair = g52();
+    for (seed, topology) in (0..).zip([List, Strip, Fan, AdjacentList, AdjacentStrip]) {
+        for (indexed, last_provokes) in [(false, false), (true, false), (true, true)] {
+            pair.check(Scene { seed, topology, indexed, last_provokes, ..wireframe() });
+        }
+        pair.check(Scene { seed, topology, call: Call::Indirect, ..points() });
+    }
+}
+
+#[test]
+fn triangles_are_culled_by_their_winding_in_the_framebuffer() {
+    let pair = g52();
+    for cull in [Cull::FRONT, Cull::BACK] {
+        for front in [FrontFace::CLOCKWISE, FrontFace::COUNTER_CLOCKWISE] {
+            for flipped in [false, true] {
+                let (topology, dynamic) = (Topology::Strip, flipped);
+                pair.check(Scene { topology, cull, front, flipped, dynamic, ..wireframe() });
+            }
+        }
+    }
+    assert_eq!(pair.compare(Scene { cull: Cull::FRONT_AND_BACK, ..wireframe() }), Ok(0));
+}
+
+#[test]
+fn after_geometry_and_tessellation_shaders() {
+    let pair = g52();
+    for stages in [Stages::Geometry, Stages::LongGeometry, Stages::Tessellation] {
+        pair.check(Scene { stages, ..wireframe() });
+        pair.check(Scene { stages, last_provokes: true, cull: Cull::BACK, ..wireframe() });
+        pair.check(Scene { stages, ..points() });
+    }
+}
+
+#[test]
+fn depth_bias_follows_the_slope_of_the_triangle() {
+    let pair = g52();
+    for (depth, bias) in [
+        (Depth::Unorm, [0.0, 0.0, 0.5]),
+        (Depth::Unorm, [-900.0, 0.0, 0.0]),
+        (Depth::Float, [300_000.0, 0.0, 0.0]),
+        (Depth::Float, [0.0, -0.02, -3.0]),
+        (Depth::Float, [0.0, 0.02, 3.0]),
+    ] {
+        for scene in [wireframe(), Scene { dynamic: true, flipped: true, ..points() }] {
+            pair.check(Scene { depth, bias: Some(bias), ..scene });
+        }
+    }
+}
+
+#[test]
+fn each_face_gets_its_own_stencil_test() {
+    let pair = Pair::new(Config::phone("mali-g720"));
+    for scene in [wireframe(), points()] {
+        let scene = Scene { two_sided: true, topology: Topology::Strip, ..scene };
+        pair.check(scene);
+        pair.check(Scene { dynamic: true, flipped: true, ..scene });
+        pair.check(Scene { cull: Cull::FRONT, front: FrontFace::CLOCKWISE, ..scene });
+    }
+}
+
+#[test]
+fn every_way_in_with_dynamic_state_and_all_sets_taken() {
+    for pair in [Config::phone("mali-g720"), without_the_feature()].map(Pair::new) {
+        let scene = Scene { dynamic: true, four_sets: true, cull: Cull::BACK, ..wireframe() };
+        for way in pair.ways() {
+            pair.check(Scene { way, bias: Some([0.0, 0.02, 2.0]), ..scene });
+            pair.check(Scene { way, topology: Topology::AdjacentStrip, ..scene });
+        }
+    }
+}
+
+#[test]
+fn distances_and_viewports_apply_to_the_triangle() {
+    let pair = Pair::new(without_the_feature());
+    for stages in [Stages::Vertex, Stages::Geometry] {
+        let scene = Scene { stages, topology: Topology::Strip, ..wireframe() };
+        pair.check(Scene { cull_distance: true, ..scene });
+        pair.check(Scene { clip_distance: true, ..scene });
+    }
+    pair.check(Scene {
+        stages: Stages::Geometry,
+        viewports: true,
+        cull: Cull::BACK,
+        ..wireframe()
+    });
+}
+
+/// Draws three vertices into two layers.
+fn picture(gpu: &Gpu, state: &Graphics) -> Vec<[u8; 4]> {
+    let image = gpu.image(target(RGBA8, 16, 16).array_layers(2));
+    let pass = gpu.pass_from(PassInfo::new(Api::RenderPass, &[image]).clear(0, Default::default()));
+    let pipeline = gpu.pipeline(&pass, state);
+    gpu.run(|cmd| {
+        cmd.render(&pass, || {
+            cmd.bind(pipeline);
+            cmd.draw(0..3);
+        })
+    });
+    gpu.read(&image)
+}
+
+#[test]
+fn layers_cull_distances_and_vertices_behind_the_eye_reach_the_fragment_shader() {
+    let vertex = "#extension GL_ARB_shader_viewport_layer_array : require
+        layout(constant_id = 0) const int LENGTH = 1;
+        layout(constant_id = 1) const float W = 1;
+        layout(location = 1) out float tags[LENGTH];
+        void main() {
+            const vec4 corners[] = {{-0.7, -0.6, 0.5, 1}, {0.8, -0.3, 0.5, 1}, {0.1, 0.7, 0.5, 1}};
+            gl_Position = corners[gl_VertexIndex];
+            if (gl_VertexIndex == 2) gl_Position.zw = vec2(0.5 * W, W);
+            gl_Layer = 1;
+            gl_CullDistance[0] = gl_VertexIndex == 0 ? 0.5 : -0.5;
+            tags[LENGTH - 1] = 0.25 * (gl_VertexIndex + 1);
+        }";
+    let fragment = "layout(constant_id = 0) const int LENGTH = 1;
+        layout(location = 1) flat in float tags[LENGTH];
+        layout(location = 0) out vec4 color;
+        in float gl_CullDistance[1];
+        void main() { color = vec4(gl_CullDistance[0] + 0.5, tags[LENGTH - 1], gl_FrontFacing, 1); }";
+    // Validation matches the stages by their arrays' lengths before specialization.
+    let setup = Setup::lavapipe().allow("VUID-RuntimeSpirv-OpEntryPoint-08743");
+    let [bare, mended] =
+        [setup.clone(), setup.mend().set("polygon_mode", "true")].map(|it| Gpu::new(&it));
+    let mut state = lines(Graphics::new(fragment).vertex(vertex));
+    state.constants = vec![3, 1_f32.to_bits()];
+    let expected = picture(&bare, &state);
+    assert!(expected[256..].iter().any(|it| it[3] != 0));
+    assert_close(&picture(&mended, &state), &expected, 1.0);
+    assert!(mended.probe().capabilities().contains(&(Capability::Geometry as u32)));
+
+    // Clipping moves the ends of two edges, so only the facing is compared.
+    state.constants[1] = (-0.5_f32).to_bits();
+    for front in [FrontFace::CLOCKWISE, FrontFace::COUNTER_CLOCKWISE] {
+        state.rasterization.front_face = front;
+        let facing = |gpu| picture(gpu, &state).iter().find(|it| it[3] != 0).unwrap()[2];
+        assert_eq!(facing(&mended), facing(&bare));
+    }
+}
+
+#[test]
+fn a_pipeline_without_triangles_or_without_a_mode_keeps_its_shaders() {
+    let gpu = Gpu::new(&Setup::lavapipe().weak(Config::phone("mali-g52")).mend());
+    let filled = Graphics::new(WHITE);
+    let strip = lines(filled.clone().topology(vk::PrimitiveTopology::LINE_STRIP));
+    for state in [filled, strip] {
+        gpu.probe().clear();
+        picture(&gpu, &state);
+        let given: Vec<_> = state.stages.iter().map(|(stage, it)| it.words(*stage)).collect();
+        assert!(gpu.probe().modules().iter().all(|words| given.contains(words)));
+    }
+}
+
+#[test]
+fn transform_feedback_and_multiview_are_refused_with_the_reason() {
+    let setup = Setup::lavapipe().weak(Config::phone("mali-g52")).mend();
+    let gpu = Gpu::new(&setup.extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME]));
+    let image = gpu.image(target(RGBA8, 4, 4).array_layers(2));
+    let captures = "layout(location = 0, xfb_offset = 0) out vec4 captured;
+        void main() { gl_Position = captured = vec4(1); }";
+    let state = lines(Graphics::new(WHITE));
+    for (state, view_mask, reason) in [
+        (state.clone().stage(Stage::VERTEX, captures), 0, "transform feedback"),
+        (state, 3, "multiviewGeometryShader"),
+    ] {
+        let pass = gpu.pass_from(PassInfo::new(Api::RenderPass, &[image]).view_mask(view_mask));
+        assert!(gpu.try_pipeline(&pass, &state).is_err());
+        assert!(gpu.log().lines().last().unwrap().contains(reason), "{}", gpu.log());
+    }
+}
+
+#[test]
+fn it_is_offered_only_with_geometry_shaders_and_with_the_mend_on() {
+    let offers = |setup: Setup| Gpu::new(&setup).features.fill_mode_non_solid != 0;
+    let on = |config| Setup::lavapipe().weak(config).mend();
+    assert!(offers(on(without_the_feature())));
+    assert!(!offers(on(without_the_feature()).set("polygon_mode", "false")));
+    assert!(!offers(on(without_the_feature().hide(&["geometryShader"]))));
+}
+
+#[test]
+fn the_setting_forces_it_on_a_driver_with_the_feature() {
+    let gpu = Gpu::new(&Setup::lavapipe().mend().set("polygon_mode", "true"));
+    let mut state = lines(Graphics::new(WHITE));
+    state.rasterization.cull_mode = Cull::FRONT_AND_BACK;
+    state.rasterization.depth_bias_enable = vk::TRUE;
+    assert_all(&picture(&gpu, &state), [0; 4]);
+    assert!(gpu.probe().capabilities().contains(&(Capability::Geometry as u32)));
+    assert!(!gpu.offers(vk::EXT_SHADER_OBJECT_NAME));
+}
