@@ -32,6 +32,8 @@
 //! |---|---|
 //! | [`spec_constants`] | repairs constant composites of specialization constants |
 //! | [`lower_1d`] | makes 1D images 2D images one texel high |
+//! | [`vertex_input`] | converts vertex attributes that come as integers |
+//! | [`streams`] | takes out geometry streams where only stream 0 is used |
 //! | [`polygon_mode`] | draws triangles as their edges or corners |
 //! | [`fetch`] | turns tile images and `inout` outputs into input attachment reads |
 //! | [`gather`] | turns gather offsets that the driver lacks into gathers that it has |
@@ -79,6 +81,8 @@ pub mod polygon_mode;
 mod rewrite;
 pub mod spec_constants;
 mod stage;
+pub mod streams;
+pub mod vertex_input;
 
 pub use draw_data::DrawData;
 pub use error::{Cause, Error, Result, Site, SourceLine};

@@ -21,8 +21,14 @@ passes! {
 
     // What a vertex shader reads.
 
+    /// Vertex attributes that come as integers are converted to the floats of their formats.
+    VertexInput("vertex-input") vertex_input: Option<crate::vertex_input::Options>;
+
     // What the last stage before rasterization writes.
 
+    /// Geometry stream 0 becomes the plain output, and any other is refused.
+    Streams("streams") streams: bool
+        => |step, ()| step.run_if(crate::streams::needed, crate::streams::run);
     /// A geometry shader emits the edges or the corners of its triangles.
     PolygonMode("polygon-mode") polygon_mode: Option<crate::polygon_mode::Options>;
 

@@ -98,6 +98,19 @@ fn options(words: &[u32], pass: Pass) -> Options {
         Pass::Lower1d => options.lower_1d = true,
         Pass::SpecConstants => options.spec_constants = true,
         Pass::PolygonMode => options.polygon_mode = Some(polygon_mode::options(words, bit)),
+        Pass::Streams => options.streams = true,
+        Pass::VertexInput => {
+            use vkmend::vertex_input::{self, Attribute, Format::*};
+            let formats =
+                [Uscaled, BgraSscaled, A2b10g10r10Uscaled, A2r10g10b10Snorm, B10g11r11Ufloat];
+            let attributes = (0..16).zip(formats.into_iter().cycle()).filter(|it| !bit(it.0));
+            options.vertex_input = Some(vertex_input::Options {
+                entry: vkmend::Entry { stage: vkmend::Stage::Vertex, name: "main".into() },
+                attribute: attributes
+                    .map(|(location, format)| Attribute { location, format })
+                    .collect(),
+            });
+        }
         Pass::Flat => options.flat = true,
         Pass::CombineSamplers => options.combine_samplers = true,
         Pass::Gather => {

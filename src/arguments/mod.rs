@@ -6,7 +6,6 @@
 mod named;
 mod value;
 
-#[allow(unused_imports, reason = "for the passes that declare an enumeration")]
 pub(crate) use self::value::choice;
 pub(crate) use self::value::{Fields, Value, hyphenate, record};
 use crate::{Options, Pass};
@@ -109,13 +108,11 @@ impl<T: Flags> Setting for Option<T> {
     }
 }
 
-#[allow(dead_code)]
 pub(crate) fn flag_name(pass: &str, field: &str) -> String {
     format!("{pass}-{}", field.replace('_', "-"))
 }
 
 /// Declares a pass's options. Each field is a [`Value`], and its doc comment is its flag's help.
-#[allow(unused_macros)]
 macro_rules! options {
     (
         $(#[$meta:meta])*
@@ -146,7 +143,6 @@ macro_rules! options {
         };
     };
 }
-#[allow(unused_imports)]
 pub(crate) use options;
 
 #[cfg(test)]

@@ -117,3 +117,13 @@ fn translate(tool: &str, arguments: &[&str], source: &str) -> Vec<u32> {
 fn read_words(path: &Path) -> Vec<u32> {
     ash::util::read_spv(&mut fs::File::open(path).unwrap()).unwrap()
 }
+
+/// Fails unless the `.spv` beside one of the layer's GLSL files is what glslang makes of it.
+#[track_caller]
+pub fn assert_built_from_source(source: &str) {
+    let (source, folder) = (paths::root().join(source), tempfile::tempdir().unwrap());
+    let (mut glslang, built) = (Command::new(paths::tool("glslang")), folder.path().join("out"));
+    glslang.args(["-V", "-g0"]).arg(&source).arg("-o").arg(&built);
+    assert!(glslang.output().unwrap().status.success());
+    assert!(read_words(&built) == read_words(&source.with_extension("spv")), "{source:?}");
+}

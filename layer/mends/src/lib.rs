@@ -7,8 +7,12 @@ mod fetch;
 mod flat;
 mod gather;
 mod lower_1d;
+mod multi_draw;
+mod pieces;
 mod polygon_mode;
 mod spec_constants;
+mod streams;
+mod vertex_input;
 
 use vkmend_runtime::Mend;
 
@@ -21,6 +25,9 @@ pub static ALL: &[Mend] = &[
     flat::MEND,
     spec_constants::MEND,
     bc::MEND,
+    multi_draw::MEND,
+    vertex_input::MEND,
+    streams::MEND,
     polygon_mode::MEND,
     fetch::MEND,
 ];

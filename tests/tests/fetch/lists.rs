@@ -146,20 +146,5 @@ fn the_longest_list_is_made_to_its_end() {
 
 #[test]
 fn the_layers_compute_shader_is_built_from_its_source() {
-    let (folder, built) = (
-        paths::root().join("layer/mends/src/fetch"),
-        paths::scratch("list-shader").join("list.spv"),
-    );
-    let mut glslang = std::process::Command::new(paths::tool("glslang"));
-    assert!(
-        glslang
-            .args(["-V", "-g0", "list.comp", "-o"])
-            .arg(&built)
-            .current_dir(&folder)
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
-    assert!(std::fs::read(built).unwrap() == std::fs::read(folder.join("list.spv")).unwrap());
+    assert_built_from_source("layer/mends/src/fetch/list.comp");
 }

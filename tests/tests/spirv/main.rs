@@ -16,4 +16,6 @@ mod lower_1d;
 mod polygon_mode;
 mod reader;
 mod spec_constants;
+mod streams;
 mod support;
+mod vertex_input;

@@ -13,6 +13,9 @@ use crate::vk::{self, DynamicState};
 pub struct State {
     pub dynamic: Vec<DynamicState>,
     pub vertex_bindings: Vec<VertexBinding>,
+    /// The create info has a structure of divisors. One that the layer builds has it only for a
+    /// divisor other than 1.
+    pub names_divisors: bool,
     pub vertex_attributes: Vec<vk::VertexInputAttributeDescription>,
     pub assembly: vk::PipelineInputAssemblyStateCreateInfo<'static>,
     /// Only its two counts matter. Each list is cut or filled to its count, unless it is empty.
@@ -130,6 +133,7 @@ impl State {
             Self {
                 dynamic: info.dynamic.clone(),
                 vertex_bindings: bindings.iter().map(binding).collect(),
+                names_divisors: !divisors.is_empty(),
                 vertex_attributes: raw::slice(
                     input.p_vertex_attribute_descriptions,
                     input.vertex_attribute_description_count,

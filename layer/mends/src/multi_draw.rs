@@ -1,0 +1,110 @@
+//! `multiDrawIndirect`: several indirect draws become a loop that keeps `DrawIndex`.
+
+use std::sync::Arc;
+
+use vkmend::cut::Piece;
+use vkmend_policy::settings::Setting;
+use vkmend_policy::{Driver, Settings};
+use vkmend_runtime::draw::Call;
+use vkmend_runtime::vk::ShaderStageFlags as Stages;
+use vkmend_runtime::{
+    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Recorder, Request, Rules,
+    Services,
+};
+
+use crate::pieces;
+
+const MULTI_DRAW: Setting = Setting::switch("multi_draw");
+const FEATURE: &str = "multiDrawIndirect";
+/// The least that Vulkan allows with the feature.
+const MAX_DRAWS: u32 = 65535;
+/// Each has draws that the feature would allow, and that the layer cannot count or take apart.
+const HIDDEN: [&str; 7] = [
+    "VK_AMD_draw_indirect_count",
+    "VK_KHR_draw_indirect_count",
+    "VK_EXT_device_generated_commands",
+    "VK_NV_device_generated_commands",
+    "VK_EXT_mesh_shader",
+    "VK_NV_mesh_shader",
+    "VK_EXT_shader_object",
+];
+const LOOPS: &str = "indirect draws taken apart";
+
+pub const MEND: Mend = Mend { name: "multi-draw", settings: &[MULTI_DRAW], totals: &[LOOPS], plan };
+
+fn plan(settings: &Settings, driver: &Driver) -> Plan {
+    let lack = (!driver.has_feature(FEATURE)).then(|| FEATURE.into());
+    Plan {
+        offer: settings.is_on(&MULTI_DRAW, lack.is_some()).then(|| Box::new(MultiDraw) as _),
+        lack,
+        ..Plan::default()
+    }
+}
+
+struct MultiDraw;
+
+impl Offer for MultiDraw {
+    fn how(&self) -> String {
+        "several indirect draws become a loop".into()
+    }
+
+    fn services(&self) -> Services {
+        Services::DESCRIPTORS
+    }
+
+    fn show(&self, shown: &mut Driver) {
+        shown.features.insert(FEATURE);
+        shown.limits.max_draw_indirect_count = MAX_DRAWS;
+        HIDDEN.iter().for_each(|name| shown.hide_extension(name));
+        shown.features.remove("drawIndirectCount");
+    }
+
+    fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
+        let is_enabled = request.features.remove(FEATURE);
+        rules.pipelines.extend(is_enabled.then(|| Arc::new(Self) as _));
+        is_enabled
+    }
+}
+
+impl PipelineRules for MultiDraw {
+    fn edit(
+        &self,
+        pipeline: &mut Editor,
+        _key: &[u64],
+    ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
+        let mut is_possible = true;
+        if pieces::vertex_uses(pipeline)?.draw_index {
+            // Without room it can still be drawn one at a time, as it could without this mend.
+            is_possible = pipeline.has_room_for_data(Stages::VERTEX)?;
+            if is_possible {
+                pieces::correct_built_ins(pipeline)?;
+            }
+        }
+        Ok(Some(Box::new(Loop { is_possible })))
+    }
+}
+
+struct Loop {
+    is_possible: bool,
+}
+
+impl DrawRules for Loop {
+    fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
+        let indirect = match call {
+            Call::Indirect(indirect) if indirect.count > 1 => indirect,
+            _ => return recorder.draw(call),
+        };
+        if !self.is_possible {
+            return Err("the driver has no multiDrawIndirect, and its layout leaves no room for the uniform buffer that would carry DrawIndex".into());
+        }
+        recorder.count(LOOPS);
+        (0..indirect.count).try_for_each(|index| {
+            recorder.set_data(&Piece { draw_index: index as i32, ..Piece::default() }.words());
+            recorder.draw(&Call::Indirect(indirect.nth(index)))
+        })
+    }
+
+    fn is_only_for_rare_calls(&self) -> bool {
+        true
+    }
+}

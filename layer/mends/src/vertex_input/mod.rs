@@ -1,0 +1,98 @@
+//! Vertex formats that the driver cannot read ([`formats`]), and `VK_EXT_vertex_attribute_divisor`
+//! ([`divisors`]).
+
+mod divisors;
+mod formats;
+
+use std::sync::Arc;
+
+use divisors::Divisors;
+use formats::Formats;
+use vkmend_policy::settings::Setting;
+use vkmend_policy::{Driver, Settings};
+use vkmend_runtime::{
+    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, State,
+};
+
+const VERTEX_INPUT: Setting = Setting::switch("vertex_input");
+/// With these the formats and divisors are not known when a shader is compiled.
+const HIDDEN: [&str; 2] = ["VK_EXT_vertex_input_dynamic_state", "VK_EXT_shader_object"];
+/// These bind vertex buffers where the layer cannot see it.
+const HIDDEN_WITH_DIVISORS: [&str; 2] =
+    ["VK_EXT_device_generated_commands", "VK_NV_device_generated_commands"];
+
+pub const MEND: Mend = Mend {
+    name: "vertex-input",
+    settings: &[VERTEX_INPUT],
+    totals: &[divisors::DRAWS_SPLIT],
+    plan,
+};
+
+fn plan(settings: &Settings, driver: &Driver) -> Plan {
+    let lacks: Vec<_> = formats::lack(driver).into_iter().chain(divisors::lack(driver)).collect();
+    let is_forced = settings.is(&VERTEX_INPUT, "true");
+    let offer = VertexInput {
+        formats: Formats::new(driver, is_forced),
+        divisors: Divisors::new(driver, is_forced),
+    };
+    Plan {
+        offer: settings.is_on(&VERTEX_INPUT, !lacks.is_empty()).then(|| Box::new(offer) as _),
+        lack: (!lacks.is_empty()).then(|| lacks.join(", and ")),
+        ..Plan::default()
+    }
+}
+
+struct VertexInput {
+    formats: Formats,
+    /// `None` where the driver needs no help with them, or the device has none.
+    divisors: Option<Divisors>,
+}
+
+impl Offer for VertexInput {
+    fn how(&self) -> String {
+        let ways: Vec<_> =
+            self.formats.how().into_iter().chain(self.divisors.map(Divisors::how)).collect();
+        ways.join(", and ")
+    }
+
+    fn services(&self) -> Services {
+        self.divisors.map_or(Services::PIPELINES, |_| Services::DESCRIPTORS | Services::BUFFERS)
+    }
+
+    fn services_for(&self, request: &Request) -> Services {
+        if divisors::are_enabled(request) { self.services() } else { Services::PIPELINES }
+    }
+
+    fn show(&self, shown: &mut Driver) {
+        self.formats.show(shown);
+        HIDDEN.iter().for_each(|name| shown.hide_extension(name));
+        if let Some(divisors) = self.divisors {
+            divisors.show(shown);
+            HIDDEN_WITH_DIVISORS.iter().for_each(|name| shown.hide_extension(name));
+        }
+    }
+
+    /// A format needs no enabling, so any device may use one.
+    fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
+        let divisors = self.divisors.and_then(|it| it.enable(request));
+        let is_needed = divisors.is_some() || !self.formats.is_empty();
+        let mend = || Arc::new(Self { formats: self.formats.clone(), divisors }) as _;
+        rules.pipelines.extend(is_needed.then(mend));
+        is_needed
+    }
+}
+
+impl PipelineRules for VertexInput {
+    fn edit(
+        &self,
+        pipeline: &mut Editor,
+        _key: &[u64],
+    ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
+        self.formats.edit(pipeline)?;
+        self.divisors.map_or(Ok(None), |divisors| divisors.edit(pipeline))
+    }
+
+    fn driver_refuses(&self, state: &State) -> bool {
+        self.formats.are_in(state) || self.divisors.is_some_and(|it| it.driver_refuses(state))
+    }
+}
