@@ -28,6 +28,10 @@ table=$(
 gather      no-gather-extended   bare       gpu_shader5@texturegatheroffsets?@(?!.*-const$)
 bc          mali-g78             $desktop   s3tc|rgtc|bptc|dxt
 polygon     mali-g52/mali-g78    $desktop   polygon-?mode|edge-?flag|unfilled|polygon-line|point-line-no-cull|polygon-offset
+instanced   mali-g52/mali-g78    $desktop   instanced_arrays|draw_instanced|base_instance|point-vertex-id.*instanceid|drawelements-instanced
+indirect    mali-g52/mali-g78    $desktop   draw_indirect|shader_draw_parameters
+streams     mali-g52/mali-g78    $desktop   draw-auto|transform_feedback2@|transform_feedback@geometry-shaders-basic
+formats     adreno-740           $desktop   draw-vertices|[0-9]@attribs$|_rev@|vertex_array_bgra|vertexattribi?pointer
 sample      mali-g52/mali-g720   $desktop   sample=1000
 END
 )

@@ -6,6 +6,7 @@ use vkmend_tests::*;
 use vkmend_weak::Command;
 
 use crate::plot::*;
+use crate::scene::{Pair, Scene, Way};
 
 const DIVISOR: &std::ffi::CStr = vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_NAME;
 /// Newer Mali: the KHR extension, with neither a zero divisor nor a first instance.
@@ -243,7 +244,49 @@ fn indirect_draws_are_right_or_refused() {
     let gpu = Gpu::new(&with_divisors(phone("mali-g52")));
     let plot = Plot::new(&gpu, Api::RenderPass);
     plot.assert_refused("no divisor above 1", indirect(&plot, [1, 2, 1], 0));
-    plot.assert_refused("at a first instance", indirect(&plot, [1, 0, 1], 3));
+    let (pipeline, large) =
+        (plot.pipeline(&divided([0, 1, 1], "", "0")), gpu.buffer(&vec![0; 300_000]));
+    plot.assert_refused("more than 1 MiB", |cmd| {
+        cmd.bind(pipeline);
+        cmd.bind_vertices(&[large; 3]);
+        record!(cmd, cmd_draw_indirect(large.handle, 0, 1, 16));
+    });
+}
+
+#[test]
+fn an_indirect_draw_chooses_the_element_for_a_divisor_of_0() {
+    let checked = phone("mali-g720").validation(Validation::Synchronization);
+    let setups = [phone("mali-g52"), checked, phone(KHR_ONLY)].map(with_divisors);
+    assert_like(with_divisors(Setup::lavapipe()), setups, |plot| {
+        let (draws, gpu) = (indirect(plot, [0, 0, 1], 3), plot.gpu);
+        let (indices, arguments) = (gpu.buffer(&[12_u32]), gpu.buffer(&[9, 1, 4, 0, 0, 7_u32]));
+        let halves = counting(gpu)[1];
+        let draws = |cmd: Cmd| {
+            draws(cmd);
+            record!(cmd, cmd_bind_vertex_buffers(1, &[halves.handle], &[6]));
+            record!(cmd, cmd_bind_index_buffer(indices.handle, 0, vk::IndexType::UINT32));
+            record!(cmd, cmd_draw_indexed_indirect(arguments.handle, 4, 1, 20));
+        };
+        vec![plot.draw(draws), plot.draw_in_secondary(draws)]
+    });
+    assert_built_from_source("layer/mends/src/vertex_input/first_element.comp");
+}
+
+#[test]
+fn an_instanced_wireframe_with_scaled_attributes_that_fetches() {
+    let pair = Pair::new(Config::phone("mali-g52").hide(&["scaled-vertex-formats"]));
+    for (way, divisor) in [(Way::RenderPass, 2), (Way::Secondary, 0)] {
+        pair.check(Scene {
+            way,
+            divisor: Some(divisor),
+            mode: vk::PolygonMode::LINE,
+            instanced: true,
+            scaled: true,
+            fetches: true,
+            four_sets: true,
+            ..Scene::default()
+        });
+    }
 }
 
 #[test]

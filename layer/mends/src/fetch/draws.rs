@@ -242,6 +242,7 @@ fn list(recorder: &mut dyn Recorder, assembly: &Assembly, draw: &Draw) -> Option
     recorder.job(Job {
         kernel: &LIST,
         input: BufferRange { buffer: indices.buffer, offset: indices.offset + skipped, size },
+        last_word: None,
         input_room,
         output_bytes: shape.primitives(draw.count) * shape.size * 4,
         constants: [

@@ -147,6 +147,7 @@ impl DrawRules for Streams {
         let job = Job {
             kernel: &BYTE_COUNT,
             input: BufferRange { buffer: counter, offset: at, size: 4 },
+            last_word: None,
             input_room: 4,
             output_bytes: size_of::<vk::DrawIndirectCommand>() as u32,
             constants: [instances, first_instance, offset, stride, 0, 0, 0, 0],

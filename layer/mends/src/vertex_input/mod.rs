@@ -3,6 +3,7 @@
 
 mod divisors;
 mod formats;
+mod runs;
 
 use std::sync::Arc;
 
@@ -21,12 +22,8 @@ const HIDDEN: [&str; 2] = ["VK_EXT_vertex_input_dynamic_state", "VK_EXT_shader_o
 const HIDDEN_WITH_DIVISORS: [&str; 2] =
     ["VK_EXT_device_generated_commands", "VK_NV_device_generated_commands"];
 
-pub const MEND: Mend = Mend {
-    name: "vertex-input",
-    settings: &[VERTEX_INPUT],
-    totals: &[divisors::DRAWS_SPLIT],
-    plan,
-};
+pub const MEND: Mend =
+    Mend { name: "vertex-input", settings: &[VERTEX_INPUT], totals: &[runs::DRAWS_SPLIT], plan };
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let lacks: Vec<_> = formats::lack(driver).into_iter().chain(divisors::lack(driver)).collect();
@@ -56,11 +53,11 @@ impl Offer for VertexInput {
     }
 
     fn services(&self) -> Services {
-        self.divisors.map_or(Services::PIPELINES, |_| Services::DESCRIPTORS | Services::BUFFERS)
+        self.divisors.map_or(Services::PIPELINES, Divisors::services)
     }
 
     fn services_for(&self, request: &Request) -> Services {
-        if divisors::are_enabled(request) { self.services() } else { Services::PIPELINES }
+        self.divisors.map_or(Services::PIPELINES, |it| it.services_for(request))
     }
 
     fn show(&self, shown: &mut Driver) {
@@ -74,7 +71,7 @@ impl Offer for VertexInput {
 
     /// A format needs no enabling, so any device may use one.
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
-        let divisors = self.divisors.and_then(|it| it.enable(request));
+        let divisors = self.divisors.and_then(|it| it.enable(request, rules));
         let is_needed = divisors.is_some() || !self.formats.is_empty();
         let mend = || Arc::new(Self { formats: self.formats.clone(), divisors }) as _;
         rules.pipelines.extend(is_needed.then(mend));

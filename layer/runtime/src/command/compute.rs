@@ -175,21 +175,22 @@ impl Recording {
             (Stages::ALL_COMMANDS, Access::MEMORY_WRITE),
             (Stages::TRANSFER, copies),
         );
-        for (Job { input, input_room, .. }, place) in &placed {
+        let inputs = placed.iter().flat_map(|(job, place)| {
+            let room = DeviceSize::from(job.input_room);
+            let last = job.last_word.map(|(buffer, offset)| {
+                (BufferRange { buffer, offset, size: 4 }, place.buffer, place.offset + room - 4)
+            });
+            let input = BufferRange { size: job.input.size.min(room), ..job.input };
+            std::iter::once((input, place.buffer, place.offset)).chain(last)
+        });
+        for (input, target, dst_offset) in inputs {
             let end = commands.objects.buffer_sizes.get(input.buffer).map_or(0, |size| *size);
-            let size = input.size.min(end.saturating_sub(input.offset)).min((*input_room).into());
-            let region =
-                vk::BufferCopy { src_offset: input.offset, dst_offset: place.offset, size };
+            let size = input.size.min(end.saturating_sub(input.offset));
+            let region = vk::BufferCopy { src_offset: input.offset, dst_offset, size };
             if size > 0 {
                 // SAFETY: no pass is active, and `region` is inside both buffers.
                 unsafe {
-                    (commands.gpu.calls.copy_buffer)(
-                        self.handle,
-                        input.buffer,
-                        place.buffer,
-                        1,
-                        &region,
-                    )
+                    (commands.gpu.calls.copy_buffer)(self.handle, input.buffer, target, 1, &region)
                 };
             }
         }
@@ -212,7 +213,7 @@ impl Recording {
         }
         let drawing = (
             Stages::DRAW_INDIRECT | Stages::VERTEX_INPUT,
-            Access::INDIRECT_COMMAND_READ | Access::INDEX_READ,
+            Access::INDIRECT_COMMAND_READ | Access::INDEX_READ | Access::VERTEX_ATTRIBUTE_READ,
         );
         self.memory_barrier(commands, (Stages::COMPUTE_SHADER, Access::SHADER_WRITE), drawing);
         self.restore_compute(commands);

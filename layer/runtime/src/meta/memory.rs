@@ -138,6 +138,7 @@ impl Block {
     fn new(gpu: &Gpu, size: DeviceSize) -> VkResult<Self> {
         let (calls, device) = (&gpu.calls, gpu.device);
         let usage = Usage::INDEX_BUFFER
+            | Usage::VERTEX_BUFFER
             | Usage::INDIRECT_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::STORAGE_BUFFER

@@ -266,7 +266,10 @@ impl RenderPassDescription {
 
         let writes =
             Access::SHADER_WRITE | Access::TRANSFORM_FEEDBACK_WRITE_EXT | Access::MEMORY_WRITE;
-        let reads = Access::INDEX_READ | Access::INDIRECT_COMMAND_READ | Access::MEMORY_READ;
+        let reads = Access::INDEX_READ
+            | Access::VERTEX_ATTRIBUTE_READ
+            | Access::INDIRECT_COMMAND_READ
+            | Access::MEMORY_READ;
         self.dependencies.iter().any(|Dependency { between, .. }| {
             ![between.src_subpass, between.dst_subpass].contains(&vk::SUBPASS_EXTERNAL)
                 && between.src_access_mask.intersects(writes)

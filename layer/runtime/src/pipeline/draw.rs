@@ -191,6 +191,9 @@ pub struct Job {
     pub kernel: &'static Kernel,
     /// What lies past the end of the buffer is not copied.
     pub input: BufferRange,
+    /// A word of a second buffer, copied to the last four bytes of `input_room`, which the input
+    /// must leave free.
+    pub last_word: Option<(vk::Buffer, DeviceSize)>,
     /// In bytes, and a multiple of four.
     pub input_room: u32,
     pub output_bytes: u32,
