@@ -35,6 +35,9 @@
 //! | [`vertex_input`] | converts vertex attributes that come as integers |
 //! | [`streams`] | takes out geometry streams where only stream 0 is used |
 //! | [`polygon_mode`] | draws triangles as their edges or corners |
+//! | [`clip_distance`] | carries clip and cull distances to the fragment shader, which drops what they cut |
+//! | [`viewports`] | draws into the viewport that a shader chooses, through one that covers all |
+//! | [`depth_clip`] | clips or clamps depth where the driver cannot |
 //! | [`fetch`] | turns tile images and `inout` outputs into input attachment reads |
 //! | [`gather`] | turns gather offsets that the driver lacks into gathers that it has |
 //! | [`flat`] | repairs interpolation decorations |
@@ -62,8 +65,10 @@
 #![warn(missing_docs)]
 
 pub mod arguments;
+pub mod clip_distance;
 pub mod combine_samplers;
 pub mod cut;
+pub mod depth_clip;
 mod draw_data;
 pub mod editor;
 mod error;
@@ -78,11 +83,13 @@ mod names;
 pub mod pairs;
 mod passes;
 pub mod polygon_mode;
+pub mod raster;
 mod rewrite;
 pub mod spec_constants;
 mod stage;
 pub mod streams;
 pub mod vertex_input;
+pub mod viewports;
 
 pub use draw_data::DrawData;
 pub use error::{Cause, Error, Result, Site, SourceLine};

@@ -34,6 +34,17 @@ passes! {
 
     // What the rasterizer would have done.
 
+    /// Clip and cull distances travel as ordinary varyings, and the fragment shader applies them.
+    ClipDistance("clip-distance") clip_distance: Option<crate::clip_distance::Options>
+        => |step, o| step.run_if(
+            |words| o.entry.is_some() || crate::clip_distance::needed(words),
+            |module| crate::clip_distance::run(module, o),
+        );
+    /// The viewport that a shader chooses becomes a part of the driver's only one.
+    Viewports("viewports") viewports: Option<crate::viewports::Options>;
+    /// Shaders clip or clamp depth where the driver cannot.
+    DepthClip("depth-clip") depth_clip: Option<crate::depth_clip::Options>;
+
     // What a fragment shader reads from the attachments and writes to them.
 
     /// Framebuffer fetch becomes input attachment reads.

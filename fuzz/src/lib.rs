@@ -7,6 +7,7 @@
 mod memory;
 mod mutate;
 mod polygon_mode;
+mod raster;
 mod validator;
 
 use std::borrow::Cow;
@@ -111,6 +112,9 @@ fn options(words: &[u32], pass: Pass) -> Options {
                     .collect(),
             });
         }
+        Pass::ClipDistance => options.clip_distance = Some(raster::clip_distance(words, bit)),
+        Pass::Viewports => options.viewports = Some(raster::viewports(words, bit)),
+        Pass::DepthClip => options.depth_clip = Some(raster::depth_clip(words, bit)),
         Pass::Flat => options.flat = true,
         Pass::CombineSamplers => options.combine_samplers = true,
         Pass::Gather => {

@@ -1,5 +1,6 @@
 //! A read-only view of a module: its words stay where they are, and an index finds things in them.
 
+mod accesses;
 mod calls;
 mod decorations;
 mod fold;
@@ -17,6 +18,7 @@ use std::cell::OnceCell;
 
 use rspirv::spirv::{Capability, ExecutionMode, ExecutionModel, Op};
 
+pub use self::accesses::Access;
 pub use self::calls::Function;
 pub(crate) use self::decorations::QUALITIES;
 pub use self::decorations::{BuiltInInput, Decorated};

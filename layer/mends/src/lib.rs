@@ -3,6 +3,8 @@
 #![forbid(unsafe_code)]
 
 mod bc;
+mod clip_distance;
+mod depth_clip;
 mod fetch;
 mod flat;
 mod gather;
@@ -10,9 +12,11 @@ mod lower_1d;
 mod multi_draw;
 mod pieces;
 mod polygon_mode;
+mod raster;
 mod spec_constants;
 mod streams;
 mod vertex_input;
+mod viewports;
 
 use vkmend_runtime::Mend;
 
@@ -29,5 +33,8 @@ pub static ALL: &[Mend] = &[
     vertex_input::MEND,
     streams::MEND,
     polygon_mode::MEND,
+    clip_distance::MEND,
+    viewports::MEND,
+    depth_clip::MEND,
     fetch::MEND,
 ];

@@ -14,6 +14,7 @@ mod inout_model;
 mod inspect;
 mod lower_1d;
 mod polygon_mode;
+mod raster;
 mod reader;
 mod spec_constants;
 mod streams;

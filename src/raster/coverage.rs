@@ -1,0 +1,272 @@
+//! Drops, in the fragment shader, the samples that the rasterizer should never have made.
+//!
+//! A shader that needs nothing of its neighbours is killed before it starts. Any other runs to its
+//! end as a helper invocation would, with its stores guarded, and is killed then.
+
+use rspirv::spirv::{
+    BuiltIn, Capability, Decoration, ExecutionMode, GlslStd450Op, Op, StorageClass,
+};
+
+use super::varyings::Varyings;
+use super::{Fragments, any, test, used};
+use crate::editor::Editor;
+use crate::error::{Error, Result};
+use crate::module::{EntryPoint, Id, Instruction, Module, Scalar, Slot};
+
+/// Wraps the shader in a function called `name`, which drops each sample where one of the first
+/// `count` of `distances` is negative. `start` runs first, and gives further conditions under which
+/// the whole fragment goes.
+pub(crate) fn clip(
+    editor: &mut Editor,
+    entry: EntryPoint,
+    (name, fragments): (&str, Fragments),
+    (distances, count): (&Varyings, usize),
+    start: impl FnOnce(&mut Editor) -> Vec<Id>,
+) -> Result<()> {
+    let module = editor.module();
+    if fragments.samples > u32::BITS {
+        return Err(Error::limit("samples", u32::BITS as usize));
+    }
+    test_late(editor, entry, fragments)?;
+    let is_late = module.reached(entry)?.any(|inst| needs_neighbours(module, inst));
+    let flag = is_late.then(|| guard_stores(editor, entry)).transpose()?;
+    let is_masked = fragments.samples > 1 && count != 0;
+    let masks = is_masked.then(|| SampleMasks::declare(editor, entry)).transpose()?;
+    editor.wrap(name, |editor, main| {
+        let mut conditions = start(editor);
+        let kept = masks.map(|masks| {
+            let kept = masks.cover(editor, distances, count, fragments.samples);
+            let none = editor.int(0);
+            conditions.push(test(editor, Op::IEqual, &[kept, none]));
+            (masks, kept)
+        });
+        if kept.is_none() && count != 0 {
+            let values = distances.load(editor, None);
+            conditions.push(any_negative(editor, &values[..count]));
+        }
+        let dropped = any(editor, conditions);
+        match flag {
+            Some(flag) => editor.store(flag, None, dropped),
+            None => editor.kill_if(dropped),
+        }
+        editor.call(main);
+        if is_late {
+            editor.kill_if(dropped);
+        }
+        if let Some((masks, kept)) = kept {
+            masks.output.update(editor, |editor, own| {
+                editor.value(Op::BitwiseAnd, masks.output.word, &[own, kept])
+            });
+        }
+        Ok(())
+    })
+}
+
+fn any_negative(editor: &mut Editor, values: &[Id]) -> Id {
+    let zero = editor.float(0.0);
+    let negative: Vec<_> =
+        values.iter().map(|&value| test(editor, Op::FOrdLessThan, &[value, zero])).collect();
+    any(editor, negative)
+}
+
+/// Moves the depth and stencil tests after the shader, or fails if that would change the result.
+pub(crate) fn test_late(
+    editor: &mut Editor,
+    entry: EntryPoint,
+    fragments: Fragments,
+) -> Result<()> {
+    let module = editor.module();
+    let Some(mode) = module.mode(entry, ExecutionMode::EarlyFragmentTests) else { return Ok(()) };
+    let writes = |output| used(module, entry, StorageClass::Output, output).map(|it| it.is_some());
+    let is_tested = fragments.depth_test || fragments.other_tests;
+    let discards = |inst: Instruction| {
+        matches!(inst.op(), Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation)
+    };
+    let why = if is_tested && module.reached(entry)?.any(|inst| stores(module, inst)) {
+        "stores to memory"
+    } else if module.reached(entry)?.any(discards) {
+        "discards"
+    } else if fragments.alpha_to_coverage || writes(BuiltIn::SampleMask)? {
+        "changes its coverage"
+    } else if writes(BuiltIn::FragDepth)? || writes(BuiltIn::FragStencilRefEXT)? {
+        "writes depth or stencil"
+    } else if module.has_mode(entry, ExecutionMode::PostDepthCoverage) {
+        "reads their result"
+    } else {
+        editor.remove(mode);
+        return Ok(());
+    };
+    let why = format!("the tests must run after the shader, which asks for early tests and {why}");
+    Err(module.unsupported(mode, why))
+}
+
+/// Whether `inst` may take a value from the other fragments of its quad.
+fn needs_neighbours(module: &Module, inst: Instruction) -> bool {
+    use GlslStd450Op::{InterpolateAtCentroid, InterpolateAtOffset};
+    use Op::*;
+    let within = |first: Op, last: Op| (first as u16..=last as u16).contains(&inst.opcode());
+    match inst.op() {
+        ImageSampleImplicitLod
+        | ImageSampleDrefImplicitLod
+        | ImageSampleProjImplicitLod
+        | ImageSampleProjDrefImplicitLod
+        | ImageSparseSampleImplicitLod
+        | ImageSparseSampleDrefImplicitLod
+        | ImageQueryLod => true,
+        ExtInst => {
+            (InterpolateAtCentroid as u32..=InterpolateAtOffset as u32).contains(&inst.word(4))
+                && !module.is_non_semantic(inst)
+        }
+        _ => {
+            within(DPdx, FwidthCoarse)
+                || within(GroupNonUniformElect, GroupNonUniformQuadSwap)
+                || within(SubgroupBallotKHR, SubgroupReadInvocationKHR)
+                || within(GroupNonUniformQuadAllKHR, GroupNonUniformQuadAnyKHR)
+                || !inst.is_known()
+        }
+    }
+}
+
+fn class_of(module: &Module, pointer: Id) -> Option<StorageClass> {
+    StorageClass::from_u32(module.def_as(module.type_of(pointer)?, Op::TypePointer)?.word(2))
+}
+
+/// Whether `inst` changes a buffer or an image.
+fn stores(module: &Module, inst: Instruction) -> bool {
+    use StorageClass::{PhysicalStorageBuffer, StorageBuffer, Uniform};
+    let in_buffer = |word| {
+        let class = class_of(module, inst.word(word));
+        matches!(class, Some(Uniform | StorageBuffer | PhysicalStorageBuffer))
+    };
+    match inst.op() {
+        Op::Store | Op::CopyMemory => in_buffer(1),
+        // `Modf` and `Frexp` write through a pointer.
+        Op::ExtInst => !module.is_non_semantic(inst) && in_buffer(6),
+        Op::ImageWrite | Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => true,
+        _ => (Op::AtomicStore as u16..=Op::AtomicXor as u16).contains(&inst.opcode()),
+    }
+}
+
+/// Declares the flag of a dropped fragment, which then stores nothing and calls itself a helper.
+fn guard_stores(editor: &mut Editor, entry: EntryPoint) -> Result<Slot> {
+    let (module, ty) = (editor.module(), editor.boolean());
+    let flag = editor.slot(entry, StorageClass::Private, ty, None);
+    let helper = module.built_in(entry, StorageClass::Input, BuiltIn::HelperInvocation);
+    let again = |editor: &mut Editor, inst: Instruction| {
+        editor.value(inst.op(), inst.word(1), inst.tail(3))
+    };
+    for inst in module.reached(entry)? {
+        let reads_helper =
+            inst.is(Op::Load) && helper.is_some_and(|it| it.variable == inst.word(3));
+        if reads_helper || inst.is(Op::IsHelperInvocationEXT) {
+            let either = [again(editor.replace(inst), inst), editor.load(flag, None)];
+            editor.emit_parts(Op::LogicalOr, &[&[inst.word(1), inst.word(2)], &either]);
+        } else if stores(module, inst) {
+            if inst.is(Op::CopyMemory)
+                && class_of(module, inst.word(2)) == Some(StorageClass::Input)
+            {
+                return Err(module.unsupported(inst, "it copies an input straight to a buffer"));
+            }
+            let dropped = editor.replace(inst).load(flag, None);
+            let kept = test(editor, Op::LogicalNot, &[dropped]);
+            let (Some(ty), Some(result)) = (inst.result_type(), inst.result()) else {
+                editor.if_then(kept, |editor| editor.emit(inst.op(), inst.tail(1)));
+                continue;
+            };
+            let value = editor.if_value(kept, ty, |editor, kept| match kept {
+                true => again(editor, inst),
+                false => editor.null(ty),
+            });
+            editor.emit(Op::CopyObject, &[ty, result, value]);
+        }
+    }
+    Ok(flag)
+}
+
+/// A `SampleMask`, and the type of its words.
+#[derive(Clone, Copy)]
+struct Mask {
+    slot: Slot,
+    word: Id,
+}
+
+impl Mask {
+    fn declare(editor: &mut Editor, entry: EntryPoint, class: StorageClass) -> Self {
+        let module = editor.module();
+        if let Some(slot) = module.built_in(entry, class, BuiltIn::SampleMask) {
+            return Mask { slot, word: module.innermost(slot.ty) };
+        }
+        let (word, one) = (editor.scalar(Scalar::Signed), editor.int(1));
+        let ty = editor.array(word, one);
+        let slot = editor.slot(entry, class, ty, None);
+        editor.decorate(slot.variable, Decoration::BuiltIn, &[BuiltIn::SampleMask as u32]);
+        if class == StorageClass::Input {
+            editor.decorate(slot.variable, Decoration::Flat, &[]);
+        }
+        Mask { slot, word }
+    }
+
+    fn pointer(self, editor: &mut Editor) -> Id {
+        let first = editor.int(0);
+        editor.pointer_into(self.slot, None, &[first], self.word)
+    }
+
+    fn load(self, editor: &mut Editor) -> Id {
+        let pointer = self.pointer(editor);
+        editor.value(Op::Load, self.word, &[pointer])
+    }
+
+    fn store(self, editor: &mut Editor, value: Id) {
+        let pointer = self.pointer(editor);
+        editor.emit(Op::Store, &[pointer, value]);
+    }
+
+    fn update(self, editor: &mut Editor, change: impl FnOnce(&mut Editor, Id) -> Id) {
+        let old = self.load(editor);
+        let new = change(editor, old);
+        self.store(editor, new);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct SampleMasks {
+    input: Mask,
+    /// What the shader's own code takes for the input, if it reads that.
+    seen: Option<Mask>,
+    output: Mask,
+    /// The output has no initializer.
+    starts_undefined: bool,
+}
+
+impl SampleMasks {
+    fn declare(editor: &mut Editor, entry: EntryPoint) -> Result<Self> {
+        editor.capability(Capability::InterpolationFunction);
+        let module = editor.module();
+        let read = used(module, entry, StorageClass::Input, BuiltIn::SampleMask)?;
+        let seen = editor.make_private(entry, read.as_slice())?.pop();
+        let [input, output] =
+            [StorageClass::Input, StorageClass::Output].map(|it| Mask::declare(editor, entry, it));
+        let starts_undefined = module.def(output.slot.variable).is_none_or(|it| it.word(4) == 0);
+        Ok(Self { input, seen: seen.map(|slot| Mask { slot, ..input }), output, starts_undefined })
+    }
+
+    /// The covered samples at which no distance is negative.
+    fn cover(self, editor: &mut Editor, distances: &Varyings, count: usize, samples: u32) -> Id {
+        let (int, none) = (editor.scalar(Scalar::Signed), editor.int(0));
+        let mut inside = none;
+        for sample in 0..samples {
+            let values = distances.at_sample(editor, count, sample);
+            let (outside, bit) = (any_negative(editor, &values), editor.int(1 << sample));
+            let bit = editor.value(Op::Select, int, &[outside, none, bit]);
+            inside = editor.value(Op::BitwiseOr, int, &[inside, bit]);
+        }
+        let covered = self.input.load(editor);
+        let kept = editor.value(Op::BitwiseAnd, self.input.word, &[covered, inside]);
+        self.seen.inspect(|seen| seen.store(editor, kept));
+        if self.starts_undefined {
+            let all = editor.constant(Op::Constant, self.output.word, &[u32::MAX]);
+            self.output.store(editor, all);
+        }
+        kept
+    }
+}

@@ -1,0 +1,3 @@
+#version 460
+// test: clip
+void main() {}

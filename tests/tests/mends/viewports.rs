@@ -1,0 +1,146 @@
+//! Several viewports on a driver with one, against lavapipe's own.
+
+use vk::{PrimitiveTopology as Topology, ShaderStageFlags as Stage};
+use vkmend_tests::*;
+
+use crate::raster::*;
+
+const BY_INDEX: &str = "layout(location = 0) out vec4 color;
+    void main() { color = vec4(gl_ViewportIndex + 1, 16.0 * gl_FragCoord.z, gl_FrontFacing, 16) / 16.0; }";
+
+/// They overlap, and one is upside down. Each has its own scissor and depth range.
+fn four() -> Vec<(vk::Viewport, vk::Rect2D)> {
+    let viewport = |[x, y, width, height, min_depth, max_depth]: [f32; 6]| vk::Viewport {
+        x,
+        y,
+        width,
+        height,
+        min_depth,
+        max_depth,
+    };
+    vec![
+        (viewport([0.0, 0.0, 8.0, 8.0, 0.0, 1.0]), rectangle(1, 0, 16, 6)),
+        (viewport([6.0, 12.0, 8.0, -8.0, 0.25, 0.5]), rectangle(0, 0, 16, 16)),
+        (viewport([-4.0, 9.0, 8.0, 16.0, 0.75, 0.125]), rectangle(0, 10, 3, 5)),
+        (viewport([8.0, 0.0, 8.0, 8.0, 0.5, 1.0]), rectangle(0, 0, 0, 0)),
+    ]
+}
+
+/// A geometry shader that draws its triangle into each of `count` viewports.
+fn into_each(declarations: &str, count: usize, body: &str) -> String {
+    format!(
+        "layout(triangles, invocations = {count}) in; layout(triangle_strip, max_vertices = 3) out;
+        {declarations}
+        void main() {{
+            for (int i = 0; i < 3; i++) {{
+                gl_Position = gl_in[i].gl_Position;
+                gl_ViewportIndex = gl_InvocationID;
+                {body}
+                EmitVertex();
+            }}
+        }}"
+    )
+}
+
+/// Its depths run past both ends of the view volume.
+fn chosen(fragment: impl Into<Shader>) -> Draw {
+    let draw = Draw::new(vertex("", "(at.x - 2.125) / 12.0", ""), fragment);
+    draw.stage(Stage::GEOMETRY, into_each("", 4, "")).with(|it| it.viewports = four())
+}
+
+fn unchosen() -> Draw {
+    let fragment = "layout(location = 0) out vec4 color; void main() { color = vec4(0.5); }";
+    Draw::new(vertex("", "0.25", ""), fragment).with(|it| it.viewports = four())
+}
+
+#[test]
+fn it_is_offered_unless_turned_off() {
+    let (features, limits) = shown(&driver("mali-g78").mend());
+    assert_eq!((features.multi_viewport, limits.max_viewports), (vk::TRUE, 16));
+    let (features, limits) = shown(&driver("mali-g78").mend().set("viewports", "false"));
+    assert_eq!((features.multi_viewport, limits.max_viewports), (vk::FALSE, 1));
+}
+
+#[test]
+fn where_nothing_chooses_the_first_is_used_at_no_cost() {
+    let pair = Pair::on("mali-g78");
+    for states in [States::Fixed, States::Dynamic] {
+        pair.costs_nothing("unchosen", &unchosen(), Way::states(states));
+    }
+    let reading = unchosen().stage(Stage::FRAGMENT, BY_INDEX);
+    assert_same(
+        &render(&pair.mended, &[reading], Way::default()).colors[1..2],
+        &[[16, 64, 0, 255]],
+    );
+}
+
+#[test]
+fn each_has_its_own_scissor_and_depth_range() {
+    for phone in ["mali-g52", "mali-g78"] {
+        let pair = Pair::on(phone);
+        for way in [Way::default(), Way::states(States::Dynamic), Way::multisampled()] {
+            pair.agree_in_part(phone, &[chosen(BY_INDEX)], way);
+        }
+        let way = Way::states(States::Dynamic);
+        pair.agree_in_part(
+            "depth only, then the first",
+            &[chosen(WHITE).depth_only(), unchosen()],
+            way,
+        );
+        let writing = "layout(location = 0) out vec4 color;
+            void main() { color = vec4(1); gl_FragDepth = gl_FragCoord.y / 16.0; }";
+        for (fragment, clips) in [(WHITE, false), (writing, false), (writing, true)] {
+            let clamped = chosen(fragment).with(|it| {
+                (it.state.rasterization.depth_clamp_enable, it.depth_clip) = (1, Some(clips));
+            });
+            pair.agree_in_part(("clamped", clips), &[clamped], way);
+        }
+    }
+}
+
+#[test]
+fn every_way_in() {
+    let pair = Pair::on(MODERN);
+    for way in every_way() {
+        pair.agree_in_part("chosen, then not", &[chosen(BY_INDEX), unchosen()], way);
+        pair.agree_in_part("unchosen", &[unchosen()], way);
+    }
+}
+
+#[test]
+fn a_vertex_shader_chooses_among_sixteen() {
+    let pair =
+        Pair::new(driver(MODERN).mend().extensions(&[vk::EXT_SHADER_VIEWPORT_INDEX_LAYER_NAME]));
+    let cells = (0..16).map(|cell| rectangle(cell % 4 * 4, cell / 4 * 4, 4, 3));
+    let cells = cells.map(|it| (viewport(it).x(it.offset.x as f32).y(it.offset.y as f32), it));
+    let extension = "#extension GL_ARB_shader_viewport_layer_array : require";
+    let triangles = "gl_ViewportIndex = gl_VertexIndex / 3;";
+    // Every third point lies outside its own viewport, and inside another.
+    let points = "gl_Position = vec4(at / 25.0 - vec2(0.25, 0.0), 0.5, 1.0); gl_PointSize = 1.0;";
+    for (topology, body) in [(Topology::TRIANGLE_LIST, ""), (Topology::POINT_LIST, points)] {
+        let draw = Draw::new(vertex(extension, "0.25", &format!("{triangles} {body}")), BY_INDEX);
+        let draw = draw.with(|it| {
+            (it.state.topology, it.vertices, it.viewports) =
+                (topology, 48, cells.clone().collect());
+            it.state.stages[1].1 = BY_INDEX.replace("gl_FrontFacing", "0").into();
+        });
+        pair.agree_in_part(topology, &[draw], Way::states(States::WithCount));
+    }
+}
+
+#[test]
+fn stores_and_transform_feedback_happen_once_and_distances_still_clip() {
+    let block = "layout(xfb_buffer = 0, xfb_stride = 16) out gl_PerVertex {
+        layout(xfb_offset = 0) vec4 gl_Position; float gl_ClipDistance[1];
+    };";
+    let geometry =
+        into_each(block, 4, "gl_ClipDistance[0] = gl_Position.y + 0.51 * gl_Position.w;");
+    let counting = format!(
+        "{COUNTS} layout(location = 0) out vec4 color;
+        void main() {{ atomicAdd(counts[pixel()], 1 << 4 * gl_ViewportIndex); color = fwidth(gl_FragCoord.xyxy); }}"
+    );
+    let draw = chosen(counting).stage(Stage::GEOMETRY, geometry);
+    let way = Way { captures: true, ..Way::states(States::Dynamic) };
+    let outcome = Pair::on("mali-g78").agree_in_part("all", &[draw], way);
+    assert_eq!(outcome.captured[4..6], [[6.0], [-2.0]]);
+}

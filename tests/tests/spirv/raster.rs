@@ -1,0 +1,102 @@
+//! The passes that stand in for the rasterizer.
+
+use vkmend::clip_distance::{self, Link};
+use vkmend::depth_clip::{self, Method};
+use vkmend::raster::{Fragments, Shader, empty_fragment_shader};
+use vkmend::{DrawData, Entry, Options, Stage, viewports};
+
+use crate::support::{Case, snapshots, validate};
+
+const DATA: DrawData = DrawData { set: 2, binding: 5, offset: 32 };
+
+fn entry(case: &Case) -> Entry {
+    let stage = match case.name.rsplit('.').next() {
+        Some("tesc") => Stage::TessellationControl,
+        Some("geom") => Stage::Geometry,
+        Some("frag") => Stage::Fragment,
+        _ => Stage::Vertex,
+    };
+    Entry::new(stage, "main")
+}
+
+fn fragments(case: &Case) -> Option<Fragments> {
+    let samples = if case.has("multisampled") { 2 } else { 1 };
+    Some(Fragments { samples, depth_test: true, ..Fragments::default() })
+}
+
+#[test]
+fn clip_distance() {
+    snapshots("clip-distance", |case| {
+        let entry = entry(case);
+        let link = Link { location: 4, clip: 0b11, cull: 0, culling: 1 };
+        let options = clip_distance::Options {
+            input: (entry.stage != Stage::Vertex && !case.has("first")).then_some(link),
+            output: (entry.stage != Stage::Fragment).then_some(link),
+            capture: Some(6),
+            fragments: fragments(case),
+            entry: (!case.has("drop")).then_some(entry),
+        };
+        Options { clip_distance: Some(options), ..Options::default() }
+    });
+}
+
+#[test]
+fn viewports() {
+    snapshots("viewports", |case| {
+        let options = viewports::Options {
+            entry: (!case.has("drop")).then(|| entry(case)),
+            data: (!case.has("first")).then_some(DATA),
+            location: Some(4),
+            capture: None,
+            clip_depth: !case.has("clamped"),
+            clamp_depth: case.has("clamped"),
+            fragments: fragments(case),
+        };
+        Options { viewports: Some(options), ..Options::default() }
+    });
+}
+
+#[test]
+fn depth_clip() {
+    snapshots("depth-clip", |case| {
+        let named = [("clamp", Method::Clamp), ("clip", Method::Clip), ("remap", Method::Remap)];
+        let named = named.into_iter().find(|(flag, _)| case.has(flag));
+        let options = depth_clip::Options {
+            entry: entry(case),
+            method: Some(named.map_or(Method::Compute, |(_, method)| method)),
+            unclip: named.is_none(),
+            location: Some(4),
+            capture: Some(5),
+            data: Some(DATA),
+            viewports: case.has("several").then_some(3),
+            fragments: fragments(case),
+        };
+        Options { depth_clip: Some(options), ..Options::default() }
+    });
+}
+
+#[test]
+fn only_distances_that_may_be_negative_count() {
+    let source = "layout(constant_id = 3) const uint planes = 0;
+        layout(location = 0) in float given;
+        void main() {
+            gl_ClipDistance[0] = 0.0;
+            gl_ClipDistance[1] = -1.0;
+            gl_ClipDistance[2] = mix(1.0, given, bitfieldExtract(planes, 4, 2) > 1u);
+            if (planes != 0) gl_ClipDistance[3] = given;
+            gl_CullDistance = float[](2.0, given);
+        }"
+    .replace("void main", "out float gl_CullDistance[2]; void main");
+    let case = Case::new("planes.vert", &source);
+    for (planes, negative) in [(0, 0b0010), (0x50, 0b1010), (0x20, 0b1110)] {
+        let shader = Shader::new(&case.words, &entry(&case), |id| (id == 3).then_some(planes));
+        let uses = clip_distance::uses(&shader.unwrap()).unwrap();
+        assert_eq!((uses.clip.written, uses.clip.negative), (0b1111, negative));
+        assert_eq!((uses.cull.written, uses.cull.negative), (0b11, 0b10));
+    }
+}
+
+#[test]
+fn the_empty_fragment_shader_is_valid() {
+    validate(&empty_fragment_shader());
+}
