@@ -33,6 +33,7 @@ indirect    mali-g52/mali-g78    $desktop   draw_indirect|shader_draw_parameters
 streams     mali-g52/mali-g78    $desktop   draw-auto|transform_feedback2@|transform_feedback@geometry-shaders-basic
 formats     adreno-740           $desktop   draw-vertices|[0-9]@attribs$|_rev@|vertex_array_bgra|vertexattribi?pointer
 clipping    mali-g52/mali-g78    $desktop   clip-?(?:distance|vertex|plane|flat)|clipping|user-clip|cull_distance|depth[-_]clamp|viewport_(?:array|index|layer)|layer_viewport
+blend       mali-g52             $desktop   logicop|arb_blend_func_extended
 sample      mali-g52/mali-g720   $desktop   sample=1000
 END
 )

@@ -38,6 +38,7 @@
 //! | [`clip_distance`] | carries clip and cull distances to the fragment shader, which drops what they cut |
 //! | [`viewports`] | draws into the viewport that a shader chooses, through one that covers all |
 //! | [`depth_clip`] | clips or clamps depth where the driver cannot |
+//! | [`blend`] | computes dual-source blends and logic ops in the fragment shader |
 //! | [`fetch`] | turns tile images and `inout` outputs into input attachment reads |
 //! | [`gather`] | turns gather offsets that the driver lacks into gathers that it has |
 //! | [`flat`] | repairs interpolation decorations |
@@ -65,6 +66,7 @@
 #![warn(missing_docs)]
 
 pub mod arguments;
+pub mod blend;
 pub mod clip_distance;
 pub mod combine_samplers;
 pub mod cut;

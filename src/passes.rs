@@ -47,6 +47,8 @@ passes! {
 
     // What a fragment shader reads from the attachments and writes to them.
 
+    /// The fragment shader computes a dual-source blend or a logic op.
+    Blend("blend") blend: Option<crate::blend::Options>;
     /// Framebuffer fetch becomes input attachment reads.
     Fetch("fetch", default) fetch: Option<crate::fetch::Options> => crate::fetch::step;
 

@@ -122,6 +122,32 @@ fn options(words: &[u32], pass: Pass) -> Options {
             options.gather =
                 Some(if bit(4) { gather::Driver::without_offsets(bit(2)) } else { weak });
         }
+        Pass::Blend => {
+            use vkmend::blend::{self, Encoding::*, Equation, Factor, LogicOp, Operation, Target};
+            let pick = |shift: u32, count: usize| (choice >> shift) as usize % count;
+            let equation = |shift| Equation {
+                src: Factor::ALL[pick(shift, Factor::ALL.len())],
+                dst: Factor::ALL[pick(shift + 3, Factor::ALL.len())],
+                op: Operation::ALL[pick(shift + 6, Operation::ALL.len())],
+            };
+            let target = |location| Target {
+                location,
+                encoding: [Unorm, Snorm, Uint, Sint, Srgb, Float][pick(location + 4, 6)],
+                bits: [10, 10, 10, 2],
+            };
+            options.blend = Some(blend::Options {
+                entry: (!bit(5)).then(|| vkmend::Entry::new(vkmend::Stage::Fragment, "main")),
+                target: (0..4).map(target).collect(),
+                logic_op: bit(6).then(|| LogicOp::ALL[pick(7, LogicOp::ALL.len())]),
+                color: Some(equation(0)),
+                alpha: Some(equation(12)),
+                data: bit(2).then_some(vkmend::DrawData { set: 7, binding: 0, offset: 16 }),
+                samples: bit(4).then_some(4),
+                alpha_to_coverage: bit(8),
+                alpha_to_one: bit(9),
+                ..Default::default()
+            });
+        }
         Pass::Fetch => {
             let attachments =
                 (0..4).map(Attachment::Color).chain([Attachment::Depth, Attachment::Stencil]);

@@ -162,6 +162,34 @@ impl Module<'_> {
         Ok(ranges.fold(Locations(0), |all, it| all | Locations::range(it.location, it.count)))
     }
 
+    /// The scalar, vector or image that lies `offset` locations into a `ty`: the indices that lead to
+    /// it, and its type.
+    pub fn part_at(&self, mut ty: Id, mut offset: u32) -> Result<Option<(Vec<u32>, Id)>> {
+        let (mut steps, mut path) = (limits::INTERFACE_PARTS, Vec::new());
+        while offset < self.location_count(ty, &mut steps)? {
+            let Some(inst) = self.def(ty) else { break };
+            let mut index = 0;
+            match inst.op() {
+                Op::TypeArray | Op::TypeMatrix => {
+                    ty = inst.word(2);
+                    let each = self.location_count(ty, &mut steps)?.max(1);
+                    (index, offset) = (offset / each, offset % each);
+                }
+                Op::TypeStruct => {
+                    for &member in inst.tail(2) {
+                        ty = member;
+                        let count = self.location_count(member, &mut steps)?;
+                        let Some(rest) = offset.checked_sub(count) else { break };
+                        (index, offset) = (index + 1, rest);
+                    }
+                }
+                _ => return Ok(Some((path, ty))),
+            }
+            path.push(index);
+        }
+        Ok(None)
+    }
+
     fn location_count(&self, ty: Id, steps: &mut usize) -> Result<u32> {
         let too_many = || Error::limit("parts of inputs and outputs", limits::INTERFACE_PARTS);
         *steps = steps.checked_sub(1).ok_or_else(too_many)?;

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod bc;
+mod blend;
 mod clip_distance;
 mod depth_clip;
 mod fetch;
@@ -36,5 +37,6 @@ pub static ALL: &[Mend] = &[
     clip_distance::MEND,
     viewports::MEND,
     depth_clip::MEND,
+    blend::MEND,
     fetch::MEND,
 ];

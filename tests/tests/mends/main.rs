@@ -1,6 +1,7 @@
 //! Gather, flat and combine-samplers on real drivers.
 
 mod bc;
+mod blend;
 mod clip_distance;
 mod combine_samplers;
 mod depth_clip;

@@ -3,6 +3,7 @@
 //! Every file in `tests/shaders/PASS/` is a snapshot test of that pass. After a deliberate change,
 //! run with `INSTA_UPDATE=always` and review the snapshots' diff.
 
+mod blend;
 mod combine_samplers;
 mod cut;
 mod editor;

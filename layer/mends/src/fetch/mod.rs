@@ -89,8 +89,21 @@ struct Fetch {
     extensions: [Option<&'static str>; 2],
 }
 
+/// Whether tile image reads are served.
+pub fn is_on(settings: &Settings) -> bool {
+    settings.is_on(&FETCH, true)
+}
+
+/// Turns fetch on for an earlier mend, whose shaders read colours as tile images.
+pub fn request_color_reads(Request { extensions, features }: &mut Request) {
+    // A program that enables the extension and names no feature has them all.
+    let has_all = !extensions.insert(EXTENSION.into())
+        && !READ_FEATURES.iter().any(|it| features.contains(it));
+    features.extend(&READ_FEATURES[..if has_all { 3 } else { 1 }]);
+}
+
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    let (offered, inout) = (settings.is_on(&FETCH, true), settings.is(&INOUT, "true"));
+    let (offered, inout) = (is_on(settings), settings.is(&INOUT, "true"));
     // The driver's tile images know nothing of `inout`.
     let native = driver.has_extension(EXTENSION) && !settings.is(&FETCH, "true") && !inout;
     let ordered = ORDER_FEATURES

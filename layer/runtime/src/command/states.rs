@@ -50,6 +50,8 @@ recorded! {
         ) => note |it, _| it.stencil_faces(faces).for_each(|face| {
             *face = face.fail_op(fail).pass_op(pass).depth_fail_op(depth_fail).compare_op(compare);
         });
+        blend_constants: PFN_vkCmdSetBlendConstants (values: *const [f32; 4] [1])
+            => note |it, _| it.bound.state.blend.blend_constants = *values;
         color_write_mask: PFN_vkCmdSetColorWriteMaskEXT (
             first: u32, count: u32, masks: *const vk::ColorComponentFlags [count],
         ) => note |it, _| {
@@ -117,7 +119,6 @@ impl Bound {
 
 recorded! {
     pub struct OtherStates in other_states {
-        blend_constants: PFN_vkCmdSetBlendConstants (values: *const [f32; 4] [1]);
         depth_compare: PFN_vkCmdSetDepthCompareOp | vkCmdSetDepthCompareOpEXT (
             value: vk::CompareOp,
         );
