@@ -207,7 +207,10 @@ fn create(setup: &Setup, info: &vk::InstanceCreateInfo) -> (ash::Entry, ash::Ins
     });
     let (manifest, driver, loader) = match RealDriver::chosen() {
         Some(real) => (real.manifest(), real.library(), real.system_library("libvulkan.so.1")),
-        None => (setup.driver.manifest(), setup.driver.library(), setup.loader.library()),
+        None => match real::gpu_driver() {
+            Some((manifest, library)) => (manifest, library, crate::Loader::New.library()),
+            None => (setup.driver.manifest(), setup.driver.library(), setup.loader.library()),
+        },
     };
     keep_loaded(&driver);
     keep_loaded(&loader);

@@ -53,3 +53,12 @@ pub(crate) fn is_newer_than_validation(id: &str, message: &str) -> bool {
         && message.contains("unknown VkStructureType")
         && on_real_driver()
 }
+
+/// The manifest named by `VKMEND_GPU`, and its library. That driver takes the place of whichever one
+/// a test chose, and pictures are compared as ever.
+pub(crate) fn gpu_driver() -> Option<(PathBuf, PathBuf)> {
+    let manifest = PathBuf::from(env::var_os("VKMEND_GPU")?);
+    let text = std::fs::read_to_string(&manifest).expect("VKMEND_GPU");
+    let contents: serde_json::Value = serde_json::from_str(&text).expect("VKMEND_GPU");
+    Some((manifest, contents["ICD"]["library_path"].as_str().expect("a library_path").into()))
+}

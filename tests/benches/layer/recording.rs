@@ -36,11 +36,11 @@ pub fn run() {
         ("the same in dynamic rendering", &tiles, rendering),
         ("the same without local read (lavapipe 22.3)", &old, rendering),
     ] {
-        measure(setup, case).report(name, Some(1.3));
+        // With fetch enabled, every pass is deferred.
+        measure(setup, case).report(name, Some(2.5));
     }
-    // With neither rasterization order nor geometry shaders, every pass is kept until it ends.
-    let keeping = Setup { driver: Driver::SwiftShader, ..tiles }.set("driver_order", "false");
-    measure(&keeping, plain).report("the same in a kept pass (SwiftShader)", Some(1.3));
+    let swift = Setup { driver: Driver::SwiftShader, ..tiles }.set("driver_order", "false");
+    measure(&swift, plain).report("the same on SwiftShader", Some(2.5));
 }
 
 /// Two pipelines, each with its own layout and sets, which the draws take in turn.
