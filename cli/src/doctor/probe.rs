@@ -5,7 +5,8 @@ use std::env;
 use ash::prelude::VkResult;
 use ash::vk;
 use vkmend_policy::{Driver, LAYER_NAME};
-use vkmend_runtime::loader::probe::{Queries, refuses_1d_shaders};
+use vkmend_runtime::Plans;
+use vkmend_runtime::loader::probe::{Queries, run_trials};
 
 use crate::layer::variable;
 
@@ -76,8 +77,10 @@ unsafe fn probe(
         let device = instance.create_device(physical, &info, None)?;
         let commands = device.fp_v1_0();
         let (create, destroy) = (commands.create_shader_module, commands.destroy_shader_module);
-        let refuses = refuses_1d_shaders(device.handle(), create, destroy);
+        // Of a driver that nothing is known about, the mends ask every question.
+        let plans = Plans::new(vkmend_mends::ALL, &Default::default(), Driver::default());
+        let found = run_trials(&plans, &driver, device.handle(), create, destroy);
         device.destroy_device(None);
-        Ok(Driver { refuses_1d_shaders: refuses?, ..driver })
+        Ok(found?.unwrap_or(driver))
     }
 }

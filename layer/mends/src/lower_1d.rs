@@ -8,13 +8,32 @@ use std::sync::Arc;
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
 use vkmend_runtime::{
-    ImageDescription, ImageQuery, ImageRules, Mend, Offer, Plan, Request, Rules, Services,
+    ImageDescription, ImageQuery, ImageRules, Mend, Offer, Plan, Request, Rules, Services, Trial,
     ViewDescription, VkResult, vk,
 };
 
 const LOWER_1D: Setting = Setting::switch("lower_1d");
 
 pub const MEND: Mend = Mend { name: "lower-1d", settings: &[LOWER_1D], totals: &[], plan };
+
+/// An empty compute shader that declares a 1D sampled image type.
+#[rustfmt::skip]
+const SHADER_WITH_1D: &[u32] = &[
+    0x0723_0203, 0x0001_0000, 0, 7, 0,
+    0x0002_0011, 1,                         // OpCapability Shader
+    0x0002_0011, 43,                        // OpCapability Sampled1D
+    0x0003_000e, 0, 1,                      // OpMemoryModel Logical GLSL450
+    0x0004_000f, 5, 1, b'm' as u32,         // OpEntryPoint GLCompute %1 "m"
+    0x0006_0010, 1, 17, 1, 1, 1,            // OpExecutionMode %1 LocalSize 1 1 1
+    0x0002_0013, 2,                         // %2 = OpTypeVoid
+    0x0003_0021, 3, 2,                      // %3 = OpTypeFunction %2
+    0x0003_0016, 4, 32,                     // %4 = OpTypeFloat 32
+    0x0009_0019, 5, 4, 0, 0, 0, 0, 1, 0,    // %5 = OpTypeImage %4 1D 0 0 0 1 Unknown
+    0x0005_0036, 2, 1, 0, 3,                // %1 = OpFunction %2 None %3
+    0x0002_00f8, 6,                         // %6 = OpLabel
+    0x0001_00fd,                            // OpReturn
+    0x0001_0038,                            // OpFunctionEnd
+];
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let refused = driver.refused_1d_formats.as_deref().unwrap_or_default();
@@ -32,7 +51,10 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         .reduce(|formats, shaders| format!("{formats}, and {shaders}"));
     Plan {
         offer: settings.is_on(&LOWER_1D, lack.is_some()).then(|| Box::new(Lower1d) as _),
-        asks_about_1d_shaders: lack.is_none() && settings.is(&LOWER_1D, "auto"),
+        trial: (lack.is_none() && settings.is(&LOWER_1D, "auto")).then_some(Trial {
+            module: SHADER_WITH_1D,
+            if_refused: |driver| driver.refuses_1d_shaders = true,
+        }),
         lack,
     }
 }

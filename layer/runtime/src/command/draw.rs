@@ -56,9 +56,11 @@ impl Recording {
 
     #[inline(always)]
     pub(super) fn bind_pipeline(&mut self, commands: &Commands, handle: vk::Pipeline) {
-        // SAFETY: every graphics pipeline is in the map, and destroying `handle` would make this
-        // command buffer invalid.
-        let pipeline = unsafe { commands.pipelines.graphics.live(handle) };
+        let kept = commands.pipelines.keeps_graphics();
+        // SAFETY: once any is kept, every graphics pipeline is in the map; and destroying `handle`
+        // would make this command buffer invalid.
+        let pipeline =
+            if kept { unsafe { commands.pipelines.graphics.live(handle) } } else { None };
         self.bound.needs_layer = pipeline.is_some_and(|pipeline| !pipeline.first.is_plain());
         (self.bound.pipeline, self.bound.variant) = (pipeline.map(NonNull::from), handle);
     }

@@ -8,7 +8,7 @@ use vkmend_policy::Driver;
 
 use super::instance::Instance;
 use super::mend::{Plans, Rules};
-use super::probe::refuses_1d_shaders;
+use super::probe::run_trials;
 use super::request::Request;
 use crate::command::Commands;
 use crate::command::tables::Tables;
@@ -129,16 +129,26 @@ pub(super) unsafe extern "system" fn create(
                 error
             })?;
             let mut enabled = Enabled::new(&plans, wanted.clone());
-            create(physical, &enabled.request.write(&arena, &plans, *info)?, allocator, out)
-                .result()?;
+            create(
+                physical,
+                &enabled.request.write(&arena, &plans, &wanted, *info)?,
+                allocator,
+                out,
+            )
+            .result()?;
 
             let (handle, next_proc_addr) = (*out, link.get_device_proc_addr);
             let calls = Calls::load(&|name| next_proc_addr(handle, name.as_ptr()));
-            if plans.of_mends.iter().any(|(_, plan)| plan.asks_about_1d_shaders)
-                && refuses_1d_shaders(handle, calls.create_module, calls.destroy_module)
-                    .inspect_err(|_| (calls.destroy_device)(handle, allocator))?
+            let found = run_trials(
+                &plans,
+                &plans.driver,
+                handle,
+                calls.create_module,
+                calls.destroy_module,
+            );
+            if let Some(driver) =
+                found.inspect_err(|_| (calls.destroy_device)(handle, allocator))?
             {
-                let driver = Driver { refuses_1d_shaders: true, ..plans.driver.clone() };
                 plans = Arc::new(Plans::new(super::mends(), &instance.settings, driver));
                 enabled = Enabled::new(&plans, wanted.clone());
             }

@@ -36,8 +36,14 @@ pub struct Plan {
     pub lack: Option<String>,
     /// `None` if the mend is off.
     pub offer: Option<Box<dyn Offer>>,
-    /// It would be another plan if the driver refused 1D shaders, which only a device can tell.
-    pub asks_about_1d_shaders: bool,
+    pub trial: Option<Trial>,
+}
+
+/// A module that Vulkan requires every driver to take. Only a device can tell whether this one
+/// does, so the mends are planned again once a device has refused it.
+pub struct Trial {
+    pub module: &'static [u32],
+    pub if_refused: fn(&mut Driver),
 }
 
 /// The rest of the mends and the driver, asked about an image.

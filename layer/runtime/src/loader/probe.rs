@@ -6,6 +6,7 @@ use std::ptr::null;
 use vkmend_policy::Driver;
 use vkmend_policy::registry::{self, Block, Member};
 
+use super::mend::Plans;
 use crate::ffi::chain::{self, Node};
 use crate::ffi::commands::Lookup;
 use crate::ffi::{Arena, VkResult, raw};
@@ -210,48 +211,31 @@ impl Queries {
     }
 }
 
-/// An empty compute shader that declares a 1D sampled image type.
-#[rustfmt::skip]
-const SHADER_WITH_1D: &[u32] = &[
-    0x0723_0203, 0x0001_0000, 0, 7, 0,
-    0x0002_0011, 1,                         // OpCapability Shader
-    0x0002_0011, 43,                        // OpCapability Sampled1D
-    0x0003_000e, 0, 1,                      // OpMemoryModel Logical GLSL450
-    0x0004_000f, 5, 1, b'm' as u32,         // OpEntryPoint GLCompute %1 "m"
-    0x0006_0010, 1, 17, 1, 1, 1,            // OpExecutionMode %1 LocalSize 1 1 1
-    0x0002_0013, 2,                         // %2 = OpTypeVoid
-    0x0003_0021, 3, 2,                      // %3 = OpTypeFunction %2
-    0x0003_0016, 4, 32,                     // %4 = OpTypeFloat 32
-    0x0009_0019, 5, 4, 0, 0, 0, 0, 1, 0,    // %5 = OpTypeImage %4 1D 0 0 0 1 Unknown
-    0x0005_0036, 2, 1, 0, 3,                // %1 = OpFunction %2 None %3
-    0x0002_00f8, 6,                         // %6 = OpLabel
-    0x0001_00fd,                            // OpReturn
-    0x0001_0038,                            // OpFunctionEnd
-];
-
-/// Whether the driver refuses a module with `Sampled1D`. Running out of memory is no answer, and
-/// comes back as the error.
+/// The driver as the trials of `plans` show it to be, if it fails any. Running out of memory is no
+/// answer, and comes back as the error.
 ///
 /// # Safety
 ///
 /// `create` and `destroy` must be the commands of `device`.
-pub unsafe fn refuses_1d_shaders(
+pub unsafe fn run_trials(
+    plans: &Plans,
+    driver: &Driver,
     device: vk::Device,
     create: vk::PFN_vkCreateShaderModule,
     destroy: vk::PFN_vkDestroyShaderModule,
-) -> VkResult<bool> {
-    let info = vk::ShaderModuleCreateInfo::default().code(SHADER_WITH_1D);
-    let mut module = vk::ShaderModule::null();
-    // SAFETY: the module in `info` is valid on every device, since Vulkan requires `Sampled1D`.
-    match unsafe { create(device, &info, null(), &mut module) } {
-        vk::Result::SUCCESS => {
+) -> VkResult<Option<Driver>> {
+    let mut found = None;
+    for trial in plans.of_mends.iter().filter_map(|(_, plan)| plan.trial.as_ref()) {
+        let info = vk::ShaderModuleCreateInfo::default().code(trial.module);
+        let mut module = vk::ShaderModule::null();
+        // SAFETY: `info` points only to a trial's module, which is valid on every device.
+        match unsafe { create(device, &info, null(), &mut module) } {
             // SAFETY: `module` was just made, and nothing else has it.
-            unsafe { destroy(device, module, null()) };
-            Ok(false)
+            vk::Result::SUCCESS => unsafe { destroy(device, module, null()) },
+            error @ (vk::Result::ERROR_OUT_OF_HOST_MEMORY
+            | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY) => return Err(error),
+            _ => (trial.if_refused)(found.get_or_insert_with(|| driver.clone())),
         }
-        error @ (vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY) => {
-            Err(error)
-        }
-        _ => Ok(true),
     }
+    Ok(found)
 }

@@ -72,42 +72,52 @@ impl Request {
         self.features.retain(|it| driver.has_feature(it) || !shown.has_feature(it));
     }
 
-    /// `info`, changed as little as will make it ask for this.
+    /// `info`, which asks for `given`, changed as little as will make it ask for this. Unrelated
+    /// structures share some names, so only those that differ between the two are written.
     pub(super) unsafe fn write<'a>(
         &self,
         arena: &'a Arena,
         plans: &Plans,
+        given: &Self,
         mut info: vk::DeviceCreateInfo<'a>,
     ) -> VkResult<vk::DeviceCreateInfo<'a>> {
-        let mut missing = self.features.clone();
-        let set = |node: *const Node, missing: &mut BTreeSet<_>| {
-            // SAFETY: `node` is a copy of the layer's.
-            unsafe {
-                features_in(node)
-                    .for_each(|(name, value)| *value = self.features.contains(name).into())
-            };
-            // SAFETY: `node` is a whole structure.
-            unsafe { features_in(node) }.for_each(|(name, _)| _ = missing.remove(name));
+        let changed: BTreeSet<_> =
+            self.features.symmetric_difference(&given.features).copied().collect();
+        let mut missing = &self.features - &given.features;
+        let is_on = |(name, value): (&str, *mut vk::Bool32)| {
+            // SAFETY: `value` lies in a structure of the chain.
+            if changed.contains(name) {
+                self.features.contains(name)
+            } else {
+                unsafe { *value != 0 }
+            }
         };
         // SAFETY: `info` has a valid chain, of which only copies are written. Taking a structure out
         // copies those before it, so the last goes first.
         unsafe {
+            let set = |node: *const Node, missing: &mut BTreeSet<_>| {
+                for (name, value) in features_in(node) {
+                    *value = is_on((name, value)).into();
+                    missing.remove(name);
+                }
+            };
             let mut edited = Vec::new();
             for position in (0..chain::nodes(info.p_next).count()).rev() {
                 let node = chain::nodes(info.p_next).nth(position).expect("it was counted");
                 let block = registry::block_of(registry::FEATURES, (*node).s_type);
                 let is_the_layers = block
                     .is_some_and(|it| plans.shown.has_block(it) && !plans.driver.has_block(it));
-                if is_the_layers
-                    || features_in(node)
-                        .any(|(name, value)| (*value != 0) != self.features.contains(name))
-                {
+                if is_the_layers || features_in(node).any(|(name, _)| changed.contains(name)) {
                     chain::remove_node(arena, &mut info.p_next, node)?;
-                    edited.extend(Some(node).filter(|_| {
-                        !is_the_layers && features_in(node).any(|it| self.features.contains(it.0))
-                    }));
-                } else {
-                    features_in(node).for_each(|(name, _)| _ = missing.remove(name));
+                    edited.extend(
+                        Some(node).filter(|_| !is_the_layers && features_in(node).any(is_on)),
+                    );
+                }
+                if is_the_layers {
+                    // The driver may have the feature under another structure.
+                    missing.extend(
+                        features_in(node).map(|it| it.0).filter(|it| self.features.contains(it)),
+                    );
                 }
             }
             for node in edited {
@@ -116,7 +126,10 @@ impl Request {
                 set(copy, &mut missing);
             }
             if chain::find::<vk::PhysicalDeviceFeatures2>(info.p_next).is_none() {
-                let core = std::ptr::from_mut(arena.keep(vk::PhysicalDeviceFeatures2::default()));
+                let core = info.p_enabled_features.as_ref().copied().unwrap_or_default();
+                let core = std::ptr::from_mut(
+                    arena.keep(vk::PhysicalDeviceFeatures2::default().features(core)),
+                );
                 set(core.cast(), &mut missing);
                 info.p_enabled_features = &raw const (*core).features;
             }

@@ -28,7 +28,7 @@ hooks!(
             let infos = raw::slice(infos.cast::<Info<'static>>(), count);
             let infos =
                 inline_modules::rewrite(&arena, infos, |words, name| pipelines.mend(words, name))?;
-            if pipelines.rules.is_empty() {
+            if !pipelines.keeps_graphics() {
                 let create = pipelines.gpu.calls.create_graphics;
                 return create(
                     device,

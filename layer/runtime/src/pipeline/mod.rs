@@ -132,6 +132,11 @@ impl Pipelines {
         }
     }
 
+    #[inline(always)]
+    pub fn keeps_graphics(&self) -> bool {
+        !self.rules.is_empty()
+    }
+
     /// Keeps a debug name for messages.
     pub fn name(&self, kind: vk::ObjectType, object: u64, name: Option<&str>) {
         use vk::Handle;

@@ -77,7 +77,7 @@ hooks!(
         if matches!(mended, Cow::Owned(_)) && pipelines.gpu.log.enabled(Level::Info) {
             pipelines.changed_modules.insert(handle, dump::hash(given));
         }
-        if !pipelines.rules.is_empty() {
+        if pipelines.keeps_graphics() {
             pipelines.modules.insert(handle, Module::new(mended, None));
         }
         Ok(())
