@@ -5,12 +5,13 @@ use vkmend_tests::bc::random_blocks;
 use vkmend_tests::*;
 
 use crate::measure::{Clock, compare};
+use crate::scaling::{begin_table, scale};
 use crate::{bare, idle};
 
 const SIDE: u32 = 1024;
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
-pub fn decoding() -> Setup {
+fn decoding() -> Setup {
     idle().set("bc", "true")
 }
 
@@ -42,6 +43,9 @@ pub fn run() {
             Some(aim),
         );
     }
+    begin_table();
+    scale("rows of 1,024 BC7 texels, in one copy", 512, &decoding(), one_copy);
+    scale("copies of 16x16 BC7 texels", 200, &decoding(), many_copies);
 }
 
 struct Upload {
@@ -75,10 +79,10 @@ impl Upload {
     }
 }
 
-pub fn one_copy(gpu: &Gpu, rows: u32) -> f64 {
+fn one_copy(gpu: &Gpu, rows: u32) -> f64 {
     Upload::new(gpu, F::BC7_UNORM_BLOCK, SIDE, rows).seconds(gpu, 1)
 }
 
-pub fn many_copies(gpu: &Gpu, copies: u32) -> f64 {
+fn many_copies(gpu: &Gpu, copies: u32) -> f64 {
     Upload::new(gpu, F::BC7_UNORM_BLOCK, 16, 16).seconds(gpu, copies)
 }

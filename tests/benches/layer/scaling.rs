@@ -6,10 +6,14 @@ use vkmend_tests::*;
 use crate::measure::{Clock, compare, duration};
 use crate::{FETCHING, RGBA8, with_tile_images};
 
-pub fn run() {
+pub fn begin_table() {
     heap();
     println!("\n| ten times the | from | time | then | ratio | layer's memory | then | ratio |");
     println!("|---|---|---|---|---|---|---|---|");
+}
+
+pub fn run() {
+    begin_table();
     let setup = with_tile_images().set("driver_order", "false");
     // Lavapipe takes most of a megabyte for each.
     scale("live fetching pipelines, each drawn with", 200, &setup, pipelines);
@@ -22,13 +26,10 @@ pub fn run() {
     scale("draws, each with a new set in a full layout", 1000, &setup, sets);
     let converting = Setup { driver: Driver::OldLavapipe, ..setup };
     scale("live views, each rendered to without local read", 200, &converting, views);
-    let decoding = crate::bc::decoding();
-    scale("rows of 1,024 BC7 texels, in one copy", 256, &decoding, crate::bc::one_copy);
-    scale("copies to a BC7 image", 200, &decoding, crate::bc::many_copies);
 }
 
 /// `work` makes that many things on a new device, and returns the seconds that it measured.
-fn scale(name: &str, usual: u32, setup: &Setup, work: impl Fn(&Gpu, u32) -> f64) {
+pub fn scale(name: &str, usual: u32, setup: &Setup, work: impl Fn(&Gpu, u32) -> f64) {
     let mut bytes = [0.; 2];
     let comparison = compare(4, |side| {
         let gpu = Gpu::new(setup);
