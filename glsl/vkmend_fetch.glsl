@@ -9,6 +9,9 @@
 //     layout(location = 0) out vec4 color;
 //     void main() { color = 1.0 - gl_LastFragData[0]; }
 //
+// glslang does not know GL_EXT_shader_framebuffer_fetch. A shader that keeps its #extension line for
+// that must say `enable`, which is only a warning, and not `require`.
+//
 // On the device, enable VK_EXT_shader_tile_image and its read access features.
 //
 //     vec4  gl_LastFragData[i]     the colour at location i, which need not be a constant
@@ -24,7 +27,7 @@
 //                               through tile images of your own.
 //     VKMEND_FETCH_PER_SAMPLE   for multisampled targets: the shader runs once for each sample and
 //                               reads that one. Needs sampleRateShading, and ESSL 3.20. Without it,
-//                               every read is of sample 0.
+//                               every read is of the first sample that the fragment covers.
 //     VKMEND_FETCH_NONCOHERENT  as in GL_EXT_shader_framebuffer_fetch_non_coherent: colour reads see
 //                               only what was drawn before your last barrier, and no draw is cut.
 
@@ -32,6 +35,9 @@
 #define VKMEND_FETCH_GLSL
 
 #extension GL_EXT_shader_tile_image : require
+#ifdef GL_ES
+#extension GL_OES_sample_variables : enable
+#endif
 
 #ifndef VKMEND_FETCH_TARGETS
 #define VKMEND_FETCH_TARGETS 1
@@ -48,14 +54,14 @@ layout(location = 0) tileImageEXT attachmentEXT vkmend_targets[VKMEND_FETCH_TARG
 
 // Macros, not functions or globals: a shader then reads only what it names.
 #ifdef VKMEND_FETCH_PER_SAMPLE
-#define VKMEND_COLOR(i) colorAttachmentReadEXT(vkmend_targets[i], gl_SampleID)
-#define gl_LastFragDepthARM depthAttachmentReadEXT(gl_SampleID)
-#define gl_LastFragStencilARM int(stencilAttachmentReadEXT(gl_SampleID))
+#define VKMEND_SAMPLE gl_SampleID
 #else
-#define VKMEND_COLOR(i) colorAttachmentReadEXT(vkmend_targets[i])
-#define gl_LastFragDepthARM depthAttachmentReadEXT()
-#define gl_LastFragStencilARM int(stencilAttachmentReadEXT())
+// Nothing orders a read of a sample that the fragment does not cover.
+#define VKMEND_SAMPLE max(findLSB(gl_SampleMaskIn[0]), 0)
 #endif
+#define VKMEND_COLOR(i) colorAttachmentReadEXT(vkmend_targets[i], VKMEND_SAMPLE)
+#define gl_LastFragDepthARM depthAttachmentReadEXT(VKMEND_SAMPLE)
+#define gl_LastFragStencilARM int(stencilAttachmentReadEXT(VKMEND_SAMPLE))
 
 #define gl_LastFragColorARM VKMEND_COLOR(0)
 

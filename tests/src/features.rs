@@ -74,6 +74,8 @@ const OF_EXTENSIONS: &[(&CStr, S)] = &[
     ),
     (vk::KHR_MAINTENANCE5_NAME, S::PHYSICAL_DEVICE_MAINTENANCE_5_FEATURES_KHR),
     (vk::KHR_MAINTENANCE6_NAME, S::PHYSICAL_DEVICE_MAINTENANCE_6_FEATURES_KHR),
+    (c"VK_EXT_descriptor_heap", S::from_raw(1000135009)),
+    (c"VK_EXT_device_generated_commands", S::from_raw(1000572000)),
     (c"VK_KHR_maintenance8", S::from_raw(1000574000)),
 ];
 
@@ -91,6 +93,11 @@ pub(crate) fn chain(api_version: u32, extensions: &[&CStr]) -> Vec<Block> {
         types.push(S::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
     } else if extensions.contains(&vk::KHR_DYNAMIC_RENDERING_NAME) {
         types.push(S::PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES);
+    }
+    if vk::api_version_minor(api_version) >= 4
+        && !extensions.contains(&vk::KHR_DYNAMIC_RENDERING_LOCAL_READ_NAME)
+    {
+        types.push(S::PHYSICAL_DEVICE_DYNAMIC_RENDERING_LOCAL_READ_FEATURES_KHR);
     }
     let enabled = OF_EXTENSIONS.iter().filter(|(name, _)| extensions.contains(name));
     types.extend(enabled.map(|(_, s_type)| s_type));

@@ -152,6 +152,19 @@ impl Gpu {
         offered(&self.instance, self.physical).contains(&extension.into())
     }
 
+    /// A device command that ash has no method for.
+    ///
+    /// # Safety
+    /// `F` must be its signature.
+    #[track_caller]
+    pub unsafe fn command<F>(&self, name: &CStr) -> F {
+        // SAFETY: the device is the instance's, and `F` is a function pointer.
+        unsafe {
+            let found = self.instance.get_device_proc_addr(self.device.handle(), name.as_ptr());
+            std::mem::transmute_copy(&found.expect("the command"))
+        }
+    }
+
     pub fn setup(&self) -> &Setup {
         &self.instance.setup
     }

@@ -22,6 +22,44 @@ unsafe impl TaggedStructure for PipelineViewportDepthClampControlCreateInfoEXT {
     const STRUCTURE_TYPE: StructureType = StructureType::from_raw(1_000_582_001);
 }
 
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ResourceDescriptorInfoEXT {
+    s_type: StructureType,
+    p_next: *const c_void,
+    pub ty: DescriptorType,
+    /// One of a union of pointers.
+    pub p_image: *const ImageDescriptorInfoEXT,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ImageDescriptorInfoEXT {
+    s_type: StructureType,
+    p_next: *const c_void,
+    pub p_view: *const ImageViewCreateInfo<'static>,
+    layout: ImageLayout,
+}
+
+/// The start of a `VkGeneratedCommandsInfoEXT`.
+#[repr(C)]
+pub(crate) struct GeneratedCommandsInfoEXT {
+    s_type: StructureType,
+    p_next: *const c_void,
+    shader_stages: ShaderStageFlags,
+    pub indirect_execution_set: u64,
+}
+
+pub const PIPELINE_CREATE_2_INDIRECT_BINDABLE_EXT: PipelineCreateFlags2KHR =
+    PipelineCreateFlags2KHR::from_raw(1 << 38);
+
+pub type PFN_vkWriteResourceDescriptorsEXT = unsafe extern "system" fn(
+    Device,
+    u32,
+    *const ResourceDescriptorInfoEXT,
+    *const c_void,
+) -> Result;
+
 pub type PFN_vkCmdEndRendering2KHR = unsafe extern "system" fn(CommandBuffer, *const c_void);
 
 /// The last two parameters are a `VkDepthClampModeEXT` and a `VkDepthClampRangeEXT`.

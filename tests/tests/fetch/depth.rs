@@ -238,3 +238,76 @@ fn the_writable_aspect_of_a_half_read_only_layout_is_refused() {
         });
     });
 }
+
+/// A driver may write both aspects to change one, unless the other's layout is read-only.
+#[test]
+fn reading_one_aspect_while_writing_the_other_is_cut() {
+    use vk::ImageLayout as L;
+    let reading = |read: &str| {
+        Graphics::new(shader(&format!(
+            "layout(location = 0) out uint color; void main() {{ color = {read}; }}"
+        )))
+    };
+    let depth = reading(SIXTEENTHS).stencil(vk::StencilOp::REPLACE, 1);
+    let stencil = reading("stencilAttachmentReadEXT()").depth(vk::CompareOp::ALWAYS);
+    let cases = [
+        (&depth, L::DEPTH_STENCIL_ATTACHMENT_OPTIMAL, 8, &[3; 3][..]),
+        (&stencil, L::GENERAL, 4, &[3; 3]),
+        (&depth, L::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL, 8, &[9]),
+        (&stencil, L::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL, 4, &[9]),
+    ];
+    on(on_lavapipe(without_order()), |gpu, api| {
+        for (state, layout, seen, counts) in cases {
+            let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
+            let mut info = PassInfo::new(api, &images);
+            info.subpasses[0].depth_stencil_layout = Some(layout);
+            let pass = gpu.pass_from(info);
+            let (pipeline, arguments) = (gpu.pipeline(&pass, state), gpu.buffer(&[3u32, 1, 0, 0]));
+            let frame = |draw: &dyn Fn(Cmd)| {
+                gpu.record(|cmd| {
+                    cmd.bind(pipeline);
+                    cmd.render(&pass, || draw(cmd));
+                })
+            };
+            let direct = frame(&|cmd| cmd.draw(0..9)).unwrap();
+            traced(gpu, || gpu.submit(&[direct])).assert_counts(counts);
+            assert_all::<u32>(&gpu.read(&images[0]), seen);
+            if counts == [9] {
+                frame(&|cmd| record!(cmd, cmd_draw_indirect(arguments.handle, 0, 1, 16))).unwrap();
+            }
+        }
+    });
+}
+
+/// Vulkan 1.4 requires local read only of single-sampled colour.
+#[test]
+fn local_read_that_lacks_depth_or_samples_is_not_used_for_them() {
+    use vkmend_weak::Command;
+    type Feature = vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR<'static>;
+    let [depth, samples] = ["DepthStencil", "Multisampled"]
+        .map(|it| format!("dynamicRenderingLocalRead{it}Attachments"));
+    let weak = format!(
+        "hide=VK_KHR_dynamic_rendering_local_read+{depth}+{samples},give=dynamicRenderingLocalRead"
+    );
+    let setup = Setup { api_version: vk::make_api_version(0, 1, 4, 0), ..lavapipe(&weak) };
+    let unused =
+        (Feature::default().s_type, std::mem::offset_of!(Feature, dynamic_rendering_local_read));
+    let gpu = &Gpu::new(&Setup { features_off: vec![unused], ..setup.clone() });
+    let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
+    let pass = gpu.pass(Api::Dynamic, &images);
+    paint_all(gpu, &pass, gpu.pipeline(&pass, &mixing_both()), &[0]);
+    assert_mixed(gpu, &images[0], &[408]);
+    assert!(gpu.probe().submitted().iter().any(|it| matches!(it, Command::BeginRenderPass { .. })));
+
+    // No render pass object can stand in for an application's own local read.
+    let gpu = &Gpu::new(&setup);
+    let images = [canvas(gpu), blank(gpu, D32_S8)];
+    let pass = gpu.pass(Api::Dynamic, &images);
+    paint_all(gpu, &pass, gpu.pipeline(&pass, &mixer()), &[5]);
+    assert_mixed(gpu, &images[0], &[5]);
+    assert!(gpu.try_pipeline(&pass, &mixing_both()).is_err());
+    assert_error(gpu, &depth.to_lowercase());
+    let four = gpu.image(target(R32, 1, 1).samples(vk::SampleCountFlags::TYPE_4));
+    assert!(gpu.try_pipeline(&gpu.pass(Api::Dynamic, &[four]), &mixer()).is_err());
+    assert_error(gpu, &samples.to_lowercase());
+}

@@ -7,7 +7,7 @@ use crate::profiles::*;
 use crate::support::*;
 
 /// With `inout`, and no extension enabled for it.
-fn inout(setups: Vec<Setup>) -> Vec<Setup> {
+pub fn inout(setups: Vec<Setup>) -> Vec<Setup> {
     changed(setups, |mut setup| {
         setup.extensions.retain(|&name| name != vk::EXT_SHADER_TILE_IMAGE_NAME);
         setup.set("inout", "true")
@@ -228,5 +228,29 @@ fn the_prelude_per_sample_and_non_coherent() {
             cmd.render(&pass, || cmd.draw(0..6));
         };
         traced(gpu, || gpu.run(draw)).assert_counts(&[6]);
+    });
+}
+
+/// Sample 0 holds 0.2 and the rest 0.4. Only the rest are covered, and doubled.
+#[test]
+fn the_prelude_reads_a_sample_that_the_fragment_covers() {
+    let color = "layout(location = 0) out vec4 color;";
+    let fill = |value, sample_mask| Graphics {
+        sample_mask,
+        ..plain(&format!("{color} void main() {{ color = vec4({value}); }}"))
+    };
+    let source = format!("{color} void main() {{ color = 2.0 * gl_LastFragData[0]; }}");
+    // The triangle ends 0.6 pixels from the left edge, between the samples of the first column:
+    // it covers those at 0.625 and 0.875, and not sample 0, at 0.375.
+    let doubling = with_prelude("460", "", &source).vertex(
+        "void main() {
+            vec2 pixel = vec2(0.6, 0) + vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * vec2(7, 4);
+            gl_Position = vec4(pixel / vec2(4, 2) - 1.0, 0, 1);
+        }",
+    );
+    let states = [fill(0.2, 0b0001), fill(0.4, 0b1110), doubling];
+    on(vec![phone()], |gpu, api| {
+        // The mean of 0.2, 0.8, 0.4 and 0.8.
+        assert_close(&crate::multisample::resolved(gpu, api, &states)[..1], &[[140u8; 4]], 1.);
     });
 }

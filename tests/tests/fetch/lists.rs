@@ -132,16 +132,113 @@ fn a_devices_first_such_pipeline_made_in_the_middle_of_a_pass() {
     });
 }
 
+/// The runs reach across the stretches that the shader's invocations take.
 #[test]
-fn the_longest_list_is_made_to_its_end() {
+fn a_list_of_a_hundred_thousand_indices_is_made_to_its_end() {
     quietly(vec![phone().validation(Validation::Off)], |gpu| {
         let image = canvas(gpu);
         let pass = gpu.pass(Api::RenderPass, &[image]);
-        let indices = gpu.buffer(&[&[RESTART; 64_992][..], &THREE].concat());
+        let indices = gpu.buffer(&[&THREE[..], &[RESTART; 99_984], &THREE].concat());
         let pipeline = gpu.pipeline(&pass, &fans());
-        gpu.run(|cmd| cmd.render(&pass, || paint_indexed(cmd, pipeline, &indices, 65_000)));
-        assert_mixed(gpu, &image, &[5; 3]);
+        let draw = |cmd: Cmd| paint_indexed(cmd, pipeline, &indices, 100_000);
+        let trace = traced(gpu, || gpu.run(|cmd| cmd.render(&pass, || draw(cmd))));
+        trace.assert_counts(&[3; 99_998]);
+        assert!(trace.draws.iter().all(|draw| draw.after_barrier));
+        assert_mixed(gpu, &image, &[5; 6]);
     });
+}
+
+/// What the shader is asked for, as its push constants.
+#[derive(Clone, Copy, Debug)]
+struct Listing {
+    count: u32,
+    bits: u32,
+    restarts: bool,
+    size: u32,
+    step: u32,
+    fan: bool,
+    swapped: [u32; 2],
+}
+
+impl Listing {
+    fn expected(self, indices: &[u32]) -> Vec<u32> {
+        let (size, step) = (self.size as usize, self.step as usize);
+        let mut list = Vec::new();
+        for run in indices.split(|&it| self.restarts && it == !0 >> (32 - self.bits)) {
+            for (number, window) in run.windows(size).step_by(step).enumerate() {
+                let mut corners = window.to_vec();
+                if self.fan {
+                    corners[0] = run[0];
+                } else if number % 2 == 1 {
+                    corners.swap(self.swapped[0] as usize, self.swapped[1] as usize);
+                }
+                list.extend(corners);
+            }
+        }
+        list.resize(indices.windows(size).step_by(step).len() * size, !0);
+        list
+    }
+
+    fn run(self, gpu: &Gpu, shader: &[u32], indices: &[u32], words: usize) -> Vec<u32> {
+        let width = self.bits as usize / 8;
+        let mut bytes: Vec<_> =
+            indices.iter().flat_map(|it| it.to_le_bytes().into_iter().take(width)).collect();
+        let input = bytes.len().div_ceil(4);
+        bytes.resize((input + words) * 4, 0);
+        let buffer = gpu.buffer(&bytes);
+        let set = gpu.set(&[Binding::storage(&buffer)]);
+        let pipeline = gpu.compute(shader.to_vec(), gpu.layout(&[set.layout]), &[]);
+        let Self { count, bits, restarts, size, step, fan, swapped: [a, b] } = self;
+        gpu.run(|cmd| {
+            cmd.bind(pipeline);
+            cmd.bind_sets(pipeline, 0, &[set], &[]);
+            cmd.push(pipeline, &[count, bits, restarts.into(), size, step, fan.into(), a, b]);
+            cmd.dispatch(1, 1, 1);
+        });
+        gpu.read_buffer(&buffer).split_off(input)
+    }
+}
+
+/// One command buffer may run on two queues at once. Each then draws from a list that the other is
+/// making, so no word of it may ever hold anything but its final value.
+#[test]
+fn the_shader_lists_random_indices_and_writes_each_word_once() {
+    let source = include_str!("../../../layer/mends/src/fetch/list.comp");
+    let counting = source.replace("corner] = index;", "corner] += 1u;");
+    assert_eq!(source.matches("words[").count(), 3, "the declaration, a read and one store");
+    let [shader, counting] = [source, &counting].map(|it| glsl(vk::ShaderStageFlags::COMPUTE, it));
+    let shapes = [
+        (1, 1, false, [0, 0]),
+        (2, 1, false, [0, 0]),
+        (3, 3, false, [0, 0]),
+        (3, 1, true, [0, 0]),
+        (3, 1, false, [1, 2]),
+        (3, 1, false, [0, 1]),
+        (4, 4, false, [0, 0]),
+        (6, 2, false, [2, 4]),
+    ];
+    let mut seed = 1_u32;
+    let mut below = |end: u32| {
+        seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (seed >> 8) % end
+    };
+    let gpu = &Gpu::new(&Setup::lavapipe().validation(Validation::Off));
+    for case in 0..49 {
+        let (size, step, fan, swapped) = shapes[(case + 6) % 8];
+        let count = if case == 48 { 4_000_000 } else { 6 + below([20, 300, 5000][case % 3]) };
+        let (bits, restarts) = ([8, 16, 32][below(3) as usize], below(5) > 0);
+        let listing = Listing { count, bits, restarts, size, step, fan, swapped };
+        let run = [3, 12, 400][below(3) as usize];
+        let index = |_| if below(run) == 0 { !0 >> (32 - bits) } else { below(255) };
+        let indices: Vec<_> = (0..count).map(index).collect();
+        let expected = listing.expected(&indices);
+        gpu.case(listing, || {
+            assert!(listing.run(gpu, &shader, &indices, expected.len()) == expected);
+            if case < 16 {
+                assert_all(&listing.run(gpu, &counting, &indices, expected.len()), 1);
+            }
+        });
+    }
 }
 
 #[test]

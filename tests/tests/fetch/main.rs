@@ -1,6 +1,7 @@
 //! Framebuffer fetch, rendered on real drivers.
 
 mod bare;
+mod captured;
 mod colors;
 mod depth;
 mod draws;
@@ -8,6 +9,7 @@ mod dynamic;
 mod feedback;
 mod geometry;
 mod gl;
+mod growth;
 mod harm;
 mod layouts;
 mod lists;
@@ -18,9 +20,11 @@ mod passes;
 mod pipelines;
 mod primitives;
 mod profiles;
+mod rebuilt;
 mod scenes;
 mod secondaries;
 mod sets;
 mod support;
 mod swapchain;
 mod uncut;
+mod unread;

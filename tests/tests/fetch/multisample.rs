@@ -61,17 +61,12 @@ fn each_sample_reads_itself() {
 }
 
 #[test]
-fn a_pixel_reads_all_its_samples_where_the_property_says_so() {
+fn a_fragment_that_covers_its_pixel_reads_all_its_samples() {
     let gather = shading(
         "for (int at = 0; at < 4; at++) color[3 - at] = colorAttachmentReadEXT(last, at)[at];",
     );
     let states = [one_component_each(), gather];
-    on(featureful(all()), |gpu, api| {
-        let properties = tile_image_properties(gpu);
-        if properties.shader_tile_image_read_sample_from_pixel_rate_invocation == vk::TRUE {
-            assert_resolves(gpu, api, &states, [64, 48, 32, 16]);
-        }
-    });
+    on(featureful(all()), |gpu, api| assert_resolves(gpu, api, &states, [64, 48, 32, 16]));
 }
 
 /// Nothing here asks for sample shading, so the feature is off.

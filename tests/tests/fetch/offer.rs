@@ -30,9 +30,14 @@ fn features_and_properties_say_what_works() {
         assert_eq!(reads.shader_tile_image_depth_read_access, vk::TRUE);
         assert_eq!(reads.shader_tile_image_stencil_read_access, vk::TRUE);
 
-        // The other two are held to their word where samples and helper invocations are tested.
-        let accelerated = tile_image_properties(gpu).shader_tile_image_coherent_read_accelerated;
-        assert_eq!(accelerated == vk::TRUE, has_order(gpu));
+        let properties = tile_image_properties(gpu);
+        assert_eq!(
+            properties.shader_tile_image_coherent_read_accelerated,
+            u32::from(has_order(gpu))
+        );
+        // Neither a barrier nor rasterization order covers these.
+        assert_eq!(properties.shader_tile_image_read_sample_from_pixel_rate_invocation, vk::FALSE);
+        assert_eq!(properties.shader_tile_image_read_from_helper_invocation, vk::FALSE);
     });
 }
 
@@ -133,6 +138,8 @@ fn with_only_color_reads_enabled_depth_is_left_alone() {
                 &[1, 2],
             );
             assert_mixed(gpu, &images[0], &[1, 2]);
+            let usage = usage_of(gpu, &images[1]);
+            assert!(!usage.contains(vk::ImageUsageFlags::INPUT_ATTACHMENT), "{usage:?}");
 
             assert!(
                 gpu.try_pipeline(&pass, &mixing("", "uint(depthAttachmentReadEXT())")).is_err()
@@ -140,4 +147,64 @@ fn with_only_color_reads_enabled_depth_is_left_alone() {
             assert_error(gpu, "shadertileimagedepthreadaccess");
         });
     });
+}
+
+fn usage_of(gpu: &Gpu, wanted: &Image) -> vk::ImageUsageFlags {
+    let found = gpu.probe().trace().into_iter().rev().find_map(|event| match event {
+        Event::Image { image, usage, .. } if image == wanted.handle => Some(usage),
+        _ => None,
+    });
+    found.unwrap()
+}
+
+/// Android sizes a hardware buffer's usage from this answer.
+#[test]
+fn a_format_query_names_the_usage_that_the_image_will_get() {
+    let gpu = Gpu::new(&phone());
+    let image = blank(&gpu, RGBA8);
+    let usage = usage_of(&gpu, &image);
+    assert!(usage.contains(vk::ImageUsageFlags::INPUT_ATTACHMENT));
+    let info = vk::PhysicalDeviceImageFormatInfo2::default()
+        .format(RGBA8)
+        .ty(vk::ImageType::TYPE_2D)
+        .usage(image.info.usage);
+    gpu.probe().clear();
+    // SAFETY: the physical device is the instance's.
+    let answer = unsafe {
+        gpu.instance.get_physical_device_image_format_properties2(
+            gpu.physical,
+            &info,
+            &mut Default::default(),
+        )
+    };
+    assert_eq!((answer, gpu.probe().trace()), (Ok(()), vec![Event::ImageQuery { usage }]));
+}
+
+/// Android's loader adds answers of its own under that name only.
+#[test]
+fn features_are_asked_for_by_the_core_name() {
+    let instance_extensions = vec![vk::KHR_GET_PHYSICAL_DEVICE_PROPERTIES2_NAME];
+    let trace = Gpu::new(&Setup { instance_extensions, ..phone() }).probe().trace();
+    assert!(trace.contains(&Event::FeatureQuery { khr: false }));
+    assert!(!trace.contains(&Event::FeatureQuery { khr: true }));
+}
+
+#[test]
+fn the_setting_order_says_what_stands_between_draws_and_primitives() {
+    for (order, counts, barriers) in
+        [("exact", &[3; 4][..], 4), ("draws", &[6; 2], 2), ("assume", &[6; 2], 0)]
+    {
+        let gpu = &Gpu::new(&phone().set("order", order).validation(Validation::Core));
+        let image = canvas(gpu);
+        let pass = gpu.pass(Api::RenderPass, &[image]);
+        let pipeline = gpu.pipeline(&pass, &mixing("", "5u"));
+        let draws = |cmd: Cmd| {
+            cmd.bind(pipeline);
+            cmd.render(&pass, || (0..2).for_each(|_| cmd.draw(0..6)));
+        };
+        let trace = traced(gpu, || gpu.run(draws));
+        trace.assert_counts(counts);
+        assert_eq!(trace.barriers, barriers, "{order}");
+        assert_mixed(gpu, &image, &[5; 4]);
+    }
 }

@@ -137,6 +137,9 @@ pub fn in_render_passes(test: impl Fn(&Gpu, Api)) {
 }
 
 /// Debian's lavapipe draws only the first view, as [`crate::bare`] shows.
+/// Validation takes a view-local barrier in dynamic rendering for one outside any pass, though
+/// VUID-vkCmdPipelineBarrier-None-07893 requires it.
 pub fn with_multiview() -> Vec<Setup> {
-    all().into_iter().filter(|setup| setup.driver != Driver::OldLavapipe).collect()
+    let setups = all().into_iter().filter(|setup| setup.driver != Driver::OldLavapipe);
+    setups.map(|setup| setup.allow("VUID-vkCmdPipelineBarrier-dependencyFlags-01186")).collect()
 }

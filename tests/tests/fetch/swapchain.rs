@@ -16,30 +16,79 @@ fn headless() -> Vec<Setup> {
     changed(setups.collect(), |setup| setup.extensions(&[vk::KHR_SWAPCHAIN_NAME]))
 }
 
-fn swapchain(gpu: &Gpu, usage: vk::ImageUsageFlags) -> vk::SwapchainKHR {
+fn surface(gpu: &Gpu) -> vk::SurfaceKHR {
     let (entry, instance) = (&gpu.instance.entry, &gpu.instance);
     let surfaces = ash::khr::surface::Instance::new(entry, instance);
-    let swapchains = ash::khr::swapchain::Device::new(instance, &gpu.device);
-    // SAFETY: the extensions are enabled, and the swapchain goes before its surface.
+    // SAFETY: the extension is enabled, and the surface goes after its swapchains.
     unsafe {
         let surface = ash::ext::headless_surface::Instance::new(entry, instance)
             .create_headless_surface(&Default::default(), None)
             .unwrap();
+        gpu.own_with(surface, move |_| surfaces.destroy_surface(surface, None))
+    }
+}
+
+/// For images like `image`. `old` may be null.
+fn swapchain(
+    gpu: &Gpu,
+    surface: vk::SurfaceKHR,
+    image: vk::ImageCreateInfo,
+    old: vk::SwapchainKHR,
+) -> vk::SwapchainKHR {
+    let surfaces = ash::khr::surface::Instance::new(&gpu.instance.entry, &gpu.instance);
+    let swapchains = ash::khr::swapchain::Device::new(&gpu.instance, &gpu.device);
+    // SAFETY: the extensions are enabled, and `old` is null or the surface's.
+    unsafe {
         let limits = surfaces.get_physical_device_surface_capabilities(gpu.physical, surface);
-        gpu.own_with(surface, move |_| surfaces.destroy_surface(surface, None));
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(surface)
             .min_image_count(limits.unwrap().min_image_count)
-            .image_format(FORMAT)
-            .image_extent(vk::Extent2D { width: WIDTH, height: HEIGHT })
+            .image_format(image.format)
+            .image_extent(vk::Extent2D { width: image.extent.width, height: image.extent.height })
             .image_array_layers(1)
-            .image_usage(usage)
+            .image_usage(image.usage)
             .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
             .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
-            .present_mode(vk::PresentModeKHR::FIFO);
+            .present_mode(vk::PresentModeKHR::FIFO)
+            .old_swapchain(old);
         let swapchain = swapchains.create_swapchain(&info, None).unwrap();
         gpu.own_with(swapchain, move |_| swapchains.destroy_swapchain(swapchain, None))
     }
+}
+
+fn inverting() -> Graphics {
+    Graphics::new(shader(
+        "layout(location = 0) tileImageEXT attachmentEXT last;
+        layout(location = 0) out vec4 color;
+        void main() { color = 1.0 - colorAttachmentReadEXT(last); }",
+    ))
+}
+
+/// The layer's framebuffer takes the image's size, which validation holds against the view's.
+#[test]
+fn a_rotated_swapchain_whose_images_have_the_handles_of_the_old_ones() {
+    let weak = Some("small-handles,no-local-read".parse().unwrap());
+    let gpu = &Gpu::new(&Setup { weak, ..headless().swap_remove(0) });
+    let (surface, usage) = (surface(gpu), vk::ImageUsageFlags::COLOR_ATTACHMENT);
+    let [upright, rotated] = [[HEIGHT, WIDTH], [WIDTH, HEIGHT]]
+        .map(|[width, height]| target(FORMAT, width, height).usage(usage));
+    let old = swapchain(gpu, surface, upright, vk::SwapchainKHR::null());
+    let new = swapchain(gpu, surface, rotated, old);
+    gpu.destroy(old);
+    let table = ash::khr::swapchain::Device::new(&gpu.instance, &gpu.device);
+    // SAFETY: the swapchain is the device's.
+    let handle = unsafe { table.get_swapchain_images(new) }.unwrap()[0];
+    let mut image = Image { handle, info: rotated, ..blank(gpu, FORMAT) };
+    image.view = gpu.view(image.view_info());
+    let pass = gpu.pass(Api::Dynamic, &[image]);
+    let pipeline = gpu.pipeline(&pass, &inverting());
+    let recorded = gpu.record(|cmd| {
+        cmd.begin_rendering(&pass, vk::RenderingFlags::empty());
+        paint(cmd, pipeline, 0);
+        cmd.end_rendering();
+    });
+    gpu.check();
+    assert!(recorded.is_ok());
 }
 
 #[test]
@@ -51,7 +100,8 @@ fn a_frame_in_each_kind_of_pass() {
     ));
     quietly(headless(), |gpu| {
         let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
-        let swapchains = [swapchain(gpu, usage)];
+        let info = target(FORMAT, WIDTH, HEIGHT).usage(usage);
+        let swapchains = [swapchain(gpu, surface(gpu), info, vk::SwapchainKHR::null())];
         let table = ash::khr::swapchain::Device::new(&gpu.instance, &gpu.device);
         for api in gpu.apis() {
             // SAFETY: the fence is new, and the last image was presented.
@@ -63,8 +113,7 @@ fn a_frame_in_each_kind_of_pass() {
                 gpu.device.wait_for_fences(&[fence], true, !0).unwrap();
                 (acquired.unwrap().0, table.get_swapchain_images(swapchains[0]).unwrap())
             };
-            let image =
-                gpu.adopt(images[index as usize], &target(FORMAT, WIDTH, HEIGHT).usage(usage));
+            let image = gpu.adopt(images[index as usize], &info);
             let pass = gpu
                 .pass_from(PassInfo::new(api, &[image]).clear(0, clear_color([0.2, 0., 0., 0.])));
             paint_all(gpu, &pass, gpu.pipeline(&pass, &state), &[10, 20]);

@@ -149,3 +149,36 @@ fn a_shader_object_from_spir_v_and_from_its_own_binary() {
         })
     });
 }
+
+/// The same descriptor must come of a 1D view as of the 2D view that takes its place.
+#[test]
+fn a_descriptor_heap_describes_its_own_views() {
+    use std::ffi::c_void;
+    use std::ptr::{from_ref, null};
+
+    #[repr(C)]
+    struct ImageInfo(vk::StructureType, *const c_void, *const c_void, vk::ImageLayout);
+    #[repr(C)]
+    struct Resource<'a>(vk::StructureType, *const c_void, vk::DescriptorType, &'a ImageInfo);
+    #[repr(C)]
+    struct HostRange(*mut u8, usize);
+    type Write = unsafe extern "system" fn(vk::Device, u32, &Resource, &HostRange) -> vk::Result;
+
+    let extensions = [c"VK_EXT_descriptor_heap", vk::KHR_MAINTENANCE5_NAME];
+    let gpu = Gpu::new(&mended(Setup::lavapipe()).extensions(&extensions));
+    let image = gpu.image(texture_1d(RGBA8, 4));
+    let [line, flat] = [vk::ImageViewType::TYPE_1D, vk::ImageViewType::TYPE_2D].map(|kind| {
+        let (view, mut bytes) = (image.view_info().view_type(kind), [0_u8; 1024]);
+        let [image_tag, tag] = [1_000_135_001, 1_000_135_002].map(vk::StructureType::from_raw);
+        let info = ImageInfo(image_tag, null(), from_ref(&view).cast(), vk::ImageLayout::GENERAL);
+        let resource = Resource(tag, null(), vk::DescriptorType::SAMPLED_IMAGE, &info);
+        // SAFETY: these are the extension's structures, and `bytes` is longer than any descriptor.
+        let result = unsafe {
+            let write: Write = gpu.command(c"vkWriteResourceDescriptorsEXT");
+            write(gpu.device.handle(), 1, &resource, &HostRange(bytes.as_mut_ptr(), bytes.len()))
+        };
+        assert_eq!(result, vk::Result::SUCCESS);
+        bytes
+    });
+    assert!(line == flat && line != [0; 1024]);
+}

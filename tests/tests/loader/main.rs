@@ -1,6 +1,7 @@
 //! vkmend as a layer: how it is turned on and set, what it leaves alone, and what it reports.
 
 mod activation;
+mod chains;
 mod reports;
 mod settings;
 mod transparency;

@@ -23,6 +23,28 @@ fn info_says_once_for_each_device_what_is_lacking_and_what_is_on() {
 }
 
 #[test]
+fn info_tells_of_the_instance_and_of_what_a_device_is_offered_with_and_without() {
+    let hidden = [vk::EXT_MULTI_DRAW_NAME, vk::KHR_PIPELINE_LIBRARY_NAME];
+    let setup = Setup::lavapipe().mend().set("hide", "VK_EXT_multi_draw, VK_KHR_pipeline_library");
+    let instance = Arc::new(Instance::new(&setup));
+    assert_eq!(lines_with(&instance.log(), "is on in a new instance").len(), 1);
+    let gpus = [(); 2].map(|()| Gpu::on(instance.clone()).unwrap());
+    let log = instance.log();
+    let [offer] = lines_with(&log, "is offered with")[..] else { panic!("{log}") };
+    let (with, without) = offer.split_once("; without: ").unwrap();
+    assert!(with.contains("VK_EXT_shader_tile_image"), "{offer}");
+    assert!(without.contains("multiDraw"), "a feature goes with its extension: {offer}");
+
+    // The third cannot do without the second.
+    for name in hidden.into_iter().chain([vk::EXT_GRAPHICS_PIPELINE_LIBRARY_NAME]) {
+        assert!(without.contains(name.to_str().unwrap()) && !gpus[0].offers(name), "{name:?}");
+    }
+    let refusal = Gpu::try_new(&setup.extensions(&hidden[..1])).err();
+    assert_eq!(refusal, Some(vk::Result::ERROR_EXTENSION_NOT_PRESENT));
+    assert!(Gpu::try_new(&Setup::lavapipe().mend().extensions(&hidden)).is_ok());
+}
+
+#[test]
 fn info_has_one_line_for_each_changed_module() {
     let gpu = Gpu::new(&weakened("no-1d").mend());
     let before = gpu.log();

@@ -29,8 +29,10 @@ pub struct Config {
     /// Pretends to have `VK_EXT_shader_tile_image`. Its reads give undefined values.
     pub tile_images: bool,
     /// Numbers views, passes, framebuffers, layouts, modules and pipelines from 1 on each device.
-    /// Only plain drawing works then.
+    /// So it does the images of the newest swapchain. Only plain drawing works then.
     pub small_handles: bool,
+    /// Answers for two commands that no driver here has, without offering their extensions.
+    pub pretend_commands: bool,
     /// Keeps buffer ranges as they were given, though `robustBufferAccess2` is hidden.
     pub exact_ranges: bool,
     /// Says of its queues that they can only transfer.
@@ -87,7 +89,7 @@ impl Config {
         Profile::new(self).expect("the weak layer's options")
     }
 
-    fn switches(&mut self) -> [(&'static str, &mut bool); 14] {
+    fn switches(&mut self) -> [(&'static str, &mut bool); 15] {
         [
             ("no-1d-images", &mut self.no_1d_images),
             ("no-1d-depth-images", &mut self.no_1d_depth_images),
@@ -101,6 +103,7 @@ impl Config {
             ("vulkan-1.1", &mut self.vulkan_1_1),
             ("tile-images", &mut self.tile_images),
             ("small-handles", &mut self.small_handles),
+            ("pretend-commands", &mut self.pretend_commands),
             ("exact-ranges", &mut self.exact_ranges),
             ("transfer-only", &mut self.transfer_only),
         ]

@@ -25,6 +25,23 @@ pub enum Event {
         color_order: bool,
         depth_order: bool,
         stencil_order: bool,
+        /// Zero without a `VkPipelineCreateFlags2CreateInfo`.
+        flags2: vk::PipelineCreateFlags2KHR,
+        has_shading_rate: bool,
+    },
+    RenderPass {
+        render_pass: vk::RenderPass,
+        dependencies: u32,
+        /// Some subpass draws to a colour attachment in the general layout.
+        general_colors: bool,
+    },
+    /// `vkGetPhysicalDeviceFeatures2`, under either name.
+    FeatureQuery {
+        khr: bool,
+    },
+    /// `vkGetPhysicalDeviceImageFormatProperties2`.
+    ImageQuery {
+        usage: vk::ImageUsageFlags,
     },
     Subpass {
         render_pass: vk::RenderPass,
@@ -69,6 +86,13 @@ pub enum Command {
         src_access: vk::AccessFlags2,
         dst_access: vk::AccessFlags2,
         by_region: bool,
+        view_local: bool,
+    },
+    /// `vkCmdInsertDebugUtilsLabelEXT`.
+    Label,
+    ShadingRate {
+        size: vk::Extent2D,
+        combiners: [vk::FragmentShadingRateCombinerOpKHR; 2],
     },
     BeginRenderPass {
         render_pass: vk::RenderPass,

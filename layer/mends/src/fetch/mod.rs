@@ -40,6 +40,7 @@ const ORDER_FEATURES: [(Aspects, &str); 3] = [
     (Aspects::DEPTH, "rasterizationOrderDepthAttachmentAccess"),
     (Aspects::STENCIL, "rasterizationOrderStencilAttachmentAccess"),
 ];
+const LOCAL_READ_EXTENSION: &str = "VK_KHR_dynamic_rendering_local_read";
 const LOCAL_READ: &str = "dynamicRenderingLocalRead";
 /// What Vulkan 1.4's local read may lack, unlike the extension's.
 const LOCAL_READ_PROPERTIES: [&str; 2] = [
@@ -72,7 +73,7 @@ struct Fetch {
     /// Dynamic rendering is left to the driver's own tile images.
     native: bool,
     dynamic_rendering: DynamicRendering,
-    /// Each of [`LOCAL_READ_PROPERTIES`] that is false.
+    /// Each of [`LOCAL_READ_PROPERTIES`] that it lacks.
     local_read_lacks: [Option<&'static str>; 2],
     /// Its input attachments read the first layer, whichever is drawn to.
     misreads_layers: bool,
@@ -110,8 +111,8 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         .into_iter()
         .filter(|it| driver.has_feature(it.1) && settings.is(&DRIVER_ORDER, "true"));
     let has = |name: &&str| driver.has_extension(name);
-    let local_read_lacks =
-        LOCAL_READ_PROPERTIES.map(|name| (driver.properties.get(name) == Some(&0)).then_some(name));
+    let local_read_lacks = LOCAL_READ_PROPERTIES
+        .map(|name| (!has(&LOCAL_READ_EXTENSION) && driver.property(name) == 0).then_some(name));
     let fetch = Fetch {
         offered,
         inout,
@@ -135,7 +136,7 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         sample_shading: driver.has_feature("sampleRateShading"),
         extensions: [
             ORDER_EXTENSIONS.into_iter().find(has),
-            Some("VK_KHR_dynamic_rendering_local_read").filter(has),
+            Some(LOCAL_READ_EXTENSION).filter(has),
         ],
     };
     Plan {

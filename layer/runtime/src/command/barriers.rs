@@ -46,10 +46,7 @@ impl Recording {
     }
 
     fn barrier_in_pass(&self, commands: &Commands, scope: Scope) {
-        // Local read takes a barrier across all views, which is stronger and is what validation
-        // asks for.
-        let object = self.readable().filter(|pass| pass.object.is_some());
-        let flags = barrier_flags(object.map_or(0, |pass| pass.subpass.view_mask));
+        let flags = barrier_flags(self.readable().map_or(0, |pass| pass.subpass.view_mask));
         self.attachment_barrier(commands, scope, flags, &[]);
     }
 

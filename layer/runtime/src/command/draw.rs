@@ -15,8 +15,8 @@ use crate::meta::sets::{Contents, Descriptor};
 use crate::objects::attachments::{Place, allows_reads};
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{
-    Attachment, ByteCount, Call, Change, Draw, IndexBuffer, Indirect, Job, Recorder, TOO_MANY_SETS,
-    VertexBuffer, Viewport,
+    Attachment, ByteCount, Call, Change, Draw, FragmentSize, IndexBuffer, Indirect, Job, Recorder,
+    TOO_MANY_SETS, VertexBuffer, Viewport,
 };
 use crate::pipeline::state::Resolved;
 use crate::pipeline::variants::{Input, Ordering, Pipeline, Rules, Target, Variant, VariantKey};
@@ -268,6 +268,9 @@ impl<'a> Drawing<'a> {
             Change::DepthBoundsTest(on) => {
                 Change::DepthBoundsTest(flip(&mut tests.depth_bounds_test_enable, on))
             }
+            Change::ShadingRate(rate) => {
+                Change::ShadingRate(replace(&mut bound.shading_rate, rate))
+            }
             Change::StencilTest(on) => {
                 Change::StencilTest(flip(&mut tests.stencil_test_enable, on))
             }
@@ -316,6 +319,14 @@ impl<'a> Drawing<'a> {
                 Change::DepthBias(on) => (next.states.depth_bias_enable)(handle, on.into()),
                 Change::DepthTest(on) => (next.states.depth_test)(handle, on.into()),
                 Change::DepthBoundsTest(on) => (next.states.depth_bounds_test)(handle, on.into()),
+                Change::ShadingRate(rate) => match rate.size {
+                    FragmentSize::Pixels(size) => {
+                        (next.other_states.shading_rate)(handle, &size, &rate.combiners)
+                    }
+                    FragmentSize::Nv(size) => {
+                        (next.other_states.shading_rate_enum)(handle, size, &rate.combiners)
+                    }
+                },
                 Change::StencilTest(on) => (next.states.stencil_test)(handle, on.into()),
             }
         }
@@ -328,6 +339,11 @@ impl<'a> Drawing<'a> {
         match &variant.layout {
             Some(layout) => self.bind_own_set(layout)?,
             None => self.recording.bound.graphics.restore(commands, handle, BindPoint::GRAPHICS),
+        }
+        if !variant.inputs.is_empty()
+            && variant.dynamic.contains(&DynamicState::FRAGMENT_SHADING_RATE_KHR)
+        {
+            self.change(Change::ShadingRate(Default::default()));
         }
         let fenced = variant.inputs.iter().filter(|input| input.ordering == Ordering::Barriers);
         self.recording

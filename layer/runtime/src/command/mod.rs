@@ -34,7 +34,7 @@ use crate::meta::memory::{BufferRange, Scratch};
 use crate::meta::sets::Sets;
 use crate::objects::Objects;
 use crate::pipeline::Pipelines;
-use crate::pipeline::draw::{IndexBuffer, VertexBuffer};
+use crate::pipeline::draw::{IndexBuffer, ShadingRate, VertexBuffer};
 use crate::pipeline::state::State;
 use crate::pipeline::variants::Pipeline;
 use crate::vk;
@@ -120,6 +120,7 @@ struct Bound {
     compute_shader: compute::ComputeShader,
     constants: compute::PushConstants,
     state: State,
+    shading_rate: ShadingRate,
     indices: Option<IndexBuffer>,
     vertex_buffers: Vec<VertexBuffer>,
 }

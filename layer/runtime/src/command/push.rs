@@ -78,10 +78,13 @@ impl Run {
         }
     }
 
+    fn is_known(self) -> bool {
+        [is_image, is_buffer, is_texels].iter().any(|is| is(self.kind))
+            || self.kind == Type::ACCELERATION_STRUCTURE_KHR
+    }
+
     unsafe fn descriptors(self, layout: &SetLayout) -> impl Iterator<Item = Pushed> {
-        let known = [is_image, is_buffer, is_texels].iter().any(|is| is(self.kind))
-            || self.kind == Type::ACCELERATION_STRUCTURE_KHR;
-        let count = if known && !self.first.is_null() { self.count as usize } else { 0 };
+        let count = if self.is_known() && !self.first.is_null() { self.count as usize } else { 0 };
         layout.consecutive(self.binding, self.element).take(count).enumerate().map(
             move |(index, place)| {
                 // SAFETY: `kind` says what `first` points to.
@@ -184,6 +187,11 @@ impl Recording {
         let pushed = || runs.clone().flat_map(|run| unsafe { run.descriptors(set) });
         bindings.into_iter().for_each(|it| it.note_pushed(&layout, number, pushed()));
         if self.capture.active {
+            if let Some(Run { kind, .. }) = runs.clone().find(|run| !run.is_known()) {
+                let why =
+                    format_args!("a descriptor of type {kind:?} cannot be pushed inside a pass");
+                self.check(Err(commands.gpu.refuse(why)));
+            }
             self.capture.keep(|copier| {
                 let writes = writes(copier.arena, pushed());
                 let (count, writes) = (writes.len() as u32, writes.as_ptr().cast::<c_void>());

@@ -3,7 +3,7 @@
 
 use super::{Bound, Recording};
 use crate::ffi::raw::slice;
-use crate::pipeline::draw::VertexBuffer;
+use crate::pipeline::draw::{FragmentSize, ShadingRate, VertexBuffer};
 use crate::pipeline::state::VertexBinding;
 use crate::vk::{self, Bool32, DeviceSize, StencilFaceFlags as Faces, StencilOp};
 
@@ -139,7 +139,9 @@ recorded! {
         shading_rate: PFN_vkCmdSetFragmentShadingRateKHR (
             size: *const vk::Extent2D [1],
             combiners: *const [vk::FragmentShadingRateCombinerOpKHR; 2] [1],
-        );
+        ) => note |it, _| {
+            it.bound.shading_rate = ShadingRate { size: FragmentSize::Pixels(*size), combiners: *combiners };
+        };
 
         alpha_to_coverage: PFN_vkCmdSetAlphaToCoverageEnableEXT (on: Bool32);
         alpha_to_one: PFN_vkCmdSetAlphaToOneEnableEXT (on: Bool32);
@@ -211,7 +213,9 @@ recorded! {
         shading_rate_enum: PFN_vkCmdSetFragmentShadingRateEnumNV (
             rate: vk::FragmentShadingRateNV,
             combiners: *const [vk::FragmentShadingRateCombinerOpKHR; 2] [1],
-        );
+        ) => note |it, _| {
+            it.bound.shading_rate = ShadingRate { size: FragmentSize::Nv(rate), combiners: *combiners };
+        };
         shading_rate_image: PFN_vkCmdBindShadingRateImageNV (
             view: vk::ImageView, layout: vk::ImageLayout,
         );

@@ -69,6 +69,15 @@ impl Recording {
         }
     }
 
+    /// An execution set binds the application's pipelines, where a readable pass needs variants.
+    fn generate_with(&mut self, commands: &Commands, pass_on: impl Fn(), execution_set: u64) {
+        if execution_set != 0 && self.readable().is_some() {
+            let why = "device-generated commands cannot use an execution set in a pass that may read its attachments";
+            return self.check(Err(commands.gpu.refuse(why)));
+        }
+        self.generate(commands, pass_on);
+    }
+
     fn push_constants(
         &mut self,
         commands: &Commands,
@@ -196,7 +205,10 @@ recorded! {
         ) => draw || Call::Opaque;
         execute_generated: PFN_vkCmdExecuteGeneratedCommandsEXT (
             preprocessed: vk::Bool32, info: *const c_void,
-        ) uncopied => run Recording::generate;
+        ) uncopied => run |it, commands, pass_on| {
+            let set = (*info.cast::<vk::GeneratedCommandsInfoEXT>()).indirect_execution_set;
+            it.generate_with(commands, pass_on, set);
+        };
         execute_generated_nv: PFN_vkCmdExecuteGeneratedCommandsNV (
             preprocessed: vk::Bool32, info: *const vk::GeneratedCommandsInfoNV,
         ) uncopied => run Recording::generate;

@@ -17,6 +17,7 @@ commands! {
         bind_image_memory2: PFN_vkBindImageMemory2 | vkBindImageMemory2KHR;
         create_view: PFN_vkCreateImageView;
         destroy_view: PFN_vkDestroyImageView;
+        write_resource_descriptors: PFN_vkWriteResourceDescriptorsEXT;
         create_swapchain: PFN_vkCreateSwapchainKHR;
         create_shared_swapchains: PFN_vkCreateSharedSwapchainsKHR;
         destroy_swapchain: PFN_vkDestroySwapchainKHR;

@@ -145,6 +145,8 @@ fn hide_what_cannot_be_captured(shown: &mut Driver) {
     let others: Vec<_> =
         shown.extensions.keys().filter(|name| !is_captured(name)).cloned().collect();
     others.iter().for_each(|name| shown.hide_extension(name));
+    // It lets a command describe its pipeline layout, where the layer holds one by its handle.
+    shown.features.remove("dynamicPipelineLayout");
     if vk::api_version_minor(shown.api_version) > vk::api_version_minor(registry::VERSION) {
         shown.api_version = registry::VERSION;
     }

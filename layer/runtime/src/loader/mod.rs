@@ -35,6 +35,7 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::SHADERS, pipeline::inline_modules::HOOKS),
         (Services::SHADERS, pipeline::create::HOOKS),
         (Services::IMAGES, objects::images::HOOKS),
+        (Services::IMAGES, objects::heaps::HOOKS),
         (Services::PIPELINES, objects::layouts::HOOKS),
         (Services::PIPELINES, objects::render_passes::HOOKS),
         (Services::PIPELINES, pipeline::variants::HOOKS),

@@ -5,6 +5,7 @@ pub mod buffers;
 pub mod companions;
 pub mod conversion;
 pub mod framebuffers;
+pub mod heaps;
 pub mod images;
 pub mod layouts;
 pub mod render_pass_description;

@@ -70,6 +70,18 @@ impl Editor<'_> {
         // SAFETY: a create info holds the arenas of its `chain`.
         info.p_next = unsafe { deep_copy::link(&arena, &given.chain) };
 
+        // An attachment is read for each pixel, and without these a fragment is one pixel.
+        if !self.inputs.is_empty() {
+            // SAFETY: `info` has the chain that was just linked.
+            unsafe {
+                let head = &mut info.p_next;
+                chain::remove::<vk::PipelineFragmentShadingRateStateCreateInfoKHR>(&arena, head)?;
+                chain::remove::<vk::PipelineFragmentShadingRateEnumStateCreateInfoNV>(
+                    &arena, head,
+                )?;
+            }
+        }
+
         let (readable, mut unattached) = (self.readable_pass()?, Aspects::empty());
         let own = given.render_pass.as_ref().map(|(pass, index)| (pass.object.handle, *index));
         match readable.as_ref().map(|(pass, index)| (pass.object.handle, *index)).or(own) {

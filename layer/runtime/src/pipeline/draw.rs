@@ -170,6 +170,26 @@ pub enum Change {
     DepthTest(bool),
     DepthBoundsTest(bool),
     StencilTest(bool),
+    ShadingRate(ShadingRate),
+}
+
+/// The default is one pixel for each fragment, whatever primitives and attachments ask for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ShadingRate {
+    pub size: FragmentSize,
+    pub combiners: [vk::FragmentShadingRateCombinerOpKHR; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FragmentSize {
+    Pixels(vk::Extent2D),
+    Nv(vk::FragmentShadingRateNV),
+}
+
+impl Default for FragmentSize {
+    fn default() -> Self {
+        Self::Pixels(vk::Extent2D { width: 1, height: 1 })
+    }
 }
 
 /// A viewport that can be compared.

@@ -179,6 +179,11 @@ impl Editor<'_> {
         if !formats.has(place) || !self.info.formats.has(place) {
             return Ok(None);
         }
+        let bindable = vk::PIPELINE_CREATE_2_INDIRECT_BINDABLE_EXT
+            | vk::PipelineCreateFlags2KHR::INDIRECT_BINDABLE_NV;
+        if self.info.flags.intersects(bindable) {
+            return Err("a pipeline that the device may bind cannot read attachments".into());
+        }
         let multisampled = formats.samples != vk::SampleCountFlags::TYPE_1;
         self.target =
             if self.is_for_dynamic_rendering() { Target::Rendering(formats) } else { Target::Twin };

@@ -37,6 +37,7 @@ fn barrier(flags: vk::DependencyFlags, barriers: impl Iterator<Item = [u64; 4]>)
         src_access: vk::AccessFlags2::from_raw(masks[2]),
         dst_access: vk::AccessFlags2::from_raw(masks[3]),
         by_region: flags.contains(vk::DependencyFlags::BY_REGION),
+        view_local: flags.contains(vk::DependencyFlags::VIEW_LOCAL),
     }
 }
 
@@ -143,6 +144,8 @@ tracing_hooks! {
         vkCmdBeginRendering | vkCmdBeginRenderingKHR(info: *const vk::RenderingInfo)
             => [Command::BeginRendering { flags: (*info).flags }];
         vkCmdEndRendering | vkCmdEndRenderingKHR() => [Command::EndRendering];
+
+        vkCmdInsertDebugUtilsLabelEXT(label: *const c_void) => [Command::Label];
 
         vkCmdBindPipeline(bind_point: vk::PipelineBindPoint, pipeline: vk::Pipeline)
             where bind_pipeline(bind_point, pipeline)

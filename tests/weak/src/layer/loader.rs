@@ -12,8 +12,8 @@ use ash::vk::{self, Handle};
 use super::{
     Function, Hook, SCOPES, Scope, Weak,
     chain::{self, array},
-    commands, descriptors, dispatch_key, dynamic, images, numbers, objects, passes, queries,
-    shaders, writes,
+    commands, descriptors, dispatch_key, dynamic, images, numbers, objects, passes, pretended,
+    queries, shaders, writes,
 };
 use crate::{
     Config, NAME, Probe, Profile, VARIABLE,
@@ -132,6 +132,11 @@ unsafe extern "system" fn get_device_proc_addr(
         let scope = Scope::of(device);
         match &*CStr::from_ptr(name).to_string_lossy() {
             "vkGetDeviceProcAddr" => Some(function(get_device_proc_addr as _)),
+            text if scope.config.pretend_commands
+                && pretended::HOOKS.iter().any(|it| it.name == text) =>
+            {
+                pretended::HOOKS.iter().find(|it| it.name == text).map(|it| function(it.function))
+            }
             text if scope.profile.hides_command(text) => None,
             text => {
                 let next = transmute::<Function, vk::PFN_vkGetDeviceProcAddr>(scope.next_proc_addr);

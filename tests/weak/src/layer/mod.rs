@@ -50,6 +50,7 @@ mod loader;
 mod numbers;
 mod objects;
 mod passes;
+mod pretended;
 mod queries;
 mod shaders;
 pub(crate) mod spirv;

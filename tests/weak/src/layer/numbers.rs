@@ -66,7 +66,6 @@ macro_rules! numbering_hooks {
 
 numbering_hooks! {
     create {
-        vkCreateImageView: vk::ImageView,
         vkCreatePipelineLayout: vk::PipelineLayout,
         vkCreateRenderPass: vk::RenderPass,
         vkCreateRenderPass2 | vkCreateRenderPass2KHR: vk::RenderPass,
@@ -80,6 +79,23 @@ numbering_hooks! {
         vkDestroyRenderPass: vk::RenderPass,
         vkDestroyShaderModule: vk::ShaderModule,
     }
+
+    vkGetSwapchainImagesKHR(device: vk::Device, swapchain: vk::SwapchainKHR, count: *mut u32,
+        out: *mut vk::Image) -> vk::Result = |scope, next| {
+        let result = next(device, swapchain, count, out);
+        if !out.is_null() {
+            scope.numbers.lock().remove(&vk::ObjectType::IMAGE);
+            for index in 0..*count as usize {
+                _ = scope.number(result, &mut *out.add(index))?;
+            }
+        }
+        Ok(result)
+    };
+
+    vkCreateImageView(device: vk::Device, info: *const vk::ImageViewCreateInfo,
+        allocator: Allocator, out: *mut vk::ImageView) -> vk::Result = |scope, next| {
+        scope.number(next(device, &(*info).image(scope.real((*info).image)), allocator, out), &mut *out)
+    };
 
     vkCreateFramebuffer(device: vk::Device, info: *const vk::FramebufferCreateInfo,
         allocator: Allocator, out: *mut vk::Framebuffer) -> vk::Result = |scope, next| {

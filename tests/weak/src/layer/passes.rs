@@ -47,6 +47,19 @@ macro_rules! color_formats {
     }};
 }
 
+/// The trace's event, from either version of the create-info.
+macro_rules! summary {
+    ($render_pass:expr, $info:expr) => {
+        Event::RenderPass {
+            render_pass: $render_pass,
+            dependencies: $info.dependency_count,
+            general_colors: (array($info.p_subpasses, $info.subpass_count).iter())
+                .flat_map(|it| array(it.p_color_attachments, it.color_attachment_count))
+                .any(|it| it.layout == vk::ImageLayout::GENERAL),
+        }
+    };
+}
+
 hooks! {
     vkCreateRenderPass(device: vk::Device, info: *const vk::RenderPassCreateInfo,
         allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result = |scope, next| {
@@ -54,6 +67,7 @@ hooks! {
         let subpasses = subpasses.map(|subpass| (subpass.flags, subpass.input_attachment_count));
         scope.make_render_pass(subpasses, out, || next(device, info, allocator, out))
             .inspect(|_| scope.remember(*out, color_formats!(*info)))
+            .inspect(|_| scope.trace(summary!(*out, *info)))
     };
 
     vkCreateRenderPass2 | vkCreateRenderPass2KHR(device: vk::Device, info: *const vk::RenderPassCreateInfo2,
@@ -62,5 +76,6 @@ hooks! {
         let subpasses = subpasses.map(|subpass| (subpass.flags, subpass.input_attachment_count));
         scope.make_render_pass(subpasses, out, || next(device, info, allocator, out))
             .inspect(|_| scope.remember(*out, color_formats!(*info)))
+            .inspect(|_| scope.trace(summary!(*out, *info)))
     };
 }

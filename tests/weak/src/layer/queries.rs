@@ -9,7 +9,10 @@ use ash::{prelude::VkResult, vk};
 use vkmend_policy::registry::{self, CORE_FEATURES, FEATURES, LIMITS, PROPERTIES};
 
 use super::{Weak, chain, images::lacking_for};
-use crate::profile::{Kind, TILE_IMAGE};
+use crate::{
+    Event,
+    profile::{Kind, TILE_IMAGE},
+};
 
 fn lower(value: &mut u32, limit: Option<u32>) {
     *value = (*value).min(limit.unwrap_or(u32::MAX));
@@ -134,6 +137,7 @@ hooks! {
 
     vkGetPhysicalDeviceFeatures2 | vkGetPhysicalDeviceFeatures2KHR(physical: vk::PhysicalDevice,
         out: *mut vk::PhysicalDeviceFeatures2) = |scope, next| {
+        scope.trace(Event::FeatureQuery { khr: SPELLING == 1 });
         chain::without(out, |tag| !scope.profile.knows(FEATURES, tag), || {
             next(physical, out);
             scope.lower_features(out.cast());
@@ -212,6 +216,7 @@ hooks! {
     vkGetPhysicalDeviceImageFormatProperties2 | vkGetPhysicalDeviceImageFormatProperties2KHR(
         physical: vk::PhysicalDevice, info: *const vk::PhysicalDeviceImageFormatInfo2,
         out: *mut vk::ImageFormatProperties2) -> vk::Result = |scope, next| {
+        scope.trace(Event::ImageQuery { usage: (*info).usage });
         next(physical, info, out).result()?;
         scope.lower_image(&*info, &mut (*out).image_format_properties)
     };

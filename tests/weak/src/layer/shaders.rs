@@ -122,8 +122,17 @@ unsafe fn pipeline_event(pipeline: vk::Pipeline, info: &vk::GraphicsPipelineCrea
         unsafe { (info.p_color_blend_state.as_ref(), info.p_depth_stencil_state.as_ref()) };
     let blend = blend.map_or(Blend::empty(), |state| state.flags);
     let depth = depth.map_or(Depth::empty(), |state| state.flags);
+    // SAFETY: `info` has a valid chain.
+    let (flags2, rate) = unsafe {
+        (
+            chain::get::<vk::PipelineCreateFlags2CreateInfoKHR>(info.p_next),
+            chain::get::<vk::PipelineFragmentShadingRateStateCreateInfoKHR>(info.p_next),
+        )
+    };
     Event::Pipeline {
         pipeline,
+        flags2: flags2.map(|it| it.flags).unwrap_or_default(),
+        has_shading_rate: rate.is_some(),
         render_pass: info.render_pass,
         color_order: blend.contains(Blend::RASTERIZATION_ORDER_ATTACHMENT_ACCESS_EXT),
         depth_order: depth.contains(Depth::RASTERIZATION_ORDER_ATTACHMENT_DEPTH_ACCESS_EXT),

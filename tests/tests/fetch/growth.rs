@@ -1,0 +1,61 @@
+//! The layer's descriptor sets do not grow with a draw's pieces, or with passes.
+
+use vkmend_tests::*;
+
+use crate::profiles::*;
+use crate::support::*;
+
+/// Validation's time grows with the square of the barriers.
+fn unwatched(weak: &str) -> Gpu {
+    Gpu::new(&Setup { trace: false, ..lavapipe(weak).validation(Validation::Off).features(|_| {}) })
+}
+
+/// The sets that are alive after recording `commands`, but for the application's.
+fn sets_of(gpu: &Gpu, commands: impl FnOnce(Cmd)) -> ash::prelude::VkResult<usize> {
+    let alive = || gpu.probe().live().get(&vk::ObjectType::DESCRIPTOR_SET).copied().unwrap_or(0);
+    let before = alive();
+    gpu.record(commands).map(|_| alive() - before)
+}
+
+#[test]
+fn seventy_thousand_pieces_or_passes_take_a_few_sets() {
+    let gpu = &unwatched("no-order");
+    let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
+    let based = mixing("layout(location = 0) flat in uint base;", "base")
+        .vertex("layout(location = 0) out uint base; void main() { base = gl_BaseInstance; }");
+    for (state, vertices, instances, passes) in [
+        (mixing("", "gl_PrimitiveID"), 210_000, 1, 1),
+        (based, 3, 70_000, 1),
+        (mixer(), 3, 1, 70_000),
+    ] {
+        let pipeline = gpu.pipeline(&pass, &state);
+        let sets = sets_of(gpu, |cmd| {
+            cmd.bind(pipeline);
+            for _ in 0..passes {
+                cmd.render(&pass, || record!(cmd, cmd_draw(vertices, instances, 0, 0)));
+            }
+        });
+        // One for each block of the layer's memory.
+        assert!(matches!(sets, Ok(1..=4)), "{sets:?}");
+    }
+}
+
+#[test]
+fn with_no_dynamic_uniform_buffer_free_each_value_takes_one_set_up_to_a_limit() {
+    let gpu = &unwatched("no-order,max-dynamic-uniform-buffers=8");
+    let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
+    let kind = vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC;
+    let set = gpu.set(&vec![Binding::buffer(kind, &gpu.buffer(&[0_u32]), 4); 8]);
+    let state = mixing("", "gl_PrimitiveID").layout(gpu.layout(&[set.layout]));
+    let pipeline = gpu.pipeline(&pass, &state);
+    let sets = |draws, triangles: u32| {
+        sets_of(gpu, |cmd| {
+            cmd.bind(pipeline);
+            cmd.render(&pass, || (0..draws).for_each(|_| cmd.draw(0..3 * triangles)));
+        })
+    };
+    assert_eq!(sets(100, 10), Ok(10));
+    assert_eq!(sets(1, 32_769), Err(vk::Result::ERROR_UNKNOWN));
+    assert_error(gpu, "32,768");
+    assert_error(gpu, "order=draws");
+}
