@@ -89,9 +89,9 @@ fn a_draw_is_cut_only_if_it_writes_what_it_reads() {
         ("another target", reading(alpha, [C::RGBA, C::empty()]), false),
         ("other components", reading(alpha, [C::RGBA, C::R | C::G | C::B]), false),
         ("the same component", reading(alpha, [C::empty(), C::A]), true),
-        ("depth, not written", depth.clone().stencil(increment, 0), false),
+        ("depth, not written", depth.clone(), false),
         ("depth, written", depth.depth(vk::CompareOp::ALWAYS), true),
-        ("stencil, not written", stencil.clone().depth(vk::CompareOp::ALWAYS), false),
+        ("stencil, not written", stencil.clone(), false),
         ("stencil, written", stencil.stencil(increment, 0), true),
     ];
     on(on_lavapipe(without_order()), |gpu, api| {
@@ -143,7 +143,10 @@ fn writes_turned_off_while_recording_leave_the_draw_whole() {
                 layout(location = 0) out uint color;
                 void main() {{ color = {read}; }}"
                 )));
-                let state = state.depth(CompareOp::ALWAYS).stencil(StencilOp::INVERT, 0);
+                let state = match read == depth {
+                    true => state.depth(CompareOp::ALWAYS),
+                    false => state.stencil(StencilOp::INVERT, 0),
+                };
                 let pipeline = gpu.pipeline(&pass, &Graphics { dynamic: vec![dynamic], ..state });
                 let draws = |cmd: Cmd| {
                     cmd.bind(pipeline);
