@@ -208,3 +208,26 @@ fn a_device_that_enables_neither_feature_gets_no_fetch() {
         "{log}"
     );
 }
+
+#[test]
+fn a_clipped_wireframe_is_blended() {
+    let mut state = two_sources(15, text()).vertex(
+        "layout(location = 0) flat out uint layer;
+        void main() {
+            int corner = gl_VertexIndex % 3;
+            layer = gl_VertexIndex / 3;
+            gl_Position = vec4(vec2(corner & 1, corner >> 1) * 1.5 - 0.85, 0.0, 1.0);
+            gl_ClipDistance[0] = 0.25 - gl_Position.x;
+        }",
+    );
+    state.rasterization.polygon_mode = vk::PolygonMode::LINE;
+    // Lavapipe's own wireframe also has the edge that clipping adds.
+    let [drawn, expected] = [&[], FEATURES].map(|given| {
+        let gpu = Gpu::new(&Setup::lavapipe().weak(Config::phone("mali-g52").give(given)).mend());
+        let canvas = Canvas::new(&gpu, Api::RenderPass, RGBA8, 1);
+        let picture = canvas.blend(&state, Extra::default(), 1);
+        assert_ne!(picture, canvas.draw(|_| {}));
+        picture
+    });
+    assert_close(&drawn, &expected, 1.0);
+}
