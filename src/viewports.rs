@@ -4,7 +4,7 @@
 //! rasterization moves each position into the part that its `ViewportIndex` names, and passes on its
 //! distances from the sides of the view volume. The fragment shader clips by those and scissors.
 
-use rspirv::spirv::{BuiltIn, Capability, Decoration, GlslStd450Op, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 use crate::arguments::options;
 use crate::editor::{DrawBlock, Editor};
@@ -168,10 +168,13 @@ impl End {
         Ok(Some(End { index, distances, count: count as usize, block }))
     }
 
-    /// One of the three vectors of the viewport with that index.
+    /// One of the three vectors of the viewport with that index. As in Direct3D, any past the last
+    /// stands for the first.
     fn load(&self, editor: &mut Editor, index: Id, vector: i32) -> [Id; 4] {
-        let (int, [three, vector]) =
-            (editor.scalar(Scalar::Signed), [3, vector].map(|it| editor.int(it)));
+        let int = editor.scalar(Scalar::Signed);
+        let [zero, three, most, vector] = [0, 3, MOST as i32, vector].map(|it| editor.int(it));
+        let exists = test(editor, Op::ULessThan, &[index, most]);
+        let index = editor.value(Op::Select, int, &[exists, index, zero]);
         let first = editor.value(Op::IMul, int, &[index, three]);
         let at = editor.value(Op::IAdd, int, &[first, vector]);
         let vector = editor.load_draw_data(self.block, &[at], Scalar::Float);
@@ -190,12 +193,14 @@ fn place(editor: &mut Editor, entry: EntryPoint, options: &Options) -> Result<()
     editor.at_each_vertex(NAME, |editor| {
         taken.capture(editor);
         let Some(end) = end else { return Ok(()) };
-        let (int, last) = (editor.scalar(Scalar::Signed), editor.int(MOST as i32 - 1));
+        let int = editor.scalar(Scalar::Signed);
         let index = match index {
-            Some(index) => editor.load(taken.private(index), None),
+            Some(slot) => {
+                let written = editor.load(taken.private(slot), None);
+                if slot.ty == int { written } else { editor.value(Op::Bitcast, int, &[written]) }
+            }
             None => editor.int(0),
         };
-        let index = editor.glsl(GlslStd450Op::UMin, int, &[index, last]);
         end.index.store(editor, None, &[index]);
         let [scale, offset] = [0, 1].map(|vector| end.load(editor, index, vector));
         taken.move_position(editor, entry, |editor, mut position| {

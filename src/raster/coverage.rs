@@ -7,8 +7,9 @@ use rspirv::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, GlslStd450Op, Op, StorageClass,
 };
 
+use super::built_ins::element;
 use super::varyings::Varyings;
-use super::{Fragments, any, test, used};
+use super::{Fragments, any, float, test, used};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Instruction, Module, Scalar, Slot};
@@ -34,15 +35,16 @@ pub(crate) fn clip(
     let masks = is_masked.then(|| SampleMasks::declare(editor, entry)).transpose()?;
     editor.wrap(name, |editor, main| {
         let mut conditions = start(editor);
+        let values = distances.load(editor, None);
+        let least = thresholds(editor, entry, &values[..count]);
         let kept = masks.map(|masks| {
-            let kept = masks.cover(editor, distances, count, fragments.samples);
+            let kept = masks.cover(editor, distances, &least, fragments.samples);
             let none = editor.int(0);
             conditions.push(test(editor, Op::IEqual, &[kept, none]));
             (masks, kept)
         });
         if kept.is_none() && count != 0 {
-            let values = distances.load(editor, None);
-            conditions.push(any_negative(editor, &values[..count]));
+            conditions.push(any_below(editor, &values, &least));
         }
         let dropped = any(editor, conditions);
         match flag {
@@ -62,11 +64,39 @@ pub(crate) fn clip(
     })
 }
 
-fn any_negative(editor: &mut Editor, values: &[Id]) -> Id {
-    let zero = editor.float(0.0);
-    let negative: Vec<_> =
-        values.iter().map(|&value| test(editor, Op::FOrdLessThan, &[value, zero])).collect();
-    any(editor, negative)
+/// What stands for zero in the test of each distance.
+///
+/// A rasterizer snaps a clipped edge to subpixels, and gives a sample that lies on it to the
+/// primitive whose top or left edge it is. So each sample is tested a little to the right and less
+/// below. The slope is taken of the distance over w, which is linear on the screen.
+fn thresholds(editor: &mut Editor, entry: EntryPoint, distances: &[Id]) -> Vec<Id> {
+    const STEPS: [(Op, f32); 2] = [(Op::DPdx, -1.0 / 512.0), (Op::DPdy, -1.0 / 1024.0)];
+    if distances.is_empty() {
+        return Vec::new();
+    }
+    let (ty, zero) = (editor.scalar(Scalar::Float), editor.float(0.0));
+    let slot = editor.built_in(entry, StorageClass::Input, BuiltIn::FragCoord, (Scalar::Float, 4));
+    let pointer = element(editor, slot, None, 3);
+    let inverse_w = float(editor, Op::Load, &[pointer]);
+    let divisor = editor.glsl(GlslStd450Op::FAbs, ty, &[inverse_w]);
+    let threshold = |&distance: &Id| {
+        let linear = float(editor, Op::FMul, &[distance, inverse_w]);
+        let steps = STEPS.map(|(op, step)| {
+            let factors = [float(editor, op, &[linear]), editor.float(step)];
+            float(editor, Op::FMul, &factors)
+        });
+        let sum = float(editor, Op::FAdd, &steps);
+        let least = float(editor, Op::FDiv, &[sum, divisor]);
+        let is_undefined = test(editor, Op::IsNan, &[least]);
+        float(editor, Op::Select, &[is_undefined, zero, least])
+    };
+    distances.iter().map(threshold).collect()
+}
+
+fn any_below(editor: &mut Editor, values: &[Id], least: &[Id]) -> Id {
+    let pairs = values.iter().zip(least);
+    let below: Vec<_> = pairs.map(|(&a, &b)| test(editor, Op::FOrdLessThan, &[a, b])).collect();
+    any(editor, below)
 }
 
 /// Moves the depth and stencil tests after the shader, or fails if that would change the result.
@@ -251,12 +281,12 @@ impl SampleMasks {
     }
 
     /// The covered samples at which no distance is negative.
-    fn cover(self, editor: &mut Editor, distances: &Varyings, count: usize, samples: u32) -> Id {
+    fn cover(self, editor: &mut Editor, distances: &Varyings, least: &[Id], samples: u32) -> Id {
         let (int, none) = (editor.scalar(Scalar::Signed), editor.int(0));
         let mut inside = none;
         for sample in 0..samples {
-            let values = distances.at_sample(editor, count, sample);
-            let (outside, bit) = (any_negative(editor, &values), editor.int(1 << sample));
+            let values = distances.at_sample(editor, least.len(), sample);
+            let (outside, bit) = (any_below(editor, &values, least), editor.int(1 << sample));
             let bit = editor.value(Op::Select, int, &[outside, none, bit]);
             inside = editor.value(Op::BitwiseOr, int, &[inside, bit]);
         }

@@ -88,10 +88,8 @@ impl PipelineRules for ClipDistance {
             let next = kinds.get(index + 1).copied();
             let mut options = pass::Options { input: input.take(), ..Default::default() };
             let mut output = next.map_or(Link::default(), |next| link(own, next, &uses[index + 1]));
-            let is_last = next.is_none_or(|next| next == Stages::FRAGMENT);
-            let captured = if is_last { own.captured_locations } else { 0 };
-            if output.locations() + own.captured_locations != 0 {
-                let count = output.locations() + own.captured_locations;
+            let count = output.locations() + own.captured_locations;
+            if count != 0 {
                 output.location = self.rasterizer.free_locations(pipeline, (kind, next), count)?;
                 options.capture = Some(output.location + output.locations());
                 options.output = (output.locations() != 0).then_some(output);
@@ -104,7 +102,7 @@ impl PipelineRules for ClipDistance {
                     drops.then(|| self.rasterizer.fragments(pipeline)).transpose()?;
             }
             // Any other stage only loses its distances, as its stand-in has.
-            if options.input.is_some() || options.output.is_some() || captured != 0 {
+            if options.input.is_some() || count != 0 {
                 options.entry = raster::entry(pipeline, kind);
                 pipeline.rewrite(
                     kind,

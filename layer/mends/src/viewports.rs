@@ -216,6 +216,7 @@ impl DrawRules for Cover {
         let state = recorder.state();
         let (cover, scissor) = (self.viewport(state.viewports()), bounds(state.scissors()));
         let each = state.viewports().iter().zip(state.scissors());
+        let each = each.clone().chain(each.take(1).cycle()).take(MOST as usize);
         let data: Vec<_> =
             each.flat_map(|(own, scissor)| within(&cover, own, scissor).words()).collect();
         let changes = [

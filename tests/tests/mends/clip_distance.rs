@@ -41,6 +41,19 @@ fn triangles_are_clipped_at_each_sample_with_or_without_a_fragment_shader() {
 }
 
 #[test]
+fn a_sample_on_the_plane_belongs_to_the_side_whose_top_or_left_edge_that_is() {
+    let pair = Pair::on("mali-g78");
+    for plane in ["at.x - 5.5", "at.y - 9.5", "at.x - at.y + 3.0"] {
+        let sides = ["", "-"].map(|sign| {
+            let body = format!("gl_ClipDistance[0] = {sign}w * ({plane}) / 3.0;");
+            Draw::new(vertex("", "0.25", &body), WHITE)
+        });
+        pair.agree_in_part(plane, &sides[..1], Way::default());
+        assert_eq!(render(&pair.mended, &sides, Way::default()).samples_passed, SIZE * SIZE);
+    }
+}
+
+#[test]
 fn every_way_in_and_forced() {
     let pair = Pair::on(MODERN);
     for way in every_way() {

@@ -99,11 +99,25 @@ fn each_has_its_own_scissor_and_depth_range() {
 }
 
 #[test]
+fn an_index_past_the_last_draws_into_the_first_and_is_read_as_written() {
+    let gpu = Gpu::new(&driver("mali-g78").mend());
+    for (index, red) in [(7, 128), (-1, 0), (2048, 255)] {
+        let geometry = into_each("", 1, &format!("gl_ViewportIndex = {index};"));
+        let drawn =
+            render(&gpu, &[chosen(BY_INDEX).stage(Stage::GEOMETRY, geometry)], Way::default());
+        assert_eq!((drawn.samples_passed, drawn.colors[1][0]), (36, red));
+    }
+}
+
+#[test]
 fn every_way_in() {
-    let pair = Pair::on(MODERN);
-    for way in every_way() {
-        pair.agree_in_part("chosen, then not", &[chosen(BY_INDEX), unchosen()], way);
-        pair.agree_in_part("unchosen", &[unchosen()], way);
+    // With fetch enabled, each pass is recorded late.
+    for extensions in [&[][..], &[vk::EXT_SHADER_TILE_IMAGE_NAME]] {
+        let pair = Pair::new(driver(MODERN).mend().optional(extensions));
+        for way in every_way() {
+            pair.agree_in_part("chosen, then not", &[chosen(BY_INDEX), unchosen()], way);
+            pair.agree_in_part("unchosen", &[unchosen()], way);
+        }
     }
 }
 
