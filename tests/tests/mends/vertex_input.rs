@@ -273,7 +273,7 @@ fn an_indirect_draw_chooses_the_element_for_a_divisor_of_0() {
 }
 
 #[test]
-fn an_instanced_wireframe_with_scaled_attributes_that_fetches() {
+fn a_clipped_instanced_wireframe_with_scaled_attributes_that_fetches() {
     let pair = Pair::new(Config::phone("mali-g52").hide(&["scaled-vertex-formats"]));
     for (way, divisor) in [(Way::RenderPass, 2), (Way::Secondary, 0)] {
         pair.check(Scene {
@@ -282,6 +282,7 @@ fn an_instanced_wireframe_with_scaled_attributes_that_fetches() {
             mode: vk::PolygonMode::LINE,
             instanced: true,
             scaled: true,
+            clip_distance: true,
             fetches: true,
             four_sets: true,
             ..Scene::default()
