@@ -291,7 +291,7 @@ fn a_clipped_instanced_wireframe_with_scaled_attributes_that_fetches() {
 }
 
 #[test]
-fn instances_past_the_end_of_a_buffer_are_not_bound() {
+fn instances_past_the_end_of_a_buffer_read_zero() {
     let robust = |it: &mut vk::PhysicalDeviceFeatures| it.robust_buffer_access = vk::TRUE;
     let gpu = Gpu::new(&with_divisors(phone("mali-g52")).features(robust));
     let plot = Plot::new(&gpu, Api::RenderPass);
@@ -303,8 +303,7 @@ fn instances_past_the_end_of_a_buffer_are_not_bound() {
         record!(cmd, cmd_draw(1, 8, 0, 0));
     });
     let read: Vec<_> = picture.iter().step_by(SIDE as usize).map(|texel| texel[0]).collect();
-    assert_eq!(read[..4], [5.0, 5.0, 6.0, 6.0]);
-    assert!(read[4..8].iter().all(|it| [0.0, 5.0, 6.0].contains(it)), "{read:?}");
+    assert_eq!(read[..8], [5.0, 5.0, 6.0, 6.0, 0.0, 0.0, 0.0, 0.0]);
 }
 
 #[test]

@@ -57,17 +57,29 @@ impl Bound {
     }
 
     /// Binds it for the run that begins `instance` instances into a draw.
-    fn for_run(&self, first_instance: u32, instance: u32) -> Change {
+    fn bind(
+        &self,
+        recorder: &mut dyn Recorder,
+        first_instance: u32,
+        instance: u32,
+    ) -> Result<(), Failure> {
         let steps = self.moved.held.and_then(|divisor| instance.checked_div(divisor)).unwrap_or(0);
         let skipped = (u64::from(first_instance) + u64::from(steps)).saturating_mul(self.stride);
         let VertexBuffer { buffer, offset, size, stride } = self.buffer;
-        // No buffer may be bound past its end, and robust access may read from anywhere in it.
-        let (offset, size) = match self.bytes.saturating_sub(skipped) {
-            0 => (offset, size.map(|_| 0)),
-            rest => (offset + skipped, size.map(|_| rest)),
+        // No buffer may be bound past its end, where robust access reads zeros.
+        let (buffer, offset, size) = match self.bytes.saturating_sub(skipped) {
+            0 if self.moved.held.is_some() => {
+                let (lead, extent) = (offset as u32 % ALIGNMENT, self.moved.extent);
+                let zeros = recorder.store(&vec![0; (lead + extent).div_ceil(4) as usize])?;
+                (zeros.buffer, zeros.offset + u64::from(lead), size.map(|_| extent.into()))
+            }
+            0 => (buffer, offset, size.map(|_| 0)),
+            rest => (buffer, offset + skipped, size.map(|_| rest)),
         };
         let stride = if self.moved.held.is_some() { 0 } else { stride };
-        Change::VertexBuffer(self.moved.binding, VertexBuffer { buffer, offset, size, stride })
+        let buffer = VertexBuffer { buffer, offset, size, stride };
+        recorder.change(Change::VertexBuffer(self.moved.binding, buffer));
+        Ok(())
     }
 
     /// Binds a copy of the element that one indirect draw starts at, which only the GPU knows.
@@ -139,7 +151,7 @@ impl DrawRules for Runs {
                 "the driver has no divisor above 1, and the instances of an indirect draw are not known while recording".into(),
             ),
             _ if !self.indirect_first_instance => {
-                bound.iter().for_each(|it| recorder.change(it.for_run(0, 0)));
+                bound.iter().try_for_each(|it| it.bind(recorder, 0, 0))?;
                 recorder.draw(call)
             }
             Call::Indirect(indirect) if !self.from_zero => (0..indirect.count).try_for_each(|index| {
@@ -150,6 +162,9 @@ impl DrawRules for Runs {
                 recorder.set_data(&Piece { draw_index: index as i32, ..Piece::default() }.words());
                 recorder.draw(&Call::Indirect(indirect.nth(index)))
             }),
+            _ if !self.from_zero => Err(
+                "the driver has no divisor of 0, and the number of draws is not known while recording".into(),
+            ),
             _ => Err(
                 "the driver cannot start its divisors at a first instance, and that of an indirect draw is not known while recording".into(),
             ),
@@ -176,7 +191,7 @@ impl Runs {
             if start == 0 && length < instances {
                 recorder.count(DRAWS_SPLIT);
             }
-            bound.iter().for_each(|it| recorder.change(it.for_run(first, start)));
+            bound.iter().try_for_each(|it| it.bind(recorder, first, start))?;
             let piece = Piece {
                 base_instance: dropped.wrapping_sub(start).cast_signed(),
                 instance_index: dropped.cast_signed(),
