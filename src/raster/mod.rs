@@ -63,6 +63,25 @@ impl<'a> Shader<'a> {
         self.module.locations(self.entry, StorageClass::Output)
     }
 
+    /// How many components a geometry shader may emit in all.
+    pub fn emitted_components(&self) -> Result<u32> {
+        use BuiltIn::{ClipDistance, CullDistance, Layer, PointSize, Position, PrimitiveId};
+        let (module, class) = (&self.module, StorageClass::Output);
+        let mut each = 0u32;
+        for output in module.located(self.entry, class)? {
+            let number =
+                module.number(module.innermost(output.slot.ty)).filter(|it| it.width <= 32);
+            each =
+                each.saturating_add(output.count.saturating_mul(number.map_or(4, |it| it.count)));
+        }
+        for built_in in [Position, PointSize, ClipDistance, CullDistance, Layer, PrimitiveId] {
+            let slot = used(module, self.entry, class, built_in)?;
+            each = each.saturating_add(slot.map_or(0, |slot| built_ins::length(module, slot)));
+        }
+        let vertices = module.mode(self.entry, ExecutionMode::OutputVertices);
+        Ok(each.saturating_mul(vertices.map_or(0, |mode| mode.word(3))))
+    }
+
     /// Whether it has transform feedback.
     pub fn captures(&self) -> bool {
         self.module.has_mode(self.entry, ExecutionMode::Xfb)

@@ -93,7 +93,11 @@ impl PipelineRules for ClipDistance {
                 output.location = self.rasterizer.free_locations(pipeline, (kind, next), count)?;
                 options.capture = Some(output.location + output.locations());
                 options.output = (output.locations() != 0).then_some(output);
-                input = options.output;
+                // What a control shader only reads back goes no further.
+                let is_read = |it: &Uses| it.clip.read | it.cull.read != 0;
+                let goes_on =
+                    next == Some(Stages::FRAGMENT) || uses.get(index + 1).is_some_and(is_read);
+                input = options.output.filter(|_| goes_on);
             }
             if kind == Stages::FRAGMENT && options.input.is_some() {
                 let Uses { clip, cull, .. } = uses[index - 1];
@@ -104,7 +108,8 @@ impl PipelineRules for ClipDistance {
             // Any other stage only loses its distances, as its stand-in has.
             if options.input.is_some() || count != 0 {
                 options.entry = raster::entry(pipeline, kind);
-                pipeline.rewrite(
+                self.rasterizer.rewrite(
+                    pipeline,
                     kind,
                     &Options { clip_distance: Some(options), ..Default::default() },
                 )?;

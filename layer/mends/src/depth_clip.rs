@@ -200,7 +200,11 @@ impl DepthClip {
                 viewports: (viewports > 1).then_some(viewports),
                 fragments,
             });
-            pipeline.rewrite(kind, &Options { depth_clip, ..Options::default() })?;
+            self.rasterizer.rewrite(
+                pipeline,
+                kind,
+                &Options { depth_clip, ..Options::default() },
+            )?;
         }
         if method == Some(Method::Remap) {
             pipeline.state_mut().viewports.iter_mut().for_each(|it| *it = with_all_depths(*it));
@@ -217,12 +221,12 @@ fn with_all_depths(viewport: vk::Viewport) -> vk::Viewport {
     viewport.min_depth(0.0).max_depth(1.0)
 }
 
-/// The step between two depths of a fixed-point format.
+/// The unit of a fixed-point format's bias: the greatest that Vulkan allows, which outweighs rounding.
 fn resolution(format: vk::Format) -> Option<f32> {
     use vk::Format as F;
     match format {
-        F::D16_UNORM | F::D16_UNORM_S8_UINT => Some(1.0 / 65_535.0),
-        F::X8_D24_UNORM_PACK32 | F::D24_UNORM_S8_UINT => Some(1.0 / 16_777_215.0),
+        F::D16_UNORM | F::D16_UNORM_S8_UINT => Some(2f32.powi(-15)),
+        F::X8_D24_UNORM_PACK32 | F::D24_UNORM_S8_UINT => Some(2f32.powi(-23)),
         _ => None,
     }
 }

@@ -2,7 +2,7 @@
 
 use vkmend::module::Locations;
 use vkmend::raster::{Fragments, Shader, empty_fragment_shader};
-use vkmend::{Entry, Stage};
+use vkmend::{Entry, Options, Stage};
 use vkmend_policy::Driver;
 use vkmend_runtime::attachments::Place;
 use vkmend_runtime::vk::{self, DynamicState, ShaderStageFlags as Stages};
@@ -91,6 +91,23 @@ impl Rasterizer {
                 "the layer needs {count} locations in a row for its own varyings, and its shaders leave fewer of the {limit} free"
             ))
         })
+    }
+
+    /// Rewrites a stage, unless it is a geometry shader that would then emit too much.
+    pub fn rewrite(
+        &self,
+        pipeline: &mut Editor,
+        kind: Stages,
+        passes: &Options,
+    ) -> Result<(), Failure> {
+        pipeline.rewrite(kind, passes)?;
+        let most = self.limits.max_geometry_total_output_components;
+        if kind == Stages::GEOMETRY && ask(pipeline, kind, |it| it.emitted_components())? > most {
+            return Err(Failure::Refused(format!(
+                "with the layer's varyings, its geometry shader is past maxGeometryTotalOutputComponents, {most}"
+            )));
+        }
+        Ok(())
     }
 
     /// What a pipeline does with its fragments. One without a fragment shader gets an empty one.

@@ -110,7 +110,11 @@ impl PipelineRules for Viewports {
         for (kind, is_needed) in [(last, vertex.captures), (Stages::FRAGMENT, fragment.reads)] {
             if chooses || is_needed {
                 let own = pass::Options { entry: raster::entry(pipeline, kind), ..options.clone() };
-                pipeline.rewrite(kind, &Options { viewports: Some(own), ..Options::default() })?;
+                self.0.rewrite(
+                    pipeline,
+                    kind,
+                    &Options { viewports: Some(own), ..Options::default() },
+                )?;
             }
         }
         Ok(draws)

@@ -198,6 +198,8 @@ fn distances_pass_through_tessellation_and_geometry() {
         "gl_ClipDistance[0] = -gl_in[i].gl_ClipDistance[1]; gl_ClipDistance[1] = gl_in[i].gl_ClipDistance[0];
         gl_CullDistance[0] = abs(gl_in[i].gl_CullDistance[0]) - 0.5;",
     );
+    let unread = evaluation.replace("gl_in[i].gl_ClipDistance", "float[](1, 1)");
+    let unread = unread.replace("-gl_in[i].gl_CullDistance[0]", "1.0");
     let plain = Draw::new(first, WHITE);
     let tessellated = plain.clone().with(|it| it.state.topology = Topology::PATCH_LIST);
     let tessellated = tessellated
@@ -206,6 +208,8 @@ fn distances_pass_through_tessellation_and_geometry() {
     let (pair, way) = (Pair::on("mali-g78"), Way::default());
     pair.agree_in_part("geometry", &[plain.clone().stage(Stage::GEOMETRY, &*swapping)], way);
     pair.agree_in_part("tessellation", std::slice::from_ref(&tessellated), way);
+    let unread = tessellated.clone().stage(Stage::TESSELLATION_EVALUATION, unread);
+    assert_all(&render(&pair.mended, &[unread], way).colors, [255; 4]);
     pair.agree_in_part("both", &[tessellated.stage(Stage::GEOMETRY, swapping)], way);
     // Only the last stage's distances count.
     let dropping = geometry("").replace(&format!("out {block};"), "");

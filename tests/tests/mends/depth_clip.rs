@@ -81,8 +81,7 @@ fn each_sample_has_its_depth_and_the_shader_sees_it() {
 fn a_constant_bias_counts_the_formats_steps_and_is_clamped() {
     let pair = Pair::on("mali-g52");
     let flat = ramp(WHITE, (false, true)).stage(Stage::VERTEX, vertex("", "0.5", ""));
-    // The specification lets a step of a fixed-point format be up to twice this.
-    for (fixed_point, units, step) in [(true, 1000.0, 2f32.powi(-16)), (false, 1e6, 2f32.powi(-25))]
+    for (fixed_point, units, step) in [(true, 1000.0, 2f32.powi(-15)), (false, 1e6, 2f32.powi(-25))]
     {
         let way = Way { fixed_point, ..Way::default() };
         for (units, clamp, bias) in

@@ -110,6 +110,18 @@ fn an_index_past_the_last_draws_into_the_first_and_is_read_as_written() {
 }
 
 #[test]
+fn a_geometry_shader_with_no_room_for_more_output_is_refused() {
+    let pair = Pair::on("mali-g78,maxGeometryTotalOutputComponents=1024");
+    let emitting = |most: u32| {
+        let geometry =
+            into_each("", 4, "").replace("max_vertices = 3", &format!("max_vertices = {most}"));
+        chosen(WHITE).stage(Stage::GEOMETRY, geometry)
+    };
+    pair.agree_in_part("eleven components each", &[emitting(93)], Way::default());
+    pair.refuses(&emitting(94), "past maxGeometryTotalOutputComponents, 1024");
+}
+
+#[test]
 fn every_way_in() {
     // With fetch enabled, each pass is recorded late.
     for extensions in [&[][..], &[vk::EXT_SHADER_TILE_IMAGE_NAME]] {
