@@ -113,8 +113,8 @@ umask 022
 put 755 "$tree/install.sh" "$prefix/share/vkmend/install.sh"
 put 755 "$tree/bin/vkmend" "$prefix/bin/vkmend"
 put 755 "$tree/lib/libVkLayer_mend.so" "$prefix/lib/libVkLayer_mend.so"
-for file in "$tree"/share/vkmend/* "$tree"/share/doc/vkmend/*; do
-    put 644 "$file" "$prefix/${file#"$tree"/}"
+for file in "$tree"/{include,lib/cmake/vkmend,lib/pkgconfig,share/vkmend,share/doc/vkmend}/*; do
+    [[ ! -f $file ]] || put 644 "$file" "$prefix/${file#"$tree"/}"
 done
 
 # The archive's relative path would go astray wherever a folder on the way is a link.

@@ -50,7 +50,7 @@ words() { LC_ALL=C sort -u | xargs; }
 expect machine "$(readelf -h "$library" | awk '/Machine:/ { print $2 }')" AArch64
 expect exports "$(readelf -W --dyn-syms "$library" | awk '$1 ~ /[0-9]:/ && $7 != "UND" { print $8 }' | words)" \
     vkEnumerate{Device,Instance}{Extension,Layer}Properties vkGet{Device,Instance}ProcAddr \
-    vkNegotiateLoaderLayerInterfaceVersion
+    vkNegotiateLoaderLayerInterfaceVersion vkmend{Free,Rewrite,Wrap}
 # Anything else could not have linked; libm is needed only if some code path does arithmetic in it.
 expect "needed libraries" "$(readelf -d "$library" | awk -F '[][]' '/NEEDED/ && !/libm.so/ { print $2 }' | words)" \
     libc.so libdl.so liblog.so

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds the example into a folder that holds all it needs, and runs wherever it is moved.
+# Builds both examples into a folder that holds all they need, and may be moved: `bundle` (main.c)
+# goes through the loader, and `wrap` (wrap.c) opens a driver itself.
 #
 # Usage: examples/bundle/build.sh FOLDER [LIBRARY]     (default: target/release/libVkLayer_mend.so)
 set -euo pipefail
@@ -19,5 +20,6 @@ sed -e 's|"libVkLayer_mend.so"|"./libVkLayer_mend.so"|' -e '/"pre_instance_funct
 for stage in vert frag; do
     glslang --quiet --target-env vulkan1.1 "-I$root/glsl" --vn "scene_$stage" -o "$out/scene.$stage.h" "$here/scene.$stage"
 done
-"${CC:-cc}" -std=c11 -Wall -Wextra -Werror "-I$out" "-I$VKMEND_TOOLS/include" \
-    "$here/main.c" "$here/scene.c" -o "$out/bundle" -l:libvulkan.so.1
+compile=("${CC:-cc}" -std=c11 -Wall -Wextra -Werror "-I$out" "-I$VKMEND_TOOLS/include" "$here/scene.c")
+"${compile[@]}" "$here/main.c" -o "$out/bundle" -l:libvulkan.so.1
+"${compile[@]}" -DVK_NO_PROTOTYPES "-I$root/include" "$here/wrap.c" -o "$out/wrap" "-Wl,-rpath,\$ORIGIN" -ldl

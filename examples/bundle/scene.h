@@ -2,6 +2,10 @@
 #include <stdlib.h>
 #include <vulkan/vulkan.h>
 
+#ifdef VK_NO_PROTOTYPES
+#include "commands.h"
+#endif
+
 // A pointer to a Vulkan structure with its sType filled in.
 #define INFO(type, name, ...) (&(type){.sType = VK_STRUCTURE_TYPE_##name, __VA_ARGS__})
 

@@ -6,11 +6,13 @@ use std::ffi::c_char;
 use vkmend_runtime::loader::{self, Negotiation, device, instance, physical};
 use vkmend_runtime::vk;
 
+use crate::rewrite::{self, Rewritten, Status};
+
 macro_rules! exports {
-    ($($(#[$attribute:meta])* $name:ident($($argument:ident: $type:ty),*) -> $result:ty = $target:path;)*) => {$(
+    ($($(#[$attribute:meta])* $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? = $target:path;)*) => {$(
         $(#[$attribute])*
         #[unsafe(no_mangle)]
-        unsafe extern "system" fn $name($($argument: $type),*) -> $result {
+        unsafe extern "system" fn $name($($argument: $type),*) $(-> $result)? {
             loader::install(vkmend_mends::ALL);
             // SAFETY: each argument goes to a function with this one's contract.
             unsafe { $target($($argument),*) }
@@ -38,6 +40,17 @@ exports! {
         count: *mut u32,
         out: *mut vk::ExtensionProperties
     ) -> vk::Result = physical::enumerate_extensions;
+    // `include/vkmend.h` declares these three.
+    vkmendWrap(below: Option<vk::PFN_vkGetInstanceProcAddr>) -> Option<vk::PFN_vkGetInstanceProcAddr>
+        = loader::wrap::wrap;
+    vkmendRewrite(
+        words: *const u32,
+        word_count: usize,
+        options: *const *const c_char,
+        option_count: usize,
+        out: *mut *const Rewritten
+    ) -> Status = rewrite::rewrite;
+    vkmendFree(rewritten: *const Rewritten) = rewrite::free;
     // The manifest names this in its `pre_instance_functions`.
     #[cfg(not(target_os = "android"))]
     vkmendEnumerateInstanceExtensionProperties(

@@ -134,8 +134,12 @@ fn the_archive_is_complete_and_works_where_it_is_unpacked() {
         tree(&unpacked).into_iter().filter(|it| unpacked.join(it).is_file()).collect();
     let expected = [
         "bin/vkmend",
+        "include/vkmend.h",
         "install.sh",
+        "lib/cmake/vkmend/vkmendConfig.cmake",
+        "lib/cmake/vkmend/vkmendConfigVersion.cmake",
         "lib/libVkLayer_mend.so",
+        "lib/pkgconfig/vkmend.pc",
         "share/doc/vkmend/LICENSE-APACHE",
         "share/doc/vkmend/LICENSE-MIT",
         "share/doc/vkmend/THIRD-PARTY",
@@ -166,6 +170,33 @@ fn the_archive_installs_into_an_empty_home_and_leaves_it_empty() {
         }
         home.uninstall(&home.path(".local")).exits(0);
         assert_eq!(home.contents(), [""; 0]);
+    }
+}
+
+#[test]
+fn the_example_builds_against_an_installation_with_cmake_and_with_pkg_config() {
+    // Neither tool takes every character that the other tests put in a path.
+    let folder = tempfile::Builder::new().prefix("my project ").tempdir().unwrap();
+    let home = Home { folder, ..Home::new(Loader::Old) };
+    ran(home.installer().arg(archive())).exits(0);
+    let run = |line: &str| {
+        let mut shell = home.command(Path::new("bash"));
+        shell.env("TOOLS", paths::tools()).env("EXAMPLE", paths::root().join("examples/bundle"));
+        let ran = ran(shell.env_remove("LD_LIBRARY_PATH").args(["-ec", line]));
+        ran.exits(0).stdout.clone()
+    };
+    run(r#"cp -r "$EXAMPLE" source
+        cmake -S source -B build "-DCMAKE_PREFIX_PATH=$HOME/.local;$TOOLS"
+        cmake --build build"#);
+    let version = run(r#"export PKG_CONFIG_PATH=$HOME/.local/lib/pkgconfig
+        pkg-config --modversion vkmend
+        pkg-config --cflags --libs vkmend |
+            xargs cc -DVK_NO_PROTOTYPES -Ibuild "-I$TOOLS/include" source/{wrap,scene}.c -o wrap"#);
+    assert_eq!(version.trim_end(), env!("CARGO_PKG_VERSION"));
+    for program in ["build/wrap", "wrap"] {
+        let mut command = home.command(&home.path(program));
+        command.env_remove("LD_LIBRARY_PATH").arg(Driver::Lavapipe.library());
+        assert_eq!(ran(&mut command).exits(0).stdout, SCENE, "{program}");
     }
 }
 

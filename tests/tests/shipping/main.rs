@@ -1,8 +1,10 @@
 //! vkmend away from its checkout: bundled, installed, as a dependency, and on Android.
 
 mod android_loader;
+mod android_package;
 mod android_script;
 mod bundle;
+mod c_interface;
 mod install;
 
 use std::path::Path;

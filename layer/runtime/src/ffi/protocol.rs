@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 use super::chain;
+use super::commands::Pointer;
 use crate::vk::{self, Handle};
 
 /// `VkLayerInstanceCreateInfo` and `VkLayerDeviceCreateInfo`.
@@ -29,9 +30,26 @@ pub struct InstanceLink {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct DeviceLink {
-    next: *const Self,
+    /// An address, so that a link may be shared between threads.
+    next: usize,
     pub get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr,
     pub get_device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+}
+
+impl DeviceLink {
+    /// The link that a loader would give the last layer above `below`.
+    ///
+    /// # Safety
+    ///
+    /// `instance` must be a live instance of `below`.
+    pub unsafe fn to(instance: vk::Instance, below: vk::PFN_vkGetInstanceProcAddr) -> Option<Self> {
+        // SAFETY: `below` serves `instance`, and the command has its name's type.
+        let get_device_proc_addr = unsafe {
+            let found = below(instance, c"vkGetDeviceProcAddr".as_ptr())?;
+            std::mem::transmute::<Pointer, vk::PFN_vkGetDeviceProcAddr>(found)
+        };
+        Some(Self { next: 0, get_instance_proc_addr: below, get_device_proc_addr })
+    }
 }
 
 /// `VkNegotiateLayerInterface`

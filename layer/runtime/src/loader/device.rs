@@ -118,7 +118,11 @@ pub(super) unsafe extern "system" fn create(
     unsafe {
         with(physical, hook, |instance: &Instance| {
             let tag = vk::StructureType::LOADER_DEVICE_CREATE_INFO;
-            let link: DeviceLink = take_link((*info).p_next, tag).ok_or(failed)?;
+            let link: Option<DeviceLink> = match instance.is_wrapped {
+                true => DeviceLink::to(instance.handle, instance.next_proc_addr),
+                false => take_link((*info).p_next, tag),
+            };
+            let link = link.ok_or(failed)?;
             let create = (link.get_instance_proc_addr)(instance.handle, c"vkCreateDevice".as_ptr());
             let create = transmute::<Pointer, vk::PFN_vkCreateDevice>(create.ok_or(failed)?);
 

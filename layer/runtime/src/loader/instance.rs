@@ -20,7 +20,9 @@ use crate::vk::{self, Handle};
 
 pub(super) struct Instance {
     pub handle: vk::Instance,
-    next_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    pub next_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    /// Whether it was made through `vkmendWrap`, so that no loader gives its devices a link.
+    pub is_wrapped: bool,
     pub queries: Queries,
     pub settings: Settings,
     pub log: Arc<Log>,
@@ -127,27 +129,44 @@ unsafe extern "system" fn create(
         );
         let (settings, log) = read_settings((*info).p_next);
         let Some(link) = take_link::<InstanceLink>((*info).p_next, tag) else {
-            log!(log, Error, "vkCreateInstance was called with no loader's chain of layers");
+            log!(
+                log,
+                Error,
+                "vkCreateInstance was called with no loader's chain of layers: use vkmendWrap"
+            );
             return Err(failed);
         };
         let next_proc_addr = link.get_instance_proc_addr;
         let create =
             next_proc_addr(vk::Instance::null(), c"vkCreateInstance".as_ptr()).ok_or(failed)?;
         transmute::<Pointer, vk::PFN_vkCreateInstance>(create)(info, allocator, out).result()?;
-        let handle = *out;
-        let queries = Queries::load(&|name| next_proc_addr(handle, name.as_ptr()), &*info);
-        let dump = settings.path(&DUMP_DIR).map(|folder| Arc::new(Dump::new(folder)));
-        log!(log, Info, "version {} is on in a new instance", env!("CARGO_PKG_VERSION"));
-        let (log, plans) = (Arc::new(log), HandleMap::new());
-        Instance::all().insert(
-            Key::of(handle),
-            Instance { handle, next_proc_addr, queries, settings, log, dump, plans },
-        );
+        start(*out, &*info, next_proc_addr, false, (settings, log));
         Ok(())
     })
 }
 
-unsafe fn read_settings(head: *const c_void) -> (Settings, Log) {
+/// Puts the layer on an instance that was just made from `info`, and that `next_proc_addr` serves.
+pub(super) unsafe fn start(
+    handle: vk::Instance,
+    info: &vk::InstanceCreateInfo,
+    next_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    is_wrapped: bool,
+    (settings, log): (Settings, Log),
+) {
+    // SAFETY: `handle` is live, and `name` is terminated.
+    let (key, queries) = unsafe {
+        (Key::of(handle), Queries::load(&|name| next_proc_addr(handle, name.as_ptr()), info))
+    };
+    let dump = settings.path(&DUMP_DIR).map(|folder| Arc::new(Dump::new(folder)));
+    log!(log, Info, "version {} is on in a new instance", env!("CARGO_PKG_VERSION"));
+    let (log, plans) = (Arc::new(log), HandleMap::new());
+    Instance::all().insert(
+        key,
+        Instance { handle, next_proc_addr, is_wrapped, queries, settings, log, dump, plans },
+    );
+}
+
+pub(super) unsafe fn read_settings(head: *const c_void) -> (Settings, Log) {
     // SAFETY: `head` is a valid chain, with any number of these structures, and each has the settings
     // that it counts.
     let passed = unsafe {

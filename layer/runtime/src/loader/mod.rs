@@ -8,7 +8,9 @@ pub mod physical;
 pub mod pre_instance;
 pub mod probe;
 pub(crate) mod request;
+mod stamps;
 mod stand_ins;
+pub mod wrap;
 
 use std::sync::OnceLock;
 
