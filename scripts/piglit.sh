@@ -27,13 +27,13 @@ table=$(
 1d          no-1d                bare       1d
 gather      no-gather-extended   bare       gpu_shader5@texturegatheroffsets?@(?!.*-const$)
 bc          mali-g78             $desktop   s3tc|rgtc|bptc|dxt
-polygon     mali-g52/mali-g78    $desktop   polygon-?mode|edge-?flag|unfilled|polygon-line|point-line-no-cull|polygon-offset
 instanced   mali-g52/mali-g78    $desktop   instanced_arrays|draw_instanced|base_instance|point-vertex-id.*instanceid|drawelements-instanced
 indirect    mali-g52/mali-g78    $desktop   draw_indirect|shader_draw_parameters
 streams     mali-g52/mali-g78    $desktop   draw-auto|transform_feedback2@|transform_feedback@geometry-shaders-basic
 formats     adreno-740           $desktop   draw-vertices|[0-9]@attribs$|_rev@|vertex_array_bgra|vertexattribi?pointer
 clipping    mali-g52/mali-g78    $desktop   clip-?(?:distance|vertex|plane|flat)|clipping|user-clip|cull_distance|depth[-_]clamp|viewport_(?:array|index|layer)|layer_viewport
 blend       mali-g52             $desktop   logicop|arb_blend_func_extended
+polygon     mali-g52/mali-g78    $desktop   polygon-(mode|line|offset)|edgeflag|no-cull|clipflat|adj-prims(?! line)|point-vertex-id|primitive-id-no-gs-(line|point)$|vertex-fallbacks
 sample      mali-g52/mali-g720   $desktop   sample=1000
 END
 )

@@ -85,8 +85,9 @@ fn set_modes(
     let own = module.mode(entry, ExecutionMode::Invocations);
     let limits = options.limits.unwrap_or_default();
     let added = options.cull_distances.map_or(0, |[_, count]| count.min(128));
-    let vectors = locations(module, outputs).0.count_ones() + added;
     let built_ins = outputs.iter().filter(|leaf| leaf.location().is_none()).count() as u32;
+    let at_least = (outputs.len() as u32 - built_ins) / 4;
+    let vectors = locations(module, outputs).0.count_ones().max(at_least) + added;
     let components = 4 * (vectors + 2) + built_ins + SPARE_COMPONENTS;
     let room = limits.vertices.min(limits.components / components) / per_triangle;
     let triangles = vertices.word(3).saturating_sub(2).max(1);

@@ -220,6 +220,11 @@ impl Walk<'_, '_> {
             Op::TypeStruct => inst.tail(2).len() as u32,
             Op::TypeMatrix => inst.word(3),
             Op::TypeArray => module.default_value(inst.word(3)).unwrap_or(0) as u32,
+            Op::TypeVector if module.number(whole.ty).is_none() => {
+                return Err(
+                    module.invalid(inst, "an input or output is a vector, but not of numbers")
+                );
+            }
             _ => {
                 let next = whole.location().map(|it| it.saturating_add(span(module, whole.ty)));
                 let next = next.map_or(whole.place, Place::Location);

@@ -5,6 +5,7 @@ mod blend;
 mod clip_distance;
 mod combine_samplers;
 mod depth_clip;
+mod differential;
 mod flat;
 mod gather;
 mod multi_draw;

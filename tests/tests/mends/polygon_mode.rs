@@ -223,5 +223,23 @@ fn the_setting_forces_it_on_a_driver_with_the_feature() {
     state.rasterization.depth_bias_enable = vk::TRUE;
     assert_all(&picture(&gpu, &state), [0; 4]);
     assert!(gpu.probe().capabilities().contains(&(Capability::Geometry as u32)));
-    assert!(!gpu.offers(vk::EXT_SHADER_OBJECT_NAME));
+}
+
+#[test]
+fn what_it_cannot_serve_is_not_shown() {
+    for (setting, shown) in [("false", true), ("true", false)] {
+        let gpu = Gpu::new(&Setup::lavapipe().mend().set("polygon_mode", setting));
+        let mut dynamic = vk::PhysicalDeviceExtendedDynamicState3FeaturesEXT::default();
+        let mut sizes = vk::PhysicalDeviceMaintenance5PropertiesKHR::default();
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut dynamic);
+        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut sizes);
+        // SAFETY: `physical` is the instance's, and each chain outlives its call.
+        unsafe {
+            gpu.instance.get_physical_device_features2(gpu.physical, &mut features);
+            gpu.instance.get_physical_device_properties2(gpu.physical, &mut properties);
+        }
+        assert_eq!(dynamic.extended_dynamic_state3_polygon_mode != 0, shown);
+        assert_eq!(sizes.polygon_mode_point_size != 0, shown);
+        assert_eq!(gpu.offers(vk::EXT_SHADER_OBJECT_NAME), shown);
+    }
 }

@@ -121,8 +121,9 @@ impl Scene {
             state.depth_stencil.back =
                 state.depth_stencil.back.pass_op(vk::StencilOp::REPLACE).reference(40);
         }
-        if self.fetches && is_reference {
-            let (own, last) = (vk::BlendFactor::ONE, vk::BlendFactor::SRC_ALPHA);
+        if self.fetches && is_reference || self.dual_source {
+            use vk::BlendFactor as F;
+            let (own, last) = (F::ONE, if self.dual_source { F::SRC1_COLOR } else { F::SRC_ALPHA });
             let blend = vk::PipelineColorBlendAttachmentState::default()
                 .blend_enable(true)
                 .color_write_mask(vk::ColorComponentFlags::RGBA);

@@ -51,6 +51,8 @@ pub struct Scene {
     pub divisor: Option<u32>,
     /// The fragment shader blends by fetching. The reference uses the blender.
     pub fetches: bool,
+    /// It blends by a second colour.
+    pub dual_source: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -96,6 +96,9 @@ const FRAGMENT: &str = "
     layout(location = 0) in float shade;
     layout(location = 2) in Block { flat float tag; vec2 more[2]; } block;
     layout(location = 0) out vec4 color;
+    #if DUAL_SOURCE
+    layout(location = 0, index = 1) out vec4 second;
+    #endif
     #if SETS
     layout(set = 3, binding = 0) uniform Last { float scale; };
     #else
@@ -108,6 +111,9 @@ const FRAGMENT: &str = "
     #endif
     #if FETCH
         color += colorAttachmentReadEXT(last) * color.a;
+    #endif
+    #if DUAL_SOURCE
+        second = vec4(0.5 * color.gbr, 0.25);
     #endif
     #if DISCARD
         if (block.more[1].x < 0.0) discard;
@@ -125,6 +131,7 @@ impl Scene {
         };
         let fragment = [
             ("FETCH", self.fetches && !is_reference),
+            ("DUAL_SOURCE", self.dual_source),
             ("SETS", self.four_sets),
             ("BUILT_INS", self.built_ins),
             ("DISCARD", discards),
@@ -152,7 +159,7 @@ impl Scene {
                 let input = if adjacent { "triangles_adjacency" } else { "triangles" };
                 defines.extend([
                     ("STEP", 1 + u32::from(adjacent)),
-                    ("VERTICES", if self.stages == Stages::Geometry { 7 } else { 24 }),
+                    ("VERTICES", if self.stages == Stages::Geometry { 7 } else { 12 }),
                     ("VIEWPORTS", self.viewports.into()),
                 ]);
                 let geometry = source(&defines, &[FINISH, &GEOMETRY.replace("INPUT", input)]);

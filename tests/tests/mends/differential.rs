@@ -1,0 +1,156 @@
+//! The mends together: one scene by hand, and seeded random ones, against lavapipe's own features.
+//!
+//! `VKMEND_SCENES=FIRST..END` chooses the seeds for each driver, for a long run or to repeat one.
+
+use std::ops::Range;
+
+use vk::{CullModeFlags as Cull, FrontFace, PolygonMode};
+use vkmend_tests::*;
+
+use crate::scene::{Call, Depth, Dice, Pair, Scene, Stages, Topology};
+
+const QUICK: Range<u64> = 0..8;
+
+/// No Mali lacks the scaled formats, and no Adreno the rest.
+fn phone(name: &str) -> Config {
+    Config::phone(name).hide(&["scaled-vertex-formats"])
+}
+
+#[test]
+fn a_clipped_instanced_wireframe_with_scaled_attributes_fetches_with_all_sets_taken() {
+    let scene = Scene {
+        mode: PolygonMode::LINE,
+        cull: Cull::BACK,
+        topology: Topology::Strip,
+        built_ins: true,
+        clip_distance: true,
+        instanced: true,
+        divisor: Some(2),
+        scaled: true,
+        fetches: true,
+        four_sets: true,
+        ..Scene::default()
+    };
+    for name in ["mali-g52", "mali-g720"] {
+        let pair = Pair::new(phone(name));
+        assert_eq!(pair.mended.limits.max_bound_descriptor_sets == 4, name == "mali-g52");
+        pair.ways().into_iter().for_each(|way| pair.check(Scene { way, ..scene }));
+    }
+}
+
+fn random(seed: u64, pair: &Pair, has_order: bool) -> Scene {
+    use {Stages::*, Topology::*};
+    let dice = &mut Dice::new(!seed);
+    let mut scene = Scene {
+        seed,
+        topology: dice.pick(&[List, List, Strip, Strip, Fan, AdjacentList, AdjacentStrip]),
+        stages: dice.pick(&[Vertex, Vertex, Vertex, Geometry, LongGeometry, Tessellation]),
+        call: dice.pick(&[Call::Direct, Call::Direct, Call::Indirect, Call::Multi]),
+        indexed: dice.one_in(2),
+        instanced: dice.one_in(2),
+        way: dice.pick(&pair.ways()),
+        dynamic: dice.one_in(2),
+        four_sets: dice.one_in(2),
+        mode: dice.pick(&[
+            PolygonMode::FILL,
+            PolygonMode::FILL,
+            PolygonMode::LINE,
+            PolygonMode::POINT,
+        ]),
+        cull: dice.pick(&[Cull::NONE, Cull::NONE, Cull::FRONT, Cull::BACK]),
+        front: dice.pick(&[FrontFace::CLOCKWISE, FrontFace::COUNTER_CLOCKWISE]),
+        flipped: dice.one_in(2),
+        last_provokes: dice.one_in(3),
+        built_ins: dice.one_in(2),
+        depth: dice.pick(&[Depth::Unorm, Depth::Float, Depth::Tested]),
+        bias: dice.pick(&[None, None, Some([0.0, 0.05, 1.0]), Some([-200.0, -0.05, -0.5])]),
+        two_sided: dice.one_in(6),
+        clip_distance: dice.one_in(3),
+        cull_distance: dice.one_in(4),
+        clip_and_clamp: dice.one_in(3).then(|| [dice.one_in(2), dice.one_in(2)]),
+        viewports: dice.one_in(2),
+        scaled: dice.one_in(2),
+        divisor: dice.pick(&[None, None, Some(0), Some(2)]),
+        fetches: dice.one_in(3),
+        dual_source: dice.one_in(4),
+    };
+    scene.viewports &= matches!(scene.stages, Geometry | LongGeometry);
+    // Lavapipe gives a line or a point its triangle's facing only if the shader reads that.
+    scene.built_ins |= scene.two_sided && scene.mode != PolygonMode::FILL;
+    // Without rasterization order, a tessellated or indirect draw that reads its target is refused.
+    let can_read = has_order || scene.stages != Tessellation && scene.call == Call::Direct;
+    scene.fetches &= can_read;
+    scene.dual_source &= can_read && !scene.fetches;
+    // Rounding would decide a depth test where primitives overlap in one plane: the geometry
+    // shader's triangles, and the biased lines or the rectangles on an edge that two triangles share.
+    let has_ties = matches!(scene.stages, Geometry | LongGeometry)
+        || (scene.two_sided || scene.bias.is_some()) && scene.mode != PolygonMode::FILL;
+    if has_ties && scene.depth == Depth::Tested {
+        scene.depth = Depth::Float;
+    }
+    // At the ends of the depth range, neither lavapipe nor vkmend biases a wireframe exactly.
+    if scene.mode != PolygonMode::FILL && scene.clip_and_clamp.is_some() {
+        scene.bias = None;
+    }
+    // An indirect draw with a divisor above 1 is refused.
+    scene.divisor = scene.divisor.filter(|&divisor| divisor == 0 || scene.call == Call::Direct);
+    // The corners that clipping adds are missing. Clipping also changes the order of a triangle's
+    // edges, which a depth test hides unless triangles share them.
+    if let (Some([clips, _]), false) = (&mut scene.clip_and_clamp, scene.mode == PolygonMode::FILL)
+    {
+        let are_apart = scene.stages == Vertex && matches!(scene.topology, List | AdjacentList);
+        *clips &= scene.mode == PolygonMode::LINE && are_apart && !has_ties;
+        scene.depth = if *clips { Depth::Tested } else { scene.depth };
+    }
+    scene
+}
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = std::env::var("VKMEND_SCENES") else { return QUICK };
+    let ends = text.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
+    ends.expect("VKMEND_SCENES is FIRST..END")
+}
+
+/// Each driver gets scenes of its own.
+fn run(weak: Config, salt: u64) {
+    let has_order = weak.profile().has("rasterizationOrderColorAttachmentAccess");
+    let (pair, mut failures, mut drawn) = (Pair::new(weak), Vec::new(), 0);
+    for seed in seeds() {
+        let scene = random(seed | salt << 32, &pair, has_order);
+        match pair.compare(scene) {
+            Ok(covered) => drawn += covered,
+            Err(why) => {
+                eprintln!("seed {seed}: {why}\n{scene:?}");
+                failures.push(seed);
+            }
+        }
+    }
+    assert!(failures.is_empty(), "these seeds fail: {failures:?}");
+    assert!(drawn > 0);
+}
+
+#[test]
+fn random_scenes_on_a_phone_with_vulkan_1_1() {
+    run(phone("mali-g52"), 1);
+}
+
+#[test]
+fn random_scenes_on_a_phone_with_vulkan_1_3() {
+    run(phone("mali-g720"), 2);
+}
+
+#[test]
+fn random_scenes_on_a_driver_with_libraries() {
+    let lacks = [
+        "depthClamp",
+        "dualSrcBlend",
+        "fillModeNonSolid",
+        "multiDrawIndirect",
+        "multiViewport",
+        "scaled-vertex-formats",
+        "shaderClipDistance",
+        "shaderCullDistance",
+        "VK_EXT_depth_clip_enable",
+    ];
+    run(Config::default().hide(&lacks), 3);
+}
