@@ -7,6 +7,7 @@
 mod equation;
 mod logic_op;
 mod outputs;
+mod pixel_center;
 mod tile_image;
 
 use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
@@ -116,6 +117,8 @@ options! {
         pub data: Option<DrawData>,
         /// The number of samples, if there are several.
         pub samples: Option<u32>,
+        /// The pipeline runs the shader for each sample anyway.
+        pub sample_shading: bool,
         /// Drop samples by the alpha at location 0.
         pub alpha_to_coverage: bool,
         /// Replace each source alpha by one.
@@ -163,13 +166,20 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     let second = Color::find(module, &seconds, 0)?;
     let mut targets = Vec::new();
     for &target in &options.target {
-        let color = Color::find(module, &firsts, target.location)?;
+        let mut color = Color::find(module, &firsts, target.location)?;
+        if options.logic_op.is_none() && target.location == 0 {
+            color.default_to(&second);
+        }
         // An attachment gets nothing defined from no output, or from one of another type.
         if color.suits(target.encoding) {
             targets.push((target, color));
         }
     }
     if !targets.is_empty() {
+        let reads_sample = options.reads_destination() || options.alpha_to_coverage;
+        if reads_sample && options.samples.is_some_and(|it| it > 1) && !options.sample_shading {
+            pixel_center::keep(&mut editor, entry)?;
+        }
         editor.wrap(NAME, |editor, main| {
             editor.call(main);
             let mut pass = Blender { editor, entry, options, second };
@@ -202,7 +212,7 @@ impl Blender<'_, '_, '_> {
             }
         }
         match options.logic_op {
-            Some(op) if encoding.has_logic_ops() => {
+            Some(op) if encoding.has_logic_ops() && target.bits != [0; 4] => {
                 color.check_precision(target)?;
                 let stored = op.reads_destination().then(|| self.read(target)).transpose()?;
                 for at in (0..4).filter(|&at| target.bits[at] != 0) {

@@ -63,11 +63,13 @@ struct Lane {
 pub(super) struct Color {
     location: u32,
     lanes: [Option<Lane>; 4],
+    /// The outputs at one location all have the same type of component.
+    number: Option<Number>,
 }
 
 impl Color {
     pub fn find(module: &Module, outputs: &[Located], location: u32) -> Result<Self> {
-        let mut lanes = [const { None }; 4];
+        let mut lanes: [Option<Lane>; 4] = [const { None }; 4];
         for &Located { slot, location: first, count, component } in outputs {
             let Some(offset) = location.checked_sub(first).filter(|&it| it < count) else {
                 continue;
@@ -79,23 +81,24 @@ impl Color {
                 *lane = Some(Lane { slot, path: path.collect(), number });
             }
         }
-        Ok(Self { location, lanes })
+        let number = lanes.iter().flatten().next().map(|lane| lane.number);
+        Ok(Self { location, lanes, number })
     }
 
-    /// The outputs at one location all have the same type of component.
-    fn number(&self) -> Option<Number> {
-        self.lanes.iter().flatten().next().map(|lane| lane.number)
+    /// If the shader has no output here, one of the type of `other` will be declared.
+    pub fn default_to(&mut self, other: &Self) {
+        self.number = self.number.or(other.number);
     }
 
     pub fn suits(&self, encoding: Encoding) -> bool {
         let is_float = encoding.scalar() == Scalar::Float;
-        self.number().is_some_and(|number| (number.scalar == Scalar::Float) == is_float)
+        self.number.is_some_and(|number| (number.scalar == Scalar::Float) == is_float)
     }
 
     /// Fails unless the output can name each value that the target stores.
     pub fn check_precision(&self, target: Target) -> Result<()> {
         const HALF_FRACTION: u32 = 10;
-        let exact = self.number().map_or(0, |number| match number {
+        let exact = self.number.map_or(0, |number| match number {
             Number { scalar: Scalar::Float, width: 16, .. } => HALF_FRACTION,
             _ => number.width,
         });
@@ -130,7 +133,7 @@ impl Color {
         scalar: Scalar,
         values: [Option<Id>; 4],
     ) {
-        let (module, Some(number)) = (editor.module(), self.number()) else { return };
+        let (module, Some(number)) = (editor.module(), self.number) else { return };
         for (component, (lane, value)) in (0..).zip(self.lanes.iter().zip(values)) {
             let Some(value) = value else { continue };
             let lane = lane.clone().unwrap_or_else(|| {

@@ -25,16 +25,17 @@ const SAMPLE_SHADING: &str = "sampleRateShading";
 
 /// State that is compiled into the shader. Without these, a client makes a pipeline for each state,
 /// and one that cannot be served fails then and not in the middle of a command buffer.
-const DYNAMIC_STATE: [&str; 8] = [
+const DYNAMIC_STATE: [&str; 6] = [
     "extendedDynamicState2LogicOp",
     "extendedDynamicState3AlphaToCoverageEnable",
     "extendedDynamicState3AlphaToOneEnable",
-    "extendedDynamicState3ColorBlendAdvanced",
     "extendedDynamicState3ColorBlendEnable",
-    "extendedDynamicState3ColorBlendEquation",
     "extendedDynamicState3LogicOpEnable",
     "extendedDynamicState3RasterizationSamples",
 ];
+/// The same, for a second source only: a logic op turns blending off.
+const DYNAMIC_EQUATIONS: [&str; 2] =
+    ["extendedDynamicState3ColorBlendAdvanced", "extendedDynamicState3ColorBlendEquation"];
 /// Ways of drawing that cannot fetch.
 const HIDDEN: [&str; 3] =
     ["VK_EXT_descriptor_buffer", "VK_EXT_descriptor_heap", "VK_EXT_shader_object"];
@@ -81,6 +82,7 @@ impl Offer for Blend {
         if self.dual_source {
             shown.features.insert(DUAL_SOURCE);
             shown.limits.max_fragment_dual_src_attachments = 1;
+            shown.features.retain(|it| !DYNAMIC_EQUATIONS.contains(it));
         }
         shown.features.extend(self.logic_op.then_some(LOGIC_OP));
         shown.features.retain(|it| !DYNAMIC_STATE.contains(it));
@@ -98,7 +100,7 @@ impl Offer for Blend {
         }
         request.features.extend(self.independent.then_some(INDEPENDENT));
         request.features.extend(self.sample_shading.then_some(SAMPLE_SHADING));
-        fetch::request_color_reads(request);
+        rules.reads_colors = true;
         rules.pipelines.push(Arc::new(blend));
         true
     }

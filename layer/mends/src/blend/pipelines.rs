@@ -128,6 +128,8 @@ impl Blend {
                 return Err("it must blend each sample in its shader, and the driver lacks sampleRateShading".into());
             }
             options.samples = Some(samples);
+            options.sample_shading = state.sample_shading_enable != vk::FALSE
+                && state.min_sample_shading * samples as f32 > 1.0;
             // A tile image read allows no smaller fraction.
             state.min_sample_shading = 1.0;
         }

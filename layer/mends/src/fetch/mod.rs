@@ -95,14 +95,6 @@ pub fn is_on(settings: &Settings) -> bool {
     settings.is_on(&FETCH, true)
 }
 
-/// Turns fetch on for an earlier mend, whose shaders read colours as tile images.
-pub fn request_color_reads(Request { extensions, features }: &mut Request) {
-    // A program that enables the extension and names no feature has them all.
-    let has_all = !extensions.insert(EXTENSION.into())
-        && !READ_FEATURES.iter().any(|it| features.contains(it));
-    features.extend(&READ_FEATURES[..if has_all { 3 } else { 1 }]);
-}
-
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let (offered, inout) = (is_on(settings), settings.is(&INOUT, "true"));
     // The driver's tile images know nothing of `inout`.
@@ -118,7 +110,6 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         inout,
         native,
         dynamic_rendering: match driver.has_feature(LOCAL_READ) {
-            _ if native => DynamicRendering::Driver,
             true if local_read_lacks == [None; 2] => DynamicRendering::LocalRead,
             _ => DynamicRendering::RenderPasses,
         },
@@ -165,9 +156,9 @@ impl Offer for Fetch {
             _ => format!("the driver's rasterization order or, for some aspects, {own}"),
         };
         let dynamic = match self.dynamic_rendering {
-            DynamicRendering::Driver => "the driver's own tile images",
+            _ if self.native => "the driver's own tile images",
             DynamicRendering::LocalRead => "local read",
-            DynamicRendering::RenderPasses => "render pass objects",
+            _ => "render pass objects",
         };
         format!("input attachments, ordered by {order}; dynamic rendering through {dynamic}")
     }
@@ -215,9 +206,12 @@ impl Offer for Fetch {
             extensions.remove(EXTENSION);
             features.retain(|it| !READ_FEATURES.contains(it));
         }
-        if !enabled && !self.inout {
+        if !enabled && !self.inout && !rules.reads_colors {
             return false;
         }
+        // The driver's extension needs Vulkan 1.3, so only the application can ask for it.
+        fetch.native &= enabled;
+        features.extend((fetch.native && rules.reads_colors).then_some(READ_FEATURES[0]));
 
         let [order_extension, local_read_extension] =
             self.extensions.map(|it| it.map(String::from));
@@ -229,12 +223,12 @@ impl Offer for Fetch {
                 .filter(|it| fetch.driver_orders.contains(it.0))
                 .map(|it| it.1),
         );
-        if !features.contains("dynamicRendering") {
+        if fetch.native || !features.contains("dynamicRendering") {
             fetch.dynamic_rendering = DynamicRendering::Driver;
         } else if self.dynamic_rendering == DynamicRendering::LocalRead {
             extensions.extend(local_read_extension);
             features.insert(LOCAL_READ);
-        } else if features.contains(LOCAL_READ) && !self.native {
+        } else if features.contains(LOCAL_READ) {
             // A render pass object cannot stand in for the application's own local read.
             fetch.dynamic_rendering = DynamicRendering::LocalRead;
         }

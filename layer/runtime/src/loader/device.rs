@@ -203,8 +203,16 @@ unsafe fn start(
     next_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     added_geometry_stage: bool,
 ) {
-    let Rules { module_passes, images, transfers, pipelines, passes, job_inputs, jobs_in_any_pass } =
-        rules;
+    let Rules {
+        module_passes,
+        images,
+        transfers,
+        pipelines,
+        passes,
+        job_inputs,
+        jobs_in_any_pass,
+        ..
+    } = rules;
     // SAFETY: the `device` was just made, and `name` is terminated.
     let (key, next) =
         unsafe { (Key::of(gpu.device), |name: &CStr| next_proc_addr(gpu.device, name.as_ptr())) };

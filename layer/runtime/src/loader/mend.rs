@@ -97,6 +97,8 @@ pub struct Rules {
     pub job_inputs: vk::BufferUsageFlags,
     /// A draw may need a job in any pass, not only in those that `passes` can make readable.
     pub jobs_in_any_pass: bool,
+    /// Its shaders may read colours as tile images, which a later mend has to serve.
+    pub reads_colors: bool,
 }
 
 /// What the layer does for one physical device.

@@ -183,3 +183,32 @@ fn outputs_in_pieces_and_arrays() {
         compare(&canvases, &state, Extra::default());
     }
 }
+
+#[test]
+fn a_shader_that_now_runs_for_each_sample_keeps_the_inputs_of_its_pixel() {
+    let state = Graphics::new(
+        "layout(location = 0) in vec2 uv;
+        layout(location = 0, index = 0) out vec4 color;
+        layout(location = 0, index = 1) out vec4 second;
+        void main() {
+            color = vec4(step(0.1, abs(fract(vec4(gl_FragCoord.xy, uv * 8)) - 0.5)));
+            second = vec4(1);
+        }",
+    );
+    let gpus = gpus();
+    compare(&pair(&gpus, RGBA8, 4), &Graphics { blend: vec![text()], ..state }, Extra::default());
+}
+
+#[test]
+fn a_shader_may_have_only_the_second_source() {
+    let gpus = gpus();
+    let [canvas, reference] = pair(&gpus, RGBA8, 1);
+    let tint = (Factor::ZERO, Factor::SRC1_COLOR, BlendOp::ADD);
+    let state = noisy(
+        "layout(location = 0, index = 1) out vec4 second;
+        void main() { second = (vec4(noise(1) % 20) - 2) / 15; }",
+    );
+    let both = two_sources(15, blending(tint, tint));
+    let drawn = canvas.blend(&Graphics { blend: both.blend.clone(), ..state }, Extra::default(), 1);
+    assert_close(&drawn, &reference.blend(&both, Extra::default(), 1), 1.0);
+}

@@ -21,6 +21,8 @@ fn primitives_that_overlap_are_blended_in_order() {
         phone("mali-g52"),
         phone("mali-g720"),
         phone("powervr-ge8320"),
+        // Its tile images give undefined values, and the program has not enabled them.
+        Setup::lavapipe().weak("tile-images,hide=dualSrcBlend+logicOp".parse().unwrap()).mend(),
         forced(Driver::OldLavapipe),
         forced(Driver::SwiftShader),
     ];
