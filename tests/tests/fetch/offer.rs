@@ -57,7 +57,8 @@ fn limits_stay_at_or_above_vulkans_minimums() {
 
 #[test]
 fn nothing_changes_until_the_extension_is_enabled() {
-    let unasked = |setup| Setup { extensions: Vec::new(), ..setup };
+    // SwiftShader lacks logic ops, whose mend turns fetch on too.
+    let unasked = |setup| Setup { extensions: Vec::new(), ..setup }.set("blend", "false");
     on(changed(without_order(), unasked), |gpu, api| {
         let image = canvas(gpu);
         let pass = gpu.pass(api, &[image]);
