@@ -51,23 +51,23 @@ pub fn mend_library() -> &'static Path {
         if let Some(library) = env::var_os("VKMEND_LAYER") {
             return fs::canonicalize(library).expect("VKMEND_LAYER");
         }
-        built("vkmend-layer", "libVkLayer_mend.so")
+        built("libVkLayer_mend.so")
     });
     &LIBRARY
 }
 
 /// The `vkmend` command, brought up to date, with the layer beside it.
 pub fn command() -> &'static Path {
-    static COMMAND: LazyLock<PathBuf> = LazyLock::new(|| built("vkmend-cli", "vkmend"));
+    static COMMAND: LazyLock<PathBuf> = LazyLock::new(|| built("vkmend"));
     mend_library();
     &COMMAND
 }
 
-fn built(package: &str, file: &str) -> PathBuf {
-    // Cargo builds no cdylib or program for another package's tests. Naming this package too keeps
-    // the features of shared dependencies as they are, so that nothing is built twice.
+fn built(file: &str) -> PathBuf {
+    // Cargo builds no cdylib or program for another package's tests. Building the whole workspace
+    // keeps the features of shared dependencies as they are, so that nothing is built twice.
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(root()).args(["build", "-p", package, "-p", "vkmend-tests"]);
+    cargo.current_dir(root()).args(["build", "--workspace"]);
     cargo.args((!cfg!(debug_assertions)).then_some("--release"));
     let output = cargo.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

@@ -6,6 +6,7 @@ use vkmend_tests::*;
 
 use crate::leaving_nothing;
 use crate::scenes::*;
+use crate::support::*;
 
 #[test]
 fn a_command_pool_takes_the_layer_s_objects_with_it() {
@@ -113,4 +114,27 @@ fn follow_sets(gpu: &Gpu) {
             }
         }
     }
+}
+
+/// DXVK resets a pool and then begins its buffer, which is a second reset.
+#[test]
+fn a_reset_keeps_the_last_recordings_descriptor_pool_unless_told_to_release() {
+    leaving_nothing(|| {
+        let gpu = &Gpu::new(&unordered("minimal"));
+        let (image, buffer) = (canvas(gpu), gpu.command_buffer(vk::CommandBufferLevel::PRIMARY));
+        let pass = gpu.pass(Api::RenderPass, &[image]);
+        let pipeline = gpu.pipeline(&pass, &mixer());
+        let pools = || gpu.probe().live().get(&Object::DESCRIPTOR_POOL).copied().unwrap_or(0);
+        let before = pools();
+        for (flags, kept) in
+            [(Default::default(), 1), (vk::CommandBufferResetFlags::RELEASE_RESOURCES, 0)]
+        {
+            let draw = |cmd: Cmd| cmd.render(&pass, || paint(cmd, pipeline, 1));
+            gpu.record_into(buffer, &Default::default(), draw).unwrap();
+            // SAFETY: the buffer was never submitted.
+            unsafe { gpu.device.reset_command_buffer(buffer, flags) }.unwrap();
+            gpu.record_into(buffer, &Default::default(), |_| {}).unwrap();
+            assert_eq!(pools() - before, kept);
+        }
+    });
 }

@@ -39,7 +39,10 @@ impl Bc {
 impl TransferRules for Bc {
     fn steps(&self, transfer: &Transfer, staging: Staging) -> VkResult<Vec<Step>> {
         let (copy, written) = self.copy_of_blocks(transfer).expect("an image has a companion");
-        let mut steps = vec![Step::Copy(copy)];
+        // The application's barrier after an earlier alias of this memory may name only the image.
+        let after_aliases = Step::Barrier([(Stages::TRANSFER, Access::TRANSFER_WRITE); 2]);
+        let mut steps = Vec::from_iter(written.is_some().then_some(after_aliases));
+        steps.push(Step::Copy(copy));
         match written {
             Some((target, areas)) => target.decode(&areas, staging, &mut steps)?,
             // A later copy may write what this one reads.

@@ -2,6 +2,7 @@
 
 use std::cell::UnsafeCell;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::{BUFFERS, Buffer, Commands, Recording, with_recording};
 use crate::ffi::calls::Calls;
@@ -42,23 +43,36 @@ impl Pool {
     /// # Safety
     ///
     /// No other thread may be using the pool's buffers.
-    pub unsafe fn reset_buffers(&self) {
+    pub unsafe fn reset_buffers(&self, release: bool) {
         let buffers: Vec<_> = self.buffers.lock().iter().copied().collect();
         for handle in buffers {
             // SAFETY: `handle` is one of the pool's, which this thread has.
-            unsafe { with_recording(handle, module_path!(), Recording::reset) };
+            unsafe {
+                with_recording(handle, module_path!(), |it, commands| {
+                    it.reset_as_told(commands, release)
+                })
+            };
         }
+    }
+
+    fn take_buffers(&self) -> Vec<Arc<Buffer>> {
+        let buffers = std::mem::take(&mut *self.buffers.lock());
+        buffers.into_iter().filter_map(|handle| BUFFERS.remove(handle)).collect()
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        let buffers = std::mem::take(&mut *self.buffers.lock());
-        buffers.into_iter().for_each(|handle| drop(BUFFERS.remove(handle)));
+        self.take_buffers();
     }
 }
 
 impl Recording {
+    /// A reset keeps what the last recording used, so a second one keeps nothing.
+    fn reset_as_told(&mut self, commands: &Commands, release: bool) {
+        (0..=u8::from(release)).for_each(|_| self.reset(commands));
+    }
+
     pub(super) fn finish(&mut self, commands: &Commands) -> VkResult<()> {
         self.finish_barriers(commands);
         self.forget_state();
@@ -105,7 +119,8 @@ hooks!(
         // SAFETY: the application keeps other threads off `pool` and its buffers during this call.
         unsafe {
             (commands.gpu.calls.reset_command_pool)(device, pool, flags).result()?;
-            commands.pools.get(pool).inspect(|pool| pool.reset_buffers());
+            let release = flags.contains(vk::CommandPoolResetFlags::RELEASE_RESOURCES);
+            commands.pools.get(pool).inspect(|pool| pool.reset_buffers(release));
         }
         Ok(())
     }
@@ -116,7 +131,8 @@ hooks!(
         pool: vk::CommandPool,
         allocator: Allocator,
     ) {
-        commands.pools.remove(pool);
+        // The driver's command buffers go before the sets and the memory that they name.
+        let _buffers = commands.pools.remove(pool).map(|pool| pool.take_buffers());
         // SAFETY: `pool` and `allocator` go down as they came.
         unsafe { (commands.gpu.calls.destroy_command_pool)(device, pool, allocator) };
     }
@@ -149,9 +165,10 @@ hooks!(
     ) {
         // SAFETY: `handles` has `count` elements, and goes down as it came.
         unsafe {
+            let mut kept_past_the_drivers = Vec::new();
             for handle in raw::slice(handles, count).iter().filter(|handle| !handle.is_null()) {
                 commands.pools.get(pool).map(|pool| pool.buffers.lock().remove(handle));
-                BUFFERS.remove(*handle);
+                kept_past_the_drivers.extend(BUFFERS.remove(*handle));
             }
             (commands.gpu.calls.free_command_buffers)(device, pool, count, handles);
         }
@@ -166,7 +183,11 @@ hooks!(
         // dangle, unless the buffer is a secondary.
         unsafe {
             with_recording(handle, module_path!(), |recording, _| {
-                recording.reset(commands);
+                // After the application's own reset, another would free what that one kept.
+                if recording.is_begun {
+                    recording.reset(commands);
+                }
+                recording.is_begun = true;
                 let continues =
                     (*info).flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
                 if recording.kind.secondary && continues && commands.objects.defers_passes() {
@@ -191,7 +212,9 @@ hooks!(
         // SAFETY: the application keeps other threads off `handle`, which is not pending.
         unsafe {
             (commands.gpu.calls.reset_command_buffer)(handle, flags).result()?;
-            with_recording(handle, module_path!(), Recording::reset).ok_or(REFUSED)
+            let release = flags.contains(vk::CommandBufferResetFlags::RELEASE_RESOURCES);
+            with_recording(handle, module_path!(), |it, _| it.reset_as_told(commands, release))
+                .ok_or(REFUSED)
         }
     }
 );

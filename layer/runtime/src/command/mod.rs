@@ -88,6 +88,8 @@ unsafe impl Sync for Buffer {}
 pub struct Recording {
     handle: vk::CommandBuffer,
     kind: buffers::BufferKind,
+    /// Since its last reset.
+    is_begun: bool,
     bound: Bound,
     layouts: bindings::HeldLayouts,
     hazards: barriers::Hazards,
@@ -148,7 +150,7 @@ impl Recording {
         self.sets.reset(&commands.gpu);
         self.scratch.reset();
         (self.staging, self.condition) = Default::default();
-        self.result = vk::Result::SUCCESS;
+        (self.result, self.is_begun) = (vk::Result::SUCCESS, false);
     }
 
     /// Keeps the first failure for `vkEndCommandBuffer`, as a driver does.

@@ -48,7 +48,7 @@ impl Secondaries {
                         replays.object.handle,
                         Default::default(),
                     );
-                    replays.tracked.reset_buffers();
+                    replays.tracked.reset_buffers(false);
                     result == vk::Result::SUCCESS
                 }
         });

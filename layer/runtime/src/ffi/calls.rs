@@ -15,6 +15,7 @@ commands! {
         image_needs2: PFN_vkGetImageMemoryRequirements2 | vkGetImageMemoryRequirements2KHR;
         bind_image_memory: PFN_vkBindImageMemory;
         bind_image_memory2: PFN_vkBindImageMemory2 | vkBindImageMemory2KHR;
+        create_sampler: PFN_vkCreateSampler;
         create_view: PFN_vkCreateImageView;
         destroy_view: PFN_vkDestroyImageView;
         write_resource_descriptors: PFN_vkWriteResourceDescriptorsEXT;

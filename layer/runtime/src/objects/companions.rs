@@ -261,6 +261,26 @@ impl Objects {
 }
 
 hooks!(
+    /// A custom border colour may name the format of the views that it is used with.
+    unsafe fn create_sampler(
+        objects: &Objects,
+        device: vk::Device,
+        info: *const vk::SamplerCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::Sampler,
+    ) -> VkResult<()> {
+        // SAFETY: `info` is a valid create info, and `out` goes down as it came.
+        unsafe {
+            let (arena, mut info) = (Arena::default(), *info);
+            if let Some(border) =
+                chain::edit::<vk::SamplerCustomBorderColorCreateInfoEXT>(&arena, &mut info.p_next)?
+            {
+                border.format = objects.rules_for(border.format).map_or(border.format, |it| it.1);
+            }
+            (objects.gpu.calls.create_sampler)(device, &info, allocator, out).result()
+        }
+    }
+
     unsafe fn image_needs(
         objects: &Objects,
         device: vk::Device,
