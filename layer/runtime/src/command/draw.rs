@@ -56,11 +56,10 @@ impl Recording {
 
     #[inline(always)]
     pub(super) fn bind_pipeline(&mut self, commands: &Commands, handle: vk::Pipeline) {
-        let kept = commands.pipelines.keeps_graphics();
+        let kept = commands.pipelines.keeps_graphics().then_some(&commands.pipelines.graphics);
         // SAFETY: once any is kept, every graphics pipeline is in the map; and destroying `handle`
         // would make this command buffer invalid.
-        let pipeline =
-            if kept { unsafe { commands.pipelines.graphics.live(handle) } } else { None };
+        let pipeline = kept.and_then(|all| unsafe { all.live(handle) });
         self.bound.needs_layer = pipeline.is_some_and(|pipeline| !pipeline.first.is_plain());
         (self.bound.pipeline, self.bound.variant) = (pipeline.map(NonNull::from), handle);
     }

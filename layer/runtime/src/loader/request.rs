@@ -84,13 +84,10 @@ impl Request {
         let changed: BTreeSet<_> =
             self.features.symmetric_difference(&given.features).copied().collect();
         let mut missing = &self.features - &given.features;
-        let is_on = |(name, value): (&str, *mut vk::Bool32)| {
+        let is_on = |(name, value): (&str, *mut vk::Bool32)| match changed.contains(name) {
+            true => self.features.contains(name),
             // SAFETY: `value` lies in a structure of the chain.
-            if changed.contains(name) {
-                self.features.contains(name)
-            } else {
-                unsafe { *value != 0 }
-            }
+            false => unsafe { *value != 0 },
         };
         // SAFETY: `info` has a valid chain, of which only copies are written. Taking a structure out
         // copies those before it, so the last goes first.
