@@ -112,8 +112,8 @@ fn known(module: &Module, id: Id, steps: &mut u32) -> Option<i32> {
         return Some(0);
     }
     let ty = inst.result_type()?;
-    if !module.is_foldable(ty) && module.number(ty).is_none_or(|it| (it.width, it.count) != (32, 1))
-    {
+    let is_word = module.number(ty).is_some_and(|it| (it.width, it.count) == (32, 1));
+    if !(is_word || module.is_foldable(ty)) {
         return None;
     }
     let mut operand = |index: usize| known(module, inst.word(3 + index), steps);

@@ -53,6 +53,8 @@ pub struct Cutter {
     pub fixed: Option<Pieces>,
     pub can_pass_data: bool,
     pub can_select: bool,
+    /// Jobs can read index buffers.
+    pub can_list: bool,
 }
 
 impl DrawRules for FetchDraws {
@@ -200,7 +202,7 @@ impl Cutter {
             can_flip: self.fixed.is_none() || state.pipeline.is_dynamic(Dynamic::FRONT_FACE),
             can_pass_data: self.can_pass_data,
             can_select: self.can_select,
-            can_list: true,
+            can_list: self.can_list,
         }
     }
 

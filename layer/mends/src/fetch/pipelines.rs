@@ -190,7 +190,7 @@ impl Fetch {
             // Early tests would let the discarded primitives write depth and count in queries.
             None => has_variants && self.primitive_id && !usage.early_fragment_tests,
         };
-        Ok(Cutter { uses, fixed, can_pass_data, can_select })
+        Ok(Cutter { uses, fixed, can_pass_data, can_select, can_list: self.cuts() })
     }
 }
 

@@ -91,7 +91,12 @@ impl Recording {
 
     /// No pipeline may be bound once transform feedback has begun, so the draw would be too late.
     pub(super) fn bind_variant_now(&mut self, commands: &Commands) {
-        let Some(pipeline) = self.pipeline().filter(|_| self.readable().is_some()) else { return };
+        let Some(pipeline) = self.pipeline() else { return };
+        // An earlier pass may have left a variant bound.
+        let is_stale = !self.is_deferring() && self.bound.variant != pipeline.first.handle;
+        if self.readable().is_none() && !is_stale {
+            return;
+        }
         let result =
             Drawing::new(self, commands, pipeline, &|| {}, false).map(|it| it.variant.handle);
         let result = result.map(|variant| self.bind_variant(commands, variant));
@@ -111,11 +116,11 @@ impl Recording {
 
     #[inline(never)]
     pub(super) fn draw_slow_path(&mut self, commands: &Commands, pass_on: &dyn Fn(), call: &Call) {
+        self.plan.needs_hooks = true;
         // A buffer that has failed will not be submitted, and the driver may lack what a draw needs.
         if self.result != vk::Result::SUCCESS {
             return;
         }
-        self.plan.needs_hooks = true;
         let Some(pipeline) = self.pipeline() else {
             if self.readable().is_some_and(|it| it.is_converted()) {
                 self.check(Err(commands.gpu.refuse(SHADER_OBJECTS)));

@@ -235,9 +235,12 @@ impl State {
 
         info.p_dynamic_state =
             arena.keep(vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&self.dynamic));
+        // Either may be absent alone, where all of its state is dynamic.
+        if given.vertex_input.is_some() || given.input_assembly.is_some() {
+            info.p_vertex_input_state = input;
+        }
         if given.input_assembly.is_some() {
-            (info.p_vertex_input_state, info.p_input_assembly_state) =
-                (input, with_chain!(assembly, input_assembly));
+            info.p_input_assembly_state = with_chain!(assembly, input_assembly);
         }
         info.p_tessellation_state = given.tessellation.map_or(null(), |it| arena.keep(it));
         info.p_rasterization_state = given.rasterization.map_or(null(), |_| rasterization);
