@@ -62,12 +62,13 @@ run() {
 
     echo "== $1: $2"
     # A cached shader would not be compiled. The shim stands in for the kernel's driver. qemu's default
-    # processor authenticates pointers, which is slow to emulate.
-    env "${gpu[@]}" VKMEND_REAL_DRIVER="$name" VKMEND_SYSROOT="$sysroot" MESA_SHADER_CACHE_DISABLE=true \
+    # processor authenticates pointers, which is slow to emulate. Tests take turns, because the shim's
+    # table of open files has no lock.
+    env "${gpu[@]}" RUST_TEST_THREADS=1 VKMEND_REAL_DRIVER="$name" VKMEND_SYSROOT="$sysroot" MESA_SHADER_CACHE_DISABLE=true \
         timeout 900 qemu-aarch64 -cpu cortex-a76 -L "$sysroot" \
         -E "LD_PRELOAD=flush_id.so:lib${name}_noop_drm_shim.so" -E "LD_LIBRARY_PATH=${flush_id%/*}" \
         "$(grep -E "/$2-[0-9a-f]+$" <<<"$built")" "${@:3}" 2>&1 |
-        sed -u '/^Unknown DRM_IOCTL_MSM_GET_PARAM/d; /panvk is not a conformant/d' | tee "$log" || failed+=("$1:$2")
+        sed -uE 's/(Unknown DRM_IOCTL_MSM_GET_PARAM|WARNING: panvk is not a conformant).*//; /^$/d' | tee "$log" || failed+=("$1:$2")
 }
 
 log=$CARGO_TARGET_DIR/arm.log failed=()
