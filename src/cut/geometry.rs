@@ -7,7 +7,7 @@ use rspirv::spirv::{BuiltIn, ExecutionMode, Op, StorageClass};
 
 use crate::editor::{DrawBlock, Editor};
 use crate::error::Result;
-use crate::module::{EntryPoint, Id, Instruction, Module, Scalar};
+use crate::module::{EntryPoint, Id, Module, Scalar};
 
 /// What a geometry shader can make of one input primitive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,26 +53,8 @@ impl Geometry {
             invocations: count(ExecutionMode::Invocations).unwrap_or(1),
             vertices: count(ExecutionMode::OutputVertices).unwrap_or(0),
             primitive_size: strip.map_or(1, |(_, size)| size),
-            stores: module.reached(entry)?.any(|inst| stores(module, inst)),
+            stores: module.reached(entry)?.any(|inst| module.stores(inst)),
         })
-    }
-}
-
-fn stores(module: &Module, inst: Instruction) -> bool {
-    use StorageClass::{Function, Input, Output, Private};
-
-    let is_shared = |&pointer: &Id| {
-        let ty = module.type_of(pointer).and_then(|ty| module.def(ty));
-        ty.filter(|ty| ty.is(Op::TypePointer) || ty.is(Op::TypeUntypedPointerKHR)).is_some_and(
-            |ty| ![Function, Private, Input, Output].map(|it| it as u32).contains(&ty.word(2)),
-        )
-    };
-    match inst.op() {
-        Op::Store | Op::CopyMemory | Op::CopyMemorySized => is_shared(&inst.word(1)),
-        // `Modf` and `Frexp` write through a pointer.
-        Op::ExtInst => !module.is_non_semantic(inst) && inst.tail(5).iter().any(is_shared),
-        Op::ImageWrite | Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => true,
-        _ => (Op::AtomicStore as u16..=Op::AtomicXor as u16).contains(&inst.opcode()),
     }
 }
 

@@ -11,6 +11,7 @@ mod instruction;
 mod interface;
 mod parse;
 mod source;
+mod stores;
 mod types;
 
 use std::borrow::Cow;

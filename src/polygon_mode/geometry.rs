@@ -99,6 +99,12 @@ fn set_modes(
             format!("the driver's geometry shaders cannot emit the edges of {triangles} triangles"),
         ));
     }
+    if invocations > 1
+        && let Some(store) = module.reached(entry)?.find(|&inst| module.stores(inst))
+    {
+        let why = "its edges need several invocations, and each would store to memory again";
+        return Err(module.unsupported(store, why));
+    }
     let share = Share { invocations, triangles: triangles.div_ceil(invocations) };
     editor.set_word(strip, 2, primitive as u32);
     editor.set_word(vertices, 3, share.triangles * per_triangle);

@@ -112,7 +112,7 @@ pub(crate) fn test_late(
     let discards = |inst: Instruction| {
         matches!(inst.op(), Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation)
     };
-    let why = if is_tested && module.reached(entry)?.any(|inst| stores(module, inst)) {
+    let why = if is_tested && module.reached(entry)?.any(|inst| module.stores(inst)) {
         "stores to memory"
     } else if module.reached(entry)?.any(discards) {
         "discards"
@@ -161,22 +161,6 @@ fn class_of(module: &Module, pointer: Id) -> Option<StorageClass> {
     StorageClass::from_u32(module.def_as(module.type_of(pointer)?, Op::TypePointer)?.word(2))
 }
 
-/// Whether `inst` changes a buffer or an image.
-fn stores(module: &Module, inst: Instruction) -> bool {
-    use StorageClass::{PhysicalStorageBuffer, StorageBuffer, Uniform};
-    let in_buffer = |word| {
-        let class = class_of(module, inst.word(word));
-        matches!(class, Some(Uniform | StorageBuffer | PhysicalStorageBuffer))
-    };
-    match inst.op() {
-        Op::Store | Op::CopyMemory => in_buffer(1),
-        // `Modf` and `Frexp` write through a pointer.
-        Op::ExtInst => !module.is_non_semantic(inst) && in_buffer(6),
-        Op::ImageWrite | Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => true,
-        _ => (Op::AtomicStore as u16..=Op::AtomicXor as u16).contains(&inst.opcode()),
-    }
-}
-
 /// Declares the flag of a dropped fragment, which then stores nothing and calls itself a helper.
 fn guard_stores(editor: &mut Editor, entry: EntryPoint) -> Result<Slot> {
     let (module, ty) = (editor.module(), editor.boolean());
@@ -191,7 +175,7 @@ fn guard_stores(editor: &mut Editor, entry: EntryPoint) -> Result<Slot> {
         if reads_helper || inst.is(Op::IsHelperInvocationEXT) {
             let either = [again(editor.replace(inst), inst), editor.load(flag, None)];
             editor.emit_parts(Op::LogicalOr, &[&[inst.word(1), inst.word(2)], &either]);
-        } else if stores(module, inst) {
+        } else if module.stores(inst) {
             if inst.is(Op::CopyMemory)
                 && class_of(module, inst.word(2)) == Some(StorageClass::Input)
             {

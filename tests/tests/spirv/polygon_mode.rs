@@ -68,3 +68,20 @@ fn a_pass_through_shader_takes_outputs_of_every_shape_and_only_those_that_are_re
     let error = pass_through(&vertex, &reads, false, 10, &options).unwrap_err();
     assert!(error.to_string().contains("maxGeometryInputComponents"), "{error}");
 }
+
+#[test]
+fn a_geometry_shader_that_stores_is_never_run_more_often() {
+    let storing = |vertices: u32| {
+        let source = format!(
+            "#version 460
+            layout(triangles) in; layout(triangle_strip, max_vertices = {vertices}) out;
+            layout(binding = 0) buffer Counter {{ uint count; }};
+            void main() {{ gl_Position = vec4(atomicAdd(count, 1)); EmitVertex(); }}"
+        );
+        Case::new("a.geom", &source).words
+    };
+    let lines = only(options(Stage::Geometry, Mode::Line));
+    assert_eq!(mended(&storing(3), &lines).applied.len(), 1);
+    let error = vkmend::rewrite(&storing(40), &lines).unwrap_err();
+    assert!(error.to_string().contains("store to memory again"), "{error}");
+}
