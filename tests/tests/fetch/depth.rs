@@ -126,6 +126,22 @@ fn early_tests_read_what_a_plain_draw_wrote() {
     });
 }
 
+/// The driver's order does not cover such a read, and beside it no job can read index buffers.
+#[test]
+fn an_indexed_fan_that_reads_depth_with_early_tests_and_writes_stencil_is_refused() {
+    let reader = mixing("layout(early_fragment_tests) in;", SIXTEENTHS);
+    let reader = reader.stencil(vk::StencilOp::REPLACE, 3);
+    let gpu = &Gpu::new(&lavapipe(""));
+    let (_, pass) = cleared(gpu, Api::RenderPass, D32_S8);
+    let pipeline = gpu.pipeline(&pass, &reader.topology(vk::PrimitiveTopology::TRIANGLE_FAN));
+    let recorded = gpu.record(|cmd| {
+        cmd.bind(pipeline);
+        cmd.render(&pass, || crate::draws::indexed(&[0, 1, 2, 3]).record(cmd));
+    });
+    assert_eq!(recorded.err(), Some(vk::Result::ERROR_UNKNOWN));
+    assert_error(gpu, "late fragment tests");
+}
+
 /// Depth 8/16 and stencil 4.
 pub fn filled(gpu: &Gpu, info: vk::ImageCreateInfo) -> Image {
     let image = gpu.image(info);

@@ -108,6 +108,30 @@ fn capturing_a_geometry_shaders_triangle_strips_is_refused() {
 }
 
 #[test]
+fn a_pipeline_left_bound_by_a_pass_that_fetched_captures_in_the_next() {
+    on(with_feedback(), |gpu, api| {
+        let table = ash::ext::transform_feedback::Device::new(&gpu.instance, &gpu.device);
+        let pass = gpu.pass(api, &[canvas(gpu)]);
+        let [fetching, plain] =
+            [mixer(), filler().vertex(VERTEX)].map(|it| gpu.pipeline(&pass, &it));
+        let buffer = gpu.buffer_for(vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT, &[-1; 3]);
+        let (table, none) = (table.fp(), std::ptr::null());
+        gpu.run(|cmd| {
+            cmd.render(&pass, || [fetching, plain].into_iter().for_each(|it| paint(cmd, it, 0)));
+            // SAFETY: one buffer is bound, and there are no counters.
+            cmd.render(&pass, || unsafe {
+                let bind = table.cmd_bind_transform_feedback_buffers_ext;
+                bind(cmd.handle, 0, 1, &buffer.handle, &0, &buffer.size);
+                (table.cmd_begin_transform_feedback_ext)(cmd.handle, 0, 0, none, none.cast());
+                cmd.draw(0..3);
+                (table.cmd_end_transform_feedback_ext)(cmd.handle, 0, 0, none, none.cast());
+            });
+        });
+        assert_eq!(gpu.read_buffer::<i32>(&buffer), [0, 1, 2]);
+    });
+}
+
+#[test]
 fn a_pipeline_that_only_captures_in_a_program_that_fetches() {
     on(with_feedback(), |gpu, api| {
         gpu.pipeline(&gpu.pass(api, &[canvas(gpu)]), &mixer());

@@ -51,6 +51,21 @@ fn indirect_draws_are_refused_or_get_barriers() {
     });
 }
 
+#[test]
+fn after_a_refusal_no_fetching_draw_reaches_the_driver() {
+    each([lavapipe("no-order"), lavapipe("no-order,no-local-read")], |gpu| {
+        let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
+        let (pipeline, records) = (gpu.pipeline(&pass, &mixer()), gpu.buffer(&[3u32, 1, 0, 0]));
+        // Validation would report the second draw, whose input attachment is not bound.
+        let recorded = gpu.record(|cmd| {
+            cmd.bind(pipeline);
+            cmd.render(&pass, || record!(cmd, cmd_draw_indirect(records.handle, 0, 1, 16)));
+            cmd.render(&pass, || paint(cmd, pipeline, 5));
+        });
+        assert_eq!(recorded.err(), Some(vk::Result::ERROR_UNKNOWN));
+    });
+}
+
 const CORNER: &str = "vec4 corner(int n) { return vec4(vec2(n & 1, n >> 1) * 4.0 - 1.0, 0, 1); }";
 
 #[test]
