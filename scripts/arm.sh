@@ -54,7 +54,8 @@ run() {
     *-26) suite=trixie-backports ;;
     esac
     case $1 in
-    turnip-*) name=freedreno gpu=(FD_GPU_ID=630) ;;
+    # Turnip's autotuner waits for the GPU's results, and with none it crashes. `gmem` goes around it.
+    turnip-*) name=freedreno gpu=(FD_GPU_ID=630 TU_DEBUG=gmem) ;;
     panvk-*) name=panfrost gpu=(PAN_GPU_ID=a867 PAN_I_WANT_A_BROKEN_VULKAN_DRIVER=1) ;; # a G610
     esac
     sysroot=$cache/arm64/$suite
