@@ -1,0 +1,279 @@
+//! Draws that need the layer: the mends' rules in turn, then the variant, the layer's descriptors
+//! and the barriers that the result takes.
+
+mod changes;
+mod own_set;
+mod recorder;
+
+use std::mem::replace;
+use std::ptr::NonNull;
+
+use smallvec::SmallVec;
+
+use super::{Commands, Recording};
+use crate::pipeline::Failure;
+use crate::pipeline::draw::{ByteCount, Call, Change, Draw, Indirect, Recorder};
+use crate::pipeline::variants::{Ordering, Pipeline, Rules, Target, Variant, VariantKey};
+use crate::vk::{
+    self, DynamicState, Handle, ImageAspectFlags as Aspects, PipelineBindPoint as BindPoint,
+};
+pub use own_set::LastSet;
+
+type Words = SmallVec<[u32; 16]>;
+
+impl Recording {
+    #[inline(always)]
+    pub(super) fn can_draw_directly(&self) -> bool {
+        !self.bound.needs_layer
+            && !self.hazards.in_readable_pass
+            && self.bound.graphics.is_clear()
+            && self.result == vk::Result::SUCCESS
+    }
+
+    #[inline(always)]
+    pub(super) fn bind_pipeline(&mut self, commands: &Commands, handle: vk::Pipeline) {
+        let kept = commands.pipelines.keeps_graphics().then_some(&commands.pipelines.graphics);
+        // SAFETY: once any is kept, every graphics pipeline is in the map; and destroying `handle`
+        // would make this command buffer invalid.
+        let pipeline = kept.and_then(|all| unsafe { all.live(handle) });
+        self.bound.needs_layer = pipeline.is_some_and(|pipeline| !pipeline.first.is_plain());
+        (self.bound.pipeline, self.bound.variant) = (pipeline.map(NonNull::from), handle);
+    }
+
+    pub(super) fn bind_graphics_shaders(&mut self, commands: &Commands, shaders: &[vk::ShaderEXT]) {
+        (self.bound.pipeline, self.bound.needs_layer) = (None, false);
+        self.plan.needs_hooks |= commands.added_geometry_stage;
+        if commands.added_geometry_stage && !self.is_deferring() {
+            let (stage, none) = (vk::ShaderStageFlags::GEOMETRY, vk::ShaderEXT::null());
+            // SAFETY: `stage` is enabled, so it must be bound, if only to nothing
+            // (VUID-vkCmdDraw-None-08687).
+            unsafe { (commands.next.draws.bind_shaders)(self.handle, 1, &stage, &none) };
+        }
+        if self.readable().is_some_and(|it| it.is_converted())
+            && shaders.iter().any(|it| !it.is_null())
+        {
+            self.check(Err(commands.gpu.refuse(SHADER_OBJECTS)));
+        }
+    }
+
+    fn pipeline<'a>(&self) -> Option<&'a Pipeline> {
+        // SAFETY: destroying the bound `pipeline` would make this command buffer invalid.
+        self.bound.pipeline.map(|pipeline| unsafe { pipeline.as_ref() })
+    }
+
+    pub(super) fn has_draw_rules(&self) -> bool {
+        self.pipeline().is_some_and(|pipeline| !pipeline.first.rules.is_empty())
+    }
+
+    /// No pipeline may be bound once transform feedback has begun, so the draw would be too late.
+    pub(super) fn bind_variant_now(&mut self, commands: &Commands) {
+        let Some(pipeline) = self.pipeline() else { return };
+        // An earlier pass may have left a variant bound.
+        let is_stale = !self.is_deferring() && self.bound.variant != pipeline.first.handle;
+        if self.readable().is_none() && !is_stale {
+            return;
+        }
+        let result =
+            Drawing::new(self, commands, pipeline, &|| {}, false).map(|it| it.variant.handle);
+        let result = result.map(|variant| self.bind_variant(commands, variant));
+        self.check(result.map_err(|failure| failure.report(&commands.gpu, pipeline)));
+    }
+
+    fn bind_variant(&mut self, commands: &Commands, variant: vk::Pipeline) {
+        if replace(&mut self.bound.variant, variant) != variant {
+            // The next pass may need the application's own again.
+            self.bound.needs_layer = true;
+            // SAFETY: `variant` has no dynamic state that the application's pipeline lacks.
+            unsafe {
+                (commands.next.draws.bind_pipeline)(self.handle, BindPoint::GRAPHICS, variant)
+            };
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn draw_slow_path(&mut self, commands: &Commands, pass_on: &dyn Fn(), call: &Call) {
+        self.plan.needs_hooks = true;
+        // A buffer that has failed will not be submitted, and the driver may lack what a draw needs.
+        if self.result != vk::Result::SUCCESS {
+            return;
+        }
+        let Some(pipeline) = self.pipeline() else {
+            if self.readable().is_some_and(|it| it.is_converted()) {
+                self.check(Err(commands.gpu.refuse(SHADER_OBJECTS)));
+            } else if !self.is_deferring() {
+                self.order(commands, Aspects::empty());
+                self.bound.graphics.restore(commands, self.handle, BindPoint::GRAPHICS);
+                pass_on();
+            }
+            return;
+        };
+        let run = |it: &mut Self, planning| {
+            Drawing::new(it, commands, pipeline, pass_on, planning)?.start(call)
+        };
+        let mut result = if self.capture.active { run(self, true) } else { Ok(()) };
+        // A secondary whose plan is pending is recorded again.
+        if result.is_ok()
+            && !(self.capture.active && (self.is_deferring() || self.plan.is_pending()))
+        {
+            result = run(self, false);
+        }
+        self.check(
+            result.map_err(|it| it.report(&commands.gpu, format_args!("a draw with {pipeline}"))),
+        );
+    }
+}
+
+const SHADER_OBJECTS: &str = "a shader object cannot draw in a pass that reads its attachments, on a driver without local read";
+
+/// One command of the application's, on its way through the mends.
+struct Drawing<'a> {
+    recording: &'a mut Recording,
+    commands: &'a Commands,
+    pipeline: &'a Pipeline,
+    pass_on: &'a dyn Fn(),
+    planning: bool,
+    key: VariantKey,
+    variant: &'a Variant,
+    /// Those of the mend whose turn it is.
+    rules: Option<&'a Rules>,
+    /// By mend.
+    data: SmallVec<[(usize, Words); 2]>,
+    /// What puts back each change that the mends so far have made.
+    undo: SmallVec<[Change; 4]>,
+    own_undo: usize,
+}
+
+impl<'a> Drawing<'a> {
+    fn new(
+        recording: &'a mut Recording,
+        commands: &'a Commands,
+        pipeline: &'a Pipeline,
+        pass_on: &'a dyn Fn(),
+        planning: bool,
+    ) -> Result<Self, Failure> {
+        let (key, variant, rules, data, undo, own_undo) =
+            (VariantKey::default(), &pipeline.first, None, SmallVec::new(), SmallVec::new(), 0);
+        let mut this = Self {
+            recording,
+            commands,
+            pipeline,
+            pass_on,
+            planning,
+            key,
+            variant,
+            rules,
+            data,
+            undo,
+            own_undo,
+        };
+        this.find_variant()?;
+        Ok(this)
+    }
+
+    fn find_variant(&mut self) -> Result<(), Failure> {
+        let (pipelines, words) = (&self.commands.pipelines, || self.key.words.clone());
+        let mut variant = self
+            .pipeline
+            .variant(pipelines, VariantKey { target: Target::AsGiven, words: words() })?;
+        let reads = !variant.inputs.is_empty();
+        match self.recording.pass.as_ref().map(|pass| &pass.readable) {
+            _ if self.planning => self.recording.plan.reads_attachments |= reads,
+            // Local read asks nothing of a pipeline that does not read.
+            Some(Ok(pass)) if (reads || pass.object.is_some()) && variant.target != pass.target => {
+                variant = self.pipeline.variant(
+                    pipelines,
+                    VariantKey { target: pass.target.clone(), words: words() },
+                )?;
+            }
+            Some(Err(why)) if reads => {
+                return Err(Failure::Refused(format!("its pass cannot be read: {why}")));
+            }
+            _ => {}
+        }
+        self.variant = variant;
+        Ok(())
+    }
+
+    fn start(mut self, call: &Call) -> Result<(), Failure> {
+        // A converted pass has both aspects of a format, where the application may have attached one.
+        for (aspect, state, off) in [
+            (
+                Aspects::DEPTH,
+                DynamicState::DEPTH_BOUNDS_TEST_ENABLE,
+                Change::DepthBoundsTest(false),
+            ),
+            (Aspects::DEPTH, DynamicState::DEPTH_TEST_ENABLE, Change::DepthTest(false)),
+            (Aspects::STENCIL, DynamicState::STENCIL_TEST_ENABLE, Change::StencilTest(false)),
+        ] {
+            if self.variant.unattached.contains(aspect) && self.variant.dynamic.contains(&state) {
+                self.change(off);
+            }
+        }
+        let result = self.draw(call);
+        self.undo_own();
+        result
+    }
+
+    fn record(&mut self, call: &Call) -> Result<(), Failure> {
+        let (commands, variant, handle) = (self.commands, self.variant, self.recording.handle);
+        self.recording.bind_variant(commands, variant.handle);
+        match &variant.layout {
+            Some(layout) => self.bind_own_set(layout)?,
+            None => self.recording.bound.graphics.restore(commands, handle, BindPoint::GRAPHICS),
+        }
+        if !variant.inputs.is_empty()
+            && variant.dynamic.contains(&DynamicState::FRAGMENT_SHADING_RATE_KHR)
+        {
+            self.change(Change::ShadingRate(Default::default()));
+        }
+        let fenced = variant.inputs.iter().filter(|input| input.ordering == Ordering::Barriers);
+        self.recording
+            .order(commands, fenced.fold(Aspects::empty(), |all, it| all | it.place.aspect()));
+        let next = &commands.next.draws;
+        // SAFETY: `handle` is ready for the application's draw, and this is a part of it.
+        unsafe {
+            match *call {
+                Call::Direct(Draw { count, instances, first, first_instance, vertex_offset }) => {
+                    match vertex_offset {
+                        None => (next.draw)(handle, count, instances, first, first_instance),
+                        Some(offset) => (next.draw_indexed)(
+                            handle,
+                            count,
+                            instances,
+                            first,
+                            offset,
+                            first_instance,
+                        ),
+                    }
+                }
+                Call::Indirect(Indirect { indexed, buffer, offset, count, stride }) => {
+                    let draw =
+                        if indexed { next.draw_indexed_indirect } else { next.draw_indirect };
+                    draw(handle, buffer, offset, count, stride);
+                }
+                Call::ByteCount(ByteCount {
+                    instances,
+                    first_instance,
+                    counter,
+                    at,
+                    offset,
+                    stride,
+                }) => (next.draw_byte_count)(
+                    handle,
+                    instances,
+                    first_instance,
+                    counter,
+                    at,
+                    offset,
+                    stride,
+                ),
+                _ => (self.pass_on)(),
+            }
+        }
+        Ok(())
+    }
+
+    fn mend(&self) -> &'a Rules {
+        self.rules.expect("only a mend's rules are given the recorder")
+    }
+}

@@ -1,0 +1,108 @@
+//! What a mend's rules can see of a draw and do to it.
+
+use std::mem::{discriminant, replace};
+
+use super::Drawing;
+use crate::meta::memory::BufferRange;
+use crate::objects::attachments::Place;
+use crate::pipeline::Failure;
+use crate::pipeline::draw::{Attachment, Call, Change, IndexBuffer, Job, Recorder, VertexBuffer};
+use crate::pipeline::state::Resolved;
+use crate::vk::{self, Handle};
+
+impl Recorder for Drawing<'_> {
+    fn state(&self) -> Resolved<'_> {
+        Resolved { pipeline: &self.mend().state, command_buffer: &self.recording.bound.state }
+    }
+
+    fn indices(&self) -> Option<IndexBuffer> {
+        self.recording.bound.indices
+    }
+
+    fn vertex_buffer(&self, binding: u32) -> Option<VertexBuffer> {
+        self.recording
+            .bound
+            .vertex_buffers
+            .get(binding as usize)
+            .copied()
+            .filter(|it| !it.buffer.is_null())
+    }
+
+    fn buffer_size(&self, buffer: vk::Buffer) -> vk::DeviceSize {
+        self.commands.objects.buffer_sizes.get(buffer).map_or(0, |size| *size)
+    }
+
+    fn attachment(&self, place: Place) -> Option<Attachment> {
+        let pass = self.recording.readable().filter(|_| !self.planning)?;
+        let target = pass.subpass.target(place)?;
+        let layers = pass.views.get(target.slot)?.as_ref()?.layers();
+        Some(Attachment { layout: target.layout, layers })
+    }
+
+    fn change(&mut self, change: Change) {
+        let old = self.apply(change);
+        let undoes_it = |undo: &Change| match (undo, &old) {
+            (Change::VertexBuffer(a, _), Change::VertexBuffer(b, _)) => a == b,
+            (Change::Viewport(a, _), Change::Viewport(b, _)) => a == b,
+            _ => discriminant(undo) == discriminant(&old),
+        };
+        if !self.undo[self.own_undo..].iter().any(undoes_it) {
+            self.undo.push(old);
+        }
+    }
+
+    fn use_variant(&mut self, key: &[u64]) -> Result<(), Failure> {
+        let mend = self.mend().mend;
+        if self.key.words.iter().filter(|it| it.0 == mend).map(|it| &it.1).eq(key) {
+            return Ok(());
+        }
+        self.key.words.retain(|it| it.0 < mend);
+        self.key.words.extend(key.iter().map(|&word| (mend, word)));
+        self.find_variant()
+    }
+
+    fn set_data(&mut self, words: &[u32]) {
+        let mend = self.mend().mend;
+        self.data.retain(|it| it.0 < mend);
+        self.data.push((mend, words.into()));
+    }
+
+    fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure> {
+        if self.planning {
+            Ok(BufferRange::default())
+        } else {
+            Ok(self.recording.scratch.store(&self.commands.meta, words, 0)?)
+        }
+    }
+
+    fn job(&mut self, job: Job) -> Option<BufferRange> {
+        if self.planning {
+            self.recording.plan.add_job(job);
+            return Some(BufferRange::default());
+        }
+        self.recording.jobs.as_ref()?.get(&job).copied()
+    }
+
+    fn is_planning(&self) -> bool {
+        self.planning
+    }
+
+    fn count(&mut self, total: &'static str) {
+        self.commands.gpu.count(total, (!self.planning).into());
+    }
+
+    fn draw(&mut self, call: &Call) -> Result<(), Failure> {
+        let first = self.rules.map_or(0, |rules| rules.mend + 1);
+        let Some(next) = self.variant.rules.iter().find(|rules| rules.mend >= first) else {
+            return if self.planning { Ok(()) } else { self.record(call) };
+        };
+        let outer =
+            (self.rules.replace(next), self.variant, replace(&mut self.own_undo, self.undo.len()));
+        let result = next.draws.draw(call, self);
+        self.undo_own();
+        self.key.words.retain(|it| it.0 < first);
+        self.data.retain(|it| it.0 < first);
+        (self.rules, self.variant, self.own_undo) = outer;
+        result
+    }
+}
