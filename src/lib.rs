@@ -32,7 +32,9 @@
 //! |---|---|
 //! | [`spec_constants`] | repairs constant composites of specialization constants |
 //! | [`lower_1d`] | makes 1D images 2D images one texel high |
+//! | [`robustness`] | checks each access through a descriptor against its size |
 //! | [`vertex_input`] | converts vertex attributes that come as integers |
+//! | [`vertex_bounds`] | zeroes vertex attributes past the end of their buffer |
 //! | [`streams`] | takes out geometry streams where only stream 0 is used |
 //! | [`polygon_mode`] | draws triangles as their edges or corners |
 //! | [`clip_distance`] | carries clip and cull distances to the fragment shader, which drops what they cut |
@@ -87,9 +89,11 @@ mod passes;
 pub mod polygon_mode;
 pub mod raster;
 mod rewrite;
+pub mod robustness;
 pub mod spec_constants;
 mod stage;
 pub mod streams;
+pub mod vertex_bounds;
 pub mod vertex_input;
 pub mod viewports;
 

@@ -18,11 +18,15 @@ passes! {
     /// 1D images become 2D images one texel high.
     Lower1d("lower-1d", default) lower_1d: bool
         => |step, ()| step.run_if(crate::lower_1d::needed, crate::lower_1d::run);
+    /// Null descriptors, and what lies past a buffer's range, read zero and take no write.
+    Robustness("robustness") robustness: Option<crate::robustness::Options>;
 
     // What a vertex shader reads.
 
     /// Vertex attributes that come as integers are converted to the floats of their formats.
     VertexInput("vertex-input") vertex_input: Option<crate::vertex_input::Options>;
+    /// Vertex attributes past the end of their buffer read zero.
+    VertexBounds("vertex-bounds") vertex_bounds: Option<crate::vertex_bounds::Options>;
 
     // What the last stage before rasterization writes.
 

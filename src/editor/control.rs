@@ -6,7 +6,7 @@ use rspirv::spirv::Op;
 
 use super::{Editor, Place};
 use crate::error::Result;
-use crate::module::{Id, Section};
+use crate::module::{Id, Instruction, Section};
 
 impl Editor<'_, '_> {
     /// Writes a function called `name`, and puts the cursor back. `body` gets the parameters, and
@@ -83,6 +83,34 @@ impl Editor<'_, '_> {
         self.emit(Op::Branch, &[merge]);
         self.merge(merge);
         self.value(Op::Phi, ty, &[first, second].concat())
+    }
+
+    /// Has one of the module's instructions run only if `condition` holds. If it has a result, that
+    /// is `otherwise` where it does not run. The cursor ends after it.
+    pub fn guard(&mut self, inst: Instruction, condition: Id, otherwise: Id) {
+        let [taken, merge] = [(); 2].map(|()| self.id());
+        let other = inst.result_type().map_or(merge, |_| self.id());
+        self.before(inst).branch(condition, taken, other, merge);
+        self.splits.push((self.cursor, taken));
+        self.after(inst).emit(Op::Branch, &[merge]);
+        let Some(ty) = inst.result_type() else { return self.merge(merge) };
+        let value = self.id();
+        self.set_word(inst, 2, value);
+        self.inherit(inst.word(2), value);
+        self.start_block(other);
+        self.emit(Op::Branch, &[merge]);
+        self.merge(merge);
+        self.emit(Op::Phi, &[ty, inst.word(2), value, taken, otherwise, other]);
+    }
+
+    /// A condition for each of `count` components, as `OpSelect` needs before SPIR-V 1.4.
+    pub fn splat_condition(&mut self, condition: Id, count: u32) -> Id {
+        if count == 1 {
+            return condition;
+        }
+        let boolean = self.boolean();
+        let ty = self.vector(boolean, count);
+        self.value(Op::CompositeConstruct, ty, &vec![condition; count as usize])
     }
 
     /// Writes `if (condition) discard`. The cursor is as for [`if_then`](Self::if_then), and not in

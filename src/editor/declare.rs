@@ -6,7 +6,7 @@ use rspirv::spirv::{Capability, Decoration, GlslStd450Op, Op, StorageClass};
 
 use super::Editor;
 use crate::error::Result;
-use crate::module::{EntryPoint, Id, QUALITIES, Scalar, Section};
+use crate::module::{EntryPoint, Id, Number, QUALITIES, Scalar, Section};
 
 /// `text` as a literal string operand.
 fn literal(text: &str) -> Vec<u32> {
@@ -76,6 +76,18 @@ impl Editor<'_, '_> {
     pub fn float(&mut self, value: f32) -> Id {
         let ty = self.scalar(Scalar::Float);
         self.constant(Op::Constant, ty, &[value.to_bits()])
+    }
+
+    /// The constant 1, as one component of a number.
+    pub fn one(&mut self, number: Number) -> Id {
+        let words: &[u32] = match (number.scalar, number.width) {
+            (Scalar::Float, 16) => &[0x3c00],
+            (Scalar::Float, 64) => &[0, 0x3ff0_0000],
+            (Scalar::Float, _) => &[0x3f80_0000],
+            (_, 64) => &[1, 0],
+            _ => &[1],
+        };
+        self.constant(Op::Constant, number.component, words)
     }
 
     /// The zero of any type.

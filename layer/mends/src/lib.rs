@@ -14,6 +14,7 @@ mod multi_draw;
 mod pieces;
 mod polygon_mode;
 mod raster;
+mod robustness;
 mod spec_constants;
 mod streams;
 mod vertex_input;
@@ -33,6 +34,7 @@ pub static ALL: &[Mend] = &[
     multi_draw::MEND,
     vertex_input::MEND,
     streams::MEND,
+    robustness::MEND,
     polygon_mode::MEND,
     clip_distance::MEND,
     viewports::MEND,

@@ -9,7 +9,7 @@ use vkmend_runtime::vk::{self, DynamicState, ShaderStageFlags as Stages};
 use vkmend_runtime::{Editor, Failure, Request, State};
 
 /// In the order in which they run.
-const STAGES: [(Stages, Stage); 5] = [
+pub const STAGES: [(Stages, Stage); 5] = [
     (Stages::VERTEX, Stage::Vertex),
     (Stages::TESSELLATION_CONTROL, Stage::TessellationControl),
     (Stages::TESSELLATION_EVALUATION, Stage::TessellationEvaluation),

@@ -28,6 +28,7 @@ pub use meta::kernels::Kernel;
 pub use meta::memory::BufferRange;
 pub use objects::companions::{CompanionRules, ImageShape};
 pub use objects::images::{ImageDescription, ViewDescription};
+pub use objects::texels::Texel;
 pub use objects::{DynamicRendering, ImageRules, PassRules, attachments, render_pass_description};
 pub use pipeline::draw::{self, DrawRules, Recorder};
 pub use pipeline::editor::{Editor, InputAttachment, Stage};

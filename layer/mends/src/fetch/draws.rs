@@ -231,18 +231,14 @@ impl Cutter {
 /// The indices that [`LIST`] makes of a draw's, if it can run.
 fn list(recorder: &mut dyn Recorder, assembly: &Assembly, draw: &Draw) -> Option<BufferRange> {
     let (indices, shape) = (recorder.indices()?, assembly.shape());
-    let width: u32 = match indices.kind {
-        vk::IndexType::UINT32 => 4,
-        vk::IndexType::UINT16 => 2,
-        _ => 1,
-    };
+    let width = indices.width();
     let (skipped, bytes) = (u64::from(draw.first) * u64::from(width), draw.count * width);
     // Robust access reads what is not bound as zero.
     let size = indices.size.unwrap_or(vk::WHOLE_SIZE).saturating_sub(skipped).min(bytes.into());
     let (input_room, [a, b]) = (bytes.next_multiple_of(4), assembly.swapped_corners());
     let fan = assembly.topology == vk::PrimitiveTopology::TRIANGLE_FAN;
     recorder.job(Job {
-        kernel: &LIST,
+        kernel: Some(&LIST),
         input: BufferRange { buffer: indices.buffer, offset: indices.offset + skipped, size },
         last_word: None,
         input_room,

@@ -145,7 +145,7 @@ impl DrawRules for Streams {
             return Err("it draws by byte count from a first instance, and the driver has neither transformFeedbackDraw nor drawIndirectFirstInstance".into());
         }
         let job = Job {
-            kernel: &BYTE_COUNT,
+            kernel: Some(&BYTE_COUNT),
             input: BufferRange { buffer: counter, offset: at, size: 4 },
             last_word: None,
             input_room: 4,

@@ -50,8 +50,7 @@ struct Bound {
 impl Bound {
     fn new(moved: Moved, recorder: &dyn Recorder) -> Option<Self> {
         let buffer = recorder.vertex_buffer(moved.binding)?;
-        let rest = || recorder.buffer_size(buffer.buffer).saturating_sub(buffer.offset);
-        let bytes = buffer.size.filter(|&size| size != vk::WHOLE_SIZE).unwrap_or_else(rest);
+        let bytes = recorder.bytes_bound(buffer.buffer, buffer.offset, buffer.size);
         let stride = moved.stride.unwrap_or(buffer.stride);
         (stride != 0).then_some(Self { moved, buffer, stride, bytes })
     }
@@ -103,7 +102,7 @@ impl Bound {
             false => offset_of!(vk::DrawIndirectCommand, first_instance),
         };
         let copy = recorder.job(Job {
-            kernel: &FIRST_ELEMENT,
+            kernel: Some(&FIRST_ELEMENT),
             input: BufferRange { buffer, offset, size: self.bytes },
             last_word: Some((draw.buffer, draw.offset + first_instance as DeviceSize)),
             input_room,

@@ -178,13 +178,12 @@ impl Bindings {
         self.own = None;
     }
 
-    /// Pushes add up, as long as the layouts are compatible.
+    /// Pushes add up, as long as the layouts are compatible. Returns all so far.
     pub fn note_pushed(
         &mut self,
         layout: &HeldLayout,
         number: u32,
-        pushed: impl Iterator<Item = Pushed>,
-    ) {
+        pushed: impl Iterator<Item = Pushed>, ) -> &[Pushed] {
         let number = number as usize;
         let earlier = self.slot_layout(number);
         let adds = earlier.is_some_and(|earlier| earlier.is_compatible(layout, number));
@@ -193,11 +192,9 @@ impl Bindings {
             slot.pushed.clear();
         }
         for new in pushed {
-            match slot.pushed.iter_mut().find(|old| old.place == new.place) {
+            match slot.pushed.iter_mut().find(|old| old.0.place == new.0.place) {
                 Some(old) => *old = new,
-                None => slot.pushed.push(new),
-            }
-        }
+                None => slot.pushed.push(new), } } &slot.pushed
     }
 
     /// After the layer has bound a set of its own at number zero.
@@ -290,23 +287,19 @@ impl Slot {
     }
 }
 
-impl Recording {
-    /// Holds a layout, and gives the bindings of a bind point that the layer may disturb.
+impl super::Bound {
+    /// Those of a bind point that the layer may disturb.
     #[inline(always)]
-    pub(super) fn bindings_at(
-        &mut self,
-        commands: &Commands,
-        point: BindPoint,
-        layout: vk::PipelineLayout,
-    ) -> Option<(Option<&mut Bindings>, &HeldLayout)> {
-        let bindings = match point {
-            BindPoint::GRAPHICS => Some(&mut self.bound.graphics),
-            BindPoint::COMPUTE => Some(&mut self.bound.compute),
+    pub(super) fn at(&mut self, point: BindPoint) -> Option<&mut Bindings> {
+        match point {
+            BindPoint::GRAPHICS => Some(&mut self.graphics),
+            BindPoint::COMPUTE => Some(&mut self.compute),
             _ => None,
-        };
-        Some((bindings, self.layouts.hold(commands, layout)?))
+        }
     }
+}
 
+impl Recording {
     #[inline(always)]
     pub(super) fn bind_each(
         &mut self,
@@ -317,7 +310,7 @@ impl Recording {
         each: impl IntoIterator<Item = SetBinding>,
         mut offsets: &[u32],
     ) {
-        let Some((Some(bindings), layout)) = self.bindings_at(commands, point, layout) else {
+        let Some((layout, bindings)) = self.layouts.hold(commands, layout).zip(self.bound.at(point)) else {
             return;
         };
         for (number, bound) in (first as usize..).zip(each) {

@@ -184,7 +184,7 @@ impl Recording {
             std::iter::once((input, place.buffer, place.offset)).chain(last)
         });
         for (input, target, dst_offset) in inputs {
-            let end = commands.objects.buffer_sizes.get(input.buffer).map_or(0, |size| *size);
+            let end = commands.objects.buffer_size(input.buffer).unwrap_or(0);
             let size = input.size.min(end.saturating_sub(input.offset));
             let region = vk::BufferCopy { src_offset: input.offset, dst_offset, size };
             if size > 0 {
@@ -200,32 +200,28 @@ impl Recording {
             (Stages::TRANSFER, Access::TRANSFER_WRITE),
             (Stages::COMPUTE_SHADER, shader),
         );
-        for (job, place) in &placed {
+        for (job, place) in &placed { let Some(kernel) = job.kernel else { continue };
             let descriptors = &[Descriptor::Buffer(BufferRange { offset: 0, ..*place })];
-            let constants = &job.constants[..job.kernel.constants as usize];
+            let constants = &job.constants[..kernel.constants as usize];
             let dispatch = Dispatch {
                 descriptors,
                 dynamic_offsets: &[place.offset as u32],
                 constants,
                 groups: [1; 3],
             };
-            self.dispatch(commands, job.kernel, &dispatch)?;
+            self.dispatch(commands, kernel, &dispatch)?;
         }
         let drawing = (
             Stages::DRAW_INDIRECT | Stages::VERTEX_INPUT,
             Access::INDIRECT_COMMAND_READ | Access::INDEX_READ | Access::VERTEX_ATTRIBUTE_READ,
         );
-        self.memory_barrier(commands, (Stages::COMPUTE_SHADER, Access::SHADER_WRITE), drawing);
+        let writing = (Stages::COMPUTE_SHADER | Stages::TRANSFER, Access::SHADER_WRITE | Access::TRANSFER_WRITE);
+self.memory_barrier(commands, writing, drawing);
         self.restore_compute(commands);
         let output = |(job, place): (Job, BufferRange)| {
-            (
-                job,
-                BufferRange {
-                    offset: place.offset + DeviceSize::from(job.input_room),
-                    size: job.output_bytes.into(),
-                    ..place
-                },
-            )
+            let (skipped, size) = job.kernel.map_or((0, job.input_room), |_| (job.input_room, job.output_bytes));
+            let offset = place.offset + DeviceSize::from(skipped);
+            (job, BufferRange { offset, size: size.into(), ..place })
         };
         self.jobs = Some(Arc::new(placed.into_iter().map(output).collect()));
         Ok(())

@@ -14,6 +14,7 @@ mod compute;
 mod deferred;
 mod draw;
 mod floats;
+mod inputs;
 pub mod passes;
 mod push;
 mod secondary;

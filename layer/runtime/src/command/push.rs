@@ -1,146 +1,22 @@
-//! Push descriptors, in all four spellings, as single descriptors that can be pushed again.
+//! Push descriptors, in all four spellings, noted so that they can be pushed again.
 
 use std::ffi::c_void;
 
+use super::bindings::HeldLayout;
 use super::tables::Tables;
 use super::{Commands, Recording};
-use crate::ffi::{Arena, chain};
-use crate::objects::layouts::SetLayout;
-use crate::vk::{self, DescriptorType as Type, PipelineBindPoint as BindPoint};
+use crate::ffi::{Arena, VkResult};
+use crate::meta::size_tables;
+use crate::objects::layouts::{SetLayout, SizeTable};
+use crate::objects::writes::{Run, Written};
+use crate::vk::{self, PipelineBindPoint as BindPoint};
 
-#[derive(Clone, Copy)]
-pub struct Pushed {
-    /// Binding and element.
-    pub place: (u32, u32),
-    kind: Type,
-    value: Value,
-}
-
-#[derive(Clone, Copy)]
-enum Value {
-    Image(vk::DescriptorImageInfo),
-    Buffer(vk::DescriptorBufferInfo),
-    Texels(vk::BufferView),
-    Structure(vk::AccelerationStructureKHR),
-}
-
-/// Where descriptors of one type lie in the application's memory.
-#[derive(Clone, Copy)]
-struct Run {
-    binding: u32,
-    element: u32,
-    count: u32,
-    kind: Type,
-    first: *const c_void,
-    /// `None` for a plain array.
-    stride: Option<usize>,
-}
-
-impl Run {
-    unsafe fn of_write(write: &vk::WriteDescriptorSet) -> Self {
-        let first = match write.descriptor_type {
-            kind if is_buffer(kind) => write.p_buffer_info.cast(),
-            kind if is_texels(kind) => write.p_texel_buffer_view.cast(),
-            Type::ACCELERATION_STRUCTURE_KHR => {
-                // SAFETY: `write` has a valid chain.
-                let chained = unsafe {
-                    chain::find::<vk::WriteDescriptorSetAccelerationStructureKHR>(write.p_next)
-                };
-                chained.map_or(std::ptr::null(), |chained| chained.p_acceleration_structures.cast())
-            }
-            kind if is_image(kind) => write.p_image_info.cast(),
-            _ => std::ptr::null(),
-        };
-        let vk::WriteDescriptorSet {
-            dst_binding,
-            dst_array_element,
-            descriptor_count,
-            descriptor_type,
-            ..
-        } = *write;
-        Self {
-            binding: dst_binding,
-            element: dst_array_element,
-            count: descriptor_count,
-            kind: descriptor_type,
-            first,
-            stride: None,
-        }
-    }
-
-    unsafe fn read<T>(&self, index: usize) -> T {
-        // SAFETY: `first` leads to `count` descriptors. A template's need not be aligned.
-        unsafe {
-            self.first
-                .byte_add(index * self.stride.unwrap_or(size_of::<T>()))
-                .cast::<T>()
-                .read_unaligned()
-        }
-    }
-
-    fn is_known(self) -> bool {
-        [is_image, is_buffer, is_texels].iter().any(|is| is(self.kind))
-            || self.kind == Type::ACCELERATION_STRUCTURE_KHR
-    }
-
-    unsafe fn descriptors(self, layout: &SetLayout) -> impl Iterator<Item = Pushed> {
-        let count = if self.is_known() && !self.first.is_null() { self.count as usize } else { 0 };
-        layout.consecutive(self.binding, self.element).take(count).enumerate().map(
-            move |(index, place)| {
-                // SAFETY: `kind` says what `first` points to.
-                let value = unsafe {
-                    match self.kind {
-                        kind if is_buffer(kind) => Value::Buffer(self.read(index)),
-                        kind if is_texels(kind) => Value::Texels(self.read(index)),
-                        Type::ACCELERATION_STRUCTURE_KHR => Value::Structure(self.read(index)),
-                        _ => Value::Image(self.read(index)),
-                    }
-                };
-                Pushed { place, kind: self.kind, value }
-            },
-        )
-    }
-}
-
-fn is_buffer(kind: Type) -> bool {
-    matches!(kind, Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER)
-}
-
-fn is_image(kind: Type) -> bool {
-    (Type::SAMPLER..=Type::STORAGE_IMAGE).contains(&kind)
-        || matches!(
-            kind,
-            Type::INPUT_ATTACHMENT | Type::SAMPLE_WEIGHT_IMAGE_QCOM | Type::BLOCK_MATCH_IMAGE_QCOM
-        )
-}
-
-fn is_texels(kind: Type) -> bool {
-    matches!(kind, Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER)
-}
+/// A descriptor as the driver has it, and its word if its set has a size table.
+pub type Pushed = (Written, u32);
 
 /// The writes that push `pushed`, in the arena with all that they point to.
-fn writes<'a>(
-    arena: &'a Arena,
-    pushed: impl Iterator<Item = Pushed>,
-) -> &'a [vk::WriteDescriptorSet<'a>] {
-    let write = |Pushed { place: (binding, element), kind, value }| {
-        let write = vk::WriteDescriptorSet::default()
-            .dst_binding(binding)
-            .dst_array_element(element)
-            .descriptor_type(kind);
-        match value {
-            Value::Image(image) => write.image_info(arena.keep_all(&[image])),
-            Value::Buffer(buffer) => write.buffer_info(arena.keep_all(&[buffer])),
-            Value::Texels(view) => write.texel_buffer_view(arena.keep_all(&[view])),
-            Value::Structure(structure) => {
-                let chained = vk::WriteDescriptorSetAccelerationStructureKHR::default();
-                write.descriptor_count(1).push_next(
-                    arena.keep(chained.acceleration_structures(arena.keep_all(&[structure]))),
-                )
-            }
-        }
-    };
-    arena.keep_all(&pushed.map(write).collect::<Vec<_>>())
+fn writes(arena: &Arena, pushed: impl Iterator<Item = Written>) -> &[vk::WriteDescriptorSet<'_>] {
+    arena.keep_all(&pushed.map(|it| it.write(arena)).collect::<Vec<_>>())
 }
 
 /// # Safety
@@ -154,24 +30,16 @@ pub unsafe fn record(
     number: u32,
     pushed: &[Pushed],
 ) {
-    let arena = Arena::default();
-    let writes = writes(&arena, pushed.iter().copied());
+    let (arena, push) = (Arena::default(), commands.next.binds.push_set);
+    let writes = writes(&arena, pushed.iter().map(|it| it.0));
     if !writes.is_empty() {
         // SAFETY: `writes` point into `arena`, and suit set `number` of `layout`.
-        unsafe {
-            (commands.next.binds.push_set)(
-                buffer,
-                point,
-                layout,
-                number,
-                writes.len() as u32,
-                writes.as_ptr(),
-            )
-        };
+        unsafe { push(buffer, point, layout, number, writes.len() as u32, writes.as_ptr()) };
     }
 }
 
 impl Recording {
+    /// Whether the application's command is to go down as it came.
     unsafe fn push(
         &mut self,
         commands: &Commands,
@@ -179,13 +47,11 @@ impl Recording {
         handle: vk::PipelineLayout,
         number: u32,
         runs: impl Iterator<Item = Run> + Clone,
-    ) {
-        let Some((bindings, layout)) = self.bindings_at(commands, point, handle) else { return };
-        let layout = layout.clone();
-        let Some(set) = layout.set(number as usize) else { return };
+    ) -> bool {
+        let Some(layout) = self.layouts.hold(commands, handle).cloned() else { return true };
+        let Some(set) = layout.set(number as usize) else { return true };
         // SAFETY: each run is of the application's current call, for this set.
         let pushed = || runs.clone().flat_map(|run| unsafe { run.descriptors(set) });
-        bindings.into_iter().for_each(|it| it.note_pushed(&layout, number, pushed()));
         if self.capture.active {
             if let Some(Run { kind, .. }) = runs.clone().find(|run| !run.is_known()) {
                 let why =
@@ -201,46 +67,73 @@ impl Recording {
                 }
             });
         }
+        match set.size_table {
+            None => {
+                let pushed = pushed().map(|it| (it, 0));
+                self.bound.at(point).map(|it| it.note_pushed(&layout, number, pushed));
+            }
+            Some(_) if self.is_deferring() => self.plan.needs_hooks = true,
+            Some(table) => {
+                let to = (point, &layout, number);
+                let result = self.push_with_sizes(commands, to, (set, table), pushed());
+                self.check(result);
+            }
+        }
+        set.size_table.is_none()
+    }
+
+    /// Pushes add up, so each brings a new table of all so far.
+    fn push_with_sizes(
+        &mut self,
+        commands: &Commands,
+        (point, layout, number): (BindPoint, &HeldLayout, u32),
+        (set, table): (&SetLayout, SizeTable),
+        pushed: impl Iterator<Item = Written>,
+    ) -> VkResult<()> {
+        let (meta, dummies) = (&commands.meta, commands.meta.dummies()?);
+        let Some(bindings) = self.bound.at(point) else { return Ok(()) };
+        let mut new: Vec<_> = pushed.map(|it| (dummies.stand_in(it), meta.size_of(it.value))).collect();
+        let mut words = vec![0; table.words as usize];
+        for &(Written { place: (binding, element), .. }, size) in bindings.note_pushed(layout, number, new.iter().copied()) {
+            set.first_word(binding).inspect(|first| words[(first + element) as usize] = size);
+        }
+        let own = (size_tables::descriptor(table.binding, self.scratch.store(meta, &words, 0)?), 0);
+        bindings.note_pushed(layout, number, [own].into_iter());
+        new.push(own);
+        // SAFETY: `new` is the application's push to this set, and the set's own table.
+        unsafe { record(commands, self.handle, point, layout.object.handle, number, &new) };
+        Ok(())
     }
 
     pub(super) unsafe fn push_writes(
         &mut self,
         commands: &Commands,
-        point: BindPoint,
-        layout: vk::PipelineLayout,
-        number: u32,
+        pass_on: impl Fn(),
+        points: impl Iterator<Item = BindPoint>,
+        (layout, number): (vk::PipelineLayout, u32),
         writes: &[vk::WriteDescriptorSet],
     ) {
-        // SAFETY: each of `writes` has the array that its type calls for.
-        unsafe {
-            self.push(
-                commands,
-                point,
-                layout,
-                number,
-                writes.iter().map(|write| Run::of_write(write)),
-            )
-        };
+        let mut as_it_came = true;
+        for point in points {
+            // SAFETY: each of `writes` has the array that its type calls for.
+            as_it_came = unsafe {
+                self.push(commands, point, layout, number, writes.iter().map(|it| Run::of_write(it)))
+            };
+        }
+        as_it_came.then(pass_on);
     }
 
     pub(super) unsafe fn push_template(
         &mut self,
         commands: &Commands,
+        pass_on: impl Fn(),
         template: vk::DescriptorUpdateTemplate,
-        layout: vk::PipelineLayout,
-        number: u32,
+        (layout, number): (vk::PipelineLayout, u32),
         data: *const c_void,
     ) {
-        let Some(template) = commands.objects.templates.get(template) else { return };
-        let runs = template.entries.iter().map(|entry| Run {
-            binding: entry.dst_binding,
-            element: entry.dst_array_element,
-            count: entry.descriptor_count,
-            kind: entry.descriptor_type,
-            first: data.wrapping_byte_add(entry.offset),
-            stride: Some(entry.stride),
-        });
+        let Some(template) = commands.objects.templates.get(template) else { return pass_on() };
+        let runs = template.entries.iter().map(|entry| Run::of_entry(entry, data));
         // SAFETY: `data` is laid out as the template's entries say.
-        unsafe { self.push(commands, template.bind_point, layout, number, runs) };
+        unsafe { self.push(commands, template.bind_point, layout, number, runs) }.then(pass_on);
     }
 }

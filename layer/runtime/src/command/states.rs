@@ -3,9 +3,9 @@
 
 use super::{Bound, Recording};
 use crate::ffi::raw::slice;
-use crate::pipeline::draw::{FragmentSize, ShadingRate, VertexBuffer};
+use crate::pipeline::draw::{FragmentSize, ShadingRate};
 use crate::pipeline::state::VertexBinding;
-use crate::vk::{self, Bool32, DeviceSize, StencilFaceFlags as Faces, StencilOp};
+use crate::vk::{self, Bool32, StencilFaceFlags as Faces, StencilOp};
 
 recorded! {
     pub struct States in states {
@@ -81,29 +81,6 @@ impl Recording {
 }
 
 impl Bound {
-    pub(super) fn vertex_buffer(&mut self, binding: u32) -> &mut VertexBuffer {
-        &mut grown(&mut self.vertex_buffers, binding, 1)[0]
-    }
-
-    /// `sizes` and `strides` may be empty.
-    #[inline]
-    pub(super) fn bind_vertex_buffers(
-        &mut self,
-        first: u32,
-        buffers: &[vk::Buffer],
-        offsets: &[DeviceSize],
-        sizes: &[DeviceSize],
-        strides: &[DeviceSize],
-    ) {
-        for (index, slot) in
-            grown(&mut self.vertex_buffers, first, buffers.len() as u32).iter_mut().enumerate()
-        {
-            let (size, stride) =
-                (sizes.get(index).copied(), strides.get(index).copied().unwrap_or(slot.stride));
-            *slot = VertexBuffer { buffer: buffers[index], offset: offsets[index], size, stride };
-        }
-    }
-
     fn set_vertex_bindings(&mut self, bindings: &[vk::VertexInputBindingDescription2EXT]) {
         self.state.vertex_bindings.clear();
         for &vk::VertexInputBindingDescription2EXT {

@@ -115,21 +115,25 @@ recorded! {
             point: BindPoint, pipeline: vk::Pipeline, group: u32,
         ) => note |it, _| (it.bound.pipeline, it.bound.needs_layer) = (None, false);
         bind_index_buffer: PFN_vkCmdBindIndexBuffer (buffer: Buffer, offset: DeviceSize, kind: vk::IndexType)
-            => note |it, _| it.bound.indices = Some(IndexBuffer { buffer, offset, size: None, kind });
+            => run |it, commands, pass_on| {
+                it.bind_indices(commands, pass_on, IndexBuffer { buffer, offset, size: None, kind });
+            };
         bind_index_buffer2: PFN_vkCmdBindIndexBuffer2KHR | vkCmdBindIndexBuffer2 (
             buffer: Buffer, offset: DeviceSize, size: DeviceSize, kind: vk::IndexType,
-        ) => note |it, _| it.bound.indices = Some(IndexBuffer { buffer, offset, size: Some(size), kind });
+        ) => run |it, commands, pass_on| {
+            it.bind_indices(commands, pass_on, IndexBuffer { buffer, offset, size: Some(size), kind });
+        };
         bind_vertex_buffers: PFN_vkCmdBindVertexBuffers (
             first: u32, count: u32, buffers: *const Buffer [count], offsets: *const DeviceSize [count],
-        ) => note |it, _| {
-            it.bound.bind_vertex_buffers(first, slice(buffers, count), slice(offsets, count), &[], &[]);
+        ) => run |it, commands, pass_on| {
+            it.bind_vertices(commands, pass_on, first, slice(buffers, count), [slice(offsets, count), &[], &[]]);
         };
         bind_vertex_buffers2: PFN_vkCmdBindVertexBuffers2 | vkCmdBindVertexBuffers2EXT (
             first: u32, count: u32, buffers: *const Buffer [count], offsets: *const DeviceSize [count],
             sizes: *const DeviceSize [count], strides: *const DeviceSize [count],
-        ) => note |it, _| {
-            let [offsets, sizes, strides] = [offsets, sizes, strides].map(|it| slice(it, count));
-            it.bound.bind_vertex_buffers(first, slice(buffers, count), offsets, sizes, strides);
+        ) => run |it, commands, pass_on| {
+            let arrays = [offsets, sizes, strides].map(|it| slice(it, count));
+            it.bind_vertices(commands, pass_on, first, slice(buffers, count), arrays);
         };
 
         draw: PFN_vkCmdDraw (count: u32, instances: u32, first: u32, first_instance: u32)
@@ -258,21 +262,24 @@ recorded! {
         push_set: PFN_vkCmdPushDescriptorSetKHR | vkCmdPushDescriptorSet (
             point: BindPoint, layout: PipelineLayout, set: u32, count: u32,
             writes: *const vk::WriteDescriptorSet,
-        ) keeps_itself => note |it, commands| it.push_writes(commands, point, layout, set, slice(writes, count));
+        ) keeps_itself => run |it, commands, pass_on| {
+            it.push_writes(commands, pass_on, [point].into_iter(), (layout, set), slice(writes, count));
+        };
         push_set2: PFN_vkCmdPushDescriptorSet2KHR | vkCmdPushDescriptorSet2 (
             info: *const vk::PushDescriptorSetInfoKHR,
-        ) keeps_itself => note |it, commands| for point in bind_points((*info).stage_flags) {
-            let writes = slice((*info).p_descriptor_writes, (*info).descriptor_write_count);
-            it.push_writes(commands, point, (*info).layout, (*info).set, writes);
+        ) keeps_itself => run |it, commands, pass_on| {
+            let info = &*info;
+            let writes = slice(info.p_descriptor_writes, info.descriptor_write_count);
+            it.push_writes(commands, pass_on, bind_points(info.stage_flags), (info.layout, info.set), writes);
         };
         push_template: PFN_vkCmdPushDescriptorSetWithTemplateKHR | vkCmdPushDescriptorSetWithTemplate (
             template: vk::DescriptorUpdateTemplate, layout: PipelineLayout, set: u32, data: *const c_void,
-        ) keeps_itself => note |it, commands| it.push_template(commands, template, layout, set, data);
+        ) keeps_itself => run |it, commands, pass_on| it.push_template(commands, pass_on, template, (layout, set), data);
         push_template2: PFN_vkCmdPushDescriptorSetWithTemplate2KHR | vkCmdPushDescriptorSetWithTemplate2 (
             info: *const vk::PushDescriptorSetWithTemplateInfoKHR,
-        ) keeps_itself => note |it, commands| {
-            let info = &*info;
-            it.push_template(commands, info.descriptor_update_template, info.layout, info.set, info.p_data);
+        ) keeps_itself => run |it, commands, pass_on| {
+            let (info, template) = (&*info, (*info).descriptor_update_template);
+            it.push_template(commands, pass_on, template, (info.layout, info.set), info.p_data);
         };
     }
 }

@@ -26,6 +26,8 @@ commands! {
 
         create_buffer: PFN_vkCreateBuffer;
         destroy_buffer: PFN_vkDestroyBuffer;
+        create_buffer_view: PFN_vkCreateBufferView;
+        destroy_buffer_view: PFN_vkDestroyBufferView;
         device_buffer_memory: PFN_vkGetDeviceBufferMemoryRequirements
             | vkGetDeviceBufferMemoryRequirementsKHR;
         buffer_memory: PFN_vkGetBufferMemoryRequirements;

@@ -44,6 +44,8 @@ bitflags::bitflags! {
         const BUFFERS = 1 << 12;
         /// Images with a stand-in format and a companion buffer, and rules for copying them.
         const COMPANIONS = 1 << 14 | Self::IMAGES.bits() | Self::COMPUTE.bits();
+        /// Each set has a size table, and dummies take the place of null handles.
+        const SIZE_TABLES = 1 << 15 | Self::DESCRIPTORS.bits() | Self::BUFFERS.bits();
     }
 }
 
@@ -83,6 +85,15 @@ impl Gpu {
     pub fn refuse(&self, why: impl Display) -> vk::Result {
         log!(self.log, Error, "{why}");
         REFUSED
+    }
+
+    /// # Safety
+    ///
+    /// That of `vkUpdateDescriptorSets`.
+    pub unsafe fn update_sets(&self, writes: &[vk::WriteDescriptorSet], copies: &[vk::CopyDescriptorSet]) {
+        let [write_count, copy_count] = [writes.len(), copies.len()].map(|it| it as u32);
+        // SAFETY: `writes` and `copies` have the lengths beside them.
+        unsafe { (self.calls.update_sets)(self.device, write_count, writes.as_ptr(), copy_count, copies.as_ptr()) };
     }
 
     pub fn count(&self, total: &'static str, more: u64) {

@@ -45,11 +45,13 @@ macro_rules! objects {
 
 objects! {
     Buffer: destroy_buffer,
+    BufferView: destroy_buffer_view,
     CommandPool: destroy_command_pool,
     DescriptorPool: destroy_descriptor_pool,
     DescriptorSetLayout: destroy_set_layout,
     DeviceMemory: free_memory,
     Framebuffer: destroy_framebuffer,
+    Image: destroy_image,
     ImageView: destroy_view,
     Pipeline: destroy_pipeline,
     PipelineLayout: destroy_layout,
@@ -75,6 +77,15 @@ impl Gpu {
         // SAFETY: `info` is valid, and `handle` is there to be written.
         unsafe { create(self.device, info, null(), &mut handle) }.result()?;
         Ok(self.own(handle))
+    }
+
+    /// Memory of the first type that suits.
+    pub fn make_memory(&self, needs: vk::MemoryRequirements) -> VkResult<Owned<vk::DeviceMemory>> {
+        let info = vk::MemoryAllocateInfo::default()
+            .allocation_size(needs.size)
+            .memory_type_index(needs.memory_type_bits.trailing_zeros());
+        // SAFETY: `info` has no pointers, and its type is one that the driver named.
+        unsafe { self.make(self.calls.allocate_memory, &info) }
     }
 
     pub fn make_module(&self, words: &[u32]) -> VkResult<Owned<vk::ShaderModule>> {

@@ -43,11 +43,12 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::PIPELINES, pipeline::variants::HOOKS),
         (Services::DRAWS, command::buffers::HOOKS),
         (Services::DESCRIPTORS, objects::templates::HOOKS),
-        (Services::DESCRIPTORS, meta::shadows::HOOKS),
+        (Services::DESCRIPTORS, meta::updates::HOOKS),
         (Services::PASSES, objects::swapchains::HOOKS),
         (Services::PASSES, objects::framebuffers::HOOKS),
         (Services::PASSES, command::passes::HOOKS),
         (Services::BUFFERS, objects::buffers::HOOKS),
+(Services::SIZE_TABLES, objects::texel_buffers::HOOKS),
         (Services::COMPANIONS, objects::companions::HOOKS),
         (Services::COMPANIONS, command::transfers::HOOKS),
     ];

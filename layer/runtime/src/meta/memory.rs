@@ -46,7 +46,10 @@ struct Chunk {
     mapped: *mut u8,
 }
 
-/// The memory of one command buffer.
+// SAFETY: `mapped` is written only within `range`, by whoever has the chunk.
+unsafe impl Send for Chunk {}
+
+/// The memory of one command buffer or descriptor pool.
 #[derive(Default)]
 pub struct Scratch {
     /// Each is larger than the one before, and only the last is written.
@@ -65,16 +68,20 @@ impl Scratch {
         // A uniform block's size is rounded up to this.
         let size = bytes.max(size_of_val(words) as DeviceSize).next_multiple_of(16);
         let range = self.reserve(meta, size)?;
-        // SAFETY: these bytes of `mapped` lie in the last chunk, which no submission can be using yet.
-        unsafe {
-            let first = self.chunks[self.chunks.len() - 1].mapped.add(range.offset as usize);
+        // SAFETY: the bytes from `first` on lie in the last chunk, which no submission can be using yet.
+        unsafe { let first = self.last_mapped(range).cast::<u8>();
             first.write_bytes(0, size as usize);
             first.copy_from_nonoverlapping(words.as_ptr().cast(), size_of_val(words));
         }
         Ok(range)
     }
 
-    /// The same, for the GPU to fill.
+    /// Where the host finds the range that was stored or reserved last.
+    pub fn last_mapped(&self, range: BufferRange) -> *mut u32 {
+        self.chunks[self.chunks.len() - 1].mapped.wrapping_add(range.offset as usize).cast()
+    }
+
+    /// As [`Self::store`], for the GPU to fill.
     pub fn reserve(&mut self, meta: &Meta, size: DeviceSize) -> VkResult<BufferRange> {
         let limits = &meta.gpu.driver.limits;
         let alignment = limits

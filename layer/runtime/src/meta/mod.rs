@@ -5,12 +5,17 @@
 //! application's sets instead, the *host*, and a copy of that set is bound in its place
 //! ([`shadows`]). A command buffer owns the [`sets`] and the [`memory`] that its commands use: its
 //! reset is the one moment when the GPU is known to be done with them.
+//!
+//! For robustness, the application's sets get [`size_tables`], and its null handles [`dummies`].
 
+mod dummies;
 pub mod kernels;
 pub mod memory;
 pub mod private_layout;
 pub mod sets;
-pub mod shadows;
+mod shadows;
+pub mod size_tables;
+pub mod updates;
 
 use std::sync::Arc;
 
@@ -22,7 +27,9 @@ pub struct Meta {
     pub gpu: Arc<Gpu>,
     pub kernels: kernels::Kernels,
     private_layouts: private_layout::Cache,
-    allocator: Arc<memory::Allocator>,
+    size_tables: size_tables::SizeTables,
+ dummies: once_cell::sync::OnceCell<dummies::Dummies>,
+ allocator: Arc<memory::Allocator>,
     shadows: Arc<shadows::Shadows>,
     objects: Arc<Objects>,
 }
@@ -35,7 +42,7 @@ impl Meta {
             gpu: objects.gpu.clone(),
             kernels: Default::default(),
             private_layouts: Default::default(),
-            allocator: Default::default(),
+            size_tables: Default::default(), dummies: Default::default(), allocator: Default::default(),
             shadows: Default::default(),
             objects,
         }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Meta;
 use crate::ffi::{Lock, VkResult};
 use crate::gpu::{Gpu, Owned};
-use crate::objects::layouts::{Binding, Layout, SetLayout};
+use crate::objects::layouts::{Binding, Layout, SetLayout, make_set_layout};
 use crate::vk::{
     self, DescriptorBindingFlags as BindingFlags, DescriptorSetLayoutCreateFlags as SetFlags,
 };
@@ -80,29 +80,9 @@ impl OwnSetLayout {
         // Only the last binding may vary in length, and the host's is no longer last.
         bindings.iter_mut().for_each(|it| it.flags &= !BindingFlags::VARIABLE_DESCRIPTOR_COUNT);
         bindings.extend(own);
-        let described = bindings.iter().map(|binding| {
-            let described = vk::DescriptorSetLayoutBinding::default()
-                .binding(binding.number)
-                .descriptor_type(binding.kind)
-                .stage_flags(binding.stages);
-            match &binding.immutable_samplers[..] {
-                [] => described.descriptor_count(binding.count),
-                samplers => described.immutable_samplers(samplers),
-            }
-        });
-        let described: Vec<_> = described.collect();
-        let flags: Vec<_> = bindings.iter().map(|binding| binding.flags).collect();
-        let mut chained =
-            vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
-        let mut info = vk::DescriptorSetLayoutCreateInfo::default()
-            .flags(host.as_ref().map(|host| host.flags).unwrap_or_default())
-            .bindings(&described);
-        if flags.iter().any(|flags| !flags.is_empty()) {
-            info = info.push_next(&mut chained);
-        }
-        // SAFETY: `info` points to the vectors above; the host was valid, and the layer's own
-        // bindings are within the limits.
-        let object = unsafe { gpu.make(gpu.calls.create_set_layout, &info) }?;
+        let flags = host.as_ref().map(|host| host.flags).unwrap_or_default();
+        // SAFETY: the host was valid, and the layer's own `bindings` are within the limits.
+        let object = unsafe { make_set_layout(gpu, flags, &bindings) }?;
         Ok(Self { object, host, bindings })
     }
 }

@@ -106,15 +106,7 @@ impl Sets {
             }
         }));
         // SAFETY: `writes` point into `arena`, and `set` is new.
-        unsafe {
-            (gpu.calls.update_sets)(
-                gpu.device,
-                writes.len() as u32,
-                writes.as_ptr(),
-                0,
-                std::ptr::null(),
-            )
-        };
+        unsafe { gpu.update_sets(writes, &[]) };
         if let Some((source, host)) = contents.host.zip(layout.host.as_deref()) {
             self.following.extend(meta.shadows.copy(gpu, host, source, set, pool));
         }

@@ -4,14 +4,12 @@
 //! the shadow as it was on the original. While no shadow follows anything, updates take no lock.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::c_void;
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::Meta;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, HandleMap, Lock, VkResult, chain, raw};
+use crate::ffi::{HandleMap, Lock};
 use crate::gpu::{Gpu, Owned};
 use crate::objects::layouts::SetLayout;
 use crate::vk;
@@ -63,7 +61,7 @@ impl Drop for Following {
 }
 
 /// Descriptors of one set: binding, first element and count.
-type Range = (u32, u32, u32);
+pub(super) type Range = (u32, u32, u32);
 
 fn copy_of(
     from: vk::DescriptorSet,
@@ -83,15 +81,7 @@ fn copy_of(
 fn make_copies(gpu: &Gpu, copies: &[vk::CopyDescriptorSet]) {
     // SAFETY: in each of `copies`, the shadow's layout begins with the source's bindings, and their
     // pools are of one kind.
-    unsafe {
-        (gpu.calls.update_sets)(
-            gpu.device,
-            0,
-            std::ptr::null(),
-            copies.len() as u32,
-            copies.as_ptr(),
-        )
-    };
+    unsafe { gpu.update_sets(&[], copies) };
 }
 
 /// The copies that fill a shadow.
@@ -157,11 +147,11 @@ impl Shadows {
         }
     }
 
-    fn any_following(&self) -> bool {
+    pub(super) fn any_following(&self) -> bool {
         self.following.load(SeqCst) > 0
     }
 
-    fn pass_on(
+    pub(super) fn pass_on(
         &self,
         gpu: &Gpu,
         source: vk::DescriptorSet,
@@ -177,145 +167,42 @@ impl Shadows {
         }
     }
 
-    fn forget_sets_of(&self, pool: &SourcePool) {
-        pool.unusual.lock().drain().for_each(|set| drop(self.unusual.remove(set)));
-    }
-}
-
-hooks!(
-    unsafe fn update_sets(
-        meta: &Meta,
-        device: vk::Device,
-        write_count: u32,
-        writes: *const vk::WriteDescriptorSet,
-        copy_count: u32,
-        copies: *const vk::CopyDescriptorSet,
-    ) {
-        // SAFETY: `writes` and `copies` have the lengths beside them, and go down as they came.
-        let (writes, copies) = unsafe {
-            (meta.gpu.calls.update_sets)(device, write_count, writes, copy_count, copies);
-            (raw::slice(writes, write_count), raw::slice(copies, copy_count))
-        };
-        if meta.shadows.any_following() {
-            let written = writes.iter().map(|it| {
-                (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
-            });
-            let copied = copies.iter().map(|it| {
-                (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
-            });
-            for (set, range) in written.chain(copied) {
-                meta.shadows.pass_on(&meta.gpu, set, std::iter::once(range));
-            }
-        }
+    pub(super) fn add_pool(&self, pool: vk::DescriptorPool, flags: vk::DescriptorPoolCreateFlags) {
+        let after_bind = flags.contains(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND);
+        self.pools.insert(pool, SourcePool { after_bind, unusual: Lock::default() });
     }
 
-    unsafe fn update_with_template(
-        meta: &Meta,
-        device: vk::Device,
-        set: vk::DescriptorSet,
-        template: vk::DescriptorUpdateTemplate,
-        data: *const c_void,
-    ) {
-        // SAFETY: `set`, `template` and `data` go down as they came.
-        unsafe { (meta.gpu.calls.update_with_template)(device, set, template, data) };
-        if meta.shadows.any_following()
-            && let Some(template) = meta.objects.templates.get(template)
-        {
-            let ranges = template
-                .entries
-                .iter()
-                .map(|it| (it.dst_binding, it.dst_array_element, it.descriptor_count));
-            meta.shadows.pass_on(&meta.gpu, set, ranges);
-        }
-    }
-
-    unsafe fn allocate_sets(
-        meta: &Meta,
-        device: vk::Device,
-        info: *const vk::DescriptorSetAllocateInfo,
-        out: *mut vk::DescriptorSet,
-    ) -> VkResult<()> {
-        // SAFETY: `info` is valid, and the driver has written as many sets to `out` as it counts.
-        let (pool, sets, counts) = unsafe {
-            (meta.gpu.calls.allocate_sets)(device, info, out).result()?;
-            let counts =
-                chain::find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>((*info).p_next);
-            let counts = counts
-                .map_or(&[][..], |it| raw::slice(it.p_descriptor_counts, it.descriptor_set_count));
-            ((*info).descriptor_pool, raw::slice(out, (*info).descriptor_set_count), counts)
-        };
-        let shadows = &meta.shadows;
+    /// `counts` are those of their variable bindings, and may be empty.
+    pub(super) fn add_sets(&self, pool: vk::DescriptorPool, sets: &[vk::DescriptorSet], counts: &[u32]) {
         // A shadow can outlive its source, whose handle is now another set's.
-        for set in sets.iter().filter(|_| shadows.any_following()) {
-            let _dropped_after_the_lock = shadows.by_source.lock().remove(set);
+        for set in sets.iter().filter(|_| self.any_following()) {
+            let _dropped_after_the_lock = self.by_source.lock().remove(set);
         }
-        let Some(pool) = shadows.pools.get(pool) else { return Ok(()) };
+        let Some(pool) = self.pools.get(pool) else { return };
         for (index, &set) in sets.iter().enumerate() {
             let variable_count = counts.get(index).copied().unwrap_or(0);
             let allocation = Allocation { after_bind_pool: pool.after_bind, variable_count };
             if allocation != Allocation::default() {
                 pool.unusual.lock().insert(set);
-                shadows.unusual.insert(set, allocation);
+                self.unusual.insert(set, allocation);
             }
         }
-        Ok(())
     }
 
-    unsafe fn free_sets(
-        meta: &Meta,
-        device: vk::Device,
-        pool: vk::DescriptorPool,
-        count: u32,
-        sets: *const vk::DescriptorSet,
-    ) -> VkResult<()> {
-        let known = meta.shadows.pools.get(pool);
-        // SAFETY: `sets` has `count` handles, and goes down as it came.
-        unsafe {
-            for set in raw::slice(sets, count) {
-                if known.as_ref().is_some_and(|pool| pool.unusual.lock().remove(set)) {
-                    meta.shadows.unusual.remove(*set);
-                }
-            }
-            (meta.gpu.calls.free_sets)(device, pool, count, sets).result()
+    pub(super) fn remove_sets(&self, pool: vk::DescriptorPool, sets: &[vk::DescriptorSet]) {
+        let Some(pool) = self.pools.get(pool) else { return };
+        for set in sets.iter().filter(|set| pool.unusual.lock().remove(set)) {
+            self.unusual.remove(*set);
         }
     }
 
-    unsafe fn create_descriptor_pool(
-        meta: &Meta,
-        device: vk::Device,
-        info: *const vk::DescriptorPoolCreateInfo,
-        allocator: Allocator,
-        out: *mut vk::DescriptorPool,
-    ) -> VkResult<()> {
-        // SAFETY: `info` is a valid create info, and the driver has written `out` once it succeeds.
-        unsafe {
-            (meta.gpu.calls.create_descriptor_pool)(device, info, allocator, out).result()?;
-            let after_bind =
-                (*info).flags.contains(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND);
-            meta.shadows.pools.insert(*out, SourcePool { after_bind, unusual: Lock::default() });
-        }
-        Ok(())
+    pub(super) fn reset_pool(&self, pool: vk::DescriptorPool) {
+        let Some(pool) = self.pools.get(pool) else { return };
+        pool.unusual.lock().drain().for_each(|set| drop(self.unusual.remove(set)));
     }
 
-    unsafe fn reset_descriptor_pool(
-        meta: &Meta,
-        device: vk::Device,
-        pool: vk::DescriptorPool,
-        flags: vk::DescriptorPoolResetFlags,
-    ) -> VkResult<()> {
-        meta.shadows.pools.get(pool).inspect(|sets| meta.shadows.forget_sets_of(sets));
-        // SAFETY: `pool` goes down as it came.
-        unsafe { (meta.gpu.calls.reset_descriptor_pool)(device, pool, flags) }.result()
+    pub(super) fn remove_pool(&self, pool: vk::DescriptorPool) {
+        self.reset_pool(pool);
+        self.pools.remove(pool);
     }
-
-    unsafe fn destroy_descriptor_pool(
-        meta: &Meta,
-        device: vk::Device,
-        pool: vk::DescriptorPool,
-        allocator: Allocator,
-    ) {
-        meta.shadows.pools.remove(pool).inspect(|sets| meta.shadows.forget_sets_of(sets));
-        // SAFETY: `pool` and `allocator` go down as they came.
-        unsafe { (meta.gpu.calls.destroy_descriptor_pool)(device, pool, allocator) };
-    }
-);
+}

@@ -196,10 +196,7 @@ impl Objects {
             let shared = place(of_image, needs, gpu.driver.limits.buffer_image_granularity);
             let mut own_memory = None;
             if shared.is_none() {
-                let info = vk::MemoryAllocateInfo::default()
-                    .allocation_size(needs.size)
-                    .memory_type_index(needs.memory_type_bits.trailing_zeros());
-                let memory = own_memory.insert(gpu.make(calls.allocate_memory, &info)?);
+                let memory = own_memory.insert(gpu.make_memory(needs)?);
                 (calls.bind_buffer_memory)(gpu.device, buffer.handle, memory.handle, 0).result()?;
             }
             gpu.count(of_companions, bytes);

@@ -1,11 +1,11 @@
-//! The application's set layouts and pipeline layouts, as it defined them.
+//! The application's set layouts and pipeline layouts, as the driver has them.
 
 use std::sync::Arc;
 
 use super::Objects;
 use crate::ffi::calls::Calls;
 use crate::ffi::{Allocator, VkResult, chain, raw};
-use crate::gpu::Owned;
+use crate::gpu::{Gpu, Owned};
 use crate::vk::{self, DescriptorBindingFlags as BindingFlags, DescriptorType as Type};
 
 #[derive(Clone, Default, PartialEq)]
@@ -16,6 +16,8 @@ pub struct Binding {
     pub stages: vk::ShaderStageFlags,
     pub flags: vk::DescriptorBindingFlags,
     pub immutable_samplers: Vec<vk::Sampler>,
+    /// Where its descriptors are in its set's size table.
+    pub first_word: Option<u32>,
 }
 
 pub struct SetLayout {
@@ -26,6 +28,19 @@ pub struct SetLayout {
     pub dynamic_offsets: usize,
     /// Whether its chain said more than the above.
     pub has_extensions: bool,
+    pub size_table: Option<SizeTable>,
+}
+
+/// The last binding of a set, which the layer has added.
+#[derive(Clone, Copy)]
+pub struct SizeTable {
+    pub binding: u32,
+    pub words: u32,
+}
+
+/// Whether such a descriptor may be null, and so has a word in a size table.
+pub fn has_size(kind: Type) -> bool {
+    (Type::COMBINED_IMAGE_SAMPLER..=Type::STORAGE_BUFFER_DYNAMIC).contains(&kind)
 }
 
 impl SetLayout {
@@ -47,10 +62,17 @@ impl SetLayout {
     /// The places that an update reaches, from its first: it runs on into later bindings.
     pub fn consecutive(&self, binding: u32, element: u32) -> impl Iterator<Item = (u32, u32)> {
         let from = self.bindings.partition_point(|known| known.number < binding);
-        let places = self.bindings[from..]
-            .iter()
-            .flat_map(|it| (0..it.count).map(|element| (it.number, element)));
-        places.skip(element as usize)
+        let mut skipped = element;
+        self.bindings[from..].iter().flat_map(move |it| {
+            let first = skipped.min(it.count);
+            skipped -= first;
+            (first..it.count).map(|element| (it.number, element))
+        })
+    }
+
+    pub fn first_word(&self, binding: u32) -> Option<u32> {
+        let found = self.bindings.binary_search_by_key(&binding, |known| known.number);
+        self.bindings[found.ok()?].first_word
     }
 }
 
@@ -65,6 +87,18 @@ pub struct Layout {
 impl Layout {
     pub fn set(&self, number: usize) -> Option<&SetLayout> {
         self.sets.get(number)?.as_deref()
+    }
+
+    /// The bindings whose descriptors are in size tables.
+    pub fn sized_bindings(&self) -> Vec<vkmend::robustness::Binding> {
+        let mut sized = Vec::new();
+        for (set, layout) in (0..).zip(&self.sets) {
+            let Some((table, layout)) = layout.as_ref().and_then(|it| Some((it.size_table?.binding, it))) else { continue };
+            sized.extend(layout.bindings.iter().filter_map(|it| {
+                Some(vkmend::robustness::Binding { set, binding: it.number, table, first: it.first_word? })
+            }));
+        }
+        sized
     }
 
     /// The specification's "compatible for set N".
@@ -101,9 +135,7 @@ unsafe fn read_bindings(info: &vk::DescriptorSetLayoutCreateInfo) -> Vec<Binding
                 Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER => {
                     raw::slice(given.p_immutable_samplers, given.descriptor_count).to_vec()
                 }
-                _ => Vec::new(),
-            },
-        };
+                _ => Vec::new(), }, first_word: None, };
         let mut bindings: Vec<_> =
             raw::slice(info.p_bindings, info.binding_count).iter().enumerate().map(read).collect();
         bindings.sort_unstable_by_key(|binding| binding.number);
@@ -111,8 +143,52 @@ unsafe fn read_bindings(info: &vk::DescriptorSetLayoutCreateInfo) -> Vec<Binding
     }
 }
 
-hooks!(
-    unsafe fn create_set_layout(
+/// Gives a set's bindings a size table, if any has a size.
+fn add_size_table(gpu: &Gpu, bindings: &mut Vec<Binding>) -> Option<SizeTable> {
+    let (mut words, mut stages) = (0_u32, vk::ShaderStageFlags::empty());
+    for it in bindings.iter_mut().filter(|it| has_size(it.kind)) {
+        (it.first_word, words) = (Some(words), words.saturating_add(it.count));
+        stages |= it.stages;
+        // A dummy suits few of the shaders that declare it, and none of them accesses it.
+        if it.kind < Type::UNIFORM_BUFFER && gpu.driver.has_feature("descriptorBindingPartiallyBound") {
+            it.flags |= BindingFlags::PARTIALLY_BOUND;
+        }
+    }
+    let number = bindings.last().filter(|_| words > 0)?.number.checked_add(1)?;
+    bindings.push(Binding { number, kind: Type::STORAGE_BUFFER, count: 1, stages, ..Binding::default() });
+    Some(SizeTable { binding: number, words })
+}
+
+/// # Safety
+///
+/// `bindings` must be valid with `flags`.
+pub unsafe fn make_set_layout(
+    gpu: &Gpu,
+    flags: vk::DescriptorSetLayoutCreateFlags,
+    bindings: &[Binding],
+) -> VkResult<Owned<vk::DescriptorSetLayout>> {
+    let described = bindings.iter().map(|binding| {
+        let described = vk::DescriptorSetLayoutBinding::default()
+            .binding(binding.number)
+            .descriptor_type(binding.kind)
+            .stage_flags(binding.stages);
+        match &binding.immutable_samplers[..] {
+            [] => described.descriptor_count(binding.count),
+            samplers => described.immutable_samplers(samplers),
+        }
+    });
+    let described: Vec<_> = described.collect();
+    let mut info = vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(&described);
+    let flags: Vec<_> = bindings.iter().map(|binding| binding.flags).collect();
+    let mut chained = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+    if flags.iter().any(|flags| !flags.is_empty()) {
+        info = info.push_next(&mut chained);
+    }
+    // SAFETY: `info` points to the vectors above.
+    unsafe { gpu.make(gpu.calls.create_set_layout, &info) }
+}
+
+hooks!( unsafe fn create_set_layout(
         objects: &Objects,
         _device: vk::Device,
         info: *const vk::DescriptorSetLayoutCreateInfo,
@@ -125,9 +201,21 @@ hooks!(
         let flags = vk::StructureType::DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO;
         // SAFETY: `info` is a valid create info, and `out` has room for a handle.
         unsafe {
-            let (info, bindings) = (&*info, read_bindings(&*info));
+            let (gpu, info, mut bindings) = (&objects.gpu, &*info, read_bindings(&*info));
+            let size_table = objects.has_size_tables().then(|| add_size_table(gpu, &mut bindings)).flatten();
+            let is_pushed = info.flags.contains(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
+            let most = gpu.driver.property("maxPushDescriptors");
+            if is_pushed && size_table.is_some() && bindings.iter().map(|it| u64::from(it.count)).sum::<u64>() > most {
+                return Err(gpu.refuse(format_args!(
+                    "a set layout takes all {most} push descriptors, and robustness needs one; robustness=false turns it off"
+                )));
+            }
             let layout = SetLayout {
-                object: objects.gpu.make(objects.gpu.calls.create_set_layout, info)?,
+                object: match size_table {
+                    Some(_) => make_set_layout(gpu, info.flags, &bindings)?,
+                    None => gpu.make(gpu.calls.create_set_layout, info)?,
+                },
+                size_table,
                 flags: info.flags,
                 dynamic_offsets: bindings.iter().filter(dynamic).map(|it| it.count as usize).sum(),
                 bindings,

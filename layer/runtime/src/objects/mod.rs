@@ -13,6 +13,9 @@ pub mod render_passes;
 pub mod rendering;
 pub mod swapchains;
 pub mod templates;
+pub mod texel_buffers;
+pub mod texels;
+pub mod writes;
 
 use std::sync::Arc;
 
@@ -79,7 +82,7 @@ pub struct Objects {
     pub rules: ObjectRules,
     pub templates: HandleMap<templates::Template>,
     pub layouts: HandleMap<layouts::Layout>,
-    set_layouts: HandleMap<layouts::SetLayout>,
+    pub set_layouts: HandleMap<layouts::SetLayout>,
     pub conversions: conversion::Conversions,
     pub framebuffers: HandleMap<framebuffers::Framebuffer>,
     pub render_passes: HandleMap<render_passes::RenderPass>,
@@ -87,7 +90,9 @@ pub struct Objects {
     images: HandleMap<images::Image>,
     pub known_images: HandleMap<companions::KnownImage>,
     swapchains: HandleMap<Vec<vk::Image>>,
-    pub buffer_sizes: HandleMap<vk::DeviceSize>,
+    buffer_sizes: HandleMap<vk::DeviceSize>,
+ /// The word of each in a size table.
+ pub texel_buffers: HandleMap<u32>,
 }
 
 service!(Objects, gpu.log);
@@ -107,7 +112,7 @@ impl Objects {
             images: HandleMap::new(),
             known_images: HandleMap::new(),
             swapchains: HandleMap::new(),
-            buffer_sizes: HandleMap::new(),
+            buffer_sizes: HandleMap::new(), texel_buffers: HandleMap::new(),
         }
     }
 
@@ -117,6 +122,24 @@ impl Objects {
 
     pub fn defers_passes(&self) -> bool {
         self.gpu.services.contains(Services::PASSES)
+    }
+
+    #[inline]
+    pub fn has_size_tables(&self) -> bool {
+        self.gpu.services.contains(Services::SIZE_TABLES)
+    }
+
+    /// The bytes of a range whose size may be `VK_WHOLE_SIZE`. The layer's own buffers have no end.
+    pub fn bytes_in(&self, buffer: vk::Buffer, offset: vk::DeviceSize, size: vk::DeviceSize) -> vk::DeviceSize {
+        if size != vk::WHOLE_SIZE {
+            return size;
+        }
+        self.buffer_sizes.get(buffer).map_or(size, |end| end.saturating_sub(offset))
+    }
+
+    /// The application's buffers have a size, and the layer's own do not.
+    pub fn buffer_size(&self, buffer: vk::Buffer) -> Option<vk::DeviceSize> {
+        self.buffer_sizes.get(buffer).map(|size| *size)
     }
 
     pub fn defers_dynamic_rendering(&self) -> bool {

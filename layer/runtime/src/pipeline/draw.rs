@@ -31,8 +31,9 @@ pub trait Recorder {
 
     fn vertex_buffer(&self, binding: u32) -> Option<VertexBuffer>;
 
-    /// It needs [`Services::BUFFERS`](crate::Services::BUFFERS).
-    fn buffer_size(&self, buffer: vk::Buffer) -> DeviceSize;
+    /// The bytes of a vertex or index buffer's binding. The layer's own have no end. It needs
+    /// [`Services::BUFFERS`](crate::Services::BUFFERS).
+    fn bytes_bound(&self, buffer: vk::Buffer, offset: DeviceSize, size: Option<DeviceSize>) -> DeviceSize;
 
     /// `None` while planning, and in a pass that is not readable.
     fn attachment(&self, place: Place) -> Option<Attachment>;
@@ -142,6 +143,17 @@ pub struct IndexBuffer {
     pub kind: vk::IndexType,
 }
 
+impl IndexBuffer {
+    /// The bytes of one index.
+    pub fn width(&self) -> u32 {
+        match self.kind {
+            vk::IndexType::UINT32 => 4,
+            vk::IndexType::UINT16 => 2,
+            _ => 1,
+        }
+    }
+}
+
 /// The layer's own indices are 32 bits wide.
 impl From<BufferRange> for IndexBuffer {
     fn from(BufferRange { buffer, offset, .. }: BufferRange) -> Self {
@@ -208,7 +220,8 @@ impl PartialEq for Viewport {
 /// two queues at once, so the shader must write each word of the output once, and read none.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Job {
-    pub kernel: &'static Kernel,
+    /// With none, the output is the input's room as it was filled.
+ pub kernel: Option<&'static Kernel>,
     /// What lies past the end of the buffer is not copied.
     pub input: BufferRange,
     /// A word of a second buffer, copied to the last four bytes of `input_room`, which the input

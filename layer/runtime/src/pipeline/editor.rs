@@ -121,6 +121,11 @@ impl Editor<'_> {
         self.info.unknown.is_none()
     }
 
+    /// The bindings of its layout that are in size tables.
+    pub fn sized_bindings(&self) -> Vec<vkmend::robustness::Binding> {
+        self.info.layout.as_ref().map(|it| it.sized_bindings()).unwrap_or_default()
+    }
+
     fn private_layout(&self) -> Result<Arc<PrivateLayout>, Failure> {
         let layout = self.info.layout.as_ref().ok_or("it has no pipeline layout")?;
         let known = self.layout.clone().map(|layout| Ok(Ok(layout)));

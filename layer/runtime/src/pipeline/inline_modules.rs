@@ -110,7 +110,14 @@ hooks!(
         let arena = Arena::default();
         // SAFETY: `infos` and `out` have `count` elements, and so has the copy in `arena`.
         unsafe {
-            let infos = pipelines.batch(&arena, infos, count, out)?;
+            let (mut infos, mut modules) = (pipelines.batch(&arena, infos, count, out)?, Vec::new());
+            if pipelines.objects.has_size_tables() {
+                let edited = arena.keep_all(raw::slice(infos, count));
+                for info in &mut *edited {
+                    modules.push(pipelines.edit_compute(&arena, info)?);
+                }
+                infos = edited.as_ptr();
+            }
             (pipelines.gpu.calls.create_compute)(device, cache, count, infos, allocator, out)
                 .result()
         }

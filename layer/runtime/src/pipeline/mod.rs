@@ -6,6 +6,7 @@
 //! is the application's handle; further [`variants`] are built for what a [`draw`] turns out to need.
 
 mod build;
+mod compute;
 pub mod create;
 mod create_info;
 pub mod draw;
@@ -45,6 +46,9 @@ pub trait PipelineRules: Send + Sync {
     /// the result where it needs a module before the pipeline is known, and for each stage after
     /// [`Self::edit`]. This is asked of every module, so it should be quick.
     fn stand_in(&self, _words: &[u32], _passes: &mut vkmend::Options) {}
+
+    /// Turns on the passes for a compute shader, given the bindings that are in size tables.
+    fn compute(&self, _entry_point: &str, _sized: &[vkmend::robustness::Binding], _passes: &mut vkmend::Options) {}
 
     /// Whether the driver would refuse this state, which may be a library's and so only a part. It
     /// then gets an empty library instead, and whatever links that is built whole.

@@ -5,7 +5,7 @@ use std::mem::replace;
 use super::Drawing;
 use crate::command::states::grown;
 use crate::pipeline::draw::{Change, FragmentSize, IndexBuffer, VertexBuffer, Viewport};
-use crate::vk::{self, DynamicState};
+use crate::vk::{self, DynamicState, Handle};
 
 impl Drawing<'_> {
     pub(super) fn undo_own(&mut self) {
@@ -59,6 +59,8 @@ impl Drawing<'_> {
         unsafe {
             match change {
                 Change::Indices(None) => {}
+// A null one is never drawn from.
+Change::Indices(Some(indices)) if indices.buffer.is_null() => {}
                 Change::Indices(Some(IndexBuffer { buffer, offset, size, kind })) => match size {
                     None => (next.draws.bind_index_buffer)(handle, buffer, offset, kind),
                     Some(size) => {

@@ -8,7 +8,7 @@ use crate::objects::attachments::Place;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{Attachment, Call, Change, IndexBuffer, Job, Recorder, VertexBuffer};
 use crate::pipeline::state::Resolved;
-use crate::vk::{self, Handle};
+use crate::vk::{self, DeviceSize, Handle};
 
 impl Recorder for Drawing<'_> {
     fn state(&self) -> Resolved<'_> {
@@ -28,8 +28,11 @@ impl Recorder for Drawing<'_> {
             .filter(|it| !it.buffer.is_null())
     }
 
-    fn buffer_size(&self, buffer: vk::Buffer) -> vk::DeviceSize {
-        self.commands.objects.buffer_sizes.get(buffer).map_or(0, |size| *size)
+    fn bytes_bound(&self, buffer: vk::Buffer, offset: DeviceSize, size: Option<DeviceSize>) -> DeviceSize {
+        match buffer.is_null() {
+            true => 0,
+            false => self.commands.objects.bytes_in(buffer, offset, size.unwrap_or(vk::WHOLE_SIZE)),
+        }
     }
 
     fn attachment(&self, place: Place) -> Option<Attachment> {

@@ -1,0 +1,173 @@
+//! The hooks of the application's descriptor pools and sets, for [`shadows`](super::shadows) and
+//! [`size_tables`](super::size_tables).
+
+use std::borrow::Cow;
+use std::ffi::c_void;
+
+use super::Meta;
+use crate::ffi::calls::Calls;
+use crate::ffi::{Allocator, Arena, VkResult, chain, raw};
+use crate::objects::writes::Run;
+use crate::vk;
+
+hooks!(
+    unsafe fn update_sets(
+        meta: &Meta,
+        _device: vk::Device,
+        write_count: u32,
+        writes: *const vk::WriteDescriptorSet,
+        copy_count: u32,
+        copies: *const vk::CopyDescriptorSet,
+    ) {
+        let arena = Arena::default();
+        // SAFETY: `writes` and `copies` have the lengths beside them, and go down as they came, but
+        // for dummies in place of null handles.
+        let (writes, copies) = unsafe {
+            let (writes, copies) = (raw::slice(writes, write_count), raw::slice(copies, copy_count));
+            let mut down = Cow::Borrowed(writes);
+            if meta.objects.has_size_tables() {
+                let down = down.to_mut();
+                down.clear();
+                for write in writes {
+                    match meta.note_sizes(&arena, write.dst_set, [Run::of_write(write)].into_iter()) {
+                        Some(instead) => down.extend(instead),
+                        None => down.push(*write),
+                    }
+                }
+                copies.iter().for_each(|copy| _ = meta.size_tables.copy(copy));
+            }
+            meta.gpu.update_sets(&down, copies);
+            (writes, copies)
+        };
+        if meta.shadows.any_following() {
+            let written = writes.iter().map(|it| {
+                (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
+            });
+            let copied = copies.iter().map(|it| {
+                (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
+            });
+            for (set, range) in written.chain(copied) {
+                meta.shadows.pass_on(&meta.gpu, set, std::iter::once(range));
+            }
+        }
+    }
+
+    unsafe fn update_with_template(
+        meta: &Meta,
+        device: vk::Device,
+        set: vk::DescriptorSet,
+        template: vk::DescriptorUpdateTemplate,
+        data: *const c_void,
+    ) {
+        let (arena, known) = (Arena::default(), || meta.objects.templates.get(template));
+        // SAFETY: `data` is laid out as the template's entries say, and goes down as it came unless
+        // writes of the same descriptors take its place.
+        unsafe {
+            let instead = meta.objects.has_size_tables().then(known).flatten().and_then(|template| {
+                meta.note_sizes(&arena, set, template.entries.iter().map(|it| Run::of_entry(it, data)))
+            });
+            match instead {
+                Some(writes) => meta.gpu.update_sets(&writes, &[]),
+                None => (meta.gpu.calls.update_with_template)(device, set, template, data),
+            }
+        }
+        if let Some(template) = meta.shadows.any_following().then(known).flatten() {
+            let ranges = template
+                .entries
+                .iter()
+                .map(|it| (it.dst_binding, it.dst_array_element, it.descriptor_count));
+            meta.shadows.pass_on(&meta.gpu, set, ranges);
+        }
+    }
+
+    unsafe fn allocate_sets(
+        meta: &Meta,
+        device: vk::Device,
+        info: *const vk::DescriptorSetAllocateInfo,
+        out: *mut vk::DescriptorSet,
+    ) -> VkResult<()> {
+        // SAFETY: `info` is valid, and `out` has room for as many sets as it counts.
+        unsafe {
+            let (pool, count) = ((*info).descriptor_pool, (*info).descriptor_set_count);
+            raw::null_handles(out, count);
+            let sets = meta.with_size_tables(pool, raw::slice((*info).p_set_layouts, count), || {
+                (meta.gpu.calls.allocate_sets)(device, info, out).result()?;
+                Ok(raw::slice(out, count))
+            })?;
+            let counts =
+                chain::find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>((*info).p_next);
+            let counts = counts
+                .map_or(&[][..], |it| raw::slice(it.p_descriptor_counts, it.descriptor_set_count));
+            meta.shadows.add_sets(pool, sets, counts);
+        }
+        Ok(())
+    }
+
+    unsafe fn free_sets(
+        meta: &Meta,
+        device: vk::Device,
+        pool: vk::DescriptorPool,
+        count: u32,
+        sets: *const vk::DescriptorSet,
+    ) -> VkResult<()> {
+        // SAFETY: `sets` has `count` handles, and goes down as it came.
+        unsafe {
+            meta.shadows.remove_sets(pool, raw::slice(sets, count));
+            meta.size_tables.free(pool, raw::slice(sets, count));
+            (meta.gpu.calls.free_sets)(device, pool, count, sets).result()
+        }
+    }
+
+    unsafe fn create_descriptor_pool(
+        meta: &Meta,
+        device: vk::Device,
+        info: *const vk::DescriptorPoolCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::DescriptorPool,
+    ) -> VkResult<()> {
+        let has_tables = meta.objects.has_size_tables();
+        // SAFETY: `info` has as many sizes as it counts, and the driver has written `out` once it
+        // succeeds.
+        unsafe {
+            let info = *info;
+            let mut sizes = Cow::Borrowed(raw::slice(info.p_pool_sizes, info.pool_size_count));
+            if has_tables {
+                // An update cannot fail, so what it may need is made now.
+                meta.dummies()?;
+                let ty = vk::DescriptorType::STORAGE_BUFFER;
+                sizes.to_mut().push(vk::DescriptorPoolSize { ty, descriptor_count: info.max_sets });
+            }
+            let create = meta.gpu.calls.create_descriptor_pool;
+            create(device, &info.pool_sizes(&sizes), allocator, out).result()?;
+            meta.shadows.add_pool(*out, info.flags);
+            if has_tables {
+                meta.size_tables.add_pool(*out);
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn reset_descriptor_pool(
+        meta: &Meta,
+        device: vk::Device,
+        pool: vk::DescriptorPool,
+        flags: vk::DescriptorPoolResetFlags,
+    ) -> VkResult<()> {
+        meta.shadows.reset_pool(pool);
+        meta.size_tables.reset(pool);
+        // SAFETY: `pool` goes down as it came.
+        unsafe { (meta.gpu.calls.reset_descriptor_pool)(device, pool, flags) }.result()
+    }
+
+    unsafe fn destroy_descriptor_pool(
+        meta: &Meta,
+        device: vk::Device,
+        pool: vk::DescriptorPool,
+        allocator: Allocator,
+    ) {
+        meta.shadows.remove_pool(pool);
+        meta.size_tables.remove_pool(pool);
+        // SAFETY: `pool` and `allocator` go down as they came.
+        unsafe { (meta.gpu.calls.destroy_descriptor_pool)(device, pool, allocator) };
+    }
+);

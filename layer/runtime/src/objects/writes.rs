@@ -1,0 +1,155 @@
+//! Descriptor writes and template entries, as single descriptors that can be written again.
+
+use std::ffi::c_void;
+
+use super::layouts::SetLayout;
+use crate::ffi::{Arena, chain};
+use crate::vk::{self, DescriptorType as Type};
+
+/// One descriptor.
+#[derive(Clone, Copy)]
+pub struct Written {
+    /// Binding and element.
+    pub place: (u32, u32),
+    pub kind: Type,
+    pub value: Value,
+}
+
+#[derive(Clone, Copy)]
+pub enum Value {
+    Image(vk::DescriptorImageInfo),
+    Buffer(vk::DescriptorBufferInfo),
+    Texels(vk::BufferView),
+    Structure(vk::AccelerationStructureKHR),
+}
+
+/// Where descriptors of one type lie in the application's memory.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub binding: u32,
+    pub element: u32,
+    count: u32,
+    pub kind: Type,
+    first: *const c_void,
+    /// `None` for a plain array.
+    stride: Option<usize>,
+}
+
+impl Run {
+    pub unsafe fn of_write(write: &vk::WriteDescriptorSet) -> Self {
+        let first = match write.descriptor_type {
+            kind if is_buffer(kind) => write.p_buffer_info.cast(),
+            kind if is_texels(kind) => write.p_texel_buffer_view.cast(),
+            Type::ACCELERATION_STRUCTURE_KHR => {
+                // SAFETY: `write` has a valid chain.
+                let chained = unsafe {
+                    chain::find::<vk::WriteDescriptorSetAccelerationStructureKHR>(write.p_next)
+                };
+                chained.map_or(std::ptr::null(), |chained| chained.p_acceleration_structures.cast())
+            }
+            kind if is_image(kind) => write.p_image_info.cast(),
+            _ => std::ptr::null(),
+        };
+        Self {
+            binding: write.dst_binding,
+            element: write.dst_array_element,
+            count: write.descriptor_count,
+            kind: write.descriptor_type,
+            first,
+            stride: None,
+        }
+    }
+
+    pub fn of_entry(entry: &vk::DescriptorUpdateTemplateEntry, data: *const c_void) -> Self {
+        Self {
+            binding: entry.dst_binding,
+            element: entry.dst_array_element,
+            count: entry.descriptor_count,
+            kind: entry.descriptor_type,
+            first: data.wrapping_byte_add(entry.offset),
+            stride: Some(entry.stride),
+        }
+    }
+
+    unsafe fn read<T>(&self, index: usize) -> T {
+        let offset = index * self.stride.unwrap_or(size_of::<T>());
+        // SAFETY: `first` leads to `count` descriptors. A template's need not be aligned.
+        unsafe { self.first.byte_add(offset).cast::<T>().read_unaligned() }
+    }
+
+    pub fn is_known(self) -> bool {
+        [is_image, is_buffer, is_texels].iter().any(|is| is(self.kind))
+            || self.kind == Type::ACCELERATION_STRUCTURE_KHR
+    }
+
+    /// None, if their type is unknown.
+    pub unsafe fn values(self) -> impl Iterator<Item = Value> {
+        let count = if self.is_known() && !self.first.is_null() { self.count as usize } else { 0 };
+        // SAFETY: `kind` says what `first` points to.
+        (0..count).map(move |index| unsafe {
+            match self.kind {
+                kind if is_buffer(kind) => Value::Buffer(self.read(index)),
+                kind if is_texels(kind) => Value::Texels(self.read(index)),
+                Type::ACCELERATION_STRUCTURE_KHR => Value::Structure(self.read(index)),
+                _ => Value::Image(self.read(index)),
+            }
+        })
+    }
+
+    pub unsafe fn descriptors(self, layout: &SetLayout) -> impl Iterator<Item = Written> {
+        // SAFETY: `first` leads to `count` descriptors.
+        let places = unsafe { self.values() }.zip(layout.consecutive(self.binding, self.element));
+        places.map(move |(value, place)| Written { place, kind: self.kind, value })
+    }
+
+    /// The write that stands for a template's entry, if that is for an inline uniform block.
+    pub fn inline_write(self, arena: &Arena) -> Option<vk::WriteDescriptorSet<'_>> {
+        (self.kind == Type::INLINE_UNIFORM_BLOCK).then(|| {
+            let bytes = vk::WriteDescriptorSetInlineUniformBlock {
+                data_size: self.count,
+                p_data: self.first,
+                ..Default::default()
+            };
+            let write = write_to((self.binding, self.element), self.kind);
+            write.descriptor_count(self.count).push_next(arena.keep(bytes))
+        })
+    }
+}
+
+fn is_buffer(kind: Type) -> bool {
+    (Type::UNIFORM_BUFFER..=Type::STORAGE_BUFFER_DYNAMIC).contains(&kind)
+}
+
+fn is_image(kind: Type) -> bool {
+    (Type::SAMPLER..=Type::STORAGE_IMAGE).contains(&kind)
+        || matches!(
+            kind,
+            Type::INPUT_ATTACHMENT | Type::SAMPLE_WEIGHT_IMAGE_QCOM | Type::BLOCK_MATCH_IMAGE_QCOM
+        )
+}
+
+fn is_texels(kind: Type) -> bool {
+    matches!(kind, Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER)
+}
+
+fn write_to<'a>((binding, element): (u32, u32), kind: Type) -> vk::WriteDescriptorSet<'a> {
+    let write = vk::WriteDescriptorSet::default().descriptor_type(kind);
+    write.dst_binding(binding).dst_array_element(element)
+}
+
+impl Written {
+    /// Its write, with no set. All that it points to is in the arena.
+    pub fn write(self, arena: &Arena) -> vk::WriteDescriptorSet<'_> {
+        let write = write_to(self.place, self.kind);
+        match self.value {
+            Value::Image(image) => write.image_info(arena.keep_all(&[image])),
+            Value::Buffer(buffer) => write.buffer_info(arena.keep_all(&[buffer])),
+            Value::Texels(view) => write.texel_buffer_view(arena.keep_all(&[view])),
+            Value::Structure(structure) => {
+                let chained = vk::WriteDescriptorSetAccelerationStructureKHR::default();
+                let chained = chained.acceleration_structures(arena.keep_all(&[structure]));
+                write.descriptor_count(1).push_next(arena.keep(chained))
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Skips the use of a null image, and of a texel past the end of a texel buffer.
+
+use rspirv::spirv::{Dim, Op};
+
+use super::tables::{Descriptor, narrow};
+use super::{OPAQUE, Pass};
+use crate::error::Result;
+use crate::module::{Id, Instruction, Scalar};
+
+/// Whether `inst` samples, reads, writes or measures the image that is its first operand.
+pub fn is_known(inst: Instruction) -> bool {
+    use Op::*;
+    let within = |first: Op, last: Op| (first as u16..=last as u16).contains(&inst.opcode());
+    within(ImageSampleImplicitLod, ImageWrite)
+        || within(ImageQuerySizeLod, ImageQuerySamples)
+        || within(ImageSparseSampleImplicitLod, ImageSparseDrefGather)
+        || inst.is(ImageSparseRead)
+}
+
+impl Pass<'_, '_> {
+    /// `image` is the descriptor's type. `coordinate` matters only for a texel buffer.
+    pub(super) fn use_image(
+        &mut self,
+        inst: Instruction,
+        descriptor: Descriptor,
+        image: Id,
+        coordinate: Id,
+    ) -> Result<()> {
+        let word = self.tables.word(&mut self.editor, inst, descriptor);
+        let (module, editor) = (self.module, &mut self.editor);
+        let (boolean, uint) = (editor.boolean(), editor.scalar(Scalar::Unsigned));
+        if !module.image(image).is_some_and(|it| it.has_dim(Dim::DimBuffer)) {
+            let (null, zero) = (editor.uint(0), inst.result_type().map(|ty| editor.null(ty)));
+            let is_there = editor.value(Op::INotEqual, boolean, &[word, null]);
+            editor.guard(inst, is_there, zero.unwrap_or(0));
+            return Ok(());
+        }
+
+        let mask = editor.uint(!OPAQUE);
+        let texels = editor.value(Op::BitwiseAnd, uint, &[word, mask]);
+        let result = inst.result_type().and_then(|ty| Some((ty, module.number(ty)?)));
+        if let Some((ty, number)) = result.filter(|_| inst.is(Op::ImageQuerySize)) {
+            let op = match number.width {
+                32 if ty == uint => Op::CopyObject,
+                32 => Op::Bitcast,
+                _ => Op::SConvert,
+            };
+            editor.replace(inst).emit(op, &[ty, inst.word(2), texels]);
+            return Ok(());
+        }
+        let coordinate = narrow(editor, coordinate);
+        let inside = editor.value(Op::ULessThan, boolean, &[coordinate, texels]);
+        let mut outside = inst.result_type().map_or(0, |ty| editor.null(ty));
+        if let Some((ty, number)) = result.filter(|it| it.1.count == 4) {
+            let is_opaque = editor.value(Op::UGreaterThan, boolean, &[word, mask]);
+            let choices = [is_opaque, editor.one(number), editor.null(number.component)];
+            let alpha = editor.value(Op::Select, number.component, &choices);
+            outside = editor.value(Op::CompositeInsert, ty, &[alpha, outside, 3]);
+        }
+        editor.guard(inst, inside, outside);
+        Ok(())
+    }
+}

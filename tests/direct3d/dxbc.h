@@ -1,0 +1,116 @@
+// Assembles shader model 4 bytecode. The checksum is left out, since DXVK does not read it.
+#pragma once
+
+#include "pictures.h"
+
+enum Stage { PIXEL, VERTEX, GEOMETRY };
+// Temporaries, inputs and outputs have the letters of a disassembly.
+enum File { R, V, O, IMMEDIATE = 4, SAMPLER = 6, RESOURCE, CONSTANTS };
+enum Meaning { PLAIN, POSITION, CLIP_DISTANCE, CULL_DISTANCE, VIEWPORT_INDEX = 5 };
+enum Dimension { BUFFER = 1, TEXTURE_1D, TEXTURE_2D, TEXTURE_CUBE = 6 };
+enum Opcode {
+    ADD = 0, CUT = 9, DP4 = 17, EMIT = 19, FTOI = 27, LD = 45, MAD = 50, MOV = 54, MUL = 56,
+    RESINFO = 61, RET = 62, SAMPLE = 69, DCL_RESOURCE = 88, DCL_CONSTANTS, DCL_SAMPLER,
+    DCL_TOPOLOGY = 92, DCL_PRIMITIVE, DCL_MAX_OUTPUTS, DCL_INPUT, DCL_INPUT_SIV = 97, DCL_INPUT_PS,
+    DCL_OUTPUT = 101, DCL_OUTPUT_SIV = 103, DCL_TEMPS,
+};
+enum { X = 1, Y = 2, XYZW = 15, SAME_ORDER = 0xe4 };
+
+#define WORDS(...) (sizeof((uint32_t[]){__VA_ARGS__}) / 4)
+#define OP(opcode, ...) (opcode) | (1 + WORDS(__VA_ARGS__)) << 24, __VA_ARGS__
+#define BARE(opcode) (opcode) | 1 << 24
+
+// Operands.
+#define TO(file, index, mask) 2 | (mask) << 4 | (file) << 12 | 1 << 20, index
+#define FROM(file, index) 6 | SAME_ORDER << 4 | (file) << 12 | 1 << 20, index
+#define FROM_2D(file, first, second) 6 | SAME_ORDER << 4 | (file) << 12 | 2 << 20, first, second
+#define SLOT(file, index) (file) << 12 | 1 << 20, index
+#define INTS(x, y, z, w) 2 | IMMEDIATE << 12, x, y, z, w
+#define FLOATS(x, y, z, w) INTS(bits(x), bits(y), bits(z), bits(w))
+// cb<slot>[r<temp>.x]
+#define INDEXED(slot, temp) \
+    6 | SAME_ORDER << 4 | CONSTANTS << 12 | 2 << 20 | 2 << 25, slot, 10 | R << 12 | 1 << 20, temp
+
+#define FLOAT_RESOURCE(slot, dimension) OP(DCL_RESOURCE | (dimension) << 11, SLOT(RESOURCE, slot), 0x5555)
+#define CONSTANT_BUFFER(slot, count) OP(DCL_CONSTANTS | 1 << 11, FROM_2D(CONSTANTS, slot, count))
+
+// An input or an output. A list of them ends with an empty one.
+struct Element {
+    const char *name;
+    uint32_t index, reg, mask;
+    enum Meaning meaning;
+};
+
+struct Bytecode {
+    uint32_t words[512];
+    size_t count;
+};
+
+static void put_words(struct Bytecode *code, const void *bytes, size_t size) {
+    memcpy(code->words + code->count, bytes, size);
+    code->count += (size + 3) / 4;
+}
+#define PUT(code, ...) put_words(code, (uint32_t[]){__VA_ARGS__}, 4 * WORDS(__VA_ARGS__))
+
+static size_t begin_chunk(struct Bytecode *code, int number, const char *tag) {
+    code->words[8 + number] = 4 * code->count;
+    put_words(code, tag, 4);
+    PUT(code, 0);
+    return code->count;
+}
+
+static void end_chunk(struct Bytecode *code, size_t start) {
+    code->words[start - 1] = 4 * (code->count - start);
+}
+
+static void put_signature(struct Bytecode *code, int number, const char *tag, const struct Element *all) {
+    size_t start = begin_chunk(code, number, tag), count = 0;
+    while (all[count].name) count++;
+    PUT(code, count, 8);
+    for (const struct Element *it = all; it->name; it++) {
+        uint32_t type = it->meaning == VIEWPORT_INDEX ? 1 : 3;
+        // The second mask is what is read of an input, or left unwritten of an output.
+        PUT(code, 0, it->index, it->meaning, type, it->reg, it->mask | (*tag == 'I' ? it->mask << 8 : 0));
+    }
+    for (size_t at = 0; at < count; at++) {
+        code->words[start + 2 + 6 * at] = 4 * (code->count - start);
+        put_words(code, all[at].name, strlen(all[at].name) + 1);
+    }
+    end_chunk(code, start);
+}
+
+// Declares the inputs and outputs. A geometry shader takes triangles, and makes two at most.
+static void declare(struct Bytecode *code, enum Stage stage, const struct Element *in, const struct Element *out) {
+    if (stage == GEOMETRY)
+        PUT(code, BARE(DCL_PRIMITIVE | 3 << 11), BARE(DCL_TOPOLOGY | 5 << 11), OP(DCL_MAX_OUTPUTS, 6));
+    for (; in->name; in++) {
+        uint32_t of_vertices = 2 | in->mask << 4 | V << 12 | 2 << 20;
+        if (stage == VERTEX) PUT(code, OP(DCL_INPUT, TO(V, in->reg, in->mask)));
+        else if (stage == GEOMETRY && in->meaning) PUT(code, OP(DCL_INPUT_SIV, of_vertices, 3, in->reg, in->meaning));
+        else if (stage == GEOMETRY) PUT(code, OP(DCL_INPUT, of_vertices, 3, in->reg));
+        else if (!in->meaning) PUT(code, OP(DCL_INPUT_PS | 2 << 11, TO(V, in->reg, in->mask)));
+    }
+    for (; out->name; out++) {
+        if (out->meaning) PUT(code, OP(DCL_OUTPUT_SIV, TO(O, out->reg, out->mask), out->meaning));
+        else PUT(code, OP(DCL_OUTPUT, TO(O, out->reg, out->mask)));
+    }
+    PUT(code, OP(DCL_TEMPS, 2));
+}
+
+static struct Bytecode assemble(enum Stage stage, const struct Element *in, const struct Element *out,
+                                const uint32_t *body, size_t words) {
+    struct Bytecode code = {.count = 11};
+    put_signature(&code, 0, "ISGN", in);
+    put_signature(&code, 1, "OSGN", out);
+    size_t start = begin_chunk(&code, 2, "SHDR");
+    PUT(&code, stage << 16 | 0x40, 0);
+    declare(&code, stage, in, out);
+    put_words(&code, body, 4 * words);
+    PUT(&code, BARE(RET));
+    code.words[start + 1] = code.count - start;
+    end_chunk(&code, start);
+    memcpy(code.words, "DXBC", 4);
+    memcpy(code.words + 5, (uint32_t[]){1, 4 * code.count, 3}, 12);
+    return code;
+}
+#define ASSEMBLE(stage, in, out, ...) assemble(stage, in, out, (uint32_t[]){__VA_ARGS__}, WORDS(__VA_ARGS__))
