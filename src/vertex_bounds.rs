@@ -64,20 +64,45 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     for input in module.located(entry, StorageClass::Input)? {
         let before = parts.len();
         // Specialization may lengthen an array, which `part_at` cannot see.
-        if module.def_as(input.slot.ty, Op::TypeArray).is_some_and(|it| module.integer(it.word(3)).is_none()) {
-            return Err(module.unsupported(entry.0, "a vertex input is not a fixed number of numbers"));
+        if module
+            .def_as(input.slot.ty, Op::TypeArray)
+            .is_some_and(|it| module.integer(it.word(3)).is_none())
+        {
+            return Err(
+                module.unsupported(entry.0, "a vertex input is not a fixed number of numbers")
+            );
         }
-        for (&location, &word) in words.range(input.location..input.location.saturating_add(input.count)) {
+        for (&location, &word) in
+            words.range(input.location..input.location.saturating_add(input.count))
+        {
             let part = module.part_at(input.slot.ty, location - input.location)?;
-            let Some((indices, ty, number)) = part.and_then(|(at, ty)| Some((at, ty, module.number(ty)?))) else {
+            let Some((indices, ty, number)) =
+                part.and_then(|(at, ty)| Some((at, ty, module.number(ty)?)))
+            else {
                 continue;
             };
-            let arithmetic = if number.scalar == Scalar::Float { Capability::Float16 } else { Capability::Int16 };
-            if input.slot.member.is_some() || number.width < 32 && !module.has_capability(arithmetic) {
-                let why = "an attribute is read into a block, or as 16 bits without their arithmetic";
-                return Err(module.unsupported(module.def(input.slot.variable).unwrap_or(entry.0), why));
+            let arithmetic = if number.scalar == Scalar::Float {
+                Capability::Float16
+            } else {
+                Capability::Int16
+            };
+            if input.slot.member.is_some()
+                || number.width < 32 && !module.has_capability(arithmetic)
+            {
+                let why =
+                    "an attribute is read into a block, or as 16 bits without their arithmetic";
+                return Err(
+                    module.unsupported(module.def(input.slot.variable).unwrap_or(entry.0), why)
+                );
             }
-            parts.push(Part { input: inputs.len(), word, indices, ty, number, component: input.component });
+            parts.push(Part {
+                input: inputs.len(),
+                word,
+                indices,
+                ty,
+                number,
+                component: input.component,
+            });
         }
         inputs.extend((parts.len() > before).then_some(input.slot));
     }
@@ -87,7 +112,12 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
 
     let mut editor = Editor::for_entry(module, entry);
     let private = editor.make_private(entry, &inputs)?;
-    let block = editor.draw_block(entry, "vkmend_vertex_counts", options.data, options.attribute.len() * 4)?;
+    let block = editor.draw_block(
+        entry,
+        "vkmend_vertex_counts",
+        options.data,
+        options.attribute.len() * 4,
+    )?;
     editor.wrap(NAME, |editor, main| {
         for (&input, &private) in inputs.iter().zip(&private) {
             let value = editor.load(input, None);
@@ -96,13 +126,18 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         let (boolean, mut elements) = (editor.boolean(), BTreeMap::new());
         for part in &parts {
             let Attribute { divisor, opaque, .. } = options.attribute[part.word as usize];
-            let element = *elements.entry(divisor).or_insert_with(|| element(editor, entry, divisor));
+            let element =
+                *elements.entry(divisor).or_insert_with(|| element(editor, entry, divisor));
             let count = editor.load_draw_word(block, part.word, Scalar::Signed);
             let inside = editor.value(Op::ULessThan, boolean, &[element, count]);
             let inside = editor.splat_condition(inside, part.number.count);
             let indices: Vec<_> = part.indices.iter().map(|&it| editor.uint(it)).collect();
             let pointer = editor.pointer_into(private[part.input], None, &indices, part.ty);
-            let choices = [inside, editor.value(Op::Load, part.ty, &[pointer]), outside(editor, part, opaque)];
+            let choices = [
+                inside,
+                editor.value(Op::Load, part.ty, &[pointer]),
+                outside(editor, part, opaque),
+            ];
             let value = editor.value(Op::Select, part.ty, &choices);
             editor.emit(Op::Store, &[pointer, value]);
         }

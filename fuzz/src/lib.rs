@@ -8,6 +8,7 @@ mod memory;
 mod mutate;
 mod polygon_mode;
 mod raster;
+mod robustness;
 mod validator;
 
 use std::borrow::Cow;
@@ -112,6 +113,8 @@ fn options(words: &[u32], pass: Pass) -> Options {
                     .collect(),
             });
         }
+        Pass::Robustness => options.robustness = Some(robustness::descriptors(words)),
+        Pass::VertexBounds => options.vertex_bounds = Some(robustness::attributes(bit)),
         Pass::ClipDistance => options.clip_distance = Some(raster::clip_distance(words, bit)),
         Pass::Viewports => options.viewports = Some(raster::viewports(words, bit)),
         Pass::DepthClip => options.depth_clip = Some(raster::depth_clip(words, bit)),

@@ -11,7 +11,7 @@ use crate::within_budget;
 const DATA: DrawData = DrawData { set: 7, binding: 0, offset: 16 };
 
 /// The module's first entry point, once it has been asked all that the layer asks.
-fn entry(words: &[u32]) -> Entry {
+pub fn entry(words: &[u32]) -> Entry {
     let first = Module::parse(words).ok().and_then(|module| module.entry_points().next());
     let entry = first.and_then(|it| Some(Entry::new(it.stage()?, it.name())));
     let entry = entry.unwrap_or(Entry::new(Stage::Vertex, "main"));

@@ -62,7 +62,11 @@ enum Traced {
     /// An image, or a pointer to one.
     Image(Descriptor),
     /// A pointer to a texel, in an image of that type.
-    Texel { descriptor: Descriptor, image: Id, coordinate: Id },
+    Texel {
+        descriptor: Descriptor,
+        image: Id,
+        coordinate: Id,
+    },
     Buffer(Pointer),
 }
 
@@ -153,7 +157,11 @@ impl Pass<'_, '_> {
             }
             (Op::ImageTexelPointer, Some(&Traced::Image(descriptor))) => {
                 let image = module.type_of(inst.word(3)).and_then(|ty| module.pointee(ty));
-                let texel = Traced::Texel { descriptor, image: image.unwrap_or(0), coordinate: inst.word(4) };
+                let texel = Traced::Texel {
+                    descriptor,
+                    image: image.unwrap_or(0),
+                    coordinate: inst.word(4),
+                };
                 self.trace(inst.word(2), texel);
                 return Ok(());
             }

@@ -96,7 +96,11 @@ impl<'a> Tables<'a> {
             editor.append(Section::Globals, Op::TypeStruct, &[&[ty, array]]);
             editor.decorate(array, Decoration::ArrayStride, &[4]);
             let is_old = class == StorageClass::Uniform;
-            editor.decorate(ty, if is_old { Decoration::BufferBlock } else { Decoration::Block }, &[]);
+            editor.decorate(
+                ty,
+                if is_old { Decoration::BufferBlock } else { Decoration::Block },
+                &[],
+            );
             editor.decorate_member(ty, 0, Decoration::Offset, &[0]);
             editor.decorate_member(ty, 0, Decoration::NonWritable, &[]);
             ty

@@ -313,9 +313,9 @@ int main(int count, char **arguments) {
     if (count == 3 && !strcmp(arguments[1], "--frames")) time_frames(atoi(arguments[2])), finish();
     take_arguments(count, arguments);
     printf("level %d_%d\n", level >> 12, level >> 8 & 15);
-    // A colour that the layer's shaders clip, move or blend may round the other way.
+    // A colour may round the other way each time that the layer's shaders clip, move or blend it.
     SCENE("clip-and-cull-distances", 1, clip_and_cull_distances());
-    SCENE("dual-source", 1, dual_source());
+    SCENE("dual-source", 2, dual_source());
     SCENE("wireframe", 1, wireframe());
     SCENE("two-viewports", 1, two_viewports());
     SCENE("step-rate", 0, step_rate());

@@ -7,15 +7,21 @@ use crate::{Buffer, Gpu};
 /// The bytes of push constants that every layout made by [`Gpu::layout`] gives all stages.
 pub const PUSH_CONSTANT_BYTES: u32 = 128;
 
-/// One binding and what it holds: images or buffers, one for each array element.
-#[derive(Clone, Debug)]
+/// One binding and what it holds: images, buffers or texel buffers, one for each array element.
+#[derive(Clone, Debug, Default)]
 pub struct Binding {
     pub ty: vk::DescriptorType,
     pub images: Vec<vk::DescriptorImageInfo>,
     pub buffers: Vec<vk::DescriptorBufferInfo>,
+    pub texels: Vec<vk::BufferView>,
 }
 
 impl Binding {
+    /// Bindings 0, 1, 2 and so on, for a set layout.
+    pub fn declarations(all: &[Self]) -> Vec<vk::DescriptorSetLayoutBinding<'static>> {
+        (0..).zip(all).map(|(at, binding)| binding.declaration(at)).collect()
+    }
+
     /// An array of image or sampler descriptors.
     pub fn images(ty: vk::DescriptorType, elements: &[(vk::ImageView, vk::Sampler)]) -> Self {
         let image_layout = vk::ImageLayout::GENERAL;
@@ -27,7 +33,7 @@ impl Binding {
                 image_layout,
             })
             .collect();
-        Self { ty, images, buffers: Vec::new() }
+        Self { ty, images, ..Self::default() }
     }
 
     pub fn combined(view: vk::ImageView, sampler: vk::Sampler) -> Self {
@@ -53,7 +59,11 @@ impl Binding {
     /// The first `range` bytes of a buffer.
     pub fn buffer(ty: vk::DescriptorType, buffer: &Buffer, range: u64) -> Self {
         let buffers = vec![vk::DescriptorBufferInfo { buffer: buffer.handle, offset: 0, range }];
-        Self { ty, images: Vec::new(), buffers }
+        Self { ty, buffers, ..Self::default() }
+    }
+
+    pub fn texels(ty: vk::DescriptorType, view: vk::BufferView) -> Self {
+        Self { ty, texels: vec![view], ..Self::default() }
     }
 
     pub fn uniform(buffer: &Buffer) -> Self {
@@ -65,7 +75,7 @@ impl Binding {
     }
 
     fn count(&self) -> u32 {
-        (self.images.len() + self.buffers.len()) as u32
+        (self.images.len() + self.buffers.len() + self.texels.len()) as u32
     }
 
     /// This binding in a set layout, for every stage that may use it.
@@ -86,10 +96,10 @@ impl Binding {
             .dst_set(set)
             .dst_binding(binding)
             .descriptor_type(self.ty);
-        if self.images.is_empty() {
-            write.buffer_info(&self.buffers)
-        } else {
-            write.image_info(&self.images)
+        match (&self.images[..], &self.buffers[..]) {
+            ([], []) => write.texel_buffer_view(&self.texels),
+            ([], buffers) => write.buffer_info(buffers),
+            (images, _) => write.image_info(images),
         }
     }
 }

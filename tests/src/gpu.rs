@@ -92,8 +92,8 @@ impl Gpu {
             vk::PhysicalDeviceFeatures2 { p_next: chain.as_mut_ptr().cast(), ..Default::default() };
         // SAFETY: each block is larger than the structure that it stands for.
         unsafe { instance.get_physical_device_features2(physical, &mut features) };
-        // It would hide reads out of bounds.
-        features.features.robust_buffer_access = vk::FALSE;
+        // It would hide reads out of bounds, but `robustBufferAccess2` needs it.
+        features.features.robust_buffer_access = names.contains(&vk::EXT_ROBUSTNESS2_NAME).into();
         (setup.features)(&mut features.features);
         chain.iter_mut().for_each(|block| block.turn_off(&setup.features_off));
 

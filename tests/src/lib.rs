@@ -37,6 +37,7 @@ mod real;
 mod resources;
 mod setup;
 mod shader;
+mod templates;
 
 pub use ash::vk;
 pub use commands::*;
@@ -50,4 +51,5 @@ pub use real::on_real_driver;
 pub use resources::*;
 pub use setup::*;
 pub use shader::*;
+pub use templates::*;
 pub use vkmend_weak::Config;

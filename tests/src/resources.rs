@@ -244,6 +244,15 @@ impl Gpu {
         self.own(view, ash::Device::destroy_image_view)
     }
 
+    /// The first `range` bytes of a buffer, as texels.
+    pub fn texel_view(&self, buffer: &Buffer, format: vk::Format, range: u64) -> vk::BufferView {
+        let info =
+            vk::BufferViewCreateInfo::default().buffer(buffer.handle).format(format).range(range);
+        // SAFETY: the validation layer stops an invalid call.
+        let view = unsafe { self.device.create_buffer_view(&info, None) }.unwrap();
+        self.own(view, ash::Device::destroy_buffer_view)
+    }
+
     pub fn sampler(&self, info: vk::SamplerCreateInfo) -> vk::Sampler {
         // SAFETY: the validation layer stops an invalid call.
         let sampler = unsafe { self.device.create_sampler(&info, None) }.unwrap();

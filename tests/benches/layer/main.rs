@@ -1,6 +1,6 @@
 //! What the layer costs, beside the bare driver in the same run. `scripts/bench.sh` runs this.
 //!
-//! Arguments: any of `recording`, `frame`, `modules`, `start`, `bc` and `scaling` (default: all),
+//! Arguments: any of the parts in `main` (default: all),
 //! and folders that were a `dump_dir`, whose modules `modules` uses.
 
 mod bc;
@@ -8,6 +8,7 @@ mod frame;
 mod measure;
 mod modules;
 mod recording;
+mod robustness;
 mod scaling;
 mod start;
 
@@ -31,11 +32,12 @@ fn main() {
         libc::mallopt(libc::M_MMAP_MAX, 0);
     }
     let (folders, named): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|it| it.contains('/'));
-    let parts: [(&str, &dyn Fn()); 6] = [
+    let parts: [(&str, &dyn Fn()); 7] = [
         ("recording", &recording::run),
         ("frame", &frame::run),
         ("modules", &|| modules::run(&folders)),
         ("start", &start::run),
+        ("robustness", &robustness::run),
         ("bc", &bc::run),
         ("scaling", &scaling::run),
     ];

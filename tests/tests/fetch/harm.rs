@@ -20,6 +20,7 @@ fn a_program_that_enables_every_extension_it_sees() {
         let instance_extensions = vec![vk::KHR_SURFACE_NAME];
         // The driver is newer than the validation layer.
         let setup = setup.weak(weak).allow("WARNING-CreateDevice-extension-not-found");
+
         Setup { all_extensions: true, instance_extensions, ..setup }
     };
     quietly(featureful(changed(all(), greedy)), |gpu| {

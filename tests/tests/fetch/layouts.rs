@@ -258,7 +258,8 @@ fn update_after_bind_in_every_set() {
         format!("layout(set = {set}, binding = 0) readonly buffer B{set} {{ uint term{set}; }};")
     };
     let state = mixing(&(0..4).map(declare).collect::<String>(), &terms(4).1);
-    let mut setups = modern();
+    // On SwiftShader that mend hides the feature.
+    let mut setups = changed(modern(), |setup| setup.set("robustness", "false"));
     setups.retain(|setup| setup.driver != Driver::OldLavapipe);
     on(setups, |gpu, api| {
         let image = canvas(gpu);

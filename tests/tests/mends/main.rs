@@ -1,4 +1,4 @@
-//! Gather, flat and combine-samplers on real drivers.
+//! Every mend but 1D images and fetch, by what it draws.
 
 mod bc;
 mod blend;
@@ -6,12 +6,14 @@ mod clip_distance;
 mod combine_samplers;
 mod depth_clip;
 mod differential;
+mod dxvk_1;
 mod flat;
 mod gather;
 mod multi_draw;
 mod plot;
 mod polygon_mode;
 mod raster;
+mod robustness;
 mod scene;
 mod spec_constants;
 mod streams;

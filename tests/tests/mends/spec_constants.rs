@@ -12,12 +12,13 @@ fn valid() -> Vec<u32> {
     glsl(vk::ShaderStageFlags::COMPUTE, source)
 }
 
-fn invalid() -> Vec<u32> {
-    let (valid, mut words) = (valid(), valid());
-    let composites = instructions(&valid).filter(|inst| inst.is(Op::SpecConstantComposite));
-    let offsets: Vec<_> = composites.map(|inst| inst.offset()).collect();
-    assert_eq!(offsets.len(), 2);
-    offsets.iter().for_each(|&at| words[at] = words[at] & !0xffff | Op::ConstantComposite as u32);
+/// `valid` with each composite of specialization constants called a plain constant.
+pub fn invalid(valid: &[u32]) -> Vec<u32> {
+    let mut words = valid.to_vec();
+    for inst in instructions(valid).filter(|inst| inst.is(Op::SpecConstantComposite)) {
+        words[inst.offset()] = inst.word(0) & !0xffff | Op::ConstantComposite as u32;
+    }
+    assert_ne!(words, valid);
     words
 }
 
@@ -27,7 +28,7 @@ fn every_driver_receives_the_valid_module_and_specializes_it() {
         let results = gpu.buffer(&[0_u32; 4]);
         let set = gpu.set(&[Binding::storage(&results)]);
         gpu.probe().clear();
-        let pipeline = gpu.compute(invalid(), gpu.layout(&[set.layout]), &[30, 40]);
+        let pipeline = gpu.compute(invalid(&valid()), gpu.layout(&[set.layout]), &[30, 40]);
         assert_eq!(gpu.probe().modules(), [valid()]);
         gpu.run(|cmd| {
             cmd.bind(pipeline);
@@ -42,6 +43,6 @@ fn every_driver_receives_the_valid_module_and_specializes_it() {
 fn with_the_mend_off_the_driver_receives_the_invalid_module() {
     let gpu = Gpu::new(&Setup::lavapipe().mend().set("spec_constants", "false"));
     gpu.probe().clear();
-    gpu.try_module(&invalid()).unwrap();
-    assert_eq!(gpu.probe().modules(), [invalid()]);
+    gpu.try_module(&invalid(&valid())).unwrap();
+    assert_eq!(gpu.probe().modules(), [invalid(&valid())]);
 }

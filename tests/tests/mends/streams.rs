@@ -143,7 +143,7 @@ impl Feedback {
     }
 }
 
-fn captures_and_draws(plot: &Plot, divisor: u32) -> Vec<Picture> {
+pub fn captures_and_draws(plot: &Plot, divisor: u32) -> Vec<Picture> {
     let (feedback, gpu) = (Feedback::new(plot, divisor), plot.gpu);
     let draws = |cmd: Cmd| {
         feedback.draw(cmd, 0..1, 0);

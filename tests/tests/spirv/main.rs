@@ -17,6 +17,7 @@ mod lower_1d;
 mod polygon_mode;
 mod raster;
 mod reader;
+mod robustness;
 mod spec_constants;
 mod streams;
 mod support;

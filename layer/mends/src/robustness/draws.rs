@@ -48,13 +48,22 @@ impl Bounds {
                 stride: is_fixed.then_some(binding.stride.into()),
                 end: (it.offset + texel.bytes).into(),
             };
-            Some((extent, Attribute { location: it.location, divisor: binding.divisor, opaque: !texel.has_alpha }))
+            Some((
+                extent,
+                Attribute {
+                    location: it.location,
+                    divisor: binding.divisor,
+                    opaque: !texel.has_alpha,
+                },
+            ))
         });
         let (attributes, attribute): (Vec<_>, Vec<_>) = described.unzip();
         if !has_base_instance && attribute.iter().any(|it| it.divisor.is_some_and(|it| it != 1)) {
             return Err("to check an attribute with a divisor takes shaderDrawParameters".into());
         }
-        if let Some(entry) = raster::entry(pipeline, Stages::VERTEX).filter(|_| !attribute.is_empty()) {
+        if let Some(entry) =
+            raster::entry(pipeline, Stages::VERTEX).filter(|_| !attribute.is_empty())
+        {
             let data = pipeline.draw_data(Stages::VERTEX, attribute.len() as u32 * 4)?;
             let vertex_bounds = Some(pass::Options { entry, data, attribute });
             pipeline.rewrite(Stages::VERTEX, &Options { vertex_bounds, ..Options::default() })?;
@@ -77,7 +86,8 @@ impl Extent {
 impl DrawRules for Bounds {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         if !self.attributes.is_empty() && !recorder.is_planning() {
-            let counts: SmallVec<[_; 16]> = self.attributes.iter().map(|it| it.elements(recorder)).collect();
+            let counts: SmallVec<[_; 16]> =
+                self.attributes.iter().map(|it| it.elements(recorder)).collect();
             recorder.set_data(&counts);
         }
         let Some(indices) = recorder.indices() else { return recorder.draw(call) };
@@ -120,8 +130,16 @@ fn pad(
     let copy = match (bytes - bytes % width).saturating_sub(skipped) {
         0 => recorder.store(&vec![0; input_room as usize / 4])?,
         size => {
-            let input = BufferRange { buffer: indices.buffer, offset: indices.offset + skipped, size };
-            let job = Job { kernel: None, input, last_word: None, input_room, output_bytes: 0, constants: [0; 8] };
+            let input =
+                BufferRange { buffer: indices.buffer, offset: indices.offset + skipped, size };
+            let job = Job {
+                kernel: None,
+                input,
+                last_word: None,
+                input_room,
+                output_bytes: 0,
+                constants: [0; 8],
+            };
             recorder.job(job).ok_or(
                 "it reads past the end of its index buffer, and its pass may write that, or had to begin early",
             )?
@@ -146,9 +164,12 @@ fn shorten(recorder: &mut dyn Recorder, draws: Indirect, bound: u32) -> Result<(
         constants: [draws.count, stride / 4, input_room / 4, bound, 0, 0, 0, 0],
     });
     match job.filter(|_| bound > 0).and_then(|job| recorder.job(job)) {
-        Some(BufferRange { buffer, offset, .. }) => {
-            recorder.draw(&Call::Indirect(Indirect { buffer, offset, stride: ARGUMENT_BYTES, ..draws }))
-        }
+        Some(BufferRange { buffer, offset, .. }) => recorder.draw(&Call::Indirect(Indirect {
+            buffer,
+            offset,
+            stride: ARGUMENT_BYTES,
+            ..draws
+        })),
         None if bound == 0 => Ok(()),
         // Its own pass may write the arguments, so only the driver can check them.
         None => recorder.draw(&Call::Indirect(draws)),

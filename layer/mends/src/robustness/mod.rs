@@ -11,7 +11,9 @@ use vkmend::robustness::{self as pass, Binding};
 use vkmend::{Entry, Options, Stage};
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
-use vkmend_runtime::{DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, vk};
+use vkmend_runtime::{
+    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, vk,
+};
 
 use crate::raster;
 
@@ -41,7 +43,8 @@ const HIDDEN: [&str; 15] = [
     "VK_VALVE_mutable_descriptor_type",
 ];
 /// A size table is the last binding of its set, and only the last may vary in length.
-const HIDDEN_FEATURES: [&str; 2] = ["descriptorBindingVariableDescriptorCount", "pipelineRobustness"];
+const HIDDEN_FEATURES: [&str; 2] =
+    ["descriptorBindingVariableDescriptorCount", "pipelineRobustness"];
 /// A driver may not allow these beside `robustBufferAccess`.
 const BUFFERS_AFTER_BIND: [&str; 4] = [
     "descriptorBindingStorageBufferUpdateAfterBind",
@@ -110,10 +113,12 @@ impl Offer for Robustness {
         features.extend(self.draw_parameters.then_some(DRAW_PARAMETERS));
         if self.partially_bound && features.insert(PARTIALLY_BOUND) && self.indexing_extension {
             // The instance may be older than Vulkan 1.2 (VUID-VkDeviceCreateInfo-ppEnabledExtensionNames-02833).
-            extensions.extend(["VK_EXT_descriptor_indexing", "VK_KHR_maintenance3"].map(String::from));
+            extensions
+                .extend(["VK_EXT_descriptor_indexing", "VK_KHR_maintenance3"].map(String::from));
             features.insert("descriptorIndexing");
         }
-        rules.job_inputs |= vk::BufferUsageFlags::INDEX_BUFFER | vk::BufferUsageFlags::INDIRECT_BUFFER;
+        rules.job_inputs |=
+            vk::BufferUsageFlags::INDEX_BUFFER | vk::BufferUsageFlags::INDIRECT_BUFFER;
         rules.jobs_in_any_pass = true;
         rules.pipelines.push(Arc::new(*self));
         true
@@ -147,7 +152,11 @@ fn passes(entry: Entry, sized: &[Binding]) -> Option<pass::Options> {
 }
 
 impl PipelineRules for Robustness {
-    fn edit(&self, pipeline: &mut Editor, _key: &[u64]) -> Result<Option<Box<dyn DrawRules>>, Failure> {
+    fn edit(
+        &self,
+        pipeline: &mut Editor,
+        _key: &[u64],
+    ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         let sized = pipeline.sized_bindings();
         for (kind, _) in raster::STAGES {
             let robustness = raster::entry(pipeline, kind).and_then(|entry| passes(entry, &sized));

@@ -183,7 +183,8 @@ impl Bindings {
         &mut self,
         layout: &HeldLayout,
         number: u32,
-        pushed: impl Iterator<Item = Pushed>, ) -> &[Pushed] {
+        pushed: impl Iterator<Item = Pushed>,
+    ) -> &[Pushed] {
         let number = number as usize;
         let earlier = self.slot_layout(number);
         let adds = earlier.is_some_and(|earlier| earlier.is_compatible(layout, number));
@@ -194,7 +195,10 @@ impl Bindings {
         for new in pushed {
             match slot.pushed.iter_mut().find(|old| old.0.place == new.0.place) {
                 Some(old) => *old = new,
-                None => slot.pushed.push(new), } } &slot.pushed
+                None => slot.pushed.push(new),
+            }
+        }
+        &slot.pushed
     }
 
     /// After the layer has bound a set of its own at number zero.
@@ -310,7 +314,9 @@ impl Recording {
         each: impl IntoIterator<Item = SetBinding>,
         mut offsets: &[u32],
     ) {
-        let Some((layout, bindings)) = self.layouts.hold(commands, layout).zip(self.bound.at(point)) else {
+        let Some((layout, bindings)) =
+            self.layouts.hold(commands, layout).zip(self.bound.at(point))
+        else {
             return;
         };
         for (number, bound) in (first as usize..).zip(each) {

@@ -200,7 +200,8 @@ impl Recording {
             (Stages::TRANSFER, Access::TRANSFER_WRITE),
             (Stages::COMPUTE_SHADER, shader),
         );
-        for (job, place) in &placed { let Some(kernel) = job.kernel else { continue };
+        for (job, place) in &placed {
+            let Some(kernel) = job.kernel else { continue };
             let descriptors = &[Descriptor::Buffer(BufferRange { offset: 0, ..*place })];
             let constants = &job.constants[..kernel.constants as usize];
             let dispatch = Dispatch {
@@ -215,11 +216,15 @@ impl Recording {
             Stages::DRAW_INDIRECT | Stages::VERTEX_INPUT,
             Access::INDIRECT_COMMAND_READ | Access::INDEX_READ | Access::VERTEX_ATTRIBUTE_READ,
         );
-        let writing = (Stages::COMPUTE_SHADER | Stages::TRANSFER, Access::SHADER_WRITE | Access::TRANSFER_WRITE);
-self.memory_barrier(commands, writing, drawing);
+        let writing = (
+            Stages::COMPUTE_SHADER | Stages::TRANSFER,
+            Access::SHADER_WRITE | Access::TRANSFER_WRITE,
+        );
+        self.memory_barrier(commands, writing, drawing);
         self.restore_compute(commands);
         let output = |(job, place): (Job, BufferRange)| {
-            let (skipped, size) = job.kernel.map_or((0, job.input_room), |_| (job.input_room, job.output_bytes));
+            let (skipped, size) =
+                job.kernel.map_or((0, job.input_room), |_| (job.input_room, job.output_bytes));
             let offset = place.offset + DeviceSize::from(skipped);
             (job, BufferRange { offset, size: size.into(), ..place })
         };

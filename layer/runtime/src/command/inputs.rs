@@ -21,7 +21,12 @@ impl Recording {
     }
 
     #[inline]
-    pub(super) fn bind_indices(&mut self, commands: &Commands, pass_on: impl Fn(), indices: IndexBuffer) {
+    pub(super) fn bind_indices(
+        &mut self,
+        commands: &Commands,
+        pass_on: impl Fn(),
+        indices: IndexBuffer,
+    ) {
         self.bound.indices = Some(indices);
         if !indices.buffer.is_null() || !commands.objects.has_size_tables() {
             pass_on();
@@ -64,7 +69,7 @@ impl Recording {
         let (mut buffers, mut sizes) = (buffers.to_vec(), sizes.to_vec());
         for (index, buffer) in buffers.iter_mut().enumerate().filter(|it| it.1.is_null()) {
             *buffer = dummy;
-            sizes.get_mut(index).map(|size| *size = 4);
+            sizes.get_mut(index).into_iter().for_each(|size| *size = 4);
         }
         let (next, count) = (&commands.next.draws, buffers.len() as u32);
         let (buffers, offsets) = (buffers.as_ptr(), offsets.as_ptr());
@@ -72,10 +77,20 @@ impl Recording {
         // second version of the command is used only where the application did.
         unsafe {
             match [&sizes, strides].map(|it| (!it.is_empty()).then_some(it.as_ptr())) {
-                [None, None] => (next.bind_vertex_buffers)(self.handle, first, count, buffers, offsets),
+                [None, None] => {
+                    (next.bind_vertex_buffers)(self.handle, first, count, buffers, offsets)
+                }
                 optional => {
                     let [sizes, strides] = optional.map(Option::unwrap_or_default);
-                    (next.bind_vertex_buffers2)(self.handle, first, count, buffers, offsets, sizes, strides)
+                    (next.bind_vertex_buffers2)(
+                        self.handle,
+                        first,
+                        count,
+                        buffers,
+                        offsets,
+                        sizes,
+                        strides,
+                    )
                 }
             }
         }

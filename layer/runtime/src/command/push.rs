@@ -92,9 +92,12 @@ impl Recording {
     ) -> VkResult<()> {
         let (meta, dummies) = (&commands.meta, commands.meta.dummies()?);
         let Some(bindings) = self.bound.at(point) else { return Ok(()) };
-        let mut new: Vec<_> = pushed.map(|it| (dummies.stand_in(it), meta.size_of(it.value))).collect();
+        let mut new: Vec<_> =
+            pushed.map(|it| (dummies.stand_in(it), meta.size_of(it.value))).collect();
         let mut words = vec![0; table.words as usize];
-        for &(Written { place: (binding, element), .. }, size) in bindings.note_pushed(layout, number, new.iter().copied()) {
+        for &(Written { place: (binding, element), .. }, size) in
+            bindings.note_pushed(layout, number, new.iter().copied())
+        {
             set.first_word(binding).inspect(|first| words[(first + element) as usize] = size);
         }
         let own = (size_tables::descriptor(table.binding, self.scratch.store(meta, &words, 0)?), 0);
@@ -117,7 +120,13 @@ impl Recording {
         for point in points {
             // SAFETY: each of `writes` has the array that its type calls for.
             as_it_came = unsafe {
-                self.push(commands, point, layout, number, writes.iter().map(|it| Run::of_write(it)))
+                self.push(
+                    commands,
+                    point,
+                    layout,
+                    number,
+                    writes.iter().map(|it| Run::of_write(it)),
+                )
             };
         }
         as_it_came.then(pass_on);

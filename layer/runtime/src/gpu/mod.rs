@@ -90,10 +90,22 @@ impl Gpu {
     /// # Safety
     ///
     /// That of `vkUpdateDescriptorSets`.
-    pub unsafe fn update_sets(&self, writes: &[vk::WriteDescriptorSet], copies: &[vk::CopyDescriptorSet]) {
+    pub unsafe fn update_sets(
+        &self,
+        writes: &[vk::WriteDescriptorSet],
+        copies: &[vk::CopyDescriptorSet],
+    ) {
         let [write_count, copy_count] = [writes.len(), copies.len()].map(|it| it as u32);
         // SAFETY: `writes` and `copies` have the lengths beside them.
-        unsafe { (self.calls.update_sets)(self.device, write_count, writes.as_ptr(), copy_count, copies.as_ptr()) };
+        unsafe {
+            (self.calls.update_sets)(
+                self.device,
+                write_count,
+                writes.as_ptr(),
+                copy_count,
+                copies.as_ptr(),
+            )
+        };
     }
 
     pub fn count(&self, total: &'static str, more: u64) {

@@ -48,7 +48,7 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::PASSES, objects::framebuffers::HOOKS),
         (Services::PASSES, command::passes::HOOKS),
         (Services::BUFFERS, objects::buffers::HOOKS),
-(Services::SIZE_TABLES, objects::texel_buffers::HOOKS),
+        (Services::SIZE_TABLES, objects::texel_buffers::HOOKS),
         (Services::COMPANIONS, objects::companions::HOOKS),
         (Services::COMPANIONS, command::transfers::HOOKS),
     ];

@@ -69,7 +69,8 @@ impl Scratch {
         let size = bytes.max(size_of_val(words) as DeviceSize).next_multiple_of(16);
         let range = self.reserve(meta, size)?;
         // SAFETY: the bytes from `first` on lie in the last chunk, which no submission can be using yet.
-        unsafe { let first = self.last_mapped(range).cast::<u8>();
+        unsafe {
+            let first = self.last_mapped(range).cast::<u8>();
             first.write_bytes(0, size as usize);
             first.copy_from_nonoverlapping(words.as_ptr().cast(), size_of_val(words));
         }

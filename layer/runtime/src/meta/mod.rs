@@ -28,8 +28,8 @@ pub struct Meta {
     pub kernels: kernels::Kernels,
     private_layouts: private_layout::Cache,
     size_tables: size_tables::SizeTables,
- dummies: once_cell::sync::OnceCell<dummies::Dummies>,
- allocator: Arc<memory::Allocator>,
+    dummies: once_cell::sync::OnceCell<dummies::Dummies>,
+    allocator: Arc<memory::Allocator>,
     shadows: Arc<shadows::Shadows>,
     objects: Arc<Objects>,
 }
@@ -42,7 +42,9 @@ impl Meta {
             gpu: objects.gpu.clone(),
             kernels: Default::default(),
             private_layouts: Default::default(),
-            size_tables: Default::default(), dummies: Default::default(), allocator: Default::default(),
+            size_tables: Default::default(),
+            dummies: Default::default(),
+            allocator: Default::default(),
             shadows: Default::default(),
             objects,
         }

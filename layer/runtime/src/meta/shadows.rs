@@ -173,7 +173,12 @@ impl Shadows {
     }
 
     /// `counts` are those of their variable bindings, and may be empty.
-    pub(super) fn add_sets(&self, pool: vk::DescriptorPool, sets: &[vk::DescriptorSet], counts: &[u32]) {
+    pub(super) fn add_sets(
+        &self,
+        pool: vk::DescriptorPool,
+        sets: &[vk::DescriptorSet],
+        counts: &[u32],
+    ) {
         // A shadow can outlive its source, whose handle is now another set's.
         for set in sets.iter().filter(|_| self.any_following()) {
             let _dropped_after_the_lock = self.by_source.lock().remove(set);

@@ -145,7 +145,11 @@ impl Meta {
         let reserved = layouts.iter().enumerate().try_for_each(|(index, &layout)| {
             let layout = self.objects.set_layouts.get(layout);
             if let Some((place, layout)) = layout.and_then(|it| Some((it.size_table?, it))) {
-                tables.push((index, place, Table { layout, memory: pool.take(self, place.words)? }));
+                tables.push((
+                    index,
+                    place,
+                    Table { layout, memory: pool.take(self, place.words)? },
+                ));
             }
             Ok(())
         });
@@ -154,7 +158,9 @@ impl Meta {
         })?;
         let (arena, mut writes) = (Arena::default(), Vec::new());
         for (index, place, table) in tables {
-            writes.push(descriptor(place.binding, table.memory.range).write(&arena).dst_set(sets[index]));
+            writes.push(
+                descriptor(place.binding, table.memory.range).write(&arena).dst_set(sets[index]),
+            );
             pool.sets.insert(sets[index], (place.words, table.memory));
             self.size_tables.of_sets.insert(sets[index], table);
         }
@@ -180,14 +186,17 @@ impl Meta {
         // SAFETY: each `run` leads to its descriptors, and `words` has `room` in the pool's memory.
         unsafe {
             for run in runs.clone().filter(|run| has_size(run.kind)) {
-                let Some((words, room)) = table.words_from(run.binding, run.element) else { continue };
+                let Some((words, room)) = table.words_from(run.binding, run.element) else {
+                    continue;
+                };
                 for (index, value) in run.values().take(room).enumerate() {
                     words.add(index).write(self.size_of(value));
                     has_null |= is_null(value);
                 }
             }
             let writes = runs.flat_map(|run| {
-                let each = run.descriptors(&table.layout).map(|it| dummies.stand_in(it).write(arena));
+                let each =
+                    run.descriptors(&table.layout).map(|it| dummies.stand_in(it).write(arena));
                 each.chain(run.inline_write(arena))
             });
             has_null.then(|| writes.map(|write| write.dst_set(set)).collect())

@@ -23,13 +23,15 @@ hooks!(
         // SAFETY: `writes` and `copies` have the lengths beside them, and go down as they came, but
         // for dummies in place of null handles.
         let (writes, copies) = unsafe {
-            let (writes, copies) = (raw::slice(writes, write_count), raw::slice(copies, copy_count));
+            let (writes, copies) =
+                (raw::slice(writes, write_count), raw::slice(copies, copy_count));
             let mut down = Cow::Borrowed(writes);
             if meta.objects.has_size_tables() {
                 let down = down.to_mut();
                 down.clear();
                 for write in writes {
-                    match meta.note_sizes(&arena, write.dst_set, [Run::of_write(write)].into_iter()) {
+                    match meta.note_sizes(&arena, write.dst_set, [Run::of_write(write)].into_iter())
+                    {
                         Some(instead) => down.extend(instead),
                         None => down.push(*write),
                     }
@@ -63,9 +65,14 @@ hooks!(
         // SAFETY: `data` is laid out as the template's entries say, and goes down as it came unless
         // writes of the same descriptors take its place.
         unsafe {
-            let instead = meta.objects.has_size_tables().then(known).flatten().and_then(|template| {
-                meta.note_sizes(&arena, set, template.entries.iter().map(|it| Run::of_entry(it, data)))
-            });
+            let instead =
+                meta.objects.has_size_tables().then(known).flatten().and_then(|template| {
+                    meta.note_sizes(
+                        &arena,
+                        set,
+                        template.entries.iter().map(|it| Run::of_entry(it, data)),
+                    )
+                });
             match instead {
                 Some(writes) => meta.gpu.update_sets(&writes, &[]),
                 None => (meta.gpu.calls.update_with_template)(device, set, template, data),
@@ -90,10 +97,11 @@ hooks!(
         unsafe {
             let (pool, count) = ((*info).descriptor_pool, (*info).descriptor_set_count);
             raw::null_handles(out, count);
-            let sets = meta.with_size_tables(pool, raw::slice((*info).p_set_layouts, count), || {
-                (meta.gpu.calls.allocate_sets)(device, info, out).result()?;
-                Ok(raw::slice(out, count))
-            })?;
+            let sets =
+                meta.with_size_tables(pool, raw::slice((*info).p_set_layouts, count), || {
+                    (meta.gpu.calls.allocate_sets)(device, info, out).result()?;
+                    Ok(raw::slice(out, count))
+                })?;
             let counts =
                 chain::find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>((*info).p_next);
             let counts = counts

@@ -93,9 +93,18 @@ impl Layout {
     pub fn sized_bindings(&self) -> Vec<vkmend::robustness::Binding> {
         let mut sized = Vec::new();
         for (set, layout) in (0..).zip(&self.sets) {
-            let Some((table, layout)) = layout.as_ref().and_then(|it| Some((it.size_table?.binding, it))) else { continue };
+            let Some((table, layout)) =
+                layout.as_ref().and_then(|it| Some((it.size_table?.binding, it)))
+            else {
+                continue;
+            };
             sized.extend(layout.bindings.iter().filter_map(|it| {
-                Some(vkmend::robustness::Binding { set, binding: it.number, table, first: it.first_word? })
+                Some(vkmend::robustness::Binding {
+                    set,
+                    binding: it.number,
+                    table,
+                    first: it.first_word?,
+                })
             }));
         }
         sized
@@ -135,7 +144,10 @@ unsafe fn read_bindings(info: &vk::DescriptorSetLayoutCreateInfo) -> Vec<Binding
                 Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER => {
                     raw::slice(given.p_immutable_samplers, given.descriptor_count).to_vec()
                 }
-                _ => Vec::new(), }, first_word: None, };
+                _ => Vec::new(),
+            },
+            first_word: None,
+        };
         let mut bindings: Vec<_> =
             raw::slice(info.p_bindings, info.binding_count).iter().enumerate().map(read).collect();
         bindings.sort_unstable_by_key(|binding| binding.number);
@@ -150,12 +162,20 @@ fn add_size_table(gpu: &Gpu, bindings: &mut Vec<Binding>) -> Option<SizeTable> {
         (it.first_word, words) = (Some(words), words.saturating_add(it.count));
         stages |= it.stages;
         // A dummy suits few of the shaders that declare it, and none of them accesses it.
-        if it.kind < Type::UNIFORM_BUFFER && gpu.driver.has_feature("descriptorBindingPartiallyBound") {
+        if it.kind < Type::UNIFORM_BUFFER
+            && gpu.driver.has_feature("descriptorBindingPartiallyBound")
+        {
             it.flags |= BindingFlags::PARTIALLY_BOUND;
         }
     }
     let number = bindings.last().filter(|_| words > 0)?.number.checked_add(1)?;
-    bindings.push(Binding { number, kind: Type::STORAGE_BUFFER, count: 1, stages, ..Binding::default() });
+    bindings.push(Binding {
+        number,
+        kind: Type::STORAGE_BUFFER,
+        count: 1,
+        stages,
+        ..Binding::default()
+    });
     Some(SizeTable { binding: number, words })
 }
 
@@ -180,7 +200,8 @@ pub unsafe fn make_set_layout(
     let described: Vec<_> = described.collect();
     let mut info = vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(&described);
     let flags: Vec<_> = bindings.iter().map(|binding| binding.flags).collect();
-    let mut chained = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+    let mut chained =
+        vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
     if flags.iter().any(|flags| !flags.is_empty()) {
         info = info.push_next(&mut chained);
     }
@@ -188,7 +209,8 @@ pub unsafe fn make_set_layout(
     unsafe { gpu.make(gpu.calls.create_set_layout, &info) }
 }
 
-hooks!( unsafe fn create_set_layout(
+hooks!(
+    unsafe fn create_set_layout(
         objects: &Objects,
         _device: vk::Device,
         info: *const vk::DescriptorSetLayoutCreateInfo,
@@ -202,10 +224,15 @@ hooks!( unsafe fn create_set_layout(
         // SAFETY: `info` is a valid create info, and `out` has room for a handle.
         unsafe {
             let (gpu, info, mut bindings) = (&objects.gpu, &*info, read_bindings(&*info));
-            let size_table = objects.has_size_tables().then(|| add_size_table(gpu, &mut bindings)).flatten();
-            let is_pushed = info.flags.contains(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
+            let size_table =
+                objects.has_size_tables().then(|| add_size_table(gpu, &mut bindings)).flatten();
+            let is_pushed =
+                info.flags.contains(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
             let most = gpu.driver.property("maxPushDescriptors");
-            if is_pushed && size_table.is_some() && bindings.iter().map(|it| u64::from(it.count)).sum::<u64>() > most {
+            if is_pushed
+                && size_table.is_some()
+                && bindings.iter().map(|it| u64::from(it.count)).sum::<u64>() > most
+            {
                 return Err(gpu.refuse(format_args!(
                     "a set layout takes all {most} push descriptors, and robustness needs one; robustness=false turns it off"
                 )));

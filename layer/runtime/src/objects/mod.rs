@@ -91,8 +91,8 @@ pub struct Objects {
     pub known_images: HandleMap<companions::KnownImage>,
     swapchains: HandleMap<Vec<vk::Image>>,
     buffer_sizes: HandleMap<vk::DeviceSize>,
- /// The word of each in a size table.
- pub texel_buffers: HandleMap<u32>,
+    /// The word of each in a size table.
+    pub texel_buffers: HandleMap<u32>,
 }
 
 service!(Objects, gpu.log);
@@ -112,7 +112,8 @@ impl Objects {
             images: HandleMap::new(),
             known_images: HandleMap::new(),
             swapchains: HandleMap::new(),
-            buffer_sizes: HandleMap::new(), texel_buffers: HandleMap::new(),
+            buffer_sizes: HandleMap::new(),
+            texel_buffers: HandleMap::new(),
         }
     }
 
@@ -130,7 +131,12 @@ impl Objects {
     }
 
     /// The bytes of a range whose size may be `VK_WHOLE_SIZE`. The layer's own buffers have no end.
-    pub fn bytes_in(&self, buffer: vk::Buffer, offset: vk::DeviceSize, size: vk::DeviceSize) -> vk::DeviceSize {
+    pub fn bytes_in(
+        &self,
+        buffer: vk::Buffer,
+        offset: vk::DeviceSize,
+        size: vk::DeviceSize,
+    ) -> vk::DeviceSize {
         if size != vk::WHOLE_SIZE {
             return size;
         }

@@ -17,12 +17,14 @@ impl Pipelines {
     ) -> VkResult<Option<Owned<vk::ShaderModule>>> {
         let (kept, stage) = (self.modules.get(info.stage.module), &mut info.stage);
         // SAFETY: `stage` has a valid chain and a terminated name.
-        let (inline, entry_point) = unsafe { (stages::inline_words(stage), raw::string(stage.p_name)) };
+        let (inline, entry_point) =
+            unsafe { (stages::inline_words(stage), raw::string(stage.p_name)) };
         let words = inline.or(kept.as_ref().map(|module| &module.words[..]));
         let Some((words, layout)) = words.zip(self.objects.layouts.get(info.layout)) else {
             return Ok(None);
         };
-        let (mut options, entry_point) = (Default::default(), entry_point.unwrap_or_default().to_string_lossy());
+        let (mut options, entry_point) =
+            (Default::default(), entry_point.unwrap_or_default().to_string_lossy());
         let sized = layout.sized_bindings();
         self.rules.iter().for_each(|rules| rules.compute(&entry_point, &sized, &mut options));
         let name = kept.as_ref().and_then(|module| module.name.lock().clone());

@@ -33,7 +33,12 @@ pub trait Recorder {
 
     /// The bytes of a vertex or index buffer's binding. The layer's own have no end. It needs
     /// [`Services::BUFFERS`](crate::Services::BUFFERS).
-    fn bytes_bound(&self, buffer: vk::Buffer, offset: DeviceSize, size: Option<DeviceSize>) -> DeviceSize;
+    fn bytes_bound(
+        &self,
+        buffer: vk::Buffer,
+        offset: DeviceSize,
+        size: Option<DeviceSize>,
+    ) -> DeviceSize;
 
     /// `None` while planning, and in a pass that is not readable.
     fn attachment(&self, place: Place) -> Option<Attachment>;
@@ -221,7 +226,7 @@ impl PartialEq for Viewport {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Job {
     /// With none, the output is the input's room as it was filled.
- pub kernel: Option<&'static Kernel>,
+    pub kernel: Option<&'static Kernel>,
     /// What lies past the end of the buffer is not copied.
     pub input: BufferRange,
     /// A word of a second buffer, copied to the last four bytes of `input_room`, which the input

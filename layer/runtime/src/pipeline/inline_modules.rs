@@ -110,7 +110,8 @@ hooks!(
         let arena = Arena::default();
         // SAFETY: `infos` and `out` have `count` elements, and so has the copy in `arena`.
         unsafe {
-            let (mut infos, mut modules) = (pipelines.batch(&arena, infos, count, out)?, Vec::new());
+            let (mut infos, mut modules) =
+                (pipelines.batch(&arena, infos, count, out)?, Vec::new());
             if pipelines.objects.has_size_tables() {
                 let edited = arena.keep_all(raw::slice(infos, count));
                 for info in &mut *edited {

@@ -48,7 +48,13 @@ pub trait PipelineRules: Send + Sync {
     fn stand_in(&self, _words: &[u32], _passes: &mut vkmend::Options) {}
 
     /// Turns on the passes for a compute shader, given the bindings that are in size tables.
-    fn compute(&self, _entry_point: &str, _sized: &[vkmend::robustness::Binding], _passes: &mut vkmend::Options) {}
+    fn compute(
+        &self,
+        _entry_point: &str,
+        _sized: &[vkmend::robustness::Binding],
+        _passes: &mut vkmend::Options,
+    ) {
+    }
 
     /// Whether the driver would refuse this state, which may be a library's and so only a part. It
     /// then gets an empty library instead, and whatever links that is built whole.

@@ -59,8 +59,8 @@ impl Drawing<'_> {
         unsafe {
             match change {
                 Change::Indices(None) => {}
-// A null one is never drawn from.
-Change::Indices(Some(indices)) if indices.buffer.is_null() => {}
+                // A null one is never drawn from.
+                Change::Indices(Some(indices)) if indices.buffer.is_null() => {}
                 Change::Indices(Some(IndexBuffer { buffer, offset, size, kind })) => match size {
                     None => (next.draws.bind_index_buffer)(handle, buffer, offset, kind),
                     Some(size) => {

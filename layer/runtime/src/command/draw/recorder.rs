@@ -28,7 +28,12 @@ impl Recorder for Drawing<'_> {
             .filter(|it| !it.buffer.is_null())
     }
 
-    fn bytes_bound(&self, buffer: vk::Buffer, offset: DeviceSize, size: Option<DeviceSize>) -> DeviceSize {
+    fn bytes_bound(
+        &self,
+        buffer: vk::Buffer,
+        offset: DeviceSize,
+        size: Option<DeviceSize>,
+    ) -> DeviceSize {
         match buffer.is_null() {
             true => 0,
             false => self.commands.objects.bytes_in(buffer, offset, size.unwrap_or(vk::WHOLE_SIZE)),

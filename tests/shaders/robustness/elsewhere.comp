@@ -1,0 +1,3 @@
+// test: unchanged
+layout(set = 1, binding = 0) buffer Kept { uint count; };
+void main() { count++; }
