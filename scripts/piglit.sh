@@ -17,7 +17,7 @@ desktop=shaderClipDistance+shaderCullDistance+depthClamp+VK_EXT_depth_clip_enabl
 desktop+=+multiViewport+scaled-vertex-formats+VK_EXT_vertex_attribute_divisor+multiDrawIndirect
 desktop+=+dualSrcBlend+logicOp+textureCompressionBC+shaderImageGatherExtended
 desktop+=+A2R10G10B10_SNORM_PACK32:VERTEX_BUFFER+B10G11R11_UFLOAT_PACK32:VERTEX_BUFFER
-desktop+=+geometryStreams+transformFeedbackDraw
+desktop+=+geometryStreams+transformFeedbackDraw+maxComputeWorkGroupInvocations+maxComputeWorkGroupSize
 
 # A row is a set. Its drivers are options of the weak layer, with / between them. Its reference is
 # each of those with these features given back, or `bare` for lavapipe itself. Its tests are a

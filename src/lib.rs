@@ -1,4 +1,4 @@
-//! Rewrites SPIR-V for Vulkan drivers that lack 1D images, framebuffer fetch or gather offsets.
+//! Rewrites SPIR-V for Vulkan drivers that lack features, such as 1D images or clip distances.
 //! This is the shader half of the vkmend layer. It knows no Vulkan handles.
 //!
 //! ```
@@ -33,6 +33,7 @@
 //! | [`spec_constants`] | repairs constant composites of specialization constants |
 //! | [`lower_1d`] | makes 1D images 2D images one texel high |
 //! | [`robustness`] | checks each access through a descriptor against its size |
+//! | [`workgroups`] | runs a large workgroup's invocations in turns |
 //! | [`vertex_input`] | converts vertex attributes that come as integers |
 //! | [`vertex_bounds`] | zeroes vertex attributes past the end of their buffer |
 //! | [`streams`] | takes out geometry streams where only stream 0 is used |
@@ -96,6 +97,7 @@ pub mod streams;
 pub mod vertex_bounds;
 pub mod vertex_input;
 pub mod viewports;
+pub mod workgroups;
 
 pub use draw_data::DrawData;
 pub use error::{Cause, Error, Result, Site, SourceLine};

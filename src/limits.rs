@@ -26,3 +26,11 @@ pub const INTERFACE_PARTS: usize = 4096;
 pub const NAME_BYTES: usize = 256;
 /// Instructions before a function's first block. SPIR-V allows 255 parameters.
 pub const FUNCTION_HEADER: usize = 1024;
+/// A shader's invocations that take turns in one of the driver's.
+pub const TURNS: usize = 16;
+/// Times that a module may grow as its functions with barriers are inlined.
+pub const INLINED_GROWTH: usize = 32;
+/// Cases in a switch. It is SPIR-V's universal limit.
+pub const SWITCH_CASES: usize = 16_383;
+/// Access chains and parameters that lead to a pointer which is used after a barrier.
+pub const POINTER_DEPTH: usize = 64;

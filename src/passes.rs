@@ -21,6 +21,10 @@ passes! {
     /// Null descriptors, and what lies past a buffer's range, read zero and take no write.
     Robustness("robustness") robustness: Option<crate::robustness::Options>;
 
+    // What runs a compute shader.
+    /// The invocations of a workgroup that is too large take turns.
+    Workgroups("workgroups") workgroups: Option<crate::workgroups::Options>;
+
     // What a vertex shader reads.
 
     /// Vertex attributes that come as integers are converted to the floats of their formats.

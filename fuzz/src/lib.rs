@@ -115,6 +115,15 @@ fn options(words: &[u32], pass: Pass) -> Options {
         }
         Pass::Robustness => options.robustness = Some(robustness::descriptors(words)),
         Pass::VertexBounds => options.vertex_bounds = Some(robustness::attributes(bit)),
+        Pass::Workgroups => {
+            let invocations = if bit(2) { 1 } else { 384 };
+            options.workgroups = Some(vkmend::workgroups::Options {
+                entry: vkmend::Entry::new(vkmend::Stage::Compute, "main"),
+                invocations,
+                size: [invocations; 3],
+                constant: vec![[0, 2 * invocations]],
+            });
+        }
         Pass::ClipDistance => options.clip_distance = Some(raster::clip_distance(words, bit)),
         Pass::Viewports => options.viewports = Some(raster::viewports(words, bit)),
         Pass::DepthClip => options.depth_clip = Some(raster::depth_clip(words, bit)),

@@ -85,6 +85,42 @@ impl Editor<'_, '_> {
         self.value(Op::Phi, ty, &[first, second].concat())
     }
 
+    /// Writes a loop, in a new function, that ends when `body` gives false.
+    pub fn do_while(&mut self, body: impl FnOnce(&mut Self) -> Result<Id>) -> Result<()> {
+        let [header, first, last, merge] = [(); 4].map(|()| self.id());
+        self.emit(Op::Branch, &[header]);
+        self.start_block(header);
+        self.emit(Op::LoopMerge, &[merge, last, 0]);
+        self.emit(Op::Branch, &[first]);
+        self.start_block(first);
+        let again = body(self)?;
+        self.emit(Op::Branch, &[last]);
+        self.start_block(last);
+        self.emit(Op::BranchConditional, &[again, header, merge]);
+        self.start_block(merge);
+        Ok(())
+    }
+
+    /// Writes a switch, in a new function, with the cases from 0 to below `count`.
+    pub fn switch(
+        &mut self,
+        selector: Id,
+        count: u32,
+        mut case: impl FnMut(&mut Self, u32) -> Result<()>,
+    ) -> Result<()> {
+        let (merge, targets) =
+            (self.id(), Vec::from_iter((0..count).map(|number| [number, self.id()])));
+        self.emit(Op::SelectionMerge, &[merge, 0]);
+        self.emit_parts(Op::Switch, &[&[selector, merge], targets.as_flattened()]);
+        for [number, label] in targets {
+            self.start_block(label);
+            case(self, number)?;
+            self.emit(Op::Branch, &[merge]);
+        }
+        self.start_block(merge);
+        Ok(())
+    }
+
     /// Has one of the module's instructions run only if `condition` holds. If it has a result, that
     /// is `otherwise` where it does not run. The cursor ends after it.
     pub fn guard(&mut self, inst: Instruction, condition: Id, otherwise: Id) {

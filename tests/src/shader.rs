@@ -66,12 +66,17 @@ pub fn glsl_with(stage: vk::ShaderStageFlags, source: &str, arguments: &[&str]) 
     let version = if source.contains("#version") { "" } else { "#version 460\n" };
     let include = format!("-I{}", paths::root().join("glsl").display());
     let arguments = [&["-V", "-S", stage, &include], arguments].concat();
-    translate("glslang", &arguments, &format!("{version}{source}"))
+    translate("glslang", &arguments, format!("{version}{source}").as_bytes())
 }
 
 /// Assembles SPIR-V text for Vulkan 1.1.
 pub fn assemble(text: &str) -> Vec<u32> {
-    translate("spirv-as", &["--target-env", "vulkan1.1"], text)
+    translate("spirv-as", &["--target-env", "vulkan1.1"], text.as_bytes())
+}
+
+/// `words` after spirv-opt has put them in SSA form.
+pub fn optimized(words: &[u32]) -> Vec<u32> {
+    translate("spirv-opt", &["-O"], bytemuck::cast_slice(words))
 }
 
 /// `words` with every `Flat` taken out, which no GLSL compiler would do.
@@ -87,19 +92,19 @@ pub fn without_flat(words: &[u32]) -> Vec<u32> {
     words[..5].iter().chain(kept.flat_map(|inst| inst.words())).copied().collect()
 }
 
-fn translate(tool: &str, arguments: &[&str], source: &str) -> Vec<u32> {
+fn translate(tool: &str, arguments: &[&str], input: &[u8]) -> Vec<u32> {
     const PRELUDE: &str = include_str!("../../glsl/vkmend_fetch.glsl");
     let tool = paths::tool(tool);
     let installed = fs::metadata(&tool).and_then(|file| file.modified()).unwrap();
-    let mut hash = DefaultHasher::new();
-    (&tool, installed, arguments, source, source.contains("#include").then_some(PRELUDE))
+    let (mut hash, source) = (DefaultHasher::new(), String::from_utf8_lossy(input));
+    (&tool, installed, arguments, input, source.contains("#include").then_some(PRELUDE))
         .hash(&mut hash);
     let folder = paths::scratch("shaders");
     let kept = folder.join(format!("{:016x}.spv", hash.finish()));
     if !kept.exists() {
         // Tests run side by side: the file appears whole or not at all.
         let work = tempfile::tempdir_in(&folder).unwrap();
-        fs::write(work.path().join("in"), source).unwrap();
+        fs::write(work.path().join("in"), input).unwrap();
         let mut command = Command::new(&tool);
         command.current_dir(&work).args(arguments).args(["in", "-o", "out"]);
         let output = command.output().unwrap();

@@ -19,6 +19,7 @@ mod spec_constants;
 mod streams;
 mod vertex_input;
 mod viewports;
+mod workgroups;
 
 use vkmend_runtime::Mend;
 
@@ -35,6 +36,7 @@ pub static ALL: &[Mend] = &[
     vertex_input::MEND,
     streams::MEND,
     robustness::MEND,
+    workgroups::MEND,
     polygon_mode::MEND,
     clip_distance::MEND,
     viewports::MEND,

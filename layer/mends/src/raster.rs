@@ -171,10 +171,8 @@ pub fn ask<T: Default>(
     let (Some(stage), Some(entry)) = (pipeline.stage(kind), entry(pipeline, kind)) else {
         return Ok(T::default());
     };
-    let value_of = |id| {
-        let (_, bytes) = stage.specialization.iter().find(|it| it.0 == id)?;
-        Some(u32::from_ne_bytes(*bytes.first_chunk()?))
-    };
+    let constants = stage.constants();
+    let value_of = |id| Some(constants.iter().find(|it| it[0] == id)?[1]);
     let answer = Shader::new(stage.words(), &entry, value_of).and_then(|it| question(&it));
     answer.map_err(|error| Failure::Refused(format!("in its {:?} shader, {error}", entry.stage)))
 }

@@ -85,7 +85,10 @@ fn names_each_gap_of_a_phone() {
         assert!(gap(&mali, name).is_some(), "no {name} in {mali:#}");
     }
     assert_eq!(gap(&mali, "tessellationShader"), None);
-    assert_eq!(gap(&mali, "maxComputeWorkGroupInvocations>=1024"), Some(json!(["unserved", null])));
+    assert_eq!(
+        gap(&mali, "maxComputeWorkGroupInvocations>=1024"),
+        Some(json!(["served", "workgroups"]))
+    );
 
     let tiles = |setup: Setup| gap(&device(&setup), "VK_EXT_shader_tile_image").unwrap();
     let hidden = weakened("mali-g52").set("hide", "VK_EXT_shader_tile_image");

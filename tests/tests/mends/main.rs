@@ -19,3 +19,4 @@ mod spec_constants;
 mod streams;
 mod vertex_input;
 mod viewports;
+mod workgroups;

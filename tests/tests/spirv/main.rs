@@ -22,3 +22,4 @@ mod spec_constants;
 mod streams;
 mod support;
 mod vertex_input;
+mod workgroups;

@@ -81,10 +81,7 @@ impl Blend {
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         let Some(stage) = pipeline.stage(Stages::FRAGMENT) else { return Ok(None) };
         options.entry = Some(Entry::new(Stage::Fragment, &stage.entry_point));
-        let words = stage.specialization.iter();
-        options.constant = words
-            .filter_map(|(id, bytes)| Some([*id, u32::from_ne_bytes(*bytes.first_chunk()?)]))
-            .collect();
+        options.constant = stage.constants();
         self.take_over_multisampling(&mut pipeline.state_mut().multisample, &mut options)?;
 
         let equations = [options.color, options.alpha].into_iter().flatten();

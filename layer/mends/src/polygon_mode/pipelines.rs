@@ -156,9 +156,7 @@ fn with_shader<T>(
     ask: impl FnOnce(&Shader) -> vkmend::Result<T>,
 ) -> Result<Option<T>, Failure> {
     let Some(given) = pipeline.stage(kind) else { return Ok(None) };
-    let word =
-        |(id, bytes): &(u32, Vec<u8>)| Some([*id, u32::from_ne_bytes(*bytes.first_chunk()?)]);
-    let specialization = &Vec::from_iter(given.specialization.iter().filter_map(word));
+    let specialization = &given.constants();
     let entry = Entry::new(stage, &given.entry_point);
     let answer = ask(&Shader { words: given.words(), entry, specialization });
     answer.map(Some).map_err(|error| Failure::Refused(format!("its {stage:?} stage: {error}")))

@@ -165,7 +165,7 @@ impl PipelineRules for Robustness {
         Ok(Some(Box::new(draws::Bounds::new(pipeline, self.draw_parameters)?)))
     }
 
-    fn compute(&self, entry_point: &str, sized: &[Binding], options: &mut Options) {
-        options.robustness = passes(Entry::new(Stage::Compute, entry_point), sized);
+    fn compute(&self, stage: &vkmend_runtime::Stage, sized: &[Binding], options: &mut Options) {
+        options.robustness = passes(Entry::new(Stage::Compute, &stage.entry_point), sized);
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::Pipelines;
 use super::editor::Stage;
-use super::modules::Module;
+
 use super::stages::{self, Parts};
 use crate::ffi::deep_copy::{Copier, Sealed, Unlinked};
 use crate::ffi::{Arena, VkResult, chain, raw};
@@ -279,16 +279,12 @@ unsafe fn copy_stage(
         Tag::SHADER_MODULE_CREATE_INFO,
         Tag::SHADER_MODULE_VALIDATION_CACHE_CREATE_INFO_EXT,
     ];
-    let (arena, mut copy, mut specialization) = (copier.arena, *info, Vec::new());
+    let (arena, mut copy) = (copier.arena, *info);
     // SAFETY: `info` has a valid chain and a terminated name, and its specialization has the map
     // entries and the bytes that it counts.
     unsafe {
-        let name = || stages::chained_name(info.p_next).map(Into::into);
-        let inline = stages::inline_words(info).map(|words| Arc::new(Module::new(words, name())));
         // A mend cannot see the code behind an identifier. Whoever uses one is ready for this.
-        let module = inline
-            .or_else(|| pipelines.modules.get(info.module))
-            .ok_or(vk::Result::PIPELINE_COMPILE_REQUIRED)?;
+        let stage = pipelines.read_stage(info).ok_or(vk::Result::PIPELINE_COMPILE_REQUIRED)?;
         copy.p_name = arena.string(info.p_name);
         copy.p_next = copier.chain(info.p_next, OF_THE_MODULE)?;
         if let Some(&given) = info.p_specialization_info.as_ref() {
@@ -296,14 +292,8 @@ unsafe fn copy_stage(
             constants.p_map_entries = arena.copy(given.p_map_entries, given.map_entry_count);
             constants.p_data = arena.bytes(given.p_data, given.data_size);
             copy.p_specialization_info = constants;
-            for entry in raw::slice(given.p_map_entries, given.map_entry_count) {
-                let first = given.p_data.cast::<u8>().wrapping_add(entry.offset as usize);
-                specialization
-                    .push((entry.constant_id, raw::slice(first, entry.size as u32).to_vec()));
-            }
         }
-        let entry_point = raw::string(info.p_name).unwrap_or_default().to_string_lossy().into();
-        Ok((Stage { kind: info.stage, entry_point, specialization, module }, copy))
+        Ok((stage, copy))
     }
 }
 

@@ -22,14 +22,18 @@ use crate::vk::{self, ShaderStageFlags as Stages};
 pub struct Stage {
     pub kind: Stages,
     pub entry_point: String,
-    /// By constant id.
-    pub specialization: Vec<(u32, Vec<u8>)>,
+    pub(super) constants: Vec<[u32; 2]>,
     pub(super) module: Arc<Module>,
 }
 
 impl Stage {
     pub fn words(&self) -> &[u32] {
         &self.module.words
+    }
+
+    /// Each `SpecId` that the pipeline gives a value, with the first 32 bits of that.
+    pub fn constants(&self) -> Vec<[u32; 2]> {
+        self.constants.clone()
     }
 }
 
@@ -74,12 +78,7 @@ impl Editor<'_> {
     /// Adds a stage that the pipeline lacks. Its entry point is `main`.
     pub fn add_stage(&mut self, kind: Stages, words: Vec<u32>) {
         let module = Arc::new(Module::new(words, None));
-        self.stages.push(Stage {
-            kind,
-            entry_point: "main".into(),
-            specialization: Vec::new(),
-            module,
-        });
+        self.stages.push(Stage { kind, entry_point: "main".into(), constants: Vec::new(), module });
         self.changed = true;
     }
 

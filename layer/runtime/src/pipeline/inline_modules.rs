@@ -112,7 +112,7 @@ hooks!(
         unsafe {
             let (mut infos, mut modules) =
                 (pipelines.batch(&arena, infos, count, out)?, Vec::new());
-            if pipelines.objects.has_size_tables() {
+            if !pipelines.rules.is_empty() {
                 let edited = arena.keep_all(raw::slice(infos, count));
                 for info in &mut *edited {
                     modules.push(pipelines.edit_compute(&arena, info)?);

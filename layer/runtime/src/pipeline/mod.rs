@@ -31,16 +31,18 @@ use crate::meta::Meta;
 use crate::objects::Objects;
 use crate::vk;
 
-/// What graphics pipelines become.
+/// What pipelines become.
 pub trait PipelineRules: Send + Sync {
-    /// Edits a whole pipeline, as earlier mends left it. `key` is empty for the variant that the
+    /// Edits a whole graphics pipeline, as earlier mends left it. `key` is empty for the variant that the
     /// application holds, and otherwise what this mend's draw rules asked for. A pipeline that no
     /// mend changes reaches the driver as it came.
     fn edit(
         &self,
-        pipeline: &mut Editor,
-        key: &[u64],
-    ) -> Result<Option<Box<dyn DrawRules>>, Failure>;
+        _pipeline: &mut Editor,
+        _key: &[u64],
+    ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
+        Ok(None)
+    }
 
     /// Turns on the passes that take out of a module what the driver would refuse. The driver gets
     /// the result where it needs a module before the pipeline is known, and for each stage after
@@ -50,7 +52,7 @@ pub trait PipelineRules: Send + Sync {
     /// Turns on the passes for a compute shader, given the bindings that are in size tables.
     fn compute(
         &self,
-        _entry_point: &str,
+        _stage: &editor::Stage,
         _sized: &[vkmend::robustness::Binding],
         _passes: &mut vkmend::Options,
     ) {

@@ -2,7 +2,11 @@
 
 use std::borrow::Cow;
 use std::ffi::c_void;
+use std::sync::Arc;
 
+use super::Pipelines;
+use super::editor::Stage;
+use super::modules::Module;
 use crate::ffi::{chain, raw};
 use crate::vk::{self, Handle};
 
@@ -31,6 +35,38 @@ pub unsafe fn inline_words<'a>(stage: &vk::PipelineShaderStageCreateInfo) -> Opt
     unsafe {
         let module = chain::find::<vk::ShaderModuleCreateInfo>(stage.p_next)?;
         stage.module.is_null().then(|| words(module.p_code, module.code_size))
+    }
+}
+
+impl Pipelines {
+    /// `None` if the stage names its code by an identifier.
+    pub(super) unsafe fn read_stage(
+        &self,
+        info: &vk::PipelineShaderStageCreateInfo,
+    ) -> Option<Stage> {
+        // SAFETY: `info` has a valid chain and a terminated name, and its specialization has the map
+        // entries and the bytes that it counts.
+        unsafe {
+            let name = || chained_name(info.p_next).map(Into::into);
+            let inline = inline_words(info).map(|words| Arc::new(Module::new(words, name())));
+            let given = info.p_specialization_info.as_ref().copied().unwrap_or_default();
+            let constant = |entry: &vk::SpecializationMapEntry| {
+                let first = given.p_data.cast::<u8>().wrapping_add(entry.offset as usize);
+                Some([
+                    entry.constant_id,
+                    u32::from_ne_bytes(*raw::slice(first, entry.size as u32).first_chunk()?),
+                ])
+            };
+            Some(Stage {
+                kind: info.stage,
+                entry_point: raw::string(info.p_name).unwrap_or_default().to_string_lossy().into(),
+                constants: raw::slice(given.p_map_entries, given.map_entry_count)
+                    .iter()
+                    .filter_map(constant)
+                    .collect(),
+                module: inline.or_else(|| self.modules.get(info.module))?,
+            })
+        }
     }
 }
 

@@ -139,7 +139,7 @@ impl Weak {
 
     fn check_instruction(&self, op: u32, operands: &[u32]) -> VkResult<()> {
         const STREAM: u32 = Decoration::Stream as u32;
-        const LOCAL_SIZE: u32 = ExecutionMode::LocalSize as u32;
+
         const INVOCATIONS: u32 = ExecutionMode::Invocations as u32;
         const VERTICES: u32 = ExecutionMode::OutputVertices as u32;
         match (Op::from_u32(op), operands) {
@@ -147,10 +147,6 @@ impl Weak {
             | (Some(Op::Decorate), [_, STREAM, _])
             | (Some(Op::MemberDecorate), [_, _, STREAM, _]) => {
                 self.need("geometryStreams", true, "a stream")
-            }
-            (Some(Op::ExecutionMode), &[_, LOCAL_SIZE, x, y, z]) => {
-                let invocations = x.saturating_mul(y).saturating_mul(z);
-                self.within("maxComputeWorkGroupInvocations", invocations, "invocations")
             }
             (Some(Op::ExecutionMode), &[_, INVOCATIONS, count]) => {
                 self.within("maxGeometryShaderInvocations", count, "invocations")

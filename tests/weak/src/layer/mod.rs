@@ -118,6 +118,7 @@ enum Known {
     /// The colour formats of each subpass.
     RenderPass(Vec<Vec<vk::Format>>),
     TileImageModule,
+    Workgroup(spirv::Workgroup),
     /// A pipeline with a divisor other than 1, or a command buffer that would draw with one.
     Divides,
 }

@@ -67,6 +67,24 @@ impl Scope {
         Ok(stand_in)
     }
 
+    /// # Safety
+    /// `stage` is valid.
+    unsafe fn check_workgroup(&self, stage: &vk::PipelineShaderStageCreateInfo) -> VkResult<()> {
+        let Some(Known::Workgroup(sides)) = self.recall(stage.module) else { return Ok(()) };
+        // SAFETY: the specialization of `stage` has the entries that it counts, and a side is a word.
+        let specialized = |(default, id)| unsafe {
+            let given = stage.p_specialization_info.as_ref().copied().unwrap_or_default();
+            let entry = array(given.p_map_entries, given.map_entry_count)
+                .iter()
+                .find(|it| Some(it.constant_id) == id);
+            entry.map_or(default, |it| {
+                given.p_data.byte_add(it.offset as usize).cast::<u32>().read_unaligned()
+            })
+        };
+        let invocations = sides.map(specialized).into_iter().fold(1, u32::saturating_mul);
+        self.within("maxComputeWorkGroupInvocations", invocations, "invocations")
+    }
+
     /// Counts a batch that the driver has made. The member that must fail is destroyed again, so
     /// that the caller meets a batch that is partly made.
     ///
@@ -145,7 +163,9 @@ hooks! {
         allocator: Allocator, out: *mut vk::ShaderModule) -> vk::Result = |scope, next| {
         scope.report_markers((*info).p_next);
         let Cow::Owned(words) = scope.receive((*info).p_code, (*info).code_size)? else {
-            return scope.make(out, || next(device, info, allocator, out));
+            let workgroup = spirv::workgroup(array((*info).p_code, ((*info).code_size / 4) as u32));
+            return scope.make(out, || next(device, info, allocator, out))
+                .inspect(|_| workgroup.into_iter().for_each(|it| scope.remember(*out, Known::Workgroup(it))));
         };
         scope.make(out, || next(device, &(*info).code(&words), allocator, out))
             .inspect(|_| scope.remember(*out, Known::TileImageModule))
@@ -186,6 +206,7 @@ hooks! {
         let made = cleared(out, count);
         for info in array(infos, count) {
             scope.receive_stage(&mut { info.stage }, vk::RenderPass::null())?;
+            scope.check_workgroup(&info.stage)?;
         }
         let result = next(device, cache, count, infos, allocator, made.as_mut_ptr());
         scope.count_batch(result, made, "vkDestroyPipeline", allocator)

@@ -80,6 +80,40 @@ pub(super) fn gather_offsets(words: &[u32]) -> Vec<i32> {
     offsets
 }
 
+/// Each side of a workgroup: its default, and its `SpecId` if it has one.
+pub(super) type Workgroup = [(u32, Option<u32>); 3];
+
+pub(super) fn workgroup(words: &[u32]) -> Option<Workgroup> {
+    use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op};
+    const SIZE: u32 = ExecutionMode::LocalSize as u32;
+    const SIZE_ID: u32 = ExecutionMode::LocalSizeId as u32;
+    const SPEC_ID: u32 = Decoration::SpecId as u32;
+    const BUILT_IN: [u32; 2] = [Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32];
+    let (mut literal, mut ids, mut built_in) = (None, None, None);
+    let (mut values, mut spec_ids) = (HashMap::new(), HashMap::new());
+    for (op, operands) in instructions(words) {
+        match (Op::from_u32(op), operands) {
+            (Some(Op::ExecutionMode), &[_, SIZE, x, y, z]) => {
+                literal = Some([x, y, z].map(|it| (it, None)))
+            }
+            (Some(Op::ExecutionModeId), &[_, SIZE_ID, x, y, z]) => ids = Some([x, y, z]),
+            (Some(Op::Decorate), &[id, SPEC_ID, number]) => _ = spec_ids.insert(id, number),
+            (Some(Op::Decorate), &[id, ref rest @ ..]) if rest == BUILT_IN => built_in = Some(id),
+            (Some(Op::Constant | Op::SpecConstant), &[_, id, value]) => {
+                _ = values.insert(id, value)
+            }
+            (Some(Op::ConstantComposite | Op::SpecConstantComposite), &[_, id, x, y, z])
+                if built_in == Some(id) =>
+            {
+                ids = Some([x, y, z])
+            }
+            _ => {}
+        }
+    }
+    let side = |id| (values.get(&id).copied().unwrap_or(1), spec_ids.get(&id).copied());
+    ids.map(|ids| ids.map(side)).or(literal)
+}
+
 /// The module for a driver that only pretends to have tile images: each becomes a private
 /// structure, and each read an undefined value.
 pub(super) fn without_tile_images(words: &[u32]) -> Vec<u32> {

@@ -1,0 +1,131 @@
+//! Cuts the functions in which an invocation may have to wait into straight runs of code.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rspirv::spirv::Op;
+
+use crate::error::Result;
+use crate::module::{EntryPoint, Id, IdMap, Instruction, Module};
+
+/// A part of a block. It ends with a branch or a return, a barrier, or a call that may wait.
+pub struct Segment<'a> {
+    /// The label of that block.
+    pub block: Id,
+    pub code: Vec<Instruction<'a>>,
+}
+
+#[derive(Default)]
+pub struct Function<'a> {
+    pub parameters: Vec<Id>,
+    pub variables: Vec<Instruction<'a>>,
+    pub segments: Vec<Segment<'a>>,
+    pub words: usize,
+}
+
+pub struct Segments<'a> {
+    /// By id: the entry point's, and each that may reach a barrier.
+    pub functions: BTreeMap<Id, Function<'a>>,
+    /// For a label or a value, the place of its segment in its function.
+    pub place: IdMap<Option<u32>>,
+    /// The values that are needed outside their segment.
+    pub outlives: IdMap<bool>,
+    /// By a block's label: each `OpPhi` that names it, with the value that comes from there.
+    pub phis: BTreeMap<Id, Vec<(Id, Id)>>,
+    /// The operands of each different barrier.
+    pub barriers: BTreeSet<&'a [u32]>,
+}
+
+/// Whether no variable can hold the result of `inst`, so that each segment must make it again.
+pub fn is_remade(module: &Module, inst: Instruction) -> bool {
+    let ty = inst.result_type().and_then(|ty| module.def(ty)).map(Instruction::op);
+    use Op::*;
+    matches!(
+        ty,
+        Some(
+            TypePointer | TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR
+        )
+    )
+}
+
+impl<'a> Segments<'a> {
+    pub fn new(module: &Module<'a>, entry: EntryPoint) -> Result<Self> {
+        let mut all = Self {
+            functions: BTreeMap::new(),
+            place: module.id_map(),
+            outlives: module.id_map(),
+            phis: BTreeMap::new(),
+            barriers: BTreeSet::new(),
+        };
+        for index in module.call_order([entry.function()])? {
+            let id = module.functions()[index].id;
+            if id == entry.function() || module.body(index).any(|inst| all.waits(inst)) {
+                let function = all.cut(module, index);
+                all.find_what_outlives(module, &function);
+                all.functions.insert(id, function);
+            }
+        }
+        Ok(all)
+    }
+
+    /// The function that `inst` calls, if that may wait.
+    pub fn callee(&self, inst: Instruction) -> Option<&Function<'a>> {
+        self.functions.get(&inst.word(3)).filter(|_| inst.is(Op::FunctionCall))
+    }
+
+    fn waits(&self, inst: Instruction) -> bool {
+        inst.is(Op::ControlBarrier) || self.callee(inst).is_some()
+    }
+
+    fn cut(&mut self, module: &Module<'a>, index: usize) -> Function<'a> {
+        let mut function = Function::default();
+        for inst in module.body(index).filter(|&inst| !module.is_non_semantic(inst)) {
+            function.words += inst.words().len();
+            match inst.op() {
+                Op::Function
+                | Op::FunctionEnd
+                | Op::Line
+                | Op::NoLine
+                | Op::SelectionMerge
+                | Op::LoopMerge => continue,
+                Op::FunctionParameter => function.parameters.push(inst.word(2)),
+                Op::Variable => function.variables.push(inst),
+                Op::Label => {
+                    function.segments.push(Segment { block: inst.word(1), code: Vec::new() })
+                }
+                _ => {}
+            }
+            let place = function.segments.len().checked_sub(1).map(|it| it as u32);
+            let Some(segment) = function.segments.last_mut() else { continue };
+            inst.result().map(|id| self.place.set(id, place));
+            segment.code.extend((!inst.is(Op::Label)).then_some(inst));
+            self.barriers.extend(inst.is(Op::ControlBarrier).then(|| inst.tail(1)));
+            if self.waits(inst) {
+                let block = segment.block;
+                function.segments.push(Segment { block, code: Vec::new() });
+            }
+        }
+        function
+    }
+
+    /// A value is defined before its uses, so going backwards finds what a remade one needs too.
+    fn find_what_outlives(&mut self, module: &Module, function: &Function) {
+        for inst in function.segments.iter().flat_map(|it| &it.code).filter(|it| it.is(Op::Phi)) {
+            for pair in inst.tail(3).chunks_exact(2) {
+                self.phis.entry(pair[1]).or_default().push((inst.word(2), pair[0]));
+                self.outlives.set(pair[0], true);
+            }
+        }
+        for (place, segment) in function.segments.iter().enumerate().rev() {
+            for &inst in segment.code.iter().rev() {
+                let runs_elsewhere = self.callee(inst).is_some()
+                    || is_remade(module, inst) && self.outlives.get(inst.word(2));
+                inst.for_each_id(|_, id| {
+                    if runs_elsewhere || self.place.get(id).is_some_and(|own| own as usize != place)
+                    {
+                        self.outlives.set(id, true);
+                    }
+                });
+            }
+        }
+    }
+}
