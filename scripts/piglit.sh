@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs piglit's GL tests through Zink on a weak driver: once with what it lacks given back, as the
-# reference, and once through vkmend. Fails if a test that passes on the reference is lost.
+# reference, and once through vkmend. Fails if a test that passes on the reference is lost, or if
+# the driver refuses more than it does there.
 #
 # Usage: scripts/piglit.sh [--unmended] [--only REGEX] [SET[:DRIVER]]...      default: every set
 #
@@ -59,9 +60,15 @@ run() {
 
 passing() { sed -n 's/\tpass$//p' "$1.tsv"; }
 
-# Counts each thing that the weak driver refused in a run, passing tests included.
+# Each thing that the weak driver refused in a run, passing tests included.
 refusals() {
-    bzcat "$1/results.json.bz2" | { grep -o 'weak driver: refused [^\\"]*' || true; } | sort | uniq -c
+    bzcat "$1/results.json.bz2" | { grep -o 'weak driver: refused [^\\"]*' || true; } | sort
+}
+
+# Adds up the totals in vkmend's log, which show that its mends were used.
+totals() {
+    sed -n 's/.*time in passes: [^;]*; //p' "$1" | tr ';' '\n' |
+        awk -F ': ' '{ sub(/^ /, "", $1); sums[$1] += $2 } END { for (it in sums) if (sums[it]) print it ": " sums[it] }' | sort
 }
 
 # compare SET DRIVER GIVEN TESTS
@@ -94,7 +101,12 @@ compare() {
     lost=$(comm -23 <(passing "$reference") <(passing "$out/results"))
     printf '%s on %s: %d tests, %d pass on the reference, %d of those are lost\n' "$set" "$driver" \
         "$(wc -l <"$reference.tsv")" "$(passing "$reference" | wc -l)" "$(grep -c . <<<"$lost")"
-    refusals "$out/results"
+    refusals "$out/results" | uniq -c
+    [[ ! -s $out/vkmend.log ]] || totals "$out/vkmend.log"
+    if [[ $layers == *compat* && -n $(comm -13 <(refusals "$reference" | uniq) <(refusals "$out/results" | uniq)) ]]; then
+        echo "The driver was handed what it lacks."
+        status=1
+    fi
     if [[ -n $lost ]]; then
         join -a 1 -t $'\t' <(echo "$lost") "$out/results.tsv"
         echo "For their output: piglit summary html $out/html $out/results"

@@ -37,6 +37,8 @@ pub struct Config {
     pub exact_ranges: bool,
     /// Says of its queues that they can only transfer.
     pub transfer_only: bool,
+    /// Has no memory type for both images and buffers, in the queries of Vulkan 1.0.
+    pub split_memory: bool,
     /// Extensions, features, boolean properties, `FORMATS` and `FORMATS:BIT`, by Vulkan's names.
     pub hide: Vec<String>,
     /// The same, and limits, left as the driver has them whatever else is said.
@@ -89,7 +91,7 @@ impl Config {
         Profile::new(self).expect("the weak layer's options")
     }
 
-    fn switches(&mut self) -> [(&'static str, &mut bool); 15] {
+    fn switches(&mut self) -> [(&'static str, &mut bool); 16] {
         [
             ("no-1d-images", &mut self.no_1d_images),
             ("no-1d-depth-images", &mut self.no_1d_depth_images),
@@ -106,6 +108,7 @@ impl Config {
             ("pretend-commands", &mut self.pretend_commands),
             ("exact-ranges", &mut self.exact_ranges),
             ("transfer-only", &mut self.transfer_only),
+            ("split-memory", &mut self.split_memory),
         ]
     }
 

@@ -164,6 +164,8 @@ pub(crate) enum Note {
     Emptied(Object),
     /// A creating call is about to be made. The answer is whether it must fail.
     Creating,
+    /// `vkQueueSubmit` is about to be called. The answer is whether the device is lost.
+    Submitting,
 }
 
 /// Takes the probe's address and a message.

@@ -40,6 +40,7 @@ struct Seen {
     live: HashMap<Object, Option<Object>>,
     calls_before_failure: Option<usize>,
     failed: bool,
+    is_lost: bool,
 }
 
 impl Probe {
@@ -148,7 +149,7 @@ impl Probe {
         counts
     }
 
-    /// Lets `n` creating or allocating calls through, and fails the next with
+    /// Lets `n` calls through that create, allocate, bind, map or begin, and fails the next with
     /// `VK_ERROR_OUT_OF_HOST_MEMORY`. Each pipeline or shader of a batch counts as a call, and the
     /// rest of its batch is made.
     pub fn fail_call(&self, n: usize) {
@@ -160,6 +161,11 @@ impl Probe {
     /// Whether the call chosen by [`Self::fail_call`] has come.
     pub fn failed(&self) -> bool {
         self.shared.seen.lock().failed
+    }
+
+    /// From now on, `vkQueueSubmit` returns `VK_ERROR_DEVICE_LOST`.
+    pub fn lose_device(&self) {
+        self.shared.seen.lock().is_lost = true;
     }
 
     pub fn stop_failing(&self) {
@@ -201,6 +207,7 @@ unsafe extern "C" fn notify(address: usize, note: &Note) -> bool {
             Note::Gone(object) => _ = seen().live.remove(&object),
             Note::Emptied(pool) => seen().live.retain(|_, from| *from != Some(pool)),
             Note::Creating => return seen().must_fail(),
+            Note::Submitting => return seen().is_lost,
         }
     }
     false

@@ -64,6 +64,23 @@ fn neighbours_in_one_allocation_stay_apart_and_aliases_share_everything() {
 }
 
 #[test]
+fn with_no_memory_type_for_both_the_blocks_get_their_own_allocation() {
+    let (gpu, info) =
+        (Gpu::new(&mended("mali-g52,split-memory")), texture_2d(F::BC7_UNORM_BLOCK, 20, 12));
+    let allocations = || gpu.probe().live().get(&vk::ObjectType::DEVICE_MEMORY).copied();
+    gpu.case("made and destroyed", || {
+        _ = unbound(&gpu, &info);
+        assert_eq!(allocations(), Some(1));
+    });
+    assert_eq!(allocations(), None);
+    let read = |gpu: &Gpu| {
+        let image = filled(gpu, info, 1);
+        (read_back(gpu, &image), Reader::fetching(gpu).read(&image))
+    };
+    assert_eq!(read(&gpu), read(&reference()));
+}
+
+#[test]
 fn the_log_adds_up_what_the_images_cost() {
     let gpu = Gpu::new(&mended("mali-g52"));
     let info = texture_2d(F::BC1_RGB_UNORM_BLOCK, 64, 64);

@@ -165,6 +165,7 @@ tracing_hooks! {
     }
 
     vkBeginCommandBuffer(buffer: vk::CommandBuffer, info: *const c_void) -> vk::Result = |scope, next| {
+        scope.find_memory()?;
         scope.forget(buffer);
         scope.trace(Event::Begin { buffer });
         Ok(next(buffer, info))
@@ -172,6 +173,9 @@ tracing_hooks! {
 
     vkQueueSubmit(queue: vk::Queue, count: u32, submits: *const vk::SubmitInfo,
         fence: vk::Fence) -> vk::Result = |scope, next| {
+        if scope.tell(crate::event::Note::Submitting) {
+            return Err(vk::Result::ERROR_DEVICE_LOST);
+        }
         for submit in array(submits, count) {
             for &buffer in array(submit.p_command_buffers, submit.command_buffer_count) {
                 scope.trace(Event::Submit { buffer });

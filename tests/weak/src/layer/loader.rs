@@ -73,6 +73,7 @@ fn device_hooks() -> impl Iterator<Item = &'static Hook> {
         descriptors::HOOKS,
         dynamic::HOOKS,
         images::HOOKS,
+        super::memory::HOOKS,
         objects::HOOKS,
         passes::HOOKS,
         shaders::HOOKS,

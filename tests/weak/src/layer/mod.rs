@@ -47,6 +47,7 @@ mod dynamic;
 mod images;
 mod interface;
 mod loader;
+mod memory;
 mod numbers;
 mod objects;
 mod passes;

@@ -81,7 +81,6 @@ macro_rules! counting_hooks {
 
 counting_hooks! {
     create {
-        vkAllocateMemory: vk::DeviceMemory,
         vkCreateCommandPool: vk::CommandPool,
         vkCreateDescriptorPool: vk::DescriptorPool,
         vkCreateEvent: vk::Event,

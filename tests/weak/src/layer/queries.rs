@@ -184,6 +184,14 @@ hooks! {
         }
     };
 
+    vkGetPhysicalDeviceMemoryProperties(physical: vk::PhysicalDevice,
+        out: *mut vk::PhysicalDeviceMemoryProperties) = |scope, next| {
+        next(physical, out);
+        if scope.config.split_memory {
+            ((*out).memory_type_count, (*out).memory_types[1]) = (2, (*out).memory_types[0]);
+        }
+    };
+
     vkGetPhysicalDeviceFormatProperties(physical: vk::PhysicalDevice, format: vk::Format,
         out: *mut vk::FormatProperties) = |scope, next| {
         next(physical, format, out);
