@@ -47,6 +47,7 @@
 //! | [`flat`] | repairs interpolation decorations |
 //! | [`combine_samplers`] | makes one combined sampler for each texture and sampler pair |
 //! | [`cut`] | keeps built-ins right when a draw is cut into single primitives |
+//! | [`storage_data`] | reads per-draw data from a storage buffer |
 //!
 //! # Design
 //!
@@ -93,6 +94,7 @@ mod rewrite;
 pub mod robustness;
 pub mod spec_constants;
 mod stage;
+pub mod storage_data;
 pub mod streams;
 pub mod vertex_bounds;
 pub mod vertex_input;

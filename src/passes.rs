@@ -76,4 +76,6 @@ passes! {
     };
     /// Built-ins keep their values when a draw is cut into single primitives.
     Cut("cut") cut: Option<crate::cut::Options>;
+    /// Per-draw data is read from a storage buffer.
+    StorageData("storage-data") storage_data: Option<crate::storage_data::Options>;
 }

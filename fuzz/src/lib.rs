@@ -124,6 +124,9 @@ fn options(words: &[u32], pass: Pass) -> Options {
                 constant: vec![[0, 2 * invocations]],
             });
         }
+        Pass::StorageData => {
+            options.storage_data = Some(vkmend::storage_data::Options { set: 0, binding: 0 })
+        }
         Pass::ClipDistance => options.clip_distance = Some(raster::clip_distance(words, bit)),
         Pass::Viewports => options.viewports = Some(raster::viewports(words, bit)),
         Pass::DepthClip => options.depth_clip = Some(raster::depth_clip(words, bit)),

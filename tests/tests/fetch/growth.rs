@@ -40,20 +40,40 @@ fn seventy_thousand_pieces_or_passes_take_a_few_sets() {
     }
 }
 
-#[test]
-fn with_no_dynamic_uniform_buffer_free_each_value_takes_one_set_up_to_a_limit() {
-    let gpu = &unwatched("no-order,max-dynamic-uniform-buffers=8");
-    let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
-    let kind = vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC;
-    let set = gpu.set(&vec![Binding::buffer(kind, &gpu.buffer(&[0_u32]), 4); 8]);
-    let state = mixing("", "gl_PrimitiveID").layout(gpu.layout(&[set.layout]));
+/// Counts the sets for some draws of some triangles, in a layout with these dynamic buffers.
+fn with_dynamic_buffers(
+    gpu: &Gpu,
+    uniform: usize,
+    storage: usize,
+) -> impl Fn(u32, u32) -> ash::prelude::VkResult<usize> {
+    let (pass, buffer) = (gpu.pass(Api::RenderPass, &[canvas(gpu)]), gpu.buffer(&[0_u32]));
+    let kinds = [
+        vec![Binding::buffer(vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC, &buffer, 4); uniform],
+        vec![Binding::buffer(vk::DescriptorType::STORAGE_BUFFER_DYNAMIC, &buffer, 4); storage],
+    ];
+    let state = mixing("", "gl_PrimitiveID").layout(gpu.layout(&[gpu.set(&kinds.concat()).layout]));
     let pipeline = gpu.pipeline(&pass, &state);
-    let sets = |draws, triangles: u32| {
+    move |draws, triangles| {
         sets_of(gpu, |cmd| {
             cmd.bind(pipeline);
             cmd.render(&pass, || (0..draws).for_each(|_| cmd.draw(0..3 * triangles)));
         })
-    };
+    }
+}
+
+const FEW_DYNAMIC: &str =
+    "no-order,max-dynamic-uniform-buffers=8,maxDescriptorSetStorageBuffersDynamic=4";
+
+#[test]
+fn with_no_dynamic_uniform_buffer_free_a_storage_buffer_serves() {
+    let sets = with_dynamic_buffers(&unwatched(FEW_DYNAMIC), 8, 3)(1, 70_000);
+    assert!(matches!(sets, Ok(1..=4)), "{sets:?}");
+}
+
+#[test]
+fn with_neither_free_each_value_takes_one_set_up_to_a_limit() {
+    let gpu = &unwatched(FEW_DYNAMIC);
+    let sets = with_dynamic_buffers(gpu, 8, 4);
     assert_eq!(sets(100, 10), Ok(10));
     assert_eq!(sets(1, 32_769), Err(vk::Result::ERROR_UNKNOWN));
     assert_error(gpu, "32,768");

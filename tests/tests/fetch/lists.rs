@@ -167,6 +167,13 @@ impl Listing {
         for run in indices.split(|&it| self.restarts && it == !0 >> (32 - self.bits)) {
             for (number, window) in run.windows(size).step_by(step).enumerate() {
                 let mut corners = window.to_vec();
+                if (size, step) == (6, 2) {
+                    corners[1] = run[(2 * number).checked_sub(2).unwrap_or(1)];
+                    corners[5] = run[2 * number + if 2 * number + 7 < run.len() { 6 } else { 5 }];
+                    if number % 2 == 1 {
+                        corners.swap(3, if self.swapped == [0, 2] { 5 } else { 1 });
+                    }
+                }
                 if self.fan {
                     corners[0] = run[0];
                 } else if number % 2 == 1 {
@@ -216,6 +223,7 @@ fn the_shader_lists_random_indices_and_writes_each_word_once() {
         (3, 1, false, [0, 1]),
         (4, 4, false, [0, 0]),
         (6, 2, false, [2, 4]),
+        (6, 2, false, [0, 2]),
     ];
     let mut seed = 1_u32;
     let mut below = |end: u32| {
@@ -224,7 +232,7 @@ fn the_shader_lists_random_indices_and_writes_each_word_once() {
     };
     let gpu = &Gpu::new(&Setup::lavapipe().validation(Validation::Off));
     for case in 0..49 {
-        let (size, step, fan, swapped) = shapes[(case + 6) % 8];
+        let (size, step, fan, swapped) = shapes[(case + 3) % shapes.len()];
         let count = if case == 48 { 4_000_000 } else { 6 + below([20, 300, 5000][case % 3]) };
         let (bits, restarts) = ([8, 16, 32][below(3) as usize], below(5) > 0);
         let listing = Listing { count, bits, restarts, size, step, fan, swapped };

@@ -19,6 +19,7 @@ mod raster;
 mod reader;
 mod robustness;
 mod spec_constants;
+mod storage_data;
 mod streams;
 mod support;
 mod vertex_input;

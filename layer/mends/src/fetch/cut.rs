@@ -174,6 +174,27 @@ impl Assembly {
         PrimitiveShape { size, step }
     }
 
+    /// Which vertex of the draw a corner is, when one of its `count` primitives is drawn alone.
+    fn vertex(&self, index: u32, count: u32, corner: u32) -> u32 {
+        let (first, corners) = (index * self.shape().step, self.swapped_corners());
+        let swapped = |[a, b]: [u32; 2]| match index % 2 == 1 && [a, b].contains(&corner) {
+            true => a + b - corner,
+            false => corner,
+        };
+        match self.topology {
+            Topology::TRIANGLE_FAN if corner == 0 => 0,
+            // Two of its adjacent vertices are its neighbours' corners.
+            Topology::TRIANGLE_STRIP_WITH_ADJACENCY if corner % 2 == 1 => {
+                match swapped([3, if self.last_provokes { 5 } else { 1 }]) {
+                    1 if index > 0 => first - 2,
+                    5 if index + 1 < count => first + 6,
+                    own => first + own,
+                }
+            }
+            _ => first + swapped(corners),
+        }
+    }
+
     /// The corners of an odd triangle that change places to turn it over and keep its provoking
     /// vertex.
     pub fn swapped_corners(&self) -> [u32; 2] {
@@ -286,7 +307,7 @@ fn method(situation: &Situation, indexed: bool) -> Method {
     let Situation { assembly: state, uses, can_flip, tests_facing, .. } = *situation;
     let (restart, geometry) = (state.restart && indexed, uses.geometry.is_some());
     let from_indices = method_from_indices(situation, indexed);
-    let selected = if restart { Method::Select { restart } } else { Method::Neighbors };
+
     match state.topology {
         // The pattern runs on from one segment to the next.
         Topology::LINE_STRIP | Topology::LINE_STRIP_WITH_ADJACENCY
@@ -294,13 +315,15 @@ fn method(situation: &Situation, indexed: bool) -> Method {
         {
             Method::Select { restart }
         }
-        // A triangle's adjacent vertices lie outside its own six.
-        Topology::TRIANGLE_STRIP_WITH_ADJACENCY if geometry => selected,
         // Drivers differ in how they then number the vertices of an odd triangle.
         Topology::TRIANGLE_STRIP | Topology::TRIANGLE_STRIP_WITH_ADJACENCY
             if uses.barycentrics && state.last_provokes && !geometry =>
         {
-            selected
+            if restart {
+                Method::Select { restart }
+            } else {
+                Method::Neighbors
+            }
         }
         // How many primitives came before depends on the restarts.
         _ if restart && uses.primitive_id => from_indices,
@@ -339,18 +362,10 @@ impl Plan {
     /// The layer's indices for a draw that is cut by [`Method::OwnIndices`]. They are what
     /// `list.comp` makes of indices that count from zero.
     pub fn own_indices(&self, draw: &Draw) -> Vec<u32> {
-        let (shape, [a, b]) = (self.assembly.shape(), self.assembly.swapped_corners());
-        let is_fan = self.assembly.topology == Topology::TRIANGLE_FAN;
-        let corners = |index: u32| {
-            (0..shape.size).map(move |corner| match corner {
-                0 if is_fan => 0,
-                _ if index % 2 == 1 && [a, b].contains(&corner) => {
-                    index * shape.step + a + b - corner
-                }
-                _ => index * shape.step + corner,
-            })
-        };
-        (0..shape.primitives(draw.count)).flat_map(corners).collect()
+        let (shape, count) = (self.assembly.shape(), self.assembly.shape().primitives(draw.count));
+        let corners =
+            |index| (0..shape.size).map(move |corner| self.assembly.vertex(index, count, corner));
+        (0..count).flat_map(corners).collect()
     }
 
     /// The pieces of one instance of the draw that is number `draw_index` in its call.

@@ -42,7 +42,16 @@ void write_corner(uint primitive, uint corner, uint start, uint first) {
     uint from = corner;
     if (odd && corner == swapped_a) from = swapped_b;
     if (odd && corner == swapped_b) from = swapped_a;
-    if (corner < size) write(primitive, corner, index_at(fan != 0u && corner == 0u ? start : first + from));
+    uint at = fan != 0u && corner == 0u ? start : first + from;
+    // In a strip with adjacency, two of a triangle's adjacent vertices are its neighbours' corners.
+    if (size == 6u && step == 2u && corner % 2u == 1u) {
+        uint other = swapped_a == 0u ? 5u : 1u;
+        if (odd) from = corner == 3u ? other : corner == other ? 3u : corner;
+        at = first + from;
+        if (from == 1u && first > start) at = first - 2u;
+        if (from == 5u && first + 7u < count && !is_restart(first + 6u) && !is_restart(first + 7u)) at++;
+    }
+    if (corner < size) write(primitive, corner, index_at(at));
 }
 
 void main() {

@@ -39,8 +39,15 @@ pub struct Room {
     pub inputs: u32,
     /// The stages that can read per-draw data.
     pub data: Stages,
-    /// The data is reached by a dynamic offset. Otherwise each value of it takes a set.
-    pub dynamic: bool,
+    /// The descriptor of that data.
+    pub kind: Type,
+}
+
+impl Room {
+    /// Whether the data is reached by a dynamic offset. Otherwise each value of it takes a set.
+    pub fn is_dynamic(&self) -> bool {
+        self.kind != Type::UNIFORM_BUFFER
+    }
 }
 
 /// What pipelines share, by the handle of the application's object that each value keeps alive.
@@ -121,10 +128,8 @@ impl Meta {
         let last = host.as_ref().and_then(|host| host.bindings.last());
         let first_binding = last.map_or(0, |last| last.number + 1);
         let own = shared(&self.private_layouts.set_layouts, (handle(&host), room), || {
-            let data =
-                if room.dynamic { Type::UNIFORM_BUFFER_DYNAMIC } else { Type::UNIFORM_BUFFER };
             let inputs = (0..room.inputs).map(|_| (Type::INPUT_ATTACHMENT, Stages::FRAGMENT));
-            let own = (first_binding..).zip([(data, room.data)].into_iter().chain(inputs));
+            let own = (first_binding..).zip([(room.kind, room.data)].into_iter().chain(inputs));
             let own = own.map(|(number, (kind, stages))| Binding {
                 number,
                 kind,
@@ -180,23 +185,52 @@ fn room(layout: &Layout, host: Option<&SetLayout>, limits: &vk::PhysicalDeviceLi
         let limit = limits.max_per_stage_resources.saturating_sub(limits.max_color_attachments);
         counted.fold(limit, |left, binding| left.saturating_sub(binding.count))
     };
-    let (input, uniforms) =
-        ([Type::INPUT_ATTACHMENT], [Type::UNIFORM_BUFFER_DYNAMIC, Type::UNIFORM_BUFFER]);
+    let input = [Type::INPUT_ATTACHMENT];
     let inputs = (limits.max_color_attachments + 2)
         .min(left(limits.max_per_stage_descriptor_input_attachments, Stages::FRAGMENT, &input))
         .min(left(limits.max_descriptor_set_input_attachments, Stages::ALL, &input))
         .min(resources(Stages::FRAGMENT));
-    // The bits from the vertex stage to the fragment stage.
-    let stages = (0..5).map(|bit| Stages::from_raw(1 << bit)).filter(|&stage| {
-        left(limits.max_descriptor_set_uniform_buffers, Stages::ALL, &uniforms) > 0
-            && left(limits.max_per_stage_descriptor_uniform_buffers, stage, &uniforms) > 0
-            && resources(stage) > inputs
-    });
+    let readers = |kinds: &[Type], of_all: u32, of_each: u32| {
+        // The bits from the vertex stage to the fragment stage.
+        let stages = (0..5).map(|bit| Stages::from_raw(1 << bit)).filter(|&stage| {
+            left(of_all, Stages::ALL, kinds) > 0
+                && left(of_each, stage, kinds) > 0
+                && resources(stage) > inputs
+        });
+        stages.fold(Stages::empty(), |all, stage| all | stage)
+    };
+    let uniform = readers(
+        &[Type::UNIFORM_BUFFER_DYNAMIC, Type::UNIFORM_BUFFER],
+        limits.max_descriptor_set_uniform_buffers,
+        limits.max_per_stage_descriptor_uniform_buffers,
+    );
+    let storage = readers(
+        &[Type::STORAGE_BUFFER_DYNAMIC, Type::STORAGE_BUFFER],
+        limits.max_descriptor_set_storage_buffers,
+        limits.max_per_stage_descriptor_storage_buffers,
+    );
     // VUID-VkDescriptorSetLayoutCreateInfo-descriptorType-03001
     let after_bind = |binding: &Binding| binding.flags.contains(BindingFlags::UPDATE_AFTER_BIND);
-    let dynamic =
-        left(limits.max_descriptor_set_uniform_buffers_dynamic, Stages::ALL, &uniforms[..1]) > 0
-            && !host.is_some_and(|host| host.bindings.iter().any(after_bind));
-    let data = stages.fold(Stages::empty(), |all, stage| all | stage);
-    Room { inputs, data, dynamic: dynamic && !data.is_empty() }
+    let may_be_dynamic = !host.is_some_and(|host| host.bindings.iter().any(after_bind));
+    let dynamic = |(kind, data, limit): (Type, Stages, u32)| {
+        (may_be_dynamic && !data.is_empty() && left(limit, Stages::ALL, &[kind]) > 0)
+            .then_some((kind, data))
+    };
+    let choices = [
+        Some((Type::UNIFORM_BUFFER, uniform)),
+        dynamic((
+            Type::STORAGE_BUFFER_DYNAMIC,
+            storage,
+            limits.max_descriptor_set_storage_buffers_dynamic,
+        )),
+        dynamic((
+            Type::UNIFORM_BUFFER_DYNAMIC,
+            uniform,
+            limits.max_descriptor_set_uniform_buffers_dynamic,
+        )),
+    ];
+    // The last of those that most stages can read.
+    let best = choices.into_iter().flatten().max_by_key(|it| it.1.as_raw().count_ones());
+    let (kind, data) = best.unwrap_or_default();
+    Room { inputs, data, kind }
 }

@@ -52,6 +52,7 @@ impl Pipelines {
             let data = start..editor.data_bytes as usize / 4;
             all.extend(draws.map(|draws| Rules { mend, draws, state, data }));
         }
+        editor.fit_data_to_layout()?;
         Ok((editor, all))
     }
 }

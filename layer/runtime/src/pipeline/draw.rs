@@ -9,7 +9,7 @@ use crate::objects::attachments::Place;
 use crate::vk::{self, DeviceSize};
 
 /// Why a draw is refused whose per-draw data would take one descriptor set too many.
-pub const TOO_MANY_SETS: &str = "with no dynamic uniform buffer free in its layout, the command buffer needs more than 32,768 descriptor sets of the layer's";
+pub const TOO_MANY_SETS: &str = "with no room for a dynamic buffer in its layout, the command buffer needs more than 32,768 descriptor sets of the layer's";
 
 pub trait DrawRules: Send + Sync {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure>;

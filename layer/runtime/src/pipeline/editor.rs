@@ -155,6 +155,18 @@ impl Editor<'_> {
         Ok(share)
     }
 
+    /// Passes declare per-draw data as a uniform buffer, which the layout may have had no room for.
+    pub(super) fn fit_data_to_layout(&mut self) -> VkResult<()> {
+        let is_stored =
+            |it: &&Arc<PrivateLayout>| it.room.kind == vk::DescriptorType::STORAGE_BUFFER_DYNAMIC;
+        let Some(layout) = self.layout.as_ref().filter(is_stored) else { return Ok(()) };
+        let place =
+            vkmend::storage_data::Options { set: layout.set as u32, binding: layout.first_binding };
+        let options = vkmend::Options { storage_data: Some(place), ..Default::default() };
+        let kinds: Vec<_> = self.stages.iter().map(|stage| stage.kind).collect();
+        kinds.into_iter().try_for_each(|kind| self.rewrite(kind, &options))
+    }
+
     /// The colour attachment that a fragment output's location leads to.
     pub fn color_at(&self, location: u32) -> Option<Place> {
         let mapped = self.info.chained::<vk::RenderingAttachmentLocationInfoKHR>();

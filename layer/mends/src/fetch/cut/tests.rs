@@ -22,7 +22,7 @@ struct Seen {
 }
 
 /// The primitives between two restarts, with their vertices as the specification orders them.
-fn primitives<V: Copy>(state: &Assembly, with_adjacent: bool, run: &[V]) -> Vec<Vec<V>> {
+fn primitives<V: Copy>(state: &Assembly, run: &[V]) -> Vec<Vec<V>> {
     let PrimitiveShape { size, step } = state.shape();
     let windows = run.windows(size as usize).step_by(step as usize);
     let count = windows.len();
@@ -33,20 +33,16 @@ fn primitives<V: Copy>(state: &Assembly, with_adjacent: bool, run: &[V]) -> Vec<
             Topology::TRIANGLE_FAN => vec![run[0], window[1], window[2]],
             Topology::TRIANGLE_STRIP if odd && state.last_provokes => pick(&[1, 0, 2]),
             Topology::TRIANGLE_STRIP if odd => pick(&[0, 2, 1]),
-            Topology::TRIANGLE_STRIP_WITH_ADJACENCY if with_adjacent => {
+            Topology::TRIANGLE_STRIP_WITH_ADJACENCY => {
                 let before = run[if i == 0 { 1 } else { 2 * i - 2 }];
                 let after = run[2 * i + if i + 1 == count { 5 } else { 6 }];
                 let [a, _, b, side, c, _] = window[..] else { unreachable!() };
-                if odd {
-                    vec![a, side, c, after, b, before]
-                } else {
-                    vec![a, before, b, after, c, side]
+                match (odd, state.last_provokes) {
+                    (false, _) => vec![a, before, b, after, c, side],
+                    (true, false) => vec![a, side, c, after, b, before],
+                    (true, true) => vec![b, before, a, side, c, after],
                 }
             }
-            Topology::TRIANGLE_STRIP_WITH_ADJACENCY if odd && state.last_provokes => {
-                pick(&[2, 1, 0, 3, 4, 5])
-            }
-            Topology::TRIANGLE_STRIP_WITH_ADJACENCY if odd => pick(&[0, 1, 4, 3, 2, 5]),
             _ => window.to_vec(),
         }
     };
@@ -63,12 +59,13 @@ fn assemble(state: &Assembly, uses: &Uses, indices: &[u32], draw: Draw) -> Vec<S
         })
         .collect();
     let runs = stream.split(Option::is_none);
-    let all: Vec<_> =
-        runs.flat_map(|run| primitives(state, uses.geometry.is_some(), run)).collect();
+    let all: Vec<_> = runs.flat_map(|run| primitives(state, run)).collect();
     let mut seen = Vec::new();
     for instance in draw.first_instance..draw.first_instance + draw.instances {
         for (primitive_id, vertices) in (0..).zip(&all) {
-            let vertices: Vec<_> = vertices.iter().flatten().copied().collect();
+            let is_adjacency_unseen = vertices.len() == 6 && uses.geometry.is_none();
+            let seen_vertices = vertices.iter().step_by(1 + usize::from(is_adjacency_unseen));
+            let vertices: Vec<_> = seen_vertices.flatten().copied().collect();
             let corners: Vec<_> = vertices.iter().step_by(vertices.len().div_ceil(3)).collect();
             let swaps = (0..corners.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
             seen.push(Seen {
@@ -133,7 +130,12 @@ fn observe(uses: &Uses, mut seen: Seen) -> Seen {
 fn list(state: &Assembly, indices: &[u32], draw: Draw) -> Vec<u32> {
     let drawn = &indices[draw.first as usize..][..draw.count as usize];
     let runs = drawn.split(|&index| state.restart && index == RESTART);
-    let mut list = runs.flat_map(|run| primitives(state, false, run)).collect::<Vec<_>>().concat();
+    let mut all: Vec<_> = runs.flat_map(|run| primitives(state, run)).collect();
+    if state.topology == Topology::TRIANGLE_STRIP_WITH_ADJACENCY {
+        // As a strip of one triangle has them.
+        all.iter_mut().for_each(|vertices| vertices.swap(3, 5));
+    }
+    let mut list = all.concat();
     list.resize((state.shape().primitives(draw.count) * state.shape().size) as usize, RESTART);
     list
 }
@@ -232,6 +234,12 @@ fn draws_past_the_limits_are_refused() {
     assert!(plan(&listed, &draw(1_048_578, 1)).is_ok());
     assert!(plan(&listed, &draw(1_048_579, 1)).unwrap_err().contains("1,048,576"));
     assert!(plan(&listed, &draw(u32::MAX, u32::MAX)).unwrap_err().contains("1,048,576"));
+
+    let geometry = Some(Geometry { invocations: 1, primitive_size: 3, vertices: 3, stores: false });
+    let topology = Topology::TRIANGLE_STRIP_WITH_ADJACENCY;
+    let assembly = Assembly { topology, restart: true, ..state };
+    let adjacent = Situation { assembly, uses: Uses { geometry, ..Uses::default() }, ..listed };
+    assert!(plan(&adjacent, &draw(2_000_000, 1)).is_ok());
 
     let topology = Topology::TRIANGLE_LIST_WITH_ADJACENCY;
     let sparse = Situation { assembly: Assembly { topology, restart: true, ..state }, ..listed };

@@ -36,10 +36,10 @@ impl LastSet {
 
 impl Drawing<'_> {
     pub(super) fn bind_own_set(&mut self, layout: &PrivateLayout) -> Result<(), Failure> {
-        let mut data = self.store_data(layout.room.dynamic)?;
+        let mut data = self.store_data(layout.room.is_dynamic())?;
         let offset = layout
             .room
-            .dynamic
+            .is_dynamic()
             .then(|| data.as_mut().map_or(0, |it| replace(&mut it.offset, 0) as u32));
         let key = (self.variant.handle, self.recording.bound.graphics.host(layout), data);
         let set = match self.recording.last_set.set.filter(|last| last.0 == key) {

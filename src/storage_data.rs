@@ -1,0 +1,57 @@
+//! Has a shader read the layer's [per-draw data](crate::DrawData) from a storage buffer, for a
+//! layout that has no dynamic uniform buffer to spare.
+
+use rspirv::spirv::{Decoration, Op, StorageClass};
+
+use crate::arguments::options;
+use crate::editor::Editor;
+use crate::error::Result;
+use crate::module::{Module, Section};
+
+options! {
+    /// Where the uniform blocks are that become storage buffers.
+    pub struct Options {
+        /// Their descriptor set.
+        pub set: u32,
+        /// Their binding.
+        pub binding: u32,
+    }
+}
+
+pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
+    let (mut editor, mut moved, class) =
+        (Editor::new(module), module.id_map(), StorageClass::StorageBuffer);
+    for inst in module.variables().filter(|it| it.word(3) == StorageClass::Uniform as u32) {
+        let (id, ty) = (inst.word(2), module.pointee(inst.word(1)).unwrap_or(0));
+        let place =
+            [Decoration::DescriptorSet, Decoration::Binding].map(|it| module.decoration(id, it));
+        if place == [options.set, options.binding].map(Some)
+            && module.decoration(ty, Decoration::Block).is_some()
+        {
+            let pointer = editor.before(inst).id();
+            editor.emit(Op::TypePointer, &[pointer, class as u32, ty]);
+            editor.replace(inst).emit(Op::Variable, &[pointer, id, class as u32]);
+            if module.decoration(id, Decoration::NonWritable).is_none() {
+                editor.decorate(id, Decoration::NonWritable, &[]);
+            }
+            moved.set(id, true);
+        }
+    }
+    if !moved.is_empty() && module.version() < (1, 3) {
+        editor.extension("SPV_KHR_storage_buffer_storage_class");
+    }
+    for inst in module.section(Section::Functions) {
+        let mut uses = false;
+        if moved.has_any(inst.tail(1)) {
+            inst.for_each_possible_id(|_, id| uses |= moved.get(id));
+        }
+        if uses && matches!(inst.op(), Op::AccessChain | Op::InBoundsAccessChain) {
+            let pointer = editor.pointer(class, module.pointee(inst.word(1)).unwrap_or(0));
+            editor.set_word(inst, 1, pointer);
+            moved.set(inst.word(2), true);
+        } else if uses && !inst.is(Op::Load) && !module.is_non_semantic(inst) {
+            return Err(module.unsupported(inst, "it uses per-draw data other than by loading it"));
+        }
+    }
+    editor.finish()
+}
