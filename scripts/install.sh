@@ -4,10 +4,11 @@
 # Usage: install.sh [--prefix FOLDER] [ARCHIVE | GIT_URL]
 #        install.sh [--prefix FOLDER] --uninstall
 #
-# With no source it installs the clone or the unpacked archive that it lies in.
+# With no source it installs the clone or the unpacked archive that it lies in. For an archive of
+# another processor, VKMEND_RUNNER is the command that runs its programs, such as qemu-aarch64.
 set -euo pipefail
 
-usage() { sed -n '2,7s/^# \?//p' "$0"; }
+usage() { sed -n '2,8s/^# \?//p' "$0"; }
 fail() { printf 'install.sh: %s\n' "$1" >&2 && exit "${2:-1}"; }
 
 here=$(cd -- "$(dirname -- "$0")" && pwd)
@@ -90,7 +91,8 @@ fi
 for part in bin/vkmend lib/libVkLayer_mend.so "share/$manifest" install.sh; do
     [[ -f $tree/$part ]] || fail "${source:-$tree} is not a vkmend archive: it has no $part"
 done
-version=$("$tree/bin/vkmend" --version) || fail "this archive's programs do not run on this machine"
+read -ra runner <<<"${VKMEND_RUNNER-}"
+version=$("${runner[@]}" "$tree/bin/vkmend" --version) || fail "this archive's programs do not run on this machine"
 
 made=()
 make_folder() {
@@ -128,7 +130,7 @@ put 644 "$work/manifest" "$prefix/share/$manifest"
 # Loaders before 1.3.250 honour VK_INSTANCE_LAYERS only for explicit layers, so they get the manifest
 # twice. Later ones have no need of that, and the newest warn every program about the duplicate.
 explicit=$data/${manifest/implicit/explicit}
-if [[ $("$tree/bin/vkmend" doctor 2>/dev/null) =~ ^Vulkan\ loader\ 1\.([0-9]+)\.([0-9]+) ]] &&
+if [[ $("${runner[@]}" "$tree/bin/vkmend" doctor 2>/dev/null) =~ ^Vulkan\ loader\ 1\.([0-9]+)\.([0-9]+) ]] &&
     ((BASH_REMATCH[1] * 10000 + BASH_REMATCH[2] < 30250)); then
     sed -i '/"pre_instance_functions"/,/}/d' "$work/manifest" # only for implicit layers
     put 644 "$work/manifest" "$explicit"

@@ -2,6 +2,7 @@
 # Packs vkmend, and prints the path of each package.
 #
 # Usage: scripts/package.sh [FOLDER]             builds vkmend-VERSION-linux-ARCH.tar.gz for this machine
+#        scripts/package.sh --arm64 [FOLDER]     cross-builds the same for arm64, on Debian
 #        scripts/package.sh --android [FOLDER]   packs what `android.sh build` left in $VKMEND_JNILIBS, as
 #                                                vkmend-VERSION.aar and vkmend-VERSION-android-ABI.tar.gz
 #
@@ -11,9 +12,9 @@ set -euo pipefail
 fail() { printf 'package.sh: %s\n' "$1" >&2 && exit 1; }
 
 platform=linux
-[[ ${1-} != --android ]] || { platform=android && shift; }
+[[ ! ${1-} =~ ^--(android|arm64)$ ]] || { platform=${1#--} && shift; }
 if [[ $# -gt 1 || ${1-} == -* ]]; then
-    sed -n '2,8s/^# \?//p' "$0" >&2
+    sed -n '2,9s/^# \?//p' "$0" >&2
     [[ $1 == -h || $1 == --help ]] && exit 0
     exit 2
 fi
@@ -52,22 +53,32 @@ archive() {
     sed "s|\"$library\"|\"../../../lib/$library\"|" manifest/VkLayer_mend.json \
         >"$tree/share/vulkan/implicit_layer.d/VkLayer_mend.json"
     # The Android library does not export the function that this names.
-    [[ $platform == linux ]] || sed -i '/"pre_instance_functions"/,/}/d' "$tree"/share/vulkan/*/*.json
+    [[ $platform != android ]] || sed -i '/"pre_instance_functions"/,/}/d' "$tree"/share/vulkan/*/*.json
 
     tar -C "$work" --sort=name --owner=0 --group=0 --numeric-owner -czf "$work/archive" "$1"
     mv -- "$work/archive" "$out/$1.tar.gz"
     printf '%s\n' "$out/$1.tar.gz"
 }
 
+# linux ARCHITECTURE [RUST_TARGET]
 linux() {
-    local name shipped=(--locked --package vkmend-layer --package vkmend-cli)
-    name=vkmend-$version-linux-$(uname -m)
+    local name=vkmend-$version-linux-$1 built=$target/${2-}/release
+    local shipped=(--locked --package vkmend-layer --package vkmend-cli ${2:+--target "$2"})
+    local strip=(--strip "--strip-program=${2:+$1-linux-gnu-}strip")
     cargo build --release --target-dir "$target" "${shipped[@]}"
-    install -D -s "$target/release/vkmend" "$work/$name/bin/vkmend"
-    install -D -s "$target/release/$library" "$work/$name/lib/$library"
+    install -D "${strip[@]}" "$built/vkmend" "$work/$name/bin/vkmend"
+    install -D "${strip[@]}" "$built/$library" "$work/$name/lib/$library"
     install scripts/install.sh "$work/$name"
     add_licences "$work/$name/share/doc/vkmend" "${shipped[@]}"
     archive "$name"
+}
+
+arm64() {
+    # shellcheck source=scripts/setup.sh
+    source scripts/setup.sh
+    use_arm64_linux
+    target=$CARGO_TARGET_DIR
+    linux aarch64 "$arm64_linux"
 }
 
 android() {
@@ -93,4 +104,8 @@ android() {
     printf '%s\n' "$out/vkmend-$version.aar"
 }
 
-if [[ $platform == android ]]; then android; else linux; fi
+case $platform in
+    android) android ;;
+    arm64) arm64 ;;
+    *) linux "$(uname -m)" ;;
+esac

@@ -129,6 +129,15 @@ use_cross_rust() {
     export CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
 }
 
+arm64_linux=aarch64-unknown-linux-gnu
+
+# Later cargo commands can build for that target.
+use_arm64_linux() {
+    need_debian gcc-aarch64-linux-gnu libc6-dev-arm64-cross >&2
+    use_cross_rust
+    export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
+}
+
 setup() {
     local group
     for group in "$@"; do
