@@ -129,7 +129,7 @@ use_cross_rust() {
     export CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
 }
 
-arm64_linux=aarch64-unknown-linux-gnu
+export arm64_linux=aarch64-unknown-linux-gnu
 
 # Later cargo commands can build for that target.
 use_arm64_linux() {

@@ -22,6 +22,7 @@ pub fn options(words: &[u32], bit: impl Fn(u32) -> bool) -> Options {
         viewports: Some(16),
         depth_bias: data && !bit(7),
         point_size: bit(8),
+        packed: bit(10),
         layer: Some(100),
         viewport_index: Some(101),
         front_facing: Some(102),

@@ -45,6 +45,11 @@ impl Locations {
         Locations(from(first) & !from(first.saturating_add(count)))
     }
 
+    /// Where `location` comes to lie once the gaps in the set are closed.
+    pub fn packed(self, location: u32) -> u32 {
+        (self.0 & Locations::range(0, location).0).count_ones()
+    }
+
     /// The first of `count` free locations in a row, all below `limit`.
     pub fn first_free(self, count: u32, limit: u32) -> Option<u32> {
         (0..=limit.min(u128::BITS).checked_sub(count)?)

@@ -3,6 +3,7 @@
 
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
+use super::interface::{leaves, locations};
 use super::{MARK, Options};
 use crate::editor::Editor;
 use crate::error::Result;
@@ -23,10 +24,13 @@ pub(super) fn send(
     let class = StorageClass::Output;
     let find = |(built_in, location)| Some((module.built_in(entry, class, built_in)?, location));
     let sent: Vec<_> = sent(options).filter_map(find).collect();
-    if sent.is_empty() {
+    if sent.is_empty() && !options.packed {
         return Ok(None);
     }
     let mut editor = Editor::for_entry(module, entry);
+    if options.packed {
+        pack(&mut editor, entry)?;
+    }
     editor.at_each_vertex(MARK, |editor| {
         for (from, location) in sent {
             let to = editor.located(entry, class, location, from.ty, None);
@@ -36,6 +40,18 @@ pub(super) fn send(
         Ok(())
     })?;
     editor.finish()
+}
+
+fn pack(editor: &mut Editor, entry: EntryPoint) -> Result<()> {
+    let (module, class) = (editor.module(), StorageClass::Output);
+    let taken = locations(module, &leaves(module, entry, class)?);
+    for slot in module.slots(entry, class) {
+        let decorations = module.interface_decorations(slot.variable, module.innermost(slot.ty));
+        for found in decorations.filter(|it| it.is(Decoration::Location)) {
+            editor.set_word(found.inst, found.inst.words().len() - 1, taken.packed(found.value()));
+        }
+    }
+    Ok(())
 }
 
 /// Rewrites the fragment shader.

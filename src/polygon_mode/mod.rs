@@ -4,7 +4,7 @@
 //! triangle's vertices, and does what the rasterizer would have done to the triangle and cannot do
 //! to a line: it culls, finds the facing, adds depth bias and spreads the provoking vertex's values.
 //!
-//! On any other stage, the pass only moves to locations the built-ins that would not get through.
+//! On any other stage, the pass only moves the outputs and built-ins that would not get through.
 
 mod built_ins;
 mod geometry;
@@ -45,6 +45,8 @@ options! {
         pub depth_bias: bool,
         /// Write a `PointSize` of 1, as a driver with sizes in geometry shaders requires.
         pub point_size: bool,
+        /// Close the gaps between the locations that go to a geometry shader from `pass_through`.
+        pub packed: bool,
         /// The free location that takes `Layer` to the geometry shader.
         pub layer: Option<u32>,
         /// The free location that takes `ViewportIndex` to the geometry shader.
@@ -73,6 +75,7 @@ impl Options {
             viewports: None,
             depth_bias: false,
             point_size: false,
+            packed: false,
             layer: None,
             viewport_index: None,
             front_facing: None,

@@ -7,7 +7,7 @@ use super::{Options, built_ins};
 use crate::Pass;
 use crate::editor::Editor;
 use crate::error::{Error, Result};
-use crate::module::{EntryPoint, Id, Module, Scalar, Section, Slot};
+use crate::module::{EntryPoint, Id, Locations, Module, Scalar, Section, Slot};
 
 /// A geometry shader that does nothing, and has no input primitive yet.
 #[rustfmt::skip]
@@ -40,7 +40,7 @@ const COPIED: [Decoration; 7] = [
 
 /// The geometry shader, called `main`, that goes between `before` and a fragment shader that
 /// `reads` so. It takes only what is read, from the first `input_locations`, and of `options` looks
-/// only at the locations of `Layer` and `ViewportIndex`.
+/// only at `packed` and the locations of `Layer` and `ViewportIndex`.
 pub fn pass_through(
     before: &Shader,
     reads: &Interface,
@@ -58,15 +58,18 @@ pub fn pass_through(
         };
         editor.add_mode(mode, &[]);
         let vertices = editor.int(vertices);
-        let mut copier = Copier { source: &source, editor, entry, vertices, pairs: Vec::new() };
+
         let given = source.entry(before.entry.stage, &before.entry.name)?;
         let given = leaves(&source, given, StorageClass::Output)?;
+        let written = if options.packed { locations(&source, &given) } else { Locations(!0) };
+        let mut copier =
+            Copier { source: &source, editor, entry, vertices, written, pairs: Vec::new() };
         for parts in given.chunk_by(|a, b| a.slot == b.slot) {
             let taken = locations(&source, parts).0;
             if parts[0].location().is_some() && taken & reads.locations.0 == 0 {
                 continue;
             }
-            if taken.checked_shr(input_locations).is_some_and(|beyond| beyond != 0) {
+            if taken.checked_ilog2().is_some_and(|last| written.packed(last) >= input_locations) {
                 return Err(Error::unsupported(format!(
                     "maxGeometryInputComponents lets only {input_locations} locations through"
                 )));
@@ -101,6 +104,8 @@ struct Copier<'m, 'a> {
     editor: Editor<'m, 'a>,
     entry: EntryPoint<'a>,
     vertices: Id,
+    /// The locations whose gaps are closed among the inputs.
+    written: Locations,
     /// Each part of an input, and of the output that it goes to.
     pairs: Vec<(Leaf, Leaf)>,
 }
@@ -122,43 +127,47 @@ impl Copier<'_, '_> {
             },
         };
         self.editor.capability(capability);
-        let ty = self.ty(slot.ty);
-        let input = self.editor.slot(self.entry, StorageClass::Input, ty, Some(self.vertices));
-        let output = self.editor.slot(self.entry, StorageClass::Output, ty, None);
+        let [input, output] =
+            [(StorageClass::Input, Some(self.vertices)), (StorageClass::Output, None)].map(
+                |(class, vertices)| {
+                    let ty = self.ty(slot.ty, class);
+                    self.editor.slot(self.entry, class, ty, vertices)
+                },
+            );
         for Slot { variable, class, .. } in [input, output] {
             match (place, sent.filter(|_| class == StorageClass::Input)) {
                 (_, Some((_, at))) => self.editor.decorate(variable, Decoration::Location, &[at]),
                 (Place::BuiltIn(it), _) => {
                     self.editor.decorate(variable, Decoration::BuiltIn, &[it])
                 }
-                (Place::Location(_), _) => self.decorate(slot.variable, variable),
+                (Place::Location(_), _) => self.decorate(slot.variable, variable, class),
             }
         }
         for part in parts {
-            let ty = self.ty(part.ty);
+            let ty = self.ty(part.ty, StorageClass::Output);
             let within = |slot| Leaf { slot, ty, ..part.clone() };
             self.pairs.push((within(input), within(output)));
         }
     }
 
     /// Declares a type of the source's, which [`leaves`] has been through.
-    fn ty(&mut self, ty: Id) -> Id {
+    fn ty(&mut self, ty: Id, class: StorageClass) -> Id {
         let Some(inst) = self.source.def(ty) else { return 0 };
         match inst.op() {
             Op::TypeStruct => {
-                let members: Vec<_> = inst.tail(2).iter().map(|&it| self.ty(it)).collect();
+                let members: Vec<_> = inst.tail(2).iter().map(|&it| self.ty(it, class)).collect();
                 let copy = self.editor.id();
                 self.editor.append(Section::Globals, Op::TypeStruct, &[&[copy], &members]);
-                self.decorate(ty, copy);
+                self.decorate(ty, copy, class);
                 copy
             }
             Op::TypeArray => {
                 let length = self.source.default_value(inst.word(3)).unwrap_or(1);
-                let (element, length) = (self.ty(inst.word(2)), self.editor.int(length));
+                let (element, length) = (self.ty(inst.word(2), class), self.editor.int(length));
                 self.editor.array(element, length)
             }
             Op::TypeVector | Op::TypeMatrix => {
-                let part = self.ty(inst.word(2));
+                let part = self.ty(inst.word(2), class);
                 self.editor.ty(inst.op(), &[part, inst.word(3)])
             }
             Op::TypeFloat | Op::TypeInt => {
@@ -177,14 +186,18 @@ impl Copier<'_, '_> {
         }
     }
 
-    fn decorate(&mut self, from: Id, to: Id) {
+    fn decorate(&mut self, from: Id, to: Id, class: StorageClass) {
         for found in self.source.interface_decorations(from, 0) {
             let Some(&decoration) = COPIED.iter().find(|&&it| found.is(it)) else { continue };
-            match found.member {
-                None => self.editor.decorate(to, decoration, &found.words[1..]),
-                Some(member) => {
-                    self.editor.decorate_member(to, member, decoration, &found.words[1..])
+            let operands = match (decoration, class) {
+                (Decoration::Location, StorageClass::Input) => {
+                    &[self.written.packed(found.value())]
                 }
+                _ => &found.words[1..],
+            };
+            match found.member {
+                None => self.editor.decorate(to, decoration, operands),
+                Some(member) => self.editor.decorate_member(to, member, decoration, operands),
             }
         }
     }

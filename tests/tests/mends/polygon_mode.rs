@@ -176,6 +176,33 @@ fn layers_cull_distances_and_vertices_behind_the_eye_reach_the_fragment_shader()
 }
 
 #[test]
+fn varyings_past_the_locations_of_a_geometry_shader_get_through() {
+    let varyings = |way: &str| {
+        format!(
+            "
+        layout(location = 3) {way} float low;
+        layout(location = 20, component = 1) flat {way} float pair[2];
+        layout(location = 25) {way} Block {{ float first; layout(location = 29) float last; }};"
+        )
+    };
+    let vertex = varyings("out")
+        + "
+        void main() {
+            gl_Position = vec4(gl_VertexIndex & 1, gl_VertexIndex >> 1, 0, 1.3);
+            gl_ClipDistance[0] = 1 + gl_VertexIndex;
+            low = 0.1 * gl_VertexIndex, pair[1] = 0.5 + low, first = 0.25, last = 1 - low;
+        }";
+    let fragment = varyings("in")
+        + "layout(location = 0) out vec4 color; void main() { color = vec4(low, pair[1], first, last); }";
+    let state = lines(Graphics::new(fragment).vertex(vertex));
+    let phone = Gpu::new(&crate::plot::phone("mali-g52"));
+    assert_eq!(phone.limits.max_geometry_input_components, 64);
+    let expected = picture(&Gpu::new(&Setup::lavapipe()), &state);
+    assert!(expected.iter().any(|it| it[3] != 0));
+    assert_close(&picture(&phone, &state), &expected, 1.0);
+}
+
+#[test]
 fn a_pipeline_without_triangles_or_without_a_mode_keeps_its_shaders() {
     let gpu = Gpu::new(&Setup::lavapipe().weak(Config::phone("mali-g52")).mend());
     let filled = Graphics::new(WHITE);

@@ -115,14 +115,21 @@ impl PolygonMode {
 
         let mut taken = writes.locations | reads.locations;
         if last != GEOMETRY {
-            let mut take = |needed: bool| take(&mut taken, needed.into(), self.input_locations);
+            options.packed =
+                writes.locations.0.checked_shr(self.input_locations).is_some_and(|it| it != 0);
+            let mut inputs = if options.packed {
+                Locations::range(0, writes.locations.0.count_ones())
+            } else {
+                writes.locations
+            };
+            let mut take = |needed: bool| take(&mut inputs, needed.into(), self.input_locations);
             options.layer = take(writes.layer)?;
             options.viewport_index = take(writes.viewport_index)?;
             let words = with_shader(pipeline, last, |before| {
                 pass::pass_through(before, &reads, key.adjacency, self.input_locations, &options)
             })?;
             pipeline.add_stage(Stages::GEOMETRY, words.ok_or("it has no vertex shader")?);
-            if writes.layer || writes.viewport_index {
+            if writes.layer || writes.viewport_index || options.packed {
                 rewrite(pipeline, last, &options)?;
             }
         }
