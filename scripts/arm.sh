@@ -8,8 +8,8 @@
 # DRIVERS is a regular expression for turnip-25, turnip-26, panvk-25 and panvk-26. They draw nothing,
 # so a scene passes when every call succeeds, every shader compiles and validation is silent.
 set -euo pipefail
-# shellcheck source=scripts/setup.sh
-source "$(dirname "$0")/setup.sh"
+# shellcheck source=scripts/qemu.sh
+source "$(dirname "$0")/qemu.sh"
 cd "$root"
 
 wanted=.
@@ -32,48 +32,15 @@ scenes() {
 programs=("${@:1:1}")
 (($#)) || mapfile -t programs < <(scenes | cut -d ' ' -f 1 | sort -u)
 
-need_vulkan
-need_debian qemu-user
 installed=$target_dir/cross/installed
 (($#)) || archive=$(scripts/package.sh --arm64 "$target_dir/cross")
-use_arm64_linux
+use_qemu
 
-target=$arm64_linux
-export VKMEND_LAYER=$CARGO_TARGET_DIR/$target/debug/libVkLayer_mend.so
+export VKMEND_LAYER=$CARGO_TARGET_DIR/$arm64_linux/debug/libVkLayer_mend.so
 # Naming both packages every time keeps their dependencies' features the same, and so built once.
-build=(cargo build --locked --target "$target" --package vkmend-layer --package vkmend-tests --lib)
+build=(cargo build --locked --target "$arm64_linux" --package vkmend-layer --package vkmend-tests --lib)
 built=$("${build[@]}" "${programs[@]/#/--test=}" --message-format json-render-diagnostics |
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
-flush_id=$CARGO_TARGET_DIR/$target/flush_id.so
-aarch64-linux-gnu-gcc -shared -fPIC -Wall -Wextra -Werror tests/arm/flush_id.c -o "$flush_id"
-
-# use_driver DRIVER: `emulate` then runs an arm64 program on it.
-use_driver() {
-    local suite name gpu sysroot
-    case $1 in
-    *-25) suite=trixie ;;
-    *-26) suite=trixie-backports ;;
-    esac
-    case $1 in
-    # Turnip's autotuner waits for the GPU's results, and with none it crashes. `gmem` goes around it.
-    turnip-*) name=freedreno gpu=(FD_GPU_ID=630 TU_DEBUG=gmem) ;;
-    panvk-*) name=panfrost gpu=(PAN_GPU_ID=a867 PAN_I_WANT_A_BROKEN_VULKAN_DRIVER=1) ;; # a G610
-    esac
-    sysroot=$cache/arm64/$suite
-    need_sysroot "$sysroot" "$suite" arm64 mesa-vulkan-drivers mesa-drm-shim vulkan-validationlayers libvulkan1
-
-    # A cached shader would not be compiled. The shim stands in for the kernel's driver. qemu's default
-    # processor authenticates pointers, which is slow to emulate. Tests take turns, because the shim's
-    # table of open files has no lock.
-    export "${gpu[@]}" RUST_TEST_THREADS=1 VKMEND_REAL_DRIVER=$name VKMEND_SYSROOT=$sysroot MESA_SHADER_CACHE_DISABLE=true
-    export QEMU_CPU=cortex-a76 QEMU_LD_PREFIX=$sysroot VK_DRIVER_FILES=$sysroot/usr/share/vulkan/icd.d/${name}_icd.json
-    export QEMU_SET_ENV=LD_PRELOAD=flush_id.so:lib${name}_noop_drm_shim.so,LD_LIBRARY_PATH=${flush_id%/*}
-}
-
-emulate() {
-    timeout 900 qemu-aarch64 "$@" 2>&1 |
-        sed -uE 's/(Unknown DRM_IOCTL_MSM_GET_PARAM|WARNING: panvk is not a conformant).*//; /^$/d' | tee "$log"
-}
 
 # run DRIVER TEST_PROGRAM ARGUMENT...
 run() {
@@ -93,7 +60,7 @@ try_archive() {
     VKMEND_LAYER=$installed/lib/libVkLayer_mend.so
 }
 
-log=$CARGO_TARGET_DIR/arm.log failed=()
+failed=()
 (($#)) || try_archive
 for driver in "${drivers[@]}"; do
     for program in "${programs[@]}"; do

@@ -4,31 +4,111 @@
 # Usage: scripts/bench.sh [PART...]      default: all
 #
 #   layer     the layer beside the bare driver
+#   arm       its recording on Turnip and PanVK, under qemu
+#   zink      glmark2 on two phones, beside the same with their features given back
+#   dxvk      Direct3D 11 on a phone, beside the same
 #   rewrite   the library beside rspirv and SPIRV-Tools
 #   size      the stripped arm64 library
 #
 # The real shaders are those that scripts/piglit.sh dumps. It is run first if it has left none.
 set -euo pipefail
+scripts=$(dirname "$(realpath "$0")")
+export VKMEND_PROFILE=release
 # shellcheck source=scripts/setup.sh
-source "$(dirname "$0")/setup.sh"
+source "$scripts/setup.sh"
 
-(($#)) || set -- layer rewrite size
+(($#)) || set -- layer arm zink dxvk rewrite size
 for part in "$@"; do
-    [[ $part =~ ^(layer|rewrite|size)$ ]] || die "usage: scripts/bench.sh [layer|rewrite|size]..."
+    [[ $part =~ ^(layer|arm|zink|dxvk|rewrite|size)$ ]] || die "usage: scripts/bench.sh [layer|arm|zink|dxvk|rewrite|size]..."
 done
 setup test
 cd "$root"
 
-# bench NAME [ARGUMENT...]
+# bench NAME
 bench() {
-    compgen -G "$target_dir/piglit/*/dumps/*.spv" >/dev/null || scripts/piglit.sh 1d >&2
-    cargo bench --quiet --package vkmend-tests --bench "$1" -- "${@:2}" "$target_dir"/piglit/*/dumps
+    compgen -G "$target_dir/piglit/1d/*/dumps/*.spv" >/dev/null || scripts/piglit.sh 1d >&2
+    cargo bench --quiet --workspace --bench "$1" -- "$target_dir"/piglit/1d/*/dumps
 }
+
+arm() (
+    # shellcheck source=scripts/qemu.sh
+    source "$scripts/qemu.sh"
+    scripts/package.sh --arm64 "$target_dir/cross" >&2
+    use_qemu
+    export VKMEND_LAYER=$CARGO_TARGET_DIR/$arm64_linux/release/libVkLayer_mend.so
+    program=$(cargo bench --no-run --target "$arm64_linux" --package vkmend-tests --bench layer \
+        --message-format json-render-diagnostics | sed -n 's/.*"executable":"\([^"]*\/layer-[^"]*\)".*/\1/p')
+    for driver in turnip-26 panvk-26; do
+        use_driver "$driver"
+        emulate "$program" recording
+    done
+)
+
+# Prints the CPU time that a command takes, in milliseconds.
+milliseconds() {
+    local TIMEFORMAT='%U %S'
+    { time "$@" >/dev/null 2>&1; } 2>&1 | awk '{ print ($1 + $2) * 1000 }'
+}
+
+# row WORK AIM PHONE COMMAND...: the command prints milliseconds. Each side's best of five turns counts.
+row() {
+    local given_back
+    given_back=$(<tests/weak/given-back.txt)
+    # DXVK 2 needs it, and Zink is offered it, only where vkmend gives it.
+    [[ $3 == mali-g52 ]] || given_back+=+VK_EXT_robustness2
+    for _ in 1 2 3 4 5; do
+        VK_INSTANCE_LAYERS=VK_LAYER_MEND_compat:VK_LAYER_MEND_weak VKMEND_WEAK=$3,exact-ranges "${@:4}"
+        VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$3,$given_back "${@:4}"
+    done | awk -v work="$1 on \`$3\`" -v aim="$2" '
+        !(NR % 2 in best) || $1 + 0 < best[NR % 2] { best[NR % 2] = $1 + 0 }
+        END { ratio = best[1] / best[0]
+            printf "| %s | %.2f ms | %.2f ms | %.2fx | %.2fx%s |\n", work, best[1], best[0], ratio, aim, ratio < aim + 0.005 ? "" : ", missed" }'
+}
+
+# glmark FRAMES: of each of eight scenes, so small that drawing them hides little.
+glmark() {
+    local scene scenes=()
+    for scene in build texture shading bump pulsar desktop ideas buffer; do
+        scenes+=(--benchmark "$scene:nframes=$1:duration=1000")
+    done
+    milliseconds glmark2 --off-screen --size 64x64 "${scenes[@]}"
+}
+
+glmark_frame() {
+    awk -v many="$(glmark 41)" -v one="$(glmark 1)" 'BEGIN { print (many - one) / 40 / 8 }'
+}
+
+zink() (
+    # shellcheck source=scripts/zink.sh
+    source "$scripts/zink.sh"
+    need_debian glmark2-x11
+    use_zink
+    use_screen
+    for phone in mali-g52 mali-g720; do
+        row "a frame of glmark2 through Zink" 1.05 "$phone" glmark_frame
+        row "its first frames, which create its pipelines," 1.10 "$phone" glmark 1
+    done
+)
+
+dxvk() (
+    # shellcheck source=scripts/dxvk.sh
+    source "$scripts/dxvk.sh"
+    use_dxvk
+    use_layers
+    export DXVK_LOG_LEVEL=none
+    pictures=$(mktemp -d -p "$programs")
+    row "a Direct3D 11 frame of 2,000 draws through DXVK" 1.15 mali-g720 wine "$programs/d3d11.exe" --frames 20
+    row "its 17 test scenes, which create its pipelines," 1.10 mali-g720 milliseconds wine "$programs/d3d11.exe" "$pictures"
+    rm -r "$pictures"
+)
 
 for part in "$@"; do
     printf '\n## %s\n\n' "$part"
     case $part in
+        layer | rewrite) bench "$part" ;;
+        arm) arm ;;
+        zink) zink ;;
+        dxvk) dxvk ;;
         size) .ci/android/check.sh | grep 'stripped size' ;;
-        *) bench "$part" ;;
     esac
 done

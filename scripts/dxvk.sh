@@ -32,13 +32,10 @@ use_dxvk() {
 
     export WINEPREFIX=$cache/wine WINEDEBUG=-all WINEDLLOVERRIDES='d3d9,d3d11,dxgi=n;mscoree,mshtml,winemenubuilder.exe='
     export DXVK_STATE_CACHE=disable DXVK_LOG_PATH=none MESA_SHADER_CACHE_DISABLE=true
-    local display
-    read -r display < <(Xvfb -displayfd 1 -nolisten tcp -terminate 2>/dev/null) || die "Xvfb did not start"
-    export DISPLAY=:$display
-    # The server holds the screen, and the screen ends with it.
+    use_screen
     mkdir -p "$WINEPREFIX"
     wineserver --persistent
-    trap 'wineserver --kill' EXIT
+    trap 'wineserver --kill; kill "$screen"' EXIT
     wineboot >/dev/null 2>&1
 }
 
@@ -69,7 +66,7 @@ compare() {
     level=$(sed -n 's/^level //p' "$out/scenes")
     printf '%s: level %s, %d of %d scenes are right\n' "$1" "${level:-none}" \
         "$(grep -c ': ok$' "$out/scenes")" "$(grep -c ': ok$' "$bare/scenes")"
-    promised=$(VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$1 "$target_dir/debug/vkmend" doctor --json |
+    promised=$(VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$1 "$target_dir/$profile/vkmend" doctor --json |
         jq -r ".devices[0].clients[] | select(.name == \"DXVK 2.6\" and .api == \"Direct3D 11\") | .$column.level // \"none\"")
     problems=$(
         grep -v -e ': ok$' -e '^level ' "$out/scenes"
@@ -95,9 +92,8 @@ main() {
     for name in "${!VK_MEND_COMPAT_@}"; do
         settings+=("$name=${!name}")
     done
-    cargo build --quiet --manifest-path "$root/Cargo.toml" --workspace
     use_dxvk
-    use_lavapipe debug
+    use_layers
     export VK_LAYER_PATH=$VK_LAYER_PATH:$VKMEND_TOOLS/share/vulkan/explicit_layer.d "${settings[@]}"
     draw "$bare" '' || die "the scenes fail on bare lavapipe: see $bare"
     for weakness in "$@"; do

@@ -27,3 +27,20 @@ use_lavapipe() {
     export VK_DRIVER_FILES=$VKMEND_TOOLS/share/vulkan/icd.d/lvp_icd.$HOSTTYPE.json
     export LD_LIBRARY_PATH=$VKMEND_TOOLS/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
+
+profile=${VKMEND_PROFILE:-debug}
+
+# Builds the layers in that profile, and is then `use_lavapipe`.
+use_layers() {
+    cargo build --quiet --manifest-path "$root/Cargo.toml" --workspace --profile "${profile/debug/dev}"
+    use_lavapipe "$profile"
+}
+
+# Gives later commands a screen, whose process is `screen`. It ends with this shell.
+use_screen() {
+    local display
+    read -r display < <(exec Xvfb -displayfd 1 -nolisten tcp -noreset 2>/dev/null) || die "Xvfb did not start"
+    screen=$!
+    export DISPLAY=:$display
+    trap 'kill "$screen"' EXIT
+}

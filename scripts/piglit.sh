@@ -14,11 +14,7 @@ set -euo pipefail
 source "$(dirname "$0")/zink.sh"
 
 # What vkmend offers to Zink on a phone.
-desktop=shaderClipDistance+shaderCullDistance+depthClamp+VK_EXT_depth_clip_enable+fillModeNonSolid
-desktop+=+multiViewport+scaled-vertex-formats+VK_EXT_vertex_attribute_divisor+multiDrawIndirect
-desktop+=+dualSrcBlend+logicOp+textureCompressionBC+shaderImageGatherExtended
-desktop+=+A2R10G10B10_SNORM_PACK32:VERTEX_BUFFER+B10G11R11_UFLOAT_PACK32:VERTEX_BUFFER
-desktop+=+geometryStreams+transformFeedbackDraw+maxComputeWorkGroupInvocations+maxComputeWorkGroupSize
+desktop=$(sed 's/^give=//' "$root/tests/weak/given-back.txt")
 
 # A row is a set. Its drivers are options of the weak layer, with / between them. Its reference is
 # each of those with these features given back, or `bare` for lavapipe itself. Its tests are a
@@ -50,9 +46,9 @@ names = sorted(set(sys.stdin.read().splitlines()), key=lambda it: hashlib.sha256
 print("^(?:" + "|".join(re.escape(name) for name in names[: int(sys.argv[1])]) + ")$")' "$1"
 }
 
-# run TESTS FOLDER: leaves piglit's results in FOLDER, and "NAME<tab>RESULT" lines in FOLDER.tsv.
+# run TESTS FOLDER SECONDS: leaves piglit's results in FOLDER, and "NAME<tab>RESULT" lines in FOLDER.tsv.
 run() {
-    piglit run --overwrite --all-concurrent --timeout 600 --log-level dummy \
+    piglit run --overwrite --all-concurrent --timeout "$3" --log-level dummy \
         --platform surfaceless_egl --include-tests "^(?=.*(?:$only))(?=.*(?:$1))" opengl shader "$2" >/dev/null
     piglit summary formatted --format $'{name}\t{result}' "$2" | sort >"$2.partial"
     mv "$2.partial" "$2.tsv"
@@ -88,15 +84,17 @@ compare() {
     mkdir -p "$out" "$cache/piglit"
     if [[ ! -e $reference.tsv ]]; then
         echo "$set on $driver: running the reference"
-        VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$strong run "$tests" "$reference"
+        VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$strong run "$tests" "$reference" 60
     fi
     [[ -n $(passing "$reference") ]] ||
         die "nothing passes on the reference: see $reference, then delete $reference.tsv"
 
     echo "$set on $driver: running with $layers"
+    # Zink takes minutes over some tests of doubles. Those that ran out of time there are left out.
+    tests="^(?!(?:$(sed -n 's/\ttimeout$//p' "$reference.tsv" | sed 's/[^[:alnum:]]/\\&/g' | paste -sd '|'))$).*(?:$tests)"
     VK_INSTANCE_LAYERS=$layers VKMEND_WEAK=$weak VK_MEND_COMPAT_LOG=info \
         VK_MEND_COMPAT_LOG_FILE=$out/vkmend.log VK_MEND_COMPAT_DUMP_DIR=$out/dumps \
-        run "$tests" "$out/results"
+        run "$tests" "$out/results" 600
 
     lost=$(comm -23 <(passing "$reference") <(passing "$out/results"))
     printf '%s on %s: %d tests, %d pass on the reference, %d of those are lost\n' "$set" "$driver" \

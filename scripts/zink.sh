@@ -18,8 +18,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 # Builds the layers, and gives later commands Debian 12's Zink on lavapipe, with no layer on.
 use_zink() {
     setup zink
-    cargo build --quiet --manifest-path "$root/Cargo.toml" --workspace
-    use_lavapipe debug
+    use_layers
     export VK_LAYER_PATH=$VK_LAYER_PATH:$VKMEND_TOOLS/share/vulkan/explicit_layer.d
     export LIBGL_ALWAYS_SOFTWARE=1 GALLIUM_DRIVER=zink MESA_LOADER_DRIVER_OVERRIDE=zink
     export MESA_SHADER_CACHE_DISABLE=true

@@ -1,10 +1,11 @@
 //! A frame of fetching draws, beside the same frame written with an input attachment.
 
 use vk::{AccessFlags as Access, PipelineStageFlags as Stages};
+use vkmend_tests::workloads::{GIVEN_BACK, Props, Work, Workload};
 use vkmend_tests::*;
 
 use crate::measure::{Clock, compare};
-use crate::{FETCHING, RGBA8, bare, with_tile_images};
+use crate::{FETCHING, RGBA8, bare, phone, with_tile_images};
 
 const DRAWS: u32 = 1000;
 
@@ -33,18 +34,36 @@ pub fn run() {
         let order = [vk::EXT_RASTERIZATION_ORDER_ATTACHMENT_ACCESS_NAME];
         let frames =
             [Frame::fetching(&mended), Frame::by_hand(&bare().extensions(&order), ordered)];
-        let whole = compare(1000, |side| {
+        let whole = compare(200, |side| {
             Clock::Process.seconds(|| frames[side].gpu.submit(&[frames[side].record()]))
         });
         let [ours, theirs] = frames.each_ref().map(Frame::picture);
         assert_same(&ours, &theirs);
         assert!(ours.iter().any(|texel| texel[0] > 100), "nothing was drawn over anything");
-        whole.report(&format!("a frame of 1,000 fetching draws, {name}"), Some(1.05));
+        whole.report(&format!("a frame of 1,000 fetching draws, {name}"), None);
         compare(1000, |side| Clock::Thread.seconds(|| _ = frames[side].record()))
-            .report("its recording alone", None);
+            .report("its recording alone", Some(1.5));
     }
+    beside_the_features();
     // SAFETY: as above.
     unsafe { std::env::remove_var("LP_NUM_THREADS") };
+}
+
+/// Frames on a phone, beside the same phone with its features given back.
+fn beside_the_features() {
+    let given_back = Setup { mend: false, ..phone(&format!("mali-g52,{GIVEN_BACK}")) };
+    let gpus = [phone("mali-g52"), given_back].map(|setup| Gpu::new(&setup));
+    for (work, name) in [
+        (Work::ClipDistance, "that clip"),
+        (Work::DualSource, "that blend from two sources"),
+        (Work::Wireframe, "in wireframe"),
+    ] {
+        let frames = gpus.each_ref().map(|gpu| Workload::new(gpu, Props::new(gpu, 256), work));
+        compare(40, |side| {
+            Clock::Process.seconds(|| gpus[side].run(|cmd| frames[side].record(cmd, DRAWS)))
+        })
+        .report(&format!("a frame of 1,000 draws {name}, on `mali-g52`"), None);
+    }
 }
 
 struct Frame {

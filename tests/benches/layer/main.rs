@@ -11,6 +11,7 @@ mod recording;
 mod robustness;
 mod scaling;
 mod start;
+mod stutter;
 
 use std::env;
 
@@ -32,11 +33,12 @@ fn main() {
         libc::mallopt(libc::M_MMAP_MAX, 0);
     }
     let (folders, named): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|it| it.contains('/'));
-    let parts: [(&str, &dyn Fn()); 7] = [
+    let parts: [(&str, &dyn Fn()); 8] = [
         ("recording", &recording::run),
         ("frame", &frame::run),
         ("modules", &|| modules::run(&folders)),
         ("start", &start::run),
+        ("stutter", &stutter::run),
         ("robustness", &robustness::run),
         ("bc", &bc::run),
         ("scaling", &scaling::run),
@@ -60,6 +62,11 @@ fn bare() -> Setup {
 /// vkmend as it comes, which has nothing to mend on lavapipe.
 fn idle() -> Setup {
     bare().mend().set("log", "warn")
+}
+
+/// A phone with every mend that it needs enabled.
+fn phone(options: &str) -> Setup {
+    Setup { trace: false, ..idle().weak(options.parse().unwrap()).greedy() }
 }
 
 fn with_tile_images() -> Setup {

@@ -23,7 +23,7 @@ impl Clock {
     }
 }
 
-/// Medians over the quickest quarter of the rounds: of each side's seconds, and of their ratio.
+/// The median of each side's seconds over the quickest quarter of the rounds, and their ratio.
 #[derive(Clone, Copy)]
 pub struct Comparison {
     pub seconds: [f64; 2],
@@ -47,10 +47,8 @@ pub fn compare(rounds: usize, mut measure: impl FnMut(usize) -> f64) -> Comparis
         values.sort_by(f64::total_cmp);
         values[values.len() / 2]
     };
-    Comparison {
-        seconds: [0, 1].map(|side| median(&|it| it[side])),
-        ratio: median(&|it| it[0] / it[1]),
-    }
+    let seconds = [0, 1].map(|side| median(&|it| it[side]));
+    Comparison { seconds, ratio: seconds[0] / seconds[1] }
 }
 
 impl Comparison {

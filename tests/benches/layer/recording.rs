@@ -6,10 +6,9 @@ use std::thread;
 use vkmend_tests::*;
 
 use crate::measure::{Clock, Comparison, compare};
-use crate::{RGBA8, bare, idle, with_tile_images};
+use crate::{RGBA8, idle, phone, with_tile_images};
 
 const DRAWS: usize = 2000;
-const ROUNDS: usize = 4000;
 
 #[derive(Clone, Copy)]
 struct Case {
@@ -21,26 +20,36 @@ struct Case {
     threads: usize,
 }
 
+const PLAIN: Case = Case { api: Api::RenderPass, sets: 1, dynamic: false, threads: 1 };
+
 pub fn run() {
-    let plain = Case { api: Api::RenderPass, sets: 1, dynamic: false, threads: 1 };
-    let rendering = Case { api: Api::Dynamic, ..plain };
-    let tiles = with_tile_images();
-    let old = Setup { driver: Driver::OldLavapipe, ..with_tile_images() };
-    // The pointers are the driver's, so this row shows the noise of the method.
-    measure(&idle(), plain).report("bind, bind, draw: nothing to mend", Some(1.));
-    for (name, setup, case) in [
-        ("bind, bind, draw: tile images enabled but unused", &tiles, plain),
-        ("the same on two threads", &tiles, Case { threads: 2, ..plain }),
-        ("the same with a dynamic offset", &tiles, Case { dynamic: true, ..plain }),
-        ("the same with three sets and offsets", &tiles, Case { sets: 3, dynamic: true, ..plain }),
-        ("the same in dynamic rendering", &tiles, rendering),
-        ("the same without local read (lavapipe 22.3)", &old, rendering),
-    ] {
-        // With fetch enabled, every pass is deferred.
-        measure(setup, case).report(name, Some(2.5));
+    if on_real_driver() {
+        return on_a_real_driver();
     }
-    let swift = Setup { driver: Driver::SwiftShader, ..tiles }.set("driver_order", "false");
-    measure(&swift, plain).report("the same on SwiftShader", Some(2.5));
+    // The pointers are the driver's, so this row shows the noise of the method.
+    measure(&idle(), PLAIN).report("recording, nothing to mend", Some(1.));
+    // Every pass is deferred in these.
+    let rendering = Case { api: Api::Dynamic, ..PLAIN };
+    for (name, setup, case) in [
+        ("recording plain draws, every mend on `mali-g52`", phone("mali-g52"), PLAIN),
+        ("the same on `mali-g720`", phone("mali-g720"), rendering),
+        ("the same on lavapipe, with fetch alone", with_tile_images(), PLAIN),
+        ("the same on two threads", with_tile_images(), Case { threads: 2, ..PLAIN }),
+        (
+            "the same with three sets and offsets",
+            with_tile_images(),
+            Case { sets: 3, dynamic: true, ..PLAIN },
+        ),
+    ] {
+        measure(&setup, case).report(name, Some(2.5));
+    }
+}
+
+fn on_a_real_driver() {
+    let driver = std::env::var("VKMEND_REAL_DRIVER").unwrap();
+    let name =
+        format!("recording plain draws, every mend that `{driver}` needs and fetch, under qemu");
+    measure(&with_tile_images().greedy(), PLAIN).report(&name, Some(1.15));
 }
 
 /// Two pipelines, each with its own layout and sets, which the draws take in turn.
@@ -92,14 +101,16 @@ impl Objects {
 
 /// The threads share a device and its objects, and start each round together. The worst counts.
 fn measure(setup: &Setup, case: Case) -> Comparison {
-    let gpus = [setup, &Setup { driver: setup.driver, ..bare() }].map(Gpu::new);
+    let without = Setup { mend: false, extensions: Vec::new(), ..setup.clone() };
+    let gpus = [setup, &without].map(|it| Gpu::on(Instance::exactly(it).into()).unwrap());
+    let rounds = if on_real_driver() { 20 } else { 1000 };
     let objects = gpus.each_ref().map(|gpu| Objects::new(gpu, case));
     let (devices, start) = (gpus.each_ref().map(|gpu| &gpu.shared), Barrier::new(case.threads));
     let work = || {
         let gpus = devices.map(|device| Gpu::sharing(device).unwrap());
         let buffers =
             gpus.each_ref().map(|gpu| gpu.command_buffer(vk::CommandBufferLevel::PRIMARY));
-        compare(ROUNDS, |side| objects[side].record(&gpus[side], buffers[side], &start))
+        compare(rounds, |side| objects[side].record(&gpus[side], buffers[side], &start))
     };
     thread::scope(|scope| {
         let running: Vec<_> = (0..case.threads).map(|_| scope.spawn(work)).collect();

@@ -1,10 +1,11 @@
 //! Time, and the layer's memory, at ten times the usual number of things.
 
 use vkmend_tests::heap::heap;
+use vkmend_tests::workloads::{Props, Work, Workload};
 use vkmend_tests::*;
 
-use crate::measure::{Clock, compare, duration};
-use crate::{FETCHING, RGBA8, with_tile_images};
+use crate::measure::{Clock, Comparison, compare, duration};
+use crate::{FETCHING, RGBA8, phone, with_tile_images};
 
 pub fn begin_table() {
     heap();
@@ -16,7 +17,7 @@ pub fn run() {
     begin_table();
     let setup = with_tile_images().set("driver_order", "false");
     // Lavapipe takes most of a megabyte for each.
-    scale("live fetching pipelines, each drawn with", 200, &setup, pipelines);
+    scale("live fetching pipelines, each drawn with", 50, &setup, pipelines);
     scale("fetching draws", 1000, &setup, |gpu, count| {
         in_a_pass(gpu, |cmd| (0..count).for_each(|_| cmd.draw(0..3)))
     });
@@ -24,23 +25,128 @@ pub fn run() {
         in_a_pass(gpu, |cmd| cmd.draw(0..3 * count))
     });
     scale("draws, each with a new set in a full layout", 1000, &setup, sets);
+    scale("fetching secondaries that name no framebuffer", 1000, &setup, secondaries);
     let converting = Setup { driver: Driver::OldLavapipe, ..setup };
     scale("live views, each rendered to without local read", 200, &converting, views);
+    each_mend();
+}
+
+/// Prints, for each kind of thing, the mend whose time grows most, and the most that memory does.
+fn each_mend() {
+    type Make = fn(&Gpu, &Workload, u32) -> f64;
+    let kinds: [(&str, u32, Make); 4] = [
+        ("pipelines", 10, more_pipelines),
+        ("images", 100, more_images),
+        ("draws", 1000, more_draws),
+        ("sets", 100, more_sets),
+    ];
+    let phones = ["mali-g52,no-1d", "mali-g720"].map(phone);
+    for (things, usual, make) in kinds {
+        let all = Work::ALL.map(|work| {
+            // Only the newer has robustness.
+            let setup = &phones[usize::from(work == Work::Plain)];
+            (
+                work,
+                Growth::of(usual, setup, |gpu, count| {
+                    make(gpu, &Workload::new(gpu, Props::new(gpu, 8), work), count)
+                }),
+            )
+        });
+        let memory = all.iter().map(|it| it.1.memory()).fold(0., f64::max);
+        let (work, worst) =
+            all.into_iter().max_by(|a, b| a.1.time.ratio.total_cmp(&b.1.time.ratio)).unwrap();
+        worst.report(
+            &format!(
+                "{things}, for the worst of each mend's: {work:?}; any one's memory, {memory:.1}x"
+            ),
+            usual,
+        );
+    }
+}
+
+fn more_pipelines(gpu: &Gpu, frame: &Workload, count: u32) -> f64 {
+    Workload::with_info(gpu, frame.work, &frame.pass, frame.pipeline.layout, |info| {
+        Clock::Thread.seconds(|| {
+            (0..count).for_each(|_| _ = gpu.pipeline_from(Default::default(), info).unwrap())
+        })
+    })
+}
+
+fn more_images(gpu: &Gpu, frame: &Workload, count: u32) -> f64 {
+    Clock::Thread.seconds(|| {
+        let images: Vec<_> = (0..count).map(|_| gpu.image(frame.work.texture())).collect();
+        gpu.record(|cmd| images.iter().for_each(|image| frame.upload(cmd, image))).unwrap();
+    })
+}
+
+fn more_draws(gpu: &Gpu, frame: &Workload, count: u32) -> f64 {
+    gpu.record(|cmd| frame.record(cmd, 1)).unwrap();
+    Clock::Thread.seconds(|| _ = gpu.record(|cmd| frame.record(cmd, count)).unwrap())
+}
+
+fn more_sets(gpu: &Gpu, frame: &Workload, count: u32) -> f64 {
+    let sets: Vec<_> = (0..count).map(|_| frame.props.set(gpu, &frame.texture)).collect();
+    recording(gpu, &frame.pass, |cmd| {
+        frame.bind(cmd);
+        for (number, set) in (0..).zip(sets) {
+            cmd.bind_sets(frame.pipeline, 0, &[set], &[]);
+            frame.draw(cmd, number);
+        }
+    })
+}
+
+fn secondaries(gpu: &Gpu, count: u32) -> f64 {
+    let pass = pass(gpu, Api::RenderPass);
+    let pipeline = gpu.pipeline(&pass, &Graphics::new(FETCHING));
+    let draw = |cmd: Cmd| {
+        cmd.bind(pipeline);
+        cmd.draw(0..3);
+    };
+    Clock::Thread.seconds(|| {
+        let all: Vec<_> =
+            (0..count).map(|_| gpu.secondary(&pass, 0, vk::Framebuffer::null(), draw)).collect();
+        gpu.record(|cmd| cmd.execute(&pass, &all)).unwrap();
+    })
+}
+
+/// Of ten times the usual number, beside the usual.
+struct Growth {
+    time: Comparison,
+    kilobytes: [f64; 2],
+}
+
+impl Growth {
+    fn of(usual: u32, setup: &Setup, work: impl Fn(&Gpu, u32) -> f64) -> Self {
+        let mut kilobytes = [0.; 2];
+        let time = compare(4, |side| {
+            let gpu = Gpu::new(setup);
+            let before = heap().bytes;
+            let seconds = work(&gpu, [10 * usual, usual][side]);
+            kilobytes[side] = (heap().bytes - before) as f64 / 1e3;
+            seconds
+        });
+        Self { time, kilobytes }
+    }
+
+    fn memory(&self) -> f64 {
+        self.kilobytes[0] / self.kilobytes[1]
+    }
+
+    fn report(&self, name: &str, usual: u32) {
+        let ([large, small], ratio) = (self.time.seconds.map(duration), self.time.ratio);
+        let memory = format!(
+            "{:.0} KB | {:.0} KB | {:.1}x",
+            self.kilobytes[1],
+            self.kilobytes[0],
+            self.memory()
+        );
+        println!("| {name} | {usual} | {small} | {large} | {ratio:.1}x | {memory} |");
+    }
 }
 
 /// `work` makes that many things on a new device, and returns the seconds that it measured.
 pub fn scale(name: &str, usual: u32, setup: &Setup, work: impl Fn(&Gpu, u32) -> f64) {
-    let mut bytes = [0.; 2];
-    let comparison = compare(4, |side| {
-        let gpu = Gpu::new(setup);
-        let before = heap().bytes;
-        let seconds = work(&gpu, [10 * usual, usual][side]);
-        bytes[side] = (heap().bytes - before) as f64 / 1e3;
-        seconds
-    });
-    let ([large, small], ratio) = (comparison.seconds.map(duration), comparison.ratio);
-    let memory = format!("{:.0} KB | {:.0} KB | {:.1}x", bytes[1], bytes[0], bytes[0] / bytes[1]);
-    println!("| {name} | {usual} | {small} | {large} | {ratio:.1}x | {memory} |");
+    Growth::of(usual, setup, work).report(name, usual);
 }
 
 fn pass(gpu: &Gpu, api: Api) -> Pass {

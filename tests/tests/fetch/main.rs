@@ -24,6 +24,7 @@ mod rebuilt;
 mod scenes;
 mod secondaries;
 mod sets;
+mod stutter;
 mod support;
 mod swapchain;
 mod uncut;

@@ -1,6 +1,7 @@
 //! Tries to break the layer: no memory, many threads, long runs and panics.
 
 mod batches;
+mod every_mend;
 mod memory;
 mod out_of_memory;
 // Only debug builds of the layer can be made to panic.

@@ -77,7 +77,7 @@ const STRIP: Scene = Scene {
         })
     },
     mixes: &[4, 4, 5],
-    needs: &[Object::PIPELINE],
+    needs: &[],
     secondary: false,
 };
 
@@ -100,7 +100,7 @@ pub const FAN: Scene = Scene {
         })
     },
     mixes: &[3; 4],
-    needs: &[Object::BUFFER, Object::DEVICE_MEMORY, Object::PIPELINE],
+    needs: &[Object::BUFFER, Object::DEVICE_MEMORY],
     secondary: false,
 };
 

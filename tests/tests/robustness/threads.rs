@@ -11,13 +11,13 @@ use crate::{leaving_nothing, rounds};
 
 const THREADS: u32 = 8;
 
-fn two_devices(setup: &Setup) -> [Gpu; 2] {
+pub fn two_devices(setup: &Setup) -> [Gpu; 2] {
     let instance = Arc::new(Instance::new(setup));
     [(); 2].map(|()| Gpu::on(instance.clone()).unwrap())
 }
 
 /// Runs `work` on eight threads, which take the devices in turn. It is given the thread's number.
-fn on_threads(devices: &[Gpu], work: impl Fn(&Gpu, u32) + Sync) {
+pub fn on_threads(devices: &[Gpu], work: impl Fn(&Gpu, u32) + Sync) {
     let start = Barrier::new(THREADS as usize);
     thread::scope(|scope| {
         for (number, device) in (0..THREADS).zip(devices.iter().cycle()) {

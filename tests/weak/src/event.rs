@@ -28,6 +28,7 @@ pub enum Event {
         /// Zero without a `VkPipelineCreateFlags2CreateInfo`.
         flags2: vk::PipelineCreateFlags2KHR,
         has_shading_rate: bool,
+        cache: vk::PipelineCache,
     },
     RenderPass {
         render_pass: vk::RenderPass,

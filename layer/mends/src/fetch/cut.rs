@@ -24,8 +24,8 @@ pub struct VariantKey {
     pub pieces: Pieces,
 }
 
-/// What the shaders are told about the piece of a cut draw.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What the shaders are told about the piece of a cut draw. Each serves for those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pieces {
     Nothing,
     /// What to add to built-ins.
@@ -35,19 +35,13 @@ pub enum Pieces {
 }
 
 impl VariantKey {
-    /// `None` for the application's own.
-    pub fn word(self) -> Option<u64> {
-        Some((self.pieces as u64) << 1 | u64::from(self.flipped)).filter(|&word| word != 0)
+    pub fn word(self) -> u64 {
+        (self.pieces as u64) << 1 | u64::from(self.flipped)
     }
-}
 
-impl From<&[u64]> for VariantKey {
-    fn from(key: &[u64]) -> Self {
-        let word = key.first().copied().unwrap_or(0) as usize;
-        Self {
-            flipped: word & 1 != 0,
-            pieces: [Pieces::Nothing, Pieces::Offsets, Pieces::Selection][word >> 1],
-        }
+    pub fn from_word(word: u64) -> Self {
+        let pieces = [Pieces::Nothing, Pieces::Offsets, Pieces::Selection][word as usize >> 1];
+        Self { flipped: word & 1 != 0, pieces }
     }
 }
 
@@ -301,6 +295,23 @@ pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'sta
         _ => Pieces::Nothing,
     };
     Ok(Some(Plan { method, pieces, moves_buffers, assembly: state, outputs }))
+}
+
+/// The most that a draw of several primitives and instances may need.
+pub fn foresee(situation: &Situation) -> VariantKey {
+    let draw = |vertex_offset| Draw {
+        count: 12,
+        instances: 2,
+        first: 0,
+        first_instance: 0,
+        vertex_offset,
+    };
+    let plans = [None, Some(0)].map(|indexed| plan(situation, &[draw(indexed)]).ok().flatten());
+    let flips = |plan: &Plan| plan.outputs.flip || plan.method == Method::Windows { flip: true };
+    VariantKey {
+        flipped: plans.iter().flatten().any(flips),
+        pieces: plans.iter().flatten().map(|plan| plan.pieces).max().unwrap_or(Pieces::Nothing),
+    }
 }
 
 fn method(situation: &Situation, indexed: bool) -> Method {

@@ -49,8 +49,11 @@ pub struct FetchDraws {
 /// What the pipeline allows.
 pub struct Cutter {
     pub uses: Uses,
-    /// Without variants, what its shaders are told at every draw.
-    pub fixed: Option<Pieces>,
+    /// What the shaders of the application's own variant are told.
+    pub first: Pieces,
+    /// It is known to need a variant with the other front face.
+    pub flips: bool,
+    pub has_variants: bool,
     pub can_pass_data: bool,
     pub can_select: bool,
     /// Jobs can read index buffers.
@@ -58,6 +61,11 @@ pub struct Cutter {
 }
 
 impl DrawRules for FetchDraws {
+    fn foreseen_variant(&self) -> Option<u64> {
+        let cutter = self.cutter.as_ref().ok().filter(|it| it.flips)?;
+        Some(VariantKey { flipped: true, pieces: cutter.first }.word())
+    }
+
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let is_layered =
             |&place: &Place| recorder.attachment(place).is_some_and(|it| it.layers > 1);
@@ -179,10 +187,12 @@ impl Cutter {
     }
 
     fn use_variant(&self, recorder: &mut dyn Recorder, key: VariantKey) -> Result<(), Failure> {
-        recorder.use_variant(key.word().filter(|_| self.fixed.is_none()).as_slice())
+        let is_other = self.has_variants && (key.flipped || key.pieces > self.first);
+        let key = VariantKey { pieces: key.pieces.max(self.first), ..key };
+        recorder.use_variant(is_other.then(|| key.word()).as_slice())
     }
 
-    fn situation(&self, state: Resolved) -> Situation {
+    pub fn situation(&self, state: Resolved) -> Situation {
         let bindings = &state.of(Dynamic::VERTEX_INPUT_EXT).vertex_bindings;
         Situation {
             assembly: Assembly {
@@ -199,7 +209,7 @@ impl Cutter {
             tests_facing: !state.of(Dynamic::CULL_MODE).rasterization.cull_mode.is_empty()
                 || state.of(Dynamic::STENCIL_TEST_ENABLE).depth_stencil.stencil_test_enable != 0,
             divisors: bindings.iter().any(|it| it.divisor.is_some_and(|divisor| divisor != 1)),
-            can_flip: self.fixed.is_none() || state.pipeline.is_dynamic(Dynamic::FRONT_FACE),
+            can_flip: self.has_variants || state.pipeline.is_dynamic(Dynamic::FRONT_FACE),
             can_pass_data: self.can_pass_data,
             can_select: self.can_select,
             can_list: self.can_list,

@@ -6,10 +6,10 @@ use vkmend::{DrawData, Options, Stage};
 use vkmend_runtime::attachments::Place;
 use vkmend_runtime::vk::{self, ShaderStageFlags as Stages};
 use vkmend_runtime::{
-    DrawRules, DynamicRendering, Editor, Failure, Ordering, PipelineRules, Resolved,
+    DrawRules, DynamicRendering, Editor, Failure, Ordering, PipelineRules, Resolved, State,
 };
 
-use super::cut::{Pieces, VariantKey, check_geometry};
+use super::cut::{Pieces, VariantKey, check_geometry, foresee};
 use super::draws::{Cutter, FetchDraws, flipped, unordered};
 use super::races::{Read, writing_everything};
 use super::{Fetch, Order};
@@ -31,9 +31,9 @@ impl PipelineRules for Fetch {
             return Ok(None);
         };
         let usage = fetch::usage(stage.words(), &stage.entry_point, self.inout);
-        let result = usage
-            .map_err(|error| Failure::Refused(error.to_string()))
-            .and_then(|usage| self.serve(pipeline, &usage, key.into()));
+        let result = usage.map_err(|error| Failure::Refused(error.to_string())).and_then(|usage| {
+            self.serve(pipeline, &usage, key.first().copied().map(VariantKey::from_word))
+        });
         result.map_err(|failure| pipeline.blame(Stages::FRAGMENT, &pass(self.inout, None), failure))
     }
 
@@ -63,7 +63,7 @@ impl Fetch {
         &self,
         pipeline: &mut Editor,
         usage: &Usage,
-        key: VariantKey,
+        key: Option<VariantKey>,
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         // A read of an attachment that is not there gets no input, and so gives zero.
         let (mut inputs, mut places, mut racing) = (Vec::new(), Vec::new(), Vec::new());
@@ -149,7 +149,7 @@ impl Fetch {
         pipeline: &mut Editor,
         uses: Uses,
         usage: &Usage,
-        key: VariantKey,
+        key: Option<VariantKey>,
     ) -> Result<Cutter, Failure> {
         // `PrimitiveId` is counted for the first stage that follows the vertex shader.
         let second = match uses.geometry {
@@ -160,16 +160,18 @@ impl Fetch {
         let can_pass_data = pipeline.has_room_for_data(both)?;
         // No pipeline may be bound during transform feedback, so one must do for every draw.
         let has_variants = pipeline.can_have_variants() && !uses.transform_feedback;
-        let Uses { primitive_id, base_vertex, base_instance, draw_index, instance_index, .. } =
-            uses;
-        let counts = primitive_id || base_vertex || base_instance || draw_index || instance_index;
-        let fixed = (!has_variants).then_some(match uses.geometry {
-            _ if !can_pass_data => Pieces::Nothing,
-            Some(_) if self.order == Order::Exact => Pieces::Selection,
-            _ if counts => Pieces::Offsets,
-            _ => Pieces::Nothing,
-        });
-        let pieces = fixed.unwrap_or(key.pieces);
+        let can_select = match uses.geometry {
+            Some(geometry) => !geometry.stores,
+            // Early tests would let the discarded primitives write depth and count in queries.
+            None => has_variants && self.primitive_id && !usage.early_fragment_tests,
+        };
+        let (first, flips, can_list) = (Pieces::Nothing, false, self.cuts());
+        let cutter = self.foresee(
+            pipeline.state(),
+            Cutter { uses, first, flips, has_variants, can_pass_data, can_select, can_list },
+        );
+        let VariantKey { flipped: is_flipped, pieces } =
+            key.unwrap_or(VariantKey { flipped: false, pieces: cutter.first });
         if pieces != Pieces::Nothing {
             let DrawData { set, binding, offset } =
                 pipeline.draw_data(both, size_of::<Piece>() as u32)?;
@@ -181,16 +183,44 @@ impl Fetch {
                 pipeline.rewrite(kind, &Options { cut: Some(cut), ..Options::default() })?;
             }
         }
-        if key.flipped {
+        if is_flipped {
             let state = &mut pipeline.state_mut().rasterization;
             state.front_face = flipped(state.front_face);
         }
-        let can_select = match uses.geometry {
-            Some(geometry) => !geometry.stores,
-            // Early tests would let the discarded primitives write depth and count in queries.
-            None => has_variants && self.primitive_id && !usage.early_fragment_tests,
+        Ok(cutter)
+    }
+
+    /// Has the pipeline's first variants serve the draws that its state lets one expect.
+    fn foresee(&self, state: &State, cutter: Cutter) -> Cutter {
+        // Its own topology is the best guess of a dynamic one, and any draw may turn culling on.
+        let mut guess = State { assembly: state.assembly, ..writing_everything() };
+        guess.rasterization.cull_mode = vk::CullModeFlags::BACK;
+        let expected = match self.order {
+            Order::Exact => {
+                foresee(&cutter.situation(Resolved { pipeline: state, command_buffer: &guess }))
+            }
+            _ => VariantKey { flipped: false, pieces: Pieces::Nothing },
         };
-        Ok(Cutter { uses, fixed, can_pass_data, can_select, can_list: self.cuts() })
+        let Uses {
+            primitive_id,
+            base_vertex,
+            base_instance,
+            draw_index,
+            instance_index,
+            geometry,
+            ..
+        } = cutter.uses;
+        let counts = primitive_id || base_vertex || base_instance || instance_index;
+        let least = match cutter.has_variants {
+            _ if !cutter.can_pass_data => Pieces::Nothing,
+            false if geometry.is_some() && self.order == Order::Exact => Pieces::Selection,
+            has_variants if draw_index || counts && !has_variants => Pieces::Offsets,
+            _ => Pieces::Nothing,
+        };
+        let flips = expected.flipped
+            && cutter.has_variants
+            && !state.is_dynamic(vk::DynamicState::FRONT_FACE);
+        Cutter { first: expected.pieces.max(least), flips, ..cutter }
     }
 }
 

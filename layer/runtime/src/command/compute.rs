@@ -96,7 +96,7 @@ impl Recording {
     ) -> VkResult<()> {
         let &Dispatch { descriptors, dynamic_offsets: offsets, constants, groups: [x, y, z] } =
             dispatch;
-        let compiled = commands.meta.kernels.get(&commands.gpu, kernel)?;
+        let compiled = commands.meta.kernels.get(&commands.objects, kernel)?;
         let contents =
             Contents { descriptors: (0..).zip(descriptors.iter().copied()).collect(), host: None };
         let set = self.sets.get(&commands.meta, &compiled.set_layout, contents)?;

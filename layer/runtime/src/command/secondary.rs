@@ -220,12 +220,22 @@ impl Recording {
             with_recording(target, module_path!(), |target, _| {
                 target.layouts.hold_all_of(&original.layouts);
                 target.jobs.clone_from(&self.jobs);
-                target.begin_as(commands, begun, pass)
+                target.begin_as(commands, begun, pass).map(|()| self.swap_resources(target))
             })
             .ok_or(REFUSED)??;
             original.capture.replay(target, &Tables::HOOKED);
-            with_recording(target, module_path!(), Recording::finish).ok_or(REFUSED)??;
+            with_recording(target, module_path!(), |target, _| {
+                self.swap_resources(target);
+                target.finish(commands)
+            })
+            .ok_or(REFUSED)??;
         }
         Ok(target)
+    }
+
+    /// A replay lives as long as the buffer that executes it, and so borrows its sets and memory.
+    fn swap_resources(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.sets, &mut other.sets);
+        std::mem::swap(&mut self.scratch, &mut other.scratch);
     }
 }

@@ -61,6 +61,9 @@ commands! {
         destroy_module: PFN_vkDestroyShaderModule;
         module_identifier: PFN_vkGetShaderModuleCreateInfoIdentifierEXT;
         create_shaders: PFN_vkCreateShadersEXT;
+        create_cache: PFN_vkCreatePipelineCache;
+        merge_caches: PFN_vkMergePipelineCaches;
+        destroy_cache: PFN_vkDestroyPipelineCache;
         create_graphics: PFN_vkCreateGraphicsPipelines;
         create_compute: PFN_vkCreateComputePipelines;
         create_ray_tracing: PFN_vkCreateRayTracingPipelinesKHR;

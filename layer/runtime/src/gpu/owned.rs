@@ -54,6 +54,7 @@ objects! {
     Image: destroy_image,
     ImageView: destroy_view,
     Pipeline: destroy_pipeline,
+    PipelineCache: destroy_cache,
     PipelineLayout: destroy_layout,
     RenderPass: destroy_render_pass,
     ShaderModule: destroy_module,

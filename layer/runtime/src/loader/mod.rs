@@ -41,6 +41,7 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::PIPELINES, objects::layouts::HOOKS),
         (Services::PIPELINES, objects::render_passes::HOOKS),
         (Services::PIPELINES, pipeline::variants::HOOKS),
+        (Services::DRAWS, objects::caches::HOOKS),
         (Services::DRAWS, command::buffers::HOOKS),
         (Services::DESCRIPTORS, objects::templates::HOOKS),
         (Services::DESCRIPTORS, meta::updates::HOOKS),

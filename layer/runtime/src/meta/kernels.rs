@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::private_layout::OwnSetLayout;
 use crate::ffi::{Lock, VkResult};
-use crate::gpu::{Gpu, Owned};
+use crate::gpu::{Gpu, LATE_PIPELINES, Owned};
 use crate::objects::layouts::Binding;
+use crate::objects::{Objects, caches};
 use crate::vk;
 
 /// A compute shader whose entry point is `main`, and whose descriptors are in set 0.
@@ -46,12 +47,19 @@ pub struct Compiled {
 }
 
 impl Kernels {
-    pub fn get(&self, gpu: &Gpu, kernel: &Kernel) -> VkResult<Arc<Compiled>> {
-        self.0.get_or_make(kernel.name, |_| compile(gpu, kernel))
+    pub fn get(
+        &self,
+        Objects { gpu, caches, .. }: &Objects,
+        kernel: &Kernel,
+    ) -> VkResult<Arc<Compiled>> {
+        self.0.get_or_make(kernel.name, |_| {
+            gpu.count(LATE_PIPELINES, 1);
+            caches::through(caches.last_used().as_deref(), |cache| compile(gpu, cache, kernel))
+        })
     }
 }
 
-fn compile(gpu: &Gpu, kernel: &Kernel) -> VkResult<Compiled> {
+fn compile(gpu: &Gpu, cache: vk::PipelineCache, kernel: &Kernel) -> VkResult<Compiled> {
     let stages = vk::ShaderStageFlags::COMPUTE;
     let words: Vec<_> = kernel.code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
     let module = gpu.make_module(&words)?;
@@ -73,8 +81,7 @@ fn compile(gpu: &Gpu, kernel: &Kernel) -> VkResult<Compiled> {
     unsafe {
         let layout = gpu.make(gpu.calls.create_layout, &info)?;
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout.handle);
-        (gpu.calls.create_compute)(gpu.device, Default::default(), 1, &info, null(), &mut pipeline)
-            .result()?;
+        (gpu.calls.create_compute)(gpu.device, cache, 1, &info, null(), &mut pipeline).result()?;
         Ok(Compiled { pipeline: gpu.own(pipeline), layout, set_layout })
     }
 }

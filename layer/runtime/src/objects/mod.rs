@@ -2,6 +2,7 @@
 
 pub mod attachments;
 pub mod buffers;
+pub mod caches;
 pub mod companions;
 pub mod conversion;
 pub mod framebuffers;
@@ -80,6 +81,7 @@ pub struct ObjectRules {
 pub struct Objects {
     pub gpu: Arc<Gpu>,
     pub rules: ObjectRules,
+    pub caches: caches::Caches,
     pub templates: HandleMap<templates::Template>,
     pub layouts: HandleMap<layouts::Layout>,
     pub set_layouts: HandleMap<layouts::SetLayout>,
@@ -102,6 +104,7 @@ impl Objects {
         Self {
             gpu,
             rules,
+            caches: Default::default(),
             templates: HandleMap::new(),
             layouts: HandleMap::new(),
             set_layouts: HandleMap::new(),

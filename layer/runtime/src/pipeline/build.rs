@@ -12,6 +12,7 @@ use super::state::State;
 use super::variants::{Ordering, Rules, Target, Variant, VariantKey};
 use crate::ffi::{Allocator, Arena, VkResult, chain, deep_copy};
 use crate::objects::attachments::{Formats, Place, aspects};
+use crate::objects::caches;
 use crate::vk::{self, ImageAspectFlags as Aspects, PipelineCreateFlags2KHR as Flags};
 
 /// What the application passed to the call that makes the first variant.
@@ -144,12 +145,17 @@ impl Editor<'_> {
         info = info.stages(&stages);
         set_flags(&arena, &mut info, given, creation);
 
-        let (cache, allocator) =
-            creation.map_or((Default::default(), null()), |it| (it.cache, it.allocator));
-        let mut handle = vk::Pipeline::null();
+        let (mut handle, allocator) =
+            (vk::Pipeline::null(), creation.map_or(null(), |it| it.allocator));
         // SAFETY: `info` points into `arena`, the create info's arenas and the locals above.
-        unsafe { (gpu.calls.create_graphics)(gpu.device, cache, 1, &info, allocator, &mut handle) }
-            .result()?;
+        let mut create = |cache| unsafe {
+            (gpu.calls.create_graphics)(gpu.device, cache, 1, &info, allocator, &mut handle)
+        };
+        match creation {
+            Some(creation) => create(creation.cache),
+            None => caches::through(given.cache.as_deref(), create),
+        }
+        .result()?;
         if !self.inputs.is_empty() {
             self.pipelines.has_reader.store(true, Relaxed);
         }

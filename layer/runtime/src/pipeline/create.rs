@@ -98,7 +98,8 @@ impl Pipelines {
             let libraries: Vec<_> =
                 stages::libraries(given).iter().filter_map(|&it| self.graphics.get(it)).collect();
             let linked: Vec<_> = libraries.iter().filter_map(|it| it.info.as_deref()).collect();
-            let info = CreateInfo::new(self, given, &linked)?;
+            let mut info = CreateInfo::new(self, given, &linked)?;
+            info.cache = self.objects.caches.used(creation.cache);
             let is_library = info.flags.contains(Flags::LIBRARY);
             let state = State::read(&info);
             let refused = self.rules.iter().any(|rules| rules.driver_refuses(&state));
@@ -126,7 +127,14 @@ impl Pipelines {
             let handle = first.handle;
             let builds_again =
                 is_library || first.has_rules_for_any_call() || self.objects.rules.passes.is_some();
-            self.graphics.insert(handle, Pipeline::new(builds_again.then_some(info), first));
+            let may_compile = !info.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
+            let pipeline = Pipeline::new(builds_again.then_some(info), first);
+            if may_compile {
+                pipeline.build_foreseen(self).inspect_err(|_| {
+                    (self.gpu.calls.destroy_pipeline)(self.gpu.device, handle, creation.allocator)
+                })?;
+            }
+            self.graphics.insert(handle, pipeline);
             Ok(handle)
         }
     }

@@ -15,6 +15,7 @@ use crate::ffi::deep_copy::{Copier, Sealed, Unlinked};
 use crate::ffi::{Arena, VkResult, chain, raw};
 use crate::gpu::Gpu;
 use crate::objects::attachments::Formats;
+use crate::objects::caches::Cache;
 use crate::objects::layouts::Layout;
 use crate::objects::render_passes::RenderPass;
 use crate::vk::{
@@ -41,6 +42,8 @@ pub struct CreateInfo {
     pub dynamic: Vec<State>,
     pub chain: Vec<Unlinked>,
     pub layout: Option<Arc<Layout>>,
+    /// That of the call that made it.
+    pub cache: Option<Arc<Cache>>,
     /// With the subpass's number; `None` for dynamic rendering.
     pub render_pass: Option<(Arc<RenderPass>, u32)>,
     pub formats: Formats,

@@ -14,6 +14,11 @@ pub const TOO_MANY_SETS: &str = "with no room for a dynamic buffer in its layout
 pub trait DrawRules: Send + Sync {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure>;
 
+    /// The key of a variant that the pipeline's own state calls for. It is built with the pipeline.
+    fn foreseen_variant(&self) -> Option<u64> {
+        None
+    }
+
     /// True if it hands on all but [rare](Call::is_rare) calls as they came, and uses no variant.
     /// Other draws then cost nothing.
     fn is_only_for_rare_calls(&self) -> bool {

@@ -114,18 +114,33 @@ impl Pipeline {
             return Ok(&self.first);
         }
         let found = self.others.get_or_make(key, |key| {
-            let (gpu, info) = (&pipelines.gpu, self.info.as_ref().ok_or(REFUSED)?);
-            info.check_whole(gpu, self)?;
-            log!(gpu.log, Debug, "building {self} again, for {key:?}");
-            gpu.count(LATE_PIPELINES, 1);
-            let (editor, rules) = pipelines.edit(info, key, self)?;
-            // SAFETY: `info` is whole, so it points to nothing of the application's.
-            let variant = unsafe { editor.build(rules, None) }?;
-            let owned = gpu.own(variant.handle);
-            Ok((variant, owned))
+            log!(pipelines.gpu.log, Debug, "building {self} again, for {key:?}");
+            pipelines.gpu.count(LATE_PIPELINES, 1);
+            self.build(pipelines, key)
         })?;
         // SAFETY: `others` holds this allocation until `self` is dropped.
         Ok(unsafe { &(*Arc::as_ptr(&found)).0 })
+    }
+
+    /// Builds the variants that its draw rules expect, so that no draw has to.
+    pub(super) fn build_foreseen(&self, pipelines: &Pipelines) -> VkResult<()> {
+        for Rules { mend, draws, .. } in &self.first.rules {
+            if let Some(word) = draws.foreseen_variant() {
+                let key = VariantKey { target: Target::AsGiven, words: [(*mend, word)][..].into() };
+                self.others.get_or_make(key, |key| self.build(pipelines, key))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn build(&self, pipelines: &Pipelines, key: &VariantKey) -> VkResult<OwnedVariant> {
+        let info = self.info.as_ref().ok_or(REFUSED)?;
+        info.check_whole(&pipelines.gpu, self)?;
+        let (editor, rules) = pipelines.edit(info, key, self)?;
+        // SAFETY: `info` is whole, so it points to nothing of the application's.
+        let variant = unsafe { editor.build(rules, None) }?;
+        let owned = pipelines.gpu.own(variant.handle);
+        Ok((variant, owned))
     }
 }
 

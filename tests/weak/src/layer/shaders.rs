@@ -131,7 +131,11 @@ unsafe fn cleared<'a, H: Handle>(out: *mut H, count: u32) -> &'a mut [H] {
 
 /// # Safety
 /// Each of the two states of `info` is null or valid, even where the driver would ignore it.
-unsafe fn pipeline_event(pipeline: vk::Pipeline, info: &vk::GraphicsPipelineCreateInfo) -> Event {
+unsafe fn pipeline_event(
+    pipeline: vk::Pipeline,
+    cache: vk::PipelineCache,
+    info: &vk::GraphicsPipelineCreateInfo,
+) -> Event {
     use vk::{
         PipelineColorBlendStateCreateFlags as Blend, PipelineDepthStencilStateCreateFlags as Depth,
     };
@@ -151,6 +155,7 @@ unsafe fn pipeline_event(pipeline: vk::Pipeline, info: &vk::GraphicsPipelineCrea
         pipeline,
         flags2: flags2.map(|it| it.flags).unwrap_or_default(),
         has_shading_rate: rate.is_some(),
+        cache,
         render_pass: info.render_pass,
         color_order: blend.contains(Blend::RASTERIZATION_ORDER_ATTACHMENT_ACCESS_EXT),
         depth_order: depth.contains(Depth::RASTERIZATION_ORDER_ATTACHMENT_DEPTH_ACCESS_EXT),
@@ -194,7 +199,7 @@ hooks! {
         // Only a test has a probe. Other programs may leave ignored pointers dangling.
         if scope.probe.is_some() {
             for (&pipeline, info) in made.iter().zip(&infos).filter(|(made, _)| !made.is_null()) {
-                scope.trace(pipeline_event(pipeline, info));
+                scope.trace(pipeline_event(pipeline, cache, info));
             }
         }
         result

@@ -1,0 +1,142 @@
+//! A frame for each mend, on phones: with no memory, on eight threads, for long, and on a lost device.
+
+use std::sync::Arc;
+
+use vkmend_tests::heap::heap;
+use vkmend_tests::workloads::{Props, Work, Workload};
+use vkmend_tests::*;
+
+use crate::out_of_memory::failing_each_call;
+use crate::threads::{on_threads, two_devices};
+use crate::{leaving_nothing, rounds};
+
+const SIDE: u32 = 64;
+const DRAWS: u32 = 3;
+
+/// The G720 has robustness, and the G52 small workgroups, four sets and no rasterization order.
+fn phones() -> [Setup; 2] {
+    ["mali-g52,no-1d", "mali-g720,no-1d"].map(|name| Setup {
+        trace: false,
+        ..Setup::lavapipe().weak(name.parse().unwrap()).mend().greedy()
+    })
+}
+
+type Picture = Vec<[u8; 4]>;
+
+/// What lavapipe draws for each of [`Work::ALL`].
+fn expected() -> [Picture; Work::ALL.len()] {
+    let gpu = Gpu::new(&Setup::lavapipe().greedy());
+    let props = Props::new(&gpu, SIDE);
+    Work::ALL.map(|work| {
+        let picture = gpu.case(work, || frame(&gpu, props, work));
+        assert!(picture.iter().any(|&texel| texel != [0; 4]), "{work:?} draws nothing");
+        picture
+    })
+}
+
+fn frame(gpu: &Gpu, props: Props, work: Work) -> Picture {
+    let workload = Workload::new(gpu, props, work);
+    gpu.run(|cmd| workload.record(cmd, DRAWS));
+    gpu.read(&props.color)
+}
+
+#[test]
+fn each_call_beneath_fails_in_turn() {
+    let [old, new] = phones();
+    leaving_nothing(|| {
+        for (work, expected) in Work::ALL.into_iter().zip(expected()) {
+            let setup = if [Work::Plain, Work::DualSource].contains(&work) { &new } else { &old };
+            failing_each_call(setup, work, |attempt| {
+                let gpu = attempt.gpu;
+                let buffer = gpu.command_buffer(vk::CommandBufferLevel::PRIMARY);
+                let props = Props::new(gpu, SIDE);
+                attempt.arm();
+                let workload = attempt.step(|| Workload::new(gpu, props, work));
+                let record = |cmd: Cmd| workload.record(cmd, DRAWS);
+                attempt.step(|| gpu.record_into(buffer, &Default::default(), record).unwrap());
+                attempt.disarm();
+                gpu.submit(&[buffer]);
+                assert_close(&gpu.read(&props.color), &expected, 1.0);
+            });
+        }
+    });
+}
+
+#[test]
+fn eight_threads_use_them_on_two_devices() {
+    leaving_nothing(|| {
+        let expected = expected();
+        for setup in phones() {
+            on_threads(&two_devices(&setup), |gpu, thread| {
+                let props = Props::new(gpu, SIDE);
+                for turn in
+                    (thread..).take(rounds(6) as usize).map(|it| it as usize % expected.len())
+                {
+                    let work = Work::ALL[turn];
+                    gpu.case(work, || assert_close(&frame(gpu, props, work), &expected[turn], 1.0));
+                }
+            });
+        }
+    });
+}
+
+/// Each frame makes a texture, a set, views and a pass. One cycle in ten makes its pipelines too.
+fn frames(gpu: &Gpu, count: u32) {
+    let (props, buffer) =
+        (Props::new(gpu, SIDE), gpu.command_buffer(vk::CommandBufferLevel::PRIMARY));
+    let record = |workload: &Workload| {
+        gpu.record_into(buffer, &Default::default(), |cmd| workload.record(cmd, DRAWS)).unwrap()
+    };
+    let (mut workloads, mut settled) =
+        (Work::ALL.map(|work| Workload::new(gpu, props, work)), None);
+    for cycle in 0..count.div_ceil(workloads.len() as u32).max(31) {
+        for workload in &mut workloads {
+            gpu.case((cycle, workload.work), || {
+                if cycle % 10 == 0 {
+                    return record(&Workload::new(gpu, props, workload.work));
+                }
+                (workload.pass, workload.texture) =
+                    (props.pass(gpu), gpu.image(workload.work.texture()));
+                workload.set = props.set(gpu, &workload.texture);
+                record(workload)
+            });
+        }
+        if cycle % 10 == 0 && cycle >= 20 {
+            let now = (gpu.probe().live(), heap().blocks);
+            assert_eq!(settled.get_or_insert(now.clone()), &now, "in cycle {cycle}");
+        }
+    }
+    assert_eq!(gpu.log(), "");
+}
+
+#[test]
+fn ten_thousand_frames_leave_memory_and_objects_flat() {
+    leaving_nothing(|| {
+        for setup in phones() {
+            frames(&Gpu::new(&setup.validation(Validation::Off).set("log", "warn")), rounds(5000));
+        }
+    });
+}
+
+#[test]
+fn on_a_lost_device_recording_goes_on_and_everything_is_freed() {
+    leaving_nothing(|| {
+        for setup in phones() {
+            let instance = Arc::new(Instance::new(&setup));
+            let gpu = Gpu::on(instance.clone()).unwrap();
+            let props = Props::new(&gpu, SIDE);
+            let workloads = Work::ALL.map(|work| Workload::new(&gpu, props, work));
+            gpu.probe().lose_device();
+            for workload in &workloads {
+                let buffers = [gpu.record(|cmd| workload.record(cmd, DRAWS)).unwrap()];
+                let batch = vk::SubmitInfo::default().command_buffers(&buffers);
+                // SAFETY: no other thread has the queue.
+                let result =
+                    unsafe { gpu.device.queue_submit(gpu.queue, &[batch], vk::Fence::null()) };
+                assert_eq!(result, Err(vk::Result::ERROR_DEVICE_LOST));
+            }
+            drop(gpu);
+            assert_eq!(instance.probe.live(), [].into());
+        }
+    });
+}
