@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes the module reader, each pass, the settings parser and the reader of device reports.
+# Fuzzes the module reader, each pass, the C interface, the settings parser and the reader of device reports.
 #
 #   scripts/fuzz.sh [SECONDS [TARGET...]]     (default: 1200 seconds, every target)
 #

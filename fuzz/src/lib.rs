@@ -92,7 +92,7 @@ fn check_error(error: &Error) {
     assert!(!line.contains(char::is_control), "a module can forge a log line: {line:?}");
 }
 
-fn options(words: &[u32], pass: Pass) -> Options {
+pub fn options(words: &[u32], pass: Pass) -> Options {
     let choice = words.get(2).copied().unwrap_or(0);
     let bit = |index: u32| choice >> index & 1 != 0;
     let mut options = Options::default();
