@@ -156,7 +156,8 @@ pub fn uses(words: &[u32], stage: Stage, entry_point: &str) -> Result<Uses> {
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
     let entry = module.entry(options.stage, &options.entry_point)?;
-    let selects_output = options.select && options.stage == Stage::Geometry;
+    let selects_output =
+        options.select && options.stage == Stage::Geometry && geometry::emits(module, entry)?;
     let mut pass = Cut {
         module,
         options,

@@ -230,8 +230,7 @@ impl Blender<'_, '_, '_> {
             }
             _ => {}
         }
-        color.store(self.editor, self.entry, encoding.scalar(), results);
-        Ok(())
+        color.store(self.editor, self.entry, encoding.scalar(), results)
     }
 
     fn operands(&mut self, target: Target, source: [Id; 4]) -> Result<equation::Operands> {

@@ -132,8 +132,18 @@ impl Color {
         entry: EntryPoint,
         scalar: Scalar,
         values: [Option<Id>; 4],
-    ) {
-        let (module, Some(number)) = (editor.module(), self.number) else { return };
+    ) -> Result<()> {
+        let (module, Some(number)) = (editor.module(), self.number) else { return Ok(()) };
+        let in_struct =
+            |lane: &Lane| module.def_as(module.innermost(lane.slot.ty), Op::TypeStruct).is_some();
+        let lacks =
+            self.lanes.iter().zip(values).any(|(lane, value)| lane.is_none() && value.is_some());
+        if lacks && self.lanes.iter().flatten().any(in_struct) {
+            return Err(Error::unsupported(format!(
+                "the output at location {} lacks a component, and is in a struct, which leaves no room for it",
+                self.location
+            )));
+        }
         for (component, (lane, value)) in (0..).zip(self.lanes.iter().zip(values)) {
             let Some(value) = value else { continue };
             let lane = lane.clone().unwrap_or_else(|| {
@@ -154,6 +164,7 @@ impl Color {
                 }
             }
         }
+        Ok(())
     }
 }
 

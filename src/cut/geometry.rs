@@ -122,3 +122,11 @@ pub(super) fn select(editor: &mut Editor, entry: EntryPoint, block: DrawBlock) -
         Ok(())
     })
 }
+
+/// Whether the shader has any output to select from.
+pub(super) fn emits(module: &Module, entry: EntryPoint) -> Result<bool> {
+    Ok(module
+        .reached(entry)?
+        .into_iter()
+        .any(|inst| matches!(inst.op(), Op::EmitVertex | Op::EmitStreamVertex)))
+}

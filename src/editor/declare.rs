@@ -191,7 +191,7 @@ impl Editor<'_, '_> {
         self.once(Section::Imports, Op::ExtInstImport, literal(name))
     }
 
-    /// Takes out every declaration of a capability.
+    /// Takes out every declaration of a capability. That may have been what implied `Shader`.
     pub fn remove_capability(&mut self, capability: Capability) {
         for inst in self
             .module
@@ -199,6 +199,7 @@ impl Editor<'_, '_> {
             .filter(|inst| inst.word(1) == capability as u32)
         {
             self.remove(inst);
+            self.capability(Capability::Shader);
         }
     }
 

@@ -129,8 +129,6 @@ fn run(module: &Module, driver: Driver) -> Result<Option<Vec<u32>>> {
     }
     if declared && !keep_capability {
         pass.editor.remove_capability(Capability::ImageGatherExtended);
-        // It implies this one, which the module therefore need not have named.
-        pass.editor.capability(Capability::Shader);
     }
     pass.editor.finish()
 }
