@@ -43,7 +43,7 @@ impl Pool {
     /// # Safety
     ///
     /// No other thread may be using the pool's buffers.
-    pub unsafe fn reset_buffers(&self, release: bool) {
+    unsafe fn reset_buffers(&self, release: bool) {
         let buffers: Vec<_> = self.buffers.lock().iter().copied().collect();
         for handle in buffers {
             // SAFETY: `handle` is one of the pool's, which this thread has.

@@ -4,6 +4,8 @@
 //! will be readable. So it is recorded for the pass as the application wrote it, and kept. Where
 //! that will not do, it is recorded again, into a buffer that belongs to whichever executes it.
 
+use std::sync::Arc;
+
 use super::buffers::{BufferKind, Pool};
 use super::passes::Pass;
 use super::tables::Tables;
@@ -29,7 +31,6 @@ struct Begun {
 
 /// The buffers that this one executes in place of the application's.
 struct Replays {
-    tracked: Pool,
     object: Owned<vk::CommandPool>,
     buffers: Vec<vk::CommandBuffer>,
     used: usize,
@@ -43,24 +44,17 @@ impl Secondaries {
             // SAFETY: the buffers of `object` are pending only while their owner is.
             replays.used > 0
                 && unsafe {
-                    let result = (gpu.calls.reset_command_pool)(
+                    (gpu.calls.reset_command_pool)(
                         gpu.device,
                         replays.object.handle,
                         Default::default(),
-                    );
-                    replays.tracked.reset_buffers(false);
-                    result == vk::Result::SUCCESS
-                }
+                    )
+                } == vk::Result::SUCCESS
         });
         self.replays.iter_mut().for_each(|replays| replays.used = 0);
     }
 
-    fn next_buffer(
-        &mut self,
-        commands: &Commands,
-        kind: BufferKind,
-    ) -> VkResult<vk::CommandBuffer> {
-        let gpu = &commands.gpu;
+    fn next_buffer(&mut self, gpu: &Arc<Gpu>, kind: BufferKind) -> VkResult<vk::CommandBuffer> {
         let replays = match &mut self.replays {
             Some(replays) => replays,
             none => {
@@ -70,12 +64,7 @@ impl Secondaries {
                 }
                 // SAFETY: `info` has no pointers, and the application has a pool like it.
                 let object = unsafe { gpu.make(gpu.calls.create_command_pool, &info) }?;
-                none.insert(Replays {
-                    tracked: Pool::new(kind),
-                    object,
-                    buffers: Vec::new(),
-                    used: 0,
-                })
+                none.insert(Replays { object, buffers: Vec::new(), used: 0 })
             }
         };
         if replays.used == replays.buffers.len() {
@@ -89,7 +78,7 @@ impl Secondaries {
                 (gpu.calls.allocate_command_buffers)(gpu.device, &info, &mut handle).result()?;
                 Key::of(gpu.device).give_to(handle);
             }
-            replays.tracked.add(commands, handle, true);
+
             replays.buffers.push(handle);
         }
         replays.used += 1;
@@ -212,7 +201,10 @@ impl Recording {
                 "a secondary command buffer must be recorded again, but it uses {obstacle}"
             )));
         }
-        let target = self.secondaries.next_buffer(commands, self.kind)?;
+        let target = self.secondaries.next_buffer(&commands.gpu, self.kind)?;
+        // The hooks need notes on it only until it ends.
+        let tracked = Pool::new(self.kind);
+        tracked.add(commands, target, true);
         begun.info.flags &= !vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
         // SAFETY: `target` is new or reset, and only this thread has it; `begun` points into the
         // original's arena.
@@ -233,9 +225,10 @@ impl Recording {
         Ok(target)
     }
 
-    /// A replay lives as long as the buffer that executes it, and so borrows its sets and memory.
+    /// A replay lives as long as the buffer that executes it, and so borrows all that must last.
     fn swap_resources(&mut self, other: &mut Self) {
         std::mem::swap(&mut self.sets, &mut other.sets);
         std::mem::swap(&mut self.scratch, &mut other.scratch);
+        std::mem::swap(&mut self.secondaries.replays, &mut other.secondaries.replays);
     }
 }

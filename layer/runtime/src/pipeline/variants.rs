@@ -31,9 +31,11 @@ type OwnedVariant = (Variant, Owned<vk::Pipeline>);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct VariantKey {
     pub target: Target,
-    /// What draw rules asked for: each word with the number of its mend.
-    pub words: SmallVec<[(usize, u64); 2]>,
+    pub words: KeyWords,
 }
+
+/// What draw rules asked for: each word with the number of its mend.
+pub(crate) type KeyWords = SmallVec<[(usize, u64); 2]>;
 
 /// The kind of pass that a variant draws in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -107,12 +109,23 @@ impl Pipeline {
     }
 
     /// Finds a variant, or builds it.
-    pub fn variant(&self, pipelines: &Pipelines, key: VariantKey) -> VkResult<&Variant> {
-        if key.words.is_empty()
-            && (key.target == Target::AsGiven || key.target == self.first.target)
-        {
+    #[inline]
+    pub fn variant(
+        &self,
+        pipelines: &Pipelines,
+        target: &Target,
+        words: &KeyWords,
+    ) -> VkResult<&Variant> {
+        if words.is_empty() && (*target == Target::AsGiven || *target == self.first.target) {
             return Ok(&self.first);
         }
+        self.other(
+            pipelines,
+            VariantKey { target: target.clone(), words: KeyWords::from_slice(words) },
+        )
+    }
+
+    fn other(&self, pipelines: &Pipelines, key: VariantKey) -> VkResult<&Variant> {
         let found = self.others.get_or_make(key, |key| {
             log!(pipelines.gpu.log, Debug, "building {self} again, for {key:?}");
             pipelines.gpu.count(LATE_PIPELINES, 1);

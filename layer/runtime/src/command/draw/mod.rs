@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::{Commands, Recording};
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{ByteCount, Call, Change, Draw, Indirect, Recorder};
-use crate::pipeline::variants::{Ordering, Pipeline, Rules, Target, Variant, VariantKey};
+use crate::pipeline::variants::{KeyWords, Ordering, Pipeline, Rules, Target, Variant};
 use crate::vk::{
     self, DynamicState, Handle, ImageAspectFlags as Aspects, PipelineBindPoint as BindPoint,
 };
@@ -110,7 +110,13 @@ impl Recording {
         let run = |it: &mut Self, planning| {
             Drawing::new(it, commands, pipeline, pass_on, planning)?.start(call)
         };
-        let mut result = if self.capture.active { run(self, true) } else { Ok(()) };
+        let mut result = Ok(());
+        if self.capture.active {
+            self.plan.reads_attachments |= !pipeline.first.inputs.is_empty();
+            if !pipeline.first.rules.is_empty() {
+                result = run(self, true);
+            }
+        }
         // A secondary whose plan is pending is recorded again.
         if result.is_ok()
             && !(self.capture.active && (self.is_deferring() || self.plan.is_pending()))
@@ -132,7 +138,7 @@ struct Drawing<'a> {
     pipeline: &'a Pipeline,
     pass_on: &'a dyn Fn(),
     planning: bool,
-    key: VariantKey,
+    key: KeyWords,
     variant: &'a Variant,
     /// Those of the mend whose turn it is.
     rules: Option<&'a Rules>,
@@ -152,7 +158,7 @@ impl<'a> Drawing<'a> {
         planning: bool,
     ) -> Result<Self, Failure> {
         let (key, variant, rules, data, undo, own_undo) =
-            (VariantKey::default(), &pipeline.first, None, SmallVec::new(), SmallVec::new(), 0);
+            (KeyWords::new(), &pipeline.first, None, SmallVec::new(), SmallVec::new(), 0);
         let mut this = Self {
             recording,
             commands,
@@ -171,19 +177,14 @@ impl<'a> Drawing<'a> {
     }
 
     fn find_variant(&mut self) -> Result<(), Failure> {
-        let (pipelines, words) = (&self.commands.pipelines, || self.key.words.clone());
-        let mut variant = self
-            .pipeline
-            .variant(pipelines, VariantKey { target: Target::AsGiven, words: words() })?;
+        let find = |target| self.pipeline.variant(&self.commands.pipelines, target, &self.key);
+        let mut variant = find(&Target::AsGiven)?;
         let reads = !variant.inputs.is_empty();
         match self.recording.pass.as_ref().map(|pass| &pass.readable) {
             _ if self.planning => self.recording.plan.reads_attachments |= reads,
             // Local read asks nothing of a pipeline that does not read.
             Some(Ok(pass)) if (reads || pass.object.is_some()) && variant.target != pass.target => {
-                variant = self.pipeline.variant(
-                    pipelines,
-                    VariantKey { target: pass.target.clone(), words: words() },
-                )?;
+                variant = find(&pass.target)?;
             }
             Some(Err(why)) if reads => {
                 return Err(Failure::Refused(format!("its pass cannot be read: {why}")));

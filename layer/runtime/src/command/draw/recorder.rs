@@ -2,7 +2,7 @@
 
 use std::mem::{discriminant, replace};
 
-use super::Drawing;
+use super::{Drawing, Words};
 use crate::meta::memory::BufferRange;
 use crate::objects::attachments::Place;
 use crate::pipeline::Failure;
@@ -61,18 +61,18 @@ impl Recorder for Drawing<'_> {
 
     fn use_variant(&mut self, key: &[u64]) -> Result<(), Failure> {
         let mend = self.mend().mend;
-        if self.key.words.iter().filter(|it| it.0 == mend).map(|it| &it.1).eq(key) {
+        if self.key.iter().filter(|it| it.0 == mend).map(|it| &it.1).eq(key) {
             return Ok(());
         }
-        self.key.words.retain(|it| it.0 < mend);
-        self.key.words.extend(key.iter().map(|&word| (mend, word)));
+        self.key.retain(|it| it.0 < mend);
+        self.key.extend(key.iter().map(|&word| (mend, word)));
         self.find_variant()
     }
 
     fn set_data(&mut self, words: &[u32]) {
         let mend = self.mend().mend;
         self.data.retain(|it| it.0 < mend);
-        self.data.push((mend, words.into()));
+        self.data.push((mend, Words::from_slice(words)));
     }
 
     fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure> {
@@ -108,7 +108,7 @@ impl Recorder for Drawing<'_> {
             (self.rules.replace(next), self.variant, replace(&mut self.own_undo, self.undo.len()));
         let result = next.draws.draw(call, self);
         self.undo_own();
-        self.key.words.retain(|it| it.0 < first);
+        self.key.retain(|it| it.0 < first);
         self.data.retain(|it| it.0 < first);
         (self.rules, self.variant, self.own_undo) = outer;
         result
