@@ -7,6 +7,8 @@ use rspirv::spirv::{Decoration, Op};
 use super::marks::{self, INTERPOLATION, MEMBER_TARGET, Marks, UNINTERPOLATED, Variable};
 use crate::module::{Id, IdMap, Module, Section};
 
+const BLOCKS: [u32; 2] = [Decoration::Block as u32, Decoration::BufferBlock as u32];
+
 pub(super) struct Survey<'m, 'a> {
     pub module: &'m Module<'a>,
     marks: IdMap<Marks>,
@@ -27,7 +29,7 @@ impl<'m, 'a> Survey<'m, 'a> {
             let group =
                 || module.def_as(target, Op::DecorationGroup).map_or(0, |_| survey.marks(target));
             match inst.op() {
-                Op::Decorate if inst.word(2) == Decoration::Block as u32 => {
+                Op::Decorate if BLOCKS.contains(&inst.word(2)) => {
                     survey.blocks.set(target, true);
                 }
                 Op::Decorate => survey.add(target, marks::of_decoration(inst.word(2))),

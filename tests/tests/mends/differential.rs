@@ -82,9 +82,11 @@ fn random(seed: u64, pair: &Pair, has_order: bool) -> Scene {
     scene.fetches &= can_read;
     scene.dual_source &= can_read && !scene.fetches;
     // Rounding would decide a depth test where primitives overlap in one plane: the geometry
-    // shader's triangles, and the biased lines or the rectangles on an edge that two triangles share.
+    // shader's triangles, and the rectangles or the computed depths on an edge that two triangles share.
+    let are_apart = scene.stages == Vertex && matches!(scene.topology, List | AdjacentList);
+    let computes_depth = scene.bias.is_some() || scene.clip_and_clamp.is_some() && !are_apart;
     let has_ties = matches!(scene.stages, Geometry | LongGeometry)
-        || (scene.two_sided || scene.bias.is_some()) && scene.mode != PolygonMode::FILL;
+        || (scene.two_sided || computes_depth) && scene.mode != PolygonMode::FILL;
     if has_ties && scene.depth == Depth::Tested {
         scene.depth = Depth::Float;
     }
@@ -98,7 +100,6 @@ fn random(seed: u64, pair: &Pair, has_order: bool) -> Scene {
     // edges, which a depth test hides unless triangles share them.
     if let (Some([clips, _]), false) = (&mut scene.clip_and_clamp, scene.mode == PolygonMode::FILL)
     {
-        let are_apart = scene.stages == Vertex && matches!(scene.topology, List | AdjacentList);
         *clips &= scene.mode == PolygonMode::LINE && are_apart && !has_ties;
         scene.depth = if *clips { Depth::Tested } else { scene.depth };
     }

@@ -167,7 +167,7 @@ impl Pair {
         let drawn = self.mended.case(scene, || scene.draw(&self.mended));
         let drawn = drawn.map_err(|error| format!("{error}: {}", self.last_logged()))?;
         let covered = expected.iter().filter(|it| it.color != [0; 4]).count();
-        let differs = |&at: &usize| !drawn[at].is_close(&expected[at]);
+        let differs = |&at: &usize| !drawn[at].is_close(&expected[at], scene.depth_tolerance());
         let wrong: Vec<_> = (0..drawn.len()).filter(differs).collect();
         if wrong.len() <= scene.stray_pixels(covered) || on_real_driver() {
             return Ok(covered);
@@ -193,14 +193,21 @@ struct Pixel {
 }
 
 impl Pixel {
-    fn is_close(&self, other: &Self) -> bool {
+    fn is_close(&self, other: &Self, depths: f32) -> bool {
         self.color.iter().zip(other.color).all(|(a, b)| a.abs_diff(b) <= 3)
-            && (self.depth - other.depth).abs() <= 2e-3
+            && (self.depth - other.depth).abs() <= depths
             && self.stencil == other.stencil
     }
 }
 
 impl Scene {
+    /// The unit of a 16-bit attachment's bias may be one step or two. Lavapipe takes one for a
+    /// filled triangle, and a depth that vkmend computes takes two.
+    fn depth_tolerance(&self) -> f32 {
+        let may_differ = self.depth == Depth::Unorm && self.clip_and_clamp.is_some();
+        2e-3 + self.bias.filter(|_| may_differ).map_or(0.0, |[steps, ..]| steps.abs() / 65535.0)
+    }
+
     /// Where one driver cuts or moves a primitive and the other does not, its vertices snap to
     /// other subpixels, and a few pixels on its edges may differ.
     fn stray_pixels(&self, covered: usize) -> usize {
