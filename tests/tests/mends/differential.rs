@@ -81,12 +81,13 @@ fn random(seed: u64, pair: &Pair, has_order: bool) -> Scene {
     let can_read = has_order || scene.stages != Tessellation && scene.call == Call::Direct;
     scene.fetches &= can_read;
     scene.dual_source &= can_read && !scene.fetches;
-    // Rounding would decide a depth test where primitives overlap in one plane: the geometry
-    // shader's triangles, and the rectangles or the computed depths on an edge that two triangles share.
+    // Rounding would decide a depth test where primitives overlap in one plane: the geometry shader's
+    // triangles, those that two draws repeat, shared edges, and rectangles or biased lines at a corner.
     let are_apart = scene.stages == Vertex && matches!(scene.topology, List | AdjacentList);
-    let computes_depth = scene.bias.is_some() || scene.clip_and_clamp.is_some() && !are_apart;
     let has_ties = matches!(scene.stages, Geometry | LongGeometry)
-        || (scene.two_sided || computes_depth) && scene.mode != PolygonMode::FILL;
+        || scene.call == Call::Multi
+        || (!are_apart || scene.two_sided || scene.bias.is_some())
+            && scene.mode != PolygonMode::FILL;
     if has_ties && scene.depth == Depth::Tested {
         scene.depth = Depth::Float;
     }
@@ -97,10 +98,11 @@ fn random(seed: u64, pair: &Pair, has_order: bool) -> Scene {
     // An indirect draw with a divisor above 1 is refused.
     scene.divisor = scene.divisor.filter(|&divisor| divisor == 0 || scene.call == Call::Direct);
     // The corners that clipping adds are missing. Clipping also changes the order of a triangle's
-    // edges, which a depth test hides unless triangles share them.
+    // edges, which a depth test hides, and lavapipe may draw one twice, which blending would show.
     if let (Some([clips, _]), false) = (&mut scene.clip_and_clamp, scene.mode == PolygonMode::FILL)
     {
-        *clips &= scene.mode == PolygonMode::LINE && are_apart && !has_ties;
+        *clips &=
+            scene.mode == PolygonMode::LINE && !has_ties && !scene.fetches && !scene.dual_source;
         scene.depth = if *clips { Depth::Tested } else { scene.depth };
     }
     scene
