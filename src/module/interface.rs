@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
-use super::{EntryPoint, Id, Module};
+use super::{EntryPoint, Id, Module, Number, Scalar};
 use crate::error::{Error, Result};
 use crate::{Stage, limits};
 
@@ -123,6 +123,23 @@ impl Module<'_> {
                 .find(|it| it.is(Decoration::BuiltIn) && it.value() == built_in as u32)?;
             found.member.map_or(Some(slot), |member| self.member_slot(slot, member))
         })
+    }
+
+    /// Fails unless the `Layer` and `ViewportIndex` of `entry` are 32-bit integers. spirv-val
+    /// does not always check that.
+    pub(crate) fn check_indices(&self, entry: EntryPoint) -> Result<()> {
+        for class in [StorageClass::Input, StorageClass::Output] {
+            let slots =
+                [BuiltIn::Layer, BuiltIn::ViewportIndex].map(|it| self.built_in(entry, class, it));
+            let is_index =
+                |it: Number| it.scalar != Scalar::Float && (it.width, it.count) == (32, 1);
+            if slots.iter().flatten().any(|slot| !self.number(slot.ty).is_some_and(is_index)) {
+                return Err(
+                    self.invalid(entry.0, "its layer or viewport index is no 32-bit integer")
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The first operand of a decoration of the slot's member, or else of its variable.
