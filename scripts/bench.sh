@@ -75,7 +75,7 @@ glmark() {
 }
 
 glmark_frame() {
-    awk -v many="$(glmark 41)" -v one="$(glmark 1)" 'BEGIN { print (many - one) / 40 / 8 }'
+    awk -v many="$(glmark 501)" -v one="$(glmark 1)" 'BEGIN { print (many - one) / 500 / 8 }'
 }
 
 zink() (

@@ -107,7 +107,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         Some(_) if module.has_name(NAME) => return Ok(None),
         Some(Entry { stage, name }) => {
             let entry = module.entry(*stage, name)?;
-            module.check_indices(entry)?;
+            module.check_built_ins(entry)?;
             let mut editor = Editor::for_entry(module, entry);
             match stage {
                 Stage::Fragment => scissor(&mut editor, entry, options)?,

@@ -125,18 +125,41 @@ impl Module<'_> {
         })
     }
 
-    /// Fails unless the `Layer` and `ViewportIndex` of `entry` are 32-bit integers. spirv-val
-    /// does not always check that.
-    pub(crate) fn check_indices(&self, entry: EntryPoint) -> Result<()> {
-        for class in [StorageClass::Input, StorageClass::Output] {
-            let slots =
-                [BuiltIn::Layer, BuiltIn::ViewportIndex].map(|it| self.built_in(entry, class, it));
-            let is_index =
-                |it: Number| it.scalar != Scalar::Float && (it.width, it.count) == (32, 1);
-            if slots.iter().flatten().any(|slot| !self.number(slot.ty).is_some_and(is_index)) {
-                return Err(
-                    self.invalid(entry.0, "its layer or viewport index is no 32-bit integer")
-                );
+    /// Fails unless the built-ins of `entry` that steer the rasterizer have their proper types.
+    /// spirv-val does not always check that.
+    pub(crate) fn check_built_ins(&self, entry: EntryPoint) -> Result<()> {
+        use BuiltIn::{FragCoord, FragDepth, Layer, PointSize, Position, ViewportIndex};
+        // Each with whether it is of floats, and its components.
+        let all = [
+            (Position, true, 4),
+            (FragCoord, true, 4),
+            (FragDepth, true, 1),
+            (PointSize, true, 1),
+            (Layer, false, 1),
+            (ViewportIndex, false, 1),
+        ];
+        for slot in [StorageClass::Input, StorageClass::Output]
+            .into_iter()
+            .flat_map(|class| self.slots(entry, class))
+        {
+            for found in self
+                .interface_decorations(slot.variable, slot.ty)
+                .filter(|it| it.is(Decoration::BuiltIn))
+            {
+                let Some(&(built_in, is_float, count)) =
+                    all.iter().find(|it| it.0 as u32 == found.value())
+                else {
+                    continue;
+                };
+                let slot = found.member.map_or(Some(slot), |member| self.member_slot(slot, member));
+                let is_right = |it: Number| {
+                    (it.scalar == Scalar::Float, it.width, it.count) == (is_float, 32, count)
+                };
+                if !slot.and_then(|it| self.number(it.ty)).is_some_and(is_right) {
+                    return Err(
+                        self.invalid(entry.0, format!("its {built_in:?} has the wrong type"))
+                    );
+                }
             }
         }
         Ok(())

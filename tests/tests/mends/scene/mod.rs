@@ -209,9 +209,11 @@ impl Scene {
     }
 
     /// Where one driver cuts or moves a primitive and the other does not, its vertices snap to
-    /// other subpixels, and a few pixels on its edges may differ.
+    /// other subpixels, and a few pixels on its edges may differ. Rarely, so does one of a line
+    /// that came through a geometry shader.
     fn stray_pixels(&self, covered: usize) -> usize {
         let is_cut = self.clip_distance || self.clip_and_clamp.is_some() || self.viewports;
-        if is_cut || self.two_sided { 3 + covered / 40 } else { 0 }
+        let is_line = self.mode == vk::PolygonMode::LINE;
+        if is_cut || self.two_sided { 3 + covered / 40 } else { is_line.into() }
     }
 }
