@@ -1,5 +1,5 @@
-//! Mends what splitting a block breaks: the `OpPhi`s that name it, a loop that it heads, and the
-//! sampled images that it makes, which may not leave their block.
+//! Mends what splitting a block breaks: the `OpPhi`s that name it, a loop that it heads, and what
+//! may not leave it: the sampled images that it makes, and a function's definition for debuggers.
 
 use std::collections::BTreeMap;
 
@@ -27,6 +27,7 @@ impl Editor<'_, '_> {
                 if let Some(&(_, last)) = own.last() {
                     ends.insert(block[0].word(1), self.keep_loop_header(block)?.unwrap_or(last));
                     self.remake_sampled_images(block, own);
+                    self.keep_definition(function, block, own[0].0);
                 }
             }
             for &phi in body.iter().filter(|inst| inst.is(Op::Phi)) {
@@ -65,6 +66,23 @@ impl Editor<'_, '_> {
         self.emit(Op::Branch, &[rest]);
         self.emit(Op::Label, &[rest]);
         Ok(own_continue)
+    }
+
+    fn keep_definition(&mut self, function: usize, block: &[Instruction], split: Place) {
+        const DEBUG_FUNCTION_DEFINITION: u32 = 101;
+        let module = self.module;
+        for &inst in block.iter().filter(|it| it.offset() >= split.offset()) {
+            let set =
+                module.def_as(inst.word(3), Op::ExtInstImport).filter(|_| inst.is(Op::ExtInst));
+            if inst.word(4) == DEBUG_FUNCTION_DEFINITION
+                && set.is_some_and(|it| it.string_starts_with(2, "NonSemantic.Shader.DebugInfo."))
+                && let Some(start) = module.prologue_end(function)
+            {
+                self.remove(inst);
+                self.cursor = Place::new(start.end(), Place::FIRST);
+                self.emit(Op::ExtInst, inst.tail(1));
+            }
+        }
     }
 
     fn remake_sampled_images(&mut self, block: &[Instruction], splits: &[(Place, Id)]) {

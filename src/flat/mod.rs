@@ -98,7 +98,7 @@ fn decorate(survey: &Survey) -> Result<Option<Vec<u32>>> {
                 loses.set(variable.id(), NO_PERSPECTIVE);
             }
             Some(ty) if !mended.set(ty.word(1), true) => {
-                if !survey.is_block(ty.word(1)) {
+                if !survey.is_block(ty.word(1)) && !structures.around_block.get(ty.word(1)) {
                     editor.decorate(ty.word(1), Decoration::Block, &[]);
                 }
                 for member in (0..ty.tail(2).len() as u32).filter(|&m| lacks(survey, ty.word(1), m))

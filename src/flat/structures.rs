@@ -21,16 +21,21 @@ pub(super) struct Structures {
     mixed: IdMap<bool>,
     /// Those that are also used otherwise than as a whole input or output.
     elsewhere: IdMap<bool>,
+    /// Those with a block inside, which therefore cannot be one.
+    pub around_block: IdMap<bool>,
 }
 
 impl Structures {
     pub fn new(survey: &Survey) -> Self {
         let module = survey.module;
-        let (mut mixed, mut elsewhere) = (module.id_map(), module.id_map());
+        let [mut mixed, mut elsewhere, mut around_block] = [(); 3].map(|()| module.id_map());
         for inst in module.section(Section::Globals) {
             let parts = if inst.is(Op::TypeStruct) {
                 let has_float = inst.tail(2).iter().any(|&ty| survey.marks(ty) & INTEGER == 0);
                 mixed.set(inst.word(1), has_float || survey.marks(inst.word(1)) & ON_MEMBERS != 0);
+                let mut members = inst.tail(2).iter().map(|&ty| module.innermost(ty));
+                let has_block = members.any(|ty| survey.is_block(ty) || around_block.get(ty));
+                around_block.set(inst.word(1), has_block);
                 inst.tail(2)
             } else if inst.is(Op::TypePointer) && marks::forbidding_stage(inst.word(2)) == 0 {
                 inst.tail(3)
@@ -39,7 +44,7 @@ impl Structures {
             };
             parts.iter().for_each(|&part| _ = elsewhere.set(module.innermost(part), true));
         }
-        Structures { mixed, elsewhere }
+        Structures { mixed, elsewhere, around_block }
     }
 
     /// Whether `Flat` goes on the members of `ty`, which is a block or can become one.

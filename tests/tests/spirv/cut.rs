@@ -18,7 +18,7 @@ fn options(stage: Stage, entry_point: &str, select: bool) -> Options {
 #[test]
 fn snapshot() {
     snapshots("cut", |case| {
-        let stage = match case.name.rsplit('.').next() {
+        let stage = match case.name.split('.').nth(1) {
             Some("frag") => Stage::Fragment,
             Some("geom") => Stage::Geometry,
             _ => Stage::Vertex,
