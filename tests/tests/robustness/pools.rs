@@ -43,9 +43,9 @@ fn a_command_pool_takes_the_layer_s_objects_with_it() {
         let before = device.probe().live();
         use_a_pool();
         let (mut after, blocks) = (device.probe().live(), heap().blocks);
-        // The fan's variant stays with its pipeline, and the framebuffer's twin with that.
+        // A twin stays with its framebuffer.
         *after.get_mut(&Object::FRAMEBUFFER).unwrap() -= 1;
-        *after.get_mut(&Object::PIPELINE).unwrap() -= 1;
+
         assert_eq!(after, before);
         use_a_pool();
         assert_eq!(heap().blocks, blocks);
