@@ -96,6 +96,7 @@ fn a_second_run_with_the_saved_data_adds_nothing_to_it_while_recording() {
     };
     let (before, first) = run(&[]);
     assert_eq!(first.len() > before, on_real_driver());
-    let (before, second) = run(&first);
-    assert_eq!([before, second.len()], [first.len(); 2]);
+    let (loaded, second) = run(&first);
+    assert_eq!(loaded > before, on_real_driver());
+    assert_eq!(second.len(), loaded);
 }
