@@ -98,7 +98,6 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         return Ok(None);
     }
     let entry = module.entry(options.entry.stage, &options.entry.name)?;
-    module.check_built_ins(entry)?;
     let (mut editor, pass) = (Editor::for_entry(module, entry), Pass { entry, options });
     match options.entry.stage {
         Stage::Fragment => pass.fragment(&mut editor)?,

@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
-use super::{EntryPoint, Id, Module, Number, Scalar};
+use super::{EntryPoint, Id, Module};
 use crate::error::{Error, Result};
 use crate::{Stage, limits};
 
@@ -123,46 +123,6 @@ impl Module<'_> {
                 .find(|it| it.is(Decoration::BuiltIn) && it.value() == built_in as u32)?;
             found.member.map_or(Some(slot), |member| self.member_slot(slot, member))
         })
-    }
-
-    /// Fails unless the built-ins of `entry` that steer the rasterizer have their proper types.
-    /// spirv-val does not always check that.
-    pub(crate) fn check_built_ins(&self, entry: EntryPoint) -> Result<()> {
-        use BuiltIn::{FragCoord, FragDepth, Layer, PointSize, Position, ViewportIndex};
-        // Each with whether it is of floats, and its components.
-        let all = [
-            (Position, true, 4),
-            (FragCoord, true, 4),
-            (FragDepth, true, 1),
-            (PointSize, true, 1),
-            (Layer, false, 1),
-            (ViewportIndex, false, 1),
-        ];
-        for slot in [StorageClass::Input, StorageClass::Output]
-            .into_iter()
-            .flat_map(|class| self.slots(entry, class))
-        {
-            for found in self
-                .interface_decorations(slot.variable, slot.ty)
-                .filter(|it| it.is(Decoration::BuiltIn))
-            {
-                let Some(&(built_in, is_float, count)) =
-                    all.iter().find(|it| it.0 as u32 == found.value())
-                else {
-                    continue;
-                };
-                let slot = found.member.map_or(Some(slot), |member| self.member_slot(slot, member));
-                let is_right = |it: Number| {
-                    (it.scalar == Scalar::Float, it.width, it.count) == (is_float, 32, count)
-                };
-                if !slot.and_then(|it| self.number(it.ty)).is_some_and(is_right) {
-                    return Err(
-                        self.invalid(entry.0, format!("its {built_in:?} has the wrong type"))
-                    );
-                }
-            }
-        }
-        Ok(())
     }
 
     /// The first operand of a decoration of the slot's member, or else of its variable.

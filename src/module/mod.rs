@@ -1,6 +1,7 @@
 //! A read-only view of a module: its words stay where they are, and an index finds things in them.
 
 mod accesses;
+mod built_ins;
 mod calls;
 mod decorations;
 mod fold;
@@ -204,13 +205,17 @@ impl<'a> Module<'a> {
             })
     }
 
-    /// The entry point that a pipeline names by that stage and name.
+    /// The entry point that a pipeline names by that stage and name, if its built-ins have their
+    /// proper types.
     pub fn entry(&self, stage: Stage, name: &str) -> Result<EntryPoint<'a>> {
-        self.entry_points()
+        let entry = self
+            .entry_points()
             .find(|entry| entry.stage() == Some(stage) && entry.0.string_is(3, name))
             .ok_or_else(|| {
                 Error::invalid(format!("there is no {stage:?} entry point named {name:?}"))
-            })
+            })?;
+        self.check_built_ins(entry)?;
+        Ok(entry)
     }
 
     /// Whether an entry point has an execution mode.

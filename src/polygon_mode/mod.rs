@@ -164,7 +164,6 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     let Options { entry, specialization, .. } = options;
     let module = Shader { words: module.words(), entry: entry.clone(), specialization }.parse()?;
     let entry = module.entry(entry.stage, &entry.name)?;
-    module.check_built_ins(entry)?;
     match options.entry.stage {
         Stage::Geometry => geometry::run(&module, entry, options),
         Stage::Vertex | Stage::TessellationEvaluation => built_ins::send(&module, entry, options),
