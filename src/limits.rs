@@ -22,6 +22,8 @@ pub const PAIRS_PASSED: usize = 1 << 20;
 /// Array elements, matrix columns and members in a module's inputs and outputs. A report, and the
 /// copies of whole blocks that a pass takes apart, may have one more for each word of the module.
 pub const INTERFACE_PARTS: usize = 4096;
+/// Locations of a stage's inputs, or of its outputs, where a pass moves them.
+pub const LOCATIONS: usize = u128::BITS as usize;
 /// Bytes of a name that reports and messages keep. A longer one is cut, not refused.
 pub const NAME_BYTES: usize = 256;
 /// Instructions before a function's first block. SPIR-V allows 255 parameters.

@@ -227,6 +227,9 @@ impl Walk<'_, '_> {
             }
             _ => {
                 let next = whole.location().map(|it| it.saturating_add(span(module, whole.ty)));
+                if next.is_some_and(|next| next as usize > limits::LOCATIONS) {
+                    return Err(Error::limit("locations of inputs and outputs", limits::LOCATIONS));
+                }
                 let next = next.map_or(whole.place, Place::Location);
                 self.leaves.push(whole);
                 return Ok(next);

@@ -29,6 +29,7 @@ fn snapshot() {
             (options.viewports, options.depth_bias) = (Some(2), true);
             (options.front_facing, options.cull_distances) = (Some(10), Some([11, 1]));
         }
+        options.packed = case.has("packed");
         only(options)
     });
 }
