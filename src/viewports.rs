@@ -9,7 +9,7 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use crate::arguments::options;
 use crate::editor::{DrawBlock, Editor};
 use crate::error::{Error, Result};
-use crate::module::{EntryPoint, Id, Module, Scalar, capabilities};
+use crate::module::{EntryPoint, Id, Module, Scalar, Section, capabilities};
 use crate::raster::built_ins::{self, Taken};
 use crate::raster::varyings::Varyings;
 use crate::raster::{Fragments, Shader, components, coverage, depth, float, remap, test, used};
@@ -107,7 +107,6 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         Some(_) if module.has_name(NAME) => return Ok(None),
         Some(Entry { stage, name }) => {
             let entry = module.entry(*stage, name)?;
-            module.check_built_ins(entry)?;
             let mut editor = Editor::for_entry(module, entry);
             match stage {
                 Stage::Fragment => scissor(&mut editor, entry, options)?,
@@ -119,11 +118,29 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
             editor
         }
     };
+    unmark(&mut editor)?;
     if module.has_capability(Capability::MultiViewport) && needs_geometry(module) {
         editor.capability(Capability::Geometry);
     }
     CAPABILITIES.into_iter().for_each(|capability| editor.remove_capability(capability));
     editor.finish()
+}
+
+/// The decoration needs a capability that goes, even on a variable of an entry point that went.
+fn unmark(editor: &mut Editor) -> Result<()> {
+    use Capability::{MeshShadingEXT, MeshShadingNV, ShaderViewportIndexLayerEXT};
+    let (module, mark) = (editor.module(), [Decoration::BuiltIn as u32, INDEX as u32]);
+    let stays_allowed = [ShaderViewportIndexLayerEXT, MeshShadingNV, MeshShadingEXT]
+        .into_iter()
+        .any(|capability| module.has_capability(capability));
+    for inst in module.section(Section::Annotations) {
+        if inst.is(Op::Decorate) && inst.tail(2) == mark {
+            editor.remove(inst);
+        } else if inst.is(Op::MemberDecorate) && inst.tail(3) == mark && !stays_allowed {
+            return Err(module.unsupported(inst, "the viewport index is a member of a block"));
+        }
+    }
+    Ok(())
 }
 
 /// `MultiViewport` may be all that declares `Geometry`.

@@ -10,7 +10,7 @@ use crate::support::{Case, snapshots, validate};
 const DATA: DrawData = DrawData { set: 2, binding: 5, offset: 32 };
 
 fn entry(case: &Case) -> Entry {
-    let stage = match case.name.rsplit('.').next() {
+    let stage = match case.name.split('.').nth(1) {
         Some("tesc") => Stage::TessellationControl,
         Some("geom") => Stage::Geometry,
         Some("frag") => Stage::Fragment,
