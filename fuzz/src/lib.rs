@@ -81,7 +81,7 @@ pub fn check_pass(words: &[u32], pass: Pass) {
     }
     let end = instructions(&out.words).last().map_or(5, |last| last.end());
     assert_eq!(end, out.words.len(), "an instruction is torn");
-    if *ONLY_VALID {
+    if *ONLY_VALID && raster::leaves_room(words) {
         validate(&out.words).unwrap_or_else(|why| panic!("the output is invalid: {why}"));
         assert_eq!(rewrite(&out.words, &options).unwrap().applied, [], "a second run changed it");
     }

@@ -1,5 +1,6 @@
 //! The options of the passes that stand in for the rasterizer.
 
+use rspirv::spirv::StorageClass;
 use vkmend::clip_distance::{self, Link};
 use vkmend::depth_clip::{self, Method};
 use vkmend::module::Module;
@@ -22,6 +23,16 @@ pub fn entry(words: &[u32]) -> Entry {
         }
     });
     entry
+}
+
+/// Whether the locations that the options call free, those from 100 on, really are.
+pub fn leaves_room(words: &[u32]) -> bool {
+    let module = Module::parse(words).unwrap();
+    module.entry_points().all(|entry| {
+        [StorageClass::Input, StorageClass::Output]
+            .into_iter()
+            .all(|class| !module.locations(entry, class).is_ok_and(|taken| taken.0 >> 100 != 0))
+    })
 }
 
 fn fragments(bit: impl Fn(u32) -> bool) -> Option<Fragments> {
