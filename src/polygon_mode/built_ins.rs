@@ -34,7 +34,9 @@ pub(super) fn send(
     editor.at_each_vertex(MARK, |editor| {
         for (from, location) in sent {
             let to = editor.located(entry, class, location, from.ty, None);
-            let value = editor.load(from, None);
+            // A shader that only lists the built-in may lack the capability to use it.
+            let is_set = !module.accesses(entry, from)?.is_empty();
+            let value = if is_set { editor.load(from, None) } else { editor.null(from.ty) };
             editor.store(to, None, value);
         }
         Ok(())

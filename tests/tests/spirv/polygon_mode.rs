@@ -18,7 +18,7 @@ fn only(polygon_mode: polygon_mode::Options) -> Options {
 #[test]
 fn snapshot() {
     snapshots("polygon-mode", |case| {
-        let stage = match case.name.rsplit('.').next() {
+        let stage = match case.name.split('.').nth(1) {
             Some("vert") => Stage::Vertex,
             Some("frag") => Stage::Fragment,
             _ => Stage::Geometry,
