@@ -24,6 +24,8 @@ pub const PAIRS_PASSED: usize = 1 << 20;
 pub const INTERFACE_PARTS: usize = 4096;
 /// Locations of a stage's inputs, or of its outputs, where a pass moves them.
 pub const LOCATIONS: usize = u128::BITS as usize;
+/// Parts of the inputs, or of the outputs, of a stage that draws a wireframe. Code copies each.
+pub const WIREFRAME_PARTS: usize = 1024;
 /// Bytes of a name that reports and messages keep. A longer one is cut, not refused.
 pub const NAME_BYTES: usize = 256;
 /// Instructions before a function's first block. SPIR-V allows 255 parameters.

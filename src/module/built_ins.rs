@@ -38,6 +38,7 @@ impl Module<'_> {
                 holds(ty, false, 1)
             }
             LocalInvocationId | GlobalInvocationId | WorkgroupId => holds(ty, false, 3),
+            ClipDistance | CullDistance => holds(self.innermost(ty), true, 1),
             SampleMask => self.element(ty).is_some_and(|word| holds(word, false, 1)),
             FrontFacing | HelperInvocation => self.def_as(ty, Op::TypeBool).is_some(),
             _ => true,

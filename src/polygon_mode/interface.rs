@@ -142,7 +142,7 @@ fn span(module: &Module, ty: Id) -> u32 {
 /// Every part of the inputs or outputs of `entry`, but for members of `gl_PerVertex` that it leaves
 /// alone: to touch those would need their capabilities.
 pub(super) fn leaves(module: &Module, entry: EntryPoint, class: StorageClass) -> Result<Vec<Leaf>> {
-    let mut walk = Walk { module, leaves: Vec::new(), steps: limits::INTERFACE_PARTS };
+    let mut walk = Walk { module, leaves: Vec::new(), steps: limits::WIREFRAME_PARTS };
     let mut members = None;
     for whole in module.slots(entry, class) {
         if whole.vertices.is_some() {
@@ -214,7 +214,7 @@ impl Walk<'_, '_> {
         let module = self.module;
         // A path is stored with each leaf, so depth counts too.
         self.steps = (self.steps.checked_sub(1 + whole.path.len() / 4))
-            .ok_or_else(|| Error::limit("parts of inputs and outputs", limits::INTERFACE_PARTS))?;
+            .ok_or_else(|| Error::limit("parts of inputs and outputs", limits::WIREFRAME_PARTS))?;
         let inst = module.def(whole.ty).ok_or_else(|| Error::invalid("a type is not defined"))?;
         let count = match inst.op() {
             Op::TypeStruct => inst.tail(2).len() as u32,
