@@ -9,6 +9,7 @@ mod depth_clip;
 mod fetch;
 mod flat;
 mod gather;
+pub mod inexact;
 mod lower_1d;
 mod multi_draw;
 mod pieces;

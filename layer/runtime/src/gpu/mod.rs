@@ -1,6 +1,7 @@
 //! One device as every service sees it: the commands beneath, its limits, its log and its totals.
 
 pub mod dump;
+mod inexact;
 mod owned;
 mod shaders;
 
@@ -9,7 +10,9 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use inexact::Inexact;
 pub use owned::Owned;
+use rustc_hash::FxHashSet;
 use vkmend_policy::Driver;
 
 use crate::ffi::calls::Calls;
@@ -59,6 +62,8 @@ pub struct Gpu {
     pub log: Arc<Log>,
     pub dump: Option<Arc<dump::Dump>>,
     pub totals: Lock<Totals>,
+    /// What the log has been told that it is told only once.
+    pub reported: Lock<FxHashSet<Box<str>>>,
 }
 
 pub struct Physical {

@@ -173,6 +173,7 @@ pub(super) unsafe extern "system" fn create(
                 log,
                 dump,
                 totals: Lock::new(totals),
+                reported: Lock::default(),
             };
             start(Arc::new(gpu), rules, next_proc_addr, added_geometry_stage);
             Ok(())

@@ -3,6 +3,7 @@
 
 use super::Failure;
 use super::state::Resolved;
+use crate::gpu::Inexact;
 use crate::meta::kernels::Kernel;
 use crate::meta::memory::BufferRange;
 use crate::objects::attachments::Place;
@@ -68,6 +69,9 @@ pub trait Recorder {
 
     /// Adds one to a total that the mend has declared.
     fn count(&mut self, total: &'static str);
+
+    /// Says that the draw gets the nearest picture. The log warns once for each case.
+    fn warn_inexact(&self, case: &Inexact);
 
     fn draw(&mut self, call: &Call) -> Result<(), Failure>;
 }

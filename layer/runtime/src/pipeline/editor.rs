@@ -11,6 +11,7 @@ use super::state::State;
 use super::variants::{Input, Ordering, Target};
 use super::{Failure, Pipelines};
 use crate::ffi::{VkResult, chain, raw};
+use crate::gpu::Inexact;
 use crate::gpu::dump::Run;
 use crate::meta::private_layout::PrivateLayout;
 use crate::objects::attachments::{Formats, Place};
@@ -104,6 +105,11 @@ impl Editor<'_> {
         let run = Run { options, name: name.as_deref(), for_pipeline: true };
         let why = format_args!("in {}, {why}", self.name);
         self.pipelines.gpu.refuse_module(stage.words(), &run, &why).into()
+    }
+
+    /// Says that the pipeline gets the nearest picture. The log warns once for each case.
+    pub fn warn_inexact(&self, case: &Inexact) {
+        self.pipelines.gpu.warn_inexact(case);
     }
 
     /// The attachments that the application made it for.

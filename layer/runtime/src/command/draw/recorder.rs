@@ -3,6 +3,7 @@
 use std::mem::{discriminant, replace};
 
 use super::{Drawing, Words};
+use crate::gpu::Inexact;
 use crate::meta::memory::BufferRange;
 use crate::objects::attachments::Place;
 use crate::pipeline::Failure;
@@ -97,6 +98,10 @@ impl Recorder for Drawing<'_> {
 
     fn count(&mut self, total: &'static str) {
         self.commands.gpu.count(total, (!self.planning).into());
+    }
+
+    fn warn_inexact(&self, case: &Inexact) {
+        self.commands.gpu.warn_inexact(case);
     }
 
     fn draw(&mut self, call: &Call) -> Result<(), Failure> {
