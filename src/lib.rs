@@ -45,6 +45,7 @@
 //! | [`fetch`] | turns tile images and `inout` outputs into input attachment reads |
 //! | [`gather`] | turns gather offsets that the driver lacks into gathers that it has |
 //! | [`flat`] | repairs interpolation decorations |
+//! | [`capabilities`] | drops capabilities that a module declares and does not use |
 //! | [`combine_samplers`] | makes one combined sampler for each texture and sampler pair |
 //! | [`cut`] | keeps built-ins right when a draw is cut into single primitives |
 //! | [`storage_data`] | reads per-draw data from a storage buffer |
@@ -71,6 +72,7 @@
 
 pub mod arguments;
 pub mod blend;
+pub mod capabilities;
 pub mod clip_distance;
 pub mod combine_samplers;
 pub mod cut;

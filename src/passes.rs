@@ -66,6 +66,12 @@ passes! {
     Gather("gather", default) gather: Option<crate::gather::Driver> => crate::gather::step;
     /// `Flat` goes where Vulkan requires it, and interpolation leaves where Vulkan forbids it.
     Flat("flat", default) flat: bool => |step, ()| step.run_if(crate::flat::needed, crate::flat::run);
+    /// Capabilities that the module declares and does not use are dropped.
+    Capabilities("capabilities", default) capabilities: Option<crate::capabilities::Options>
+        => |step, o| step.run_if(
+            |words| crate::capabilities::needed(words, o),
+            |module| crate::capabilities::run(module, o),
+        );
     /// Separate textures and samplers become one combined sampler for each pair.
     CombineSamplers("combine-samplers") combine_samplers: bool => |step, ()| {
         use crate::combine_samplers::{needed, run};

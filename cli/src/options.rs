@@ -179,8 +179,10 @@ mod tests {
 
     #[test]
     fn the_default_is_what_the_layer_may_do() {
-        let expected =
-            ["--pass=spec-constants,lower-1d,fetch,gather,flat", "--gather-offsets=-8:7"];
+        let expected = [
+            "--pass=spec-constants,lower-1d,fetch,gather,flat,capabilities",
+            "--gather-offsets=-8:7",
+        ];
         assert_eq!(read(Vec::new()).arguments(), expected);
     }
 }

@@ -100,6 +100,7 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
         Pass::Lower1d => options.lower_1d = true,
         Pass::SpecConstants => options.spec_constants = true,
         Pass::PolygonMode => options.polygon_mode = Some(polygon_mode::options(words, bit)),
+        Pass::Capabilities => options.capabilities = Some(Default::default()),
         Pass::Streams => options.streams = true,
         Pass::VertexInput => {
             use vkmend::vertex_input::{self, Attribute, Format::*};

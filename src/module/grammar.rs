@@ -1,7 +1,7 @@
-//! rspirv's grammar as `build.rs` packs it, and the walk that finds the ids among the operands.
+//! rspirv's grammar as `build/grammar.rs` packs it, and the walk that finds the ids among the operands.
 
 use rspirv::grammar::OperandKind;
-use rspirv::spirv::{MemoryAccess, Op};
+use rspirv::spirv::{ImageOperands, MemoryAccess, Op};
 
 use super::Section;
 use super::instruction::{Instruction, string_words};
@@ -92,6 +92,13 @@ impl Instruction<'_> {
         } else {
             (1..).zip(self.tail(1)).for_each(|(index, &word)| visit(index, word));
         }
+    }
+
+    /// The mask of its image operands; empty if it has none.
+    pub fn image_operands(self) -> ImageOperands {
+        let mut operands = GRAMMAR.operands(self.opcode()).iter();
+        let index = operands.position(|operand| operand.kind == OperandKind::ImageOperands);
+        ImageOperands::from_bits_retain(index.map_or(0, |index| self.word(1 + index)))
     }
 
     /// Calls `visit(word index, id)` for each id that the instruction uses: its result type and its

@@ -4,6 +4,7 @@
 
 mod bc;
 mod blend;
+mod capabilities;
 mod clip_distance;
 mod depth_clip;
 mod fetch;
@@ -24,10 +25,12 @@ mod workgroups;
 
 use vkmend_runtime::Mend;
 
-/// In the order in which they edit a pipeline and get a draw. Fetch is last: it must see the
-/// shaders and the draws that the others have made.
+/// In the order in which they edit a pipeline and get a draw. Capabilities is first: it must see
+/// what the application enables. Fetch is last: it must see the shaders and the draws that the
+/// others have made.
 #[rustfmt::skip]
 pub static ALL: &[Mend] = &[
+    capabilities::MEND,
     lower_1d::MEND,
     gather::MEND,
     flat::MEND,

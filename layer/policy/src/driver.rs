@@ -51,6 +51,32 @@ impl Driver {
         self.features.contains(name)
     }
 
+    /// Whether it has one of `names`, which stand between `|`. Each is Vulkan's name of a version
+    /// such as `VK_VERSION_1_3`, an extension, a feature, a boolean property or a subgroup
+    /// feature's bit.
+    pub fn has_any(&self, names: &str) -> bool {
+        names.split('|').any(|name| self.has(name))
+    }
+
+    fn has(&self, name: &str) -> bool {
+        if let Some(minor) = name.strip_prefix("VK_VERSION_1_") {
+            return minor
+                .parse()
+                .is_ok_and(|it: u32| it <= vk::api_version_minor(self.api_version));
+        }
+        if let Some(operation) = name.strip_prefix("VK_SUBGROUP_FEATURE_") {
+            let all =
+                self.property("supportedOperations") | self.property("subgroupSupportedOperations");
+            let all = format!("{:?}", vk::SubgroupFeatureFlags::from_raw(all as u32));
+            // A promoted bit has a suffix in one spelling and none in the other.
+            let stem = operation.split("_BIT").next();
+            return all
+                .split(" | ")
+                .any(|it| Some(it.trim_end_matches("_KHR").trim_end_matches("_NV")) == stem);
+        }
+        self.has_extension(name) || self.has_feature(name) || self.property(name) != 0
+    }
+
     /// Zero for a property that it does not have.
     pub fn property(&self, name: &str) -> u64 {
         self.properties.get(name).copied().unwrap_or(0)
@@ -119,4 +145,14 @@ fn a_hidden_extension_takes_its_features_and_dependents_along() {
     driver.hide_extension("VK_NV_mesh_shader");
     assert_eq!(driver.extensions.into_keys().collect::<Vec<_>>(), ["VK_EXT_mesh_shader"]);
     assert_eq!(driver.features, ["meshShader"].into());
+}
+
+#[test]
+fn a_subgroup_operation_is_told_from_one_whose_name_it_begins() {
+    let relative =
+        vk::SubgroupFeatureFlags::SHUFFLE_RELATIVE | vk::SubgroupFeatureFlags::ROTATE_KHR;
+    let properties = [("supportedOperations", relative.as_raw().into())].into();
+    let driver = Driver { properties, ..Driver::default() };
+    let has = |name| driver.has(&format!("VK_SUBGROUP_FEATURE_{name}_BIT"));
+    assert_eq!(["SHUFFLE", "SHUFFLE_RELATIVE", "ROTATE"].map(has), [false, true, true]);
 }

@@ -33,7 +33,12 @@ fn hooked(setup: Setup) -> Vec<String> {
 #[test]
 fn with_nothing_to_mend_the_commands_are_the_next_layer_s() {
     assert_eq!(
-        hooked(Setup::lavapipe().set("flat", "false").set("spec_constants", "false")),
+        hooked(
+            Setup::lavapipe()
+                .set("flat", "false")
+                .set("spec_constants", "false")
+                .set("capabilities", "false")
+        ),
         [""; 0]
     );
 
@@ -41,7 +46,12 @@ fn with_nothing_to_mend_the_commands_are_the_next_layer_s() {
     let old = Setup { weak: None, ..Setup::new(Driver::OldLavapipe) };
     let labels = ["Begin", "End", "Insert"].map(|verb| format!("vkCmd{verb}DebugUtilsLabelEXT"));
     let names = [&labels[..], &["vkSetDebugUtilsObjectNameEXT".into()]].concat();
-    assert_eq!(hooked(old.set("flat", "false").set("spec_constants", "false")), names);
+    assert_eq!(
+        hooked(
+            old.set("flat", "false").set("spec_constants", "false").set("capabilities", "false")
+        ),
+        names
+    );
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod bc;
 mod blend;
+mod capabilities;
 mod clip_distance;
 mod combine_samplers;
 mod depth_clip;

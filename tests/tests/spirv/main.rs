@@ -4,6 +4,7 @@
 //! run with `INSTA_UPDATE=always` and review the snapshots' diff.
 
 mod blend;
+mod capabilities;
 mod combine_samplers;
 mod cut;
 mod editor;

@@ -107,8 +107,12 @@ fn fetch_works_through_extension_commands_from_the_instance() {
 #[test]
 fn extension_commands_from_the_instance_work_with_nothing_to_mend() {
     let android = Android::start();
-    let setup =
-        with_dynamic_rendering(application().set("flat", "false").set("spec_constants", "false"));
+    let setup = with_dynamic_rendering(
+        application()
+            .set("flat", "false")
+            .set("spec_constants", "false")
+            .set("capabilities", "false"),
+    );
     let gpu = gpu(android.open(Lookup::Instance), &setup);
     let red = "layout(location = 0) out vec4 color; void main() { color = vec4(1, 0, 0, 1); }";
     for api in [Api::Dynamic, Api::RenderPass2] {

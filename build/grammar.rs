@@ -3,15 +3,12 @@
 //! rspirv's own table is searched row by row, and is full of pointers to be fixed up on every load
 //! of the layer. These are indexed by opcode, hold no pointers, and need no setting up.
 
-use std::path::Path;
-use std::{env, fs};
-
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind, OperandQuantifier};
 
 /// Extensions number their opcodes from here, far above the core's.
 const EXTENSIONS: usize = 4096;
 
-fn main() {
+pub fn source() -> String {
     let mut rows = [Vec::new(), Vec::new()];
     let mut shapes = vec!["UNKNOWN".to_owned()];
     let (mut operands, mut operand_spans) = (Vec::new(), vec![(0, 0)]);
@@ -37,14 +34,11 @@ fn main() {
         }));
     }
     let [core_rows, extension_rows] = rows;
-    let grammar = format!(
+    format!(
         "Grammar {{ core_rows: &{core_rows:?}, extensions: {EXTENSIONS}, \
          extension_rows: &{extension_rows:?}, shapes: &[{}], operands: &[{}], \
          operand_spans: &{operand_spans:?} }}",
         shapes.join(",\n"),
         operands.join(",\n"),
-    );
-    let folder = env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR");
-    fs::write(Path::new(&folder).join("grammar.rs"), grammar).expect("OUT_DIR is writable");
-    println!("cargo::rerun-if-changed=build.rs");
+    )
 }

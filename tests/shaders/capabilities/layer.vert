@@ -1,0 +1,3 @@
+// test: unchanged
+#extension GL_ARB_shader_viewport_layer_array : require
+void main() { gl_Layer = 1; gl_ClipDistance[0] = 1; }
