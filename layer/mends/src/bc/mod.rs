@@ -54,21 +54,14 @@ fn check(image: &ImageDescription) -> Result<(), &'static str> {
     use vk::{ImageCreateFlags as Flags, ImageUsageFlags as Usage};
 
     let usage = Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-    let flags = Flags::MUTABLE_FORMAT
-        | Flags::EXTENDED_USAGE
-        | Flags::CUBE_COMPATIBLE
-        | Flags::TYPE_2D_ARRAY_COMPATIBLE
-        | Flags::TYPE_2D_VIEW_COMPATIBLE_EXT
-        | Flags::ALIAS
-        | Flags::DESCRIPTOR_BUFFER_CAPTURE_REPLAY_EXT;
     if image.tiling != vk::ImageTiling::OPTIMAL {
         Err("have any tiling but optimal")
     } else if !usage.contains(image.usage) {
         Err("have any usage but sampling and the GPU's transfers")
     } else if image.flags.contains(Flags::BLOCK_TEXEL_VIEW_COMPATIBLE) {
         Err("have block-texel views")
-    } else if !flags.contains(image.flags) {
-        Err("be sparse or protected, or have a vendor's flags")
+    } else if image.flags.intersects(Flags::SPARSE_BINDING | Flags::PROTECTED) {
+        Err("be sparse or protected")
     } else {
         Ok(())
     }

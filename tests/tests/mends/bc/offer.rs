@@ -49,6 +49,17 @@ fn the_formats_work_without_the_feature_enabled() {
     assert_same(&read_back(&gpu, &filled(&gpu, info, 1)), &blocks_for(&info, 1));
 }
 
+/// Zink sets this flag on every image, wherever the driver has its extension.
+#[test]
+fn an_image_takes_the_flag_for_multisampled_rendering() {
+    let extension = vk::EXT_MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_NAME;
+    let gpu = Gpu::new(&mended("mali-g720").extensions(&[extension]));
+    let info = texture_2d(F::BC1_RGB_UNORM_BLOCK, 8, 8)
+        .flags(Flags::MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_EXT);
+    assert!(gpu.supports(&info));
+    assert_same(&read_back(&gpu, &filled(&gpu, info, 1)), &blocks_for(&info, 1));
+}
+
 /// Lavapipe has all of these for its own BC or for the stand-in, so only the layer can say no.
 #[test]
 fn what_the_blocks_could_not_follow_is_neither_offered_nor_made() {
