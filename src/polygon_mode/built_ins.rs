@@ -3,11 +3,11 @@
 
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
-use super::interface::{leaves, locations};
 use super::{MARK, Options};
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{EntryPoint, Module, Scalar};
+use crate::raster::leaves::{leaves, locations};
 
 /// Those that go to the geometry shader, each with its location.
 pub(super) fn sent(options: &Options) -> impl Iterator<Item = (BuiltIn, u32)> + use<> {

@@ -5,12 +5,13 @@
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
-use super::interface::{Leaf, leaves, locations};
 use super::triangle::Triangle;
 use super::{MARK, Mode, Options, data_bytes};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
-use crate::module::{EntryPoint, Id, Module, Scalar, Slot};
+use crate::module::{EntryPoint, Id, Module, Scalar};
+use crate::raster::leaves::{Leaf, leaves, locations};
+use crate::raster::strips::{Held, Share, Strip};
 
 /// The components in each vertex that are left for the passes after this one.
 const SPARE_COMPONENTS: u32 = 16;
@@ -36,32 +37,11 @@ pub(super) fn run(
     let share = set_modes(&mut editor, entry, options, &outputs)?;
     let held = outputs.into_iter().map(|leaf| Held::new(&mut editor, entry, leaf)).collect();
     let pass = Geometry { entry, options, held, share, has_size };
-    let count = counter(&mut editor, entry);
-    let vertex = pass.vertex_function(&mut editor, count)?;
-
-    for inst in module.reached(entry)? {
-        let names_a_stream = inst.is(Op::EmitStreamVertex) || inst.is(Op::EndStreamPrimitive);
-        if names_a_stream && module.default_value(inst.word(1)) != Some(0) {
-            return Err(module.unsupported(inst, "it emits triangles to a second stream"));
-        }
-        if inst.is(Op::EmitVertex) || inst.is(Op::EmitStreamVertex) {
-            editor.replace(inst).call(vertex);
-        } else if inst.is(Op::EndPrimitive) || inst.is(Op::EndStreamPrimitive) {
-            let zero = editor.int(0);
-            editor.replace(inst).store(count, None, zero);
-        }
-    }
-    if share.invocations > 1 {
-        keep_invocation_id(&mut editor, entry, share)?;
-    }
+    let triangle = pass.triangle_function(&mut editor)?;
+    let strip = Strip { corners: 3, last_provokes: options.last_provokes };
+    strip.assemble(&mut editor, entry, MARK, &pass.held, triangle)?;
+    share.keep_invocation_id(&mut editor, entry)?;
     editor.finish()
-}
-
-/// How the triangles of one of the shader's own invocations are shared out.
-#[derive(Clone, Copy)]
-struct Share {
-    invocations: u32,
-    triangles: u32,
 }
 
 fn set_modes(
@@ -76,109 +56,18 @@ fn set_modes(
         (false, Mode::Line) => (ExecutionMode::OutputLineStrip, 4),
         (false, Mode::Point) => (ExecutionMode::OutputPoints, 3),
     };
-    let (Some(strip), Some(vertices)) = (
-        module.mode(entry, ExecutionMode::OutputTriangleStrip),
-        module.mode(entry, ExecutionMode::OutputVertices),
-    ) else {
-        return Err(module.invalid(entry.0, "a geometry shader must have OutputVertices"));
-    };
-    let own = module.mode(entry, ExecutionMode::Invocations);
     let limits = options.limits.unwrap_or_default();
     let added = options.cull_distances.map_or(0, |[_, count]| count.min(128));
     let built_ins = outputs.iter().filter(|leaf| leaf.location().is_none()).count() as u32;
     let at_least = (outputs.len() as u32 - built_ins) / 4;
     let vectors = locations(module, outputs).0.count_ones().max(at_least) + added;
     let components = 4 * (vectors + 2) + built_ins + SPARE_COMPONENTS;
-    let room = limits.vertices.min(limits.components / components) / per_triangle;
-    let triangles = vertices.word(3).saturating_sub(2).max(1);
-    let invocations = triangles.div_ceil(room.max(1));
-    let all = invocations.saturating_mul(own.map_or(1, |inst| inst.word(3)));
-    if room == 0 || invocations > 1 && all > limits.invocations {
-        return Err(module.unsupported(
-            vertices,
-            format!("the driver's geometry shaders cannot emit the edges of {triangles} triangles"),
-        ));
-    }
-    if invocations > 1
-        && let Some(store) = module.reached(entry)?.find(|&inst| module.stores(inst))
-    {
-        let why = "its edges need several invocations, and each would store to memory again";
-        return Err(module.unsupported(store, why));
-    }
-    let share = Share { invocations, triangles: triangles.div_ceil(invocations) };
-    editor.set_word(strip, 2, primitive as u32);
-    editor.set_word(vertices, 3, share.triangles * per_triangle);
-    match own {
-        Some(inst) => editor.set_word(inst, 3, all),
-        None => editor.add_mode(ExecutionMode::Invocations, &[all]),
+    let share = Share::new(module, entry, limits, 3, [per_triangle, components])?;
+    share.set_modes(editor, entry);
+    if let Some(strip) = module.mode(entry, ExecutionMode::OutputTriangleStrip) {
+        editor.set_word(strip, 2, primitive as u32);
     }
     Ok(share)
-}
-
-fn keep_invocation_id(editor: &mut Editor, entry: EntryPoint, share: Share) -> Result<()> {
-    let own = editor.module().built_in(entry, StorageClass::Input, BuiltIn::InvocationId);
-    let Some(own) = own else { return Ok(()) };
-    let private = editor.make_private(entry, &[own])?[0];
-    editor.wrap("vkmend_invocation", |editor, main| {
-        let operands = [editor.load(own, None), editor.int(share.invocations as i32)];
-        let id = editor.value(Op::SDiv, own.ty, &operands);
-        editor.store(private, None, id);
-        editor.call(main);
-        Ok(())
-    })
-}
-
-/// A private integer that starts at zero.
-fn counter(editor: &mut Editor, entry: EntryPoint) -> Slot {
-    let (class, ty, zero) = (StorageClass::Private, editor.scalar(Scalar::Signed), editor.int(0));
-    let pointer = editor.pointer(class, ty);
-    let variable = editor.global(Op::Variable, pointer, &[class as u32, zero]);
-    editor.list(entry, class, variable);
-    Slot { variable, class, vertices: None, member: None, ty }
-}
-
-/// Adds one, and returns the value before that.
-fn increment(editor: &mut Editor, counter: Slot) -> Id {
-    let operands = [editor.load(counter, None), editor.int(1)];
-    let next = editor.value(Op::IAdd, counter.ty, &operands);
-    editor.store(counter, None, next);
-    operands[0]
-}
-
-/// A part of the outputs, and its last three values.
-struct Held {
-    output: Leaf,
-    array: Slot,
-    /// For 16-bit numbers, which a shader may be able only to load, store and convert.
-    conversion: Option<Op>,
-}
-
-impl Held {
-    fn new(editor: &mut Editor, entry: EntryPoint, output: Leaf) -> Self {
-        let narrow = editor.module().number(output.ty).filter(|number| number.width < 32);
-        let ty = narrow.map_or(output.ty, |number| editor.numbers(number.scalar, number.count));
-        let conversion =
-            narrow.map(|it| if it.scalar == Scalar::Float { Op::FConvert } else { Op::SConvert });
-        let three = editor.int(3);
-        let array = editor.slot(entry, StorageClass::Private, ty, Some(three));
-        Held { output, array, conversion }
-    }
-
-    fn save(&self, editor: &mut Editor, vertex: Id) {
-        let value = self.output.load(editor, None);
-        let value = self.conversion.map_or(value, |op| editor.value(op, self.array.ty, &[value]));
-        editor.store(self.array, Some(vertex), value);
-    }
-
-    fn get(&self, editor: &mut Editor, vertex: Id) -> Id {
-        editor.load(self.array, Some(vertex))
-    }
-
-    fn restore(&self, editor: &mut Editor, vertex: Id) {
-        let value = self.get(editor, vertex);
-        let value = self.conversion.map_or(value, |op| editor.value(op, self.output.ty, &[value]));
-        self.output.store(editor, value);
-    }
 }
 
 struct Geometry<'o, 'a> {
@@ -193,36 +82,6 @@ struct Geometry<'o, 'a> {
 impl Geometry<'_, '_> {
     fn all(&self, built_in: BuiltIn) -> impl Iterator<Item = &Held> {
         self.held.iter().filter(move |held| held.output.is(built_in))
-    }
-
-    /// What takes the place of `OpEmitVertex`. `count` has the vertices of the strip so far.
-    fn vertex_function(&self, editor: &mut Editor, count: Slot) -> Result<Id> {
-        let triangle = self.triangle_function(editor)?;
-        let (int, boolean, void) = (count.ty, editor.boolean(), editor.ty(Op::TypeVoid, &[]));
-        let [zero, one, two, three] = [0, 1, 2, 3].map(|value| editor.int(value));
-        editor.procedure(MARK, |editor| {
-            let number = increment(editor, count);
-            let [a, b, c] = [one, two, zero].map(|ahead| {
-                let sum = editor.value(Op::IAdd, int, &[number, ahead]);
-                editor.value(Op::SRem, int, &[sum, three])
-            });
-            self.held.iter().for_each(|held| held.save(editor, c));
-            let is_whole = editor.value(Op::SGreaterThan, boolean, &[number, one]);
-            editor.if_then(is_whole, |editor| {
-                // In every other triangle of a strip, the two that do not provoke change places.
-                let odd = editor.value(Op::BitwiseAnd, int, &[number, one]);
-                let odd = editor.value(Op::INotEqual, boolean, &[odd, zero]);
-                let mut pick = |x, y| editor.value(Op::Select, int, &[odd, y, x]);
-                let call = match self.options.last_provokes {
-                    true => [triangle, pick(a, b), pick(b, a), c],
-                    false => [triangle, a, pick(b, c), pick(c, b)],
-                };
-                editor.value(Op::FunctionCall, void, &call);
-                // Outputs are undefined now, but shaders count on drivers that keep them.
-                self.held.iter().for_each(|held| held.restore(editor, c));
-            });
-            Ok(())
-        })
     }
 
     /// Takes the places of a triangle's vertices in the arrays, and emits what is drawn of it.
@@ -240,7 +99,7 @@ impl Geometry<'_, '_> {
             let provoking = at[if options.last_provokes { 2 } else { 0 }];
             let mut corners = [0, 1, 2].map(|corner| position.get(editor, at[corner]));
             let mut conditions = self.cull_distance_tests(editor, at);
-            conditions.extend(self.share_test(editor));
+            conditions.extend(self.share.test(editor, self.entry));
             let viewport = self.all(BuiltIn::ViewportIndex).next().filter(|_| viewports > 1);
             let viewport = viewport.map(|held| (held.get(editor, provoking), viewports));
             let triangle = block.map(|block| Triangle::new(editor, corners, block, viewport));
@@ -288,18 +147,6 @@ impl Geometry<'_, '_> {
             editor.value(Op::LogicalOr, boolean, &[either, c])
         };
         self.all(BuiltIn::CullDistance).map(test).collect()
-    }
-
-    /// Whether the triangle is this invocation's, if it has only a share.
-    fn share_test(&self, editor: &mut Editor) -> Option<Id> {
-        let Share { invocations: invocations @ 2.., triangles } = self.share else { return None };
-        let (made, boolean) = (counter(editor, self.entry), editor.boolean());
-        let operands = [increment(editor, made), editor.int(triangles as i32)];
-        let owner = editor.value(Op::SDiv, made.ty, &operands);
-        let id = editor.load_built_in(self.entry, BuiltIn::InvocationId);
-        let invocations = editor.int(invocations as i32);
-        let own = editor.value(Op::SRem, made.ty, &[id, invocations]);
-        Some(editor.value(Op::IEqual, boolean, &[owner, own]))
     }
 
     /// Takes the places of a vertex and of the provoking one, a position and a facing.

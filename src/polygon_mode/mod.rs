@@ -14,9 +14,10 @@ mod triangle;
 
 pub use self::interface::{Interface, Shader};
 pub use self::pass_through::pass_through;
-use crate::arguments::{choice, options, record};
+use crate::arguments::{choice, options};
 use crate::error::Result;
 use crate::module::Module;
+pub use crate::raster::strips::Limits;
 use crate::{DrawData, Entry, Stage};
 
 /// A function that the pass adds to every module, by which it knows its own output.
@@ -94,24 +95,6 @@ pub enum Mode {
     Point,
 }
 choice!(Mode { Line, Point });
-
-/// What a geometry shader may do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Limits {
-    /// `maxGeometryOutputVertices`.
-    pub vertices: u32,
-    /// `maxGeometryTotalOutputComponents`.
-    pub components: u32,
-    /// `maxGeometryShaderInvocations`.
-    pub invocations: u32,
-}
-record!(Limits { vertices, components, invocations });
-
-impl Default for Limits {
-    fn default() -> Self {
-        Limits { vertices: 256, components: 1024, invocations: 32 }
-    }
-}
 
 /// The start of the per-draw data. Each [`Viewport`] follows.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,12 +2,13 @@
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
-use super::interface::{Interface, Leaf, Place, Shader, leaves, locations};
+use super::interface::{Interface, Shader};
 use super::{Options, built_ins};
 use crate::Pass;
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Locations, Module, Scalar, Section, Slot};
+use crate::raster::leaves::{Leaf, Place, leaves, locations};
 
 /// A geometry shader that does nothing, and has no input primitive yet.
 #[rustfmt::skip]

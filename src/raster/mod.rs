@@ -7,6 +7,8 @@
 pub(crate) mod built_ins;
 pub(crate) mod coverage;
 pub(crate) mod depth;
+pub(crate) mod leaves;
+pub(crate) mod strips;
 pub(crate) mod varyings;
 
 use rspirv::spirv::{
