@@ -250,7 +250,6 @@ fn list(recorder: &mut dyn Recorder, assembly: &Assembly, draw: &Draw) -> Option
     recorder.job(Job {
         kernel: Some(&LIST),
         input: BufferRange { buffer: indices.buffer, offset: indices.offset + skipped, size },
-        last_word: None,
         input_room,
         output_bytes: shape.primitives(draw.count) * shape.size * 4,
         constants: [
@@ -263,6 +262,7 @@ fn list(recorder: &mut dyn Recorder, assembly: &Assembly, draw: &Draw) -> Option
             a,
             b,
         ],
+        ..Job::default()
     })
 }
 

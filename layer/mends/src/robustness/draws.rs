@@ -132,14 +132,7 @@ fn pad(
         size => {
             let input =
                 BufferRange { buffer: indices.buffer, offset: indices.offset + skipped, size };
-            let job = Job {
-                kernel: None,
-                input,
-                last_word: None,
-                input_room,
-                output_bytes: 0,
-                constants: [0; 8],
-            };
+            let job = Job { kernel: None, input, input_room, ..Job::default() };
             recorder.job(job).ok_or(
                 "it reads past the end of its index buffer, and its pass may write that, or had to begin early",
             )?
@@ -158,10 +151,10 @@ fn shorten(recorder: &mut dyn Recorder, draws: Indirect, bound: u32) -> Result<(
     let job = u32::try_from(size).ok().filter(|&it| it <= MAX_PADDED_BYTES).map(|input_room| Job {
         kernel: Some(&SHORTEN),
         input: BufferRange { buffer: draws.buffer, offset: draws.offset, size },
-        last_word: None,
         input_room,
         output_bytes: draws.count * ARGUMENT_BYTES,
         constants: [draws.count, stride / 4, input_room / 4, bound, 0, 0, 0, 0],
+        ..Job::default()
     });
     match job.filter(|_| bound > 0).and_then(|job| recorder.job(job)) {
         Some(BufferRange { buffer, offset, .. }) => recorder.draw(&Call::Indirect(Indirect {

@@ -147,10 +147,10 @@ impl DrawRules for Streams {
         let job = Job {
             kernel: Some(&BYTE_COUNT),
             input: BufferRange { buffer: counter, offset: at, size: 4 },
-            last_word: None,
             input_room: 4,
             output_bytes: size_of::<vk::DrawIndirectCommand>() as u32,
             constants: [instances, first_instance, offset, stride, 0, 0, 0, 0],
+            ..Job::default()
         };
         let BufferRange { buffer, offset, .. } = recorder.job(job).ok_or(
             "the driver has no transformFeedbackDraw, and the counter cannot be read before the pass: the pass itself may write it, or had to begin early",

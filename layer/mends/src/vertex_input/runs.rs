@@ -104,7 +104,8 @@ impl Bound {
         let copy = recorder.job(Job {
             kernel: Some(&FIRST_ELEMENT),
             input: BufferRange { buffer, offset, size: self.bytes },
-            last_word: Some((draw.buffer, draw.offset + first_instance as DeviceSize)),
+            last_words: [Some((draw.buffer, draw.offset + first_instance as DeviceSize)), None],
+            source: None,
             input_room,
             output_bytes,
             constants: [bytes, self.stride as u32, input_room / 4, output_bytes / 4, lead, 0, 0, 0],

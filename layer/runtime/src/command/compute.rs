@@ -1,25 +1,15 @@
 //! The layer's own dispatches, and putting back the application's state that they disturb.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::bindings::HeldLayout;
 use super::{Commands, Recording};
 use crate::ffi::VkResult;
 use crate::meta::kernels::Kernel;
-use crate::meta::memory::BufferRange;
 use crate::meta::sets::{Contents, Descriptor};
-use crate::pipeline::draw::Job;
-use crate::vk::{
-    self, AccessFlags as Access, DeviceSize, PipelineBindPoint as BindPoint,
-    PipelineStageFlags as Stages,
-};
-
-/// Those of the jobs that ran before the current pass.
-pub type Outputs = Option<Arc<FxHashMap<Job, BufferRange>>>;
+use crate::vk::{self, PipelineBindPoint as BindPoint};
 
 #[derive(Clone, Copy, Default)]
 pub enum ComputeShader {
@@ -154,81 +144,5 @@ impl Recording {
             }
         }
         self.bound.compute.restore_all(commands, handle, BindPoint::COMPUTE);
-    }
-
-    /// It must come just before their pass.
-    pub(super) fn run_jobs(&mut self, commands: &Commands, jobs: FxHashSet<Job>) -> VkResult<()> {
-        if jobs.is_empty() {
-            return Ok(());
-        }
-        // A descriptor has one length, so few lengths make few sets.
-        let room =
-            |job: &Job| DeviceSize::from(job.input_room + job.output_bytes).next_power_of_two();
-        let placed = jobs
-            .into_iter()
-            .map(|job| Ok((job, self.scratch.store(&commands.meta, &[], room(&job))?)));
-        let placed = placed.collect::<VkResult<Vec<_>>>()?;
-        // What makes an input ready may be a dependency of the pass itself, which comes too late.
-        let copies = Access::TRANSFER_READ | Access::TRANSFER_WRITE;
-        self.memory_barrier(
-            commands,
-            (Stages::ALL_COMMANDS, Access::MEMORY_WRITE),
-            (Stages::TRANSFER, copies),
-        );
-        let inputs = placed.iter().flat_map(|(job, place)| {
-            let room = DeviceSize::from(job.input_room);
-            let last = job.last_word.map(|(buffer, offset)| {
-                (BufferRange { buffer, offset, size: 4 }, place.buffer, place.offset + room - 4)
-            });
-            let input = BufferRange { size: job.input.size.min(room), ..job.input };
-            std::iter::once((input, place.buffer, place.offset)).chain(last)
-        });
-        for (input, target, dst_offset) in inputs {
-            let end = commands.objects.buffer_size(input.buffer).unwrap_or(0);
-            let size = input.size.min(end.saturating_sub(input.offset));
-            let region = vk::BufferCopy { src_offset: input.offset, dst_offset, size };
-            if size > 0 {
-                // SAFETY: no pass is active, and `region` is inside both buffers.
-                unsafe {
-                    (commands.gpu.calls.copy_buffer)(self.handle, input.buffer, target, 1, &region)
-                };
-            }
-        }
-        let shader = Access::SHADER_READ | Access::SHADER_WRITE;
-        self.memory_barrier(
-            commands,
-            (Stages::TRANSFER, Access::TRANSFER_WRITE),
-            (Stages::COMPUTE_SHADER, shader),
-        );
-        for (job, place) in &placed {
-            let Some(kernel) = job.kernel else { continue };
-            let descriptors = &[Descriptor::Buffer(BufferRange { offset: 0, ..*place })];
-            let constants = &job.constants[..kernel.constants as usize];
-            let dispatch = Dispatch {
-                descriptors,
-                dynamic_offsets: &[place.offset as u32],
-                constants,
-                groups: [1; 3],
-            };
-            self.dispatch(commands, kernel, &dispatch)?;
-        }
-        let drawing = (
-            Stages::DRAW_INDIRECT | Stages::VERTEX_INPUT,
-            Access::INDIRECT_COMMAND_READ | Access::INDEX_READ | Access::VERTEX_ATTRIBUTE_READ,
-        );
-        let writing = (
-            Stages::COMPUTE_SHADER | Stages::TRANSFER,
-            Access::SHADER_WRITE | Access::TRANSFER_WRITE,
-        );
-        self.memory_barrier(commands, writing, drawing);
-        self.restore_compute(commands);
-        let output = |(job, place): (Job, BufferRange)| {
-            let (skipped, size) =
-                job.kernel.map_or((0, job.input_room), |_| (job.input_room, job.output_bytes));
-            let offset = place.offset + DeviceSize::from(skipped);
-            (job, BufferRange { offset, size: size.into(), ..place })
-        };
-        self.jobs = Some(Arc::new(placed.into_iter().map(output).collect()));
-        Ok(())
     }
 }

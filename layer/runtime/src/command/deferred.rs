@@ -19,6 +19,8 @@ use crate::vk;
 #[derive(Default)]
 pub struct Plan {
     pub reads_attachments: bool,
+    /// A vertex shader reads a vertex buffer as a storage buffer.
+    pub pulls_vertices: bool,
     jobs: FxHashSet<Job>,
     /// The transform feedback counters that have been written so far.
     counters: FxHashSet<(vk::Buffer, vk::DeviceSize)>,
@@ -36,6 +38,7 @@ impl Plan {
 
     pub fn add(&mut self, other: &Self) {
         self.reads_attachments |= other.reads_attachments;
+        self.pulls_vertices |= other.pulls_vertices;
         self.needs_hooks |= other.needs_hooks;
         self.feeds_itself |= other.feeds_itself;
         other.jobs.iter().for_each(|&job| self.add_job(job));
@@ -80,6 +83,10 @@ impl Recording {
         if self.kind.can_compute && !plan.feeds_itself && !begin.feeds_itself(commands) {
             let result = self.run_jobs(commands, plan.jobs);
             self.check(result);
+        }
+        if plan.pulls_vertices || (!has_ended && !commands.objects.rules.storage_inputs.is_empty())
+        {
+            self.before_pulling_vertices(commands, &begin);
         }
         // SAFETY: `begin` points into the capture's arena, which is reset only after the replay.
         unsafe { self.begin_pass(commands, begin, plan.reads_attachments) };

@@ -2,7 +2,7 @@
 //!
 //! Hooks only take notes until a draw needs the layer. Then [`draw`] runs the mends' rules, binds
 //! the variant and the layer's set ([`bindings`]), and adds [`barriers`]. Where a pass may have to
-//! be made readable ([`passes`]) or to have [`compute`] work done first, its commands are kept
+//! be made readable ([`passes`]) or to have [`jobs`] done first, its commands are kept
 //! ([`capture`]) until it ends ([`deferred`]), and a [`secondary`] may be recorded again.
 
 #[macro_use]
@@ -15,7 +15,9 @@ mod deferred;
 mod draw;
 mod floats;
 mod inputs;
+mod jobs;
 pub mod passes;
+mod pulling;
 mod push;
 mod secondary;
 mod states;
@@ -97,7 +99,12 @@ pub struct Recording {
     capture: capture::Capture,
     deferral: deferred::Deferral,
     plan: deferred::Plan,
-    jobs: compute::Outputs,
+    jobs: jobs::Outputs,
+    /// The jobs' spill area, and the memory that holds only that.
+    spill: BufferRange,
+    spill_memory: Scratch,
+    /// The current pass has vertex shaders that read vertex buffers.
+    pulls_vertices: bool,
     pass: Option<passes::Pass>,
     last_set: draw::LastSet,
     sets: Sets,
@@ -150,7 +157,8 @@ impl Recording {
         self.secondaries.reset(&commands.gpu);
         self.sets.reset(&commands.gpu);
         self.scratch.reset();
-        (self.staging, self.condition) = Default::default();
+        self.spill_memory.reset();
+        (self.staging, self.condition, self.spill, self.pulls_vertices) = Default::default();
         (self.result, self.is_begun) = (vk::Result::SUCCESS, false);
     }
 

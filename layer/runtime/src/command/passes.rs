@@ -268,6 +268,7 @@ impl Recording {
         }
         self.set_pass(None);
         self.jobs = None;
+        self.after_pulling_vertices(commands);
         if let Some(Readable { object: None, mut transitions, .. }) = readable {
             transitions
                 .iter_mut()

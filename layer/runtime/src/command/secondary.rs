@@ -211,7 +211,7 @@ impl Recording {
         unsafe {
             with_recording(target, module_path!(), |target, _| {
                 target.layouts.hold_all_of(&original.layouts);
-                target.jobs.clone_from(&self.jobs);
+                (target.jobs, target.spill) = (self.jobs.clone(), self.spill);
                 target.begin_as(commands, begun, pass).map(|()| self.swap_resources(target))
             })
             .ok_or(REFUSED)??;

@@ -174,13 +174,17 @@ recorded! {
             | vkCmdDrawIndirectCountAMD (
             buffer: Buffer, offset: DeviceSize, counts: Buffer, count_offset: DeviceSize,
             most: u32, stride: u32,
-        ) => draw || Call::Opaque;
+        ) => draw || Call::IndirectCount(
+            Indirect { indexed: false, buffer, offset, count: most, stride }, (counts, count_offset),
+        );
         draw_indexed_indirect_count: PFN_vkCmdDrawIndexedIndirectCount
             | vkCmdDrawIndexedIndirectCountKHR
             | vkCmdDrawIndexedIndirectCountAMD (
             buffer: Buffer, offset: DeviceSize, counts: Buffer, count_offset: DeviceSize,
             most: u32, stride: u32,
-        ) => draw || Call::Opaque;
+        ) => draw || Call::IndirectCount(
+            Indirect { indexed: true, buffer, offset, count: most, stride }, (counts, count_offset),
+        );
         draw_byte_count: PFN_vkCmdDrawIndirectByteCountEXT (
             instances: u32, first_instance: u32, counter: Buffer, at: DeviceSize, offset: u32,
             stride: u32,

@@ -211,6 +211,7 @@ unsafe fn start(
         pipelines,
         passes,
         job_inputs,
+        storage_inputs,
         jobs_in_any_pass,
         ..
     } = rules;
@@ -222,7 +223,14 @@ unsafe fn start(
         key,
         Objects::new(
             gpu.clone(),
-            ObjectRules { images, companions, passes, job_inputs, jobs_in_any_pass },
+            ObjectRules {
+                images,
+                companions,
+                passes,
+                job_inputs,
+                storage_inputs,
+                jobs_in_any_pass,
+            },
         ),
     );
     let meta = Meta::all().insert(key, Meta::new(objects.clone()));

@@ -95,6 +95,8 @@ pub struct Rules {
     pub passes: Option<Arc<dyn PassRules>>,
     /// Jobs may read buffers with any of these usages.
     pub job_inputs: vk::BufferUsageFlags,
+    /// The layer's shaders may read buffers with any of these usages as storage buffers.
+    pub storage_inputs: vk::BufferUsageFlags,
     /// A draw may need a job in any pass, not only in those that `passes` can make readable.
     pub jobs_in_any_pass: bool,
     /// Its shaders may read colours as tile images, which a later mend has to serve.

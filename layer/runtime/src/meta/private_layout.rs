@@ -24,6 +24,15 @@ pub struct PrivateLayout {
     /// The binding of per-draw data. The input attachments follow it.
     pub first_binding: u32,
     pub room: Room,
+    /// How many storage buffers it has for the vertex shader.
+    pub vertex_storage: u32,
+}
+
+impl PrivateLayout {
+    /// The binding of the vertex shader's first storage buffer.
+    pub fn first_vertex_storage(&self) -> u32 {
+        self.first_binding + 1 + self.room.inputs
+    }
 }
 
 /// The layout of a set that the layer allocates: its host's bindings if it has one, then its own.
@@ -41,6 +50,9 @@ pub struct Room {
     pub data: Stages,
     /// The descriptor of that data.
     pub kind: Type,
+    /// The storage buffers that the vertex shader can have beside that data, up to one for each
+    /// vertex binding.
+    pub vertex_storage: u32,
 }
 
 impl Room {
@@ -53,7 +65,7 @@ impl Room {
 /// What pipelines share, by the handle of the application's object that each value keeps alive.
 #[derive(Default)]
 pub struct Cache {
-    layouts: WeakCache<vk::PipelineLayout, PrivateLayout>,
+    layouts: WeakCache<(vk::PipelineLayout, u32), PrivateLayout>,
     set_layouts: WeakCache<(vk::DescriptorSetLayout, Room), OwnSetLayout>,
 }
 
@@ -99,6 +111,7 @@ impl Meta {
     pub fn private_layout(
         &self,
         layout: &Arc<Layout>,
+        vertex_storage: u32,
     ) -> VkResult<Result<Arc<PrivateLayout>, &'static str>> {
         if layout
             .sets
@@ -114,11 +127,17 @@ impl Meta {
         else {
             return Ok(Err("every set is taken by push or mutable descriptors"));
         };
-        shared(&self.private_layouts.layouts, layout.object.handle, || self.extend(layout, set))
+        let key = (layout.object.handle, vertex_storage);
+        shared(&self.private_layouts.layouts, key, || self.extend(layout, set, vertex_storage))
             .map(Ok)
     }
 
-    fn extend(&self, layout: &Arc<Layout>, set: usize) -> VkResult<PrivateLayout> {
+    fn extend(
+        &self,
+        layout: &Arc<Layout>,
+        set: usize,
+        vertex_storage: u32,
+    ) -> VkResult<PrivateLayout> {
         let (gpu, host) = (&self.gpu, layout.sets.get(set).cloned().flatten());
         let handle = |set: &Option<Arc<SetLayout>>| {
             set.as_ref().map(|set| set.object.handle).unwrap_or_default()
@@ -127,9 +146,12 @@ impl Meta {
         room.inputs *= u32::from(self.objects.rules.passes.is_some());
         let last = host.as_ref().and_then(|host| host.bindings.last());
         let first_binding = last.map_or(0, |last| last.number + 1);
-        let own = shared(&self.private_layouts.set_layouts, (handle(&host), room), || {
+        let key = (handle(&host), Room { vertex_storage, ..room });
+        let own = shared(&self.private_layouts.set_layouts, key, || {
             let inputs = (0..room.inputs).map(|_| (Type::INPUT_ATTACHMENT, Stages::FRAGMENT));
-            let own = (first_binding..).zip([(room.kind, room.data)].into_iter().chain(inputs));
+            let storage = (0..vertex_storage).map(|_| (Type::STORAGE_BUFFER, Stages::VERTEX));
+            let own = [(room.kind, room.data)].into_iter().chain(inputs).chain(storage);
+            let own = (first_binding..).zip(own);
             let own = own.map(|(number, (kind, stages))| Binding {
                 number,
                 kind,
@@ -149,7 +171,15 @@ impl Meta {
             .push_constant_ranges(&layout.push_constants);
         // SAFETY: `layout` and `own` keep the set layouts that `info` names.
         let object = unsafe { gpu.make(gpu.calls.create_layout, &info) }?;
-        Ok(PrivateLayout { object, application: layout.clone(), set, own, first_binding, room })
+        Ok(PrivateLayout {
+            object,
+            application: layout.clone(),
+            set,
+            own,
+            first_binding,
+            room,
+            vertex_storage,
+        })
     }
 }
 
@@ -232,5 +262,11 @@ fn room(layout: &Layout, host: Option<&SetLayout>, limits: &vk::PhysicalDeviceLi
     // The last of those that most stages can read.
     let best = choices.into_iter().flatten().max_by_key(|it| it.1.as_raw().count_ones());
     let (kind, data) = best.unwrap_or_default();
-    Room { inputs, data, kind }
+    let kinds = [Type::STORAGE_BUFFER_DYNAMIC, Type::STORAGE_BUFFER];
+    let vertex_storage = left(limits.max_descriptor_set_storage_buffers, Stages::ALL, &kinds)
+        .min(left(limits.max_per_stage_descriptor_storage_buffers, Stages::VERTEX, &kinds))
+        .saturating_sub(kinds.contains(&kind).into())
+        .min(resources(Stages::VERTEX).saturating_sub(1))
+        .min(limits.max_vertex_input_bindings);
+    Room { inputs, data, kind, vertex_storage }
 }

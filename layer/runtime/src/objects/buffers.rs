@@ -1,26 +1,36 @@
-//! The sizes of buffers. Those that jobs may read can be copied from.
+//! The sizes of buffers. Those that the layer may read get the usages for that.
 
 use super::Objects;
 use crate::ffi::calls::Calls;
 use crate::ffi::{Allocator, Arena, VkResult, chain};
 use crate::vk::{self, BufferUsageFlags as Usage, BufferUsageFlags2KHR as Usage2};
 
-/// The create info that the driver gets, if jobs may read the buffer.
+/// The create info that the driver gets, if the layer may read the buffer.
 unsafe fn edited<'a>(
     objects: &Objects,
     arena: &'a Arena,
     mut info: vk::BufferCreateInfo<'a>,
 ) -> VkResult<Option<vk::BufferCreateInfo<'a>>> {
-    let inputs = objects.rules.job_inputs;
+    let rules = &objects.rules;
+    let added = |usage: Usage| {
+        let all = [
+            (rules.job_inputs, Usage::TRANSFER_SRC),
+            (rules.storage_inputs, Usage::STORAGE_BUFFER),
+        ];
+        all.into_iter()
+            .filter(|it| usage.intersects(it.0))
+            .fold(Usage::empty(), |all, it| all | it.1)
+    };
     // SAFETY: `info` has a valid chain.
-    match unsafe { chain::edit::<vk::BufferUsageFlags2CreateInfoKHR>(arena, &mut info.p_next) }? {
-        Some(chained) if chained.usage.intersects(Usage2::from_raw(inputs.as_raw().into())) => {
-            chained.usage |= Usage2::TRANSFER_SRC
-        }
-        None if info.usage.intersects(inputs) => info.usage |= Usage::TRANSFER_SRC,
-        _ => return Ok(None),
+    let chained =
+        unsafe { chain::edit::<vk::BufferUsageFlags2CreateInfoKHR>(arena, &mut info.p_next) }?;
+    let added =
+        added(chained.as_ref().map_or(info.usage, |it| Usage::from_raw(it.usage.as_raw() as u32)));
+    match chained {
+        Some(chained) => chained.usage |= Usage2::from_raw(added.as_raw().into()),
+        None => info.usage |= added,
     }
-    Ok(Some(info))
+    Ok((!added.is_empty()).then_some(info))
 }
 
 hooks!(

@@ -46,6 +46,10 @@ pub trait Recorder {
         size: Option<DeviceSize>,
     ) -> DeviceSize;
 
+    /// As much of an application's buffer as one storage buffer descriptor can reach. It begins at or
+    /// before `offset`. The buffer's usage must be among the device's `storage_inputs`.
+    fn storage_range(&self, buffer: vk::Buffer, offset: DeviceSize) -> BufferRange;
+
     /// `None` while planning, and in a pass that is not readable.
     fn attachment(&self, place: Place) -> Option<Attachment>;
 
@@ -57,11 +61,18 @@ pub trait Recorder {
     /// Fills the mend's share of per-draw data, if the variant has one.
     fn set_data(&mut self, words: &[u32]);
 
+    /// Fills the next of the mend's [vertex storage buffers](super::editor::Editor::vertex_storage).
+    /// What the application has made ready for vertex input is then ready for the vertex shader.
+    fn add_vertex_storage(&mut self, range: BufferRange);
+
     /// Stores indices or arguments for as long as the command buffer needs them.
     fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure>;
 
     /// The output of a job that runs before the pass; `None` where none can.
     fn job(&mut self, job: Job) -> Option<BufferRange>;
+
+    /// The [spill area](Job::source) that the jobs of this pass have filled.
+    fn spill(&self) -> BufferRange;
 
     /// The draw is only being looked at, to learn which jobs and attachments its pass needs.
     /// Nothing is recorded, and it will come again.
@@ -84,14 +95,17 @@ pub struct Attachment {
     pub layers: u32,
 }
 
-/// A drawing command. `Multi` and `Opaque` can be handed on only as they came.
+/// A drawing command. `Opaque` can be handed on only as it came.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Call {
     Direct(Draw),
+    /// Its draws have the same instances, and are all indexed or all not.
     Multi(Vec<Draw>),
     Indirect(Indirect),
+    /// At most `count` indirect draws, and the place of the word that says how many.
+    IndirectCount(Indirect, (vk::Buffer, DeviceSize)),
     ByteCount(ByteCount),
-    /// Not even the number of its draws is known.
+    /// A draw of meshes, or commands that the device generates.
     Opaque,
 }
 
@@ -229,20 +243,27 @@ impl PartialEq for Viewport {
     }
 }
 
-/// One workgroup of a compute shader, whose only binding is a dynamic storage buffer. That holds a
+/// The size of a command buffer's [spill area](Job::source).
+pub const SPILL_BYTES: u32 = 4 << 20;
+
+/// One workgroup of a compute shader, whose first binding is a dynamic storage buffer. That holds a
 /// copy of the input, then zeros up to `input_room`, then the output. A command buffer may run on
 /// two queues at once, so the shader must write each word of the output once, and read none.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Job {
     /// With none, the output is the input's room as it was filled.
     pub kernel: Option<&'static Kernel>,
     /// What lies past the end of the buffer is not copied.
     pub input: BufferRange,
-    /// A word of a second buffer, copied to the last four bytes of `input_room`, which the input
-    /// must leave free.
-    pub last_word: Option<(vk::Buffer, DeviceSize)>,
+    /// Words of other buffers, copied in the same way to the last and the second last word of
+    /// `input_room`, which the input must leave free.
+    pub last_words: [Option<(vk::Buffer, DeviceSize)>; 2],
     /// In bytes, and a multiple of four.
     pub input_room: u32,
     pub output_bytes: u32,
     pub constants: [u32; 8],
+    /// For an output whose size only the GPU knows. The shader then has two more storage buffers:
+    /// this [range](Recorder::storage_range), which is not copied, and a spill area that the jobs of
+    /// a pass share. The area's first word starts at zero, for them to count what they have taken.
+    pub source: Option<BufferRange>,
 }

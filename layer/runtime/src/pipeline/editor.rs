@@ -134,7 +134,7 @@ impl Editor<'_> {
     fn private_layout(&self) -> Result<Arc<PrivateLayout>, Failure> {
         let layout = self.info.layout.as_ref().ok_or("it has no pipeline layout")?;
         let known = self.layout.clone().map(|layout| Ok(Ok(layout)));
-        Ok(known.unwrap_or_else(|| self.pipelines.meta.private_layout(layout))??)
+        Ok(known.unwrap_or_else(|| self.pipelines.meta.private_layout(layout, 0))??)
     }
 
     /// Whether [`Self::draw_data`] would succeed.
@@ -159,6 +159,28 @@ impl Editor<'_> {
         self.data_bytes += bytes.next_multiple_of(DrawData::ALIGNMENT);
         self.layout = Some(layout);
         Ok(share)
+    }
+
+    /// How many more [vertex storage buffers](Self::vertex_storage) the layout has room for.
+    pub fn room_for_vertex_storage(&self) -> VkResult<u32> {
+        match self.private_layout() {
+            Err(Failure::Vulkan(error)) => Err(error),
+            layout => Ok(layout.map_or(0, |it| it.room.vertex_storage - it.vertex_storage)),
+        }
+    }
+
+    /// Gives the vertex shader `count` storage buffers, which each draw must fill. Returns the
+    /// binding of the first, in the set of the per-draw data.
+    pub fn vertex_storage(&mut self, count: u32) -> Result<u32, Failure> {
+        let old = self.private_layout()?;
+        if count > self.room_for_vertex_storage()? {
+            return Err(Failure::Refused(format!(
+                "its vertex shader needs {count} storage buffers, over the limit that its layout leaves"
+            )));
+        }
+        let total = old.vertex_storage + count;
+        self.layout = Some(self.pipelines.meta.private_layout(&old.application, total)??);
+        Ok(old.first_vertex_storage() + old.vertex_storage)
     }
 
     /// Passes declare per-draw data as a uniform buffer, which the layout may have had no room for.

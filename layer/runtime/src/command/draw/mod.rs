@@ -4,6 +4,7 @@
 mod changes;
 mod own_set;
 mod recorder;
+mod send;
 
 use std::mem::replace;
 use std::ptr::NonNull;
@@ -11,8 +12,9 @@ use std::ptr::NonNull;
 use smallvec::SmallVec;
 
 use super::{Commands, Recording};
+use crate::meta::memory::BufferRange;
 use crate::pipeline::Failure;
-use crate::pipeline::draw::{ByteCount, Call, Change, Draw, Indirect, Recorder};
+use crate::pipeline::draw::{Call, Change, Recorder};
 use crate::pipeline::variants::{KeyWords, Ordering, Pipeline, Rules, Target, Variant};
 use crate::vk::{
     self, DynamicState, Handle, ImageAspectFlags as Aspects, PipelineBindPoint as BindPoint,
@@ -144,6 +146,8 @@ struct Drawing<'a> {
     rules: Option<&'a Rules>,
     /// By mend.
     data: SmallVec<[(usize, Words); 2]>,
+    /// In the order of their bindings.
+    vertex_storage: Vec<BufferRange>,
     /// What puts back each change that the mends so far have made.
     undo: SmallVec<[Change; 4]>,
     own_undo: usize,
@@ -169,6 +173,7 @@ impl<'a> Drawing<'a> {
             variant,
             rules,
             data,
+            vertex_storage: Vec::new(),
             undo,
             own_undo,
         };
@@ -230,47 +235,8 @@ impl<'a> Drawing<'a> {
         let fenced = variant.inputs.iter().filter(|input| input.ordering == Ordering::Barriers);
         self.recording
             .order(commands, fenced.fold(Aspects::empty(), |all, it| all | it.place.aspect()));
-        let next = &commands.next.draws;
-        // SAFETY: `handle` is ready for the application's draw, and this is a part of it.
-        unsafe {
-            match *call {
-                Call::Direct(Draw { count, instances, first, first_instance, vertex_offset }) => {
-                    match vertex_offset {
-                        None => (next.draw)(handle, count, instances, first, first_instance),
-                        Some(offset) => (next.draw_indexed)(
-                            handle,
-                            count,
-                            instances,
-                            first,
-                            offset,
-                            first_instance,
-                        ),
-                    }
-                }
-                Call::Indirect(Indirect { indexed, buffer, offset, count, stride }) => {
-                    let draw =
-                        if indexed { next.draw_indexed_indirect } else { next.draw_indirect };
-                    draw(handle, buffer, offset, count, stride);
-                }
-                Call::ByteCount(ByteCount {
-                    instances,
-                    first_instance,
-                    counter,
-                    at,
-                    offset,
-                    stride,
-                }) => (next.draw_byte_count)(
-                    handle,
-                    instances,
-                    first_instance,
-                    counter,
-                    at,
-                    offset,
-                    stride,
-                ),
-                _ => (self.pass_on)(),
-            }
-        }
+        // SAFETY: `handle` is ready for the application's draw, and `call` is a part of it.
+        unsafe { send::draw(&commands.next.draws, handle, call, self.pass_on) };
         Ok(())
     }
 

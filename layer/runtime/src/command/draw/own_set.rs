@@ -42,7 +42,8 @@ impl Drawing<'_> {
             .is_dynamic()
             .then(|| data.as_mut().map_or(0, |it| replace(&mut it.offset, 0) as u32));
         let key = (self.variant.handle, self.recording.bound.graphics.host(layout), data);
-        let set = match self.recording.last_set.set.filter(|last| last.0 == key) {
+        let last = self.recording.last_set.set.filter(|_| self.vertex_storage.is_empty());
+        let set = match last.filter(|last| last.0 == key) {
             Some((_, set)) => set,
             None if offset.is_none() && data.is_some() && self.recording.sets.is_full() => {
                 return Err(TOO_MANY_SETS.into());
@@ -51,7 +52,10 @@ impl Drawing<'_> {
                 let inputs =
                     self.variant.inputs.iter().map(|input| Ok((input.binding, self.input(input)?)));
                 let data = data.map(|data| Ok((layout.first_binding, Descriptor::Buffer(data))));
-                let descriptors = inputs.chain(data).collect::<Result<_, Failure>>()?;
+                let storage = (layout.first_vertex_storage()..).zip(&self.vertex_storage);
+                let storage = storage.map(|(binding, &it)| Ok((binding, Descriptor::Buffer(it))));
+                let descriptors =
+                    inputs.chain(data).chain(storage).collect::<Result<_, Failure>>()?;
                 self.recording.sets.get(
                     &self.commands.meta,
                     &layout.own,

@@ -41,6 +41,20 @@ impl Recorder for Drawing<'_> {
         }
     }
 
+    fn storage_range(&self, buffer: vk::Buffer, offset: DeviceSize) -> BufferRange {
+        let limits = &self.commands.gpu.driver.limits;
+        let (size, most) = (
+            self.bytes_bound(buffer, 0, None),
+            DeviceSize::from(limits.max_storage_buffer_range & !3),
+        );
+        // Every draw from a buffer that fits gets the same descriptor.
+        let start = offset.min(
+            size.saturating_sub(most).next_multiple_of(limits.min_storage_buffer_offset_alignment),
+        );
+        let offset = start - start % limits.min_storage_buffer_offset_alignment;
+        BufferRange { buffer, offset, size: size.saturating_sub(offset).min(most) }
+    }
+
     fn attachment(&self, place: Place) -> Option<Attachment> {
         let pass = self.recording.readable().filter(|_| !self.planning)?;
         let target = pass.subpass.target(place)?;
@@ -76,6 +90,11 @@ impl Recorder for Drawing<'_> {
         self.data.push((mend, Words::from_slice(words)));
     }
 
+    fn add_vertex_storage(&mut self, range: BufferRange) {
+        self.recording.plan.pulls_vertices |= self.planning;
+        self.vertex_storage.push(range);
+    }
+
     fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure> {
         if self.planning {
             Ok(BufferRange::default())
@@ -90,6 +109,10 @@ impl Recorder for Drawing<'_> {
             return Some(BufferRange::default());
         }
         self.recording.jobs.as_ref()?.get(&job).copied()
+    }
+
+    fn spill(&self) -> BufferRange {
+        self.recording.spill
     }
 
     fn is_planning(&self) -> bool {
@@ -111,7 +134,9 @@ impl Recorder for Drawing<'_> {
         };
         let outer =
             (self.rules.replace(next), self.variant, replace(&mut self.own_undo, self.undo.len()));
+        let storage = self.vertex_storage.len();
         let result = next.draws.draw(call, self);
+        self.vertex_storage.truncate(storage);
         self.undo_own();
         self.key.retain(|it| it.0 < first);
         self.data.retain(|it| it.0 < first);
