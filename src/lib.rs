@@ -38,6 +38,7 @@
 //! | [`vertex_bounds`] | zeroes vertex attributes past the end of their buffer |
 //! | [`streams`] | takes out geometry streams where only stream 0 is used |
 //! | [`polygon_mode`] | draws triangles as their edges or corners |
+//! | [`point_size`] | takes `PointSize` from tessellation and geometry shaders, and draws their points as squares |
 //! | [`clip_distance`] | carries clip and cull distances to the fragment shader, which drops what they cut |
 //! | [`viewports`] | draws into the viewport that a shader chooses, through one that covers all |
 //! | [`depth_clip`] | clips or clamps depth where the driver cannot |
@@ -90,6 +91,7 @@ pub mod module;
 mod names;
 pub mod pairs;
 mod passes;
+pub mod point_size;
 pub mod polygon_mode;
 pub mod raster;
 mod rewrite;

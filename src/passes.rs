@@ -39,6 +39,8 @@ passes! {
         => |step, ()| step.run_if(crate::streams::needed, crate::streams::run);
     /// A geometry shader emits the edges or the corners of its triangles.
     PolygonMode("polygon-mode") polygon_mode: Option<crate::polygon_mode::Options>;
+    /// Tessellation and geometry shaders lose `PointSize`, and a geometry shader's points become squares.
+    PointSize("point-size") point_size: Option<crate::point_size::Options> => crate::point_size::step;
 
     // What the rasterizer would have done.
 

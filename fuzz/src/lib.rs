@@ -6,6 +6,7 @@
 
 mod memory;
 mod mutate;
+mod point_size;
 mod polygon_mode;
 mod raster;
 mod robustness;
@@ -101,6 +102,7 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
         Pass::SpecConstants => options.spec_constants = true,
         Pass::PolygonMode => options.polygon_mode = Some(polygon_mode::options(words, bit)),
         Pass::Capabilities => options.capabilities = Some(Default::default()),
+        Pass::PointSize => options.point_size = Some(point_size::options(words, bit)),
         Pass::Streams => options.streams = true,
         Pass::VertexInput => {
             use vkmend::vertex_input::{self, Attribute, Format::*};

@@ -1,4 +1,5 @@
-//! Points a shader's code at private variables in place of some of its inputs and outputs.
+//! Points a shader's code at new variables, mostly private ones, in place of some of its inputs and
+//! outputs.
 
 use std::collections::BTreeMap;
 
@@ -12,9 +13,9 @@ use crate::module::{EntryPoint, Id, Instruction, Module, Section, Slot};
 /// What has become of a pointer.
 #[derive(Clone, Copy)]
 enum Pointer {
-    /// It points into a private variable, and has this id now.
-    Private(Id),
-    /// It points to a block with private members, or to all such blocks unless `vertex` picks one.
+    /// It points into a new variable of this class, and has this id now.
+    Moved(Id, StorageClass),
+    /// It points to a block with moved members, or to all such blocks unless `vertex` picks one.
     Block { whole: Slot, vertex: Option<Id> },
 }
 
@@ -22,7 +23,7 @@ struct Redirect<'e, 'm, 'a> {
     module: &'m Module<'a>,
     editor: &'e mut Editor<'m, 'a>,
     pointers: BTreeMap<Id, Pointer>,
-    /// The private variable for each block's variable and member.
+    /// The new variable for each block's variable and member.
     members: BTreeMap<(Id, u32), Slot>,
     /// How many members have been copied one by one.
     copied: usize,
@@ -35,6 +36,17 @@ impl Editor<'_, '_> {
     /// is a whole variable. This edits the instructions that use them, so call it once for each
     /// variable, and do not replace those instructions too.
     pub fn make_private(&mut self, entry: EntryPoint, slots: &[Slot]) -> Result<Vec<Slot>> {
+        self.redirect(entry, slots, StorageClass::Private)
+    }
+
+    /// [`make_private`](Self::make_private), with new variables of any class. An input or output
+    /// still needs its location.
+    pub fn redirect(
+        &mut self,
+        entry: EntryPoint,
+        slots: &[Slot],
+        class: StorageClass,
+    ) -> Result<Vec<Slot>> {
         let module = self.module;
         let mut pass = Redirect {
             module,
@@ -43,20 +55,20 @@ impl Editor<'_, '_> {
             members: BTreeMap::new(),
             copied: 0,
         };
-        let private: Result<Vec<_>> = slots.iter().map(|&slot| pass.declare(entry, slot)).collect();
-        let private = private?;
+        let moved = slots.iter().map(|&slot| pass.declare(entry, slot, class));
+        let moved = moved.collect::<Result<Vec<_>>>()?;
         for inst in module.section(Section::Functions) {
             if inst.tail(1).iter().any(|word| pass.pointers.contains_key(word)) {
                 pass.follow(inst)?;
             }
         }
-        Ok(private)
+        Ok(moved)
     }
 }
 
 impl Redirect<'_, '_, '_> {
-    fn declare(&mut self, entry: EntryPoint, slot: Slot) -> Result<Slot> {
-        let (module, class) = (self.module, StorageClass::Private);
+    fn declare(&mut self, entry: EntryPoint, slot: Slot, class: StorageClass) -> Result<Slot> {
+        let module = self.module;
         let Some(old) = module.def_as(slot.variable, Op::Variable) else {
             return Err(module.invalid(entry.0, "it lists what is no variable"));
         };
@@ -86,17 +98,17 @@ impl Redirect<'_, '_, '_> {
         self.editor.list(entry, class, variable);
         self.editor.inherit(slot.variable, variable);
 
-        let private = Slot { variable, class, member: None, ..slot };
+        let moved = Slot { variable, class, member: None, ..slot };
         let pointer = match slot.member {
-            None => Pointer::Private(variable),
+            None => Pointer::Moved(variable, class),
             Some(member) => {
-                self.members.insert((slot.variable, member), private);
+                self.members.insert((slot.variable, member), moved);
                 let whole = Slot { member: None, ty: module.innermost(old_type), ..slot };
                 Pointer::Block { whole, vertex: None }
             }
         };
         self.pointers.insert(slot.variable, pointer);
-        Ok(private)
+        Ok(moved)
     }
 
     fn follow(&mut self, inst: Instruction) -> Result<()> {
@@ -123,7 +135,7 @@ impl Redirect<'_, '_, '_> {
             _ => {
                 let mut understood = true;
                 inst.for_each_possible_id(|index, id| match self.pointers.get(&id) {
-                    Some(&Pointer::Private(new)) if takes_any_pointer(module, inst) => {
+                    Some(&Pointer::Moved(new, _)) if takes_any_pointer(module, inst) => {
                         self.editor.set_word(inst, index, new)
                     }
                     Some(_) => understood &= module.is_non_semantic(inst),
@@ -140,9 +152,9 @@ impl Redirect<'_, '_, '_> {
 
     fn chain(&mut self, inst: Instruction) {
         let (module, result) = (self.module, inst.word(2));
-        let (base, indices) = match self.pointers.get(&inst.word(3)) {
+        let (base, class, indices) = match self.pointers.get(&inst.word(3)) {
             None => return,
-            Some(&Pointer::Private(base)) => (base, inst.tail(4).to_vec()),
+            Some(&Pointer::Moved(base, class)) => (base, class, inst.tail(4).to_vec()),
             Some(&Pointer::Block { whole, vertex }) => {
                 let mut indices = inst.tail(4).iter().copied();
                 let vertex = whole.vertices.and_then(|_| vertex.or_else(|| indices.next()));
@@ -151,19 +163,19 @@ impl Redirect<'_, '_, '_> {
                     return;
                 };
                 let member = module.integer(member).and_then(|it| u32::try_from(it).ok());
-                let private = member.and_then(|it| self.members.get(&(whole.variable, it)));
-                let Some(private) = private else { return };
-                (private.variable, vertex.into_iter().chain(indices).collect())
+                let moved = member.and_then(|it| self.members.get(&(whole.variable, it)));
+                let Some(moved) = moved else { return };
+                (moved.variable, moved.class, vertex.into_iter().chain(indices).collect())
             }
         };
         if indices.is_empty() {
             self.editor.delete(result);
-            self.pointers.insert(result, Pointer::Private(base));
+            self.pointers.insert(result, Pointer::Moved(base, class));
         } else {
             let pointee = module.pointee(inst.word(1)).unwrap_or(0);
-            let head = [self.editor.pointer(StorageClass::Private, pointee), result, base];
+            let head = [self.editor.pointer(class, pointee), result, base];
             self.editor.replace(inst).emit_parts(Op::AccessChain, &[&head, &indices]);
-            self.pointers.insert(result, Pointer::Private(result));
+            self.pointers.insert(result, Pointer::Moved(result, class));
         }
     }
 
@@ -173,7 +185,7 @@ impl Redirect<'_, '_, '_> {
         let ty = module.type_of(pointer).and_then(|ty| module.pointee(ty)).unwrap_or(0);
         let (whole, vertex) = match self.pointers.get(&pointer) {
             None => return Ok(self.editor.value(Op::Load, ty, &[pointer])),
-            Some(&Pointer::Private(new)) => return Ok(self.editor.value(Op::Load, ty, &[new])),
+            Some(&Pointer::Moved(new, _)) => return Ok(self.editor.value(Op::Load, ty, &[new])),
             Some(&Pointer::Block { whole, vertex }) => (whole, vertex),
         };
         let (members, mut blocks) = (self.members_of(whole), Vec::new());
@@ -192,7 +204,7 @@ impl Redirect<'_, '_, '_> {
     fn store(&mut self, inst: Instruction, pointer: Id, value: Id) -> Result<()> {
         match self.pointers.get(&pointer) {
             None => self.editor.emit(Op::Store, &[pointer, value]),
-            Some(&Pointer::Private(new)) => self.editor.emit(Op::Store, &[new, value]),
+            Some(&Pointer::Moved(new, _)) => self.editor.emit(Op::Store, &[new, value]),
             Some(&Pointer::Block { whole, vertex }) => {
                 let members = self.members_of(whole);
                 for (element, vertex) in self.vertices(inst, whole, vertex, members.len())? {

@@ -14,6 +14,7 @@ pub mod inexact;
 mod lower_1d;
 mod multi_draw;
 mod pieces;
+mod point_size;
 mod polygon_mode;
 mod raster;
 mod robustness;
@@ -42,6 +43,7 @@ pub static ALL: &[Mend] = &[
     robustness::MEND,
     workgroups::MEND,
     polygon_mode::MEND,
+    point_size::MEND,
     clip_distance::MEND,
     viewports::MEND,
     depth_clip::MEND,

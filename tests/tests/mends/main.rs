@@ -12,6 +12,7 @@ mod flat;
 mod gather;
 mod multi_draw;
 mod plot;
+mod point_size;
 mod polygon_mode;
 mod raster;
 mod robustness;

@@ -15,6 +15,7 @@ mod inout;
 mod inout_model;
 mod inspect;
 mod lower_1d;
+mod point_size;
 mod polygon_mode;
 mod raster;
 mod reader;
