@@ -34,26 +34,24 @@ debian_mirror() {
         awk -v suites="^($codename|(old)*stable)$" '$1 ~ suites && $2 == "main" && !found++ { print $3 }'
 }
 
-# need_sysroot FOLDER SUITE ARCHITECTURE PACKAGE...
-#
-# Unpacks packages of any Debian release and architecture into FOLDER, with all that they depend on.
-# Nothing is installed and no package's scripts run. A SUITE such as trixie-backports lies over its
-# release. Asking for other packages makes the folder anew.
-need_sysroot() (
-    folder=$1 suite=$2 architecture=$3
-    shift
-    mkdir -p "$folder" "$cache/apt/"{lists,archives}/partial
-    exec 9>"$cache/apt/lock" && flock 9
-    [[ $(cat "$folder/.packages" 2>/dev/null) != "$*" ]] || return 0
-    [[ -e $folder/.packages || -z $(ls -A "$folder") ]] || die "$folder holds files of another's"
-    echo "Unpacking from Debian into $folder: $*" >&2
-    shift 2
+apt=$cache/apt
 
-    apt=$cache/apt keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+# Holds the project's own state of apt until this shell ends.
+lock_apt() {
+    mkdir -p "$apt/"{lists,archives}/partial
+    exec 9>"$apt/lock" && flock 9
+}
+
+# own_apt deb|deb-src SUITE ARCHITECTURE ARGUMENT...
+#
+# Runs apt-get on the binary or the source packages of any Debian release, after `lock_apt`. A SUITE
+# such as trixie-backports lies over its release.
+own_apt() {
+    local kind=$1 suite=$2 architecture=$3 keyring=/usr/share/keyrings/debian-archive-keyring.gpg mirror
     mirror=$(debian_mirror)
     [[ -n $mirror ]] || die "apt's sources name no mirror of this Debian release"
-    printf "deb [signed-by=$keyring target=Packages] %s %s main\n" "$mirror" "${suite%-backports}" "$mirror" "$suite" |
-        uniq >"$apt/sources.list"
+    printf "$kind [signed-by=$keyring target=Packages,Sources] %s %s main\n" \
+        "$mirror" "${suite%-backports}" "$mirror" "$suite" | uniq >"$apt/sources.list"
     : >"$apt/status"
     # The system's proxies stay. Its hooks, preferences and record of what is installed do not.
     cat >"$apt/apt.conf" <<END
@@ -66,9 +64,41 @@ Acquire { Retries "3"; Languages "none"; };
 Dir { State "$apt"; State::status "$apt/status"; Cache "$apt"; };
 Dir::Etc { SourceList "$apt/sources.list"; SourceParts "-"; Preferences "-"; PreferencesParts "/dev/null"; };
 END
-    rm -f "$apt"/archives/*.deb
     apt-get -qq -c "$apt/apt.conf" --error-on=any update >&2
-    apt-get -qq -c "$apt/apt.conf" --download-only --no-install-recommends -t "$suite" install "$@" >&2
+    apt-get -qq -c "$apt/apt.conf" --download-only -t "$suite" "${@:4}" >&2
+}
+
+# need_source FOLDER SUITE PACKAGE PATH...: unpacks those paths of a source package's upstream archive.
+need_source() (
+    folder=$1 suite=$2 package=$3
+    lock_apt
+    [[ $(cat "$folder/.source" 2>/dev/null) != "${*:2}" ]] || return 0
+    echo "Unpacking from Debian into $folder: the source of $package" >&2
+    download=$(mktemp -d)
+    trap 'rm -rf "$download"' EXIT
+    (cd "$download" && own_apt deb-src "$suite" "$(dpkg --print-architecture)" --only-source source "$package")
+    mkdir -p "$folder"
+    paths=("${@:4}")
+    tar -xf "$download"/*.orig.tar.?z -C "$folder" --strip-components 1 \
+        --wildcards --no-wildcards-match-slash "${paths[@]/#/*/}"
+    echo "${*:2}" >"$folder/.source"
+)
+
+# need_sysroot FOLDER SUITE ARCHITECTURE PACKAGE...
+#
+# Unpacks packages of any Debian release and architecture into FOLDER, with all that they depend on.
+# Nothing is installed and no package's scripts run. Asking for other packages makes the folder anew.
+need_sysroot() (
+    folder=$1 suite=$2 architecture=$3
+    shift
+    mkdir -p "$folder"
+    lock_apt
+    [[ $(cat "$folder/.packages" 2>/dev/null) != "$*" ]] || return 0
+    [[ -e $folder/.packages || -z $(ls -A "$folder") ]] || die "$folder holds files of another's"
+    echo "Unpacking from Debian into $folder: $*" >&2
+    shift 2
+    rm -f "$apt"/archives/*.deb
+    own_apt deb "$suite" "$architecture" --no-install-recommends install "$@"
 
     rm -rf "$folder"
     mkdir -p "$folder"/usr/{bin,lib,lib64}
