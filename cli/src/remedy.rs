@@ -78,7 +78,7 @@ impl Mended {
     }
 
     pub fn from_report(path: &Path, settings: &Settings) -> Result<Self> {
-        let Report { driver, unknown_features } =
+        let Report { driver, unknown_features, .. } =
             vkmend_report::read(path).map_err(|error| Failure::at(path, error))?;
         Ok(Self { unknown_features, ..Self::new(driver, settings) })
     }

@@ -10,7 +10,7 @@ use vkmend_policy::driver::FormatFeatures;
 use vkmend_policy::registry::{CORE_FEATURES, FEATURES, LIMITS, Member, Number, PROPERTIES};
 
 use crate::json::Node;
-use crate::{Error, Report, Result, constants};
+use crate::{Error, Ids, QueueFamily, Report, Result, constants};
 
 static FEATURE_NAMES: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
     CORE_FEATURES.iter().chain(FEATURES.iter().flat_map(|block| block.members)).copied().collect()
@@ -23,6 +23,8 @@ static PROPERTY_MEMBERS: LazyLock<HashMap<&str, &Member>> = LazyLock::new(|| {
 #[derive(Default)]
 pub struct Builder {
     pub driver: Driver,
+    ids: Ids,
+    queue_families: Vec<QueueFamily>,
     /// The features that the report says something about.
     told: BTreeSet<&'static str>,
 }
@@ -63,6 +65,12 @@ impl Builder {
         if let Some(name) = properties.optional("deviceName") {
             self.driver.name = name.text()?.into();
         }
+        let id = |key| Some(bits(&properties.optional(key)?, Number::U32).ok()? as u32);
+        self.ids = Ids {
+            vendor: id("vendorID"),
+            device: id("deviceID"),
+            driver_version: id("driverVersion"),
+        };
         let limits = properties.get("limits")?;
         for member in LIMITS {
             let node = limits.get(member.name)?;
@@ -82,6 +90,19 @@ impl Builder {
             }
         }
         Ok(())
+    }
+
+    /// A list of `VkQueueFamilyProperties`, each of which a profile puts under that name. No verdict
+    /// rests on it, so one that cannot be read is left out.
+    pub fn queue_families(&mut self, list: &Node) {
+        let family = |item: Node| -> Result<_> {
+            let item = item.optional("VkQueueFamilyProperties").unwrap_or(item);
+            let flags =
+                vk::QueueFlags::from_raw(bits(&item.get("queueFlags")?, Number::U32)? as u32);
+            Ok(QueueFamily { flags, count: item.get("queueCount")?.integer_as()? })
+        };
+        self.queue_families =
+            list.items().and_then(|all| all.map(family).collect()).unwrap_or_default();
     }
 
     pub fn extension(&mut self, name: &str, revision: &Node) -> Result {
@@ -137,7 +158,7 @@ impl Builder {
     }
 
     pub fn finish(self) -> Result<Report> {
-        let Self { mut driver, mut told } = self;
+        let Self { mut driver, ids, queue_families, mut told } = self;
         if let Some(name) = CORE_FEATURES.iter().find(|name| !told.contains(*name)) {
             return Err(Error::Missing(format!("value for the feature {name}")));
         }
@@ -159,6 +180,6 @@ impl Builder {
         if driver.name.is_empty() {
             driver.name = "a device with no name".into();
         }
-        Ok(Report { driver, unknown_features })
+        Ok(Report { driver, ids, queue_families, unknown_features })
     }
 }

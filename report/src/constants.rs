@@ -23,6 +23,7 @@ static NUMBERS: LazyLock<HashMap<String, u32>> = LazyLock::new(|| {
     };
     for bit in (0..31).map(|shift| 1 << shift) {
         add("FORMAT_FEATURE", &vk::FormatFeatureFlags::from_raw(bit), bit);
+        add("QUEUE", &vk::QueueFlags::from_raw(bit), bit);
         add("RESOLVE_MODE", &vk::ResolveModeFlags::from_raw(bit), bit);
         add("SAMPLE_COUNT", &vk::SampleCountFlags::from_raw(bit), bit);
         add("SHADER_STAGE", &vk::ShaderStageFlags::from_raw(bit), bit);

@@ -11,6 +11,9 @@ pub fn read(root: &Node) -> Result<Report> {
     if let Some(subgroup) = properties.optional("subgroupProperties") {
         builder.properties(&subgroup)?;
     }
+    if let Some(queues) = root.optional("queues") {
+        builder.queue_families(&queues);
+    }
     builder.features(&root.get("features")?)?;
     for extension in root.get("extensions")?.items()? {
         builder

@@ -15,6 +15,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use ash::vk;
 use serde_json::Value;
 use vkmend_policy::Driver;
 
@@ -24,9 +25,26 @@ pub const MAX_BYTES: usize = 8 << 20;
 #[derive(Clone, Debug)]
 pub struct Report {
     pub driver: Driver,
+    pub ids: Ids,
+    /// Empty if the report has none that can be read.
+    pub queue_families: Vec<QueueFamily>,
     /// Features that the driver may have, but that the reporting tool did not know. They are left
     /// out of `driver`.
     pub unknown_features: BTreeSet<&'static str>,
+}
+
+/// Those of `VkPhysicalDeviceProperties`, as far as the report has them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ids {
+    pub vendor: Option<u32>,
+    pub device: Option<u32>,
+    pub driver_version: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct QueueFamily {
+    pub flags: vk::QueueFlags,
+    pub count: u32,
 }
 
 /// No message holds a control character, whatever the file does.

@@ -31,6 +31,9 @@ pub fn read(root: &Node) -> Result<Report> {
 }
 
 fn capabilities(builder: &mut Builder, block: &Node) -> Result {
+    if let Some(families) = block.optional("queueFamiliesProperties") {
+        builder.queue_families(&families);
+    }
     for (section, entries) in block.members()? {
         if !["extensions", "features", "properties", "formats"].contains(&section) {
             continue;

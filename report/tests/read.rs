@@ -3,7 +3,7 @@
 use ash::vk::{self, FormatFeatureFlags2 as Bits};
 use serde_json::{Map, Value, json};
 use vkmend_policy::registry::{CORE_FEATURES, LIMITS};
-use vkmend_report::{MAX_BYTES, Report, parse};
+use vkmend_report::{Ids, MAX_BYTES, QueueFamily, Report, parse};
 
 /// `given`, and zero for the other limits.
 fn limits(given: Value) -> Value {
@@ -21,7 +21,7 @@ fn gpuinfo() -> Value {
     json!({
         "properties": {
             "apiVersion": vk::API_VERSION_1_1,
-            "deviceName": "Pebble",
+            "deviceName": "Pebble", "vendorID": 5045, "deviceID": -2,
             "limits": limits(json!({
                 "sparseAddressSpaceSize": "0x100000000", "minTexelGatherOffset": -8,
                 "maxDrawIndirectCount": -1, "pointSizeRange": [0.5, 64],
@@ -29,6 +29,7 @@ fn gpuinfo() -> Value {
             })),
             "subgroupProperties": { "supportedOperations": 3 },
         },
+        "queues": [{ "queueFlags": 3, "queueCount": 2 }],
         "features": features(|on| u8::from(on).into()),
         "extensions": [
             { "extensionName": "VK_EXT_transform_feedback", "specVersion": 1 },
@@ -66,7 +67,7 @@ fn profile() -> Value {
             },
             "properties": {
                 "VkPhysicalDeviceProperties": {
-                    "apiVersion": vk::API_VERSION_1_1,
+                    "apiVersion": vk::API_VERSION_1_1, "vendorID": 5045, "deviceID": u32::MAX - 1,
                     "limits": limits(json!({
                         "sparseAddressSpaceSize": 1_u64 << 32, "minTexelGatherOffset": -8,
                         "maxDrawIndirectCount": u32::MAX, "pointSizeRange": [0.5, 64],
@@ -79,6 +80,8 @@ fn profile() -> Value {
                 "VkPhysicalDeviceTransformFeedbackPropertiesEXT":
                     { "transformFeedbackDraw": true, "maxTransformFeedbackBufferSize": 1 << 28 },
             },
+            "queueFamiliesProperties": [{ "VkQueueFamilyProperties":
+                { "queueFlags": ["VK_QUEUE_GRAPHICS_BIT", "VK_QUEUE_COMPUTE_BIT"], "queueCount": 2 } }],
             "formats": {
                 "VK_FORMAT_ASTC_4x4_UNORM_BLOCK": { "VkFormatProperties": { "optimalTilingFeatures":
                     ["VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT", "VK_FORMAT_FEATURE_TRANSFER_SRC_BIT_KHR"] } },
@@ -95,7 +98,7 @@ fn read(file: &Value) -> Report {
 
 #[test]
 fn both_formats_give_the_device() {
-    let Report { driver, unknown_features } = read(&gpuinfo());
+    let Report { driver, unknown_features, .. } = read(&gpuinfo());
     assert_eq!(format!("{driver:?}"), format!("{:?}", read(&profile()).driver));
 
     assert_eq!((driver.name.as_str(), driver.api_version), ("Pebble", vk::API_VERSION_1_1));
@@ -115,6 +118,18 @@ fn both_formats_give_the_device() {
     let astc = driver.format(vk::Format::ASTC_4X4_UNORM_BLOCK).optimal;
     assert_eq!(astc, Bits::SAMPLED_IMAGE | Bits::TRANSFER_SRC);
     assert_eq!(driver.refused_1d_formats, None);
+}
+
+#[test]
+fn both_formats_give_the_ids_and_the_queue_families() {
+    for Report { ids, queue_families, .. } in [read(&gpuinfo()), read(&profile())] {
+        assert_eq!(
+            ids,
+            Ids { vendor: Some(5045), device: Some(u32::MAX - 1), driver_version: None }
+        );
+        let flags = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
+        assert_eq!(queue_families, [QueueFamily { flags, count: 2 }]);
+    }
 }
 
 #[test]

@@ -98,7 +98,19 @@ impl Gpu {
         chain.iter_mut().for_each(|block| block.turn_off(&setup.features_off));
 
         let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        let priorities = match setup.every_queue {
+            // SAFETY: the physical device is the instance's.
+            true => unsafe { instance.get_physical_device_queue_family_properties(physical) }
+                .iter()
+                .map(|family| vec![1.0; family.queue_count as usize])
+                .collect(),
+            false => vec![vec![1.0]],
+        };
+        let queues = Vec::from_iter((0..).zip(&priorities).map(|(family, priorities)| {
+            vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(family)
+                .queue_priorities(priorities)
+        }));
         let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
             .enabled_extension_names(&names);

@@ -93,6 +93,8 @@ pub struct Setup {
     pub optional_extensions: Vec<&'static CStr>,
     /// Enables every extension that the device offers.
     pub all_extensions: bool,
+    /// Makes every queue of every family, not only the one that the harness uses.
+    pub every_queue: bool,
     /// Turns Vulkan 1.0 features off. All but robust access start as the device offers them.
     pub features: fn(&mut vk::PhysicalDeviceFeatures),
     /// Other features to leave off: each one's structure, and its `offset_of!` there.
@@ -117,6 +119,7 @@ impl Setup {
             extensions: Vec::new(),
             optional_extensions: Vec::new(),
             all_extensions: false,
+            every_queue: false,
             features: |_| {},
             features_off: Vec::new(),
         }

@@ -1,6 +1,7 @@
 //! The weak layer without vkmend. The other tests are only as strict as it is.
 
 mod features;
+mod identity;
 mod phones;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -95,7 +95,10 @@ fn a_report_makes_the_phone_that_it_describes() {
     vulkaninfo.env("VK_INSTANCE_LAYERS", "VK_LAYER_MEND_weak").env("VKMEND_WEAK", "adreno-650");
     run(vulkaninfo.args(["--json", "-o", "phone.json"]));
     let config = format!("report={}", home.path("phone.json").display());
-    assert_eq!(summary(&Gpu::new(&weakened(&config))), [1, 4, 8, 1, 0, 0, 0, 1]);
+    let gpu = Gpu::new(&weakened(&config));
+    assert_eq!(summary(&gpu), [1, 4, 8, 1, 0, 0, 0, 1]);
+    assert_eq!(identity::ids(&gpu), (0x5143, 0x0605_0002, vk::DriverId::QUALCOMM_PROPRIETARY));
+    assert_eq!(identity::families(&gpu), [(3, true)]);
 
     let other = format!("report={}", home.write("other.json", "[]").display());
     assert!(other.parse::<Config>().unwrap_err().contains("other.json: this is a list"));

@@ -13,6 +13,19 @@ pub(super) unsafe fn array<'a, T>(first: *const T, count: u32) -> &'a [T] {
     if count == 0 { &[] } else { unsafe { slice::from_raw_parts(first, count as usize) } }
 }
 
+/// A copy of an array, with `change` made to each element.
+///
+/// # Safety
+/// As for [`array`].
+pub(super) unsafe fn changed<T: Copy>(
+    first: *const T,
+    count: u32,
+    change: impl FnMut(T) -> T,
+) -> Vec<T> {
+    // SAFETY: as the caller promises.
+    unsafe { array(first, count) }.iter().copied().map(change).collect()
+}
+
 /// The structures from `first` on, with their types.
 ///
 /// # Safety

@@ -12,8 +12,8 @@ use ash::vk::{self, Handle};
 use super::{
     Function, Hook, SCOPES, Scope, Weak,
     chain::{self, array},
-    commands, descriptors, dispatch_key, dynamic, images, numbers, objects, passes, pretended,
-    queries, shaders, writes,
+    commands, descriptors, dispatch_key, dynamic, families, identity, images, numbers, objects,
+    passes, pretended, queries, queues, shaders, writes,
 };
 use crate::{
     Config, NAME, Probe, Profile, VARIABLE,
@@ -72,6 +72,7 @@ fn device_hooks() -> impl Iterator<Item = &'static Hook> {
         commands::HOOKS,
         descriptors::HOOKS,
         dynamic::HOOKS,
+        identity::HOOKS,
         images::HOOKS,
         super::memory::HOOKS,
         objects::HOOKS,
@@ -92,8 +93,16 @@ fn hooked(
     Some(hooks.find(|hook| hook.name == name).map_or(next, |hook| function(hook.function)))
 }
 
+/// The hooks that put a phone's queues on the driver's one.
+fn merging_hooks(weak: &Weak) -> impl Iterator<Item = &'static Hook> {
+    let queues = if weak.profile.has_many_queues() { queues::HOOKS } else { &[] };
+    let families = if weak.profile.queue_families.len() > 1 { families::HOOKS } else { &[] };
+    queues.iter().chain(families)
+}
+
 /// What lies beneath a device's hooks.
-fn numbered(weak: &Weak, name: &str, next: vk::PFN_vkVoidFunction) -> vk::PFN_vkVoidFunction {
+fn beneath(weak: &Weak, name: &str, next: vk::PFN_vkVoidFunction) -> vk::PFN_vkVoidFunction {
+    let next = hooked(merging_hooks(weak), name, next);
     if weak.config.small_handles { hooked(numbers::HOOKS.iter(), name, next) } else { next }
 }
 
@@ -115,10 +124,11 @@ unsafe extern "system" fn get_instance_proc_addr(
             "vkCreateDevice" => Some(function(vkCreateDevice::<0> as _)),
             _ if instance.is_null() => None,
             text => {
-                let next = transmute::<Function, vk::PFN_vkGetInstanceProcAddr>(
-                    Scope::of(instance).next_proc_addr,
-                );
-                hooked(instance_hooks().chain(device_hooks()), text, next(instance, name))
+                let scope = Scope::of(instance);
+                let next =
+                    transmute::<Function, vk::PFN_vkGetInstanceProcAddr>(scope.next_proc_addr);
+                let hooks = instance_hooks().chain(device_hooks()).chain(merging_hooks(&scope));
+                hooked(hooks, text, next(instance, name))
             }
         }
     }
@@ -141,7 +151,7 @@ unsafe extern "system" fn get_device_proc_addr(
             text if scope.profile.hides_command(text) => None,
             text => {
                 let next = transmute::<Function, vk::PFN_vkGetDeviceProcAddr>(scope.next_proc_addr);
-                hooked(device_hooks(), text, numbered(&scope, text, next(device, name)))
+                hooked(device_hooks(), text, beneath(&scope, text, next(device, name)))
             }
         }
     }
@@ -237,6 +247,9 @@ unsafe extern "system" fn create_instance(
                 next: resolve(instance_hooks(), |name| next(*out, name)),
                 beneath: Default::default(),
                 numbers: Default::default(),
+                merged: Default::default(),
+                queues: Default::default(),
+                driver_properties: Default::default(),
                 known: Default::default(),
                 widens: false,
             };
@@ -272,8 +285,12 @@ hooks! {
             scope.forbid_if(*on != 0 && !scope.profile.has(name), name)?;
             robust |= *on != 0 && name == "robustBufferAccess";
         }
+        let queue = scope.merge_queues(&info)?;
         scope.find_memory()?;
 
+        if let Some(queue) = &queue {
+            (info.queue_create_info_count, info.p_queue_create_infos) = (1, queue);
+        }
         info.enabled_extension_count = extensions.len() as u32;
         info.pp_enabled_extension_names = extensions.as_ptr();
         let pretended = |structure| scope.config.tile_images
@@ -281,15 +298,23 @@ hooks! {
         let info = &raw mut info;
         chain::without(info, pretended, || next(physical, info, allocator, out)).result()?;
 
+        let mut driver_properties = Default::default();
+        let get_properties = scope.next["vkGetPhysicalDeviceProperties"];
+        transmute::<Function, vk::PFN_vkGetPhysicalDeviceProperties>(get_properties)(physical, &mut driver_properties);
         let device = Scope {
             weak: scope.weak.clone(),
             device: *out,
             next_proc_addr: function(next_proc_addr as _),
             next: resolve(device_hooks(), |name| {
-                numbered(&scope, &CStr::from_ptr(name).to_string_lossy(), next_proc_addr(*out, name))
+                beneath(&scope, &CStr::from_ptr(name).to_string_lossy(), next_proc_addr(*out, name))
             }),
-            beneath: resolve(numbers::HOOKS.iter(), |name| next_proc_addr(*out, name)),
+            beneath: resolve(numbers::HOOKS.iter(), |name| {
+                hooked(merging_hooks(&scope), &CStr::from_ptr(name).to_string_lossy(), next_proc_addr(*out, name))
+            }),
             numbers: Default::default(),
+            merged: resolve(merging_hooks(&scope), |name| next_proc_addr(*out, name)),
+            queues: Default::default(),
+            driver_properties,
             known: Default::default(),
             widens: robust && !scope.profile.has("robustBufferAccess2") && !scope.config.exact_ranges,
         };

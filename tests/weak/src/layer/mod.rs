@@ -44,6 +44,8 @@ mod chain;
 mod commands;
 mod descriptors;
 mod dynamic;
+mod families;
+mod identity;
 mod images;
 mod interface;
 mod loader;
@@ -53,6 +55,7 @@ mod objects;
 mod passes;
 mod pretended;
 mod queries;
+mod queues;
 mod shaders;
 pub(crate) mod spirv;
 mod state;
@@ -102,6 +105,11 @@ struct Scope {
     /// The same for the hooks of [`numbers`], and the driver's handle for each number.
     beneath: HashMap<&'static str, Function>,
     numbers: Mutex<HashMap<vk::ObjectType, Vec<u64>>>,
+    /// The same for the hooks of [`queues`] and [`families`], which are the last before the driver.
+    merged: HashMap<&'static str, Function>,
+    queues: queues::Queues,
+    /// A device's, as the driver gave them.
+    driver_properties: vk::PhysicalDeviceProperties,
     known: Mutex<HashMap<(vk::ObjectType, u64), Known>>,
     /// Whether buffer ranges reach the driver wider than they were given.
     widens: bool,

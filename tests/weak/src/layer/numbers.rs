@@ -1,7 +1,7 @@
 //! `small-handles`: handles that are each device's lowest free number, as some drivers give. They
 //! are reused at once, and equal on every device.
 //!
-//! These hooks lie beneath all the others. They know the commands that plain drawing needs, so any
+//! These hooks lie beneath those that check. They know the commands that plain drawing needs, so any
 //! other use of a numbered object reaches the validation layer as a handle that it never made.
 
 use std::ffi::c_void;
@@ -11,7 +11,11 @@ use ash::{
     vk::{self, Handle},
 };
 
-use super::{Scope, chain::array, objects::Allocator};
+use super::{
+    Scope,
+    chain::{array, changed},
+    objects::Allocator,
+};
 
 impl Scope {
     /// Replaces the driver's handle with a number, if the call made one.
@@ -37,15 +41,6 @@ impl Scope {
     fn real<H: Handle + Copy>(&self, handle: H) -> H {
         self.slot(handle, |slot| *slot)
     }
-}
-
-/// A copy of an array, with `change` made to each element.
-///
-/// # Safety
-/// As for [`array`].
-unsafe fn changed<T: Copy>(first: *const T, count: u32, change: impl FnMut(T) -> T) -> Vec<T> {
-    // SAFETY: as the caller promises.
-    unsafe { array(first, count) }.iter().copied().map(change).collect()
 }
 
 macro_rules! numbering_hooks {

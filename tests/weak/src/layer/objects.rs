@@ -86,7 +86,6 @@ counting_hooks! {
         vkCreateEvent: vk::Event,
         vkCreateFence: vk::Fence,
         vkCreateFramebuffer: vk::Framebuffer,
-        vkCreatePipelineCache: vk::PipelineCache,
         vkCreateSemaphore: vk::Semaphore,
         vkCreateSwapchainKHR: vk::SwapchainKHR,
     }

@@ -59,6 +59,7 @@ impl Weak {
             let name = CString::new(format!("{phone}, simulated")).unwrap_or_default();
             *properties = properties.device_name(&name).unwrap_or(*properties);
         }
+        self.show_ids(properties);
         // SAFETY: `LIMITS` are the members of `VkPhysicalDeviceLimits`.
         unsafe { self.profile.limits.apply((&raw mut properties.limits).cast(), LIMITS) };
     }
@@ -170,19 +171,29 @@ hooks! {
 
     vkGetPhysicalDeviceQueueFamilyProperties(physical: vk::PhysicalDevice, count: *mut u32,
         out: *mut vk::QueueFamilyProperties) = |scope, next| {
-        next(physical, count, out);
-        for index in (0..*count as usize).filter(|_| scope.config.transfer_only && !out.is_null()) {
-            (*out.add(index)).queue_flags = vk::QueueFlags::TRANSFER;
+        if scope.profile.queue_families.is_empty() {
+            return next(physical, count, out);
         }
+        scope.show_families(&mut *count, out, |family| {
+            next(physical, &mut 1, family);
+            family
+        })
     };
 
     vkGetPhysicalDeviceQueueFamilyProperties2 | vkGetPhysicalDeviceQueueFamilyProperties2KHR(
         physical: vk::PhysicalDevice, count: *mut u32, out: *mut vk::QueueFamilyProperties2) = |scope, next| {
-        next(physical, count, out);
-        for index in (0..*count as usize).filter(|_| scope.config.transfer_only && !out.is_null()) {
-            (*out.add(index)).queue_family_properties.queue_flags = vk::QueueFlags::TRANSFER;
+        if scope.profile.queue_families.is_empty() {
+            return next(physical, count, out);
         }
+        scope.show_families(&mut *count, out, |family| {
+            next(physical, &mut 1, family);
+            &mut family.queue_family_properties
+        })
     };
+
+    vkGetPhysicalDeviceSurfaceSupportKHR(physical: vk::PhysicalDevice, family: u32, surface: vk::SurfaceKHR,
+        out: *mut vk::Bool32) -> vk::Result
+        = |scope, next| Ok(next(physical, scope.driver_family(family), surface, out));
 
     vkGetPhysicalDeviceMemoryProperties(physical: vk::PhysicalDevice,
         out: *mut vk::PhysicalDeviceMemoryProperties) = |scope, next| {

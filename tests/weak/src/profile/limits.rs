@@ -57,6 +57,8 @@ fn stricter(name: &str, index: usize, driver: f64, weak: f64) -> f64 {
     let holds = |words: &[&str]| words.iter().any(|word| name.contains(word));
     if holds(&["SubgroupSize", "Granularity", "Behavior", "Independence", "defaultRobustness"]) {
         driver
+    } else if name == "driverID" {
+        weak
     } else if name.starts_with("max") {
         driver.min(weak)
     } else if ends(&["Range"]) {

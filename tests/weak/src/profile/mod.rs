@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use ash::vk;
 use vkmend_policy::registry::{self, Block, CORE_FEATURES, FEATURES, PROPERTIES};
+use vkmend_report::{Ids, QueueFamily};
 
 pub(crate) use self::formats::{Formats, Kind};
 pub use self::phone::PHONES;
@@ -30,6 +31,9 @@ const DEPENDENT: &[(&str, &str)] = &[
 pub struct Profile {
     pub(crate) device_name: Option<String>,
     pub(crate) version: Option<u32>,
+    pub(crate) ids: Ids,
+    /// Empty leaves the driver's.
+    pub(crate) queue_families: Vec<QueueFamily>,
     /// `None` allows all that are not hidden.
     extensions: Option<HashSet<String>>,
     hidden_extensions: HashSet<String>,
@@ -58,6 +62,8 @@ impl Profile {
         let mut profile = Self {
             device_name: phone.name,
             version: phone.version,
+            ids: phone.ids,
+            queue_families: phone.queue_families,
             extensions: phone.extensions,
             hidden_extensions: HashSet::new(),
             features: CORE_FEATURES.iter().map(|&name| (name, true)).collect(),
@@ -91,6 +97,7 @@ impl Profile {
         if let Some(unknown) = config.tolerate.iter().find(|name| !is_feature(name)) {
             return Err(format!("Vulkan has no feature {unknown:?}"));
         }
+        profile.find_queues(config);
         profile.limits.follow(&profile.features);
         for (name, value) in config.lowered() {
             profile.limits.set(name, vec![value])?;
@@ -124,6 +131,10 @@ impl Profile {
         self.limits.get(name).map(|value| value as u32)
     }
 
+    pub(crate) fn has_many_queues(&self) -> bool {
+        !matches!(self.queue_families[..], [] | [QueueFamily { count: 1, .. }])
+    }
+
     /// Whether the driver knows the features or properties structure of this type.
     pub(crate) fn knows<M>(&self, blocks: &[Block<M>], tag: vk::StructureType) -> bool {
         registry::block_of(blocks, tag).map_or(self.extensions.is_none(), |block| self.shows(block))
@@ -151,6 +162,17 @@ impl Profile {
             }
         }
         self.features.iter_mut().for_each(|(name, left)| *left &= !lacks.contains(*name));
+    }
+
+    fn find_queues(&mut self, config: &Config) {
+        if config.transfer_only {
+            self.queue_families = vec![QueueFamily { flags: vk::QueueFlags::TRANSFER, count: 1 }];
+        }
+        // A feature that is given back needs a queue.
+        let sparse = vk::QueueFlags::SPARSE_BINDING;
+        if config.given().any(|name| name == "sparseBinding") {
+            self.queue_families.iter_mut().take(1).for_each(|first| first.flags |= sparse);
+        }
     }
 
     fn set_feature(&mut self, name: &str, left: bool) {

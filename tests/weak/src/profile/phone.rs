@@ -4,7 +4,7 @@ use std::{collections::HashSet, path::Path};
 
 use ash::vk;
 use vkmend_policy::registry::{CORE_FEATURES, FEATURES};
-use vkmend_report::Report;
+use vkmend_report::{Ids, QueueFamily, Report};
 
 use super::{
     Formats,
@@ -37,6 +37,8 @@ phones!(
 pub(super) struct Phone {
     pub name: Option<String>,
     pub version: Option<u32>,
+    pub ids: Ids,
+    pub queue_families: Vec<QueueFamily>,
     pub extensions: Option<HashSet<String>>,
     /// Features. Those of extensions that it lacks need no mention.
     pub lacks: HashSet<String>,
@@ -55,6 +57,10 @@ fn numbers<T>(
         .ok_or_else(|| format!("{text:?} are no numbers"))
 }
 
+fn hexadecimal(text: &str) -> Option<u32> {
+    u32::from_str_radix(text, 16).ok()
+}
+
 impl Phone {
     pub fn named(name: &str) -> Result<Self, String> {
         let at = PHONES.iter().position(|it| *it == name);
@@ -70,7 +76,7 @@ impl Phone {
     }
 
     pub fn reported(path: &Path) -> Result<Self, String> {
-        let Report { driver, unknown_features } =
+        let Report { driver, ids, queue_families, unknown_features } =
             vkmend_report::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
         let lacks = |name: &str| !driver.has_feature(name) && !unknown_features.contains(name);
         let features = CORE_FEATURES.iter().chain(FEATURES.iter().flat_map(|block| block.members));
@@ -82,6 +88,8 @@ impl Phone {
         }
         Ok(Self {
             version: Some(driver.api_version),
+            ids,
+            queue_families,
             lacks: features.filter(|name| lacks(name)).map(|&name| name.into()).collect(),
             limits: Limits::of(&driver),
             formats,
@@ -98,6 +106,25 @@ impl Phone {
                 [1, minor, patch] => self.version = Some(vk::make_api_version(0, 1, minor, patch)),
                 _ => return Err(format!("{value:?} is no version")),
             },
+            ("ids", _) => {
+                let [vendor, device, version, driver] = numbers(value, ' ', hexadecimal)?[..]
+                else {
+                    return Err(format!("{value:?} are not four IDs"));
+                };
+                self.ids = Ids {
+                    vendor: Some(vendor),
+                    device: Some(device),
+                    driver_version: Some(version),
+                };
+                self.limits.set("driverID", vec![driver.into()])?;
+            }
+            ("queues", _) => {
+                self.queue_families = numbers(value, ' ', |family| {
+                    let (count, flags) = family.split_once('*')?;
+                    let flags = vk::QueueFlags::from_raw(hexadecimal(flags)?);
+                    Some(QueueFamily { flags, count: count.parse().ok()? })
+                })?;
+            }
             ("extensions", _) => {
                 self.extensions = Some(words.map(|it| format!("VK_{it}")).collect())
             }
@@ -113,7 +140,7 @@ impl Phone {
                 }
             }
             (_, Some(masks)) => {
-                let masks = numbers(masks, ' ', |it| u32::from_str_radix(it, 16).ok())?;
+                let masks = numbers(masks, ' ', hexadecimal)?;
                 let masks = masks.try_into().map_err(|_| format!("{key:?} needs three masks"))?;
                 for pattern in words {
                     matching(pattern)?
