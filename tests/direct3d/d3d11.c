@@ -3,6 +3,7 @@
 #define INITGUID
 #include <d3d11_1.h>
 
+#include "cpu_time.h"
 #include "dxbc.h"
 
 static ID3D11Device *device;
@@ -251,12 +252,6 @@ static void compressed(DXGI_FORMAT format, UINT block_bytes) {
     D3D11_TEXTURE2D_DESC description = {SIDE, SIDE, 1, 1, format, {1, 0}, .BindFlags = D3D11_BIND_SHADER_RESOURCE};
     MAKE(Texture2D, &description, (&(D3D11_SUBRESOURCE_DATA){blocks, 16 * block_bytes, 0}), &texture);
     show_texture(texture, TEXTURE_2D);
-}
-
-static double cpu_milliseconds(void) {
-    uint64_t created, ended, kernel, user;
-    GetProcessTimes(GetCurrentProcess(), (FILETIME *)&created, (FILETIME *)&ended, (FILETIME *)&kernel, (FILETIME *)&user);
-    return (kernel + user) / 1e4;
 }
 
 // Prints the CPU time of a frame of 2,000 small indexed draws, each with constants of its own.
