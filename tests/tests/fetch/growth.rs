@@ -71,11 +71,38 @@ fn with_no_dynamic_uniform_buffer_free_a_storage_buffer_serves() {
 }
 
 #[test]
-fn with_neither_free_each_value_takes_one_set_up_to_a_limit() {
+fn with_neither_free_each_value_takes_one_set() {
     let gpu = &unwatched(FEW_DYNAMIC);
-    let sets = with_dynamic_buffers(gpu, 8, 4);
-    assert_eq!(sets(100, 10), Ok(10));
-    assert_eq!(sets(1, 32_769), Err(vk::Result::ERROR_UNKNOWN));
-    assert_error(gpu, "32,768");
-    assert_error(gpu, "order=draws");
+    assert_eq!(with_dynamic_buffers(gpu, 8, 4)(100, 10), Ok(10));
+}
+
+/// Each of 33,000 sets of the application's is copied, since its layout leaves no set number free.
+#[test]
+fn the_sets_of_a_command_buffer_have_a_limit_only_on_lavapipe() {
+    const SETS: u32 = 33_000;
+    let weak = Config { no_order: true, ..Config::default() };
+    let setup = profile(Driver::SwiftShader, weak).validation(Validation::Off);
+    let gpu = &Gpu::new(&Setup { trace: false, ..setup });
+    let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
+    let layout = gpu.set_layout(Default::default());
+    let pipeline = gpu.pipeline(&pass, &mixer().layout(gpu.layout(&[layout; 4])));
+    let sizes = [vk::DescriptorPoolSize::default().descriptor_count(1)];
+    let layouts = vec![layout; SETS as usize];
+    // SAFETY: the pool has room for the sets, which are empty.
+    let sets = unsafe {
+        let pool = vk::DescriptorPoolCreateInfo::default().max_sets(SETS).pool_sizes(&sizes);
+        let pool = gpu.device.create_descriptor_pool(&pool, None).unwrap();
+        let pool = gpu.own(pool, ash::Device::destroy_descriptor_pool);
+        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool);
+        gpu.device.allocate_descriptor_sets(&info.set_layouts(&layouts)).unwrap()
+    };
+    let copies = sets_of(gpu, |cmd| {
+        cmd.render(&pass, || {
+            for handle in sets {
+                cmd.bind_sets(pipeline, 3, &[Set { handle, layout }], &[]);
+                paint(cmd, pipeline, 0);
+            }
+        })
+    });
+    assert_eq!(copies, Ok(SETS as usize));
 }

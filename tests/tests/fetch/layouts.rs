@@ -316,3 +316,46 @@ fn cutting_with_every_set_dynamic_buffer_and_push_constant_in_use() {
         assert_mixed(gpu, &image, &[52121, 52122, 52123]);
     });
 }
+
+/// Two drivers have a uniform buffer to spare, and the third only a storage buffer.
+#[test]
+fn a_layout_at_every_limit_on_buffers_leaves_room_for_the_data_of_a_cut() {
+    use vk::DescriptorType as Type;
+    let small = |uniform: u32, dynamic: u32| {
+        lavapipe(&format!(
+            "no-order,maxPerStageDescriptorUniformBuffers={uniform},max-dynamic-uniform-buffers={dynamic},\
+            maxPerStageDescriptorStorageBuffers=35,maxDescriptorSetStorageBuffersDynamic=8"
+        ))
+    };
+    on(featureful(vec![small(36, 32), small(64, 8), small(12, 8)]), |gpu, api| {
+        let (image, limits) = (canvas(gpu), gpu.limits);
+        let pass = gpu.pass(api, &[image]);
+        let [uniform, storage] = [
+            limits.max_descriptor_set_uniform_buffers_dynamic,
+            limits.max_descriptor_set_storage_buffers_dynamic,
+        ];
+        let counts = [
+            (Type::UNIFORM_BUFFER_DYNAMIC, uniform),
+            (Type::UNIFORM_BUFFER, limits.max_per_stage_descriptor_uniform_buffers - uniform),
+            (Type::STORAGE_BUFFER_DYNAMIC, storage),
+            (Type::STORAGE_BUFFER, limits.max_per_stage_descriptor_storage_buffers - storage),
+        ];
+        let bindings = (0..).zip(counts).map(|(number, (ty, count))| {
+            let binding = vk::DescriptorSetLayoutBinding::default().binding(number);
+            binding
+                .descriptor_type(ty)
+                .descriptor_count(count)
+                .stage_flags(vk::ShaderStageFlags::ALL)
+        });
+        let bindings: Vec<_> = bindings.collect();
+        let set = gpu.set_layout(vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings));
+        let pipeline =
+            gpu.pipeline(&pass, &mixing("", "gl_PrimitiveID").layout(gpu.layout(&[set])));
+        let draw = |cmd: Cmd| {
+            cmd.bind(pipeline);
+            cmd.render(&pass, || cmd.draw(0..9));
+        };
+        traced(gpu, || gpu.run(draw)).assert_counts(&[3; 3]);
+        assert_mixed(gpu, &image, &[0, 1, 2]);
+    });
+}

@@ -9,6 +9,7 @@ use super::request::Request;
 use crate::command::transfers::TransferRules;
 use crate::ffi::VkResult;
 use crate::gpu::Services;
+use crate::meta::private_layout::room;
 use crate::objects::images::ImageDescription;
 use crate::objects::{ImageRules, PassRules};
 use crate::pipeline::PipelineRules;
@@ -128,6 +129,11 @@ impl Plans {
             super::stand_ins::hide_what_bypasses_companions(&mut shown);
         }
         plans.offers().for_each(|(_, offer)| offer.show(&mut shown));
+        if services.contains(Services::DESCRIPTORS) {
+            room::reserve(&mut shown);
+            // Its sets cannot be copied, and its layouts may push every set.
+            shown.hide_extension("VK_NV_per_stage_descriptor_set");
+        }
         settings.hidden_extensions().for_each(|name| shown.hide_extension(name));
         plans.shown = shown;
         plans

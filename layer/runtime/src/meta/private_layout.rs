@@ -1,10 +1,13 @@
 //! The layout of pipelines that use the layer's descriptors.
 
+pub mod room;
+
 use std::hash::Hash;
 use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
 
+use self::room::Room;
 use super::Meta;
 use crate::ffi::{Lock, VkResult};
 use crate::gpu::{Gpu, Owned};
@@ -40,26 +43,6 @@ pub struct OwnSetLayout {
     pub object: Owned<vk::DescriptorSetLayout>,
     pub host: Option<Arc<SetLayout>>,
     pub bindings: Vec<Binding>,
-}
-
-/// How much the device's limits leave to the layer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Room {
-    pub inputs: u32,
-    /// The stages that can read per-draw data.
-    pub data: Stages,
-    /// The descriptor of that data.
-    pub kind: Type,
-    /// The storage buffers that the vertex shader can have beside that data, up to one for each
-    /// vertex binding.
-    pub vertex_storage: u32,
-}
-
-impl Room {
-    /// Whether the data is reached by a dynamic offset. Otherwise each value of it takes a set.
-    pub fn is_dynamic(&self) -> bool {
-        self.kind != Type::UNIFORM_BUFFER
-    }
 }
 
 /// What pipelines share, by the handle of the application's object that each value keeps alive.
@@ -125,7 +108,7 @@ impl Meta {
             layout.sets.len() < self.gpu.driver.limits.max_bound_descriptor_sets as usize;
         let Some(set) = has_spare.then_some(layout.sets.len()).or_else(|| choose_host(layout))
         else {
-            return Ok(Err("every set is taken by push or mutable descriptors"));
+            return Ok(Err("none of its sets can be copied"));
         };
         let key = (layout.object.handle, vertex_storage);
         shared(&self.private_layouts.layouts, key, || self.extend(layout, set, vertex_storage))
@@ -142,7 +125,7 @@ impl Meta {
         let handle = |set: &Option<Arc<SetLayout>>| {
             set.as_ref().map(|set| set.object.handle).unwrap_or_default()
         };
-        let mut room = room(layout, host.as_deref(), &gpu.driver.limits);
+        let mut room = Room::beside(layout, host.as_deref(), &gpu.driver);
         room.inputs *= u32::from(self.objects.rules.passes.is_some());
         let last = host.as_ref().and_then(|host| host.bindings.last());
         let first_binding = last.map_or(0, |last| last.number + 1);
@@ -186,87 +169,9 @@ impl Meta {
 /// The last set that can host, so that fewest others are bound again; but rather one that is cheap
 /// to copy and keep in step. A gap is the best host of all.
 fn choose_host(layout: &Layout) -> Option<usize> {
-    // A host must be an allocated set that can be copied.
-    let can_host = |set: &SetLayout| {
-        (set.flags & !SetFlags::UPDATE_AFTER_BIND_POOL).is_empty() && !set.has_extensions
-    };
+    // A host must be an allocated set. Vulkan lets a layout push only one of its sets.
+    let can_host = |set: &SetLayout| (set.flags & !SetFlags::UPDATE_AFTER_BIND_POOL).is_empty();
     let hosts = (0..layout.sets.len()).filter(|&number| layout.set(number).is_none_or(can_host));
     let cost = |set: &SetLayout| (set.variable_binding().is_some(), set.changes_after_bind());
     hosts.rev().min_by_key(|&number| layout.set(number).map(cost))
-}
-
-fn room(layout: &Layout, host: Option<&SetLayout>, limits: &vk::PhysicalDeviceLimits) -> Room {
-    let sets = || layout.sets.iter().flatten();
-    let left = |limit: u32, stages: Stages, kinds: &[Type]| {
-        let bindings = sets().flat_map(|set| &set.bindings);
-        let counted =
-            bindings.filter(|it| it.stages.intersects(stages) && kinds.contains(&it.kind));
-        counted.fold(limit, |left, binding| left.saturating_sub(binding.count))
-    };
-    // Update-after-bind sets count against limits of their own, which are far higher.
-    let resources = |stage: Stages| {
-        let counted = sets()
-            .filter(|set| !set.flags.contains(SetFlags::UPDATE_AFTER_BIND_POOL))
-            .flat_map(|set| &set.bindings)
-            .filter(|it| {
-                it.stages.contains(stage)
-                    && !matches!(it.kind, Type::SAMPLER | Type::INLINE_UNIFORM_BLOCK)
-            });
-        let limit = limits.max_per_stage_resources.saturating_sub(limits.max_color_attachments);
-        counted.fold(limit, |left, binding| left.saturating_sub(binding.count))
-    };
-    let input = [Type::INPUT_ATTACHMENT];
-    let inputs = (limits.max_color_attachments + 2)
-        .min(left(limits.max_per_stage_descriptor_input_attachments, Stages::FRAGMENT, &input))
-        .min(left(limits.max_descriptor_set_input_attachments, Stages::ALL, &input))
-        .min(resources(Stages::FRAGMENT));
-    let readers = |kinds: &[Type], of_all: u32, of_each: u32| {
-        // The bits from the vertex stage to the fragment stage.
-        let stages = (0..5).map(|bit| Stages::from_raw(1 << bit)).filter(|&stage| {
-            left(of_all, Stages::ALL, kinds) > 0
-                && left(of_each, stage, kinds) > 0
-                && resources(stage) > inputs
-        });
-        stages.fold(Stages::empty(), |all, stage| all | stage)
-    };
-    let uniform = readers(
-        &[Type::UNIFORM_BUFFER_DYNAMIC, Type::UNIFORM_BUFFER],
-        limits.max_descriptor_set_uniform_buffers,
-        limits.max_per_stage_descriptor_uniform_buffers,
-    );
-    let storage = readers(
-        &[Type::STORAGE_BUFFER_DYNAMIC, Type::STORAGE_BUFFER],
-        limits.max_descriptor_set_storage_buffers,
-        limits.max_per_stage_descriptor_storage_buffers,
-    );
-    // VUID-VkDescriptorSetLayoutCreateInfo-descriptorType-03001
-    let after_bind = |binding: &Binding| binding.flags.contains(BindingFlags::UPDATE_AFTER_BIND);
-    let may_be_dynamic = !host.is_some_and(|host| host.bindings.iter().any(after_bind));
-    let dynamic = |(kind, data, limit): (Type, Stages, u32)| {
-        (may_be_dynamic && !data.is_empty() && left(limit, Stages::ALL, &[kind]) > 0)
-            .then_some((kind, data))
-    };
-    let choices = [
-        Some((Type::UNIFORM_BUFFER, uniform)),
-        dynamic((
-            Type::STORAGE_BUFFER_DYNAMIC,
-            storage,
-            limits.max_descriptor_set_storage_buffers_dynamic,
-        )),
-        dynamic((
-            Type::UNIFORM_BUFFER_DYNAMIC,
-            uniform,
-            limits.max_descriptor_set_uniform_buffers_dynamic,
-        )),
-    ];
-    // The last of those that most stages can read.
-    let best = choices.into_iter().flatten().max_by_key(|it| it.1.as_raw().count_ones());
-    let (kind, data) = best.unwrap_or_default();
-    let kinds = [Type::STORAGE_BUFFER_DYNAMIC, Type::STORAGE_BUFFER];
-    let vertex_storage = left(limits.max_descriptor_set_storage_buffers, Stages::ALL, &kinds)
-        .min(left(limits.max_per_stage_descriptor_storage_buffers, Stages::VERTEX, &kinds))
-        .saturating_sub(kinds.contains(&kind).into())
-        .min(resources(Stages::VERTEX).saturating_sub(1))
-        .min(limits.max_vertex_input_bindings);
-    Room { inputs, data, kind, vertex_storage }
 }

@@ -12,8 +12,8 @@ use crate::ffi::{Arena, VkResult};
 use crate::gpu::{Gpu, Owned};
 use crate::vk::{self, DescriptorType as Type};
 
-/// Some drivers map memory for each set, and a process has about 65,000 mappings.
-const MAX_SETS: usize = 32_768;
+/// Lavapipe maps memory for each set, and crashes once the process has its 65,000 mappings.
+const LAVAPIPE_SETS: usize = 32_768;
 
 /// About how many descriptors the first pool for a layout holds. Each further pool is twice as
 /// large.
@@ -51,10 +51,6 @@ pub enum Descriptor {
 }
 
 impl Sets {
-    pub fn is_full(&self) -> bool {
-        self.made.len() == MAX_SETS
-    }
-
     pub fn get(
         &mut self,
         meta: &Meta,
@@ -66,8 +62,15 @@ impl Sets {
             return Ok(set);
         }
         let (gpu, contents) = (&meta.gpu, &key.1);
-        if self.is_full() {
-            return Err(gpu.refuse(format_args!("a command buffer needs more than {MAX_SETS} different descriptor sets of the layer's")));
+        if self.made.len() == LAVAPIPE_SETS
+            && gpu.driver.property("driverID") == vk::DriverId::MESA_LLVMPIPE.as_raw() as u64
+        {
+            log!(
+                gpu.log,
+                Error,
+                "lavapipe has no memory for more than {LAVAPIPE_SETS} of the layer's descriptor sets in a command buffer"
+            );
+            return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
         }
         // Descriptors are copied only between pools of one kind
         // (VUID-VkCopyDescriptorSet-srcSet-01920).

@@ -16,6 +16,8 @@ pub struct Binding {
     pub stages: vk::ShaderStageFlags,
     pub flags: vk::DescriptorBindingFlags,
     pub immutable_samplers: Vec<vk::Sampler>,
+    /// The types that a mutable descriptor can have.
+    pub mutable_kinds: Vec<Type>,
     /// Where its descriptors are in its set's size table.
     pub first_word: Option<u32>,
 }
@@ -26,8 +28,6 @@ pub struct SetLayout {
     /// In order of their numbers.
     pub bindings: Vec<Binding>,
     pub dynamic_offsets: usize,
-    /// Whether its chain said more than the above.
-    pub has_extensions: bool,
     pub size_table: Option<SizeTable>,
 }
 
@@ -134,6 +134,15 @@ unsafe fn read_bindings(info: &vk::DescriptorSetLayoutCreateInfo) -> Vec<Binding
     unsafe {
         let flags = chain::find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>(info.p_next)
             .map_or(&[][..], |chained| raw::slice(chained.p_binding_flags, chained.binding_count));
+        let mutable = chain::find::<vk::MutableDescriptorTypeCreateInfoEXT>(info.p_next).map_or(
+            &[][..],
+            |it| {
+                raw::slice(
+                    it.p_mutable_descriptor_type_lists,
+                    it.mutable_descriptor_type_list_count,
+                )
+            },
+        );
         let read = |(index, given): (usize, &vk::DescriptorSetLayoutBinding)| Binding {
             number: given.binding,
             kind: given.descriptor_type,
@@ -146,6 +155,9 @@ unsafe fn read_bindings(info: &vk::DescriptorSetLayoutCreateInfo) -> Vec<Binding
                 }
                 _ => Vec::new(),
             },
+            mutable_kinds: (mutable.get(index)).map_or(Vec::new(), |it| {
+                raw::slice(it.p_descriptor_types, it.descriptor_type_count).to_vec()
+            }),
             first_word: None,
         };
         let mut bindings: Vec<_> =
@@ -205,6 +217,15 @@ pub unsafe fn make_set_layout(
     if flags.iter().any(|flags| !flags.is_empty()) {
         info = info.push_next(&mut chained);
     }
+    let lists = bindings
+        .iter()
+        .map(|it| vk::MutableDescriptorTypeListEXT::default().descriptor_types(&it.mutable_kinds));
+    let lists: Vec<_> = lists.collect();
+    let mut mutable =
+        vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
+    if bindings.iter().any(|it| it.kind == Type::MUTABLE_EXT) {
+        info = info.push_next(&mut mutable);
+    }
     // SAFETY: `info` points to the vectors above.
     unsafe { gpu.make(gpu.calls.create_set_layout, &info) }
 }
@@ -220,7 +241,6 @@ hooks!(
         let dynamic = |it: &&Binding| {
             matches!(it.kind, Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC)
         };
-        let flags = vk::StructureType::DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO;
         // SAFETY: `info` is a valid create info, and `out` has room for a handle.
         unsafe {
             let (gpu, info, mut bindings) = (&objects.gpu, &*info, read_bindings(&*info));
@@ -246,7 +266,6 @@ hooks!(
                 flags: info.flags,
                 dynamic_offsets: bindings.iter().filter(dynamic).map(|it| it.count as usize).sum(),
                 bindings,
-                has_extensions: chain::nodes(info.p_next).any(|node| (*node).s_type != flags),
             };
             *out = layout.object.handle;
             objects.set_layouts.insert(*out, layout);

@@ -11,7 +11,6 @@ use crate::meta::private_layout::PrivateLayout;
 use crate::meta::sets::{Contents, Descriptor};
 use crate::objects::attachments::allows_reads;
 use crate::pipeline::Failure;
-use crate::pipeline::draw::TOO_MANY_SETS;
 use crate::pipeline::variants::Input;
 use crate::vk;
 
@@ -45,9 +44,6 @@ impl Drawing<'_> {
         let last = self.recording.last_set.set.filter(|_| self.vertex_storage.is_empty());
         let set = match last.filter(|last| last.0 == key) {
             Some((_, set)) => set,
-            None if offset.is_none() && data.is_some() && self.recording.sets.is_full() => {
-                return Err(TOO_MANY_SETS.into());
-            }
             None => {
                 let inputs =
                     self.variant.inputs.iter().map(|input| Ok((input.binding, self.input(input)?)));
