@@ -26,8 +26,8 @@ cd "$root"
 
 # bench NAME
 bench() {
-    compgen -G "$target_dir/piglit/1d/*/dumps/*.spv" >/dev/null || scripts/piglit.sh 1d >&2
-    cargo bench --quiet --workspace --bench "$1" -- "$target_dir"/piglit/1d/*/dumps
+    compgen -G "$target_dir/piglit/1d/zink-22-*/dumps/*.spv" >/dev/null || scripts/piglit.sh --zink-22 1d >&2
+    cargo bench --quiet --workspace --bench "$1" -- "$target_dir"/piglit/1d/zink-22-*/dumps
 }
 
 arm() (

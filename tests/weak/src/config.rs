@@ -43,8 +43,6 @@ pub struct Config {
     pub hide: Vec<String>,
     /// The same, and limits, left as the driver has them whatever else is said.
     pub give: Vec<String>,
-    /// Hidden features whose use is reported and still goes through, as on a lenient driver.
-    pub tolerate: Vec<String>,
     /// Lowered limits, by Vulkan's names.
     pub limits: Vec<(String, i64)>,
     pub max_sets: Option<u32>,
@@ -137,7 +135,6 @@ impl Config {
                 Some(("report", path)) => self.report = Some(path.into()),
                 Some(("hide", names)) => self.hide.extend(names.split('+').map(str::to_owned)),
                 Some(("give", names)) => self.give.extend(names.split('+').map(str::to_owned)),
-                Some(("tolerate", name)) => self.tolerate.push(name.to_owned()),
                 Some((name, value)) if !name.contains('-') => {
                     let value = value.parse().map_err(|error| format!("{item:?}: {error}"))?;
                     self.limits.push((name.to_owned(), value));
@@ -216,7 +213,6 @@ impl fmt::Display for Config {
         items.extend(self.limits.iter().map(|(name, value)| format!("{name}={value}")));
         items.extend(self.hide.iter().map(|name| format!("hide={name}")));
         items.extend(self.give.iter().map(|name| format!("give={name}")));
-        items.extend(self.tolerate.iter().map(|name| format!("tolerate={name}")));
         f.write_str(&items.join(","))
     }
 }

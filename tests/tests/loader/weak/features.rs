@@ -96,10 +96,6 @@ fn by_capability_and_by_built_in() {
     }
     // `gl_PerVertex` declares the distances here too.
     pair.0[1].try_module(&glsl(Stage::VERTEX, "void main() { gl_PointSize = 1; }")).unwrap();
-    let lenient =
-        Gpu::new(&weakened("mali-g52,tolerate=shaderClipDistance").validation(Validation::Off));
-    lenient.try_module(&glsl(Stage::VERTEX, "void main() { gl_ClipDistance[0] = 1; }")).unwrap();
-    assert!(!lenient.probe().take_violations().is_empty());
     let limits = pair.0[1].limits;
     assert_eq!((limits.max_viewports, limits.max_combined_clip_and_cull_distances), (1, 0));
 }

@@ -226,8 +226,7 @@ impl Weak {
         if !used || self.profile.has(names) {
             return Ok(());
         }
-        let refused = self.forbid_if(true, &format!("{what}, without {names}"));
-        if self.config.tolerate.iter().any(|name| name == names) { Ok(()) } else { refused }
+        self.forbid_if(true, &format!("{what}, without {names}"))
     }
 
     fn within(&self, limit: &str, count: u32, what: impl Display) -> VkResult<()> {

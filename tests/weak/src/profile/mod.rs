@@ -94,9 +94,6 @@ impl Profile {
             }
         }
         others.iter().try_for_each(|name| profile.give(name))?;
-        if let Some(unknown) = config.tolerate.iter().find(|name| !is_feature(name)) {
-            return Err(format!("Vulkan has no feature {unknown:?}"));
-        }
         profile.find_queues(config);
         profile.limits.follow(&profile.features);
         for (name, value) in config.lowered() {
