@@ -71,9 +71,7 @@ draw() {
 }
 
 # The identifiers of what validation reported in a run.
-findings() {
-    cat "$1"/*.validation | sed -n 's/^Validation [A-Za-z]*: \[ \([^ ]*\) \].*/\1/p' | sort -u
-}
+findings() { validation_findings "$1"/*.validation; }
 
 # compare_scenes WEAKNESS
 compare_scenes() {

@@ -44,3 +44,8 @@ use_screen() {
     export DISPLAY=:$display
     trap 'kill "$screen"' EXIT
 }
+
+# validation_findings LOG...: prints the identifiers of what Khronos's validation layer reported.
+validation_findings() {
+    sed -n 's/^Validation [A-Za-z]*: \[ \([^ ]*\) \].*/\1/p' "$@" | sort -u
+}

@@ -134,6 +134,7 @@ need_conda() {
 
 python_tools=$cache/python
 rattler=py-rattler==0.30.0
+export pillow=pillow==13.0.0
 
 # need_python NAME==VERSION...: in an environment of the project's own.
 need_python() {
