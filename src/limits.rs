@@ -34,7 +34,9 @@ pub const FUNCTION_HEADER: usize = 1024;
 pub const TURNS: usize = 16;
 /// Times that a module may grow as its functions with barriers are inlined.
 pub const INLINED_GROWTH: usize = 32;
-/// Cases in a switch. It is SPIR-V's universal limit.
+/// Blocks in the functions with barriers, once those are inlined.
 pub const SWITCH_CASES: usize = 16_383;
+/// Loops and calls inside one another, in the functions with barriers.
+pub const LOOP_DEPTH: usize = 64;
 /// Access chains and parameters that lead to a pointer which is used after a barrier.
 pub const POINTER_DEPTH: usize = 64;

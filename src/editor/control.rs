@@ -101,26 +101,6 @@ impl Editor<'_, '_> {
         Ok(())
     }
 
-    /// Writes a switch, in a new function, with the cases from 0 to below `count`.
-    pub fn switch(
-        &mut self,
-        selector: Id,
-        count: u32,
-        mut case: impl FnMut(&mut Self, u32) -> Result<()>,
-    ) -> Result<()> {
-        let (merge, targets) =
-            (self.id(), Vec::from_iter((0..count).map(|number| [number, self.id()])));
-        self.emit(Op::SelectionMerge, &[merge, 0]);
-        self.emit_parts(Op::Switch, &[&[selector, merge], targets.as_flattened()]);
-        for [number, label] in targets {
-            self.start_block(label);
-            case(self, number)?;
-            self.emit(Op::Branch, &[merge]);
-        }
-        self.start_block(merge);
-        Ok(())
-    }
-
     /// Has one of the module's instructions run only if `condition` holds. If it has a result, that
     /// is `otherwise` where it does not run. The cursor ends after it.
     pub fn guard(&mut self, inst: Instruction, condition: Id, otherwise: Id) {

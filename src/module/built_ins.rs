@@ -34,9 +34,8 @@ impl Module<'_> {
             Position | FragCoord => holds(ty, true, 4),
             FragDepth | PointSize => holds(ty, true, 1),
             Layer | ViewportIndex | PrimitiveId | InvocationId | SampleId | VertexIndex
-            | InstanceIndex | BaseVertex | BaseInstance | DrawIndex | LocalInvocationIndex => {
-                holds(ty, false, 1)
-            }
+            | InstanceIndex | BaseVertex | BaseInstance | DrawIndex | LocalInvocationIndex
+            | SubgroupId | NumSubgroups => holds(ty, false, 1),
             LocalInvocationId | GlobalInvocationId | WorkgroupId => holds(ty, false, 3),
             ClipDistance | CullDistance => holds(self.innermost(ty), true, 1),
             SampleMask => self.element(ty).is_some_and(|word| holds(word, false, 1)),

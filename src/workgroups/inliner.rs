@@ -1,17 +1,19 @@
-//! Writes each segment of each call as one case of a switch.
+//! Writes each segment of each call as one case, which an invocation runs when it has come to it.
 //!
 //! No value crosses from one case to another. A number is kept in a private variable, and a pointer
 //! or an image is made again.
 
 use std::collections::BTreeMap;
 
-use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+use rspirv::spirv::{Decoration, Op};
 
-use super::segments::{Function, Segments, is_remade};
+use super::kept::{Holder, Kept};
+use super::order::Step;
+use super::segments::{Function, Segments, is_barrier, is_remade};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::module::{EntryPoint, Id, IdMap, Instruction, Module, Scalar, Section};
+use crate::module::{EntryPoint, Id, Instruction, Module, Scalar, Section};
 
 /// The case of an invocation that has ended.
 pub const ENDED: u32 = u32::MAX;
@@ -33,13 +35,6 @@ pub struct Exit {
     pub waits: bool,
 }
 
-/// A variable that each invocation needs a copy of.
-#[derive(Clone, Copy)]
-pub struct Kept {
-    pub variable: Id,
-    pub ty: Id,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Holds {
     Value,
@@ -54,8 +49,7 @@ pub struct Inliner<'s, 'a> {
     calls: Vec<Call<'s, 'a>>,
     /// The call that each case belongs to, and the case that it calls, if any.
     cases: Vec<(usize, Option<u32>)>,
-    /// Types that only a buffer can hold.
-    is_stored: IdMap<bool>,
+    holder: Holder<'s, 'a>,
     /// By call and id.
     variables: BTreeMap<(usize, Id, Holds), Kept>,
     /// What the current case has, by call and id.
@@ -74,7 +68,7 @@ impl<'s, 'a> Inliner<'s, 'a> {
             segments,
             calls: Vec::new(),
             cases: Vec::new(),
-            is_stored: stored_types(module),
+            holder: Holder::new(module, entry),
             variables: BTreeMap::new(),
             values: BTreeMap::new(),
         };
@@ -119,8 +113,14 @@ impl<'s, 'a> Inliner<'s, 'a> {
         &call.function.segments[(case - call.first) as usize].code
     }
 
-    pub fn cases(&self) -> u32 {
-        self.cases.len() as u32
+    /// The order of the cases of the call that begins with case `first`, counted from that one.
+    pub fn order(&self, first: u32) -> &'s [Step] {
+        &self.calls[self.cases[first as usize].0].function.order
+    }
+
+    /// The first case of the call with which a case ends, if it ends with one.
+    pub fn callee(&self, case: u32) -> Option<u32> {
+        self.cases[case as usize].1
     }
 
     pub fn kept(&self) -> impl Iterator<Item = Kept> {
@@ -132,21 +132,16 @@ impl<'s, 'a> Inliner<'s, 'a> {
         for (index, call) in self.calls.iter().enumerate() {
             for &inst in &call.function.variables {
                 let variable = editor.value(Op::Variable, inst.word(1), &[inst.word(3)]);
-                let kept = Kept { variable, ty: self.module.pointee(inst.word(1)).unwrap_or(0) };
-                self.check_type(inst, kept.ty)?;
+                let kept = self.holder.adopt(editor, inst, variable)?;
                 self.variables.insert((index, inst.word(2), Holds::Value), kept);
             }
         }
         Ok(())
     }
 
-    pub fn check_type(&self, inst: Instruction, ty: Id) -> Result<()> {
-        match self.is_stored.get(ty) {
-            true => Err(self
-                .module
-                .unsupported(inst, "a value of this type cannot be kept across a barrier")),
-            false => Ok(()),
-        }
+    /// One of the module's private variables.
+    pub fn private(&self, editor: &mut Editor, inst: Instruction) -> Result<Kept> {
+        self.holder.adopt(editor, inst, inst.word(2))
     }
 
     /// Writes a case at the cursor.
@@ -159,7 +154,7 @@ impl<'s, 'a> Inliner<'s, 'a> {
         for &inst in code {
             self.write_instruction(editor, call, inst)?;
         }
-        let waits = last.is(Op::ControlBarrier);
+        let waits = is_barrier(module, last);
         let case = match (callee, last.op(), self.calls[call].caller) {
             (Some(first), ..) => editor.uint(first),
             _ if waits => editor.uint(case + 1),
@@ -251,9 +246,7 @@ impl<'s, 'a> Inliner<'s, 'a> {
                 let place = self.calls[call].function.parameters.iter().position(|&it| it == id);
                 self.value(editor, caller, place.map_or(0, |at| arguments.word(4 + at)), depth + 1)?
             }
-            _ if is_remade(module, inst) && is_pure(module, inst) => {
-                self.copy(editor, call, inst, depth + 1)?
-            }
+            _ if is_remade(module, inst) => self.copy(editor, call, inst, depth + 1)?,
             _ => self.load(editor, (call, id, Holds::Value))?,
         };
         self.values.insert((call, id), value);
@@ -271,20 +264,17 @@ impl<'s, 'a> Inliner<'s, 'a> {
         let inst = self.module.def(id).unwrap_or(self.entry.0);
         let ty =
             inst.result_type().ok_or_else(|| self.module.invalid(inst, "it is used as a value"))?;
-        self.check_type(inst, ty)?;
-        let kept = Kept { variable: editor.variable(StorageClass::Private, ty), ty };
-        editor.list(self.entry, StorageClass::Private, kept.variable);
+        let kept = self.holder.declare(editor, inst, ty)?;
         self.variables.insert(key, kept);
         Ok(kept)
     }
 
     fn keep(&mut self, editor: &mut Editor, key: (usize, Id, Holds), value: Id) -> Result<()> {
-        self.variable(editor, key).map(|kept| editor.emit(Op::Store, &[kept.variable, value]))
+        self.variable(editor, key).map(|kept| kept.store(editor, value))
     }
 
     fn load(&mut self, editor: &mut Editor, key: (usize, Id, Holds)) -> Result<Id> {
-        let Kept { variable, ty } = self.variable(editor, key)?;
-        let value = editor.value(Op::Load, ty, &[variable]);
+        let value = self.variable(editor, key)?.load(editor);
         editor.inherit(key.1, value);
         Ok(value)
     }
@@ -320,41 +310,4 @@ impl<'s, 'a> Inliner<'s, 'a> {
             editor.value(Op::Select, uint, &[is_it, case, otherwise])
         }))
     }
-}
-
-/// Whether an instruction that makes a pointer or an image would make the same one again.
-fn is_pure(module: &Module, inst: Instruction) -> bool {
-    match inst.op() {
-        Op::Phi | Op::FunctionCall => false,
-        Op::Load => module.pointee(inst.word(1)).is_none(),
-        _ => true,
-    }
-}
-
-/// The types that no private variable may have.
-fn stored_types(module: &Module) -> IdMap<bool> {
-    use Capability::{Float16, Int8, Int16};
-    let [float16, int16, int8] = [Float16, Int16, Int8].map(|it| module.has_capability(it));
-    let mut is_stored = module.id_map();
-    for inst in module.section(Section::Globals) {
-        let has_layout = || {
-            module
-                .decorations(inst.word(1))
-                .any(|it| it.is(Decoration::Offset) || it.is(Decoration::ArrayStride))
-        };
-        let stored = match (inst.op(), inst.word(2)) {
-            (Op::TypeFloat, 16) => !float16,
-            (Op::TypeInt, 16) => !int16,
-            (Op::TypeInt, 8) => !int8,
-            (Op::TypeBool | Op::TypeFloat | Op::TypeInt, _) => false,
-            (Op::TypeVector | Op::TypeMatrix, part) => is_stored.get(part),
-            (Op::TypeArray | Op::TypeStruct, _) => is_stored.has_any(inst.tail(2)) || has_layout(),
-            _ => {
-                inst.result_type().is_none() && inst.result().is_some()
-                    || inst.is(Op::TypeForwardPointer)
-            }
-        };
-        stored.then(|| is_stored.set(inst.word(1), true));
-    }
-    is_stored
 }

@@ -4,19 +4,25 @@
 //! of those its built-ins. Then `segments` cuts the code wherever a barrier may stop it, and
 //! `scheduler` runs each invocation from one barrier to the next.
 //!
-//! Subgroup operations are refused: invocations that take turns cannot work together.
+//! The driver's workgroup is a whole number of subgroups, so the invocations of one subgroup always
+//! have the same turn, and its operations need no change.
 
 mod inliner;
+mod kept;
+mod order;
 mod scheduler;
 mod segments;
 
-use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 use crate::arguments::options;
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Instruction, Module, Scalar, Section};
 use crate::{Entry, limits};
+
+/// A multiple of every subgroup size that Vulkan allows.
+const WHOLE_SUBGROUPS: u32 = 128;
 
 options! {
     /// Which shader must fit which driver.
@@ -48,12 +54,13 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     if shader.fits(options) {
         return Ok(None);
     }
-    if let Some(inst) = module.section(Section::Capabilities).find(|it| needs_subgroups(it.word(1)))
-    {
-        let why = "its workgroup is larger than the driver's, and it has subgroup operations";
+    if let Some(inst) = shader.module.mode(shader.entry, ExecutionMode::DerivativeGroupQuadsKHR) {
+        let why = "its workgroup is larger than the driver's, and its derivatives need quads";
         return Err(module.unsupported(inst, why));
     }
-    let real = shader.invocations().min(options.invocations).min(options.size[0]).max(1);
+    let most = options.invocations.min(options.size[0]).max(1);
+    let most = if most < WHOLE_SUBGROUPS { most } else { most - most % WHOLE_SUBGROUPS };
+    let real = shader.invocations().min(most);
     let turns = shader.invocations().div_ceil(real);
     if turns as usize > limits::TURNS {
         return Err(Error::limit("invocations for each of the driver's", limits::TURNS));
@@ -67,19 +74,6 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     shader.number_invocations(&mut editor, turn, real)?;
     let Some(words) = editor.finish()? else { return Ok(None) };
     scheduler::run(&Module::parse(&words)?, &options.entry, turn, turns)
-}
-
-fn needs_subgroups(capability: u32) -> bool {
-    use Capability::*;
-    let others = [
-        SubgroupBallotKHR,
-        SubgroupVoteKHR,
-        ComputeDerivativeGroupQuadsKHR,
-        ComputeDerivativeGroupLinearKHR,
-        CooperativeMatrixKHR,
-    ];
-    (GroupNonUniform as u32..=GroupNonUniformQuad as u32).contains(&capability)
-        || others.iter().any(|&other| other as u32 == capability)
 }
 
 /// The decorations that make a constant the workgroup's size, whatever execution modes say.
@@ -130,10 +124,10 @@ impl<'a> Shader<'a> {
 
     /// Has the entry point be the invocation whose `turn` it is, if there is one.
     fn number_invocations(&self, editor: &mut Editor, turn: Id, real: u32) -> Result<()> {
-        use BuiltIn::{GlobalInvocationId, LocalInvocationId, LocalInvocationIndex, WorkgroupId};
+        use BuiltIn::*;
         let (entry, input) = (self.entry, StorageClass::Input);
         let (built_ins, slots): (Vec<_>, Vec<_>) =
-            [LocalInvocationIndex, LocalInvocationId, GlobalInvocationId]
+            [LocalInvocationIndex, LocalInvocationId, GlobalInvocationId, SubgroupId, NumSubgroups]
                 .into_iter()
                 .filter_map(|built_in| {
                     Some((built_in, self.module.built_in(entry, input, built_in)?))
@@ -143,7 +137,8 @@ impl<'a> Shader<'a> {
         editor.wrap("vkmend_invocation", |editor, main| {
             let (uint, vector) =
                 (editor.scalar(Scalar::Unsigned), editor.numbers(Scalar::Unsigned, 3));
-            let [real, count] = [real, self.invocations()].map(|it| editor.uint(it));
+            let [real, last, count] =
+                [real, real - 1, self.invocations()].map(|it| editor.uint(it));
             let size @ [width, height, _] = self.size.map(|it| editor.uint(it));
             let (own, turn) = (
                 editor.load_built_in(entry, LocalInvocationIndex),
@@ -160,6 +155,19 @@ impl<'a> Shader<'a> {
                 let (ty, value) = match built_in {
                     LocalInvocationIndex => (uint, index),
                     LocalInvocationId => (vector, local),
+                    SubgroupId => {
+                        let factors = [turn, editor.load_built_in(entry, NumSubgroups)];
+                        let before = editor.value(Op::IMul, uint, &factors);
+                        let own = editor.load_built_in(entry, SubgroupId);
+                        (uint, editor.value(Op::IAdd, uint, &[before, own]))
+                    }
+                    // As many for each invocation as the driver has, rounded up.
+                    NumSubgroups => {
+                        let factors = [count, editor.load_built_in(entry, NumSubgroups)];
+                        let all = editor.value(Op::IMul, uint, &factors);
+                        let all = editor.value(Op::IAdd, uint, &[all, last]);
+                        (uint, editor.value(Op::UDiv, uint, &[all, real]))
+                    }
                     _ => {
                         let group =
                             editor.built_in(entry, input, WorkgroupId, (Scalar::Unsigned, 3));

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rspirv::spirv::Op;
+use rspirv::spirv::{Op, Scope, StorageClass};
 
+use super::order::{self, Step};
 use crate::error::Result;
 use crate::module::{EntryPoint, Id, IdMap, Instruction, Module};
 
@@ -19,6 +20,8 @@ pub struct Function<'a> {
     pub parameters: Vec<Id>,
     pub variables: Vec<Instruction<'a>>,
     pub segments: Vec<Segment<'a>>,
+    /// The order in which its segments run.
+    pub order: Vec<Step>,
     pub words: usize,
 }
 
@@ -35,16 +38,29 @@ pub struct Segments<'a> {
     pub barriers: BTreeSet<&'a [u32]>,
 }
 
-/// Whether no variable can hold the result of `inst`, so that each segment must make it again.
+/// Whether each segment makes the result of `inst` again, because it is a pointer or an image, which
+/// few variables can hold, and because it would come out the same.
 pub fn is_remade(module: &Module, inst: Instruction) -> bool {
-    let ty = inst.result_type().and_then(|ty| module.def(ty)).map(Instruction::op);
     use Op::*;
-    matches!(
-        ty,
-        Some(
-            TypePointer | TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR
-        )
-    )
+    let Some(ty) = inst.result_type().and_then(|ty| module.def(ty)) else { return false };
+    match ty.op() {
+        _ if inst.is(Phi) || inst.is(FunctionCall) => false,
+        TypePointer => !inst.is(Load) && !is_address(module, ty.word(1)),
+        TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR => true,
+        _ => false,
+    }
+}
+
+/// Whether `ty` is that of a device address.
+pub fn is_address(module: &Module, ty: Id) -> bool {
+    let pointer = module.def_as(ty, Op::TypePointer);
+    pointer.is_some_and(|it| it.word(2) == StorageClass::PhysicalStorageBuffer as u32)
+}
+
+/// Whether `inst` waits for the whole workgroup. A subgroup's barrier runs where it stands.
+pub fn is_barrier(module: &Module, inst: Instruction) -> bool {
+    inst.is(Op::ControlBarrier)
+        && module.default_value(inst.word(1)) != Some(Scope::Subgroup as i32)
 }
 
 impl<'a> Segments<'a> {
@@ -58,7 +74,7 @@ impl<'a> Segments<'a> {
         };
         for index in module.call_order([entry.function()])? {
             let id = module.functions()[index].id;
-            if id == entry.function() || module.body(index).any(|inst| all.waits(inst)) {
+            if id == entry.function() || module.body(index).any(|inst| all.waits(module, inst)) {
                 let function = all.cut(module, index);
                 all.find_what_outlives(module, &function);
                 all.functions.insert(id, function);
@@ -72,8 +88,8 @@ impl<'a> Segments<'a> {
         self.functions.get(&inst.word(3)).filter(|_| inst.is(Op::FunctionCall))
     }
 
-    fn waits(&self, inst: Instruction) -> bool {
-        inst.is(Op::ControlBarrier) || self.callee(inst).is_some()
+    fn waits(&self, module: &Module, inst: Instruction) -> bool {
+        is_barrier(module, inst) || self.callee(inst).is_some()
     }
 
     fn cut(&mut self, module: &Module<'a>, index: usize) -> Function<'a> {
@@ -98,12 +114,13 @@ impl<'a> Segments<'a> {
             let Some(segment) = function.segments.last_mut() else { continue };
             inst.result().map(|id| self.place.set(id, place));
             segment.code.extend((!inst.is(Op::Label)).then_some(inst));
-            self.barriers.extend(inst.is(Op::ControlBarrier).then(|| inst.tail(1)));
-            if self.waits(inst) {
+            self.barriers.extend(is_barrier(module, inst).then(|| inst.tail(1)));
+            if self.waits(module, inst) {
                 let block = segment.block;
                 function.segments.push(Segment { block, code: Vec::new() });
             }
         }
+        function.order = order::of(module, index, &function.segments, &self.place);
         function
     }
 

@@ -50,6 +50,8 @@ impl Offer for Limits {
 
     fn show(&self, shown: &mut Driver) {
         shown.hide_extension("VK_EXT_shader_object");
+        // The driver's invocations stand in a row, so they form no quads.
+        shown.features.remove("computeDerivativeGroupQuads");
         let (invocations, size) = (
             &mut shown.limits.max_compute_work_group_invocations,
             &mut shown.limits.max_compute_work_group_size,

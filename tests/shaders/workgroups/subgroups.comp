@@ -1,5 +1,7 @@
-// test: refused
 #extension GL_KHR_shader_subgroup_basic : require
-layout(local_size_x = 256) in;
-shared bool first;
-void main() { first = subgroupElect(); }
+layout(local_size_x = 200) in;
+shared uint last;
+void main() {
+    subgroupBarrier();
+    if (subgroupElect()) last = gl_NumSubgroups - gl_SubgroupID;
+}

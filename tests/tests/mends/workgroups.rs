@@ -8,6 +8,8 @@ use crate::plot::phone;
 const GROUPS: u32 = 2;
 
 const DECLARATIONS: &str = "
+    #extension GL_KHR_shader_subgroup_arithmetic : require
+    #extension GL_KHR_shader_subgroup_ballot : require
     layout(local_size_x_id = 0, local_size_y_id = 1, local_size_z_id = 2) in;
     layout(binding = 0) buffer Results { uint results[]; };
     layout(binding = 1) uniform usampler2D picture;
@@ -62,9 +64,34 @@ const CALLS: &str = "
         RESULT += pair[0] + 2 * pair[1] + (pair[0] > 300 && is_odd(pair[1]) ? 1000 : 0);
     }";
 
+/// Each operation needs just the invocations that the shader's own control flow brings to it:
+/// after branches of unequal length, after a loop that they leave one by one, and in its body.
+const SUBGROUPS: &str = "
+    uint longer(uint value) { barrier(); return subgroupAdd(value); }
+    void main() {
+        uint lane = gl_SubgroupInvocationID, sum = gl_SubgroupID * 1000 + gl_NumSubgroups;
+        if (lane % 3 == 0) {
+            if (lane % 2 == 0) sum += subgroupBallot(true).x;
+            sum += subgroupExclusiveAdd(lane);
+        }
+        sum += subgroupAdd(sum);
+        for (uint round = 0; round < 2; round++) {
+            for (uint step = 0; ; step++) {
+                if (step == lane % 4) break;
+                if (step == 1 && lane > 2) continue;
+                sum += subgroupBallotBitCount(subgroupBallot(true)) * step;
+            }
+            cells[OWN] = subgroupXor(sum);
+            subgroupBarrier();
+            sum += longer(cells[OWN - lane]);
+        }
+        switch (lane & 3) { case 0: sum += 5; case 1: sum *= 3; break; case 2: return; }
+        RESULT = sum;
+    }";
+
 fn shaders() -> Vec<Vec<u32>> {
     let odd = "bool is_odd(uint value) { return value % 2 == 1; }";
-    let plain = [BUILT_INS, SCAN, CALLS]
+    let plain = [BUILT_INS, SCAN, CALLS, SUBGROUPS]
         .map(|body| glsl(Stages::COMPUTE, &format!("{DECLARATIONS} {odd} {body}")));
     // In SSA form, as Zink writes it, values and `OpPhi`s cross the barriers.
     plain.iter().cloned().chain(plain[1..].iter().map(|words| optimized(words))).collect()
