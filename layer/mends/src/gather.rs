@@ -45,7 +45,15 @@ impl Offer for Gather {
         Services::SHADERS
     }
 
-    fn show(&self, Driver { features, limits, .. }: &mut Driver) {
+    fn show(&self, shown: &mut Driver) {
+        // With these, an offset may be in texels of a level that only the sampler knows, or move a
+        // footprint that is not 2x2.
+        shown.hide_extension("VK_AMD_texture_gather_bias_lod");
+        shown.hide_extension("VK_QCOM_image_processing3");
+        if !self.0.extended {
+            shown.hide_extension("VK_KHR_maintenance8");
+        }
+        let Driver { features, limits, .. } = shown;
         features.insert(FEATURE);
         limits.min_texel_gather_offset = limits.min_texel_gather_offset.min(MIN_OFFSET);
         limits.max_texel_gather_offset = limits.max_texel_gather_offset.max(MAX_OFFSET);

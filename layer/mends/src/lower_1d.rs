@@ -71,6 +71,8 @@ impl Offer for Lower1d {
     }
 
     fn show(&self, shown: &mut Driver) {
+        // A 1D image of weights means a separable filter, and a 2D one does not.
+        shown.features.remove("textureSampleWeighted");
         shown.limits.max_image_dimension1_d = shown.limits.max_image_dimension2_d;
         (shown.refused_1d_formats, shown.refuses_1d_shaders) = (Some(Vec::new()), false);
     }

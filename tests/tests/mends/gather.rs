@@ -355,3 +355,12 @@ fn when_forced_a_filtered_lookup_keeps_the_run_time_offset_that_the_driver_serve
     gpu.try_module(&words).unwrap();
     assert_eq!(gpu.probe().modules(), [words]);
 }
+
+#[test]
+fn run_time_offsets_on_filtered_lookups_are_offered_only_where_the_driver_serves_them() {
+    let offers =
+        |setup: Setup| Gpu::new(&setup.set("fetch", "false")).offers(c"VK_KHR_maintenance8");
+    assert!(offers(crate::plot::phone("max-gather-offset=7")));
+    assert!(offers(crate::plot::phone("no-gather-extended").set("gather", "false")));
+    assert!(!offers(crate::plot::phone("no-gather-extended")));
+}
