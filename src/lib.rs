@@ -35,6 +35,7 @@
 //! | [`robustness`] | checks each access through a descriptor against its size |
 //! | [`workgroups`] | runs a large workgroup's invocations in turns |
 //! | [`vertex_input`] | converts vertex attributes that come as integers |
+//! | [`vertex_pull`] | reads vertex attributes from storage buffers |
 //! | [`vertex_bounds`] | zeroes vertex attributes past the end of their buffer |
 //! | [`streams`] | takes out geometry streams where only stream 0 is used |
 //! | [`polygon_mode`] | draws triangles as their edges or corners |
@@ -72,6 +73,7 @@
 #![warn(missing_docs)]
 
 pub mod arguments;
+mod attributes;
 pub mod blend;
 pub mod capabilities;
 pub mod clip_distance;
@@ -102,6 +104,7 @@ pub mod storage_data;
 pub mod streams;
 pub mod vertex_bounds;
 pub mod vertex_input;
+pub mod vertex_pull;
 pub mod viewports;
 pub mod workgroups;
 

@@ -19,7 +19,8 @@ passes! {
     Lower1d("lower-1d", default) lower_1d: bool
         => |step, ()| step.run_if(crate::lower_1d::needed, crate::lower_1d::run);
     /// Null descriptors, and what lies past a buffer's range, read zero and take no write.
-    Robustness("robustness") robustness: Option<crate::robustness::Options>;
+    Robustness("robustness") robustness: Option<crate::robustness::Options>
+        => |step, o| step.run_specialized(&o.constant, |module| crate::robustness::run(module, o));
 
     // What runs a compute shader.
     /// The invocations of a workgroup that is too large take turns.
@@ -28,9 +29,14 @@ passes! {
     // What a vertex shader reads.
 
     /// Vertex attributes that come as integers are converted to the floats of their formats.
-    VertexInput("vertex-input") vertex_input: Option<crate::vertex_input::Options>;
+    VertexInput("vertex-input") vertex_input: Option<crate::vertex_input::Options>
+        => |step, o| step.run_specialized(&o.constant, |module| crate::vertex_input::run(module, o));
+    /// The vertex shader reads attributes from storage buffers itself.
+    VertexPull("vertex-pull") vertex_pull: Option<crate::vertex_pull::Options>
+        => |step, o| step.run_specialized(&o.constant, |module| crate::vertex_pull::run(module, o));
     /// Vertex attributes past the end of their buffer read zero.
-    VertexBounds("vertex-bounds") vertex_bounds: Option<crate::vertex_bounds::Options>;
+    VertexBounds("vertex-bounds") vertex_bounds: Option<crate::vertex_bounds::Options>
+        => |step, o| step.run_specialized(&o.constant, |module| crate::vertex_bounds::run(module, o));
 
     // What the last stage before rasterization writes.
 

@@ -135,7 +135,21 @@ pub(crate) struct Step<'a> {
 impl Step<'_> {
     /// Runs a pass that the module shows a sign of needing, so that any failure is that pass's.
     pub fn run(&mut self, run: impl FnOnce(&Module) -> Result<Option<Vec<u32>>>) -> Result<()> {
-        let words = Module::parse(&self.out.words).and_then(|module| run(&module));
+        self.run_specialized(&[], run)
+    }
+
+    /// As [`run`](Self::run), on the module with these values for these `SpecId`s.
+    pub fn run_specialized(
+        &mut self,
+        constants: &[[u32; 2]],
+        run: impl FnOnce(&Module) -> Result<Option<Vec<u32>>>,
+    ) -> Result<()> {
+        let words = Module::parse(&self.out.words).and_then(|mut module| {
+            if !constants.is_empty() {
+                module.specialize(|id| Some(constants.iter().find(|it| it[0] == id)?[1]));
+            }
+            run(&module)
+        });
         if let Some(words) = words.map_err(|error| error.in_pass(self.pass))? {
             self.out.words = Cow::Owned(words);
             self.out.applied.push(self.pass);

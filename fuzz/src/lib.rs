@@ -114,9 +114,11 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
                 attribute: attributes
                     .map(|(location, format)| Attribute { location, format })
                     .collect(),
+                constant: vec![[0, 3]],
             });
         }
         Pass::Robustness => options.robustness = Some(robustness::descriptors(words)),
+        Pass::VertexPull => options.vertex_pull = Some(robustness::pulled(bit)),
         Pass::VertexBounds => options.vertex_bounds = Some(robustness::attributes(bit)),
         Pass::Workgroups => {
             let invocations = if bit(2) { 1 } else { 384 };

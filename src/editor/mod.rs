@@ -13,10 +13,12 @@ mod forget;
 mod intern;
 mod private;
 mod split;
+mod word_buffers;
 
 use rspirv::spirv::Op;
 
 pub use self::draw_data::DrawBlock;
+pub use self::word_buffers::WordBuffers;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::module::{Id, IdMap, Instruction, Module, Section};

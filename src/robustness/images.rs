@@ -14,7 +14,10 @@ pub fn is_known(inst: Instruction) -> bool {
     within(ImageSampleImplicitLod, ImageWrite)
         || within(ImageQuerySizeLod, ImageQuerySamples)
         || within(ImageSparseSampleImplicitLod, ImageSparseDrefGather)
-        || inst.is(ImageSparseRead)
+        || matches!(
+            inst.op(),
+            ImageSparseRead | ImageSampleFootprintNV | FragmentMaskFetchAMD | FragmentFetchAMD
+        )
 }
 
 impl Pass<'_, '_> {

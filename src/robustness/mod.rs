@@ -14,18 +14,24 @@
 //! `robustBufferAccess`, and a real buffer in place of a null one. Every other access is skipped.
 
 mod buffers;
+mod calls;
 mod images;
+mod offsets;
+mod spans;
 mod tables;
 
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use std::collections::BTreeMap;
 
-use self::buffers::{Layouts, Pointer};
-use self::tables::{Descriptor, Tables};
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+
+use self::offsets::{Base, Layouts, Pointer};
+use self::spans::Carries;
+use self::tables::{Descriptor, Index, Tables};
 use crate::Entry;
 use crate::arguments::{options, record};
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{Id, IdMap, Instruction, Module};
+use crate::module::{Id, IdMap, Instruction, Module, Section};
 
 /// The bit in a texel buffer's word that makes a texel past its end read an alpha of 1.
 pub const OPAQUE: u32 = 1 << 31;
@@ -52,12 +58,14 @@ options! {
         pub entry: Entry,
         /// A binding to check, the binding of its set's size table, and its first word there.
         pub binding: Vec<Binding>,
+        /// A specialization constant's `SpecId`, and its value.
+        pub constant: Vec<[u32; 2]>,
     }
 }
 
 /// What a value is known to come from.
 enum Traced {
-    /// A pointer to an array of descriptors: the first of them, and their type.
+    /// An array of descriptors, or a pointer to one: the first of them, and their type.
     Array(Descriptor, Id),
     /// An image, or a pointer to one.
     Image(Descriptor),
@@ -78,6 +86,19 @@ struct Pass<'m, 'a> {
     /// For each id, one more than its place in `values`.
     traced: IdMap<u32>,
     values: Vec<Traced>,
+    /// The types that are or hold a device address, and the parts of the zeros made for those.
+    holds_address: IdMap<bool>,
+    zeroed_parts: usize,
+    carriers: IdMap<Carries>,
+    /// The shadows of types, and of values that are no pointers into buffers.
+    shadows: IdMap<Id>,
+    /// By parameter or function.
+    channels: BTreeMap<Id, calls::Channel>,
+    /// The current function's first instruction after its variables.
+    first: Option<Instruction<'a>>,
+    /// Its `OpPhi`s of pointers, each with the variable of its span, and the last in the latest's block.
+    phis: Vec<(Instruction<'a>, Id)>,
+    last_phi: Option<Instruction<'a>>,
 }
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
@@ -89,26 +110,58 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         module,
         editor: Editor::for_entry(module, entry),
         tables: Tables::new(entry),
-        layouts: Layouts::new(module),
+        layouts: Layouts::default(),
         traced: module.id_map(),
         values: Vec::new(),
+        holds_address: address_holders(module),
+        zeroed_parts: 0,
+        carriers: spans::carriers(module),
+        shadows: module.id_map(),
+        channels: BTreeMap::new(),
+        first: None,
+        phis: Vec::new(),
+        last_phi: None,
     };
     pass.trace_variables(&options.binding);
+    if pass.values.is_empty() {
+        return Ok(None);
+    }
     // Callers first, so that a parameter is traced before the code that uses it.
     for function in module.call_order([entry.function()])?.into_iter().rev() {
-        pass.tables.enter(module.prologue_end(function));
-        for inst in module.body(function) {
-            if inst.is(Op::FunctionCall) || pass.traced.has_any(inst.tail(1)) {
-                pass.visit(inst)?;
-            }
-        }
+        pass.visit_function(function, module.functions()[function].id == entry.function())?;
     }
     pass.editor.finish()
 }
 
-impl Pass<'_, '_> {
+fn address_holders(module: &Module) -> IdMap<bool> {
+    let mut all = module.id_map();
+    for inst in module.section(Section::Globals) {
+        let holds = match inst.op() {
+            Op::TypePointer | Op::TypeForwardPointer => true,
+            Op::TypeStruct | Op::TypeArray => all.has_any(inst.tail(2)),
+            _ => false,
+        };
+        holds.then(|| all.set(inst.word(1), true));
+    }
+    all
+}
+
+impl<'a> Pass<'_, 'a> {
     fn get(&self, id: Id) -> Option<&Traced> {
         self.values.get((self.traced.get(id) as usize).checked_sub(1)?)
+    }
+
+    fn buffer(&self, id: Id) -> Option<&Pointer> {
+        match self.get(id) {
+            Some(Traced::Buffer(pointer)) => Some(pointer),
+            _ => None,
+        }
+    }
+
+    fn is_block(&self, ty: Id) -> bool {
+        [Decoration::Block, Decoration::BufferBlock]
+            .iter()
+            .any(|&it| self.module.decoration(ty, it).is_some())
     }
 
     fn trace(&mut self, id: Id, value: Traced) {
@@ -128,7 +181,7 @@ impl Pass<'_, '_> {
                 .map(|decoration| module.decoration(id, decoration));
             let found = bindings.binary_search_by_key(&place, |it| [it.set, it.binding].map(Some));
             let Ok(found) = found else { continue };
-            let descriptor = Descriptor::Bound { binding: bindings[found], index: None };
+            let descriptor = Descriptor::Bound(bindings[found], Index::Fixed(0));
             let value = match module.element(ty) {
                 Some(element) => Some(Traced::Array(descriptor, element)),
                 None => self.single(descriptor, ty),
@@ -140,17 +193,61 @@ impl Pass<'_, '_> {
     /// A pointer to one descriptor of type `ty`, unless that is a sampler.
     fn single(&self, descriptor: Descriptor, ty: Id) -> Option<Traced> {
         match self.module.def_as(ty, Op::TypeStruct) {
-            Some(_) => Some(Traced::Buffer(Pointer::new(descriptor, ty))),
+            Some(_) => Some(Traced::Buffer(Pointer::new(Base::Start(descriptor), ty))),
             None => self.module.image(ty).map(|_| Traced::Image(descriptor)),
         }
+    }
+
+    fn visit_function(&mut self, function: usize, is_main: bool) -> Result<()> {
+        let module = self.module;
+        let has_variable_pointers =
+            [Capability::VariablePointers, Capability::VariablePointersStorageBuffer]
+                .into_iter()
+                .any(|it| module.has_capability(it));
+        let Some(start) = module.prologue_end(function) else { return Ok(()) };
+        self.first = Instruction::at(module.words(), start.end());
+        self.tables.enter(Some(start));
+        for parameter in module.parameters(function) {
+            self.editor.after(start);
+            self.receive(parameter.word(2), parameter.word(2));
+        }
+        if is_main && has_variable_pointers {
+            for variable in module.variables() {
+                self.mirror(variable);
+            }
+        }
+        for inst in module.body(function) {
+            if inst.is(Op::FunctionCall) {
+                self.call(inst);
+            } else if inst.is(Op::ReturnValue) {
+                self.send(inst, inst.word(1), module.functions()[function].id);
+            } else if !(has_variable_pointers && self.mirror(inst))
+                && self.traced.has_any(inst.tail(1))
+            {
+                self.visit(inst)?;
+            }
+        }
+        self.finish_phis(function);
+        Ok(())
     }
 
     fn visit(&mut self, inst: Instruction) -> Result<()> {
         let module = self.module;
         match (inst.op(), self.get(inst.word(3))) {
-            (Op::FunctionCall, _) => return self.pass_arguments(inst),
-            (Op::AccessChain | Op::InBoundsAccessChain, Some(_)) => return self.chain(inst),
+            (Op::FunctionParameter | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff, _) => {
+                return Ok(());
+            }
+            (Op::CopyMemory, _) => return self.copy_memory(inst),
+            (Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain, Some(_)) => {
+                return self.chain(inst);
+            }
+            (Op::CompositeExtract, Some(&Traced::Array(first, ty))) => {
+                let value = self.single(first.at(Index::Fixed(inst.word(4))), ty);
+                value.into_iter().for_each(|value| self.trace(inst.word(2), value));
+                return Ok(());
+            }
             (Op::CopyObject, Some(_))
+            | (Op::Load, Some(Traced::Array(..)))
             | (Op::Load | Op::SampledImage | Op::Image, Some(Traced::Image(_))) => {
                 self.traced.set(inst.word(2), self.traced.get(inst.word(3)));
                 return Ok(());
@@ -172,6 +269,9 @@ impl Pass<'_, '_> {
         if used.is_empty() || module.is_non_semantic(inst) {
             return Ok(());
         }
+        if let Some(pointer) = self.buffer(inst.word(6)).filter(|_| self.stores_a_part(inst)) {
+            return self.store_part(inst, pointer.clone());
+        }
         let first = if inst.result().is_some() { 3 } else { 1 };
         let is_access = is_atomic(inst) || inst.is(Op::Load) || inst.is(Op::Store);
         match self.get(inst.word(first)).filter(|_| used == [first]) {
@@ -186,7 +286,8 @@ impl Pass<'_, '_> {
                 let image = module.type_of(inst.word(first)).unwrap_or(0);
                 self.use_image(inst, descriptor, image, inst.word(first + 1))
             }
-            _ => Err(module.unsupported(inst, UNKNOWN_USE)),
+            _ => Err(module
+                .unsupported(inst, "this use of a descriptor cannot be checked against its size")),
         }
     }
 
@@ -197,8 +298,14 @@ impl Pass<'_, '_> {
                 self.traced.set(inst.word(2), self.traced.get(inst.word(3)));
                 return Ok(());
             }
+            (Some(Traced::Buffer(pointer)), Some((_, rest))) if inst.is(Op::PtrAccessChain) => {
+                indices = rest;
+                Some(Traced::Buffer(self.element(inst, &pointer.clone())?))
+            }
             (Some(&Traced::Array(first, ty)), Some((&index, rest))) => {
                 indices = rest;
+                let fixed = self.module.integer(index);
+                let index = fixed.map_or(Index::Value(index), |it| Index::Fixed(it as u32));
                 self.single(first.at(index), ty)
             }
             (Some(Traced::Buffer(pointer)), _) => Some(Traced::Buffer(pointer.clone())),
@@ -215,38 +322,7 @@ impl Pass<'_, '_> {
         self.trace(inst.word(2), value);
         Ok(())
     }
-
-    /// An image's word reaches the callee through a private variable, since nothing recurses.
-    fn pass_arguments(&mut self, call: Instruction) -> Result<()> {
-        let module = self.module;
-        let callee = module.function_index(call.word(3));
-        let parameters = callee.into_iter().flat_map(|callee| module.parameters(callee));
-        for (parameter, &argument) in parameters.zip(call.tail(4)) {
-            let ty = module.pointee(parameter.word(1)).unwrap_or(parameter.word(1));
-            let word = match self.get(argument) {
-                Some(&Traced::Image(descriptor)) => {
-                    self.tables.word(&mut self.editor, call, descriptor)
-                }
-                // Another call may pass one that is checked.
-                None if module.image(ty).is_some() => self.editor.uint(!OPAQUE),
-                None => continue,
-                Some(_) => return Err(module.unsupported(call, UNKNOWN_USE)),
-            };
-            let variable = match self.get(parameter.word(2)) {
-                Some(&Traced::Image(Descriptor::Passed(variable))) => variable,
-                _ => {
-                    let variable = self.tables.parameter(&mut self.editor);
-                    self.trace(parameter.word(2), Traced::Image(Descriptor::Passed(variable)));
-                    variable
-                }
-            };
-            self.editor.before(call).emit(Op::Store, &[variable, word]);
-        }
-        Ok(())
-    }
 }
-
-const UNKNOWN_USE: &str = "this use of a descriptor cannot be checked against its size";
 
 fn is_atomic(inst: Instruction) -> bool {
     (Op::AtomicLoad as u16..=Op::AtomicXor as u16).contains(&inst.opcode())

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::spirv::{Op, StorageClass};
 
-use super::Binding;
-use crate::editor::Editor;
-use crate::module::{EntryPoint, Id, Instruction, Scalar, Section};
+use super::{Binding, OPAQUE};
+use crate::editor::{Editor, WordBuffers};
+use crate::module::{EntryPoint, Id, Instruction, Scalar};
 
 /// That of every variable of the pass's, by which it also knows its own output.
 pub const NAME: &str = "vkmend_sizes";
@@ -14,36 +14,48 @@ pub const NAME: &str = "vkmend_sizes";
 /// Where the word of a descriptor is.
 #[derive(Clone, Copy)]
 pub enum Descriptor {
-    /// In a table. The index is an id.
-    Bound { binding: Binding, index: Option<Id> },
-    /// In the private variable that the function's caller filled.
+    /// In the table of a binding.
+    Bound(Binding, Index),
+    /// In the private variable that another function filled.
     Passed(Id),
+    /// In an array whose [place](Tables::place) is in such a variable.
+    InPassedArray(Id, Index),
+    /// It is this value.
+    Computed(Id),
+}
+
+/// An element of an array of descriptors.
+#[derive(Clone, Copy)]
+pub enum Index {
+    Fixed(u32),
+    Value(Id),
 }
 
 impl Descriptor {
     /// An element of the array that begins with this one.
-    pub fn at(self, index: Id) -> Self {
+    pub fn at(self, index: Index) -> Self {
         match self {
-            Self::Bound { binding, .. } => Self::Bound { binding, index: Some(index) },
-            passed => passed,
+            Self::Bound(binding, _) => Self::Bound(binding, index),
+            Self::InPassedArray(variable, _) => Self::InPassedArray(variable, index),
+            single => single,
         }
     }
 }
 
 pub struct Tables<'a> {
     entry: EntryPoint<'a>,
-    /// The type of a table, once there is one.
-    ty: Option<Id>,
-    /// By set and binding.
-    variables: BTreeMap<(u32, u32), Id>,
+    buffers: WordBuffers<'a>,
+    /// The set and binding of each table that describes an array which was passed to a function.
+    passed: Vec<(u32, u32)>,
     /// Where the current function's code starts, and the words that are loaded there.
     start: Option<Instruction<'a>>,
-    loaded: BTreeMap<(Id, u32), Id>,
+    loaded: BTreeMap<((u32, u32), u32), Id>,
 }
 
 impl<'a> Tables<'a> {
     pub fn new(entry: EntryPoint<'a>) -> Self {
-        Self { entry, ty: None, variables: BTreeMap::new(), start: None, loaded: BTreeMap::new() }
+        let buffers = WordBuffers::new(entry, NAME);
+        Self { entry, buffers, passed: Vec::new(), start: None, loaded: BTreeMap::new() }
     }
 
     pub fn enter(&mut self, start: Option<Instruction<'a>>) {
@@ -51,81 +63,75 @@ impl<'a> Tables<'a> {
         self.loaded.clear();
     }
 
-    /// A new variable for [`Descriptor::Passed`].
-    pub fn parameter(&self, editor: &mut Editor) -> Id {
-        let uint = editor.scalar(Scalar::Unsigned);
-        self.declare(editor, StorageClass::Private, uint)
+    /// A new private variable. Nothing recurses, so one can stand for a parameter or a local.
+    pub fn private(&self, editor: &mut Editor, ty: Id) -> Id {
+        let variable = editor.variable(StorageClass::Private, ty);
+        editor.name(variable, NAME);
+        editor.list(self.entry, StorageClass::Private, variable);
+        variable
     }
 
     /// The word of a descriptor that `inst` uses. It leaves the cursor before `inst`.
     pub fn word(&mut self, editor: &mut Editor, inst: Instruction, descriptor: Descriptor) -> Id {
         let uint = editor.before(inst).scalar(Scalar::Unsigned);
-        let (binding, index) = match descriptor {
-            Descriptor::Passed(variable) => return editor.value(Op::Load, uint, &[variable]),
-            Descriptor::Bound { binding, index } => (binding, index),
-        };
-        let (table, class) = (self.table(editor, binding), class(editor));
-        let load = |editor: &mut Editor, at| {
-            let (pointer, member) = (editor.pointer(class, uint), editor.uint(0));
-            let pointer = editor.value(Op::AccessChain, pointer, &[table, member, at]);
-            editor.value(Op::Load, uint, &[pointer])
-        };
-        if let Some(index) = index.filter(|&it| editor.module().integer(it).is_none()) {
-            let operands = [narrow(editor, index), editor.uint(binding.first)];
-            let at = editor.value(Op::IAdd, uint, &operands);
-            return load(editor, at);
+        match descriptor {
+            Descriptor::Computed(word) => word,
+            Descriptor::Passed(variable) => editor.value(Op::Load, uint, &[variable]),
+            Descriptor::InPassedArray(variable, index) => self.in_passed(editor, variable, index),
+            Descriptor::Bound(Binding { set, table, first, .. }, Index::Value(index)) => {
+                let operands = [narrow(editor, index), editor.uint(first)];
+                let at = editor.value(Op::IAdd, uint, &operands);
+                self.buffers.load(editor, (set, table), at)
+            }
+            Descriptor::Bound(Binding { set, table, first, .. }, Index::Fixed(element)) => {
+                let at = first.wrapping_add(element);
+                let word = *self.loaded.entry(((set, table), at)).or_insert_with(|| {
+                    let at = editor.uint(at);
+                    self.buffers.load(editor.after(self.start.unwrap_or(inst)), (set, table), at)
+                });
+                editor.before(inst);
+                word
+            }
         }
-        let element = index.and_then(|it| editor.module().integer(it)).unwrap_or(0);
-        let at = binding.first.wrapping_add(element as u32);
-        let word = *self.loaded.entry((table, at)).or_insert_with(|| {
-            let at = editor.uint(at);
-            load(editor.after(self.start.unwrap_or(inst)), at)
-        });
-        editor.before(inst);
-        word
     }
 
-    fn table(&mut self, editor: &mut Editor, Binding { set, table, .. }: Binding) -> Id {
-        if let Some(&variable) = self.variables.get(&(set, table)) {
-            return variable;
-        }
-        let class = class(editor);
-        let ty = *self.ty.get_or_insert_with(|| {
-            let (uint, array, ty) = (editor.scalar(Scalar::Unsigned), editor.id(), editor.id());
-            editor.append(Section::Globals, Op::TypeRuntimeArray, &[&[array, uint]]);
-            editor.append(Section::Globals, Op::TypeStruct, &[&[ty, array]]);
-            editor.decorate(array, Decoration::ArrayStride, &[4]);
-            let is_old = class == StorageClass::Uniform;
-            editor.decorate(
-                ty,
-                if is_old { Decoration::BufferBlock } else { Decoration::Block },
-                &[],
-            );
-            editor.decorate_member(ty, 0, Decoration::Offset, &[0]);
-            editor.decorate_member(ty, 0, Decoration::NonWritable, &[]);
-            ty
-        });
-        let variable = self.declare(editor, class, ty);
-        editor.decorate(variable, Decoration::DescriptorSet, &[set]);
-        editor.decorate(variable, Decoration::Binding, &[table]);
-        editor.decorate(variable, Decoration::Restrict, &[]);
-        self.variables.insert((set, table), variable);
-        variable
+    /// Where an array's words are, made at the cursor: a `uvec2` of its table's number among those
+    /// that were passed, and its first word. One that no table describes gets a number that none has.
+    pub fn place(&mut self, editor: &mut Editor, array: Option<Descriptor>) -> Id {
+        let uvec2 = editor.numbers(Scalar::Unsigned, 2);
+        let place = match array {
+            Some(Descriptor::InPassedArray(variable, _)) => {
+                return editor.value(Op::Load, uvec2, &[variable]);
+            }
+            Some(Descriptor::Bound(Binding { set, table, first, .. }, _)) => {
+                let known = self.passed.iter().position(|&it| it == (set, table));
+                self.passed.extend(known.is_none().then_some((set, table)));
+                [known.unwrap_or(self.passed.len() - 1) as u32, first]
+            }
+            _ => [u32::MAX, 0],
+        };
+        let place = place.map(|it| editor.uint(it));
+        editor.constant(Op::ConstantComposite, uvec2, &place)
     }
 
-    fn declare(&self, editor: &mut Editor, class: StorageClass, ty: Id) -> Id {
-        let variable = editor.variable(class, ty);
-        editor.name(variable, NAME);
-        editor.list(self.entry, class, variable);
-        variable
-    }
-}
-
-/// That of a storage buffer, in this version of SPIR-V.
-fn class(editor: &Editor) -> StorageClass {
-    match editor.module().version() >= (1, 3) {
-        true => StorageClass::StorageBuffer,
-        false => StorageClass::Uniform,
+    /// Callers are visited first, so every table that the variable may name is known.
+    fn in_passed(&mut self, editor: &mut Editor, variable: Id, index: Index) -> Id {
+        let (uint, boolean) = (editor.scalar(Scalar::Unsigned), editor.boolean());
+        let place = self.place(editor, Some(Descriptor::InPassedArray(variable, index)));
+        let [number, first] =
+            [0, 1].map(|at| editor.value(Op::CompositeExtract, uint, &[place, at]));
+        let index = match index {
+            Index::Fixed(element) => editor.uint(element),
+            Index::Value(index) => narrow(editor, index),
+        };
+        let (at, zero) = (editor.value(Op::IAdd, uint, &[first, index]), editor.uint(0));
+        (0..).zip(&self.passed).fold(editor.uint(!OPAQUE), |otherwise, (own, &table)| {
+            let own = editor.uint(own);
+            let is_it = editor.value(Op::IEqual, boolean, &[number, own]);
+            let at = editor.value(Op::Select, uint, &[is_it, at, zero]);
+            let word = self.buffers.load(editor, table, at);
+            editor.value(Op::Select, uint, &[is_it, word, otherwise])
+        })
     }
 }
 

@@ -2,4 +2,14 @@
 
 use vkmend_runtime::Inexact;
 
-pub static ALL: &[&Inexact] = &[];
+pub static INDICES_PAST_END: Inexact = Inexact {
+    name: "indices-past-end",
+    what: "an indexed draw may run past the end of its index buffer by more than the layer can pad, or in a render pass that may write its indices or arguments; primitives past the end may be missing or differ",
+};
+
+pub static VERTEX_STORAGE: Inexact = Inexact {
+    name: "vertex-storage",
+    what: "a vertex shader must read a vertex buffer itself, and its layout leaves no storage buffer or its render pass may write that buffer; some attributes may be those of another element, or zero",
+};
+
+pub static ALL: &[&Inexact] = &[&INDICES_PAST_END, &VERTEX_STORAGE];

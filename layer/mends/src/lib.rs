@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod attributes;
 mod bc;
 mod blend;
 mod capabilities;

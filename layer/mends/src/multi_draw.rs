@@ -6,7 +6,6 @@ use vkmend::cut::Piece;
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
 use vkmend_runtime::draw::Call;
-use vkmend_runtime::vk::ShaderStageFlags as Stages;
 use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Recorder, Request, Rules,
     Services,
@@ -18,10 +17,11 @@ const MULTI_DRAW: Setting = Setting::switch("multi_draw");
 const FEATURE: &str = "multiDrawIndirect";
 /// The least that Vulkan allows with the feature.
 const MAX_DRAWS: u32 = 65535;
-/// Each has draws that the feature would allow, and that the layer cannot count or take apart.
-const HIDDEN: [&str; 7] = [
+/// Each has draws that the layer cannot count or take apart, or layouts with no place for `DrawIndex`.
+const HIDDEN: [&str; 8] = [
     "VK_AMD_draw_indirect_count",
     "VK_KHR_draw_indirect_count",
+    "VK_EXT_descriptor_buffer",
     "VK_EXT_device_generated_commands",
     "VK_NV_device_generated_commands",
     "VK_EXT_mesh_shader",
@@ -72,21 +72,14 @@ impl PipelineRules for MultiDraw {
         pipeline: &mut Editor,
         _key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
-        let mut is_possible = true;
         if pieces::vertex_uses(pipeline)?.draw_index {
-            // Without room it can still be drawn one at a time, as it could without this mend.
-            is_possible = pipeline.has_room_for_data(Stages::VERTEX)?;
-            if is_possible {
-                pieces::correct_built_ins(pipeline)?;
-            }
+            pieces::correct_built_ins(pipeline)?;
         }
-        Ok(Some(Box::new(Loop { is_possible })))
+        Ok(Some(Box::new(Loop)))
     }
 }
 
-struct Loop {
-    is_possible: bool,
-}
+struct Loop;
 
 impl DrawRules for Loop {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
@@ -94,9 +87,6 @@ impl DrawRules for Loop {
             Call::Indirect(indirect) if indirect.count > 1 => indirect,
             _ => return recorder.draw(call),
         };
-        if !self.is_possible {
-            return Err("the driver has no multiDrawIndirect, and its layout leaves no room for the uniform buffer that would carry DrawIndex".into());
-        }
         recorder.count(LOOPS);
         (0..indirect.count).try_for_each(|index| {
             recorder.set_data(&Piece { draw_index: index as i32, ..Piece::default() }.words());

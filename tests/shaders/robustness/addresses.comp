@@ -1,4 +1,4 @@
-// test: refused spirv1.5
+// test: spirv1.5
 #extension GL_EXT_buffer_reference : require
 layout(buffer_reference) buffer Far { uint count; };
 struct Link { Far far; };

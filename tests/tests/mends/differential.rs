@@ -95,8 +95,6 @@ fn random(seed: u64, pair: &Pair, has_order: bool) -> Scene {
     if scene.mode != PolygonMode::FILL && scene.clip_and_clamp.is_some() {
         scene.bias = None;
     }
-    // An indirect draw with a divisor above 1 is refused.
-    scene.divisor = scene.divisor.filter(|&divisor| divisor == 0 || scene.call == Call::Direct);
     // The corners that clipping adds are missing. Clipping also changes the order of a triangle's
     // edges, which a depth test hides, and lavapipe may draw one twice, which blending would show.
     if let (Some([clips, _]), false) = (&mut scene.clip_and_clamp, scene.mode == PolygonMode::FILL)

@@ -1,9 +1,10 @@
 //! `nullDescriptor` and `robustBufferAccess2`.
 //!
 //! Shaders check each access through a descriptor against its set's size table, which the runtime
-//! keeps. [`draws`] does as much for vertex and index buffers.
+//! keeps. [`vertices`] and [`indices`] do as much for vertex and index buffers.
 
-mod draws;
+mod indices;
+mod vertices;
 
 use std::sync::Arc;
 
@@ -15,17 +16,21 @@ use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, vk,
 };
 
+use crate::attributes::{ShaderFeatures, pulling};
 use crate::raster;
 
 const ROBUSTNESS: Setting = Setting::switch("robustness");
 const EXTENSION: &str = "VK_EXT_robustness2";
 const FEATURES: [&str; 2] = ["nullDescriptor", "robustBufferAccess2"];
 const PARTIALLY_BOUND: &str = "descriptorBindingPartiallyBound";
-const DRAW_PARAMETERS: &str = "shaderDrawParameters";
+const STORAGE_16: &[&str] =
+    &["storageBuffer16BitAccess", "storageInputOutput16", "uniformAndStorageBuffer16BitAccess"];
+const DIVISORS: [&str; 2] =
+    ["vertexAttributeInstanceRateDivisor", "vertexAttributeInstanceRateZeroDivisor"];
 
 /// Each has descriptors that no size table describes, code or vertex input that no pipeline shows,
 /// or a way to ask for robustness without its features.
-const HIDDEN: [&str; 15] = [
+const HIDDEN: [&str; 17] = [
     "VK_ARM_tensors",
     "VK_EXT_descriptor_buffer",
     "VK_EXT_descriptor_heap",
@@ -37,6 +42,8 @@ const HIDDEN: [&str; 15] = [
     "VK_KHR_acceleration_structure",
     "VK_KHR_cooperative_matrix",
     "VK_KHR_shader_untyped_pointers",
+    "VK_NV_cooperative_matrix",
+    "VK_NV_cooperative_vector",
     "VK_NV_device_generated_commands",
     "VK_NV_ray_tracing",
     "VK_QCOM_image_processing",
@@ -53,8 +60,12 @@ const BUFFERS_AFTER_BIND: [&str; 4] = [
     "descriptorBindingUniformTexelBufferUpdateAfterBind",
 ];
 
-pub const MEND: Mend =
-    Mend { name: "robustness", settings: &[ROBUSTNESS], totals: &[draws::DRAWS_PADDED], plan };
+pub const MEND: Mend = Mend {
+    name: "robustness",
+    settings: &[ROBUSTNESS],
+    totals: &[indices::DRAWS_PADDED, vertices::DRAWS_PULLED],
+    plan,
+};
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let lacking: Vec<_> = FEATURES.into_iter().filter(|it| !driver.has_feature(it)).collect();
@@ -63,7 +74,7 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let offer = Robustness {
         partially_bound: driver.has_feature(PARTIALLY_BOUND),
         indexing_extension: driver.has_extension("VK_EXT_descriptor_indexing"),
-        draw_parameters: driver.has_feature(DRAW_PARAMETERS),
+        shaders: ShaderFeatures::new(driver),
     };
     Plan {
         lack: (!lacking.is_empty()).then(|| lacking.join(" and ")),
@@ -77,7 +88,13 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
 struct Robustness {
     partially_bound: bool,
     indexing_extension: bool,
-    draw_parameters: bool,
+    shaders: ShaderFeatures,
+}
+
+/// The mend on one device.
+struct Checks {
+    /// `robustBufferAccess2` is enabled, and not only `nullDescriptor`.
+    checks_ranges: bool,
 }
 
 impl Offer for Robustness {
@@ -97,6 +114,8 @@ impl Offer for Robustness {
         raster::hide_other_stages(shown);
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
         shown.features.retain(|it| !HIDDEN_FEATURES.contains(it));
+        shown.features.retain(|it| self.shaders.base_instance || !DIVISORS.contains(it));
+        self.shaders.show_16_bit(shown, STORAGE_16);
         if shown.property("robustBufferAccessUpdateAfterBind") == 0 {
             shown.features.retain(|it| !BUFFERS_AFTER_BIND.contains(it));
         }
@@ -105,12 +124,15 @@ impl Offer for Robustness {
         reserve_tables(shown);
     }
 
-    fn enable(&self, Request { extensions, features }: &mut Request, rules: &mut Rules) -> bool {
-        if FEATURES.map(|feature| features.remove(feature)) == [false; 2] {
+    fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
+        let [has_null, checks_ranges] = FEATURES.map(|feature| request.features.remove(feature));
+        if !has_null && !checks_ranges {
             return false;
         }
+        self.shaders.enable_base_instance(request);
+        self.shaders.enable_16_bit(request, STORAGE_16);
+        let Request { extensions, features } = request;
         features.insert("robustBufferAccess");
-        features.extend(self.draw_parameters.then_some(DRAW_PARAMETERS));
         if self.partially_bound && features.insert(PARTIALLY_BOUND) && self.indexing_extension {
             // The instance may be older than Vulkan 1.2 (VUID-VkDeviceCreateInfo-ppEnabledExtensionNames-02833).
             extensions
@@ -119,8 +141,9 @@ impl Offer for Robustness {
         }
         rules.job_inputs |=
             vk::BufferUsageFlags::INDEX_BUFFER | vk::BufferUsageFlags::INDIRECT_BUFFER;
-        rules.jobs_in_any_pass = true;
-        rules.pipelines.push(Arc::new(*self));
+        rules.storage_inputs |= vk::BufferUsageFlags::INDEX_BUFFER;
+        pulling::enable(rules);
+        rules.pipelines.push(Arc::new(Checks { checks_ranges }));
         true
     }
 }
@@ -128,44 +151,47 @@ impl Offer for Robustness {
 /// Takes a storage buffer for each set out of the limits.
 fn reserve_tables(Driver { limits, properties, .. }: &mut Driver) {
     let sets = limits.max_bound_descriptor_sets;
-    for limit in [
-        &mut limits.max_descriptor_set_storage_buffers,
-        &mut limits.max_per_stage_descriptor_storage_buffers,
-        &mut limits.max_per_stage_resources,
+    // Each with the least that Vulkan allows.
+    for (limit, least) in [
+        (&mut limits.max_descriptor_set_storage_buffers, 24),
+        (&mut limits.max_per_stage_descriptor_storage_buffers, 4),
+        (&mut limits.max_per_stage_resources, 128),
     ] {
-        *limit = limit.saturating_sub(sets);
+        *limit = limit.saturating_sub(sets).max(least.min(*limit));
     }
-    // With the least that Vulkan allows.
     for (name, taken, least) in [
-        ("maxDescriptorSetUpdateAfterBindStorageBuffers", sets, 0),
-        ("maxPerStageDescriptorUpdateAfterBindStorageBuffers", sets, 0),
-        ("maxPerStageUpdateAfterBindResources", sets, 0),
+        ("maxDescriptorSetUpdateAfterBindStorageBuffers", sets, 500_000),
+        ("maxPerStageDescriptorUpdateAfterBindStorageBuffers", sets, 500_000),
+        ("maxPerStageUpdateAfterBindResources", sets, 500_000),
         ("maxPerSetDescriptors", 1, 1024),
         ("maxPushDescriptors", 1, 32),
     ] {
-        properties.entry(name).and_modify(|it| *it = it.saturating_sub(taken.into()).max(least));
+        properties
+            .entry(name)
+            .and_modify(|it| *it = it.saturating_sub(taken.into()).max(least.min(*it)));
     }
 }
 
-fn passes(entry: Entry, sized: &[Binding]) -> Option<pass::Options> {
-    (!sized.is_empty()).then(|| pass::Options { entry, binding: sized.to_vec() })
+fn passes(stage: &vkmend_runtime::Stage, kind: Stage, sized: &[Binding]) -> Option<pass::Options> {
+    let (entry, constant) = (Entry::new(kind, &stage.entry_point), stage.constants());
+    (!sized.is_empty()).then(|| pass::Options { entry, binding: sized.to_vec(), constant })
 }
 
-impl PipelineRules for Robustness {
+impl PipelineRules for Checks {
     fn edit(
         &self,
         pipeline: &mut Editor,
-        _key: &[u64],
+        key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         let sized = pipeline.sized_bindings();
-        for (kind, _) in raster::STAGES {
-            let robustness = raster::entry(pipeline, kind).and_then(|entry| passes(entry, &sized));
+        for (kind, stage) in raster::STAGES {
+            let robustness = pipeline.stage(kind).and_then(|it| passes(it, stage, &sized));
             pipeline.rewrite(kind, &Options { robustness, ..Options::default() })?;
         }
-        Ok(Some(Box::new(draws::Bounds::new(pipeline, self.draw_parameters)?)))
+        Ok(Some(Box::new(vertices::Bounds::new(pipeline, key, self.checks_ranges)?)))
     }
 
     fn compute(&self, stage: &vkmend_runtime::Stage, sized: &[Binding], options: &mut Options) {
-        options.robustness = passes(Entry::new(Stage::Compute, &stage.entry_point), sized);
+        options.robustness = passes(stage, Stage::Compute, sized);
     }
 }

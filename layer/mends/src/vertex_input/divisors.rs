@@ -5,14 +5,16 @@
 //! element that is due. A draw is split into runs of instances within which that does not change.
 //! Where the driver has divisors and takes no first instance with them, the draw starts at instance
 //! 0 and every per-instance buffer is bound further on. [`runs`](super::runs) has the draws.
+//!
+//! Only the GPU knows the instances of an indirect draw. Where they matter, the draw gets a variant
+//! whose vertex shader reads those bindings itself.
 
 use vkmend_policy::Driver;
-use vkmend_runtime::vk::{
-    self, BufferUsageFlags as Usage, DynamicState, ShaderStageFlags as Stages,
-};
+use vkmend_runtime::vk;
 use vkmend_runtime::{DrawRules, Editor, Failure, Request, Rules, Services, State, VertexBinding};
 
-use super::runs::{Moved, Runs};
+use super::runs::{Moved, Pulled, Runs};
+use crate::attributes::{self, pulling};
 use crate::pieces;
 
 const EXT: &str = "VK_EXT_vertex_attribute_divisor";
@@ -20,8 +22,6 @@ const KHR: &str = "VK_KHR_vertex_attribute_divisor";
 const DIVISOR: &str = "vertexAttributeInstanceRateDivisor";
 const ZERO: &str = "vertexAttributeInstanceRateZeroDivisor";
 const INDIRECT_FIRST_INSTANCE: &str = "drawIndirectFirstInstance";
-/// Those of four 64-bit components.
-const MAX_ATTRIBUTE_BYTES: u32 = 32;
 
 pub fn lack(driver: &Driver) -> Option<String> {
     let feature = [DIVISOR, ZERO].into_iter().find(|name| !driver.has_feature(name));
@@ -30,11 +30,6 @@ pub fn lack(driver: &Driver) -> Option<String> {
 
 fn are_enabled(Request { extensions, features }: &Request) -> bool {
     extensions.contains(EXT) || features.contains(DIVISOR) || features.contains(ZERO)
-}
-
-/// Whether an indirect draw may choose the element that a divisor of 0 holds.
-fn needs_jobs(Request { features, .. }: &Request) -> bool {
-    features.contains(ZERO) && features.contains(INDIRECT_FIRST_INSTANCE)
 }
 
 /// What is left to the driver, and once it is enabled, what one device may ask for.
@@ -46,6 +41,7 @@ pub struct Divisors {
     first_instance: bool,
     /// The driver has the KHR extension.
     khr: bool,
+    asks_for_zero: bool,
     indirect_first_instance: bool,
     /// `VK_EXT_multi_draw`, whose draws count up `DrawIndex`.
     multi_draw: bool,
@@ -61,6 +57,7 @@ impl Divisors {
             zero: above_one && first_instance && driver.has_feature(ZERO),
             first_instance,
             khr: driver.has_extension(KHR),
+            asks_for_zero: false,
             indirect_first_instance: false,
             multi_draw: false,
         })
@@ -88,29 +85,37 @@ impl Divisors {
     }
 
     pub fn services_for(self, request: &Request) -> Services {
-        match are_enabled(request) {
-            true if needs_jobs(request) => self.services(),
-            true => Services::DESCRIPTORS | Services::BUFFERS,
-            false => Services::PIPELINES,
+        match self.for_device(request) {
+            Some(it) if it.may_pull() => self.services(),
+            Some(_) => Services::DESCRIPTORS | Services::BUFFERS,
+            None => Services::PIPELINES,
         }
     }
 
-    pub fn enable(self, request: &mut Request, rules: &mut Rules) -> Option<Self> {
-        if !are_enabled(request) {
-            return None;
-        }
-        if !self.zero && needs_jobs(request) {
-            rules.job_inputs |= Usage::VERTEX_BUFFER | Usage::INDIRECT_BUFFER;
-            rules.jobs_in_any_pass = true;
-        }
+    fn for_device(self, request: &Request) -> Option<Self> {
         let Request { extensions, features } = request;
-        let enabled = Self {
+        are_enabled(request).then(|| Self {
             // Only the older extension promises a first instance where the driver denies it.
             first_instance: self.first_instance || !extensions.contains(EXT),
+            asks_for_zero: features.contains(ZERO),
             indirect_first_instance: features.contains(INDIRECT_FIRST_INSTANCE),
             multi_draw: features.contains("multiDraw"),
             ..self
-        };
+        })
+    }
+
+    /// Whether an indirect draw of the device may need a variant.
+    pub fn may_pull(self) -> bool {
+        let first_matters = (self.asks_for_zero && !self.zero) || !self.first_instance;
+        !self.above_one || (self.indirect_first_instance && first_matters)
+    }
+
+    pub fn enable(self, request: &mut Request, rules: &mut Rules) -> Option<Self> {
+        let enabled = self.for_device(request)?;
+        if enabled.may_pull() {
+            pulling::enable(rules);
+        }
+        let Request { extensions, features } = request;
         if self.above_one {
             features.insert(DIVISOR);
             extensions.extend(self.khr.then(|| KHR.into()));
@@ -133,47 +138,61 @@ impl Divisors {
             || state.vertex_bindings.iter().any(|binding| self.holds(binding))
     }
 
-    pub fn edit(self, pipeline: &mut Editor) -> Result<Option<Box<dyn DrawRules>>, Failure> {
-        let state = pipeline.state();
-        let is_left = |it: &VertexBinding| it.divisor.is_some_and(|it| it != 1) && !self.holds(it);
-        let from_zero = !self.first_instance && state.vertex_bindings.iter().any(is_left);
-        let has_dynamic_stride = state.is_dynamic(DynamicState::VERTEX_INPUT_BINDING_STRIDE);
-        let moved = state.vertex_bindings.iter().filter(|it| {
-            (self.holds(it) || (from_zero && it.divisor.is_some()))
-                && (has_dynamic_stride || it.stride != 0)
-        });
-        let moved: Vec<_> = moved
-            .filter_map(|it| {
-                let attributes =
-                    state.vertex_attributes.iter().filter(|own| own.binding == it.binding);
-                Some(Moved {
-                    binding: it.binding,
-                    stride: (!has_dynamic_stride).then_some(it.stride.into()),
-                    held: it.divisor.filter(|_| self.holds(it)),
-                    extent: attributes.map(|own| own.offset).max()? + MAX_ATTRIBUTE_BYTES,
-                })
-            })
-            .collect();
-        if self.driver_refuses(state) {
-            let bindings = pipeline.state_mut().vertex_bindings.iter_mut();
-            for binding in bindings.filter(|it| self.holds(it)) {
+    /// Gives the driver a stride of 0 and no divisor for each binding that `is_held`.
+    fn hold(self, pipeline: &mut Editor, is_held: impl Fn(&VertexBinding) -> bool) {
+        if self.driver_refuses(pipeline.state())
+            || pipeline.state().vertex_bindings.iter().any(&is_held)
+        {
+            for binding in pipeline.state_mut().vertex_bindings.iter_mut().filter(|it| is_held(it))
+            {
                 (binding.stride, binding.divisor) = (0, Some(1));
             }
         }
+    }
+
+    /// `is_for_indirect` asks for the variant that pulls.
+    pub fn edit(
+        self,
+        pipeline: &mut Editor,
+        is_for_indirect: bool,
+    ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
+        let state = pipeline.state();
+        let divides = |it: &VertexBinding| it.divisor.is_some_and(|it| it != 1);
+        let from_zero = !self.first_instance
+            && state.vertex_bindings.iter().any(|it| divides(it) && !self.holds(it));
+        let is_ours = |it: &VertexBinding| self.holds(it) || (from_zero && divides(it));
+        let moved = state.vertex_bindings.iter().filter_map(|it| {
+            let stride = attributes::fixed_stride(state, it);
+            let extent = attributes::of_binding(state, it.binding).map(attributes::end).max()?;
+            let is_moved =
+                (self.holds(it) || (from_zero && it.divisor.is_some())) && stride != Some(0);
+            let held = it.divisor.filter(|_| self.holds(it));
+            is_moved.then_some((
+                Moved { binding: it.binding, stride, held, extent: extent as u32 },
+                is_ours(it),
+            ))
+        });
+        let pulled: Vec<_> = moved.clone().filter(|it| it.1).map(|it| it.0.binding).collect();
+        let moved: Vec<_> = moved.map(|it| it.0).collect();
         if moved.is_empty() && !from_zero {
+            self.hold(pipeline, is_ours);
             return Ok(None);
         }
+        let has_room = pulled.len() as u32 <= pipeline.room_for_vertex_storage()?;
+        if is_for_indirect || (self.may_pull() && has_room && pulling::is_decided_now(pipeline)) {
+            pulling::edit(pipeline, &pulled)?;
+            self.hold(pipeline, is_ours);
+            return Ok(Some(Box::new(Pulled(pulled))));
+        }
+        self.hold(pipeline, |it| self.holds(it));
         let (uses, splits) = (pieces::vertex_uses(pipeline)?, moved.iter().any(Moved::splits));
         if (uses.base_instance && (splits || from_zero))
             || (uses.instance_index && from_zero)
-            || (uses.draw_index && (self.multi_draw || self.indirect_first_instance))
+            || (uses.draw_index && self.multi_draw)
         {
-            if !pipeline.has_room_for_data(Stages::VERTEX)? {
-                return Err("the driver lacks its divisors, and its layout leaves no room for the uniform buffer that would keep its built-ins right".into());
-            }
             pieces::correct_built_ins(pipeline)?;
         }
-        let indirect_first_instance = self.indirect_first_instance;
-        Ok(Some(Box::new(Runs { moved, from_zero, indirect_first_instance })))
+        let (indirect_first_instance, pulled) = (self.indirect_first_instance, Pulled(pulled));
+        Ok(Some(Box::new(Runs { moved, from_zero, indirect_first_instance, pulled, has_room })))
     }
 }

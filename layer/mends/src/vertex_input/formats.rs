@@ -98,14 +98,15 @@ impl Formats {
     pub fn edit(&self, pipeline: &mut Editor) -> Result<(), Failure> {
         let stage = pipeline.stage(vk::ShaderStageFlags::VERTEX);
         let Some(stage) = stage.filter(|_| self.are_in(pipeline.state())) else { return Ok(()) };
-        let entry = Entry { stage: Stage::Vertex, name: stage.entry_point.clone() };
+        let (entry, constant) = (Entry::new(Stage::Vertex, &stage.entry_point), stage.constants());
         let attributes = pipeline.state_mut().vertex_attributes.iter_mut();
         let converted = attributes.filter_map(|attribute| {
             let (_, read_as, format) = self.find(attribute.format)?;
             attribute.format = read_as;
             Some(Attribute { location: attribute.location, format })
         });
-        let vertex_input = Some(vertex_input::Options { entry, attribute: converted.collect() });
+        let vertex_input =
+            Some(vertex_input::Options { entry, attribute: converted.collect(), constant });
         let options = Options { vertex_input, ..Options::default() };
         Ok(pipeline.rewrite(vk::ShaderStageFlags::VERTEX, &options)?)
     }

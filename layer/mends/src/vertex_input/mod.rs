@@ -15,22 +15,34 @@ use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, State,
 };
 
+use crate::attributes::ShaderFeatures;
+
 const VERTEX_INPUT: Setting = Setting::switch("vertex_input");
 /// With these the formats and divisors are not known when a shader is compiled.
 const HIDDEN: [&str; 2] = ["VK_EXT_vertex_input_dynamic_state", "VK_EXT_shader_object"];
-/// These bind vertex buffers where the layer cannot see it.
-const HIDDEN_WITH_DIVISORS: [&str; 2] =
-    ["VK_EXT_device_generated_commands", "VK_NV_device_generated_commands"];
+/// These leave no place for per-draw data, or bind vertex buffers where the layer cannot see it.
+const HIDDEN_WITH_DIVISORS: [&str; 3] = [
+    "VK_EXT_descriptor_buffer",
+    "VK_EXT_device_generated_commands",
+    "VK_NV_device_generated_commands",
+];
+const STORAGE_16: &[&str] = &["storageInputOutput16"];
 
-pub const MEND: Mend =
-    Mend { name: "vertex-input", settings: &[VERTEX_INPUT], totals: &[runs::DRAWS_SPLIT], plan };
+pub const MEND: Mend = Mend {
+    name: "vertex-input",
+    settings: &[VERTEX_INPUT],
+    totals: &[runs::DRAWS_SPLIT, runs::DRAWS_PULLED],
+    plan,
+};
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let lacks: Vec<_> = formats::lack(driver).into_iter().chain(divisors::lack(driver)).collect();
     let is_forced = settings.is(&VERTEX_INPUT, "true");
+    let shaders = ShaderFeatures::new(driver);
     let offer = VertexInput {
         formats: Formats::new(driver, is_forced),
-        divisors: Divisors::new(driver, is_forced),
+        divisors: Divisors::new(driver, is_forced).filter(|_| shaders.base_instance),
+        shaders,
     };
     Plan {
         offer: settings.is_on(&VERTEX_INPUT, !lacks.is_empty()).then(|| Box::new(offer) as _),
@@ -41,8 +53,9 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
 
 struct VertexInput {
     formats: Formats,
-    /// `None` where the driver needs no help with them, or the device has none.
+    /// `None` where the driver needs no help with them or can get none, or the device has none.
     divisors: Option<Divisors>,
+    shaders: ShaderFeatures,
 }
 
 impl Offer for VertexInput {
@@ -62,6 +75,7 @@ impl Offer for VertexInput {
 
     fn show(&self, shown: &mut Driver) {
         self.formats.show(shown);
+        self.shaders.show_16_bit(shown, STORAGE_16);
         HIDDEN.iter().for_each(|name| shown.hide_extension(name));
         if let Some(divisors) = self.divisors {
             divisors.show(shown);
@@ -73,8 +87,17 @@ impl Offer for VertexInput {
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
         let divisors = self.divisors.and_then(|it| it.enable(request, rules));
         let is_needed = divisors.is_some() || !self.formats.is_empty();
-        let mend = || Arc::new(Self { formats: self.formats.clone(), divisors }) as _;
-        rules.pipelines.extend(is_needed.then(mend));
+        if divisors.is_some_and(Divisors::may_pull) {
+            self.shaders.enable_base_instance(request);
+        }
+        if is_needed {
+            self.shaders.enable_16_bit(request, STORAGE_16);
+            rules.pipelines.push(Arc::new(Self {
+                formats: self.formats.clone(),
+                divisors,
+                ..*self
+            }));
+        }
         is_needed
     }
 }
@@ -83,10 +106,10 @@ impl PipelineRules for VertexInput {
     fn edit(
         &self,
         pipeline: &mut Editor,
-        _key: &[u64],
+        key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         self.formats.edit(pipeline)?;
-        self.divisors.map_or(Ok(None), |divisors| divisors.edit(pipeline))
+        self.divisors.map_or(Ok(None), |divisors| divisors.edit(pipeline, !key.is_empty()))
     }
 
     fn driver_refuses(&self, state: &State) -> bool {

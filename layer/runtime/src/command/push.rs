@@ -1,8 +1,9 @@
 //! Push descriptors, in all four spellings, noted so that they can be pushed again.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
-use super::bindings::HeldLayout;
+use super::bindings::{HeldLayout, SetBinding};
 use super::tables::Tables;
 use super::{Commands, Recording};
 use crate::ffi::{Arena, VkResult};
@@ -49,7 +50,7 @@ impl Recording {
         runs: impl Iterator<Item = Run> + Clone,
     ) -> bool {
         let Some(layout) = self.layouts.hold(commands, handle).cloned() else { return true };
-        let Some(set) = layout.set(number as usize) else { return true };
+        let Some(Some(set)) = layout.sets.get(number as usize) else { return true };
         // SAFETY: each run is of the application's current call, for this set.
         let pushed = || runs.clone().flat_map(|run| unsafe { run.descriptors(set) });
         if self.capture.active {
@@ -87,7 +88,7 @@ impl Recording {
         &mut self,
         commands: &Commands,
         (point, layout, number): (BindPoint, &HeldLayout, u32),
-        (set, table): (&SetLayout, SizeTable),
+        (set, table): (&Arc<SetLayout>, SizeTable),
         pushed: impl Iterator<Item = Written>,
     ) -> VkResult<()> {
         let (meta, dummies) = (&commands.meta, commands.meta.dummies()?);
@@ -101,10 +102,29 @@ impl Recording {
             set.first_word(binding).inspect(|first| words[(first + element) as usize] = size);
         }
         let own = (size_tables::descriptor(table.binding, self.scratch.store(meta, &words, 0)?), 0);
-        bindings.note_pushed(layout, number, [own].into_iter());
+        let (all, handle) =
+            (bindings.note_pushed(layout, number, [own].into_iter()), layout.object.handle);
+        if set.is_too_large_to_push {
+            let set = self.sets.filled(&commands.gpu, set, all.iter().map(|it| it.0))?;
+            self.bind_each(commands, point, handle, number, [SetBinding::Set(set)], &[]);
+            // SAFETY: the layout of `set` is defined just as set `number` of `handle` is.
+            unsafe {
+                (commands.next.binds.bind_sets)(
+                    self.handle,
+                    point,
+                    handle,
+                    number,
+                    1,
+                    &set,
+                    0,
+                    std::ptr::null(),
+                )
+            };
+            return Ok(());
+        }
         new.push(own);
         // SAFETY: `new` is the application's push to this set, and the set's own table.
-        unsafe { record(commands, self.handle, point, layout.object.handle, number, &new) };
+        unsafe { record(commands, self.handle, point, handle, number, &new) };
         Ok(())
     }
 

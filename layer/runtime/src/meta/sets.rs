@@ -10,6 +10,8 @@ use super::private_layout::OwnSetLayout;
 use super::shadows::Following;
 use crate::ffi::{Arena, VkResult};
 use crate::gpu::{Gpu, Owned};
+use crate::objects::layouts::SetLayout;
+use crate::objects::writes::Written;
 use crate::vk::{self, DescriptorType as Type};
 
 /// Lavapipe maps memory for each set, and crashes once the process has its 65,000 mappings.
@@ -114,6 +116,28 @@ impl Sets {
             self.following.extend(meta.shadows.copy(gpu, host, source, set, pool));
         }
         self.made.insert(key, set);
+        Ok(set)
+    }
+
+    /// A new set of one of the application's layouts, which holds `descriptors`.
+    pub fn filled(
+        &mut self,
+        gpu: &Gpu,
+        layout: &Arc<SetLayout>,
+        descriptors: impl Iterator<Item = Written>,
+    ) -> VkResult<vk::DescriptorSet> {
+        let is_alike = |own: &&Arc<OwnSetLayout>| {
+            own.host.as_ref().is_some_and(|host| Arc::ptr_eq(host, layout))
+                && own.bindings.len() == layout.bindings.len()
+        };
+        let own = match self.pools.iter().map(|pool| &pool.layout).find(is_alike) {
+            Some(own) => own.clone(),
+            None => Arc::new(OwnSetLayout::new(gpu, Some(layout.clone()), std::iter::empty())?),
+        };
+        let (arena, (set, _)) = (Arena::default(), self.allocate(gpu, &own, false)?);
+        let writes: Vec<_> = descriptors.map(|it| it.write(&arena).dst_set(set)).collect();
+        // SAFETY: `writes` point into `arena`, and `set` is new.
+        unsafe { gpu.update_sets(&writes, &[]) };
         Ok(set)
     }
 

@@ -29,6 +29,9 @@ pub struct SetLayout {
     pub bindings: Vec<Binding>,
     pub dynamic_offsets: usize,
     pub size_table: Option<SizeTable>,
+    /// The application pushes it, but with its size table it has too many descriptors for that. To
+    /// the driver, and in `flags`, it is an ordinary layout.
+    pub is_too_large_to_push: bool,
 }
 
 /// The last binding of a set, which the layer has added.
@@ -246,24 +249,20 @@ hooks!(
             let (gpu, info, mut bindings) = (&objects.gpu, &*info, read_bindings(&*info));
             let size_table =
                 objects.has_size_tables().then(|| add_size_table(gpu, &mut bindings)).flatten();
-            let is_pushed =
-                info.flags.contains(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
-            let most = gpu.driver.property("maxPushDescriptors");
-            if is_pushed
-                && size_table.is_some()
-                && bindings.iter().map(|it| u64::from(it.count)).sum::<u64>() > most
-            {
-                return Err(gpu.refuse(format_args!(
-                    "a set layout takes all {most} push descriptors, and robustness needs one; robustness=false turns it off"
-                )));
-            }
+            let pushed = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
+            let descriptors = bindings.iter().map(|it| u64::from(it.count));
+            let is_too_large_to_push = size_table.is_some()
+                && info.flags.contains(pushed)
+                && descriptors.sum::<u64>() > gpu.driver.property("maxPushDescriptors");
+            let flags = if is_too_large_to_push { info.flags & !pushed } else { info.flags };
             let layout = SetLayout {
                 object: match size_table {
-                    Some(_) => make_set_layout(gpu, info.flags, &bindings)?,
+                    Some(_) => make_set_layout(gpu, flags, &bindings)?,
                     None => gpu.make(gpu.calls.create_set_layout, info)?,
                 },
                 size_table,
-                flags: info.flags,
+                is_too_large_to_push,
+                flags,
                 dynamic_offsets: bindings.iter().filter(dynamic).map(|it| it.count as usize).sum(),
                 bindings,
             };

@@ -11,6 +11,23 @@ pub struct Template {
     pub bind_point: vk::PipelineBindPoint,
 }
 
+/// The driver takes a template for pushes only if it can push that set. The layer reads such a
+/// template's data itself, so one for updates serves as its handle.
+fn for_driver<'a>(
+    objects: &Objects,
+    info: vk::DescriptorUpdateTemplateCreateInfo<'a>,
+) -> vk::DescriptorUpdateTemplateCreateInfo<'a> {
+    let is_for_pushes =
+        info.template_type == vk::DescriptorUpdateTemplateType::PUSH_DESCRIPTORS_KHR;
+    let layout = is_for_pushes.then(|| objects.layouts.get(info.pipeline_layout)).flatten();
+    match layout.as_ref().and_then(|it| it.set(info.set as usize)) {
+        Some(set) if set.is_too_large_to_push => info
+            .template_type(vk::DescriptorUpdateTemplateType::DESCRIPTOR_SET)
+            .descriptor_set_layout(set.object.handle),
+        _ => info,
+    }
+}
+
 hooks!(
     unsafe fn create_template(
         objects: &Objects,
@@ -21,7 +38,13 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `info` has as many entries as it counts, and the driver writes `out`.
         unsafe {
-            (objects.gpu.calls.create_template)(device, info, allocator, out).result()?;
+            (objects.gpu.calls.create_template)(
+                device,
+                &for_driver(objects, *info),
+                allocator,
+                out,
+            )
+            .result()?;
             let entries = raw::slice(
                 (*info).p_descriptor_update_entries,
                 (*info).descriptor_update_entry_count,

@@ -21,7 +21,7 @@ fn draw_with(cmd: Cmd, pipeline: Pipeline, sets: &[Set]) {
     cmd.draw(0..3);
 }
 
-fn dispatch(gpu: &Gpu, source: &str, sets: &[Set], offsets: &[u32]) {
+pub fn dispatch(gpu: &Gpu, source: impl Into<Shader>, sets: &[Set], offsets: &[u32]) {
     let layouts: Vec<_> = sets.iter().map(|set| set.layout).collect();
     let pipeline = gpu.compute(source, gpu.layout(&layouts), &[]);
     gpu.run(|cmd| {
@@ -36,7 +36,7 @@ fn failed(gpu: &Gpu, set: Set) -> Vec<&'static str> {
     let result = gpu.buffer(&[0_u32]);
     let body = "layout(set = 1, binding = 0) buffer Result { uint bits; }; void main() { bits = passed(); }";
     let sets = [set, gpu.set(&[Binding::storage(&result)])];
-    dispatch(gpu, &checks::shader(body), &sets, &[]);
+    dispatch(gpu, checks::shader(body), &sets, &[]);
     checks::failed(gpu.read_buffer(&result)[0])
 }
 
@@ -96,12 +96,24 @@ fn templates_and_copies_carry_sizes() {
 #[test]
 fn pushes_add_up_by_writes_and_by_template() {
     let gpu = Gpu::new(&mended(LACKING).extensions(&[vk::KHR_PUSH_DESCRIPTOR_NAME]));
-    let (table, bindings) =
-        (push_descriptor::Device::new(&gpu.instance, &gpu.device), checks::bindings(&gpu));
+    push_each_way(&gpu, checks::bindings(&gpu));
+}
+
+#[test]
+fn a_layout_may_take_every_push_descriptor() {
+    let gpu = Gpu::new(&mended("mali-g715").extensions(&[vk::KHR_PUSH_DESCRIPTOR_NAME]));
+    let mut bindings = checks::bindings(&gpu);
+    // One of these has two elements, and the limit is 32.
+    bindings.resize(31, bindings[9].clone());
+    push_each_way(&gpu, bindings);
+}
+
+fn push_each_way(gpu: &Gpu, bindings: Vec<Binding>) {
+    let table = push_descriptor::Device::new(&gpu.instance, &gpu.device);
     let declared = Binding::declarations(&bindings);
     let info = vk::DescriptorSetLayoutCreateInfo::default().flags(Flags::PUSH_DESCRIPTOR_KHR);
     let (layout, pass) =
-        (gpu.layout(&[gpu.set_layout(info.bindings(&declared))]), checks::pass(&gpu));
+        (gpu.layout(&[gpu.set_layout(info.bindings(&declared))]), checks::pass(gpu));
     let pipeline = gpu.pipeline(&pass, &checks::drawing().layout(layout));
     let info = vk::DescriptorUpdateTemplateCreateInfo::default()
         .template_type(vk::DescriptorUpdateTemplateType::PUSH_DESCRIPTORS_KHR)
@@ -124,7 +136,7 @@ fn pushes_add_up_by_writes_and_by_template() {
                 cmd.draw(0..3);
             })
         });
-        assert_passed(&gpu, &pass);
+        assert_passed(gpu, &pass);
     }
 }
 

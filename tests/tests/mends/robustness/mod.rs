@@ -2,7 +2,9 @@
 
 mod checks;
 mod descriptors;
-mod draws;
+mod indices;
+mod pointers;
+mod vertices;
 
 use vkmend_tests::*;
 
@@ -61,5 +63,5 @@ fn a_device_that_does_not_enable_it_keeps_its_shaders() {
 
 #[test]
 fn the_layers_compute_shader_is_built_from_its_source() {
-    assert_built_from_source("layer/mends/src/robustness/shorten.comp");
+    assert_built_from_source("layer/mends/src/robustness/pad_indices.comp");
 }

@@ -167,6 +167,7 @@ tracing_hooks! {
     vkBeginCommandBuffer(buffer: vk::CommandBuffer, info: *const c_void) -> vk::Result = |scope, next| {
         scope.find_memory()?;
         scope.forget(buffer);
+        scope.forget_vertices(buffer);
         scope.trace(Event::Begin { buffer });
         Ok(next(buffer, info))
     };

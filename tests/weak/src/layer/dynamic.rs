@@ -23,6 +23,7 @@ impl Scope {
     ) -> VkResult<()> {
         if bind_point == vk::PipelineBindPoint::GRAPHICS {
             self.set_divides(buffer, self.recall(pipeline).is_some());
+            self.note_pipeline(buffer, pipeline);
         }
         Ok(())
     }
@@ -133,8 +134,6 @@ checking_hooks! {
         vkCmdSetVertexInputEXT(binding_count: u32, bindings: *const vk::VertexInputBindingDescription2EXT,
             attribute_count: u32, attributes: *const vk::VertexInputAttributeDescription2EXT)
             => scope.check_dynamic_input(buffer, array(bindings, binding_count), array(attributes, attribute_count));
-        vkCmdBindVertexBuffers(first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64)
-            => scope.check_vertex_buffers(first, array(buffers, count));
         vkCmdBindIndexBuffer(indices: vk::Buffer, offset: u64, ty: vk::IndexType)
             => scope.check_index_buffer(indices, ty);
         vkCmdBeginQuery(pool: vk::QueryPool, query: u32, flags: vk::QueryControlFlags)

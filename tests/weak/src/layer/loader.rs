@@ -252,6 +252,7 @@ unsafe extern "system" fn create_instance(
                 driver_properties: Default::default(),
                 known: Default::default(),
                 widens: false,
+                vertices: Default::default(),
             };
             SCOPES.write().insert(dispatch_key(*out), Arc::new(scope));
         }
@@ -317,6 +318,7 @@ hooks! {
             driver_properties,
             known: Default::default(),
             widens: robust && !scope.profile.has("robustBufferAccess2") && !scope.config.exact_ranges,
+            vertices: Default::default(),
         };
         device.tell(Note::Made(device.object(*out)));
         SCOPES.write().insert(dispatch_key(*out), Arc::new(device));

@@ -60,6 +60,7 @@ mod shaders;
 pub(crate) mod spirv;
 mod state;
 mod versions;
+mod vertices;
 mod writes;
 
 use std::{
@@ -113,6 +114,7 @@ struct Scope {
     known: Mutex<HashMap<(vk::ObjectType, u64), Known>>,
     /// Whether buffer ranges reach the driver wider than they were given.
     widens: bool,
+    vertices: Mutex<vertices::Vertices>,
 }
 
 /// What a later check must know of an object.

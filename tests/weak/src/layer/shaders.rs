@@ -196,6 +196,9 @@ hooks! {
         for (&pipeline, _) in made.iter().zip(divides).filter(|(made, divides)| *divides && !made.is_null()) {
             scope.remember(pipeline, Known::Divides);
         }
+        for (&pipeline, info) in made.iter().zip(&infos).filter(|(made, _)| !made.is_null()) {
+            scope.note_strides(pipeline, info);
+        }
         // Only a test has a probe. Other programs may leave ignored pointers dangling.
         if scope.probe.is_some() {
             for (&pipeline, info) in made.iter().zip(&infos).filter(|(made, _)| !made.is_null()) {

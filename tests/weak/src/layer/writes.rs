@@ -41,7 +41,7 @@ impl Scope {
         self.need("nullDescriptor", handle.is_null(), format_args!("a null {what}"))
     }
 
-    pub(super) fn check_vertex_buffers(&self, first: u32, buffers: &[vk::Buffer]) -> VkResult<()> {
+    fn check_vertex_buffers(&self, first: u32, buffers: &[vk::Buffer]) -> VkResult<()> {
         self.within("maxVertexInputBindings", first + buffers.len() as u32, "vertex bindings")?;
         buffers.iter().try_for_each(|&buffer| self.check_handle(buffer, "vertex buffer"))
     }
@@ -278,10 +278,20 @@ hooks! {
         })
     };
 
+    vkCmdBindVertexBuffers(buffer: vk::CommandBuffer, first: u32, count: u32, buffers: *const vk::Buffer,
+        offsets: *const u64) = |scope, next| {
+        if scope.check_vertex_buffers(first, array(buffers, count)).is_ok() {
+            next(buffer, first, count, buffers, offsets);
+            scope.note_vertex_buffers(buffer, first, array(buffers, count), [array(offsets, count), &[], &[]]);
+        }
+    };
+
     vkCmdBindVertexBuffers2 | vkCmdBindVertexBuffers2EXT(buffer: vk::CommandBuffer, first: u32, count: u32,
         buffers: *const vk::Buffer, offsets: *const u64, sizes: *const u64, strides: *const u64) = |scope, next| {
         if scope.check_vertex_buffers(first, array(buffers, count)).is_ok() {
-            next(buffer, first, count, buffers, offsets, if scope.widens { ptr::null() } else { sizes }, strides)
+            next(buffer, first, count, buffers, offsets, if scope.widens { ptr::null() } else { sizes }, strides);
+            let arrays = [offsets, sizes, strides].map(|it| array(it, if it.is_null() { 0 } else { count }));
+            scope.note_vertex_buffers(buffer, first, array(buffers, count), arrays);
         }
     };
 

@@ -1,5 +1,7 @@
 //! Vertex formats and divisors, against lavapipe's own.
 
+mod indirect;
+
 use vk::Format as F;
 use vk::VertexInputRate as Rate;
 use vkmend_tests::*;
@@ -71,6 +73,21 @@ fn components_matrices_and_arrays_mix_converted_and_plain_attributes() {
     let setups = [phone("adreno-650").set("vertex_input", "true")];
     assert_like(Setup::lavapipe(), setups, |plot| {
         vec![draw_all(plot, plot.pipeline(&state), bytes(plot.gpu), formats.len())]
+    });
+}
+
+#[test]
+fn specialization_may_lengthen_an_array_of_attributes() {
+    let declarations = "layout(constant_id = 0) const int COUNT = 1;
+        layout(location = 0) in vec4 values[COUNT];";
+    let mut state = plotting(declarations, "values[COUNT - 1]")
+        .attribute(F::R8G8B8A8_UNORM, 8, Rate::VERTEX)
+        .attribute(F::R16G16_SSCALED, 8, Rate::VERTEX);
+    state.constants = vec![2];
+    // Validation looks at the array's default length.
+    let reference = Setup::lavapipe().allow("WARNING-Shader-OutputNotConsumed");
+    assert_like(reference, [phone("adreno-740")], |plot| {
+        vec![draw_all(plot, plot.pipeline(&state), bytes(plot.gpu), 2)]
     });
 }
 
@@ -220,58 +237,6 @@ fn libraries_dynamic_strides_and_multi_draws() {
     });
 }
 
-fn indirect(plot: &Plot, divisors: [u32; 3], first: u32) -> impl Fn(Cmd) + use<> {
-    let (pipeline, buffers) = (plot.pipeline(&divided(divisors, "", "0")), counting(plot.gpu));
-    let arguments = plot.gpu.buffer(&[2, 5, 0, first, 3, 4, 6, 2 * first]);
-    move |cmd| {
-        cmd.bind(pipeline);
-        cmd.bind_vertices(&buffers);
-        record!(cmd, cmd_draw_indirect(arguments.handle, 0, 2, 16));
-    }
-}
-
-#[test]
-fn indirect_draws_are_right_or_refused() {
-    let no_first =
-        |setup| with_divisors(setup).features(|it| it.draw_indirect_first_instance = vk::FALSE);
-    let reference = with_divisors(Setup::lavapipe());
-    assert_like(reference.clone(), [no_first(phone("mali-g52"))], |plot| {
-        vec![plot.draw(indirect(plot, [0, 1, 0], 0))]
-    });
-    assert_like(reference, [no_first(phone(KHR_ONLY))], |plot| {
-        vec![plot.draw(indirect(plot, [0, 2, 3], 0))]
-    });
-    let gpu = Gpu::new(&with_divisors(phone("mali-g52")));
-    let plot = Plot::new(&gpu, Api::RenderPass);
-    plot.assert_refused("no divisor above 1", indirect(&plot, [1, 2, 1], 0));
-    let (pipeline, large) =
-        (plot.pipeline(&divided([0, 1, 1], "", "0")), gpu.buffer(&vec![0; 300_000]));
-    plot.assert_refused("more than 1 MiB", |cmd| {
-        cmd.bind(pipeline);
-        cmd.bind_vertices(&[large; 3]);
-        record!(cmd, cmd_draw_indirect(large.handle, 0, 1, 16));
-    });
-}
-
-#[test]
-fn an_indirect_draw_chooses_the_element_for_a_divisor_of_0() {
-    let checked = phone("mali-g720").validation(Validation::Synchronization);
-    let setups = [phone("mali-g52"), checked, phone(KHR_ONLY)].map(with_divisors);
-    assert_like(with_divisors(Setup::lavapipe()), setups, |plot| {
-        let (draws, gpu) = (indirect(plot, [0, 0, 1], 3), plot.gpu);
-        let (indices, arguments) = (gpu.buffer(&[12_u32]), gpu.buffer(&[9, 1, 4, 0, 0, 7_u32]));
-        let halves = counting(gpu)[1];
-        let draws = |cmd: Cmd| {
-            draws(cmd);
-            record!(cmd, cmd_bind_vertex_buffers(1, &[halves.handle], &[6]));
-            record!(cmd, cmd_bind_index_buffer(indices.handle, 0, vk::IndexType::UINT32));
-            record!(cmd, cmd_draw_indexed_indirect(arguments.handle, 4, 1, 20));
-        };
-        vec![plot.draw(draws), plot.draw_in_secondary(draws)]
-    });
-    assert_built_from_source("layer/mends/src/vertex_input/first_element.comp");
-}
-
 #[test]
 fn a_clipped_instanced_wireframe_with_scaled_attributes_that_fetches() {
     let pair = Pair::new(Config::phone("mali-g52").hide(&["scaled-vertex-formats"]));
@@ -336,6 +301,11 @@ fn a_short_scene_for_real_drivers() {
         let packed = [F::A2R10G10B10_SNORM_PACK32, F::B10G11R11_UFLOAT_PACK32].map(|format| {
             draw_all(plot, plot.pipeline(&one_attribute(format)), bytes(plot.gpu), 1)
         });
-        [&packed[..], &[plot.draw(|cmd| instanced(cmd, pipeline, &buffers, indices))]].concat()
+        let arguments = plot.gpu.buffer(&[1, 5, 12, 3_u32]);
+        let picture = plot.draw(|cmd| {
+            instanced(cmd, pipeline, &buffers, indices);
+            record!(cmd, cmd_draw_indirect(arguments.handle, 0, 1, 16));
+        });
+        [&packed[..], &[picture]].concat()
     });
 }

@@ -1,13 +1,11 @@
-//! Vertex and index buffers that are short or null.
+//! Vertex buffers that are short or null.
 
-use vk::{Format, IndexType, VertexInputRate as Rate};
+use vk::{Format, VertexInputRate as Rate};
 use vkmend_tests::*;
 
 use super::checks::NO_BUFFER;
 use super::{LACKING, mended};
 use crate::plot::*;
-
-const UNDRAWN: [f32; 4] = [-7.0; 4];
 
 fn floats(gpu: &Gpu) -> Buffer {
     gpu.buffer(&(1..=64).map(|it| it as f32).collect::<Vec<_>>())
@@ -86,10 +84,7 @@ fn a_null_vertex_buffer_reads_zero_at_any_rate() {
                 cmd.bind(pipeline);
                 cmd.bind_vertices(&[NO_BUFFER]);
                 record!(cmd, cmd_draw(1, 3, 0, 0));
-                match divisor {
-                    Some(2) => cmd.draw(1..2),
-                    _ => record!(cmd, cmd_draw_indirect(arguments.handle, 0, 1, 16)),
-                }
+                record!(cmd, cmd_draw_indirect(arguments.handle, 0, 1, 16));
             });
             assert_eq!(
                 [0, 1, 2 * SIDE as usize].map(|at| picture[at]),
@@ -100,35 +95,77 @@ fn a_null_vertex_buffer_reads_zero_at_any_rate() {
     });
 }
 
-/// The columns that `draws` plot.
-fn columns(plot: &Plot, draws: impl Fn(Cmd)) -> Vec<u32> {
-    let pipeline = plot.pipeline(&plotting("", "vec4(1)"));
+/// What four vertices read of two attributes, at bytes 0 and 4 of 16, from `size` bytes of `buffer`.
+fn interleaved(gpu: &Gpu, buffer: Buffer, size: u64, is_indexed: bool) -> Vec<[f32; 2]> {
+    let inputs = "layout(location = 0) in float first; layout(location = 1) in float second;";
+    let mut state = plotting(inputs, "vec4(first, second, 0, 0)").attribute(
+        Format::R32_SFLOAT,
+        16,
+        Rate::VERTEX,
+    );
+    state.vertex_attributes.push(state.vertex_attributes[0].location(1).offset(4));
+    let (plot, indices) = (Plot::new(gpu, Api::Dynamic), gpu.buffer(&[3_u16, 2, 1, 0]));
+    let pipeline = plot.pipeline(&state);
     let picture = plot.draw(|cmd| {
         cmd.bind(pipeline);
-        cmd.draw(15..16);
-        draws(cmd);
+        bind_part(cmd, buffer, size);
+        record!(cmd, cmd_bind_index_buffer(indices.handle, 0, vk::IndexType::UINT16));
+        match is_indexed {
+            true => record!(cmd, cmd_draw_indexed(4, 1, 0, 0, 0)),
+            false => cmd.draw(0..4),
+        }
     });
-    (0..15).filter(|&column| picture[column as usize] != UNDRAWN).collect()
+    picture[..4].iter().map(|it| [it[0], it[1]]).collect()
 }
 
 #[test]
-fn indices_past_the_bound_size_or_in_a_null_buffer_are_zero() {
-    let names = [vk::KHR_MAINTENANCE5_NAME, vk::KHR_MAINTENANCE6_NAME];
-    let gpu = Gpu::new(&mended(LACKING).extensions(&names));
-    let table = ash::khr::maintenance5::Device::new(&gpu.instance, &gpu.device);
-    let (plot, indices) = (Plot::new(&gpu, Api::Dynamic), gpu.buffer(&[9_u16, 3, 4, 5, 6, 7]));
-    let arguments = gpu.buffer(&[4_u32, 1, 1, 1, 0]);
-    let bind = |cmd: Cmd| record!(cmd, table => cmd_bind_index_buffer2(indices.handle, 2, 6, IndexType::UINT16));
-    let direct = |cmd: Cmd| record!(cmd, cmd_draw_indexed(4, 1, 1, 1, 0));
-    let indirect = |cmd: Cmd| record!(cmd, cmd_draw_indexed_indirect(arguments.handle, 0, 1, 20));
-    let null =
-        |cmd: Cmd| record!(cmd, cmd_bind_index_buffer(NO_BUFFER.handle, 0, IndexType::UINT32));
-    let drawn = |bind: &dyn Fn(Cmd), draw: &dyn Fn(Cmd)| {
-        columns(&plot, |cmd| [bind, draw].iter().for_each(|it| it(cmd)))
+fn a_last_vertex_that_is_shorter_than_the_stride_is_kept() {
+    let short =
+        |gpu: &Gpu, size| gpu.buffer(&(1..=size / 4).map(|it| it as f32).collect::<Vec<_>>());
+    let gpu = Gpu::new(&mended("mali-g720"));
+    for (size, last) in [(40, [9.0, 10.0]), (36, [9.0, 0.0])] {
+        // The buffer goes on past what is bound, or ends with it.
+        for (buffer, is_indexed) in
+            [(floats(&gpu), true), (short(&gpu, size), true), (short(&gpu, size), false)]
+        {
+            let read = interleaved(&gpu, buffer, size, is_indexed);
+            assert_same(&read, &[[1.0, 2.0], [5.0, 6.0], last, [0.0; 2]]);
+        }
+    }
+    let off = Gpu::new(&phone("mali-g720").features(|it| it.robust_buffer_access = vk::TRUE));
+    assert_same(&interleaved(&off, floats(&off), 40, false)[1..3], &[[5.0, 6.0], [0.0; 2]]);
+}
+
+#[test]
+fn a_draw_that_cannot_reach_a_short_last_vertex_keeps_its_pipeline() {
+    let gpu = Gpu::new(&mended("mali-g720"));
+    let (plot, buffer) = (Plot::new(&gpu, Api::Dynamic), gpu.buffer(&[1_f32; 10]));
+    let pipeline = plot.pipeline(&reading(Format::R32_SFLOAT, Rate::VERTEX));
+    let binds = |vertices| {
+        let trace = plot.trace(|cmd| {
+            cmd.bind(pipeline);
+            cmd.bind_vertices(&[buffer]);
+            cmd.draw(0..vertices);
+        });
+        trace.iter().filter(|it| matches!(it, vkmend_weak::Command::BindPipeline { .. })).count()
     };
-    assert_eq!(drawn(&bind, &direct), [1, 5, 6]);
-    assert_eq!(drawn(&null, &direct), [1]);
-    // An indirect draw ends with its indices.
-    assert_eq!(drawn(&bind, &indirect), [5, 6]);
-    assert_eq!(drawn(&null, &indirect), [0; 0]);
+    assert_eq!([2, 3].map(binds), [1, 2]);
+}
+
+#[test]
+fn specialization_may_lengthen_an_array_of_attributes() {
+    let gpu = Gpu::new(&mended("mali-g720"));
+    let declarations = "layout(constant_id = 0) const int COUNT = 1;
+        layout(location = 0) in float values[COUNT];";
+    let add = |state: Graphics, _| state.attribute(Format::R32_SFLOAT, 4, Rate::VERTEX);
+    let mut state = (0..2).fold(plotting(declarations, "vec4(values[COUNT - 1])"), add);
+    state.constants = vec![2];
+    let (plot, buffer) = (Plot::new(&gpu, Api::Dynamic), floats(&gpu).handle);
+    let pipeline = plot.pipeline(&state);
+    let picture = plot.draw(|cmd| {
+        cmd.bind(pipeline);
+        record!(cmd, cmd_bind_vertex_buffers2(0, &[buffer; 2], &[0; 2], Some(&[16, 8]), None));
+        cmd.draw(0..3);
+    });
+    assert_same(&picture[..3], &[[1.0; 4], [2.0; 4], [0.0; 4]]);
 }
