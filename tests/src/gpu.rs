@@ -48,6 +48,30 @@ struct Owned {
     destroy: Box<dyn FnOnce(&ash::Device)>,
 }
 
+/// Turns off all features but `names`, and unlinks each structure that is then empty.
+///
+/// # Safety
+/// `structure` starts a chain of features that can be written.
+unsafe fn keep_only(names: &[&str], mut structure: *mut vk::BaseOutStructure) {
+    // SAFETY: each `structure` is one of the chain's, and each `on` lies in it.
+    unsafe {
+        let mut kept = structure;
+        while !structure.is_null() {
+            let mut is_empty = true;
+            for (name, on) in vkmend_weak::features_in(structure) {
+                *on &= u32::from(names.contains(&name));
+                is_empty &= *on == 0;
+            }
+            if is_empty {
+                (*kept).p_next = (*structure).p_next;
+            } else {
+                kept = structure;
+            }
+            structure = (*structure).p_next;
+        }
+    }
+}
+
 /// The shape of ash's `destroy_…` methods.
 pub type Destroy<H> = unsafe fn(&ash::Device, H, Option<&vk::AllocationCallbacks>);
 
@@ -96,6 +120,10 @@ impl Gpu {
         features.features.robust_buffer_access = names.contains(&vk::EXT_ROBUSTNESS2_NAME).into();
         (setup.features)(&mut features.features);
         chain.iter_mut().for_each(|block| block.turn_off(&setup.features_off));
+        if let Some(names) = &setup.only_features {
+            // SAFETY: `features` starts the chain that was made above.
+            unsafe { keep_only(names, (&raw mut features).cast()) };
+        }
 
         let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         let priorities = match setup.every_queue {

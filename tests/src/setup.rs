@@ -99,6 +99,8 @@ pub struct Setup {
     pub features: fn(&mut vk::PhysicalDeviceFeatures),
     /// Other features to leave off: each one's structure, and its `offset_of!` there.
     pub features_off: Vec<(vk::StructureType, usize)>,
+    /// The only features to enable, by Vulkan's names. A structure with none of them is left out.
+    pub only_features: Option<Vec<&'static str>>,
 }
 
 impl Setup {
@@ -122,6 +124,7 @@ impl Setup {
             every_queue: false,
             features: |_| {},
             features_off: Vec::new(),
+            only_features: None,
         }
     }
 

@@ -15,6 +15,8 @@ pub struct Driver {
     pub extensions: BTreeMap<String, u32>,
     /// Those that are true, from whichever structure.
     pub features: BTreeSet<&'static str>,
+    /// Those that a device was asked about, and that some structure has as false.
+    pub denied_features: BTreeSet<&'static str>,
     pub limits: vk::PhysicalDeviceLimits,
     /// The plain numbers in the structures that extend `VkPhysicalDeviceProperties2`.
     pub properties: BTreeMap<&'static str, u64>,

@@ -2,6 +2,7 @@
 
 mod activation;
 mod chains;
+mod promises;
 mod reports;
 mod settings;
 mod transparency;

@@ -62,6 +62,42 @@ fn each_call_beneath_fails_in_turn() {
     });
 }
 
+/// What a frame itself uses.
+fn features_of(work: Work) -> &'static [&'static str] {
+    match work {
+        Work::Plain | Work::Image1d | Work::Workgroups => &[],
+        Work::Bc => &["textureCompressionBC"],
+        Work::ByteCount => &["transformFeedback"],
+        Work::ClipDistance => &["shaderClipDistance"],
+        Work::DepthClip => &["depthClipEnable"],
+        Work::Divisor => &["vertexAttributeInstanceRateDivisor"],
+        Work::DualSource => &["dualSrcBlend"],
+        Work::Gather => &["shaderImageGatherExtended"],
+        Work::MultiDraw => &["multiDrawIndirect", "shaderDrawParameters"],
+        Work::Viewports => &["multiViewport", "geometryShader"],
+        Work::Wireframe => &["fillModeNonSolid"],
+    }
+}
+
+/// Validation reports any feature that the layer's own shaders and commands use and did not enable.
+#[test]
+fn each_mend_enables_what_it_uses_itself() {
+    let [old, new] = phones();
+    let divides =
+        new.clone().weak("mali-g720,give=VK_EXT_vertex_attribute_divisor".parse().unwrap());
+    for (work, expected) in Work::ALL.into_iter().zip(expected()) {
+        let drawing = ["dynamicRendering"];
+        let robust = ["dynamicRendering", "robustBufferAccess", "robustBufferAccess2"];
+        for (setup, more) in [(&old, &drawing[..]), (&new, &drawing), (&divides, &robust)] {
+            let only_features = Some([features_of(work), more].concat());
+            let gpu = Gpu::new(&Setup { only_features, ..setup.clone() });
+            gpu.case(work, || {
+                assert_close(&frame(&gpu, Props::new(&gpu, SIDE), work), &expected, 1.0)
+            });
+        }
+    }
+}
+
 #[test]
 fn eight_threads_use_them_on_two_devices() {
     leaving_nothing(|| {

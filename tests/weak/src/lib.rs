@@ -12,6 +12,7 @@
 mod config;
 mod event;
 mod layer;
+mod members;
 mod probe;
 mod profile;
 
@@ -19,8 +20,10 @@ use std::{ffi::CStr, path::Path};
 
 pub use config::Config;
 pub use event::{Command, Event, Marker};
+pub use members::{features_in, numbers_in};
 pub use probe::Probe;
 pub use profile::{PHONES, Profile};
+pub use vkmend_policy::registry;
 
 pub const NAME: &CStr = c"VK_LAYER_MEND_weak";
 

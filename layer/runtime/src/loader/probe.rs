@@ -171,7 +171,10 @@ impl Queries {
                 (self.calls.features)(device, &mut features.features);
             }
             let all = chain::nodes((&raw const features).cast()).flat_map(|node| features_in(node));
-            driver.features = all.filter(|&(_, value)| *value != 0).map(|(name, _)| name).collect();
+            for (name, value) in all {
+                if *value != 0 { &mut driver.features } else { &mut driver.denied_features }
+                    .insert(name);
+            }
             for node in chain::nodes(properties.p_next) {
                 for member in registry::block_of(registry::PROPERTIES, (*node).s_type)
                     .map_or(&[][..], |it| it.members)

@@ -17,6 +17,15 @@ pub struct Request {
     pub features: BTreeSet<&'static str>,
 }
 
+/// None of these may stand beside the structures that it replaces, so the layer adds none.
+const WHOLE_VERSIONS: [vk::StructureType; 4] = [
+    vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+    vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+    vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
+    // `VkPhysicalDeviceVulkan14Features`
+    vk::StructureType::from_raw(55),
+];
+
 /// The structures that may hold features: the chain, and `pEnabledFeatures` as one of them.
 unsafe fn feature_nodes(arena: &Arena, info: &vk::DeviceCreateInfo) -> Vec<*const Node> {
     // SAFETY: `info` has a valid chain, and `pEnabledFeatures` may be null.
@@ -51,7 +60,8 @@ impl Request {
         }
     }
 
-    /// Fails if it has something that the layer hides, and names that.
+    /// Fails if it has an extension that the layer hides or a feature that is shown as false, and
+    /// names that. The driver is left to judge what the layer knows nothing of.
     pub(super) fn check(
         &self,
         Plans { driver, shown, .. }: &Plans,
@@ -61,8 +71,15 @@ impl Request {
         {
             return Err((vk::Result::ERROR_EXTENSION_NOT_PRESENT, name));
         }
-        let hidden =
-            self.features.iter().find(|it| driver.has_feature(it) && !shown.has_feature(it));
+        let of_the_layer =
+            registry::FEATURES.iter().filter(|it| shown.has_block(it) && !driver.has_block(it));
+        let of_the_layer: Vec<_> = of_the_layer.flat_map(|block| block.members).collect();
+        let is_answered = |name| {
+            driver.has_feature(name)
+                || driver.denied_features.contains(name)
+                || of_the_layer.contains(&&name)
+        };
+        let hidden = self.features.iter().find(|&&it| !shown.has_feature(it) && is_answered(it));
         hidden.map_or(Ok(()), |name| Err((vk::Result::ERROR_FEATURE_NOT_PRESENT, name)))
     }
 
@@ -130,10 +147,9 @@ impl Request {
                 set(core.cast(), &mut missing);
                 info.p_enabled_features = &raw const (*core).features;
             }
-            // A whole version's structure may not stand beside those that it replaces.
             for block in registry::FEATURES
                 .iter()
-                .filter(|it| !it.extensions.is_empty() && plans.driver.has_block(it))
+                .filter(|it| !WHOLE_VERSIONS.contains(&it.tag) && plans.driver.has_block(it))
             {
                 if block.members.iter().any(|name| missing.contains(name)) {
                     set(push_empty(arena, &mut info.p_next, block.tag), &mut missing);

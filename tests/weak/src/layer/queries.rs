@@ -6,7 +6,7 @@ use std::{
 };
 
 use ash::{prelude::VkResult, vk};
-use vkmend_policy::registry::{self, CORE_FEATURES, FEATURES, LIMITS, PROPERTIES};
+use vkmend_policy::registry::{self, FEATURES, LIMITS, PROPERTIES};
 
 use super::{Weak, chain, images::lacking_for};
 use crate::{
@@ -26,15 +26,7 @@ pub(super) unsafe fn features(
     first: *const c_void,
 ) -> impl Iterator<Item = (&'static str, *mut vk::Bool32)> {
     // SAFETY: as the caller promises.
-    unsafe { chain::links(first) }.flat_map(|(tag, link)| {
-        let names = match tag {
-            vk::StructureType::PHYSICAL_DEVICE_FEATURES_2 => CORE_FEATURES,
-            _ => registry::block_of(FEATURES, tag).map_or(&[][..], |block| block.members),
-        };
-        // A features structure is a link, and then its booleans.
-        let booleans = link.wrapping_add(1).cast::<vk::Bool32>();
-        names.iter().enumerate().map(move |(index, &name)| (name, booleans.wrapping_add(index)))
-    })
+    unsafe { chain::links(first).flat_map(|(_, link)| crate::features_in(link)) }
 }
 
 impl Weak {

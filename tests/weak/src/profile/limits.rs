@@ -7,6 +7,8 @@ use vkmend_policy::{
     registry::{LIMITS, Member, Number, PROPERTIES},
 };
 
+use crate::members::{numbers_in, read, write};
+
 /// A feature, the limits that need it, and their value without it. A `*` ends a prefix.
 const WITHOUT: &[(&str, &str, &[f64])] = &[
     ("dualSrcBlend", "maxFragmentDualSrcAttachments", &[0.0]),
@@ -75,46 +77,11 @@ fn stricter(name: &str, index: usize, driver: f64, weak: f64) -> f64 {
     }
 }
 
-/// # Safety
-/// `structure` points to a structure that has `member`, of which `index` is an element.
-unsafe fn read(structure: *const u8, member: &Member, index: usize) -> f64 {
-    // SAFETY: the registry gives the member's offset and type in `structure`.
-    unsafe {
-        let at = structure.add(member.offset + index * member.number.bytes());
-        match member.number {
-            Number::U32 => (*at.cast::<u32>()).into(),
-            Number::I32 => (*at.cast::<i32>()).into(),
-            Number::F32 => (*at.cast::<f32>()).into(),
-            Number::U64 => *at.cast::<u64>() as f64,
-            Number::Size => *at.cast::<usize>() as f64,
-        }
-    }
-}
-
-/// # Safety
-/// As for [`read`], and the structure can be written.
-unsafe fn write(structure: *mut u8, member: &Member, index: usize, value: f64) {
-    // SAFETY: the registry gives the member's offset and type in `structure`.
-    unsafe {
-        let at = structure.add(member.offset + index * member.number.bytes());
-        match member.number {
-            Number::U32 => *at.cast() = value as u32,
-            Number::I32 => *at.cast() = value as i32,
-            Number::F32 => *at.cast() = value as f32,
-            Number::U64 => *at.cast() = value as u64,
-            Number::Size => *at.cast() = value as usize,
-        }
-    }
-}
-
 impl Limits {
     /// All of `driver`'s limits, and those of its other properties that are unsigned.
     pub(super) fn of(driver: &Driver) -> Self {
-        let limits = LIMITS.iter().map(|member| {
-            // SAFETY: `LIMITS` are the members of `VkPhysicalDeviceLimits`.
-            let value = |index| unsafe { read((&raw const driver.limits).cast(), member, index) };
-            (member.name, (0..member.count).map(value).collect())
-        });
+        // SAFETY: `LIMITS` are the members of `VkPhysicalDeviceLimits`.
+        let limits = unsafe { numbers_in((&raw const driver.limits).cast(), LIMITS) };
         let unsigned =
             |name| member(name).is_some_and(|it| !matches!(it.number, Number::I32 | Number::F32));
         let others = driver.properties.iter().filter(|(name, _)| unsigned(name));
