@@ -160,7 +160,11 @@ class Registry:
 
     def device_extensions(self) -> Iterator[str]:
         commands = {it.get("name") or it.findtext("proto/name"): it for it in self.root.findall("commands/command")}
-        for extension in sorted(self.extensions, key=lambda it: it.attrib["name"]):
+        # The registry disables what only a platform's loader may use, such as VK_ANDROID_native_buffer.
+        # Its structures are left out, since the platform's own headers have more members.
+        of_loaders = self.root.findall("extensions/extension[@supported='disabled'][@platform]")
+        named = [it for it in of_loaders if "_extension_" not in it.attrib["name"]]
+        for extension in sorted(self.extensions + named, key=lambda it: it.attrib["name"]):
             if extension.get("type") == "device":
                 needs = self.needs(re.findall(r"[\w:]+|[+,()]", extension.get("depends", "")))
                 alternatives = [] if (0, frozenset()) in needs else [f"({a}, {strings(sorted(b))})" for a, b in needs]

@@ -205,6 +205,17 @@ fn settings_override_the_driver() {
     );
 }
 
+/// The registry marks them as disabled, since only the loader uses them. Under `vkmendWrap` it is the
+/// program's own loader that asks.
+#[test]
+fn the_extensions_that_a_platforms_loader_needs_are_shown() {
+    let (mut driver, names) =
+        (strong_driver(), ["VK_ANDROID_native_buffer", "VK_OHOS_native_buffer"]);
+    driver.extensions.extend(names.map(|name| (name.into(), 8)));
+    let shown = Plans::new(ALL, &Settings::default(), driver).shown;
+    assert_eq!(names.map(|name| shown.has_extension(name)), [true; 2]);
+}
+
 #[test]
 fn what_cannot_be_captured_is_hidden_only_where_passes_may_be_deferred() {
     let mut driver = strong_driver();
