@@ -6,6 +6,7 @@ mod colors;
 mod depth;
 mod draws;
 mod dynamic;
+mod external;
 mod feedback;
 mod geometry;
 mod gl;

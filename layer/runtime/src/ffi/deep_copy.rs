@@ -117,9 +117,10 @@ impl<'a> Copier<'a> {
     unsafe fn follow_pointers(&mut self, node: *mut Node) {
         // SAFETY: `node` begins with its tag.
         let (arena, dynamic, tag) = (self.arena, self.dynamic, unsafe { (*node).s_type });
-        let unless = |state, count: u32| if dynamic.contains(&state) { 0 } else { count };
-        /// A line is a structure and its pointers: `[length]` for plain data, `{length}` for
-        /// structures with a tag, `(size)` for bytes, and nothing for a string.
+        let is_static = |state| !dynamic.contains(&state);
+        /// A line is a structure and its pointers: `[length]` for plain data, `[length; condition]` for
+        /// data that is otherwise ignored, `{length}` for structures with a tag, `(size)` for bytes,
+        /// and nothing for a string.
         macro_rules! follow {
             ($it:ident; $($type:ident: $($($field:ident).+ $(=> $how:tt)?),+;)*) => {
                 match tag {
@@ -133,6 +134,9 @@ impl<'a> Copier<'a> {
             };
             (@copy $pointer:expr) => { arena.string($pointer) };
             (@copy $pointer:expr, [$count:expr]) => { arena.copy($pointer, $count) };
+            (@copy $pointer:expr, [$count:expr; $used:expr]) => {
+                if $used { arena.copy($pointer, $count) } else { placeholder(arena, $pointer, $count) }
+            };
             (@copy $pointer:expr, ($size:expr)) => { arena.bytes($pointer, $size as usize) };
             (@copy $pointer:expr, {$count:expr}) => { self.structures($pointer, $count) };
         }
@@ -159,34 +163,42 @@ impl<'a> Copier<'a> {
                 FramebufferCreateInfo: p_attachments => [
                     if it.flags.contains(vk::FramebufferCreateFlags::IMAGELESS) { 0 } else { it.attachment_count }
                 ];
-                PipelineColorWriteCreateInfoEXT:
-                    p_color_write_enables => [unless(State::COLOR_WRITE_ENABLE_EXT, it.attachment_count)];
-                PipelineCoverageModulationStateCreateInfoNV: p_coverage_modulation_table => [unless(
-                    State::COVERAGE_MODULATION_TABLE_NV,
-                    it.coverage_modulation_table_count * it.coverage_modulation_table_enable,
-                )];
+                MultiviewPerViewRenderAreasRenderPassBeginInfoQCOM:
+                    p_per_view_render_areas => [it.per_view_render_area_count];
+                // `State` leaves this structure out of a pipeline that has no such array.
+                PipelineColorWriteCreateInfoEXT: p_color_write_enables => [
+                    if is_static(State::COLOR_WRITE_ENABLE_EXT) { it.attachment_count } else { 0 }
+                ];
+                PipelineCoverageModulationStateCreateInfoNV: p_coverage_modulation_table => [
+                    it.coverage_modulation_table_count;
+                    is_static(State::COVERAGE_MODULATION_TABLE_NV) && (it.coverage_modulation_table_enable != 0
+                        || !is_static(State::COVERAGE_MODULATION_TABLE_ENABLE_NV))
+                ];
                 PipelineDiscardRectangleStateCreateInfoEXT:
-                    p_discard_rectangles => [unless(State::DISCARD_RECTANGLE_EXT, it.discard_rectangle_count)];
-                PipelineSampleLocationsStateCreateInfoEXT: sample_locations_info.p_sample_locations => [{
-                    let used = it.sample_locations_enable != 0
-                        || dynamic.contains(&State::SAMPLE_LOCATIONS_ENABLE_EXT);
-                    let count = it.sample_locations_info.sample_locations_count;
-                    unless(State::SAMPLE_LOCATIONS_EXT, count * u32::from(used))
-                }];
+                    p_discard_rectangles => [it.discard_rectangle_count; is_static(State::DISCARD_RECTANGLE_EXT)];
+                PipelineSampleLocationsStateCreateInfoEXT: sample_locations_info.p_sample_locations => [
+                    it.sample_locations_info.sample_locations_count;
+                    is_static(State::SAMPLE_LOCATIONS_EXT)
+                        && (it.sample_locations_enable != 0 || !is_static(State::SAMPLE_LOCATIONS_ENABLE_EXT))
+                ];
                 PipelineVertexInputDivisorStateCreateInfoKHR:
                     p_vertex_binding_divisors => [it.vertex_binding_divisor_count];
-                PipelineViewportDepthClampControlCreateInfoEXT: p_depth_clamp_range => [unless(
-                    vk::DYNAMIC_STATE_DEPTH_CLAMP_RANGE_EXT, u32::from(it.depth_clamp_mode == 1),
-                )];
+                PipelineViewportDepthClampControlCreateInfoEXT: p_depth_clamp_range => [
+                    1; it.depth_clamp_mode == 1 && is_static(vk::DYNAMIC_STATE_DEPTH_CLAMP_RANGE_EXT)
+                ];
                 PipelineViewportExclusiveScissorStateCreateInfoNV:
-                    p_exclusive_scissors => [unless(State::EXCLUSIVE_SCISSOR_NV, it.exclusive_scissor_count)];
+                    p_exclusive_scissors => [it.exclusive_scissor_count; is_static(State::EXCLUSIVE_SCISSOR_NV)];
                 PipelineViewportSwizzleStateCreateInfoNV:
-                    p_viewport_swizzles => [unless(State::VIEWPORT_SWIZZLE_NV, it.viewport_count)];
+                    p_viewport_swizzles => [it.viewport_count; is_static(State::VIEWPORT_SWIZZLE_NV)];
                 PipelineViewportWScalingStateCreateInfoNV:
-                    p_viewport_w_scalings => [unless(State::VIEWPORT_W_SCALING_NV, it.viewport_count)];
+                    p_viewport_w_scalings => [it.viewport_count; is_static(State::VIEWPORT_W_SCALING_NV)];
                 PushConstantsInfoKHR: p_values => (it.size);
                 RenderPassAttachmentBeginInfo: p_attachments => [it.attachment_count];
                 RenderPassBeginInfo: p_clear_values => [it.clear_value_count];
+                RenderPassSampleLocationsBeginInfoEXT:
+                    p_attachment_initial_sample_locations => [it.attachment_initial_sample_locations_count],
+                    p_post_subpass_sample_locations => [it.post_subpass_sample_locations_count];
+                RenderPassStripeBeginInfoARM: p_stripe_infos => {it.stripe_info_count};
                 RenderingAttachmentLocationInfoKHR:
                     p_color_attachment_locations => [it.color_attachment_count];
                 RenderingInfo: p_color_attachments => {it.color_attachment_count},
@@ -197,7 +209,38 @@ impl<'a> Copier<'a> {
                 SampleLocationsInfoEXT: p_sample_locations => [it.sample_locations_count];
                 SetDescriptorBufferOffsetsInfoEXT:
                     p_buffer_indices => [it.set_count], p_offsets => [it.set_count];
+                SubpassFragmentDensityMapOffsetEndInfoQCOM:
+                    p_fragment_density_offsets => [it.fragment_density_offset_count];
+            }
+            if tag == Tag::RENDER_PASS_SAMPLE_LOCATIONS_BEGIN_INFO_EXT {
+                self.follow_sample_locations(&*node.cast());
             }
         }
+    }
+
+    /// The elements of both arrays, which must be the copier's own, each point to locations.
+    unsafe fn follow_sample_locations(&mut self, info: &vk::RenderPassSampleLocationsBeginInfoEXT) {
+        // SAFETY: each array is a copy with as many elements as `info` counts.
+        unsafe {
+            for index in 0..info.attachment_initial_sample_locations_count as usize {
+                let attachment = info.p_attachment_initial_sample_locations.add(index).cast_mut();
+                self.follow_pointers((&raw mut (*attachment).sample_locations_info).cast());
+            }
+            for index in 0..info.post_subpass_sample_locations_count as usize {
+                let subpass = info.p_post_subpass_sample_locations.add(index).cast_mut();
+                self.follow_pointers((&raw mut (*subpass).sample_locations_info).cast());
+            }
+        }
+    }
+}
+
+/// Zeros in place of an array whose contents are ignored, since its count may still call for a valid
+/// pointer (VUID-VkSampleLocationsInfoEXT-pSampleLocations-parameter). The count may be ignored too.
+fn placeholder<T>(arena: &Arena, pointer: *const T, count: u32) -> *mut T {
+    /// More than any such array can hold.
+    const MOST: u32 = 4096;
+    match pointer.is_null() {
+        true => std::ptr::null_mut(),
+        false => arena.zeroed(size_of::<T>() * count.min(MOST) as usize).as_mut_ptr().cast(),
     }
 }

@@ -60,7 +60,7 @@ impl View {
     /// Why no input attachment descriptor may name this view, if so.
     pub fn unreadable(&self) -> Option<&'static str> {
         if !self.image.usage.contains(Usage::INPUT_ATTACHMENT) {
-            return Some("its surface allows no input attachments");
+            return Some("its surface or hardware buffer allows no input attachments");
         }
         // VUID-VkDescriptorImageInfo-imageView-07795
         self.image.is_3d.then_some("it is a slice of a 3D image")
@@ -85,6 +85,19 @@ impl View {
     }
 }
 
+/// Whether the chain of an image's create info gives it an Android hardware buffer as its memory.
+unsafe fn is_for_hardware_buffer(head: *const std::ffi::c_void) -> bool {
+    use vk::StructureType as Tag;
+    let of_swapchains = [Tag::NATIVE_BUFFER_ANDROID, Tag::SWAPCHAIN_IMAGE_CREATE_INFO_ANDROID];
+    let kind = vk::ExternalMemoryHandleTypeFlags::ANDROID_HARDWARE_BUFFER_ANDROID;
+    // SAFETY: `head` leads through valid structures.
+    unsafe {
+        chain::nodes(head).any(|node| of_swapchains.contains(&(*node).s_type))
+            || chain::find::<vk::ExternalMemoryImageCreateInfo>(head)
+                .is_some_and(|it| it.handle_types.contains(kind))
+    }
+}
+
 /// The create info that the driver gets.
 unsafe fn edited<'a>(
     objects: &Objects,
@@ -94,8 +107,11 @@ unsafe fn edited<'a>(
     // SAFETY: `info` is the application's create info, with a valid chain.
     unsafe {
         let vk::ImageCreateInfo { image_type: kind, format, tiling, usage, flags, .. } = *info;
-        let mut image =
-            ImageDescription { kind, format, tiling, usage: objects.image_usage(usage), flags };
+        // VUID-VkMemoryAllocateInfo-pNext-02390: an input attachment takes a hardware buffer that can
+        // be sampled, which only the image's own usage can vouch for.
+        let is_fixed = !usage.contains(Usage::SAMPLED) && is_for_hardware_buffer((*info).p_next);
+        let with_added = |usage| if is_fixed { usage } else { objects.image_usage(usage) };
+        let mut image = ImageDescription { kind, format, tiling, usage: with_added(usage), flags };
         objects.rules.images.iter().for_each(|rules| rules.image(&mut image));
         let ImageDescription { kind: image_type, format, tiling, usage, flags } = image;
         let info =
@@ -104,7 +120,7 @@ unsafe fn edited<'a>(
         if let Some(stencil) =
             chain::edit::<vk::ImageStencilUsageCreateInfo>(arena, &mut info.p_next)?
         {
-            stencil.stencil_usage = objects.image_usage(stencil.stencil_usage);
+            stencil.stencil_usage = with_added(stencil.stencil_usage);
         }
         Ok(info)
     }

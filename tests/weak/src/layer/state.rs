@@ -138,6 +138,13 @@ impl Scope {
             }
             if has(Part::FRAGMENT_OUTPUT_INTERFACE) && !discards {
                 self.check_output(info, dynamic)?;
+                let multisample = info.p_multisample_state.as_ref();
+                let locations = multisample
+                    .and_then(|it| get::<vk::PipelineSampleLocationsStateCreateInfoEXT>(it.p_next));
+                let is_missing = locations.map(|it| it.sample_locations_info).is_some_and(|it| {
+                    it.sample_locations_count > 0 && it.p_sample_locations.is_null()
+                });
+                self.forbid_if(is_missing, "a count of sample locations with no array")?;
             }
             Ok(divides)
         }
