@@ -9,9 +9,11 @@ use crate::arguments::{choice, options};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Module, Scalar};
-use crate::raster::built_ins::Taken;
+use crate::raster::built_ins::{self, Taken};
 use crate::raster::varyings::Varyings;
-use crate::raster::{Fragments, components, coverage, depth, float, remap, test};
+use crate::raster::{
+    Fragments, any, blocks, components, coverage, depth, float, remap, test, used,
+};
 use crate::{DrawData, Entry, Stage};
 
 const NAME: &str = "vkmend_depth_clip";
@@ -20,16 +22,18 @@ const MOST_VIEWPORTS: u32 = 256;
 /// What the shaders do about depth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Method {
-    /// The fragment shader clamps the depth that it writes.
+    /// The fragment shader clamps the depth that it writes, or else the rasterizer's.
     Clamp,
     /// The fragment shader clips to the near and far planes, so that the driver can clamp.
     Clip,
+    /// Two more clip distances stand for the near and far planes, so that the driver can clamp.
+    Planes,
     /// The position takes on the viewport's depth range, so that the driver can clamp to 0 and 1.
     Remap,
     /// The fragment shader works out its depth from z and w, with the bias, and clamps it.
     Compute,
 }
-choice!(Method { Clamp, Clip, Remap, Compute });
+choice!(Method { Clamp, Clip, Planes, Remap, Compute });
 
 options! {
     /// What the pass must know of the pipeline.
@@ -40,11 +44,14 @@ options! {
         pub method: Option<Method>,
         /// The position moves between the near and far planes, so that the driver cannot clip it.
         pub unclip: bool,
+        /// The clipper will flatten what is past those planes. Between them, `compute` then keeps
+        /// the rasterizer's own depth.
+        pub flattened: bool,
         /// A location that is free in both stages, for `clip` and `compute`.
         pub location: Option<u32>,
         /// A free location for a copy of the position, if transform feedback captures that.
         pub capture: Option<u32>,
-        /// Where the draw has its bias and its depth ranges, for all but `clip`.
+        /// Where the draw has its bias and its depth ranges, for all but `clip` and `planes`.
         pub data: Option<DrawData>,
         /// How many depth ranges the viewport index chooses from, if there are several.
         pub viewports: Option<u32>,
@@ -98,12 +105,19 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         return Ok(None);
     }
     let entry = module.entry(options.entry.stage, &options.entry.name)?;
+    // A member of a block cannot grow.
+    let has_planes = options.method == Some(Method::Planes);
+    let loose = blocks::take_apart(module, |it| has_planes && entry.interface().contains(&it))?;
+    let reread = loose.as_deref().map(Module::parse).transpose()?;
+    let module = reread.as_ref().unwrap_or(module);
+    let entry = module.entry(options.entry.stage, &options.entry.name)?;
     let (mut editor, pass) = (Editor::for_entry(module, entry), Pass { entry, options });
     match options.entry.stage {
         Stage::Fragment => pass.fragment(&mut editor)?,
-        Stage::Vertex | Stage::TessellationEvaluation | Stage::Geometry => {
-            pass.vertex(&mut editor)?
-        }
+        Stage::Vertex | Stage::TessellationEvaluation | Stage::Geometry => match has_planes {
+            true => pass.add_planes(&mut editor)?,
+            false => pass.vertex(&mut editor)?,
+        },
         _ => return Err(module.unsupported(entry.0, "this stage does not decide depths")),
     }
     editor.finish()
@@ -152,6 +166,40 @@ impl Pass<'_> {
         Ok((bias.map(&mut load), load(range)))
     }
 
+    /// Puts the near and far planes after the shader's own clip distances.
+    fn add_planes(self, editor: &mut Editor) -> Result<()> {
+        let (module, entry, class) = (editor.module(), self.entry, StorageClass::Output);
+        let own = module.built_in(entry, class, BuiltIn::ClipDistance);
+        let written = used(module, entry, class, BuiltIn::ClipDistance)?;
+        let count = written.map_or(0, |slot| built_ins::length(module, slot));
+        let taken = Taken::new(editor, entry, own.as_slice(), None)?;
+        built_ins::delete(editor, own.as_slice());
+        let (ty, length) = (editor.scalar(Scalar::Float), editor.int(count as i32 + 2));
+        let array = editor.array(ty, length);
+        let all = editor.slot(entry, class, array, None);
+        editor.decorate(all.variable, Decoration::BuiltIn, &[BuiltIn::ClipDistance as u32]);
+        if own.is_some_and(|own| module.slot_decoration(own, Decoration::Invariant).is_some()) {
+            editor.decorate(all.variable, Decoration::Invariant, &[]);
+        }
+        editor.capability(Capability::ClipDistance);
+        editor.at_each_vertex(NAME, |editor| {
+            let position = editor.built_in(entry, class, BuiltIn::Position, (Scalar::Float, 4));
+            let position = editor.load(position, None);
+            let [.., z, w] = components(editor, position);
+            let mut values = Vec::new();
+            for (slot, index) in written.into_iter().cycle().zip(0..count) {
+                let pointer = built_ins::element(editor, taken.private(slot), None, index);
+                values.push(float(editor, Op::Load, &[pointer]));
+            }
+            values.extend([z, float(editor, Op::FSub, &[w, z])]);
+            for (index, value) in (0..).zip(values) {
+                let pointer = built_ins::element(editor, all, None, index);
+                editor.emit(Op::Store, &[pointer, value]);
+            }
+            Ok(())
+        })
+    }
+
     fn vertex(self, editor: &mut Editor) -> Result<()> {
         let Options { method, unclip, capture, .. } = *self.options;
         if !unclip && matches!(method, None | Some(Method::Clamp)) {
@@ -162,6 +210,7 @@ impl Pass<'_> {
         let taken = Taken::new(editor, self.entry, position.as_slice(), capture)?;
         let carries = matches!(method, Some(Method::Clip | Method::Compute));
         let varyings = carries.then(|| self.varyings(editor, class)).transpose()?;
+        varyings.iter().for_each(|it| it.inherit_invariance(editor, position));
         editor.at_each_vertex(NAME, |editor| {
             taken.capture(editor);
             let remaps = method == Some(Method::Remap);
@@ -188,7 +237,7 @@ impl Pass<'_> {
     fn fragment(self, editor: &mut Editor) -> Result<()> {
         let (entry, fragments) = (self.entry, self.options.fragments.unwrap_or_default());
         match self.options.method {
-            None | Some(Method::Remap) => Ok(()),
+            None | Some(Method::Planes | Method::Remap) => Ok(()),
             Some(Method::Clip) => {
                 let distances = self.varyings(editor, StorageClass::Input)?;
                 coverage::clip(editor, entry, (NAME, fragments), (&distances, 2), |_| Vec::new())
@@ -225,7 +274,15 @@ impl Pass<'_> {
             let normalized = float(editor, Op::FDiv, &z_and_w);
             let scaled = float(editor, Op::FMul, &[normalized, scale]);
             let unbiased = float(editor, Op::FAdd, &[scaled, offset]);
-            let depth = add_bias(editor, unbiased, bias);
+            let mut depth = add_bias(editor, unbiased, bias);
+            if self.options.flattened {
+                let (zero, coordinate) = (editor.float(0.0), depth::frag_coord(editor, entry));
+                let sides = [[z_and_w[0], zero], [z_and_w[1], z_and_w[0]]];
+                let sides = sides.map(|operands| test(editor, Op::FOrdLessThan, &operands));
+                let is_past = any(editor, sides);
+                let rasterized = float(editor, Op::CompositeExtract, &[coordinate, 2]);
+                depth = float(editor, Op::Select, &[is_past, depth, rasterized]);
+            }
             if let Some(seen) = seen {
                 let coordinate = depth::frag_coord(editor, entry);
                 let coordinate =

@@ -40,6 +40,8 @@
 //! | [`streams`] | takes out geometry streams where only stream 0 is used |
 //! | [`polygon_mode`] | draws triangles as their edges or corners |
 //! | [`point_size`] | takes `PointSize` from tessellation and geometry shaders, and draws their points as squares |
+//! | [`pack`] | moves the varyings between two stages together, so that locations become free |
+//! | [`clipper`] | cuts primitives by their distances, and at the near and far planes |
 //! | [`clip_distance`] | carries clip and cull distances to the fragment shader, which drops what they cut |
 //! | [`viewports`] | draws into the viewport that a shader chooses, through one that covers all |
 //! | [`depth_clip`] | clips or clamps depth where the driver cannot |
@@ -77,6 +79,7 @@ mod attributes;
 pub mod blend;
 pub mod capabilities;
 pub mod clip_distance;
+pub mod clipper;
 pub mod combine_samplers;
 pub mod cut;
 pub mod depth_clip;
@@ -91,6 +94,7 @@ pub mod limits;
 pub mod lower_1d;
 pub mod module;
 mod names;
+pub mod pack;
 pub mod pairs;
 mod passes;
 pub mod point_size;

@@ -50,6 +50,10 @@ passes! {
 
     // What the rasterizer would have done.
 
+    /// The varyings between two stages move together, so that locations become free.
+    Pack("pack") pack: Option<crate::pack::Options>;
+    /// Primitives are cut by their distances, and at the near and far planes.
+    Clipper("clipper") clipper: Option<crate::clipper::Options>;
     /// Clip and cull distances travel as ordinary varyings, and the fragment shader applies them.
     ClipDistance("clip-distance") clip_distance: Option<crate::clip_distance::Options>
         => |step, o| step.run_if(

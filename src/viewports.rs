@@ -3,16 +3,20 @@
 //! The driver gets a viewport that covers them all, with depths from 0 to 1. The last stage before
 //! rasterization moves each position into the part that its `ViewportIndex` names, and passes on its
 //! distances from the sides of the view volume. The fragment shader clips by those and scissors.
+//!
+//! Or the driver gets one of them as it is, and the primitives of the others are dropped.
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 use crate::arguments::options;
 use crate::editor::{DrawBlock, Editor};
 use crate::error::{Error, Result};
-use crate::module::{EntryPoint, Id, Module, Scalar, Section, capabilities};
+use crate::module::{Decorated, EntryPoint, Id, Module, Scalar, Section, capabilities};
 use crate::raster::built_ins::{self, Taken};
 use crate::raster::varyings::Varyings;
-use crate::raster::{Fragments, Shader, components, coverage, depth, float, remap, test, used};
+use crate::raster::{
+    Fragments, Shader, blocks, components, coverage, depth, float, outside_if, remap, test, used,
+};
 use crate::{DrawData, Entry, Stage};
 
 /// How many viewports there may be.
@@ -33,6 +37,10 @@ options! {
         pub entry: Option<Entry>,
         /// Where the draw has 16 viewports. Without it the first is used, and its index is read.
         pub data: Option<DrawData>,
+        /// Without data, the viewport that the driver has. Primitives for any other are dropped.
+        pub only: Option<u32>,
+        /// The primitives are points, which the sides of the view volume do not clip.
+        pub open_sides: bool,
         /// The first of three locations that are free in both stages.
         pub location: Option<u32>,
         /// The first free location for copies of what transform feedback captures.
@@ -62,6 +70,10 @@ pub struct Viewport {
 impl Viewport {
     /// The bytes of per-draw data that the pass reads.
     pub const DATA_BYTES: u32 = MOST * 3 * DrawData::ALIGNMENT;
+
+    /// One that the application has not set. As in Direct3D, nothing is drawn into it.
+    pub const UNSET: Self =
+        Self { scale: [0.0; 3], offset: [4.0, 4.0, -1.0], depths: [0.0; 2], scissor: [0.0; 4] };
 
     /// As the shaders read it.
     pub fn words(self) -> impl Iterator<Item = u32> {
@@ -98,6 +110,13 @@ pub fn needed(words: &[u32]) -> bool {
 }
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
+    let has_index = |variable| {
+        let ty = module.type_of(variable).and_then(|ty| module.pointee(ty)).unwrap_or(0);
+        module.interface_decorations(0, ty).any(is_index)
+    };
+    let loose = blocks::take_apart(module, has_index)?;
+    let reread = loose.as_deref().map(Module::parse).transpose()?;
+    let module = reread.as_ref().unwrap_or(module);
     let mut editor = match &options.entry {
         None => {
             let mut editor = Editor::new(module);
@@ -118,7 +137,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
             editor
         }
     };
-    unmark(&mut editor)?;
+    unmark(&mut editor);
     if module.has_capability(Capability::MultiViewport) && needs_geometry(module) {
         editor.capability(Capability::Geometry);
     }
@@ -126,21 +145,25 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     editor.finish()
 }
 
-/// The decoration needs a capability that goes, even on a variable of an entry point that went.
-fn unmark(editor: &mut Editor) -> Result<()> {
-    use Capability::{MeshShadingEXT, MeshShadingNV, ShaderViewportIndexLayerEXT};
+fn is_index(found: Decorated) -> bool {
+    found.is(Decoration::BuiltIn) && found.value() == INDEX as u32
+}
+
+/// The decoration needs a capability that goes, even on a variable of an entry point that went, or
+/// in a block that no variable has any more. The members of a block are all built-ins, or none is.
+fn unmark(editor: &mut Editor) {
+    use Capability::{MeshShadingEXT, MeshShadingNV};
     let (module, mark) = (editor.module(), [Decoration::BuiltIn as u32, INDEX as u32]);
-    let stays_allowed = [ShaderViewportIndexLayerEXT, MeshShadingNV, MeshShadingEXT]
-        .into_iter()
-        .any(|capability| module.has_capability(capability));
+    let stays_allowed = [MeshShadingNV, MeshShadingEXT].map(|it| module.has_capability(it));
     for inst in module.section(Section::Annotations) {
         if inst.is(Op::Decorate) && inst.tail(2) == mark {
             editor.remove(inst);
-        } else if inst.is(Op::MemberDecorate) && inst.tail(3) == mark && !stays_allowed {
-            return Err(module.unsupported(inst, "the viewport index is a member of a block"));
+        } else if inst.is(Op::MemberDecorate) && inst.tail(3) == mark && stays_allowed == [false; 2]
+        {
+            let members = module.interface_decorations(0, inst.word(1));
+            members.filter(|it| it.is(Decoration::BuiltIn)).for_each(|it| editor.remove(it.inst));
         }
     }
-    Ok(())
 }
 
 /// `MultiViewport` may be all that declares `Geometry`.
@@ -186,13 +209,11 @@ impl End {
         Ok(Some(End { index, distances, count: count as usize, block }))
     }
 
-    /// One of the three vectors of the viewport with that index. As in Direct3D, any past the last
-    /// stands for the first.
+    /// One of the three vectors of the viewport with that index.
     fn load(&self, editor: &mut Editor, index: Id, vector: i32) -> [Id; 4] {
         let int = editor.scalar(Scalar::Signed);
-        let [zero, three, most, vector] = [0, 3, MOST as i32, vector].map(|it| editor.int(it));
-        let exists = test(editor, Op::ULessThan, &[index, most]);
-        let index = editor.value(Op::Select, int, &[exists, index, zero]);
+        let [three, vector] = [3, vector].map(|it| editor.int(it));
+        let index = chosen(editor, index);
         let first = editor.value(Op::IMul, int, &[index, three]);
         let at = editor.value(Op::IAdd, int, &[first, vector]);
         let vector = editor.load_draw_data(self.block, &[at], Scalar::Float);
@@ -200,17 +221,29 @@ impl End {
     }
 }
 
+/// The viewport that an index means. As in Direct3D, any from [`MOST`] on stands for the first.
+fn chosen(editor: &mut Editor, index: Id) -> Id {
+    let int = editor.scalar(Scalar::Signed);
+    let [zero, most] = [0, MOST as i32].map(|it| editor.int(it));
+    let exists = test(editor, Op::ULessThan, &[index, most]);
+    editor.value(Op::Select, int, &[exists, index, zero])
+}
+
 fn place(editor: &mut Editor, entry: EntryPoint, options: &Options) -> Result<()> {
     let module = editor.module();
     let find = |built_in| module.built_in(entry, StorageClass::Output, built_in);
-    let (index, position) = (find(INDEX), options.data.and_then(|_| find(BuiltIn::Position)));
+    let moves = options.data.is_some() || options.only.is_some();
+    let (index, position) = (find(INDEX), find(BuiltIn::Position).filter(|_| moves));
     let slots: Vec<_> = index.into_iter().chain(position).collect();
     let taken = Taken::new(editor, entry, &slots, options.capture)?;
     built_ins::delete(editor, index.as_slice());
     let end = End::declare(editor, entry, StorageClass::Output, options)?;
+    end.iter().for_each(|end| end.distances.inherit_invariance(editor, position));
     editor.at_each_vertex(NAME, |editor| {
         taken.capture(editor);
-        let Some(end) = end else { return Ok(()) };
+        if !moves {
+            return Ok(());
+        }
         let int = editor.scalar(Scalar::Signed);
         let index = match index {
             Some(slot) => {
@@ -219,12 +252,21 @@ fn place(editor: &mut Editor, entry: EntryPoint, options: &Options) -> Result<()
             }
             None => editor.int(0),
         };
+        let Some(end) = end else {
+            let operands = [chosen(editor, index), editor.int(options.only.unwrap_or(0) as i32)];
+            let is_other = test(editor, Op::INotEqual, &operands);
+            taken.move_position(editor, entry, |editor, old| outside_if(editor, is_other, old));
+            return Ok(());
+        };
         end.index.store(editor, None, &[index]);
         let [scale, offset] = [0, 1].map(|vector| end.load(editor, index, vector));
         taken.move_position(editor, entry, |editor, mut position| {
             let [x, y, z, w] = position;
             let sides = [(Op::FAdd, x), (Op::FSub, x), (Op::FAdd, y), (Op::FSub, y)];
-            let mut distances = sides.map(|(op, value)| float(editor, op, &[w, value])).to_vec();
+            let mut distances = match options.open_sides {
+                true => vec![w; sides.len()],
+                false => sides.map(|(op, value)| float(editor, op, &[w, value])).to_vec(),
+            };
             if options.clip_depth {
                 distances.extend([z, float(editor, Op::FSub, &[w, z])]);
             }
@@ -245,8 +287,8 @@ fn scissor(editor: &mut Editor, entry: EntryPoint, options: &Options) -> Result<
     let Some(end) = End::declare(editor, entry, StorageClass::Input, options)? else {
         return editor.wrap(NAME, |editor, main| {
             if let Some(seen) = seen {
-                let first = editor.null(seen.ty);
-                editor.store(seen, None, first);
+                let only = editor.constant(Op::Constant, seen.ty, &[options.only.unwrap_or(0)]);
+                editor.store(seen, None, only);
             }
             editor.call(main);
             Ok(())

@@ -82,7 +82,7 @@ pub fn check_pass(words: &[u32], pass: Pass) {
     }
     let end = instructions(&out.words).last().map_or(5, |last| last.end());
     assert_eq!(end, out.words.len(), "an instruction is torn");
-    if *ONLY_VALID && raster::leaves_room(words) {
+    if *ONLY_VALID && raster::leaves_room(words, pass) {
         validate(&out.words).unwrap_or_else(|why| panic!("the output is invalid: {why}"));
         assert_eq!(rewrite(&out.words, &options).unwrap().applied, [], "a second run changed it");
     }
@@ -132,6 +132,8 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
         Pass::StorageData => {
             options.storage_data = Some(vkmend::storage_data::Options { set: 0, binding: 0 })
         }
+        Pass::Pack => options.pack = Some(raster::pack(words, bit)),
+        Pass::Clipper => options.clipper = Some(raster::clipper(words, bit)),
         Pass::ClipDistance => options.clip_distance = Some(raster::clip_distance(words, bit)),
         Pass::Viewports => options.viewports = Some(raster::viewports(words, bit)),
         Pass::DepthClip => options.depth_clip = Some(raster::depth_clip(words, bit)),

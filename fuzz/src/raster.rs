@@ -4,8 +4,8 @@ use rspirv::spirv::StorageClass;
 use vkmend::clip_distance::{self, Link};
 use vkmend::depth_clip::{self, Method};
 use vkmend::module::Module;
-use vkmend::raster::{Fragments, Shader};
-use vkmend::{DrawData, Entry, Stage, viewports};
+use vkmend::raster::{Carried, Fragments, Shader};
+use vkmend::{DrawData, Entry, Pass, Stage, clipper, pack, viewports};
 
 use crate::within_budget;
 
@@ -20,13 +20,21 @@ pub fn entry(words: &[u32]) -> Entry {
         if let Ok(shader) = Shader::new(words, &entry, |id| (id == 0).then_some(3)) {
             _ = (clip_distance::uses(&shader), viewports::uses(&shader));
             _ = (shader.reads_depth(), shader.replaces_depth(), shader.captures_position());
+            _ = (
+                shader.input_built_ins(Carried::Other, true),
+                shader.needs_early_tests(Fragments::default()),
+            );
         }
     });
     entry
 }
 
-/// Whether the locations that the options call free, those from 100 on, really are.
-pub fn leaves_room(words: &[u32]) -> bool {
+/// Whether the locations that a pass's options call free, those from 100 on, really are.
+pub fn leaves_room(words: &[u32], pass: Pass) -> bool {
+    use Pass::*;
+    if !matches!(pass, PolygonMode | PointSize | Clipper | ClipDistance | Viewports | DepthClip) {
+        return true;
+    }
     let module = Module::parse(words).unwrap();
     module.entry_points().all(|entry| {
         [StorageClass::Input, StorageClass::Output]
@@ -58,6 +66,8 @@ pub fn viewports(words: &[u32], bit: impl Fn(u32) -> bool) -> viewports::Options
         data: (!bit(6)).then_some(DATA),
         location: Some(100),
         capture: Some(104),
+        only: bit(9).then_some(1),
+        open_sides: bit(10),
         clip_depth: !bit(7),
         clamp_depth: bit(8),
         fragments: fragments(bit),
@@ -68,12 +78,44 @@ pub fn depth_clip(words: &[u32], bit: impl Fn(u32) -> bool) -> depth_clip::Optio
     let methods = [[Method::Compute, Method::Clip], [Method::Clamp, Method::Remap]];
     depth_clip::Options {
         entry: entry(words),
-        method: Some(methods[usize::from(bit(2))][usize::from(bit(6))]),
+        method: Some(if bit(9) {
+            Method::Planes
+        } else {
+            methods[usize::from(bit(2))][usize::from(bit(6))]
+        }),
         unclip: !bit(7),
+        flattened: bit(8),
         location: Some(100),
         capture: Some(104),
         data: Some(DATA),
         viewports: None,
         fragments: fragments(bit),
     }
+}
+
+pub fn clipper(words: &[u32], bit: impl Fn(u32) -> bool) -> clipper::Options {
+    let depth = if bit(4) { clipper::Depth::Clip } else { clipper::Depth::Flatten };
+    clipper::Options {
+        distances: (!bit(2)).then_some(0b101),
+        depth: (!bit(5)).then_some(depth),
+        by_vertex: bit(6),
+        capture: Some(104),
+        flat: vec![1],
+        no_perspective: vec![2],
+        last_provokes: bit(7),
+        spare: bit(8).then_some(64),
+        ..clipper::Options::new(entry(words))
+    }
+}
+
+/// Packs a fragment shader's inputs or any other's outputs, as if the stage followed itself.
+pub fn pack(words: &[u32], bit: impl Fn(u32) -> bool) -> pack::Options {
+    let entry = entry(words);
+    let inputs = entry.stage == Stage::Fragment;
+    let plan = || {
+        let shader = Shader::new(words, &entry, |_| None)?;
+        pack::plan(&shader, inputs.then_some(&shader))
+    };
+    let moves = within_budget(words.len() * 4, plan).ok().flatten().unwrap_or_default();
+    pack::Options { entry, specialization: Vec::new(), inputs, moves, built_ins: !bit(2) }
 }

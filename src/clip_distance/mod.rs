@@ -7,13 +7,15 @@
 
 mod uses;
 
+use std::collections::BTreeMap;
+
 use rspirv::spirv::{BuiltIn, Capability, GlslStd450Op, Op, StorageClass};
 
 pub use self::uses::{Distances, Uses, uses};
 use crate::arguments::{options, record};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
-use crate::module::{EntryPoint, Id, Module, Scalar, Slot, capabilities};
+use crate::module::{EntryPoint, Id, Instruction, Module, Scalar, Slot, capabilities};
 use crate::raster::built_ins::{self, Taken, element};
 use crate::raster::varyings::Varyings;
 use crate::raster::{Fragments, coverage, float, test};
@@ -124,6 +126,12 @@ fn carry(editor: &mut Editor, entry: EntryPoint, options: &Options) -> Result<()
     let (input, output) =
         (end(StorageClass::Input, options.input)?, end(StorageClass::Output, options.output)?);
 
+    if let Some(output) = &output {
+        let written = slots.iter().copied().filter(|slot| slot.class == StorageClass::Output);
+        output.varyings.inherit_invariance(editor, written);
+    }
+    interpolate(editor, entry, &taken.interpolations, input.as_ref())?;
+
     match (entry.stage(), &output) {
         (Some(Stage::Fragment), _) => {}
         (Some(Stage::TessellationControl), Some(output)) => share_outputs(editor, entry, output)?,
@@ -148,6 +156,44 @@ fn carry(editor: &mut Editor, entry: EntryPoint, options: &Options) -> Result<()
             Ok(())
         }),
     }
+}
+
+/// Has each of `all` interpolate the varyings in place of a distance. One that does not travel is zero.
+fn interpolate(
+    editor: &mut Editor,
+    entry: EntryPoint,
+    all: &[Instruction],
+    input: Option<&End>,
+) -> Result<()> {
+    let (module, mut elements) = (editor.module(), BTreeMap::new());
+    for (kind, &built_in) in BUILT_INS.iter().enumerate().filter(|_| !all.is_empty()) {
+        if let Some(slot) = module.built_in(entry, StorageClass::Input, built_in) {
+            let accesses = module.accesses(entry, slot)?.into_iter();
+            elements
+                .extend(accesses.filter_map(|it| Some((it.inst.offset(), (kind, it.element?)))));
+        }
+    }
+    for &inst in all {
+        let mut value = editor.replace(inst).null(inst.word(1));
+        if let Some((input, &(kind, element))) = input.zip(elements.get(&inst.offset())) {
+            let function = [inst.word(3), inst.word(4)];
+            let values = input.varyings.interpolate(editor, usize::MAX, function, inst.tail(6));
+            let first = if kind == 0 { 0 } else { input.link.clip.count_ones() as usize };
+            let (indices, int) =
+                (bits([input.link.clip, input.link.cull][kind]), editor.scalar(Scalar::Signed));
+            let element = match module.number_of(element).is_some_and(|it| it.width != 32) {
+                true => editor.value(Op::SConvert, int, &[element]),
+                false => element,
+            };
+            for (index, &candidate) in indices.zip(&values[first..]) {
+                let index = editor.int(index as i32);
+                let is_meant = test(editor, Op::IEqual, &[element, index]);
+                value = float(editor, Op::Select, &[is_meant, candidate, value]);
+            }
+        }
+        editor.emit(Op::CopyObject, &[inst.word(1), inst.word(2), value]);
+    }
+    Ok(())
 }
 
 /// The invocations of a tessellation control shader may read each other's outputs after a barrier.

@@ -27,9 +27,11 @@ struct Redirect<'e, 'm, 'a> {
     members: BTreeMap<(Id, u32), Slot>,
     /// How many members have been copied one by one.
     copied: usize,
+    /// The instructions that interpolate an input which has moved.
+    interpolations: Vec<Instruction<'a>>,
 }
 
-impl Editor<'_, '_> {
+impl<'a> Editor<'_, 'a> {
     /// Declares a private variable for each of `slots`, and makes the module's code use that instead.
     ///
     /// The slots themselves stay, unused: copy to or from them, or [`delete`](Self::delete) one that
@@ -47,6 +49,21 @@ impl Editor<'_, '_> {
         slots: &[Slot],
         class: StorageClass,
     ) -> Result<Vec<Slot>> {
+        let (moved, interpolations) = self.redirect_loads(entry, slots, class)?;
+        match interpolations.first() {
+            Some(&inst) => Err(self.module.unsupported(inst, "it interpolates a built-in")),
+            None => Ok(moved),
+        }
+    }
+
+    /// [`redirect`](Self::redirect), which also returns the `InterpolateAt…` instructions on the
+    /// slots. The caller must replace those.
+    pub fn redirect_loads(
+        &mut self,
+        entry: EntryPoint,
+        slots: &[Slot],
+        class: StorageClass,
+    ) -> Result<(Vec<Slot>, Vec<Instruction<'a>>)> {
         let module = self.module;
         let mut pass = Redirect {
             module,
@@ -54,6 +71,7 @@ impl Editor<'_, '_> {
             pointers: BTreeMap::new(),
             members: BTreeMap::new(),
             copied: 0,
+            interpolations: Vec::new(),
         };
         let moved = slots.iter().map(|&slot| pass.declare(entry, slot, class));
         let moved = moved.collect::<Result<Vec<_>>>()?;
@@ -62,11 +80,11 @@ impl Editor<'_, '_> {
                 pass.follow(inst)?;
             }
         }
-        Ok(moved)
+        Ok((moved, pass.interpolations))
     }
 }
 
-impl Redirect<'_, '_, '_> {
+impl<'a> Redirect<'_, '_, 'a> {
     fn declare(&mut self, entry: EntryPoint, slot: Slot, class: StorageClass) -> Result<Slot> {
         let module = self.module;
         let Some(old) = module.def_as(slot.variable, Op::Variable) else {
@@ -111,7 +129,7 @@ impl Redirect<'_, '_, '_> {
         Ok(moved)
     }
 
-    fn follow(&mut self, inst: Instruction) -> Result<()> {
+    fn follow(&mut self, inst: Instruction<'a>) -> Result<()> {
         let module = self.module;
         let is_block =
             |word| matches!(self.pointers.get(&inst.word(word)), Some(Pointer::Block { .. }));
@@ -131,6 +149,9 @@ impl Redirect<'_, '_, '_> {
                 self.editor.replace(inst);
                 let value = self.load(inst, inst.word(2))?;
                 return self.store(inst, inst.word(1), value);
+            }
+            Op::ExtInst if module.interpolates(inst) => {
+                self.interpolations.extend(self.pointers.get(&inst.word(5)).map(|_| inst))
             }
             _ => {
                 let mut understood = true;

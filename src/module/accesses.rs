@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rspirv::spirv::{Op, StorageClass};
+use rspirv::spirv::{GlslStd450Op, Op, StorageClass};
 
 use super::{EntryPoint, Id, Instruction, Module, Slot};
 use crate::error::Result;
@@ -24,6 +24,14 @@ pub struct Access<'a> {
 type Path = (usize, Option<Id>);
 
 impl<'a> Module<'a> {
+    /// Whether `inst` interpolates the input that its word 5 points to.
+    pub fn interpolates(&self, inst: Instruction) -> bool {
+        use GlslStd450Op::{InterpolateAtCentroid, InterpolateAtOffset};
+        inst.is(Op::ExtInst)
+            && (InterpolateAtCentroid as u32..=InterpolateAtOffset as u32).contains(&inst.word(4))
+            && self.def(inst.word(3)).is_some_and(|set| set.string_is(2, "GLSL.std.450"))
+    }
+
     /// The accesses of `slot` in the functions that `entry` runs.
     pub fn accesses(&self, entry: EntryPoint, slot: Slot) -> Result<Vec<Access<'a>>> {
         let outside = usize::from(slot.vertices.is_some()) + usize::from(slot.member.is_some());

@@ -98,7 +98,9 @@ impl Geometry<'_, '_> {
             let Some(position) = self.all(BuiltIn::Position).next() else { return Ok(None) };
             let provoking = at[if options.last_provokes { 2 } else { 0 }];
             let mut corners = [0, 1, 2].map(|corner| position.get(editor, at[corner]));
-            let mut conditions = self.cull_distance_tests(editor, at);
+            let mut conditions = Vec::from_iter(
+                self.all(BuiltIn::CullDistance).map(|it| it.is_inside_at_any(editor, at)),
+            );
             conditions.extend(self.share.test(editor, self.entry));
             let viewport = self.all(BuiltIn::ViewportIndex).next().filter(|_| viewports > 1);
             let viewport = viewport.map(|held| (held.get(editor, provoking), viewports));
@@ -133,20 +135,6 @@ impl Geometry<'_, '_> {
             }
             Ok(None)
         })
-    }
-
-    /// For each cull distance, whether some vertex is inside.
-    fn cull_distance_tests(&self, editor: &mut Editor, at: &[Id]) -> Vec<Id> {
-        let test = |held: &Held| {
-            let (boolean, zero) = (editor.boolean(), editor.float(0.0));
-            let [a, b, c] = [0, 1, 2].map(|corner| {
-                let distance = held.get(editor, at[corner]);
-                editor.value(Op::FUnordGreaterThanEqual, boolean, &[distance, zero])
-            });
-            let either = editor.value(Op::LogicalOr, boolean, &[a, b]);
-            editor.value(Op::LogicalOr, boolean, &[either, c])
-        };
-        self.all(BuiltIn::CullDistance).map(test).collect()
     }
 
     /// Takes the places of a vertex and of the provoking one, a position and a facing.

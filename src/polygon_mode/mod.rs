@@ -13,7 +13,7 @@ mod pass_through;
 mod triangle;
 
 pub use self::interface::{Interface, Shader};
-pub use self::pass_through::pass_through;
+pub use self::pass_through::{Input, pass_through, pass_through_for};
 use crate::arguments::{choice, options};
 use crate::error::Result;
 use crate::module::Module;

@@ -1,4 +1,4 @@
-//! A geometry shader that hands on each triangle as it came.
+//! A geometry shader that hands on each primitive as it came.
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
@@ -10,15 +10,13 @@ use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Locations, Module, Scalar, Section, Slot};
 use crate::raster::leaves::{Leaf, Place, leaves, locations};
 
-/// A geometry shader that does nothing, and has no input primitive yet.
+/// A geometry shader that does nothing, and has no primitives yet.
 #[rustfmt::skip]
-const EMPTY: [u32; 40] = [
+const EMPTY: [u32; 33] = [
     0x0723_0203, 0x0001_0000, 0, 5, 0,
     0x0002_0011, 2,                     // OpCapability Geometry
     0x0003_000e, 0, 1,                  // OpMemoryModel Logical GLSL450
     0x0005_000f, 3, 1, 0x6e69_616d, 0,  // OpEntryPoint Geometry %1 "main"
-    0x0003_0010, 1, 29,                 // OpExecutionMode %1 OutputTriangleStrip
-    0x0004_0010, 1, 26, 3,              // OpExecutionMode %1 OutputVertices 3
     0x0004_0010, 1, 0, 1,               // OpExecutionMode %1 Invocations 1
     0x0002_0013, 2,                     // %2 = OpTypeVoid
     0x0003_0021, 3, 2,                  // %3 = OpTypeFunction %2
@@ -39,6 +37,15 @@ const COPIED: [Decoration; 7] = [
     Decoration::RelaxedPrecision,
 ];
 
+/// The primitives that a geometry shader takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Input {
+    /// They are lines, not triangles.
+    pub lines: bool,
+    /// They come with their neighbours' vertices.
+    pub adjacency: bool,
+}
+
 /// The geometry shader, called `main`, that goes between `before` and a fragment shader that
 /// `reads` so. It takes only what is read, from the first `input_locations`, and of `options` looks
 /// only at `packed` and the locations of `Layer` and `ViewportIndex`.
@@ -49,14 +56,34 @@ pub fn pass_through(
     input_locations: u32,
     options: &Options,
 ) -> Result<Vec<u32>> {
+    pass_through_for(before, reads, Input { lines: false, adjacency }, input_locations, options)
+}
+
+/// [`pass_through`], for lines too.
+pub fn pass_through_for(
+    before: &Shader,
+    reads: &Interface,
+    input: Input,
+    input_locations: u32,
+    options: &Options,
+) -> Result<Vec<u32>> {
     let make = || {
         let (source, empty) = (before.parse()?, Module::parse(&EMPTY)?);
         let entry = empty.entry(crate::Stage::Geometry, "main")?;
         let mut editor = Editor::for_entry(&empty, entry);
-        let (mode, vertices, step) = match adjacency {
-            true => (ExecutionMode::InputTrianglesAdjacency, 6, 2),
-            false => (ExecutionMode::Triangles, 3, 1),
+        let (mode, vertices, corners): (_, _, &[i32]) = match (input.lines, input.adjacency) {
+            (false, true) => (ExecutionMode::InputTrianglesAdjacency, 6, &[0, 2, 4]),
+            (false, false) => (ExecutionMode::Triangles, 3, &[0, 1, 2]),
+            (true, true) => (ExecutionMode::InputLinesAdjacency, 4, &[1, 2]),
+            (true, false) => (ExecutionMode::InputLines, 2, &[0, 1]),
         };
+        let output = if input.lines {
+            ExecutionMode::OutputLineStrip
+        } else {
+            ExecutionMode::OutputTriangleStrip
+        };
+        editor.add_mode(output, &[]);
+        editor.add_mode(ExecutionMode::OutputVertices, &[corners.len() as u32]);
         editor.add_mode(mode, &[]);
         let vertices = editor.int(vertices);
 
@@ -79,8 +106,8 @@ pub fn pass_through(
         }
         let Copier { mut editor, pairs, .. } = copier;
         editor.wrap("vkmend_pass_through", |editor, _| {
-            for corner in 0..3 {
-                let vertex = editor.int(corner * step);
+            for &corner in corners {
+                let vertex = editor.int(corner);
                 for (input, output) in &pairs {
                     let value = input.load(editor, Some(vertex));
                     output.store(editor, value);

@@ -7,7 +7,7 @@ use super::components;
 use super::varyings::Varyings;
 use crate::editor::Editor;
 use crate::error::{Error, Result};
-use crate::module::{EntryPoint, Id, Module, Scalar, Slot, declarations};
+use crate::module::{EntryPoint, Id, Instruction, Module, Scalar, Slot, declarations};
 
 /// More than any built-in has.
 const MOST_NUMBERS: u32 = 32;
@@ -43,23 +43,28 @@ pub(crate) fn element(editor: &mut Editor, slot: Slot, vertex: Option<Id>, index
 }
 
 /// Built-ins that have become private.
-pub(crate) struct Taken {
+pub(crate) struct Taken<'a> {
     /// Each with its private variable.
     slots: Vec<(Slot, Slot)>,
     /// Private variables, and the outputs that transform feedback captures for them.
     copies: Vec<(Slot, Varyings)>,
+    /// The instructions that interpolate one. Whoever takes a distance from a fragment shader
+    /// must replace them.
+    pub interpolations: Vec<Instruction<'a>>,
 }
 
-impl Taken {
+impl<'a> Taken<'a> {
     /// Those of `slots` that are captured get copies from location `capture` on.
     pub fn new(
-        editor: &mut Editor,
+        editor: &mut Editor<'_, 'a>,
         entry: EntryPoint,
         slots: &[Slot],
         mut capture: Option<u32>,
     ) -> Result<Self> {
         let module = editor.module();
-        let slots: Vec<_> = slots.iter().copied().zip(editor.make_private(entry, slots)?).collect();
+        let (private, interpolations) =
+            editor.redirect_loads(entry, slots, StorageClass::Private)?;
+        let slots: Vec<_> = slots.iter().copied().zip(private).collect();
         let mut copies = Vec::new();
         for &(slot, private) in slots.iter().filter(|it| is_captured(module, entry, it.0)) {
             let location = capture.ok_or_else(|| {
@@ -81,7 +86,7 @@ impl Taken {
             capture = Some(location.saturating_add(count.div_ceil(4)));
             copies.push((private, copy));
         }
-        Ok(Taken { slots, copies })
+        Ok(Taken { slots, copies, interpolations })
     }
 
     /// What the code uses in place of `slot`.
@@ -178,7 +183,10 @@ pub(crate) fn strip(editor: &mut Editor, built_ins: &[BuiltIn]) -> Result<()> {
     }
     slots.sort_by_key(|slot| (slot.variable, slot.member));
     slots.dedup_by_key(|slot| (slot.variable, slot.member));
-    let private = editor.make_private(first, &slots)?;
+    let (private, interpolations) = editor.redirect_loads(first, &slots, StorageClass::Private)?;
+    for inst in interpolations {
+        editor.replace(inst).emit(Op::Undef, &inst.words()[1..3]);
+    }
     for entry in module.entry_points() {
         for &listed in entry.interface() {
             let start = slots.partition_point(|slot| slot.variable < listed);

@@ -9,14 +9,14 @@ use rspirv::spirv::{
 
 use super::built_ins::element;
 use super::varyings::Varyings;
-use super::{Fragments, any, float, test, used};
+use super::{Fragments, any, centroids, float, test, used};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Instruction, Module, Scalar, Slot};
 
 /// Wraps the shader in a function called `name`, which drops each sample where one of the first
 /// `count` of `distances` is negative. `start` runs first, and gives further conditions under which
-/// the whole fragment goes.
+/// the whole fragment goes. Tests that must be early stay so, and a dropped sample then takes part.
 pub(crate) fn clip(
     editor: &mut Editor,
     entry: EntryPoint,
@@ -33,12 +33,14 @@ pub(crate) fn clip(
     let flag = is_late.then(|| guard_stores(editor, entry)).transpose()?;
     let is_masked = fragments.samples > 1 && count != 0;
     let masks = is_masked.then(|| SampleMasks::declare(editor, entry)).transpose()?;
+    let centroid = masks.map(|_| centroids::move_to_sample(editor, entry)).transpose()?.flatten();
     editor.wrap(name, |editor, main| {
         let mut conditions = start(editor);
         let values = distances.load(editor, None);
         let least = thresholds(editor, entry, &values[..count]);
         let kept = masks.map(|masks| {
             let kept = masks.cover(editor, distances, &least, fragments.samples);
+            centroid.inspect(|&sample| masks.choose_centroid(editor, kept, sample));
             let none = editor.int(0);
             conditions.push(test(editor, Op::IEqual, &[kept, none]));
             (masks, kept)
@@ -99,40 +101,44 @@ fn any_below(editor: &mut Editor, values: &[Id], least: &[Id]) -> Id {
     any(editor, below)
 }
 
-/// Moves the depth and stencil tests after the shader, or fails if that would change the result.
+/// Whether the shader asks for early tests, and late ones would give another result.
+pub(crate) fn needs_early_tests(
+    module: &Module,
+    entry: EntryPoint,
+    fragments: Fragments,
+) -> Result<bool> {
+    if !module.has_mode(entry, ExecutionMode::EarlyFragmentTests) {
+        return Ok(false);
+    }
+    let writes = |output| used(module, entry, StorageClass::Output, output).map(|it| it.is_some());
+    let is_tested = fragments.depth_test || fragments.other_tests;
+    let shows_order = |inst: Instruction| {
+        matches!(inst.op(), Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation)
+            || is_tested && module.stores(inst)
+    };
+    Ok(fragments.alpha_to_coverage
+        || module.has_mode(entry, ExecutionMode::PostDepthCoverage)
+        || module.reached(entry)?.any(shows_order)
+        || writes(BuiltIn::SampleMask)?
+        || writes(BuiltIn::FragDepth)?
+        || writes(BuiltIn::FragStencilRefEXT)?)
+}
+
+/// Moves the depth and stencil tests after the shader. False if they must stay before it.
 pub(crate) fn test_late(
     editor: &mut Editor,
     entry: EntryPoint,
     fragments: Fragments,
-) -> Result<()> {
-    let module = editor.module();
-    let Some(mode) = module.mode(entry, ExecutionMode::EarlyFragmentTests) else { return Ok(()) };
-    let writes = |output| used(module, entry, StorageClass::Output, output).map(|it| it.is_some());
-    let is_tested = fragments.depth_test || fragments.other_tests;
-    let discards = |inst: Instruction| {
-        matches!(inst.op(), Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation)
-    };
-    let why = if is_tested && module.reached(entry)?.any(|inst| module.stores(inst)) {
-        "stores to memory"
-    } else if module.reached(entry)?.any(discards) {
-        "discards"
-    } else if fragments.alpha_to_coverage || writes(BuiltIn::SampleMask)? {
-        "changes its coverage"
-    } else if writes(BuiltIn::FragDepth)? || writes(BuiltIn::FragStencilRefEXT)? {
-        "writes depth or stencil"
-    } else if module.has_mode(entry, ExecutionMode::PostDepthCoverage) {
-        "reads their result"
-    } else {
-        editor.remove(mode);
-        return Ok(());
-    };
-    let why = format!("the tests must run after the shader, which asks for early tests and {why}");
-    Err(module.unsupported(mode, why))
+) -> Result<bool> {
+    let can_move = !needs_early_tests(editor.module(), entry, fragments)?;
+    if can_move {
+        editor.remove_mode(ExecutionMode::EarlyFragmentTests);
+    }
+    Ok(can_move)
 }
 
 /// Whether `inst` may take a value from the other fragments of its quad.
 fn needs_neighbours(module: &Module, inst: Instruction) -> bool {
-    use GlslStd450Op::{InterpolateAtCentroid, InterpolateAtOffset};
     use Op::*;
     let within = |first: Op, last: Op| (first as u16..=last as u16).contains(&inst.opcode());
     match inst.op() {
@@ -143,10 +149,7 @@ fn needs_neighbours(module: &Module, inst: Instruction) -> bool {
         | ImageSparseSampleImplicitLod
         | ImageSparseSampleDrefImplicitLod
         | ImageQueryLod => true,
-        ExtInst => {
-            (InterpolateAtCentroid as u32..=InterpolateAtOffset as u32).contains(&inst.word(4))
-                && !module.is_non_semantic(inst)
-        }
+        ExtInst => module.interpolates(inst),
         _ => {
             within(DPdx, FwidthCoarse)
                 || within(GroupNonUniformElect, GroupNonUniformQuadSwap)
@@ -155,10 +158,6 @@ fn needs_neighbours(module: &Module, inst: Instruction) -> bool {
                 || !inst.is_known()
         }
     }
-}
-
-fn class_of(module: &Module, pointer: Id) -> Option<StorageClass> {
-    StorageClass::from_u32(module.def_as(module.type_of(pointer)?, Op::TypePointer)?.word(2))
 }
 
 /// Declares the flag of a dropped fragment, which then stores nothing and calls itself a helper.
@@ -176,10 +175,12 @@ fn guard_stores(editor: &mut Editor, entry: EntryPoint) -> Result<Slot> {
             let either = [again(editor.replace(inst), inst), editor.load(flag, None)];
             editor.emit_parts(Op::LogicalOr, &[&[inst.word(1), inst.word(2)], &either]);
         } else if module.stores(inst) {
-            if inst.is(Op::CopyMemory)
-                && class_of(module, inst.word(2)) == Some(StorageClass::Input)
-            {
-                return Err(module.unsupported(inst, "it copies an input straight to a buffer"));
+            if inst.is(Op::CopyMemory) {
+                // Another edit may point its source at a private variable, so it keeps its place.
+                let dropped = editor.before(inst).load(flag, None);
+                let kept = test(editor, Op::LogicalNot, &[dropped]);
+                editor.guard(inst, kept, 0);
+                continue;
             }
             let dropped = editor.replace(inst).load(flag, None);
             let kept = test(editor, Op::LogicalNot, &[dropped]);
@@ -262,6 +263,15 @@ impl SampleMasks {
             [StorageClass::Input, StorageClass::Output].map(|it| Mask::declare(editor, entry, it));
         let starts_undefined = module.def(output.slot.variable).is_none_or(|it| it.word(4) == 0);
         Ok(Self { input, seen: seen.map(|slot| Mask { slot, ..input }), output, starts_undefined })
+    }
+
+    /// Sets `sample` to the first that is `kept` if any is lost, and otherwise to -1.
+    fn choose_centroid(self, editor: &mut Editor, kept: Id, sample: Slot) {
+        let (covered, none) = (self.input.load(editor), editor.int(-1));
+        let is_whole = test(editor, Op::IEqual, &[kept, covered]);
+        let first = editor.glsl(GlslStd450Op::FindILsb, sample.ty, &[kept]);
+        let chosen = editor.value(Op::Select, sample.ty, &[is_whole, none, first]);
+        editor.store(sample, None, chosen);
     }
 
     /// The covered samples at which no distance is negative.

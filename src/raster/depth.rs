@@ -33,7 +33,10 @@ pub(crate) fn frag_coord(editor: &mut Editor, entry: EntryPoint) -> Id {
 /// Declares that the shader writes any depth it likes, which [`clamp`] needs.
 pub(crate) fn replace(editor: &mut Editor, entry: EntryPoint, fragments: Fragments) -> Result<()> {
     use ExecutionMode::{DepthGreater, DepthLess, DepthReplacing, DepthUnchanged};
-    coverage::test_late(editor, entry, fragments)?;
+    if !coverage::test_late(editor, entry, fragments)? {
+        let why = "its tests must be early, and those ignore the depth that a shader writes";
+        return Err(editor.module().unsupported(entry.0, why));
+    }
     [DepthGreater, DepthLess, DepthUnchanged].into_iter().for_each(|it| editor.remove_mode(it));
     editor.add_mode(DepthReplacing, &[]);
     Ok(())

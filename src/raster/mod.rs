@@ -4,10 +4,13 @@
 //! carries numbers to the fragment shader in free locations (`varyings`), and there drops samples
 //! (`coverage`) or sets their depth (`depth`). [`Shader`] tells the layer what it must know first.
 
+pub(crate) mod blocks;
 pub(crate) mod built_ins;
+mod centroids;
 pub(crate) mod coverage;
 pub(crate) mod depth;
 pub(crate) mod leaves;
+mod shader;
 pub(crate) mod strips;
 pub(crate) mod varyings;
 
@@ -16,11 +19,11 @@ use rspirv::spirv::{
     Op, StorageClass,
 };
 
-use crate::Entry;
+pub use self::shader::{Carried, Interpolation, Shader};
 use crate::arguments::record;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{EntryPoint, Id, Locations, Module, Scalar, Slot};
+use crate::module::{EntryPoint, Id, Module, Scalar, Slot, declarations};
 
 /// What a pipeline does with its fragments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -36,87 +39,15 @@ pub struct Fragments {
 }
 record!(Fragments { samples, depth_test, other_tests, alpha_to_coverage });
 
-/// One stage of a pipeline, to ask questions of.
-#[derive(Debug)]
-pub struct Shader<'a> {
-    pub(crate) module: Module<'a>,
-    pub(crate) entry: EntryPoint<'a>,
-}
-
-impl<'a> Shader<'a> {
-    /// Reads an entry point, given the value that the pipeline has for each `SpecId`.
-    pub fn new(
-        words: &'a [u32],
-        entry: &Entry,
-        specialization: impl Fn(u32) -> Option<u32>,
-    ) -> Result<Self> {
-        let mut module = Module::parse(words)?;
-        module.specialize(specialization);
-        Ok(Shader { entry: module.entry(entry.stage, &entry.name)?, module })
-    }
-
-    /// The locations of its inputs.
-    pub fn inputs(&self) -> Result<Locations> {
-        self.module.locations(self.entry, StorageClass::Input)
-    }
-
-    /// The locations of its outputs.
-    pub fn outputs(&self) -> Result<Locations> {
-        self.module.locations(self.entry, StorageClass::Output)
-    }
-
-    /// How many components a geometry shader may emit in all.
-    pub fn emitted_components(&self) -> Result<u32> {
-        use BuiltIn::{ClipDistance, CullDistance, Layer, PointSize, Position, PrimitiveId};
-        let (module, class) = (&self.module, StorageClass::Output);
-        let mut each = 0u32;
-        for output in module.located(self.entry, class)? {
-            let number =
-                module.number(module.innermost(output.slot.ty)).filter(|it| it.width <= 32);
-            each =
-                each.saturating_add(output.count.saturating_mul(number.map_or(4, |it| it.count)));
-        }
-        for built_in in [Position, PointSize, ClipDistance, CullDistance, Layer, PrimitiveId] {
-            let slot = used(module, self.entry, class, built_in)?;
-            each = each.saturating_add(slot.map_or(0, |slot| built_ins::length(module, slot)));
-        }
-        let vertices = module.mode(self.entry, ExecutionMode::OutputVertices);
-        Ok(each.saturating_mul(vertices.map_or(0, |mode| mode.word(3))))
-    }
-
-    /// Whether it has transform feedback.
-    pub fn captures(&self) -> bool {
-        self.module.has_mode(self.entry, ExecutionMode::Xfb)
-    }
-
-    /// Whether transform feedback captures its position.
-    pub fn captures_position(&self) -> bool {
-        self.captured_locations(&[BuiltIn::Position]) != 0
-    }
-
-    /// Whether a depth that it writes replaces the rasterizer's.
-    pub fn replaces_depth(&self) -> Result<bool> {
-        depth::is_replaced(&self.module, self.entry)
-    }
-
-    /// Whether it may read the depth in `FragCoord`.
-    pub fn reads_depth(&self) -> Result<bool> {
-        Ok(depth::frag_coord_if_read(&self.module, self.entry)?.is_some())
-    }
-
-    /// The locations that copies of these outputs take, as far as transform feedback captures them.
-    pub(crate) fn captured_locations(&self, outputs: &[BuiltIn]) -> u32 {
-        let slots = outputs
-            .iter()
-            .filter_map(|&output| self.module.built_in(self.entry, StorageClass::Output, output));
-        let captured = slots.filter(|&slot| built_ins::is_captured(&self.module, self.entry, slot));
-        captured.map(|slot| built_ins::length(&self.module, slot).div_ceil(4)).sum()
-    }
-}
-
 /// A quick look at whether a module may [replace its depth](Shader::replaces_depth).
 pub fn may_replace_depth(words: &[u32]) -> bool {
     built_ins::has_variable(words, &[BuiltIn::FragDepth])
+}
+
+/// A quick look at whether a module may [need early tests](Shader::needs_early_tests).
+pub fn may_test_early(words: &[u32]) -> bool {
+    let early = ExecutionMode::EarlyFragmentTests as u32;
+    declarations(words).any(|inst| inst.is(Op::ExecutionMode) && inst.word(2) == early)
 }
 
 /// A built-in that `entry` reads if it is an input, or writes if it is an output.
@@ -159,6 +90,15 @@ pub(crate) fn components(editor: &mut Editor, vector: Id) -> [Id; 4] {
 pub(crate) fn remap(editor: &mut Editor, value: Id, w: Id, [scale, offset]: [Id; 2]) -> Id {
     let terms = [[value, scale], [w, offset]].map(|factors| float(editor, Op::FMul, &factors));
     float(editor, Op::FAdd, &terms)
+}
+
+/// `position`, or where `is_dropped` holds one so far outside that nothing of it is drawn.
+pub(crate) fn outside_if(editor: &mut Editor, is_dropped: Id, position: [Id; 4]) -> [Id; 4] {
+    const OUTSIDE: [f32; 4] = [65536.0, 65536.0, -1.0, 1.0];
+    [0, 1, 2, 3].map(|axis| {
+        let outside = editor.float(OUTSIDE[axis]);
+        float(editor, Op::Select, &[is_dropped, outside, position[axis]])
+    })
 }
 
 /// A fragment shader called `main` that does nothing, for a pipeline that has none.

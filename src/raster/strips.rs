@@ -227,7 +227,23 @@ impl Held {
 
     pub fn restore(&self, editor: &mut Editor, vertex: Id) {
         let value = self.get(editor, vertex);
+        self.put(editor, value);
+    }
+
+    /// Writes to the output a value of the type that [`get`](Self::get) gives.
+    pub fn put(&self, editor: &mut Editor, value: Id) {
         let value = self.conversion.map_or(value, |op| editor.value(op, self.output.ty, &[value]));
         self.output.store(editor, value);
+    }
+
+    /// Whether a cull distance is not negative at one of the vertices.
+    pub fn is_inside_at_any(&self, editor: &mut Editor, vertices: &[Id]) -> Id {
+        let zero = editor.float(0.0);
+        let is_inside = |&vertex: &Id| {
+            let distance = self.get(editor, vertex);
+            super::test(editor, Op::FUnordGreaterThanEqual, &[distance, zero])
+        };
+        let each: Vec<_> = vertices.iter().map(is_inside).collect();
+        super::any(editor, each)
     }
 }

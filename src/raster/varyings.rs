@@ -63,10 +63,34 @@ impl Varyings {
 
     /// The first `count` of a fragment's inputs, at one of its samples.
     pub fn at_sample(&self, editor: &mut Editor, count: usize, sample: u32) -> Vec<Id> {
-        let sample = editor.int(sample as i32);
+        let operands = [editor.int(sample as i32)];
+        let function = [editor.import("GLSL.std.450"), GlslStd450Op::InterpolateAtSample as u32];
+        self.interpolate(editor, count, function, &operands)
+    }
+
+    /// The first `count` of a fragment's inputs, through an extended instruction that interpolates.
+    pub fn interpolate(
+        &self,
+        editor: &mut Editor,
+        count: usize,
+        function: [u32; 2],
+        operands: &[Id],
+    ) -> Vec<Id> {
         self.read(editor, count, |editor, slot| {
-            editor.glsl(GlslStd450Op::InterpolateAtSample, slot.ty, &[slot.variable, sample])
+            editor.value(
+                Op::ExtInst,
+                slot.ty,
+                &[&function, &[slot.variable][..], operands].concat(),
+            )
         })
+    }
+
+    /// Makes outputs `Invariant` if one of the built-ins that they are worked out from is.
+    pub fn inherit_invariance(&self, editor: &mut Editor, from: impl IntoIterator<Item = Slot>) {
+        let module = editor.module();
+        if from.into_iter().any(|it| module.slot_decoration(it, Decoration::Invariant).is_some()) {
+            self.decorate(editor, Decoration::Invariant, &[]);
+        }
     }
 
     fn read(

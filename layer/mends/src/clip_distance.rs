@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use vkmend::Options;
 use vkmend::clip_distance::{self as pass, Distances, Link, MOST, Uses};
+use vkmend::raster::Carried;
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
 use vkmend_runtime::vk::ShaderStageFlags as Stages;
@@ -11,6 +12,8 @@ use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services,
 };
 
+use crate::inexact;
+use crate::raster::clipper::{self, Cut, FollowTopology};
 use crate::raster::{self, Rasterizer};
 
 const CLIP_DISTANCE: Setting =
@@ -20,11 +23,18 @@ const FEATURES: [&str; 2] = ["shaderClipDistance", "shaderCullDistance"];
 pub const MEND: Mend =
     Mend { name: "clip-distance", settings: &[CLIP_DISTANCE], totals: &[], plan };
 
+/// Whether the driver's own distances are in use, so that a shader may keep them.
+pub fn are_the_drivers(settings: &Settings, driver: &Driver) -> bool {
+    let Plan { lack, offer, .. } = plan(settings, driver);
+    lack.is_none() && offer.is_none()
+}
+
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let lacking: Vec<_> = FEATURES.into_iter().filter(|it| !driver.has_feature(it)).collect();
     let lack = (!lacking.is_empty()).then(|| lacking.join(" and "));
     let ignores = settings.is(&CLIP_DISTANCE, "ignore");
-    let is_on = ignores || settings.is_on(&CLIP_DISTANCE, lack.is_some());
+    let is_on =
+        ignores || settings.is_on(&CLIP_DISTANCE, lack.is_some()) && raster::can_serve(driver);
     let offer = ClipDistance { ignores, rasterizer: Rasterizer::new(driver) };
     Plan { offer: is_on.then(|| Box::new(offer) as _), lack, ..Plan::default() }
 }
@@ -54,6 +64,7 @@ impl Offer for ClipDistance {
         limits.max_combined_clip_and_cull_distances = MOST;
         if !self.ignores {
             raster::hide_other_stages(shown);
+            raster::hide_other_primitives(shown);
         }
     }
 
@@ -75,51 +86,120 @@ impl PipelineRules for ClipDistance {
     fn edit(
         &self,
         pipeline: &mut Editor,
-        _: &[u64],
+        key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
-        let mut kinds = raster::vertex_stages(pipeline);
-        kinds.extend(raster::rasterizes(pipeline.state()).then_some(Stages::FRAGMENT));
-        let uses =
-            kinds.iter().map(|&kind| raster::ask_if(pipeline, kind, pass::needed, pass::uses));
-        let uses = uses.collect::<Result<Vec<_>, _>>()?;
-
-        let mut input = None;
-        for (index, (&kind, own)) in kinds.iter().zip(&uses).enumerate() {
-            let next = kinds.get(index + 1).copied();
-            let mut options = pass::Options { input: input.take(), ..Default::default() };
-            let mut output = next.map_or(Link::default(), |next| link(own, next, &uses[index + 1]));
-            let count = output.locations() + own.captured_locations;
-            if count != 0 {
-                output.location = self.rasterizer.free_locations(pipeline, (kind, next), count)?;
-                options.capture = Some(output.location + output.locations());
-                options.output = (output.locations() != 0).then_some(output);
-                // What a control shader only reads back goes no further.
-                let is_read = |it: &Uses| it.clip.read | it.cull.read != 0;
-                let goes_on =
-                    next == Some(Stages::FRAGMENT) || uses.get(index + 1).is_some_and(is_read);
-                input = options.output.filter(|_| goes_on);
-            }
-            if kind == Stages::FRAGMENT && options.input.is_some() {
-                let Uses { clip, cull, .. } = uses[index - 1];
-                let drops = clip.negative | cull.negative != 0;
-                options.fragments =
-                    drops.then(|| self.rasterizer.fragments(pipeline)).transpose()?;
-            }
-            // Any other stage only loses its distances, as its stand-in has.
-            if options.input.is_some() || count != 0 {
-                options.entry = raster::entry(pipeline, kind);
-                self.rasterizer.rewrite(
-                    pipeline,
-                    kind,
-                    &Options { clip_distance: Some(options), ..Default::default() },
-                )?;
+        let mut stages = survey(pipeline)?;
+        let mut draws = None;
+        if let Some(clipper) = self.clipper(pipeline, &stages, key)? {
+            draws = clipper.follows_topology.then(|| Box::new(FollowTopology) as _);
+            let last = clipper.stage;
+            self.rasterizer.cut(pipeline, clipper)?;
+            stages = survey(pipeline)?;
+            for (_, uses) in stages.iter_mut().filter(|it| it.0 == last) {
+                (uses.clip.negative, uses.cull.negative) = (0, 0);
             }
         }
-        Ok(None)
+        self.carry(pipeline, &stages)?;
+        Ok(draws)
     }
 
     fn stand_in(&self, words: &[u32], passes: &mut Options) {
         passes.clip_distance = pass::needed(words).then(pass::Options::default);
+    }
+}
+
+/// The stages that run, in their order, and what each does with distances.
+fn survey(pipeline: &Editor) -> Result<Vec<(Stages, Uses)>, Failure> {
+    let mut kinds = raster::vertex_stages(pipeline);
+    kinds.extend(raster::rasterizes(pipeline.state()).then_some(Stages::FRAGMENT));
+    let uses = |kind| Ok((kind, raster::ask_if(pipeline, kind, pass::needed, pass::uses)?));
+    kinds.into_iter().map(uses).collect()
+}
+
+impl ClipDistance {
+    /// What cuts the primitives, if the fragment shader cannot apply the distances.
+    fn clipper(
+        &self,
+        pipeline: &mut Editor,
+        stages: &[(Stages, Uses)],
+        key: &[u64],
+    ) -> Result<Option<clipper::Clipper>, Failure> {
+        let [.., (last, from), (Stages::FRAGMENT, to)] = *stages else { return Ok(None) };
+        if from.clip.negative | from.cull.negative == 0 {
+            return Ok(None);
+        }
+        let is_early = self.rasterizer.needs_early_tests(pipeline)?;
+        if !is_early {
+            // The way to a new geometry shader would need the locations that are missing.
+            let can_help = last == Stages::GEOMETRY || clipper::corners(pipeline)? == 1;
+            let count = link(&from, Stages::FRAGMENT, &to).locations() + from.captured_locations;
+            let between = (last, Some(Stages::FRAGMENT));
+            if !can_help
+                || self
+                    .rasterizer
+                    .find_locations(pipeline, between, count, Carried::Distances)?
+                    .is_some()
+            {
+                return Ok(None);
+            }
+        }
+        let all = Link { clip: from.clip.written, cull: from.cull.written, ..Link::default() };
+        let cut = Cut {
+            distances: Some(from.clip.negative),
+            spare_inputs: all.locations(),
+            ..Cut::default()
+        };
+        let clipper = self.rasterizer.clipper(pipeline, cut, key)?;
+        if clipper.is_none() && is_early {
+            pipeline.warn_inexact(&inexact::EARLY_TESTS);
+        }
+        Ok(clipper)
+    }
+
+    /// Has the distances travel from stage to stage, and the fragment shader apply them.
+    fn carry(&self, pipeline: &mut Editor, stages: &[(Stages, Uses)]) -> Result<(), Failure> {
+        let mut input = None;
+        for (index, &(kind, own)) in stages.iter().enumerate() {
+            let next = stages.get(index + 1);
+            let mut options = pass::Options { input: input.take(), ..Default::default() };
+            let mut output = next.map_or(Link::default(), |(next, uses)| link(&own, *next, uses));
+            let count = output.locations() + own.captured_locations;
+            if count != 0 {
+                let between = (kind, next.map(|it| it.0));
+                let found =
+                    self.rasterizer.find_locations(pipeline, between, count, Carried::Distances)?;
+                if let Some(location) = found {
+                    output.location = location;
+                    options.capture = Some(location + output.locations());
+                    options.output = (output.locations() != 0).then_some(output);
+                } else {
+                    pipeline.warn_inexact(&inexact::NO_ROOM);
+                    if own.captured_locations != 0 {
+                        // The pass would need the copies' locations, so the stage only loses its distances.
+                        continue;
+                    }
+                }
+                // What a control shader only reads back goes no further.
+                let goes_on = |(kind, it): &(Stages, Uses)| {
+                    *kind == Stages::FRAGMENT || it.clip.read | it.cull.read != 0
+                };
+                input = options.output.filter(|_| next.is_some_and(goes_on));
+            }
+            if kind == Stages::FRAGMENT && options.input.is_some() {
+                let (_, Uses { clip, cull, .. }) = stages[index - 1];
+                if clip.negative | cull.negative != 0 {
+                    raster::ensure_fragment_shader(pipeline);
+                    options.fragments = Some(self.rasterizer.fragments(pipeline));
+                }
+            }
+            // Any other stage only loses its distances, as its stand-in has.
+            if options.input.is_some() || count != 0 {
+                options.entry = raster::entry(pipeline, kind);
+                let passes = Options { clip_distance: Some(options), ..Default::default() };
+                self.rasterizer.rewrite(pipeline, kind, &passes)?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -12,4 +12,14 @@ pub static VERTEX_STORAGE: Inexact = Inexact {
     what: "a vertex shader must read a vertex buffer itself, and its layout leaves no storage buffer or its render pass may write that buffer; some attributes may be those of another element, or zero",
 };
 
-pub static ALL: &[&Inexact] = &[&INDICES_PAST_END, &VERTEX_STORAGE];
+pub static EARLY_TESTS: Inexact = Inexact {
+    name: "early-tests",
+    what: "a fragment shader needs early tests, and its primitives cannot be clipped or clamped before those",
+};
+
+pub static NO_ROOM: Inexact = Inexact {
+    name: "no-room",
+    what: "a pipeline leaves no room for the layer's varyings, and is not wholly clipped or clamped",
+};
+
+pub static ALL: &[&Inexact] = &[&INDICES_PAST_END, &VERTEX_STORAGE, &EARLY_TESTS, &NO_ROOM];

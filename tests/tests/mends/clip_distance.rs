@@ -6,16 +6,12 @@ use vkmend_tests::*;
 use crate::raster::*;
 
 /// Both edges stay a sixteenth of a pixel from every sample.
-const TWO_PLANES: &str = "
+pub const TWO_PLANES: &str = "
     gl_ClipDistance[0] = w * (at.x + 2.0 * at.y - 12.0625);
     gl_ClipDistance[1] = w * (at.y - at.x + 6.0625);";
 
 fn clipped(fragment: impl Into<Shader>) -> Draw {
     Draw::new(vertex("", "at.x / 64.0", TWO_PLANES), fragment)
-}
-
-fn shading(declarations: &str, body: &str) -> String {
-    format!("{declarations}\nlayout(location = 0) out vec4 color; void main() {{ {body} }}")
 }
 
 #[test]
@@ -145,15 +141,59 @@ fn the_fragment_shader_keeps_its_derivatives_its_masks_and_its_distances() {
 }
 
 #[test]
-fn early_tests_go_where_nothing_shows_it_and_are_refused_elsewhere() {
-    let (pair, early) = (Pair::on("mali-g78"), "layout(early_fragment_tests) in;");
-    pair.agree_in_part("plain", &[clipped(shading(early, "color = vec4(1);"))], Way::default());
+fn early_tests_go_where_nothing_shows_it() {
+    let pair = Pair::on("mali-g78");
+    pair.agree_in_part("plain", &[clipped(shading(EARLY, "color = vec4(1);"))], Way::default());
     let storing =
-        clipped(shading(&format!("{early} {COUNTS}"), "counts[pixel()] = 1; color = vec4(1);"));
-    let untested = storing.clone().with(|it| it.state.depth_stencil = Default::default());
+        clipped(shading(&format!("{EARLY} {COUNTS}"), "counts[pixel()] = 1; color = vec4(1);"));
+    let untested = storing.with(|it| it.state.depth_stencil = Default::default());
     pair.agree_in_part("untested", &[untested], Way::default());
-    pair.refuses(&storing, "asks for early tests and stores to memory");
-    pair.refuses(&clipped(shading(early, "discard;")), "asks for early tests and discards");
+    assert!(!pair.got_geometry_shader());
+}
+
+#[test]
+fn a_distance_can_be_interpolated_anywhere() {
+    let body = "int i = int(gl_FragCoord.x) & 1;
+        color = vec4(interpolateAtOffset(gl_ClipDistance[i], vec2(0.25, -0.375)),
+            interpolateAtCentroid(gl_ClipDistance[1]), interpolateAtOffset(gl_CullDistance[0], vec2(-0.5)), 40) / 40.0;";
+    let declared = "in float gl_ClipDistance[2]; in float gl_CullDistance[1];";
+    let planes = format!("{TWO_PLANES} gl_CullDistance[0] = at.y * 3.0;");
+    // Lavapipe cannot interpolate its own distances so, and gets ordinary varyings.
+    let [own, plain] = [false, true].map(|is_plain| {
+        let [mut out, mut planes, mut declared, mut body] =
+            ["", &planes, declared, body].map(String::from);
+        if is_plain {
+            declared =
+                "layout(location = 0) in float clip[2]; layout(location = 2) in float cull[1];"
+                    .into();
+            out = declared.replace(" in ", " out ");
+            planes += "clip = gl_ClipDistance; cull[0] = gl_CullDistance[0];";
+            out += "out float gl_ClipDistance[2];";
+            body = body.replace("gl_ClipDistance", "clip").replace("gl_CullDistance", "cull");
+        }
+        Draw::new(vertex(&out, "0.25", &planes), shading(&declared, &body))
+    });
+    let pair = Pair::on("mali-g78");
+    let expected = render(&pair.reference, &[plain], Way::default());
+    assert_close(&render(&pair.mended, &[own], Way::default()).colors, &expected.colors, 1.0);
+}
+
+#[test]
+fn a_centroid_lies_in_what_is_left_of_its_fragment() {
+    let declared = "layout(location = 0) centroid WAY float one;
+        layout(location = 1) WAY Block { centroid vec2 two[2]; float plain; } block;";
+    let body = "gl_ClipDistance[0] = w * (at.x + 0.25 * at.y - 6.4);
+        one = block.plain = gl_ClipDistance[0];
+        block.two[0] = block.two[1] = vec2(one);";
+    let shown = "vec2 two[2] = block.two;
+        color = step(0.0, vec4(one, two[1].y, interpolateAtCentroid(block.plain), 1));";
+    let draw = Draw::new(
+        vertex(&declared.replace("WAY", "out"), "0.25", body),
+        shading(&declared.replace("WAY", "in"), shown),
+    );
+    let colors = render(&Pair::on("mali-g78").mended, &[draw], Way::multisampled()).colors;
+    let covered: Vec<_> = colors.iter().map(|it| [it[3]; 4]).collect();
+    assert_same(&colors, &covered);
 }
 
 #[test]
@@ -252,21 +292,6 @@ fn planes_that_cannot_clip_cost_nothing() {
         pair.agree_in_part("on", std::slice::from_ref(&draw), Way::default());
         pair.costs_nothing("off", &draw.with(|it| it.state.constants = vec![7]), Way::default());
     }
-}
-
-#[test]
-fn the_last_free_location_is_used_and_none_is_a_refusal() {
-    let pair = Pair::on("mali-g78,maxVertexOutputComponents=64,maxFragmentInputComponents=64");
-    let with = |count: u32| {
-        let declared = format!("layout(location = 0) WAY vec4 others[{count}];");
-        let body =
-            format!("{TWO_PLANES} for (int i = 0; i < {count}; i++) others[i] = vec4(i) / 16.0;");
-        let fragment =
-            shading(&declared.replace("WAY", "in"), &format!("color = others[{count} - 1];"));
-        Draw::new(vertex(&declared.replace("WAY", "out"), "0.25", &body), fragment)
-    };
-    pair.agree_in_part("fifteen", &[with(15)], Way::default());
-    pair.refuses(&with(16), "its shaders leave fewer of the 16 free");
 }
 
 #[test]

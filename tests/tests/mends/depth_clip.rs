@@ -3,6 +3,7 @@
 use vk::ShaderStageFlags as Stage;
 use vkmend_tests::*;
 
+use crate::clip_distance::TWO_PLANES;
 use crate::raster::*;
 
 const PAIRINGS: [(bool, bool); 4] = [(true, false), (false, true), (true, true), (false, false)];
@@ -13,19 +14,12 @@ const WRITING: &str = "layout(location = 0) out vec4 color;
     void main() { color = vec4(1); gl_FragDepth = gl_FragCoord.y / 16.0; }";
 
 /// Its depths run past both ends of the viewport's range, and stay between 0 and 1.
-fn ramp(fragment: &str, (clips, clamps): (bool, bool)) -> Draw {
-    Draw::new(vertex("", "(at.x - 3.0625) / 10.0", ""), fragment).with(|it| {
-        it.viewports[0].0 = it.viewports[0].0.min_depth(0.25).max_depth(0.625);
-        (it.depth_clip, it.state.rasterization.depth_clamp_enable) = (Some(clips), clamps.into());
-    })
-}
-
-fn biased(draw: Draw, constant: f32, slope: f32, clamp: f32) -> Draw {
-    draw.with(|it| {
-        let state = it.state.rasterization.depth_bias_enable(true).depth_bias_clamp(clamp);
-        it.state.rasterization =
-            state.depth_bias_constant_factor(constant).depth_bias_slope_factor(slope);
-    })
+pub fn ramp(fragment: &str, pairing: (bool, bool)) -> Draw {
+    Draw::new(vertex("", "(at.x - 3.0625) / 10.0", ""), fragment)
+        .with(|it| {
+            it.viewports[0].0 = it.viewports[0].0.min_depth(0.25).max_depth(0.625);
+        })
+        .paired(pairing)
 }
 
 #[test]
@@ -43,7 +37,7 @@ fn all_four_pairings(pair: &Pair) {
             let outcome = pair.agree(pairing, &[ramp(WHITE, pairing)], way);
             assert_same(&[outcome.samples_passed], &[if pairing.0 { 160 } else { 256 }]);
             pair.agree(("written", pairing), &[ramp(WRITING, pairing)], way);
-            let sloped = biased(ramp(WHITE, pairing).depth_only(), 0.0, 2.0, 0.0);
+            let sloped = ramp(WHITE, pairing).depth_only().biased(0.0, 2.0, 0.0);
             pair.agree(("biased", pairing), &[sloped], way);
         }
     }
@@ -60,13 +54,18 @@ fn all_four_pairings_where_it_does_not() {
 }
 
 #[test]
+fn all_four_pairings_without_geometry_shaders() {
+    all_four_pairings(&Pair::on("mali-g52,no-geometry-shader"));
+}
+
+#[test]
 fn each_sample_has_its_depth_and_the_shader_sees_it() {
     let level = Draw::new(vertex("", "0.45", ""), WHITE.replace("vec4(1)", "vec4(0.25)"));
     let level = level.with(|it| it.state = it.state.clone().depth(vk::CompareOp::LESS));
     for phone in ["mali-g52", "mali-g78"] {
         let pair = Pair::on(phone);
         for pairing in [(false, true), (true, true), (false, false)] {
-            let sloped = biased(ramp(WHITE, pairing), 0.0, 2.0, 0.0);
+            let sloped = ramp(WHITE, pairing).biased(0.0, 2.0, 0.0);
             pair.agree((phone, pairing), &[sloped, level.clone()], Way::multisampled());
         }
         pair.agree((phone, "FragCoord"), &[ramp(SHOWING, (false, false))], Way::default());
@@ -79,7 +78,7 @@ fn each_sample_has_its_depth_and_the_shader_sees_it() {
 
 #[test]
 fn a_constant_bias_counts_the_formats_steps_and_is_clamped() {
-    let pair = Pair::on("mali-g52");
+    let pair = Pair::on("mali-g52,no-geometry-shader");
     let flat = ramp(WHITE, (false, true)).stage(Stage::VERTEX, vertex("", "0.5", ""));
     for (fixed_point, units, step) in [(true, 1000.0, 2f32.powi(-15)), (false, 1e6, 2f32.powi(-25))]
     {
@@ -88,7 +87,7 @@ fn a_constant_bias_counts_the_formats_steps_and_is_clamped() {
             [(units, 0.0, units * step), (units, 0.01, 0.01), (-units, -0.01, -0.01)]
         {
             let depths =
-                render(&pair.mended, &[biased(flat.clone(), units, 0.0, clamp)], way).depths;
+                render(&pair.mended, &[flat.clone().biased(units, 0.0, clamp)], way).depths;
             assert_close(&depths, &vec![[0.4375 + bias]; depths.len()], 2e-5);
         }
     }
@@ -100,13 +99,80 @@ fn without_a_written_or_biased_depth_no_shader_changes() {
     for pairing in [(true, false), (false, true), (true, true)] {
         pair.costs_nothing("plain", &ramp(WHITE, pairing), Way::states(States::WithCount));
     }
-    let shadow = biased(ramp(WHITE, (true, true)), 0.0, 2.0, 0.0).depth_only();
-    let whole = shadow.clone().with(|it| it.viewports[0].0 = viewport(it.viewports[0].1));
-    let way = Way { fixed_point: true, ..Way::states(States::Dynamic) };
-    pair.costs_nothing("a shadow map", &whole, way);
-    // Only the draw can tell that these need more.
-    pair.agree("narrow", &[shadow.clone(), whole], way);
+    let shadow = ramp(WHITE, (true, true)).biased(0.0, 2.0, 0.0).depth_only();
+    let unbiased = shadow.clone().with(|it| it.state.rasterization.depth_bias_enable = 0);
+    pair.costs_nothing("switched off", &unbiased, Way::states(States::WithCount));
+    // Only the draw can tell that this needs more.
     pair.agree("switched on", &[shadow], Way::states(States::WithCount));
+}
+
+/// Vulkan leaves a depth outside the range undefined, even in a fixed-point attachment. Lavapipe
+/// saturates it, so only the driver's shaders can show that it does not get one.
+#[test]
+fn a_biased_depth_is_never_left_to_saturate() {
+    let shadow = ramp(WHITE, (true, true)).biased(0.0, 2.0, 0.0).depth_only();
+    let shadow = shadow.with(|it| it.viewports[0].0 = viewport(it.viewports[0].1));
+    for (phone, op) in [("mali-g52", "OpExecutionMode"), ("mali-g78", "OpKill")] {
+        let pair = Pair::on(phone);
+        pair.agree(
+            phone,
+            std::slice::from_ref(&shadow),
+            Way { fixed_point: true, ..Way::default() },
+        );
+        const DEPTH_REPLACING: u32 = 12;
+        let shows = |words: &Vec<u32>| {
+            let mut all = vkmend::module::instructions(words);
+            all.any(|it| {
+                format!("Op{:?}", it.op()) == op && [0, DEPTH_REPLACING].contains(&it.word(2))
+            })
+        };
+        assert!(pair.mended.probe().modules().iter().any(shows), "{phone}");
+    }
+}
+
+#[test]
+fn the_drivers_own_distances_clip_a_biased_depth() {
+    let shadow = ramp(WHITE, (true, true)).biased(0.0, 2.0, 0.0);
+    let clipped =
+        shadow.clone().stage(Stage::VERTEX, vertex("", "(at.x - 3.0625) / 10.0", TWO_PLANES));
+    let early = shadow.clone().stage(Stage::FRAGMENT, needing_early_tests());
+    let pair = Pair::on("hide=VK_EXT_depth_clip_enable+geometryShader");
+    pair.agree_in_part("depth only", &[shadow.depth_only(), clipped.depth_only()], Way::default());
+    let is_fragment = |words: &Vec<u32>| {
+        let module = vkmend::module::Module::parse(words).unwrap();
+        module.entry(vkmend::Stage::Fragment, "main").is_ok()
+    };
+    assert!(!pair.mended.probe().modules().iter().any(is_fragment));
+    pair.agree_in_part("early", &[early], Way::default());
+}
+
+/// Slanted triangles between the near and far planes, in a colour of their own.
+fn surface(shade: f32, pairing: (bool, bool), compare: vk::CompareOp) -> Draw {
+    let corners = "vec3 r = fract(sin(vec3(1, 2, 3) * (gl_VertexIndex + 1)) * 43.7);
+        gl_Position = vec4(r.xy * 2.4 - 1.2, 0.03 + 0.4 * r.z, 1) * (0.6 + r.x);";
+    let fragment = WHITE.replace("vec4(1)", &format!("vec4({shade})"));
+    let draw = Draw::new(vertex("invariant gl_Position;", "0.0", corners), fragment);
+    draw.with(|it| it.vertices = 18).paired(pairing).tested(compare)
+}
+
+#[test]
+fn a_pass_that_clamps_has_the_depths_of_one_that_clips() {
+    use vk::CompareOp as Op;
+    let gpu = Gpu::new(&driver("mali-g52").mend());
+    let prepass = surface(0.5, (true, false), Op::LESS);
+    for way in [Way::default(), Way::states(States::Dynamic), Way::multisampled()] {
+        let alone = render(&gpu, &[surface(1.0, (true, false), Op::LESS)], way);
+        assert!(on_real_driver() || alone.samples_passed > 100);
+        for pairing in [(false, true), (false, false)] {
+            let both = render(&gpu, &[prepass.clone(), surface(1.0, pairing, Op::EQUAL)], way);
+            gpu.case((pairing, way), || assert_same(&both.colors, &alone.colors));
+        }
+        for pairing in [(false, true), (true, true)] {
+            let decal = surface(1.0, pairing, Op::LESS).biased(-1.0, 0.0, 0.0);
+            let both = render(&gpu, &[prepass.clone(), decal], way);
+            gpu.case(("decal", pairing, way), || assert_same(&both.colors, &alone.colors));
+        }
+    }
 }
 
 #[test]
@@ -114,7 +180,7 @@ fn every_way_in() {
     let pair = Pair::on(MODERN);
     for way in every_way() {
         pair.agree("clamped", &[ramp(WHITE, (false, true))], way);
-        pair.agree("both", &[biased(ramp(WHITE, (true, true)), 0.0, 2.0, 0.0)], way);
+        pair.agree("both", &[ramp(WHITE, (true, true)).biased(0.0, 2.0, 0.0)], way);
     }
 }
 

@@ -19,6 +19,18 @@ pub const WHITE: &str = "layout(location = 0) out vec4 color; void main() { colo
 pub const COUNTS: &str = "layout(binding = 0) buffer Counts { uint counts[]; };
     uint pixel() { return uint(gl_FragCoord.x) + 16 * uint(gl_FragCoord.y); }";
 
+pub const EARLY: &str = "layout(early_fragment_tests) in;";
+
+pub fn shading(declarations: &str, body: &str) -> String {
+    format!("{declarations}\nlayout(location = 0) out vec4 color; void main() {{ {body} }}")
+}
+
+/// Its tests cannot be late: it counts its fragments, and discards every third row.
+pub fn needing_early_tests() -> String {
+    let body = "atomicAdd(counts[pixel()], 1); if (int(gl_FragCoord.y) % 3 == 0) discard;";
+    shading(&format!("{EARLY} {COUNTS}"), &format!("{body} color = vec4(1);"))
+}
+
 /// A vertex shader with `at`, its corner in pixels, and with `w`.
 pub fn vertex(declarations: &str, z: &str, body: &str) -> String {
     format!(
@@ -61,6 +73,26 @@ impl Draw {
         Self { state: self.state.stage(stage, shader), ..self }
     }
 
+    pub fn tested(self, compare: vk::CompareOp) -> Self {
+        Self { state: self.state.depth(compare), ..self }
+    }
+
+    /// Whether its depths are clipped, and whether they are clamped.
+    pub fn paired(self, (clips, clamps): (bool, bool)) -> Self {
+        self.with(|it| {
+            (it.depth_clip, it.state.rasterization.depth_clamp_enable) =
+                (Some(clips), clamps.into())
+        })
+    }
+
+    pub fn biased(self, constant: f32, slope: f32, clamp: f32) -> Self {
+        self.with(|it| {
+            let state = it.state.rasterization.depth_bias_enable(true).depth_bias_clamp(clamp);
+            it.state.rasterization =
+                state.depth_bias_constant_factor(constant).depth_bias_slope_factor(slope);
+        })
+    }
+
     pub fn depth_only(self) -> Self {
         self.with(|it| {
             it.state.stages.retain(|(stage, _)| *stage != Stage::FRAGMENT);
@@ -90,6 +122,8 @@ pub struct Way {
     pub indirect: bool,
     pub four_sets: bool,
     pub captures: bool,
+    /// Set dynamically, in place of each pipeline's own.
+    pub topology: Option<vk::PrimitiveTopology>,
 }
 
 impl Way {
@@ -124,6 +158,7 @@ pub fn pipeline(gpu: &Gpu, pass: &Pass, draw: &Draw, way: Way) -> ash::prelude::
             Dynamic::DEPTH_BIAS_ENABLE,
         ],
     });
+    state.dynamic.extend(way.topology.map(|_| Dynamic::PRIMITIVE_TOPOLOGY));
     let used = draw.viewports.iter().filter(|_| way.states != States::WithCount);
     let (viewports, scissors): (Vec<_>, Vec<_>) = used.copied().unzip();
     let viewports =
@@ -209,6 +244,7 @@ pub fn render(gpu: &Gpu, draws: &[Draw], way: Way) -> Outcome {
             if index == 0 || states(draw) != states(&draws[index - 1]) {
                 set_states(cmd, draw, way.states);
             }
+            way.topology.inspect(|&it| record!(cmd, cmd_set_primitive_topology(it)));
             let (table, none) = (feedback.fp(), std::ptr::null());
             // SAFETY: one buffer is bound, and there are no counters.
             captured.inspect(|buffer| unsafe {
@@ -291,6 +327,7 @@ impl Pair {
         println!("{name:?} {way:?}");
         let [drawn, expected] =
             [&self.mended, &self.reference].map(|gpu| gpu.case(&name, || render(gpu, draws, way)));
+        assert!(!self.mended.log().contains("inexact ("), "{}", self.mended.log());
         assert_close(&drawn.colors, &expected.colors, 1.0);
         assert_close(&drawn.depths, &expected.depths, 2e-4);
         assert_close(&drawn.captured, &expected.captured, 0.0);
@@ -308,14 +345,20 @@ impl Pair {
         outcome
     }
 
-    /// Fails unless the mended driver refuses the pipeline, with these words in the log.
+    /// Fails unless the mended driver warns that it draws the nearest picture, and returns that.
     #[track_caller]
-    pub fn refuses(&self, draw: &Draw, why: &str) {
-        let (gpu, way) = (&self.mended, Way::default());
-        let layout = gpu.layout(&[gpu.set(&[Binding::storage(&gpu.buffer(&[0u32]))]).layout]);
-        let draw = draw.clone().with(|it| it.state.layout = layout);
-        assert!(pipeline(gpu, &pass(gpu, way).0, &draw, way).is_err());
-        assert!(gpu.log().contains(why), "{}", gpu.log());
+    pub fn is_inexact(&self, name: &str, draws: &[Draw], way: Way) -> Outcome {
+        let warning = format!("inexact ({name})");
+        assert!(!self.mended.log().contains(&warning));
+        let outcome = render(&self.mended, draws, way);
+        assert!(self.mended.log().contains(&warning), "{}", self.mended.log());
+        outcome
+    }
+
+    /// Whether the driver has got a geometry shader since the probe was cleared.
+    pub fn got_geometry_shader(&self) -> bool {
+        const GEOMETRY: u32 = 2;
+        self.mended.probe().capabilities().contains(&GEOMETRY)
     }
 
     /// Fails unless the driver gets no module but the application's own, none of which discards.

@@ -99,9 +99,9 @@ fn each_has_its_own_scissor_and_depth_range() {
 }
 
 #[test]
-fn an_index_past_the_last_draws_into_the_first_and_is_read_as_written() {
+fn an_index_past_the_sixteenth_draws_into_the_first_and_is_read_as_written() {
     let gpu = Gpu::new(&driver("mali-g78").mend());
-    for (index, red) in [(7, 128), (-1, 0), (2048, 255)] {
+    for (index, red) in [(-1, 0), (2048, 255)] {
         let geometry = into_each("", 1, &format!("gl_ViewportIndex = {index};"));
         let drawn =
             render(&gpu, &[chosen(BY_INDEX).stage(Stage::GEOMETRY, geometry)], Way::default());
@@ -110,15 +110,68 @@ fn an_index_past_the_last_draws_into_the_first_and_is_read_as_written() {
 }
 
 #[test]
-fn a_geometry_shader_with_no_room_for_more_output_is_refused() {
-    let pair = Pair::on("mali-g78,maxGeometryTotalOutputComponents=1024");
-    let emitting = |most: u32| {
-        let geometry =
-            into_each("", 4, "").replace("max_vertices = 3", &format!("max_vertices = {most}"));
-        chosen(WHITE).stage(Stage::GEOMETRY, geometry)
-    };
-    pair.agree_in_part("eleven components each", &[emitting(93)], Way::default());
-    pair.refuses(&emitting(94), "past maxGeometryTotalOutputComponents, 1024");
+fn nothing_is_drawn_into_a_viewport_that_is_not_set() {
+    let gpu = Gpu::new(&driver(MODERN).mend());
+    for states in [States::Fixed, States::Dynamic, States::WithCount] {
+        for count in [1, 2] {
+            let [set, all] = [count, 16].map(|chosen_from| {
+                let draw = chosen(BY_INDEX).stage(Stage::GEOMETRY, into_each("", chosen_from, ""));
+                render(&gpu, &[draw.with(|it| it.viewports.truncate(count))], Way::states(states))
+            });
+            assert_same(&all.colors, &set.colors);
+            assert_same(&[all.samples_passed], &[set.samples_passed]);
+        }
+    }
+}
+
+#[test]
+fn a_geometry_shader_with_no_room_for_more_output_gets_more_invocations() {
+    let pair = Pair::on("mali-g52");
+    // Each invocation draws its viewport's rows one by one, in as many vertices as fit without vkmend.
+    let rows =
+        "layout(triangles, invocations = 4) in; layout(triangle_strip, max_vertices = 204) out;
+        void main() {
+            for (int i = 0; i < 204; i++) {
+                gl_Position = vec4(i % 2 == 0 ? -1 : 0.5, i / 2 / 50.5 - 1.0, 0.5, 1);
+                gl_ViewportIndex = gl_InvocationID;
+                EmitVertex();
+            }
+        }";
+    let draw = chosen(BY_INDEX).stage(Stage::GEOMETRY, rows);
+    pair.agree_in_part("shared", std::slice::from_ref(&draw), Way::default());
+    let whole = render(&pair.reference, std::slice::from_ref(&draw), Way::default());
+    let first = Pair::on("mali-g52,maxGeometryShaderInvocations=4").is_inexact(
+        "no-room",
+        &[draw],
+        Way::default(),
+    );
+    assert!((1..whole.samples_passed).contains(&first.samples_passed));
+}
+
+#[test]
+fn with_early_tests_each_viewport_gets_a_draw() {
+    let fragment = needing_early_tests().replace("vec4(1)", "vec4(gl_ViewportIndex + 1) / 4.0");
+    let overlapping = chosen(fragment).tested(vk::CompareOp::LESS);
+    let apart = overlapping.clone().with(|it| it.viewports[1].1 = rectangle(5, 6, 11, 10));
+    for (weak, states) in
+        [("mali-g52", States::Fixed), ("mali-g78", States::Dynamic), (MODERN, States::WithCount)]
+    {
+        let (pair, way) = (Pair::on(weak), Way::states(states));
+        pair.agree_in_part(weak, &[apart.clone(), unchosen()], way);
+        pair.agree_in_part("clamped", &[apart.clone().paired((false, true))], way);
+        pair.is_inexact("early-tests", std::slice::from_ref(&overlapping), way);
+    }
+}
+
+#[test]
+fn with_no_free_location_each_viewport_gets_a_draw() {
+    let others = "layout(location = 0) WAY vec4 others[30];";
+    let fill = "for (int j = 0; j < 30; j++) others[j] = vec4(j + gl_InvocationID) / 40.0;";
+    let geometry = into_each(&others.replace("WAY", "out"), 4, fill);
+    let draw = chosen(shading(&others.replace("WAY", "in"), "color = others[29];"))
+        .stage(Stage::GEOMETRY, geometry)
+        .with(|it| it.viewports[1].1 = rectangle(5, 6, 11, 10));
+    Pair::on("mali-g78").agree_in_part("full", &[draw], Way::states(States::Dynamic));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use vkmend::clip_distance::{self, Link};
 use vkmend::depth_clip::{self, Method};
 use vkmend::raster::{Fragments, Shader, empty_fragment_shader};
-use vkmend::{DrawData, Entry, Options, Stage, viewports};
+use vkmend::{DrawData, Entry, Options, Stage, clipper, pack, viewports};
 
 use crate::support::{Case, snapshots, validate};
 
@@ -45,7 +45,9 @@ fn viewports() {
     snapshots("viewports", |case| {
         let options = viewports::Options {
             entry: (!case.has("drop")).then(|| entry(case)),
-            data: (!case.has("first")).then_some(DATA),
+            data: (!case.has("first") && !case.has("only")).then_some(DATA),
+            only: case.has("only").then_some(2),
+            open_sides: case.has("points"),
             location: Some(4),
             capture: None,
             clip_depth: !case.has("clamped"),
@@ -59,12 +61,18 @@ fn viewports() {
 #[test]
 fn depth_clip() {
     snapshots("depth-clip", |case| {
-        let named = [("clamp", Method::Clamp), ("clip", Method::Clip), ("remap", Method::Remap)];
+        let named = [
+            ("clamp", Method::Clamp),
+            ("clip", Method::Clip),
+            ("planes", Method::Planes),
+            ("remap", Method::Remap),
+        ];
         let named = named.into_iter().find(|(flag, _)| case.has(flag));
         let options = depth_clip::Options {
             entry: entry(case),
             method: Some(named.map_or(Method::Compute, |(_, method)| method)),
             unclip: named.is_none(),
+            flattened: case.has("flattened"),
             location: Some(4),
             capture: Some(5),
             data: Some(DATA),
@@ -72,6 +80,35 @@ fn depth_clip() {
             fragments: fragments(case),
         };
         Options { depth_clip: Some(options), ..Options::default() }
+    });
+}
+
+#[test]
+fn clipper() {
+    snapshots("clipper", |case| {
+        let options = clipper::Options {
+            distances: case.has("distances").then_some(1),
+            depth: case.has("flatten").then_some(clipper::Depth::Flatten),
+            no_perspective: vec![0],
+            flat: vec![1],
+            spare: Some(4),
+            ..clipper::Options::new(entry(case))
+        };
+        Options { clipper: Some(options), ..Options::default() }
+    });
+}
+
+#[test]
+fn pack() {
+    let [from, to] = ["outputs.vert", "inputs.frag"].map(|name| Case::load("pack", name));
+    let [from, to] = [&from, &to].map(|it| Shader::new(&it.words, &entry(it), |_| None).unwrap());
+    let moves = pack::plan(&from, Some(&to)).unwrap().unwrap();
+    snapshots("pack", |case| {
+        let entry = entry(case);
+        let (inputs, moves) = (entry.stage == Stage::Fragment, moves.clone());
+        let options =
+            pack::Options { entry, specialization: Vec::new(), inputs, moves, built_ins: !inputs };
+        Options { pack: Some(options), ..Options::default() }
     });
 }
 

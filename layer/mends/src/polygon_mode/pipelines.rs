@@ -1,24 +1,22 @@
 //! What a pipeline with a polygon mode becomes.
 
-use vkmend::module::Locations;
-use vkmend::polygon_mode::{self as pass, Interface, Mode, Options, Shader};
+use vkmend::polygon_mode::{self as pass, Input, Interface, Mode, Options};
 use vkmend::{Entry, Stage};
 use vkmend_runtime::vk::{self, DynamicState as Dynamic, ShaderStageFlags as Stages};
 use vkmend_runtime::{DrawRules, Editor, Failure, PipelineRules, Resolved, State};
 
 use super::PolygonMode;
 use super::draws::{PolygonDraws, VariantKey, is_triangles};
+use crate::raster::pass_through::{PassThrough, interface, rewrite, take};
 
 /// The most that any driver or mend offers.
 const MAX_VIEWPORTS: u32 = 16;
 
-const VERTEX: Kind = (Stages::VERTEX, Stage::Vertex);
-const CONTROL: Kind = (Stages::TESSELLATION_CONTROL, Stage::TessellationControl);
-const EVALUATION: Kind = (Stages::TESSELLATION_EVALUATION, Stage::TessellationEvaluation);
-const GEOMETRY: Kind = (Stages::GEOMETRY, Stage::Geometry);
-const FRAGMENT: Kind = (Stages::FRAGMENT, Stage::Fragment);
-
-type Kind = (Stages, Stage);
+const VERTEX: Stages = Stages::VERTEX;
+const CONTROL: Stages = Stages::TESSELLATION_CONTROL;
+const EVALUATION: Stages = Stages::TESSELLATION_EVALUATION;
+const GEOMETRY: Stages = Stages::GEOMETRY;
+const FRAGMENT: Stages = Stages::FRAGMENT;
 
 fn mode(state: &State) -> Option<Mode> {
     match state.rasterization.polygon_mode {
@@ -39,7 +37,7 @@ impl PipelineRules for PolygonMode {
         state.rasterization.polygon_mode = vk::PolygonMode::FILL;
         let discards = state.rasterization.rasterizer_discard_enable != 0
             && !state.is_dynamic(Dynamic::RASTERIZER_DISCARD_ENABLE);
-        let last = [GEOMETRY, EVALUATION].into_iter().find(|it| pipeline.stage(it.0).is_some());
+        let last = [GEOMETRY, EVALUATION].into_iter().find(|&it| pipeline.stage(it).is_some());
         let last = last.unwrap_or(VERTEX);
         if discards || last == VERTEX && !is_triangles(pipeline.state().assembly.topology) {
             return Ok(None);
@@ -69,7 +67,7 @@ impl PolygonMode {
         &self,
         pipeline: &mut Editor,
         mode: Mode,
-        last: Kind,
+        last: Stages,
         writes: &Interface,
         key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
@@ -115,23 +113,8 @@ impl PolygonMode {
 
         let mut taken = writes.locations | reads.locations;
         if last != GEOMETRY {
-            options.packed =
-                writes.locations.0.checked_shr(self.input_locations).is_some_and(|it| it != 0);
-            let mut inputs = if options.packed {
-                Locations::range(0, writes.locations.0.count_ones())
-            } else {
-                writes.locations
-            };
-            let mut take = |needed: bool| take(&mut inputs, needed.into(), self.input_locations);
-            options.layer = take(writes.layer)?;
-            options.viewport_index = take(writes.viewport_index)?;
-            let words = with_shader(pipeline, last, |before| {
-                pass::pass_through(before, &reads, key.adjacency, self.input_locations, &options)
-            })?;
-            pipeline.add_stage(Stages::GEOMETRY, words.ok_or("it has no vertex shader")?);
-            if writes.layer || writes.viewport_index || options.packed {
-                rewrite(pipeline, last, &options)?;
-            }
+            let input = Input { lines: false, adjacency: key.adjacency };
+            PassThrough::new(pipeline, last, input, self.input_locations)?.add(pipeline)?;
         }
         options.front_facing = take(&mut taken, reads.front_facing.into(), self.output_locations)?;
         options.cull_distances = take(&mut taken, reads.cull_distances, self.output_locations)?
@@ -142,41 +125,4 @@ impl PolygonMode {
         }
         Ok(has_rules.then(|| Box::new(draws) as _))
     }
-}
-
-/// The first of `count` locations that were free, unless that is none.
-fn take(taken: &mut Locations, count: u32, limit: u32) -> Result<Option<u32>, Failure> {
-    if count == 0 {
-        return Ok(None);
-    }
-    let first = taken.first_free(count, limit);
-    let first =
-        first.ok_or("its polygon mode needs a location, and its shaders leave none free")?;
-    *taken = *taken | Locations::range(first, count);
-    Ok(Some(first))
-}
-
-/// `None` if the pipeline has no such stage.
-fn with_shader<T>(
-    pipeline: &Editor,
-    (kind, stage): Kind,
-    ask: impl FnOnce(&Shader) -> vkmend::Result<T>,
-) -> Result<Option<T>, Failure> {
-    let Some(given) = pipeline.stage(kind) else { return Ok(None) };
-    let specialization = &given.constants();
-    let entry = Entry::new(stage, &given.entry_point);
-    let answer = ask(&Shader { words: given.words(), entry, specialization });
-    answer.map(Some).map_err(|error| Failure::Refused(format!("its {stage:?} stage: {error}")))
-}
-
-fn interface(pipeline: &Editor, kind: Kind) -> Result<Interface, Failure> {
-    Ok(with_shader(pipeline, kind, |shader| shader.interface())?.unwrap_or_default())
-}
-
-fn rewrite(pipeline: &mut Editor, kind: Kind, options: &Options) -> Result<(), Failure> {
-    let polygon_mode = with_shader(pipeline, kind, |Shader { entry, specialization, .. }| {
-        let (entry, specialization) = (entry.clone(), specialization.to_vec());
-        Ok(Options { entry, specialization, ..options.clone() })
-    })?;
-    Ok(pipeline.rewrite(kind.0, &vkmend::Options { polygon_mode, ..Default::default() })?)
 }

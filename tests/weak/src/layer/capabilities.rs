@@ -127,8 +127,8 @@ impl Weak {
                     self.need(names, true, format_args!("the {built_in:?} built-in"))?;
                 }
             }
-            for (limit, locations) in component_limits(entry.model).into_iter().zip(entry.locations)
-            {
+            for (side, limit) in component_limits(entry.model).into_iter().enumerate() {
+                let locations = entry.locations[side].max(entry.with_built_ins[side]);
                 self.within(limit, locations.saturating_mul(4), "components")?;
             }
         }

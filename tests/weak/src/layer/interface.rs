@@ -1,6 +1,7 @@
 //! What a module's entry points take in and give out: the built-ins that they use, and locations.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass};
 
@@ -12,6 +13,9 @@ pub(super) struct EntryPoint {
     pub built_ins: Vec<BuiltIn>,
     /// One more than the highest location of an input, and of an output. Patches do not count.
     pub locations: [u32; 2],
+    /// The locations that its inputs take, and its outputs, with as many more as would hold the
+    /// built-ins that it declares: those count against the same limits.
+    pub with_built_ins: [u32; 2],
 }
 
 /// An id, or a member of that structure.
@@ -98,23 +102,55 @@ impl Module<'_> {
         }
     }
 
-    fn locations(&self, model: ExecutionModel, variable: u32, output: bool) -> u32 {
+    /// The type of an input or output, for one vertex.
+    fn type_of(&self, model: ExecutionModel, variable: u32, output: bool) -> u32 {
         use ExecutionModel::*;
-        let mut ty = self.pointers[&variable].1;
+        let ty = self.pointers[&variable].1;
         let per_vertex = model == TessellationControl
             || !output && matches!(model, TessellationEvaluation | Geometry);
-        if let (true, Some((Op::TypeArray, &[element, _]))) =
-            (per_vertex, self.declared.get(&ty).copied())
-        {
-            ty = element;
+        match self.declared.get(&ty).copied() {
+            Some((Op::TypeArray, &[element, _])) if per_vertex => element,
+            _ => ty,
         }
+    }
+
+    fn locations(&self, variable: u32, ty: u32) -> Range<u32> {
         let first = self.decoration((variable, None), Decoration::Location);
         match first.or(self.decoration((ty, Some(0)), Decoration::Location)) {
             Some(first) if self.decoration((variable, None), Decoration::Patch).is_none() => {
-                self.end(ty, first)
+                first..self.end(ty, first)
             }
-            _ => 0,
+            _ => 0..0,
         }
+    }
+
+    fn components(&self, ty: u32) -> u32 {
+        match self.declared.get(&ty).copied() {
+            Some((Op::TypeArray, &[element, length])) => {
+                self.components(element).saturating_mul(self.constant(length))
+            }
+            Some((Op::TypeVector, &[_, count])) => count,
+            Some((Op::TypeStruct, members)) => members.iter().map(|&it| self.components(it)).sum(),
+            _ => 1,
+        }
+    }
+
+    fn is_built_in(&self, variable: u32, ty: u32) -> bool {
+        let has = |target, decoration| self.decoration(target, decoration).is_some();
+        (has((variable, None), Decoration::BuiltIn) || has((ty, Some(0)), Decoration::BuiltIn))
+            && !has((variable, None), Decoration::Patch)
+    }
+
+    /// [`EntryPoint::locations`] and [`EntryPoint::with_built_ins`], for one direction.
+    fn count(&self, model: ExecutionModel, interface: &[u32], output: bool) -> (u32, u32) {
+        let variables = interface.iter().filter(|id| self.outputs.get(id) == Some(&output));
+        let (mut taken, mut components) = (BTreeSet::new(), 0);
+        for &variable in variables.collect::<BTreeSet<_>>() {
+            let ty = self.type_of(model, variable, output);
+            taken.extend(self.locations(variable, ty).take(1024));
+            components += if self.is_built_in(variable, ty) { self.components(ty) } else { 0 };
+        }
+        (taken.last().map_or(0, |last| last + 1), taken.len() as u32 + components.div_ceil(4))
     }
 }
 
@@ -176,10 +212,8 @@ pub(super) fn entry_points(words: &[u32]) -> Vec<EntryPoint> {
             .flatten()
             .copied()
             .collect(),
-        locations: [false, true].map(|output| {
-            let variables = interface.iter().filter(|id| module.outputs.get(id) == Some(&output));
-            variables.map(|&id| module.locations(model, id, output)).max().unwrap_or(0)
-        }),
+        locations: [false, true].map(|output| module.count(model, interface, output).0),
+        with_built_ins: [false, true].map(|output| module.count(model, interface, output).1),
     };
     entries.into_iter().map(entry_point).collect()
 }

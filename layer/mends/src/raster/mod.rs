@@ -1,8 +1,11 @@
 //! What the mends share that do the rasterizer's work in shaders.
 
-use vkmend::module::Locations;
+pub mod clipper;
+pub mod pass_through;
+mod room;
+
 use vkmend::raster::{Fragments, Shader, empty_fragment_shader};
-use vkmend::{Entry, Options, Stage};
+use vkmend::{Entry, Stage};
 use vkmend_policy::Driver;
 use vkmend_runtime::attachments::Place;
 use vkmend_runtime::vk::{self, DynamicState, ShaderStageFlags as Stages};
@@ -18,12 +21,25 @@ pub const STAGES: [(Stages, Stage); 5] = [
 ];
 
 const SAMPLE_SHADING: &str = "sampleRateShading";
+const GEOMETRY: &str = "geometryShader";
+const MULTIVIEW_GEOMETRY: &str = "multiviewGeometryShader";
 
 /// Hides the ways of drawing whose stages cannot be rewritten together.
 pub fn hide_other_stages(shown: &mut Driver) {
     for name in ["VK_EXT_shader_object", "VK_EXT_mesh_shader", "VK_NV_mesh_shader"] {
         shown.hide_extension(name);
     }
+}
+
+/// Hides the dynamic state that a geometry shader of the layer's would have to be compiled for.
+pub fn hide_other_primitives(shown: &mut Driver) {
+    shown.features.remove("extendedDynamicState3ProvokingVertexMode");
+    shown.properties.entry("dynamicPrimitiveTopologyUnrestricted").and_modify(|value| *value = 0);
+}
+
+/// Whether shaders can tell samples apart, without which they cannot stand in for the rasterizer.
+pub fn can_serve(driver: &Driver) -> bool {
+    driver.has_feature(SAMPLE_SHADING)
 }
 
 /// Hides what would change how a position becomes a depth, or leave no room for per-draw data.
@@ -45,12 +61,17 @@ pub fn hide_other_depths(shown: &mut Driver) {
 #[derive(Clone, Copy)]
 pub struct Rasterizer {
     limits: vk::PhysicalDeviceLimits,
-    shades_samples: bool,
+    has_geometry: bool,
+    has_multiview_geometry: bool,
 }
 
 impl Rasterizer {
     pub fn new(driver: &Driver) -> Self {
-        Self { limits: driver.limits, shades_samples: driver.has_feature(SAMPLE_SHADING) }
+        Self {
+            limits: driver.limits,
+            has_geometry: driver.has_feature(GEOMETRY),
+            has_multiview_geometry: driver.has_feature(MULTIVIEW_GEOMETRY),
+        }
     }
 
     pub fn limits(&self) -> &vk::PhysicalDeviceLimits {
@@ -58,67 +79,17 @@ impl Rasterizer {
     }
 
     /// Enables what the rewritten shaders need.
-    pub fn enable(&self, request: &mut Request) {
-        request.features.extend(self.shades_samples.then_some(SAMPLE_SHADING));
+    pub fn enable(&self, Request { features, .. }: &mut Request) {
+        features.insert(SAMPLE_SHADING);
+        features.extend(self.has_geometry.then_some(GEOMETRY));
+        if self.has_multiview_geometry && features.contains("multiview") {
+            features.insert(MULTIVIEW_GEOMETRY);
+        }
     }
 
-    /// The first of `count` locations that are free between a stage and the next, if it has one.
-    pub fn free_locations(
-        &self,
-        pipeline: &Editor,
-        (from, to): (Stages, Option<Stages>),
-        count: u32,
-    ) -> Result<u32, Failure> {
+    /// The most samples that a fragment may have.
+    fn samples(&self, state: &State) -> u32 {
         let it = &self.limits;
-        let outputs = match from {
-            Stages::VERTEX => it.max_vertex_output_components,
-            Stages::TESSELLATION_CONTROL => {
-                it.max_tessellation_control_per_vertex_output_components
-            }
-            Stages::TESSELLATION_EVALUATION => it.max_tessellation_evaluation_output_components,
-            _ => it.max_geometry_output_components,
-        };
-        let inputs = to.map_or(outputs, |to| match to {
-            Stages::TESSELLATION_CONTROL => it.max_tessellation_control_per_vertex_input_components,
-            Stages::TESSELLATION_EVALUATION => it.max_tessellation_evaluation_input_components,
-            Stages::GEOMETRY => it.max_geometry_input_components,
-            _ => it.max_fragment_input_components,
-        });
-        let read = to.map_or(Ok(Locations(0)), |to| ask(pipeline, to, |it| it.inputs()))?;
-        let limit = outputs.min(inputs) / 4;
-        (ask(pipeline, from, |it| it.outputs())? | read).first_free(count, limit).ok_or_else(|| {
-            Failure::Refused(format!(
-                "the layer needs {count} locations in a row for its own varyings, and its shaders leave fewer of the {limit} free"
-            ))
-        })
-    }
-
-    /// Rewrites a stage, unless it is a geometry shader that would then emit too much.
-    pub fn rewrite(
-        &self,
-        pipeline: &mut Editor,
-        kind: Stages,
-        passes: &Options,
-    ) -> Result<(), Failure> {
-        pipeline.rewrite(kind, passes)?;
-        let most = self.limits.max_geometry_total_output_components;
-        if kind == Stages::GEOMETRY && ask(pipeline, kind, |it| it.emitted_components())? > most {
-            return Err(Failure::Refused(format!(
-                "with the layer's varyings, its geometry shader is past maxGeometryTotalOutputComponents, {most}"
-            )));
-        }
-        Ok(())
-    }
-
-    /// What a pipeline does with its fragments. One without a fragment shader gets an empty one.
-    pub fn fragments(&self, pipeline: &mut Editor) -> Result<Fragments, Failure> {
-        if pipeline.stage(Stages::FRAGMENT).is_none() {
-            pipeline.add_stage(Stages::FRAGMENT, empty_fragment_shader());
-            for attachment in &mut pipeline.state_mut().blend_attachments {
-                attachment.color_write_mask = vk::ColorComponentFlags::empty();
-            }
-        }
-        let (state, it) = (pipeline.state(), &self.limits);
         let samples = match state.is_dynamic(DynamicState::RASTERIZATION_SAMPLES_EXT) {
             false => state.multisample.rasterization_samples,
             true => {
@@ -127,17 +98,30 @@ impl Rasterizer {
                     | it.framebuffer_no_attachments_sample_counts
             }
         };
-        let samples = 1 << samples.as_raw().max(1).ilog2();
-        if samples > 1 && !self.shades_samples {
-            return Err(
-                "its shaders must tell samples apart, and the driver lacks sampleRateShading"
-                    .into(),
-            );
+        1 << samples.as_raw().max(1).ilog2()
+    }
+
+    /// Whether the fragment shader asks for early tests, and late ones would give another result.
+    pub fn needs_early_tests(&self, pipeline: &Editor) -> Result<bool, Failure> {
+        let needs = |it: &Shader| it.needs_early_tests(self.fragments(pipeline));
+        ask_if(pipeline, Stages::FRAGMENT, vkmend::raster::may_test_early, needs)
+    }
+
+    /// Each sample has a depth of its own, and one invocation can write only one.
+    pub fn shade_each_sample(&self, pipeline: &mut Editor) {
+        if self.samples(pipeline.state()) > 1 {
+            let state = &mut pipeline.state_mut().multisample;
+            *state = state.sample_shading_enable(true).min_sample_shading(1.0);
         }
+    }
+
+    /// What a pipeline does with its fragments.
+    pub fn fragments(&self, pipeline: &Editor) -> Fragments {
+        let state = pipeline.state();
         let may = |dynamic, fixed| state.is_dynamic(dynamic) || fixed != vk::FALSE;
         let (tests, has) = (&state.depth_stencil, |place| pipeline.formats().has(place));
-        Ok(Fragments {
-            samples,
+        Fragments {
+            samples: self.samples(state),
             depth_test: tests_depth(pipeline),
             other_tests: has(Place::Stencil)
                 && may(DynamicState::STENCIL_TEST_ENABLE, tests.stencil_test_enable)
@@ -147,7 +131,17 @@ impl Rasterizer {
                 DynamicState::ALPHA_TO_COVERAGE_ENABLE_EXT,
                 state.multisample.alpha_to_coverage_enable,
             ),
-        })
+        }
+    }
+}
+
+/// Gives a pipeline without a fragment shader an empty one.
+pub fn ensure_fragment_shader(pipeline: &mut Editor) {
+    if pipeline.stage(Stages::FRAGMENT).is_none() {
+        pipeline.add_stage(Stages::FRAGMENT, empty_fragment_shader());
+        for attachment in &mut pipeline.state_mut().blend_attachments {
+            attachment.color_write_mask = vk::ColorComponentFlags::empty();
+        }
     }
 }
 
@@ -162,19 +156,33 @@ pub fn entry(pipeline: &Editor, kind: Stages) -> Option<Entry> {
     Some(Entry::new(stage, &pipeline.stage(kind)?.entry_point))
 }
 
+fn constants(pipeline: &Editor, kind: Stages) -> Vec<[u32; 2]> {
+    pipeline.stage(kind).map(|stage| stage.constants()).unwrap_or_default()
+}
+
+fn blame(stage: Stage, error: vkmend::Error) -> Failure {
+    Failure::Refused(format!("in its {stage:?} shader, {error}"))
+}
+
+/// A stage as the pipeline specializes it.
+fn read<'p>(pipeline: &'p Editor, kind: Stages) -> Result<Option<Shader<'p>>, Failure> {
+    let read = |(stage, entry): (&'p vkmend_runtime::Stage, Entry)| {
+        Shader::specialized(stage.words(), &entry, &stage.constants())
+            .map_err(|error| blame(entry.stage, error))
+    };
+    pipeline.stage(kind).zip(entry(pipeline, kind)).map(read).transpose()
+}
+
 /// Asks about a stage as the pipeline specializes it. One that is missing gives the default.
 pub fn ask<T: Default>(
     pipeline: &Editor,
     kind: Stages,
     question: impl FnOnce(&Shader) -> vkmend::Result<T>,
 ) -> Result<T, Failure> {
-    let (Some(stage), Some(entry)) = (pipeline.stage(kind), entry(pipeline, kind)) else {
-        return Ok(T::default());
-    };
-    let constants = stage.constants();
-    let value_of = |id| Some(constants.iter().find(|it| it[0] == id)?[1]);
-    let answer = Shader::new(stage.words(), &entry, value_of).and_then(|it| question(&it));
-    answer.map_err(|error| Failure::Refused(format!("in its {:?} shader, {error}", entry.stage)))
+    match read(pipeline, kind)?.zip(entry(pipeline, kind)) {
+        Some((shader, entry)) => question(&shader).map_err(|error| blame(entry.stage, error)),
+        None => Ok(T::default()),
+    }
 }
 
 /// [`ask`], if a quick look at the stage finds it `needed`.
@@ -188,6 +196,11 @@ pub fn ask_if<T: Default>(
         true => ask(pipeline, kind, question),
         false => Ok(T::default()),
     }
+}
+
+/// Whether the fragment shader writes a depth that replaces the rasterizer's.
+pub fn replaces_depth(pipeline: &Editor) -> Result<bool, Failure> {
+    ask_if(pipeline, Stages::FRAGMENT, vkmend::raster::may_replace_depth, |it| it.replaces_depth())
 }
 
 pub fn rasterizes(state: &State) -> bool {

@@ -1,0 +1,8 @@
+// test: only
+layout(points) in;
+layout(points, max_vertices = 1) out;
+void main() {
+    gl_Position = gl_in[0].gl_Position;
+    gl_ViewportIndex = gl_PrimitiveIDIn;
+    EmitVertex();
+}
