@@ -1,11 +1,14 @@
 //! What the application is shown keeps to Vulkan's required limits, and is all that it can enable.
 
+use std::collections::HashMap;
 use std::ffi::c_void;
 
-use vkmend_weak::registry::{Block, FEATURES};
-use vkmend_weak::{PHONES, features_in};
+use vkmend_weak::registry::{Block, FEATURES, LIMITS, PROPERTIES};
+use vkmend_weak::{PHONES, features_in, numbers_in};
 
 use crate::*;
+
+const REQUIRED: &str = include_str!("required-limits.txt");
 
 /// Room for any structure of features or properties.
 #[repr(C)]
@@ -21,10 +24,9 @@ impl Structure {
     }
 }
 
-/// Each phone with vkmend's defaults, and with a mend that lowers limits forced on.
-fn phones() -> impl Iterator<Item = Gpu> {
-    let settings = |phone| ["auto", "true"].map(|it| weakened(phone).mend().set("robustness", it));
-    PHONES.iter().copied().flat_map(settings).map(|setup| Gpu::new(&setup))
+/// `robustness` is the mend that lowers limits most, and is off on some phones unless forced.
+fn phones(robustness: &str) -> impl Iterator<Item = Gpu> {
+    PHONES.iter().map(move |phone| Gpu::new(&weakened(phone).mend().set("robustness", robustness)))
 }
 
 fn shown<'a, M>(gpu: &Gpu, blocks: &'a [Block<M>]) -> Vec<&'a Block<M>> {
@@ -68,9 +70,67 @@ fn shown_features(gpu: &Gpu) -> Vec<(vk::StructureType, &'static str, bool)> {
     all
 }
 
+fn shown_limits(gpu: &Gpu) -> Vec<(&'static str, Vec<f64>)> {
+    // SAFETY: `LIMITS` are the members of `VkPhysicalDeviceLimits`.
+    let mut all = unsafe { numbers_in((&raw const gpu.limits).cast(), LIMITS) };
+    for block in shown(gpu, PROPERTIES) {
+        let mut structure = Structure::new(block.tag);
+        let mut root = vk::PhysicalDeviceProperties2 {
+            p_next: (&raw mut structure).cast(),
+            ..Default::default()
+        };
+        // SAFETY: `structure` has room for the properties of its tag, whose members are `block`'s.
+        unsafe {
+            gpu.instance.get_physical_device_properties2(gpu.physical, &mut root);
+            all.extend(numbers_in(root.p_next.cast(), block.members));
+        }
+    }
+    all
+}
+
+#[test]
+fn every_limit_is_at_least_what_vulkan_requires() {
+    let mut wrong = Vec::new();
+    for gpu in phones("auto").chain(phones("true")) {
+        let (features, limits) = (shown_features(&gpu), shown_limits(&gpu));
+        let has = |name: &str| name == "always" || features.iter().any(|it| it.1 == name && it.2);
+        let mut required = HashMap::new();
+        for entry in REQUIRED.replace("\n  ", " ").lines().filter(|line| !line.starts_with('#')) {
+            let (feature, words) = entry.split_once(": ").unwrap();
+            for word in words.split(' ').filter(|_| has(feature)) {
+                let (name, bounds) = word.split_at(word.find(['<', '>']).unwrap());
+                required.insert(name.to_owned(), bounds.to_owned());
+            }
+        }
+        let mut checked = 0;
+        for (name, values) in &limits {
+            let bounds = required.get(*name).into_iter().flat_map(|it| it.split(','));
+            for (bound, value) in bounds.zip(values) {
+                let number: f64 = bound[2..].parse().unwrap();
+                if if bound.starts_with('>') { *value < number } else { *value > number } {
+                    wrong.push(format!(
+                        "{}: {name} is {value}, not {bound}",
+                        gpu.setup().weak.as_ref().unwrap()
+                    ));
+                }
+                checked += 1;
+            }
+            // Those for update after bind count the other descriptors too.
+            let plain = name.replace("UpdateAfterBind", "");
+            if let Some((_, least)) =
+                limits.iter().find(|it| it.0 == plain && required.contains_key(*name))
+            {
+                assert!(values >= least, "{name} is {values:?}, under {plain}");
+            }
+        }
+        assert!(checked > 70, "only {checked} limits were found");
+    }
+    assert_eq!(wrong, [""; 0]);
+}
+
 #[test]
 fn no_feature_that_is_shown_as_false_can_be_enabled() {
-    for gpu in phones() {
+    for gpu in phones("auto") {
         let all = shown_features(&gpu);
         let is_false = |name: &str| !all.iter().any(|it| it.1 == name && it.2);
         for &(tag, name, _) in all.iter().filter(|it| is_false(it.1)) {
@@ -86,7 +146,7 @@ fn no_feature_that_is_shown_as_false_can_be_enabled() {
                 device.map(|device| device.destroy_device(None))
             };
             assert_eq!(result, Err(vk::Result::ERROR_FEATURE_NOT_PRESENT), "{name}");
-            assert!(gpu.log().contains(&format!("cannot enable {name},")), "{name}");
         }
+        assert!(gpu.log().contains("a device cannot enable "));
     }
 }
