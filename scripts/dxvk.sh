@@ -64,7 +64,7 @@ draw() {
         (cd "$programs" && VK_INSTANCE_LAYERS=$2VK_LAYER_KHRONOS_validation VK_MEND_COMPAT_LOG=info \
             VK_MEND_COMPAT_LOG_FILE=$1/vkmend.log VK_MEND_COMPAT_DUMP_DIR=$1/dumps \
             VK_KHRONOS_VALIDATION_LOG_FILENAME=$1/$api.validation \
-            timeout 600 wine "$api.exe" "$1" "${@:3}") 2>"$1/$api.log" |
+            wine "$api.exe" "$1" "${@:3}") 2>"$1/$api.log" |
             sed '/^Validation Layer Info/d; s/\r$//' >>"$1/scenes" || result=1
     done
     return $result

@@ -10,7 +10,7 @@ wine_runner=$root/tests/direct3d/wine_runner.c
 need_wine_tests() {
     local files=(dlls/d3d9/tests/visual.c dlls/d3d11/tests/d3d11.c) file api work
     need_source "$wine_source" bookworm wine "${files[@]}" dlls/d3d9/tests/utils.h include/wine/{test,heap,debug}.h
-    wine_programs=$cache/wine-tests/$(cat "$wine_runner" "${files[@]/#/$wine_source/}" | cksum | cut -d ' ' -f 1)
+    wine_programs=$cache/wine-tests/$(cat "$wine_runner" "${wine_runner%/*}/watchdog.h" "${files[@]/#/$wine_source/}" | cksum | cut -d ' ' -f 1)
     [[ ! -d $wine_programs ]] || return 0
     mkdir -p "$cache/wine-tests"
     work=$(mktemp -d "$wine_programs.XXXXXX")

@@ -3,7 +3,6 @@
 #define INITGUID
 #include <d3d11_1.h>
 
-#include "cpu_time.h"
 #include "dxbc.h"
 
 static ID3D11Device *device;

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <windows.h>
 
+#include "watchdog.h"
+
 #define CHECK(call) check((call), #call)
 
 enum { SIDE = 64 };
@@ -23,10 +25,23 @@ static void check(HRESULT result, const char *call) {
     }
 }
 
+// Ends at once. The scenes release nothing, so DXVK's threads would outlive an orderly exit.
+static void finish(void) {
+    fflush(stdout);
+    TerminateProcess(GetCurrentProcess(), failures != 0);
+}
+
+static void on_hang(void) {
+    printf("the next scene hangs\n");
+    failures++;
+    finish();
+}
+
 static void take_arguments(int count, char **arguments) {
     check(count == 2 || count == 3 ? S_OK : E_INVALIDARG, "the arguments: FOLDER [REFERENCE_FOLDER]");
     folder = arguments[1];
     reference = arguments[2];
+    start_watchdog(on_hang);
 }
 
 static uint32_t bits(float value) {
@@ -72,10 +87,4 @@ static void judge(const char *name, const uint8_t *rows, size_t pitch, int toler
     else if (wrong) printf("%s: %d bytes are wrong\n", name, wrong);
     else printf("%s: ok\n", name);
     failures += is_blank || wrong;
-}
-
-// Ends at once. The scenes release nothing, so DXVK's threads would outlive an orderly exit.
-static void finish(void) {
-    fflush(stdout);
-    TerminateProcess(GetCurrentProcess(), failures != 0);
 }

@@ -9,12 +9,10 @@
 #include <string.h>
 #include <windows.h>
 
-#include "cpu_time.h"
+#include "watchdog.h"
 #include "wine/test.h"
 
 enum { MOST_LINES = 1 << 16, FAILURES_SHOWN = 20, MOST_CONTEXTS = 8 };
-// A busy machine slows a test down, so a hang is told by processor time: nearly none, or far too much.
-enum { WATCH_MS = 60000, IDLE_MS = 30, MOST_MS = 600000 };
 
 const char *winetest_platform = "dxvk";
 int winetest_debug, winetest_interactive;
@@ -84,21 +82,14 @@ static LONG CALLBACK on_exception(EXCEPTION_POINTERS *) {
     return EXCEPTION_EXECUTE_HANDLER;
 }
 
-static DWORD WINAPI watch(void *) {
-    for (double before = 0, now;; before = now) {
-        Sleep(WATCH_MS);
-        now = cpu_milliseconds();
-        if (now - before < IDLE_MS || now > MOST_MS) end("hang");
-    }
-    return 0;
-}
+static void on_hang(void) { end("hang"); }
 
 int main(int count, char **arguments) {
     if (count != 2) return 2;
     function = arguments[1];
     _setmode(_fileno(stdout), _O_BINARY);
     SetUnhandledExceptionFilter(on_exception);
-    CreateThread(NULL, 0, watch, NULL, 0, NULL);
+    start_watchdog(on_hang);
     func_tests();
     end("finished");
 }
