@@ -35,6 +35,8 @@ pub struct Config {
     pub pretend_commands: bool,
     /// Keeps buffer ranges as they were given, though `robustBufferAccess2` is hidden.
     pub exact_ranges: bool,
+    /// Where it widens ranges, rounds those of vertex buffers down to their strides.
+    pub round_vertex_ranges: bool,
     /// Says of its queues that they can only transfer.
     pub transfer_only: bool,
     /// Has no memory type for both images and buffers, in the queries of Vulkan 1.0.
@@ -89,7 +91,7 @@ impl Config {
         Profile::new(self).expect("the weak layer's options")
     }
 
-    fn switches(&mut self) -> [(&'static str, &mut bool); 16] {
+    fn switches(&mut self) -> [(&'static str, &mut bool); 17] {
         [
             ("no-1d-images", &mut self.no_1d_images),
             ("no-1d-depth-images", &mut self.no_1d_depth_images),
@@ -105,6 +107,7 @@ impl Config {
             ("small-handles", &mut self.small_handles),
             ("pretend-commands", &mut self.pretend_commands),
             ("exact-ranges", &mut self.exact_ranges),
+            ("round-vertex-ranges", &mut self.round_vertex_ranges),
             ("transfer-only", &mut self.transfer_only),
             ("split-memory", &mut self.split_memory),
         ]

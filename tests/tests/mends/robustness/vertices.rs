@@ -7,6 +7,8 @@ use super::checks::NO_BUFFER;
 use super::{LACKING, mended};
 use crate::plot::*;
 
+const ROUNDING: &str = "mali-g720,round-vertex-ranges";
+
 fn floats(gpu: &Gpu) -> Buffer {
     gpu.buffer(&(1..=64).map(|it| it as f32).collect::<Vec<_>>())
 }
@@ -122,7 +124,7 @@ fn interleaved(gpu: &Gpu, buffer: Buffer, size: u64, is_indexed: bool) -> Vec<[f
 fn a_last_vertex_that_is_shorter_than_the_stride_is_kept() {
     let short =
         |gpu: &Gpu, size| gpu.buffer(&(1..=size / 4).map(|it| it as f32).collect::<Vec<_>>());
-    let gpu = Gpu::new(&mended("mali-g720"));
+    let gpu = Gpu::new(&mended(ROUNDING));
     for (size, last) in [(40, [9.0, 10.0]), (36, [9.0, 0.0])] {
         // The buffer goes on past what is bound, or ends with it.
         for (buffer, is_indexed) in
@@ -132,13 +134,13 @@ fn a_last_vertex_that_is_shorter_than_the_stride_is_kept() {
             assert_same(&read, &[[1.0, 2.0], [5.0, 6.0], last, [0.0; 2]]);
         }
     }
-    let off = Gpu::new(&phone("mali-g720").features(|it| it.robust_buffer_access = vk::TRUE));
+    let off = Gpu::new(&phone(ROUNDING).features(|it| it.robust_buffer_access = vk::TRUE));
     assert_same(&interleaved(&off, floats(&off), 40, false)[1..3], &[[5.0, 6.0], [0.0; 2]]);
 }
 
 #[test]
 fn a_draw_that_cannot_reach_a_short_last_vertex_keeps_its_pipeline() {
-    let gpu = Gpu::new(&mended("mali-g720"));
+    let gpu = Gpu::new(&mended(ROUNDING));
     let (plot, buffer) = (Plot::new(&gpu, Api::Dynamic), gpu.buffer(&[1_f32; 10]));
     let pipeline = plot.pipeline(&reading(Format::R32_SFLOAT, Rate::VERTEX));
     let binds = |vertices| {

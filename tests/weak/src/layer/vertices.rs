@@ -1,6 +1,6 @@
-//! The ranges of vertex buffers under plain `robustBufferAccess`, which Vulkan lets a driver round
-//! down to the stride. Lavapipe is exact, so it gets the rounded range where that differs, and the
-//! rest of the buffer where it does not.
+//! `round-vertex-ranges`: under plain `robustBufferAccess`, Vulkan lets a driver round the range of a
+//! vertex buffer down to its stride. Lavapipe is exact, so it gets the rounded range where that
+//! differs, and the rest of the buffer where it does not.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ptr::null;
@@ -10,7 +10,7 @@ use ash::vk;
 use super::chain::{array, get};
 use super::{Known, Scope};
 
-/// Only kept on a device whose ranges are widened.
+/// Only kept on a device that rounds.
 #[derive(Default)]
 pub struct Vertices {
     /// The stride of each binding; `None` if it is dynamic.
@@ -35,6 +35,10 @@ struct Binding {
 }
 
 impl Scope {
+    fn rounds(&self) -> bool {
+        self.widens && self.config.round_vertex_ranges
+    }
+
     /// # Safety
     /// `info` is the valid create info of `pipeline`.
     pub(super) unsafe fn note_strides(
@@ -42,7 +46,7 @@ impl Scope {
         pipeline: vk::Pipeline,
         info: &vk::GraphicsPipelineCreateInfo,
     ) {
-        if !self.widens {
+        if !self.rounds() {
             return;
         }
         // SAFETY: `info` is valid, and its vertex input state is read only where the driver reads it.
@@ -109,7 +113,7 @@ impl Scope {
 
     /// Applies `change`, and binds again each buffer whose range that alters.
     fn round_ranges(&self, handle: vk::CommandBuffer, change: impl FnOnce(&mut Recording)) {
-        let Some(&bind) = self.next.get("vkCmdBindVertexBuffers2").filter(|_| self.widens) else {
+        let Some(&bind) = self.next.get("vkCmdBindVertexBuffers2").filter(|_| self.rounds()) else {
             return;
         };
         let Vertices { pipelines, recordings } = &mut *self.vertices.lock();
