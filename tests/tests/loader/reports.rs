@@ -78,6 +78,19 @@ fn totals_come_when_the_device_goes() {
 }
 
 #[test]
+fn large_totals_come_as_they_grow_for_a_program_that_is_killed() {
+    let gpu = Gpu::new(&weakened("mali-g52").mend());
+    for _ in 0..40 {
+        gpu.image(texture_2d(vk::Format::BC7_UNORM_BLOCK, 256, 256));
+    }
+    let log = gpu.log();
+    let lines = lines_with(&log, "so far on");
+    let (_, last) = lines.last().unwrap().split_once("BC bytes as blocks: ").unwrap();
+    let bytes: u32 = last.split(';').next().unwrap().parse().unwrap();
+    assert!(bytes >= 32 * 256 * 256 && lines.len() < 20, "{log}");
+}
+
+#[test]
 fn debug_names_appear_and_cannot_forge_a_line() {
     let gpu = Gpu::new(&weakened("no-1d").mend().extensions(&[vk::KHR_MAINTENANCE5_NAME]));
     let words = glsl(COMPUTE, READS_1D);

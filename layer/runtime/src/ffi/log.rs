@@ -67,7 +67,12 @@ pub fn one_line(text: &str) -> String {
 
 #[cfg(not(target_os = "android"))]
 fn to_console(_: Level, line: &str) {
-    drop(std::io::stderr().write_all(line.as_bytes()));
+    use std::os::fd::FromRawFd;
+
+    // `io::stderr` takes a lock, which a thread that was ended could still hold at exit.
+    // SAFETY: the `File` only writes to standard error, and is never dropped, so never closes it.
+    let mut stderr = std::mem::ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+    drop(stderr.write_all(line.as_bytes()));
 }
 
 #[cfg(target_os = "android")]

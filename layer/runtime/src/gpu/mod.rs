@@ -4,19 +4,19 @@ pub mod dump;
 mod inexact;
 mod owned;
 mod shaders;
+mod totals;
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use inexact::Inexact;
 pub use owned::Owned;
 use rustc_hash::FxHashSet;
+pub use totals::{BARRIERS_ADDED, LATE_PIPELINES, Totals};
 use vkmend_policy::Driver;
 
 use crate::ffi::calls::Calls;
-use crate::ffi::log::{Level, Log};
+use crate::ffi::log::Log;
 use crate::ffi::{Lock, REFUSED};
 use crate::vk;
 
@@ -73,18 +73,6 @@ pub struct Physical {
     pub surface_capabilities: vk::PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR,
 }
 
-/// Counted only if the log will show them.
-#[derive(Default)]
-pub struct Totals {
-    pub modules: BTreeMap<vkmend::Pass, u64>,
-    pub in_passes: Duration,
-    pub counts: BTreeMap<&'static str, u64>,
-}
-
-/// The totals that the runtime keeps. A mend declares its own.
-pub const BARRIERS_ADDED: &str = "barriers added";
-pub const LATE_PIPELINES: &str = "pipelines built while recording";
-
 impl Gpu {
     /// Logs why a call fails, and returns its error.
     pub fn refuse(&self, why: impl Display) -> vk::Result {
@@ -111,26 +99,5 @@ impl Gpu {
                 copies.as_ptr(),
             )
         };
-    }
-
-    pub fn count(&self, total: &'static str, more: u64) {
-        if self.log.enabled(Level::Info) {
-            *self.totals.lock().counts.entry(total).or_default() += more;
-        }
-    }
-
-    pub fn log_totals(&self) {
-        let Totals { modules, in_passes, counts } = std::mem::take(&mut *self.totals.lock());
-        let modules: Vec<_> =
-            modules.iter().map(|(pass, count)| format!("{pass} {count}")).collect();
-        log!(
-            self.log,
-            Info,
-            "totals for {}: modules changed: {}; time in passes: {} us{}",
-            self.driver.name,
-            if modules.is_empty() { "none".into() } else { modules.join(", ") },
-            in_passes.as_micros(),
-            counts.iter().map(|(total, count)| format!("; {total}: {count}")).collect::<String>(),
-        );
     }
 }
