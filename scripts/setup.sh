@@ -174,9 +174,9 @@ setup() {
     for group in "$@"; do
         case $group in
             demo) ;;
-            # The old loader and lavapipe, SwiftShader, vkcube with a screen for it, and users' build tools.
+            # The old loader and lavapipe, SwiftShader, vkcube with a screen for it, users' build tools, an ASTC decoder.
             test) need_debian libvulkan1 mesa-vulkan-drivers chromium-common vulkan-tools xvfb xauth \
-                cmake make pkgconf g++ zip unzip ;&
+                cmake make pkgconf g++ zip unzip astcenc ;&
             # Zink, and wflinfo to ask it for its version. The tests need these too.
             zink) need_debian libgl1-mesa-dri libegl1 libegl-mesa0 libgl1 libgles2 waffle-utils ;;
             piglit) need_debian piglit ;;

@@ -38,6 +38,7 @@ mod resources;
 mod setup;
 mod shader;
 mod templates;
+pub mod transcoding;
 pub mod workloads;
 
 pub use ash::vk;
