@@ -78,6 +78,16 @@ fn totals_come_when_the_device_goes() {
 }
 
 #[test]
+fn totals_come_once_whether_or_not_a_program_destroys_its_device() {
+    for ending in [None, Some("--leave-the-device")] {
+        let home = Home::new();
+        let mut client = home.client(&Setup::lavapipe());
+        let (_, log) = run(client.args(["--name-the-layer", "log=info"]).args(ending));
+        assert_eq!(lines_with(&log, "totals for llvmpipe").len(), 1, "{log}");
+    }
+}
+
+#[test]
 fn large_totals_come_as_they_grow_for_a_program_that_is_killed() {
     let gpu = Gpu::new(&weakened("mali-g52").mend());
     for _ in 0..40 {

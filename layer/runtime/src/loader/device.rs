@@ -251,6 +251,7 @@ unsafe fn start(
     }
     let device = Device::all().insert(key, Device { gpu: gpu.clone(), pipelines, next_proc_addr });
     trampolines::add(key, hookable(), &|name| device.lookup(name));
+    gpu.open_totals();
 }
 
 pub(super) unsafe extern "system" fn destroy(handle: vk::Device, allocator: Allocator) {
