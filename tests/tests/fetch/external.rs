@@ -40,6 +40,21 @@ fn a_hardware_buffer_becomes_an_input_attachment_only_if_it_can_be_sampled() {
     }
 }
 
+#[test]
+fn one_imageless_framebuffer_takes_a_hardware_buffer_and_an_ordinary_image() {
+    let gpu = &gpu();
+    let external = hardware_buffer(gpu, Default::default());
+    let ordinary = gpu.image_with(external.info, &mixed(&[]));
+    let first = gpu.pass(Api::Imageless, &[external]);
+    let second = Pass { info: PassInfo::new(Api::Imageless, &[ordinary]), ..first };
+    for value in [5, 6] {
+        paint_all(gpu, &first, gpu.pipeline(&first, &filler()), &[value]);
+        assert_same(&gpu.read(&external), &[value; TEXELS]);
+    }
+    paint_all(gpu, &second, gpu.pipeline(&second, &mixer()), &[7]);
+    assert_mixed(gpu, &ordinary, &[7]);
+}
+
 fn with_sample_locations() -> Gpu {
     Gpu::new(&lavapipe("").extensions(&[vk::EXT_SAMPLE_LOCATIONS_NAME]))
 }

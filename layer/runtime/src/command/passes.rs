@@ -136,11 +136,13 @@ impl Recording {
             match begin {
                 Begin::Object(mut info, contents) => {
                     let object = commands.objects.render_passes.get(info.render_pass);
+                    let given = info.framebuffer;
                     let readable = if wants_readable {
                         use_twin(commands, object.as_deref(), &mut info)
                     } else {
                         unwanted()
                     };
+                    self.check(commands.objects.suit_framebuffer(given, &mut info));
                     (calls.begin_render_pass)(self.handle, &info, contents);
                     (object, readable)
                 }
