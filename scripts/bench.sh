@@ -98,7 +98,7 @@ dxvk() (
     export DXVK_LOG_LEVEL=none
     pictures=$(mktemp -d -p "$programs")
     row "a Direct3D 11 frame of 2,000 draws through DXVK" 1.15 mali-g720 wine "$programs/d3d11.exe" --frames 20
-    row "its 17 test scenes, which create its pipelines," 1.10 mali-g720 milliseconds wine "$programs/d3d11.exe" "$pictures"
+    row "its test scenes, which create its pipelines," 1.10 mali-g720 milliseconds wine "$programs/d3d11.exe" "$pictures"
     rm -r "$pictures"
 )
 
