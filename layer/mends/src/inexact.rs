@@ -22,4 +22,10 @@ pub static NO_ROOM: Inexact = Inexact {
     what: "a pipeline leaves no room for the layer's varyings, and is not wholly clipped or clamped",
 };
 
-pub static ALL: &[&Inexact] = &[&INDICES_PAST_END, &VERTEX_STORAGE, &EARLY_TESTS, &NO_ROOM];
+pub static BC_UNSEEN_STORES: Inexact = Inexact {
+    name: "bc-unseen-stores",
+    what: "a shader may store BC blocks through a descriptor that recording cannot see; they are decoded only at the next barrier that names their image",
+};
+
+pub static ALL: &[&Inexact] =
+    &[&INDICES_PAST_END, &VERTEX_STORAGE, &EARLY_TESTS, &NO_ROOM, &BC_UNSEEN_STORES];

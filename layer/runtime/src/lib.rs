@@ -26,8 +26,11 @@ pub use loader::mend::{ImageQuery, Mend, Offer, Plan, Plans, Rules, Trial};
 pub use loader::request::Request;
 pub use meta::kernels::Kernel;
 pub use meta::memory::BufferRange;
-pub use objects::companions::{CompanionRules, ImageShape};
 pub use objects::images::{ImageDescription, ViewDescription};
+pub use objects::substitutes::{
+    BLOCK_SIDE, Blocks, Decoding, ImageRequest, ImageShape, Substitute, SubstituteRules,
+    Substitution, extent_in_blocks,
+};
 pub use objects::texels::Texel;
 pub use objects::{DynamicRendering, ImageRules, PassRules, attachments, render_pass_description};
 pub use pipeline::draw::{self, DrawRules, Recorder};

@@ -1,10 +1,7 @@
-//! Where blocks lie in a buffer. A companion holds an image's levels in order, each tightly packed.
+//! Where blocks lie in a buffer. A block buffer holds an image's levels in order, tightly packed.
 
-use vkmend_runtime::ImageShape;
 use vkmend_runtime::vk::{self, DeviceSize};
-
-/// The texels along each side of a block.
-pub const SIDE: u32 = 4;
+use vkmend_runtime::{BLOCK_SIDE as SIDE, ImageShape};
 
 /// A box of one level, in blocks. A slice is a layer, or a depth of a 3D image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,23 +18,6 @@ pub struct Rows {
     pub offset: DeviceSize,
     pub row_pitch: DeviceSize,
     pub slice_pitch: DeviceSize,
-}
-
-/// The width and height of a level in texels, and its slices.
-pub fn level_texels(shape: &ImageShape, level: u32) -> [u32; 3] {
-    let vk::Extent3D { width, height, depth } = shape.extent;
-    let [width, height, depth] = [width, height, depth].map(|size| (size >> level).max(1));
-    [width, height, depth * shape.layers]
-}
-
-pub fn level_blocks(shape: &ImageShape, level: u32) -> [u32; 3] {
-    let [width, height, slices] = level_texels(shape, level);
-    [width.div_ceil(SIDE), height.div_ceil(SIDE), slices]
-}
-
-pub fn level_offset(shape: &ImageShape, block_bytes: DeviceSize, level: u32) -> DeviceSize {
-    let blocks = |level| level_blocks(shape, level).map(DeviceSize::from).into_iter().product();
-    (0..level).map(|level| -> DeviceSize { blocks(level) }).sum::<DeviceSize>() * block_bytes
 }
 
 impl Area {
@@ -62,15 +42,52 @@ impl Area {
             size: [extent.width.div_ceil(side), extent.height.div_ceil(side), slices],
         }
     }
+
+    pub fn blocks(&self) -> DeviceSize {
+        self.size.map(DeviceSize::from).into_iter().product()
+    }
+
+    /// Its layers, and the offset of its first texel.
+    pub fn place(&self, shape: &ImageShape) -> (vk::ImageSubresourceLayers, vk::Offset3D) {
+        let [column, row, slice] = self.start;
+        let (z, base_array_layer, layer_count) =
+            if shape.is_3d { (slice, 0, 1) } else { (0, slice, self.size[2]) };
+        let [x, y, z] = [column * SIDE, row * SIDE, z].map(|it| it as i32);
+        let (aspect_mask, mip_level) = (vk::ImageAspectFlags::COLOR, self.level);
+        let layers =
+            vk::ImageSubresourceLayers { aspect_mask, mip_level, base_array_layer, layer_count };
+        (layers, vk::Offset3D { x, y, z })
+    }
+
+    /// Its texels, from `offset` on in a `level` of an image that it is copied with. A block can
+    /// reach past its level's edge.
+    pub fn texels(&self, shape: &ImageShape, level: u32, offset: vk::Offset3D) -> vk::Extent3D {
+        let [mut width, mut height, slices] = self.size;
+        if block_side(shape.format) == SIDE {
+            let [level_width, level_height, _] = shape.level_texels(level);
+            width = (width * SIDE).min(level_width - offset.x as u32);
+            height = (height * SIDE).min(level_height - offset.y as u32);
+        }
+        vk::Extent3D { width, height, depth: if shape.is_3d { slices } else { 1 } }
+    }
+}
+
+/// Of a format that BC can be copied with: a compressed one has blocks as large as BC's.
+pub fn block_side(format: vk::Format) -> u32 {
+    use vk::Format as F;
+
+    let core = (F::BC1_RGB_UNORM_BLOCK..=F::ASTC_4X4_SRGB_BLOCK).contains(&format);
+    let pvrtc = F::PVRTC1_2BPP_UNORM_BLOCK_IMG..=F::PVRTC2_4BPP_SRGB_BLOCK_IMG;
+    if core || pvrtc.contains(&format) || format == F::ASTC_4X4_SFLOAT_BLOCK { SIDE } else { 1 }
 }
 
 impl Rows {
-    pub fn in_companion(shape: &ImageShape, block_bytes: DeviceSize, area: &Area) -> Self {
-        let [width, height, _] = level_blocks(shape, area.level).map(DeviceSize::from);
+    pub fn in_block_buffer(shape: &ImageShape, block_bytes: DeviceSize, area: &Area) -> Self {
+        let [width, height, _] = shape.level_blocks(area.level).map(DeviceSize::from);
         let [column, row, slice] = area.start.map(DeviceSize::from);
         let before = (slice * height + row) * width + column;
         Self {
-            offset: level_offset(shape, block_bytes, area.level) + before * block_bytes,
+            offset: (shape.blocks_before(area.level) + before) * block_bytes,
             row_pitch: width * block_bytes,
             slice_pitch: height * width * block_bytes,
         }

@@ -1,321 +1,236 @@
-//! What a copy becomes. Blocks move to and from the companion alone. Those that it gained are then
-//! decoded into staging memory, and copied from there into the image.
-//!
-//! So the image is written by a transfer, in the layout that the application gave, and needs
-//! neither a storage format nor a usage that would cost it its hardware compression.
+//! What a copy becomes. Blocks move to and from an image's block buffer or block images alone, and
+//! those that it gained are then decoded.
+
+use std::ops::Range;
 
 use vkmend_runtime::vk::{self, AccessFlags as Access, DeviceSize, PipelineStageFlags as Stages};
 use vkmend_runtime::{
-    BufferRange, Staging, Step, Transfer, TransferImage, TransferRules, VkResult,
+    BLOCK_SIDE as SIDE, Blocks, ImageShape, Staging, Step, Transfer, TransferImage, TransferRules,
+    VkResult, extent_in_blocks,
 };
 
 use super::Bc;
-use super::blocks::{Area, Rows, SIDE, copy_rows, level_blocks, level_offset, level_texels};
-use super::formats::Decoder;
-
-/// The most that one dispatch decodes, unless a single row of blocks is more.
-const STAGING_BYTES: DeviceSize = 2 << 20;
-/// Every driver can bind this much of a storage buffer, at a multiple of the alignment.
-const WINDOW_BYTES: DeviceSize = 1 << 27;
-const WINDOW_ALIGNMENT: DeviceSize = 256;
-/// That of `shaders/blocks.glsl`.
-const GROUP_BLOCKS: u32 = 64;
-
-/// An image that has a companion.
-#[derive(Clone, Copy)]
-struct Emulated<'a> {
-    image: &'a TransferImage,
-    companion: vk::Buffer,
-    decoder: &'a Decoder,
-}
-
-impl Bc {
-    fn emulated<'a>(&'a self, image: &'a TransferImage) -> Option<Emulated<'a>> {
-        let decoder = self.decoders.get(&image.shape.format)?;
-        Some(Emulated { image, companion: image.companion?, decoder })
-    }
-}
+use super::blocks::{Area, Rows, block_side, copy_rows};
 
 impl TransferRules for Bc {
-    fn steps(&self, transfer: &Transfer, staging: Staging) -> VkResult<Vec<Step>> {
-        let (copy, written) = self.copy_of_blocks(transfer).expect("an image has a companion");
+    fn steps(&self, transfer: &Transfer, staging: &mut Staging) -> VkResult<Vec<Step>> {
+        let written = written(transfer).filter(|(target, _)| target.substitute.is_some());
         // The application's barrier after an earlier alias of this memory may name only the image.
         let after_aliases = Step::Barrier([(Stages::TRANSFER, Access::TRANSFER_WRITE); 2]);
         let mut steps = Vec::from_iter(written.is_some().then_some(after_aliases));
-        steps.push(Step::Copy(copy));
+        steps.extend(copies_of_blocks(transfer));
         match written {
-            Some((target, areas)) => target.decode(&areas, staging, &mut steps)?,
+            Some((target, areas)) => self.decode_areas(target, &areas, staging, &mut steps)?,
             // A later copy may write what this one reads.
             None => steps.push(Step::Barrier([(Stages::TRANSFER, Access::NONE); 2])),
         }
         Ok(steps)
     }
+
+    fn decode(
+        &self,
+        image: &TransferImage,
+        level: u32,
+        layers: Range<u32>,
+        staging: &mut Staging,
+    ) -> VkResult<Vec<Step>> {
+        let ([width, height, depth], mut steps) = (image.shape.level_blocks(level), Vec::new());
+        let slices = if image.shape.is_3d { depth } else { layers.len() as u32 };
+        let area = Area { level, start: [0, 0, layers.start], size: [width, height, slices] };
+        self.decode_areas(image, &[area], staging, &mut steps).map(|()| steps)
+    }
 }
 
-/// The areas of a companion that a copy writes.
-type Written<'a> = Option<(Emulated<'a>, Vec<Area>)>;
-
-impl Bc {
-    /// The same copy, with companions in place of their images.
-    fn copy_of_blocks<'a>(
-        &'a self,
-        transfer: &'a Transfer,
-    ) -> Option<(Transfer<'static>, Written<'a>)> {
-        Some(match transfer {
-            Transfer::Buffers(..) => return None,
-            Transfer::BufferToImage(buffer, image, regions) => {
-                let to = self.emulated(image)?;
-                let (copies, areas) = to.with_buffer(regions, |ours, theirs| [theirs, ours]);
-                (Transfer::Buffers(*buffer, to.companion, copies), Some((to, areas)))
-            }
-            Transfer::ImageToBuffer(image, buffer, regions) => {
-                let from = self.emulated(image)?;
-                let (copies, _) = from.with_buffer(regions, |ours, theirs| [ours, theirs]);
-                (Transfer::Buffers(from.companion, *buffer, copies), None)
-            }
-            Transfer::Images(source, target, regions) => {
-                self.between_images(source, target, regions)?
-            }
-        })
+/// The image that a copy writes, and the areas in it.
+fn written<'a>(transfer: &'a Transfer) -> Option<(&'a TransferImage, Vec<Area>)> {
+    match transfer {
+        Transfer::Buffers(..) | Transfer::ImageToBuffer(..) => None,
+        Transfer::BufferToImage(_, to, regions) => {
+            Some((to, regions.iter().map(|it| area_of(&to.shape, it)).collect()))
+        }
+        Transfer::Images(from, to, regions) => {
+            Some((to, regions.iter().map(|it| areas_of(from, to, it)[1]).collect()))
+        }
     }
+}
 
-    fn between_images<'a>(
-        &'a self,
-        source: &'a TransferImage,
-        target: &'a TransferImage,
-        regions: &[vk::ImageCopy],
-    ) -> Option<(Transfer<'static>, Written<'a>)> {
-        // A region's extent is in the source's texels.
-        let side = block_side(source.shape.format);
-        let read = |it: &vk::ImageCopy| {
-            Area::new(&source.shape, it.src_subresource, it.src_offset, it.extent, side)
+fn area_of(shape: &ImageShape, it: &vk::BufferImageCopy) -> Area {
+    Area::new(shape, it.image_subresource, it.image_offset, it.image_extent, SIDE)
+}
+
+/// What a region reads and what it writes. Its extent is in the source's texels.
+fn areas_of(from: &TransferImage, to: &TransferImage, it: &vk::ImageCopy) -> [Area; 2] {
+    let side = block_side(from.shape.format);
+    [(from, it.src_subresource, it.src_offset), (to, it.dst_subresource, it.dst_offset)]
+        .map(|(image, layers, offset)| Area::new(&image.shape, layers, offset, it.extent, side))
+}
+
+/// The same copy, with blocks in place of each image that has a substitute.
+pub fn copies_of_blocks(transfer: &Transfer) -> impl Iterator<Item = Step> {
+    with_block_images(transfer).into_iter().map(with_block_buffers).map(Step::Copy)
+}
+
+fn has_block_images(image: &TransferImage) -> bool {
+    image.substitute.as_ref().is_some_and(|it| !it.block_images().is_empty())
+}
+
+/// Moves one end of a region into its level's block image, if there is one, and gives its image.
+fn move_into_block_image(
+    image: &TransferImage,
+    layers: &mut vk::ImageSubresourceLayers,
+    offset: &mut vk::Offset3D,
+) -> TransferImage {
+    let moved = image.substitute.as_ref().and_then(|it| it.in_block_image(*layers, *offset));
+    let Some(moved) = moved else { return image.clone() };
+    let handle;
+    (handle, *layers, *offset) = moved;
+    // Of an image in a plain format, a copy needs to know no more.
+    let shape = ImageShape { is_3d: image.shape.is_3d, ..Default::default() };
+    TransferImage { handle, layout: image.layout, shape, substitute: None }
+}
+
+/// Each level is an image of its own there, so each region becomes a copy of its own.
+fn with_block_images(transfer: &Transfer) -> Vec<Transfer<'static>> {
+    let with_buffer = |image: &TransferImage, regions: &[vk::BufferImageCopy]| {
+        if !has_block_images(image) {
+            return vec![(image.clone(), regions.to_vec())];
+        }
+        let in_blocks = |mut it: vk::BufferImageCopy| {
+            let part =
+                move_into_block_image(image, &mut it.image_subresource, &mut it.image_offset);
+            let it = it
+                .buffer_row_length(it.buffer_row_length.div_ceil(SIDE))
+                .buffer_image_height(it.buffer_image_height.div_ceil(SIDE))
+                .image_extent(extent_in_blocks(it.image_extent));
+            (part, vec![it])
         };
-        let written = |it: &vk::ImageCopy| {
-            Area::new(&target.shape, it.dst_subresource, it.dst_offset, it.extent, side)
-        };
-        let to = self.emulated(target);
-        let copy = match (self.emulated(source), to) {
-            (Some(from), Some(to)) => {
-                let mut copies = Vec::new();
-                for (read, written) in regions.iter().map(|it| (read(it), written(it))) {
-                    let rows = [from.rows(&read), to.rows(&written)];
-                    copy_rows(&mut copies, rows, &read, from.decoder.block_bytes);
+        regions.iter().copied().map(in_blocks).collect()
+    };
+    match transfer {
+        Transfer::Buffers(from, to, regions) => {
+            vec![Transfer::Buffers(*from, *to, regions.clone())]
+        }
+        Transfer::BufferToImage(from, to, regions) => (with_buffer(to, regions).into_iter())
+            .map(|(to, regions)| Transfer::BufferToImage(*from, to, regions.into()))
+            .collect(),
+        Transfer::ImageToBuffer(from, to, regions) => (with_buffer(from, regions).into_iter())
+            .map(|(from, regions)| Transfer::ImageToBuffer(from, *to, regions.into()))
+            .collect(),
+        Transfer::Images(from, to, regions) if has_block_images(from) || has_block_images(to) => {
+            let in_blocks = |mut it: vk::ImageCopy| {
+                if has_block_images(from) {
+                    it.extent = extent_in_blocks(it.extent);
                 }
-                Transfer::Buffers(from.companion, to.companion, copies)
-            }
-            (Some(from), None) => {
-                let region =
-                    |it| from.with_image(&read(it), target, it.dst_subresource, it.dst_offset);
-                Transfer::BufferToImage(
-                    from.companion,
-                    *target,
-                    regions.iter().map(region).collect(),
-                )
-            }
-            (None, to) => {
-                let to = to?;
-                let region =
-                    |it| to.with_image(&written(it), source, it.src_subresource, it.src_offset);
-                Transfer::ImageToBuffer(*source, to.companion, regions.iter().map(region).collect())
-            }
-        };
-        Some((copy, to.map(|to| (to, regions.iter().map(written).collect()))))
+                let from = move_into_block_image(from, &mut it.src_subresource, &mut it.src_offset);
+                let to = move_into_block_image(to, &mut it.dst_subresource, &mut it.dst_offset);
+                Transfer::Images(from, to, vec![it].into())
+            };
+            regions.iter().copied().map(in_blocks).collect()
+        }
+        Transfer::Images(from, to, regions) => {
+            vec![Transfer::Images(from.clone(), to.clone(), regions.to_vec().into())]
+        }
     }
 }
 
-/// Of a format that BC can be copied with: a compressed one has blocks as large as BC's.
-fn block_side(format: vk::Format) -> u32 {
-    use vk::Format as F;
-
-    let core = (F::BC1_RGB_UNORM_BLOCK..=F::ASTC_4X4_SRGB_BLOCK).contains(&format);
-    let pvrtc = F::PVRTC1_2BPP_UNORM_BLOCK_IMG..=F::PVRTC2_4BPP_SRGB_BLOCK_IMG;
-    if core || pvrtc.contains(&format) || format == F::ASTC_4X4_SFLOAT_BLOCK { SIDE } else { 1 }
+fn with_block_buffers(transfer: Transfer<'static>) -> Transfer<'static> {
+    let replaced = match &transfer {
+        Transfer::Buffers(..) => None,
+        Transfer::BufferToImage(from, to, regions) => BlockBuffer::of(to).map(|to| {
+            let regions = to.with_buffer(regions, |ours, theirs| [theirs, ours]);
+            Transfer::Buffers(*from, to.handle, regions)
+        }),
+        Transfer::ImageToBuffer(from, to, regions) => BlockBuffer::of(from).map(|from| {
+            let regions = from.with_buffer(regions, |ours, theirs| [ours, theirs]);
+            Transfer::Buffers(from.handle, *to, regions)
+        }),
+        Transfer::Images(from, to, regions) => between_images(from, to, regions),
+    };
+    replaced.unwrap_or(transfer)
 }
 
-/// The texels of an area that begins at `offset`. A block can reach past its level's edge.
-fn texels(image: &TransferImage, level: u32, offset: vk::Offset3D, area: &Area) -> vk::Extent3D {
-    let [mut width, mut height, slices] = area.size;
-    if block_side(image.shape.format) == SIDE {
-        let [level_width, level_height, _] = level_texels(&image.shape, level);
-        width = (width * SIDE).min(level_width - offset.x as u32);
-        height = (height * SIDE).min(level_height - offset.y as u32);
-    }
-    vk::Extent3D { width, height, depth: if image.shape.is_3d { slices } else { 1 } }
+fn between_images(
+    source: &TransferImage,
+    target: &TransferImage,
+    regions: &[vk::ImageCopy],
+) -> Option<Transfer<'static>> {
+    let regions = regions.iter().map(|it| (it, areas_of(source, target, it)));
+    Some(match (BlockBuffer::of(source), BlockBuffer::of(target)) {
+        (Some(from), Some(to)) => {
+            let mut copies = Vec::new();
+            for (_, [read, written]) in regions {
+                let rows = [from.rows(&read), to.rows(&written)];
+                copy_rows(&mut copies, rows, &read, from.block_bytes);
+            }
+            Transfer::Buffers(from.handle, to.handle, copies)
+        }
+        (Some(from), None) => {
+            let regions = regions.map(|(it, [read, _])| {
+                from.with_image(&read, &target.shape, it.dst_subresource, it.dst_offset)
+            });
+            Transfer::BufferToImage(from.handle, target.clone(), regions.collect())
+        }
+        (None, to) => {
+            let to = to?;
+            let regions = regions.map(|(it, [_, written])| {
+                to.with_image(&written, &source.shape, it.src_subresource, it.src_offset)
+            });
+            Transfer::ImageToBuffer(source.clone(), to.handle, regions.collect())
+        }
+    })
 }
 
-impl Emulated<'_> {
-    fn rows(&self, area: &Area) -> Rows {
-        Rows::in_companion(&self.image.shape, self.decoder.block_bytes, area)
+/// The buffer that holds an image's blocks.
+#[derive(Clone, Copy)]
+pub struct BlockBuffer {
+    pub handle: vk::Buffer,
+    pub shape: ImageShape,
+    pub block_bytes: DeviceSize,
+}
+
+impl BlockBuffer {
+    pub fn of(image: &TransferImage) -> Option<Self> {
+        let substitute = image.substitute.as_ref()?;
+        let Blocks::Buffer(handle) = substitute.blocks else { return None };
+        Some(Self { handle, shape: image.shape, block_bytes: substitute.block_bytes })
     }
 
-    /// `direction` is given the companion's rows and the buffer's, and puts the source first.
+    pub fn rows(&self, area: &Area) -> Rows {
+        Rows::in_block_buffer(&self.shape, self.block_bytes, area)
+    }
+
+    /// `direction` is given this buffer's rows and the other's, and puts the source first.
     fn with_buffer(
         &self,
         regions: &[vk::BufferImageCopy],
         direction: fn(Rows, Rows) -> [Rows; 2],
-    ) -> (Vec<vk::BufferCopy>, Vec<Area>) {
-        let (shape, bytes, mut copies) = (&self.image.shape, self.decoder.block_bytes, Vec::new());
-        let areas = regions.iter().map(|it| {
-            let area =
-                Area::new(shape, it.image_subresource, it.image_offset, it.image_extent, SIDE);
-            let rows = direction(self.rows(&area), Rows::in_buffer(it, bytes));
-            copy_rows(&mut copies, rows, &area, bytes);
-            area
-        });
-        let areas = areas.collect();
-        (copies, areas)
+    ) -> Vec<vk::BufferCopy> {
+        let mut copies = Vec::new();
+        for region in regions {
+            let area = area_of(&self.shape, region);
+            let rows = direction(self.rows(&area), Rows::in_buffer(region, self.block_bytes));
+            copy_rows(&mut copies, rows, &area, self.block_bytes);
+        }
+        copies
     }
 
-    /// A region between an area of the companion and an image that the driver has as it is.
+    /// A region between an area of this buffer and an image that the driver has as it is.
     fn with_image(
         &self,
         area: &Area,
-        other: &TransferImage,
+        other: &ImageShape,
         image_subresource: vk::ImageSubresourceLayers,
         image_offset: vk::Offset3D,
     ) -> vk::BufferImageCopy {
-        let [width, height, _] = level_blocks(&self.image.shape, area.level);
-        let side = block_side(other.shape.format);
+        let ([width, height, _], side) =
+            (self.shape.level_blocks(area.level), block_side(other.format));
         vk::BufferImageCopy {
             buffer_offset: self.rows(area).offset,
             buffer_row_length: width * side,
             buffer_image_height: height * side,
             image_subresource,
             image_offset,
-            image_extent: texels(other, image_subresource.mip_level, image_offset, area),
+            image_extent: area.texels(other, image_subresource.mip_level, image_offset),
         }
-    }
-
-    fn decoded_bytes(&self, blocks: [u32; 3]) -> DeviceSize {
-        let blocks: DeviceSize = blocks.map(DeviceSize::from).into_iter().product();
-        blocks * DeviceSize::from(SIDE * SIDE) * self.decoder.texel_bytes
-    }
-
-    /// Cuts an area into bands of rows, or runs of whole slices, that one dispatch can take.
-    fn pieces(&self, area: Area) -> impl Iterator<Item = Area> + use<> {
-        let (Area { level, start: [x, y, z], size: [width, height, slices] }, at) =
-            (area, self.rows(&area));
-        let most = |blocks, pitch: DeviceSize| {
-            let bindable = (WINDOW_BYTES - WINDOW_ALIGNMENT) / pitch;
-            bindable.min(STAGING_BYTES / self.decoded_bytes(blocks)).max(1) as u32
-        };
-        let band = most([width, 1, 1], at.row_pitch);
-        let run = if band < height { 1 } else { most([width, height, 1], at.slice_pitch) };
-        (0..slices).step_by(run as usize).flat_map(move |slice| {
-            (0..height).step_by(band as usize).map(move |row| Area {
-                level,
-                start: [x, y + row, z + slice],
-                size: [width, band.min(height - row), run.min(slices - slice)],
-            })
-        })
-    }
-
-    /// The part of the companion to bind for a piece. All of it takes one set for each image.
-    fn window(&self, piece: &Area) -> BufferRange {
-        let (shape, bytes) = (&self.image.shape, self.decoder.block_bytes);
-        let (buffer, size) = (self.companion, level_offset(shape, bytes, shape.levels));
-        let first = if size <= WINDOW_BYTES { 0 } else { self.rows(piece).offset };
-        let offset = first - first % WINDOW_ALIGNMENT;
-        BufferRange { buffer, offset, size: WINDOW_BYTES.min(size - offset) }
-    }
-
-    fn decode(&self, areas: &[Area], staging: Staging, steps: &mut Vec<Step>) -> VkResult<()> {
-        let pieces: Vec<_> = areas.iter().flat_map(|&area| self.pieces(area)).collect();
-        let largest = pieces.iter().map(|piece| self.decoded_bytes(piece.size)).max();
-        let staging = staging(largest.unwrap_or(0))?;
-        let copies = Access::TRANSFER_READ | Access::TRANSFER_WRITE;
-        let all = Access::SHADER_READ | Access::SHADER_WRITE | copies;
-        for piece in &pieces {
-            steps.extend([
-                // For the new blocks, here and in later copies, and for the last use of `staging`.
-                Step::Barrier([
-                    (Stages::TRANSFER, Access::TRANSFER_WRITE),
-                    (Stages::COMPUTE_SHADER | Stages::TRANSFER, all),
-                ]),
-                self.dispatch(piece, staging),
-                Step::Barrier([
-                    (Stages::COMPUTE_SHADER, Access::SHADER_WRITE),
-                    (Stages::TRANSFER, Access::TRANSFER_READ),
-                ]),
-                self.store(piece, staging),
-            ]);
-        }
-        Ok(())
-    }
-
-    fn dispatch(&self, piece: &Area, staging: BufferRange) -> Step {
-        let (rows, window, [width, height, slices]) =
-            (self.rows(piece), self.window(piece), piece.size);
-        let [first, row_pitch, slice_pitch] =
-            [rows.offset - window.offset, rows.row_pitch, rows.slice_pitch]
-                .map(|bytes| (bytes / self.decoder.block_bytes) as u32);
-        let count = width * height * slices;
-        Step::Dispatch {
-            kernel: self.decoder.kernel,
-            buffers: [window, staging],
-            constants: vec![
-                first,
-                row_pitch,
-                slice_pitch,
-                width,
-                height,
-                count,
-                self.decoder.flags,
-            ],
-            groups: count.div_ceil(GROUP_BLOCKS),
-        }
-    }
-
-    /// Copies a decoded piece into the image.
-    fn store(&self, piece: &Area, staging: BufferRange) -> Step {
-        let &Area { level, start: [column, row, slice], size: [width, height, slices] } = piece;
-        let (z, layer, layers) =
-            if self.image.shape.is_3d { (slice, 0, 1) } else { (0, slice, slices) };
-        let [x, y, z] = [column * SIDE, row * SIDE, z].map(|it| it as i32);
-        let image_offset = vk::Offset3D { x, y, z };
-        let region = vk::BufferImageCopy {
-            buffer_offset: staging.offset,
-            buffer_row_length: width * SIDE,
-            buffer_image_height: height * SIDE,
-            image_subresource: vk::ImageSubresourceLayers {
-                aspect_mask: vk::ImageAspectFlags::COLOR,
-                mip_level: level,
-                base_array_layer: layer,
-                layer_count: layers,
-            },
-            image_offset,
-            image_extent: texels(self.image, level, image_offset, piece),
-        };
-        Step::Copy(Transfer::BufferToImage(staging.buffer, *self.image, vec![region].into()))
-    }
-}
-
-#[test]
-fn pieces_of_huge_images_cover_their_area_and_fit_their_buffers() {
-    use vkmend_runtime::ImageShape;
-
-    let format = vk::Format::BC6H_UFLOAT_BLOCK;
-    let decoder = &Decoder::new(format, &Default::default());
-    for (side, layers, size) in [
-        (32_768, 1, [8191, 8191, 1]),
-        (32_768, 2, [1, 8191, 2]),
-        (1024, 2048, [1, 1, 2048]),
-        (1024, 2048, [255, 255, 3]),
-    ] {
-        let extent = vk::Extent3D { width: side, height: side, depth: 1 };
-        let shape = ImageShape { format, is_3d: false, extent, levels: 2, layers };
-        let image = &TransferImage { shape, ..Default::default() };
-        let emulated = Emulated { image, companion: vk::Buffer::null(), decoder };
-        let mut covered = 0;
-        for piece in emulated.pieces(Area { level: 0, start: [1, 1, 0], size }) {
-            let (rows, window, [width, height, slices]) =
-                (emulated.rows(&piece), emulated.window(&piece), piece.size);
-            let end = rows.offset_of(height - 1, slices - 1) + DeviceSize::from(width) * 16;
-            assert!(window.offset <= rows.offset && end <= window.offset + window.size);
-            assert!(window.size <= WINDOW_BYTES && window.offset % WINDOW_ALIGNMENT == 0);
-            assert!(emulated.decoded_bytes(piece.size) <= STAGING_BYTES);
-            covered += emulated.decoded_bytes(piece.size);
-        }
-        assert_eq!(covered, emulated.decoded_bytes(size));
     }
 }

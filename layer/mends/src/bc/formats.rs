@@ -32,9 +32,9 @@ pub struct Decoder {
     pub kernel: &'static Kernel,
     pub flags: u32,
     pub block_bytes: DeviceSize,
-    pub stand_in: vk::Format,
+    pub substitute: vk::Format,
     pub texel_bytes: DeviceSize,
-    pub stand_in_adds_alpha: bool,
+    pub substitute_adds_alpha: bool,
 }
 
 pub fn all() -> impl Iterator<Item = vk::Format> {
@@ -46,6 +46,12 @@ pub fn lacking(driver: &Driver) -> impl Iterator<Item = vk::Format> {
     let lacks = |format| !driver.format(format).optimal.contains(REQUIRED);
     let pairs = all().step_by(2).zip(all().skip(1).step_by(2)).map(<[_; 2]>::from);
     pairs.filter(move |&[first, second]| lacks(first) || lacks(second)).flatten()
+}
+
+/// The other format that views of an image in `format` can have: its sRGB or its signed one.
+pub fn twin(format: vk::Format) -> vk::Format {
+    let first = F::BC1_RGB_UNORM_BLOCK.as_raw();
+    F::from_raw(first + ((format.as_raw() - first) ^ 1))
 }
 
 impl Decoder {
@@ -80,13 +86,34 @@ impl Decoder {
         };
         // Vulkan requires all that is needed of the other formats here, half floats included.
         let serves = driver.format(best).optimal.contains(REQUIRED);
-        let (stand_in, flags) = match best {
+        let (substitute, flags) = match best {
             F::R16_UNORM | F::R16_SNORM if !serves => (F::R16_SFLOAT, flags | HALF_FLOATS),
             F::R16G16_UNORM | F::R16G16_SNORM if !serves => (F::R16G16_SFLOAT, flags | HALF_FLOATS),
             _ => (best, flags),
         };
-        let stand_in_adds_alpha = kernel == BC6H || kernel == BC1 && flags & ONE_BIT_ALPHA == 0;
-        Self { kernel, flags, block_bytes, stand_in, texel_bytes, stand_in_adds_alpha }
+        let substitute_adds_alpha = kernel == BC6H || kernel == BC1 && flags & ONE_BIT_ALPHA == 0;
+        Self { kernel, flags, block_bytes, substitute, texel_bytes, substitute_adds_alpha }
+    }
+
+    /// For BC4 and BC5, the decoder with eight bits in a channel. Every driver can filter those.
+    pub fn with_8_bits(self) -> Option<Self> {
+        const BC4: &Kernel = kernel!("bc4_8_bits");
+        const BC5: &Kernel = kernel!("bc5_8_bits");
+
+        let (kernel, substitutes) = match self.substitute {
+            F::R16_UNORM | F::R16_SNORM | F::R16_SFLOAT => (BC4, [F::R8_UNORM, F::R8_SNORM]),
+            F::R16G16_UNORM | F::R16G16_SNORM | F::R16G16_SFLOAT => {
+                (BC5, [F::R8G8_UNORM, F::R8G8_SNORM])
+            }
+            _ => return None,
+        };
+        let substitute = substitutes[usize::from(self.is_signed())];
+        Some(Self { kernel, substitute, texel_bytes: self.texel_bytes / 2, ..self })
+    }
+
+    /// This usual decoder, and all that may take its place. No two have the same substitute.
+    pub fn choices(self) -> impl Iterator<Item = Self> {
+        [Some(self), self.with_8_bits()].into_iter().flatten()
     }
 
     pub fn is_signed(&self) -> bool {

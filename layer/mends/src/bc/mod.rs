@@ -1,12 +1,15 @@
-//! `textureCompressionBC`: the driver gets each BC image in a plain format, already decoded.
+//! `textureCompressionBC`: the driver gets each BC image in a substitute format, already decoded.
 //!
-//! The blocks themselves are kept in the image's companion buffer, so that every copy is exact.
-//! [`formats`] chooses what each format is decoded to, and by which shader. [`copies`] turns each
-//! copy into one between buffers, and decodes whatever it wrote. Sampling and blitting need nothing.
+//! The blocks themselves are kept beside it, so that every copy is exact. [`formats`] says what each
+//! format can be decoded to, and [`images`] chooses for each image. [`copies`] moves the blocks, and
+//! has [`decode`] follow whatever it wrote. Sampling and blitting need nothing.
 
 mod blocks;
 mod copies;
+mod decode;
 mod formats;
+mod host;
+mod images;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,14 +18,14 @@ use formats::Decoder;
 use vkmend_policy::driver::FormatFeatures;
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
-use vkmend_runtime::vk::{self, ComponentSwizzle as Swizzle, FormatFeatureFlags2 as Features};
+use vkmend_runtime::vk::{self, FormatFeatureFlags2 as Features};
 use vkmend_runtime::{
-    CompanionRules, ImageDescription, ImageQuery, ImageShape, Mend, Offer, Plan, Request, Rules,
-    Services, VkResult,
+    ImageDescription, ImageQuery, Mend, Offer, Plan, Request, Rules, Services, VkResult,
 };
 
 const BC: Setting = Setting::switch("bc");
 const FEATURE: &str = "textureCompressionBC";
+const BORDERS_WITHOUT_FORMAT: &str = "customBorderColorWithoutFormat";
 const TOTALS: [&str; 2] = ["BC bytes as blocks", "BC bytes in memory"];
 
 pub const MEND: Mend = Mend { name: "bc", settings: &[BC], totals: &TOTALS, plan };
@@ -36,8 +39,9 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         true => formats::all().map(decoder).collect(),
         false => formats::lacking(driver).map(decoder).collect(),
     };
+    let bc = Bc { decoders, substitutes_may_vary: driver.has_feature(BORDERS_WITHOUT_FORMAT) };
     Plan {
-        offer: settings.is_on(&BC, lack.is_some()).then(|| Box::new(Bc { decoders }) as _),
+        offer: settings.is_on(&BC, lack.is_some()).then(|| Box::new(bc) as _),
         lack,
         ..Plan::default()
     }
@@ -45,26 +49,11 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
 
 #[derive(Clone)]
 struct Bc {
-    /// For the formats that the driver is not to see.
+    /// The usual one for each format that the driver is not to see.
     decoders: BTreeMap<vk::Format, Decoder>,
-}
-
-/// What the stand-in could do, and the blocks could not follow.
-fn check(image: &ImageDescription) -> Result<(), &'static str> {
-    use vk::{ImageCreateFlags as Flags, ImageUsageFlags as Usage};
-
-    let usage = Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-    if image.tiling != vk::ImageTiling::OPTIMAL {
-        Err("have any tiling but optimal")
-    } else if !usage.contains(image.usage) {
-        Err("have any usage but sampling and the GPU's transfers")
-    } else if image.flags.contains(Flags::BLOCK_TEXEL_VIEW_COMPATIBLE) {
-        Err("have block-texel views")
-    } else if image.flags.intersects(Flags::SPARSE_BINDING | Flags::PROTECTED) {
-        Err("be sparse or protected")
-    } else {
-        Ok(())
-    }
+    /// Whether two images in one format may get different substitutes. They may not where a
+    /// sampler's custom border colour has to name the format of its views.
+    substitutes_may_vary: bool,
 }
 
 impl Offer for Bc {
@@ -73,7 +62,7 @@ impl Offer for Bc {
     }
 
     fn services(&self) -> Services {
-        if self.decoders.is_empty() { Services::empty() } else { Services::COMPANIONS }
+        if self.decoders.is_empty() { Services::empty() } else { Services::SUBSTITUTES }
     }
 
     fn show(&self, shown: &mut Driver) {
@@ -84,13 +73,16 @@ impl Offer for Bc {
             | Features::SAMPLED_IMAGE_FILTER_CUBIC_EXT;
         shown.features.insert(FEATURE);
         for (&format, decoder) in &self.decoders {
-            let optimal = shown.format(decoder.stand_in).optimal & served;
+            let mut optimal = shown.format(decoder.substitute).optimal & served;
+            if shown.has_feature("hostImageCopy") {
+                optimal |= Features::HOST_IMAGE_TRANSFER_EXT;
+            }
             shown.formats.insert(format, FormatFeatures { optimal, ..Default::default() });
         }
     }
 
-    fn stand_in(&self, format: vk::Format) -> Option<vk::Format> {
-        self.decoders.get(&format).map(|decoder| decoder.stand_in)
+    fn substitute_format(&self, format: vk::Format) -> Option<vk::Format> {
+        self.decoders.get(&format).map(|decoder| decoder.substitute)
     }
 
     fn image_format(
@@ -99,56 +91,28 @@ impl Offer for Bc {
         query: ImageQuery,
     ) -> VkResult<vk::ImageFormatProperties> {
         let Some(decoder) = self.decoders.get(&image.format) else { return query(image) };
-        check(&image).map_err(|_| vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?;
-        let answer = query(ImageDescription { format: decoder.stand_in, ..image })?;
+        if images::check(&image).is_err() || !images::has_views_for_its_usage(&image) {
+            return Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED);
+        }
+        let blocks = image.needs_block_images().then(|| query(image.blocks(decoder.block_bytes)));
+        let layers = blocks.transpose()?.map_or(u32::MAX, |it| it.max_array_layers);
+        let answer = query(image.decoded(decoder.substitute))?;
+        let answer = answer.max_array_layers(answer.max_array_layers.min(layers));
         Ok(answer.sample_counts(vk::SampleCountFlags::TYPE_1))
     }
 
     /// A format that the queries show may be used without the feature, so every device is served.
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
         request.features.remove(FEATURE);
-        if !self.decoders.is_empty() {
-            rules.transfers = Some(Arc::new(self.clone()));
+        if self.decoders.is_empty() {
+            return true;
         }
+        let has_custom_borders = request.features.contains("customBorderColors");
+        if has_custom_borders && self.substitutes_may_vary {
+            request.features.insert(BORDERS_WITHOUT_FORMAT);
+        }
+        let substitutes_may_vary = self.substitutes_may_vary || !has_custom_borders;
+        rules.transfers = Some(Arc::new(Self { substitutes_may_vary, ..self.clone() }));
         true
-    }
-}
-
-impl CompanionRules for Bc {
-    fn stand_in(&self, format: vk::Format) -> Option<vk::Format> {
-        Offer::stand_in(self, format)
-    }
-
-    fn companion_bytes(
-        &self,
-        image: &ImageDescription,
-        shape: &ImageShape,
-    ) -> Result<vk::DeviceSize, &'static str> {
-        check(image)?;
-        Ok(blocks::level_offset(shape, self.decoders[&shape.format].block_bytes, shape.levels))
-    }
-
-    fn swizzle(
-        &self,
-        image: vk::Format,
-        view: vk::Format,
-        components: vk::ComponentMapping,
-    ) -> Result<vk::ComponentMapping, &'static str> {
-        let decoder = &self.decoders[&view];
-        if self.decoders.get(&image).is_some_and(|it| it.is_signed() != decoder.is_signed()) {
-            return Err("its blocks are decoded with its own signedness");
-        }
-        if !decoder.stand_in_adds_alpha {
-            return Ok(components);
-        }
-        // The texels are opaque as it is, but a border's alpha would show.
-        let opaque = |it| if it == Swizzle::A { Swizzle::ONE } else { it };
-        let vk::ComponentMapping { r, g, b, a } = components;
-        let a = if a == Swizzle::IDENTITY { Swizzle::A } else { a };
-        Ok(vk::ComponentMapping { r: opaque(r), g: opaque(g), b: opaque(b), a: opaque(a) })
-    }
-
-    fn totals(&self) -> [&'static str; 2] {
-        TOTALS
     }
 }

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::push::{self, Pushed};
 use super::{Commands, Recording};
 use crate::meta::private_layout::PrivateLayout;
-use crate::objects::layouts::Layout;
+use crate::objects::layouts::{Layout, SetLayout};
 use crate::vk::{self, Handle, PipelineBindPoint as BindPoint};
 
 /// Counting its holders within one recording takes no atomic operation.
@@ -140,6 +140,13 @@ impl Bindings {
         later
             .all(|(other, theirs)| layout.is_compatible(theirs, number.min(other)))
             .then_some(layout)
+    }
+
+    /// The application's sets that still stand, each with its layout and what was pushed to it.
+    pub fn standing_sets(&self) -> impl Iterator<Item = (&SetLayout, SetBinding, &[Pushed])> {
+        self.slots.iter().enumerate().filter_map(|(number, slot)| {
+            Some((self.standing(number)?.set(number)?, slot.bound, &slot.pushed[..]))
+        })
     }
 
     /// The slot of a standing binding that a pipeline with `layout` can use.
@@ -328,6 +335,7 @@ impl Recording {
                 offsets = rest;
             }
         }
+        self.note_graphics_descriptors(commands);
     }
 }
 

@@ -21,6 +21,7 @@ mod pulling;
 mod push;
 mod secondary;
 mod states;
+pub mod substitutes;
 pub mod tables;
 pub mod transfers;
 mod viewports;
@@ -110,7 +111,8 @@ pub struct Recording {
     sets: Sets,
     scratch: Scratch,
     /// The part of it that transfer rules use again and again.
-    staging: BufferRange,
+    staging: transfers::StagingRanges,
+    block_writes: substitutes::BlockWrites,
     condition: transfers::Condition,
     secondaries: secondary::Secondaries,
     /// What `vkEndCommandBuffer` will return.
@@ -159,6 +161,7 @@ impl Recording {
         self.scratch.reset();
         self.spill_memory.reset();
         (self.staging, self.condition, self.spill, self.pulls_vertices) = Default::default();
+        self.block_writes = Default::default();
         (self.result, self.is_begun) = (vk::Result::SUCCESS, false);
     }
 

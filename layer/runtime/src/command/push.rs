@@ -80,6 +80,7 @@ impl Recording {
                 self.check(result);
             }
         }
+        self.note_graphics_descriptors(commands);
         set.size_table.is_none()
     }
 

@@ -89,7 +89,7 @@ impl Secondaries {
 /// # Safety
 ///
 /// `handle` must be a secondary that the current command executes.
-unsafe fn ended<'a>(handle: vk::CommandBuffer) -> Option<&'a Recording> {
+pub(super) unsafe fn ended<'a>(handle: vk::CommandBuffer) -> Option<&'a Recording> {
     // SAFETY: `handle` has ended, and may be neither reset nor freed while it is being executed.
     unsafe { BUFFERS.live(handle).map(|buffer| &*buffer.recording.get()) }
 }

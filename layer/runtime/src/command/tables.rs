@@ -45,7 +45,7 @@ tables! {
     floats: Floats for DRAWS,
     binds: Binds for DESCRIPTORS,
     constants: Constants for COMPUTE | PASSES,
-    conditions: Conditions for COMPANIONS | PASSES,
+    conditions: Conditions for SUBSTITUTES | PASSES,
     other_states: OtherStates for PASSES,
     captured: Captured for PASSES,
 }

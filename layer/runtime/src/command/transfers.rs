@@ -1,34 +1,41 @@
-//! Copies that involve an image with a companion. Every spelling becomes one [`Transfer`], the
+//! Copies that involve an image with a substitute. Every spelling becomes one [`Transfer`], the
 //! rules say which [`Step`]s take its place, and those are recorded here. Any other copy reaches
 //! the driver as it came.
 
 use std::borrow::Cow;
+use std::ops::Range;
+use std::ptr::null;
+use std::sync::Arc;
 
 use super::compute::Dispatch;
 use super::{Commands, Recording, with_recording};
 use crate::ffi::calls::Calls;
 use crate::ffi::{VkResult, raw};
 use crate::gpu::BARRIERS_ADDED;
+use crate::meta::Meta;
 use crate::meta::kernels::Kernel;
-use crate::meta::memory::BufferRange;
+use crate::meta::memory::{BufferRange, Scratch};
 use crate::meta::sets::Descriptor;
-use crate::objects::companions::{CompanionRules, ImageShape};
+use crate::objects::substitutes::{ImageShape, Substitute, SubstituteRules};
 use crate::vk::{self, DeviceSize};
 
 /// So that small copies do not each outgrow the last.
 const LEAST_STAGING_BYTES: DeviceSize = 16 << 10;
+/// Each block buffer that a dispatch binds takes a descriptor set, and some drivers map memory for
+/// each set.
+const MOST_BOUND_BLOCK_BUFFERS: u32 = 4096;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct TransferImage {
     pub handle: vk::Image,
     pub layout: vk::ImageLayout,
     /// All zero for a swapchain's image.
     pub shape: ImageShape,
-    pub companion: Option<vk::Buffer>,
+    pub substitute: Option<Arc<Substitute>>,
 }
 
 /// A copy command: its source, its destination and its regions.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Transfer<'a> {
     Buffers(vk::Buffer, vk::Buffer, Vec<vk::BufferCopy>),
     BufferToImage(vk::Buffer, TransferImage, Cow<'a, [vk::BufferImageCopy]>),
@@ -36,11 +43,13 @@ pub enum Transfer<'a> {
     Images(TransferImage, TransferImage, Cow<'a, [vk::ImageCopy]>),
 }
 
+/// A command as the driver gets it: each image is a part, or has no substitute.
 pub enum Step {
-    /// As the driver gets it: an image is its stand-in.
     Copy(Transfer<'static>),
     /// A memory barrier, from one scope to another.
     Barrier([(vk::PipelineStageFlags, vk::AccessFlags); 2]),
+    /// From one layout to another, after and before all transfers.
+    Transition(vk::Image, vk::ImageSubresourceRange, [vk::ImageLayout; 2]),
     Dispatch {
         kernel: &'static Kernel,
         buffers: [BufferRange; 2],
@@ -49,14 +58,62 @@ pub enum Step {
     },
 }
 
-/// Gives at least so many bytes of the command buffer's own, which earlier steps may have used.
-pub type Staging<'a> = &'a mut dyn FnMut(DeviceSize) -> VkResult<BufferRange>;
+/// The memory of one command buffer that its steps use again and again.
+#[derive(Default)]
+pub struct StagingRanges {
+    blocks: BufferRange,
+    texels: BufferRange,
+    bound_block_buffers: u32,
+}
 
-/// What a copy becomes.
-pub trait TransferRules: CompanionRules {
-    /// The application's barriers name only the image and the transfer stage. So the steps must
-    /// order all else that they do before later transfers.
-    fn steps(&self, transfer: &Transfer, staging: Staging) -> VkResult<Vec<Step>>;
+/// Gives at least so many bytes of the command buffer's own, which earlier steps may have used.
+pub struct Staging<'a> {
+    meta: &'a Meta,
+    scratch: &'a mut Scratch,
+    ranges: &'a mut StagingRanges,
+}
+
+impl Staging<'_> {
+    /// For a kernel to read.
+    pub fn blocks(&mut self, bytes: DeviceSize) -> VkResult<BufferRange> {
+        self.ranges.blocks = self.grown(self.ranges.blocks, bytes)?;
+        Ok(self.ranges.blocks)
+    }
+
+    /// For a kernel to write.
+    pub fn texels(&mut self, bytes: DeviceSize) -> VkResult<BufferRange> {
+        self.ranges.texels = self.grown(self.ranges.texels, bytes)?;
+        Ok(self.ranges.texels)
+    }
+
+    /// Whether kernels may bind one more block buffer. If not, they must read [`Self::blocks`].
+    pub fn may_bind_block_buffer(&mut self) -> bool {
+        let count = &mut self.ranges.bound_block_buffers;
+        *count = count.saturating_add(1);
+        *count <= MOST_BOUND_BLOCK_BUFFERS
+    }
+
+    fn grown(&mut self, range: BufferRange, bytes: DeviceSize) -> VkResult<BufferRange> {
+        if range.size >= bytes {
+            return Ok(range);
+        }
+        self.scratch.reserve(self.meta, bytes.max(LEAST_STAGING_BYTES).next_power_of_two())
+    }
+}
+
+/// What a copy becomes. The barriers around its steps name only the transfer stage, so they must
+/// order all else that they do before later transfers.
+pub trait TransferRules: SubstituteRules {
+    fn steps(&self, transfer: &Transfer, staging: &mut Staging) -> VkResult<Vec<Step>>;
+
+    /// Decodes some layers of one level, whose blocks were written through a view.
+    fn decode(
+        &self,
+        image: &TransferImage,
+        level: u32,
+        layers: Range<u32>,
+        staging: &mut Staging,
+    ) -> VkResult<Vec<Step>>;
 }
 
 /// Conditional rendering, which holds for dispatches and not for copies.
@@ -78,8 +135,8 @@ impl Commands {
     fn image(&self, handle: vk::Image, layout: vk::ImageLayout) -> TransferImage {
         let known = self.objects.known_images.get(handle);
         let shape = known.as_ref().map(|it| it.shape).unwrap_or_default();
-        let companion = known.and_then(|it| Some(it.companion.as_ref()?.buffer.handle));
-        TransferImage { handle, layout, shape, companion }
+        let substitute = known.and_then(|it| it.substitute.clone());
+        TransferImage { handle, layout, shape, substitute }
     }
 
     /// `handle` must be this thread's, and `transfer` a valid command in it.
@@ -87,23 +144,27 @@ impl Commands {
         // SAFETY: the application records into `handle` from one thread.
         unsafe {
             with_recording(handle, module_path!(), |recording, _| {
-                let result = recording.transfer(self, transfer);
-                recording.check(result);
+                recording.record_steps(self, |rules, staging| rules.steps(transfer, staging))
             })
         };
     }
 }
 
 impl Recording {
-    fn transfer(&mut self, commands: &Commands, transfer: &Transfer) -> VkResult<()> {
-        let Some(rules) = &commands.transfers else { return Ok(()) };
-        let steps = rules.steps(transfer, &mut |bytes| {
-            if self.staging.size < bytes {
-                let bytes = bytes.max(LEAST_STAGING_BYTES).next_power_of_two();
-                self.staging = self.scratch.reserve(&commands.meta, bytes)?;
-            }
-            Ok(self.staging)
-        })?;
+    /// Records what `steps` gives. Outside a pass only.
+    pub(super) fn record_steps(
+        &mut self,
+        commands: &Commands,
+        steps: impl FnOnce(&dyn TransferRules, &mut Staging) -> VkResult<Vec<Step>>,
+    ) {
+        let Some(rules) = commands.transfers.as_deref() else { return };
+        let (scratch, ranges) = (&mut self.scratch, &mut self.staging);
+        let steps = steps(rules, &mut Staging { meta: &commands.meta, scratch, ranges });
+        let result = steps.and_then(|steps| self.steps(commands, &steps));
+        self.check(result);
+    }
+
+    fn steps(&mut self, commands: &Commands, steps: &[Step]) -> VkResult<()> {
         if !steps.iter().any(|step| matches!(step, Step::Dispatch { .. })) {
             return steps.iter().try_for_each(|step| self.step(commands, step));
         }
@@ -128,6 +189,10 @@ impl Recording {
                 commands.gpu.count(BARRIERS_ADDED, 1);
                 self.memory_barrier(commands, from, to);
             }
+            &Step::Transition(image, range, layouts) => {
+                commands.gpu.count(BARRIERS_ADDED, 1);
+                self.transition(commands, image, range, layouts);
+            }
             Step::Dispatch { kernel, buffers, constants, groups } => {
                 let (descriptors, groups) = (&buffers.map(Descriptor::Buffer), [*groups, 1, 1]);
                 let dispatch = Dispatch { descriptors, dynamic_offsets: &[], constants, groups };
@@ -135,6 +200,29 @@ impl Recording {
             }
         }
         Ok(())
+    }
+
+    fn transition(
+        &self,
+        commands: &Commands,
+        image: vk::Image,
+        range: vk::ImageSubresourceRange,
+        [old, new]: [vk::ImageLayout; 2],
+    ) {
+        let barrier = vk::ImageMemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
+            .dst_access_mask(vk::AccessFlags::TRANSFER_READ | vk::AccessFlags::TRANSFER_WRITE)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .old_layout(old)
+            .new_layout(new)
+            .image(image)
+            .subresource_range(range);
+        let (next, stage) = (commands.next.captured.barrier, vk::PipelineStageFlags::TRANSFER);
+        // SAFETY: `barrier` is the one barrier, and no pass is active in `handle`.
+        unsafe {
+            next(self.handle, stage, stage, Default::default(), 0, null(), 0, null(), 1, &barrier)
+        };
     }
 
     fn copy(&self, commands: &Commands, transfer: &Transfer) {
@@ -198,7 +286,7 @@ hooks!(
         let (to, next) = (commands.image(image, layout), commands.gpu.calls.copy_to_image);
         // SAFETY: `regions` has `count` elements, and `handle` is this thread's.
         unsafe {
-            if to.companion.is_none() {
+            if to.substitute.is_none() {
                 return next(handle, from, image, layout, count, regions);
             }
             let regions = raw::slice(regions, count).into();
@@ -215,7 +303,7 @@ hooks!(
         unsafe {
             let info = &*info;
             let to = commands.image(info.dst_image, info.dst_image_layout);
-            if to.companion.is_none() {
+            if to.substitute.is_none() {
                 return (commands.gpu.calls.copy_to_image2)(handle, info);
             }
             let regions = raw::slice(info.p_regions, info.region_count).iter().map(buffer_region);
@@ -236,7 +324,7 @@ hooks!(
         let (from, next) = (commands.image(image, layout), commands.gpu.calls.copy_to_buffer);
         // SAFETY: `regions` has `count` elements, and `handle` is this thread's.
         unsafe {
-            if from.companion.is_none() {
+            if from.substitute.is_none() {
                 return next(handle, image, layout, to, count, regions);
             }
             let regions = raw::slice(regions, count).into();
@@ -253,7 +341,7 @@ hooks!(
         unsafe {
             let info = &*info;
             let from = commands.image(info.src_image, info.src_image_layout);
-            if from.companion.is_none() {
+            if from.substitute.is_none() {
                 return (commands.gpu.calls.copy_to_buffer2)(handle, info);
             }
             let regions = raw::slice(info.p_regions, info.region_count).iter().map(buffer_region);
@@ -276,7 +364,7 @@ hooks!(
         let (to, next) = (commands.image(target, target_layout), commands.gpu.calls.copy_image);
         // SAFETY: `regions` has `count` elements, and `handle` is this thread's.
         unsafe {
-            if from.companion.or(to.companion).is_none() {
+            if from.substitute.is_none() && to.substitute.is_none() {
                 return next(handle, source, source_layout, target, target_layout, count, regions);
             }
             let regions = raw::slice(regions, count).into();
@@ -294,7 +382,7 @@ hooks!(
             let info = &*info;
             let from = commands.image(info.src_image, info.src_image_layout);
             let to = commands.image(info.dst_image, info.dst_image_layout);
-            if from.companion.or(to.companion).is_none() {
+            if from.substitute.is_none() && to.substitute.is_none() {
                 return (commands.gpu.calls.copy_image2)(handle, info);
             }
             let regions = raw::slice(info.p_regions, info.region_count).iter().map(image_region);

@@ -15,6 +15,13 @@ commands! {
         image_needs2: PFN_vkGetImageMemoryRequirements2 | vkGetImageMemoryRequirements2KHR;
         bind_image_memory: PFN_vkBindImageMemory;
         bind_image_memory2: PFN_vkBindImageMemory2 | vkBindImageMemory2KHR;
+        get_image_subresource_layout2: PFN_vkGetImageSubresourceLayout2KHR
+            | vkGetImageSubresourceLayout2 | vkGetImageSubresourceLayout2EXT;
+        queue_bind_sparse: PFN_vkQueueBindSparse;
+        copy_memory_to_image: PFN_vkCopyMemoryToImageEXT | vkCopyMemoryToImage;
+        copy_image_to_memory: PFN_vkCopyImageToMemoryEXT | vkCopyImageToMemory;
+        copy_image_to_image: PFN_vkCopyImageToImageEXT | vkCopyImageToImage;
+        transition_image_layout: PFN_vkTransitionImageLayoutEXT | vkTransitionImageLayout;
         create_sampler: PFN_vkCreateSampler;
         create_view: PFN_vkCreateImageView;
         destroy_view: PFN_vkDestroyImageView;

@@ -45,8 +45,8 @@ bitflags::bitflags! {
         const JOBS = 1 << 7 | Self::PASSES.bits() | Self::COMPUTE.bits() | Self::BUFFERS.bits();
         /// The sizes of buffers.
         const BUFFERS = 1 << 12;
-        /// Images with a stand-in format and a companion buffer, and rules for copying them.
-        const COMPANIONS = 1 << 14 | Self::IMAGES.bits() | Self::COMPUTE.bits();
+        /// Images with a substitute format, their blocks beside them, and rules for copying them.
+        const SUBSTITUTES = 1 << 14 | Self::IMAGES.bits() | Self::COMPUTE.bits();
         /// Each set has a size table, and dummies take the place of null handles.
         const SIZE_TABLES = 1 << 15 | Self::DESCRIPTORS.bits() | Self::BUFFERS.bits();
     }

@@ -11,6 +11,7 @@ use super::mend::{Plans, Rules};
 use super::probe::run_trials;
 use super::request::Request;
 use crate::command::Commands;
+use crate::command::substitutes::Substitutes;
 use crate::command::tables::Tables;
 use crate::ffi::calls::Calls;
 use crate::ffi::commands::{self, Hook, Pointer, erase};
@@ -34,6 +35,13 @@ service!(Device, gpu.log);
 
 impl Device {
     fn lookup(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
+        let next = self.lookup_behind_substitutes(name)?;
+        let is_on = self.gpu.services.contains(Services::SUBSTITUTES);
+        let hook = commands::find(Substitutes::hooks().filter(|_| is_on), name);
+        Some(hook.map_or(next, |hook| hook.pointer))
+    }
+
+    fn lookup_behind_substitutes(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
         let gpu = &self.gpu;
         // SAFETY: `device` lives as long as this, and `name` is terminated.
         let next = unsafe { (self.next_proc_addr)(gpu.device, name.as_ptr()) }?;
@@ -49,7 +57,7 @@ impl Device {
 
 /// Every command that some device may have a hook for.
 pub(super) fn hookable() -> impl Iterator<Item = &'static Hook> {
-    super::hooks_for(Services::all()).chain(HOOKS)
+    super::hooks_for(Services::all()).chain(HOOKS).chain(Substitutes::hooks())
 }
 
 /// # Safety
@@ -218,14 +226,14 @@ unsafe fn start(
     // SAFETY: the `device` was just made, and `name` is terminated.
     let (key, next) =
         unsafe { (Key::of(gpu.device), |name: &CStr| next_proc_addr(gpu.device, name.as_ptr())) };
-    let companions = transfers.clone().map(|rules| rules as _);
+    let substitutes = transfers.clone().map(|rules| rules as _);
     let objects = Objects::all().insert(
         key,
         Objects::new(
             gpu.clone(),
             ObjectRules {
                 images,
-                companions,
+                substitutes,
                 passes,
                 job_inputs,
                 storage_inputs,
@@ -240,7 +248,7 @@ unsafe fn start(
         Commands::all().insert(
             key,
             Commands::new(
-                objects,
+                objects.clone(),
                 meta,
                 pipelines.clone(),
                 Tables::load(&next),
@@ -250,6 +258,10 @@ unsafe fn start(
         );
     }
     let device = Device::all().insert(key, Device { gpu: gpu.clone(), pipelines, next_proc_addr });
+    if gpu.services.contains(Services::SUBSTITUTES) {
+        let next = &|name: &CStr| device.lookup_behind_substitutes(name);
+        Substitutes::all().insert(key, Substitutes::new(objects, next));
+    }
     trampolines::add(key, hookable(), &|name| device.lookup(name));
     gpu.open_totals();
 }
@@ -262,6 +274,7 @@ pub(super) unsafe extern "system" fn destroy(handle: vk::Device, allocator: Allo
         gpu.log_totals();
         // The layer's own objects go first, users before what they use.
         trampolines::ROUTES.remove(key);
+        Substitutes::all().remove(key);
         Commands::all().remove(key);
         Pipelines::all().remove(key);
         Meta::all().remove(key);

@@ -107,8 +107,9 @@ pub unsafe extern "system" fn get_proc_addr(
         }
         with(handle, module_path!(), |instance: &Instance| {
             let next = (instance.next_proc_addr)(handle, name.as_ptr())?;
-            let hook = commands::find(physical::HOOKS.iter().chain(super::stand_ins::HOOKS), name)
-                .map(|hook| hook.pointer);
+            let hook =
+                commands::find(physical::HOOKS.iter().chain(super::substitutes::HOOKS), name)
+                    .map(|hook| hook.pointer);
             hook.or_else(|| Some(commands::find(device::hookable(), name)?.trampoline))
                 .or(Some(next))
         })

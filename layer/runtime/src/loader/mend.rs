@@ -75,8 +75,8 @@ pub trait Offer: Send + Sync {
         query(image)
     }
 
-    /// The format that the driver gets in place of one whose images have companions.
-    fn stand_in(&self, _format: vk::Format) -> Option<vk::Format> {
+    /// The format that the driver gets in place of one that it is not to see.
+    fn substitute_format(&self, _format: vk::Format) -> Option<vk::Format> {
         None
     }
 
@@ -125,8 +125,8 @@ impl Plans {
         if services.contains(Services::PASSES) {
             hide_what_cannot_be_captured(&mut shown);
         }
-        if services.contains(Services::COMPANIONS) {
-            super::stand_ins::hide_what_bypasses_companions(&mut shown);
+        if services.contains(Services::SUBSTITUTES) {
+            super::substitutes::hide_what_bypasses_substitutes(&mut shown);
         }
         plans.offers().for_each(|(_, offer)| offer.show(&mut shown));
         if services.contains(Services::DESCRIPTORS) {

@@ -9,7 +9,7 @@ pub mod pre_instance;
 pub mod probe;
 pub(crate) mod request;
 mod stamps;
-mod stand_ins;
+mod substitutes;
 pub mod wrap;
 
 use std::sync::OnceLock;
@@ -50,8 +50,10 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::PASSES, command::passes::HOOKS),
         (Services::BUFFERS, objects::buffers::HOOKS),
         (Services::SIZE_TABLES, objects::texel_buffers::HOOKS),
-        (Services::COMPANIONS, objects::companions::HOOKS),
-        (Services::COMPANIONS, command::transfers::HOOKS),
+        (Services::SUBSTITUTES, objects::substitutes::memory::HOOKS),
+        (Services::SUBSTITUTES, objects::substitutes::views::HOOKS),
+        (Services::SUBSTITUTES, objects::substitutes::host_copies::HOOKS),
+        (Services::SUBSTITUTES, command::transfers::HOOKS),
     ];
     let all = HOOKS.iter().chain(command::tables::Tables::HOOKS);
     all.filter(move |(needed, _)| services.contains(*needed)).flat_map(|(_, hooks)| *hooks)

@@ -85,7 +85,7 @@ impl Plans {
 
     fn show_format(&self, format: vk::Format, answer: &mut FormatFeatures) {
         let (had, has) = (self.driver.format(format), self.shown.format(format));
-        if self.stand_in(format).is_some() {
+        if self.substitute_format(format).is_some() {
             return *answer = has;
         }
         answer.linear = answer.linear & !had.linear | has.linear;
@@ -274,7 +274,7 @@ hooks!(
         unsafe {
             let (plans, arena, mut info) = (instance.plans(device)?, Arena::default(), *info);
             plans
-                .ask_about_stand_in(&arena, &mut info)
+                .ask_about_substitute(&arena, &mut info)
                 .inspect_err(|_| (*out).image_format_properties = Default::default())?;
             let driver = &mut |ImageDescription { kind: ty, format, tiling, usage, flags }| {
                 let info =
@@ -287,7 +287,9 @@ hooks!(
                 ty: kind, format, tiling, usage, flags, ..
             } = info;
             let image = ImageDescription { kind, format, tiling, usage, flags };
-            plans.image_format(image, driver, |it| (*out).image_format_properties = it)
+            let answer =
+                plans.image_format(image, driver, |it| (*out).image_format_properties = it);
+            answer.map(|()| plans.answer_for_substitute(format, out))
         }
     }
 );

@@ -41,6 +41,14 @@ hooks!(
             meta.gpu.update_sets(&down, copies);
             (writes, copies)
         };
+        let block_views = &meta.objects.block_views;
+        if block_views.any_for_storage() {
+            // SAFETY: each of `writes` has the array that its type calls for.
+            writes
+                .iter()
+                .for_each(|it| unsafe { block_views.note_write(it.dst_set, Run::of_write(it)) });
+            copies.iter().for_each(|copy| block_views.note_copy(copy));
+        }
         if meta.shadows.any_following() {
             let written = writes.iter().map(|it| {
                 (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
@@ -78,6 +86,12 @@ hooks!(
                 None => (meta.gpu.calls.update_with_template)(device, set, template, data),
             }
         }
+        let block_views = &meta.objects.block_views;
+        if let Some(template) = block_views.any_for_storage().then(known).flatten() {
+            let runs = template.entries.iter().map(|it| Run::of_entry(it, data));
+            // SAFETY: `data` is laid out as the template's entries say.
+            runs.for_each(|run| unsafe { block_views.note_write(set, run) });
+        }
         if let Some(template) = meta.shadows.any_following().then(known).flatten() {
             let ranges = template
                 .entries
@@ -107,6 +121,7 @@ hooks!(
             let counts = counts
                 .map_or(&[][..], |it| raw::slice(it.p_descriptor_counts, it.descriptor_set_count));
             meta.shadows.add_sets(pool, sets, counts);
+            meta.objects.block_views.note_new_sets(sets);
         }
         Ok(())
     }

@@ -3,6 +3,8 @@
 use once_cell::sync::OnceCell;
 
 use super::Objects;
+use super::substitutes::host_copies::answer_memcpy_size;
+use super::substitutes::{ImageShape, Substitution};
 use crate::ffi::calls::Calls;
 use crate::ffi::{Allocator, Arena, VkResult, chain};
 use crate::gpu::{Gpu, Owned};
@@ -98,8 +100,25 @@ unsafe fn is_for_hardware_buffer(head: *const std::ffi::c_void) -> bool {
     }
 }
 
-/// The create info that the driver gets.
-unsafe fn edited<'a>(
+impl Objects {
+    /// What to remember of an image that the driver has made from `info`, if anything.
+    pub(super) fn as_attachment(&self, info: &vk::ImageCreateInfo) -> Option<Image> {
+        let vk::ImageCreateInfo { usage, samples, extent, array_layers: layers, .. } = *info;
+        let extent = vk::Extent2D { width: extent.width, height: extent.height };
+        let is_3d = info.image_type == vk::ImageType::TYPE_3D;
+        let attachment = Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT;
+        (usage.intersects(attachment) && self.defers_passes()).then_some(Image {
+            samples,
+            extent,
+            layers,
+            is_3d,
+            usage,
+        })
+    }
+}
+
+/// A create info as the image rules leave it.
+pub(super) unsafe fn edited<'a>(
     objects: &Objects,
     arena: &'a Arena,
     info: *const vk::ImageCreateInfo<'a>,
@@ -116,7 +135,6 @@ unsafe fn edited<'a>(
         let ImageDescription { kind: image_type, format, tiling, usage, flags } = image;
         let info =
             arena.keep(vk::ImageCreateInfo { image_type, format, tiling, usage, flags, ..*info });
-        objects.use_stand_in(arena, info)?;
         if let Some(stencil) =
             chain::edit::<vk::ImageStencilUsageCreateInfo>(arena, &mut info.p_next)?
         {
@@ -131,9 +149,13 @@ unsafe fn for_query<'a>(
     objects: &Objects,
     arena: &'a Arena,
     info: *const vk::ImageCreateInfo<'a>,
-) -> &'a vk::ImageCreateInfo<'a> {
+) -> (&'a vk::ImageCreateInfo<'a>, Option<Substitution>) {
     // SAFETY: a query's `pCreateInfo` is a valid create info.
-    unsafe { edited(objects, arena, info).unwrap_or(&*info) }
+    unsafe {
+        let substitution = objects.substitution(&*info).ok().flatten();
+        let edited = objects.driver_image_info(arena, &*info, substitution.as_ref());
+        (edited.unwrap_or(&*info), substitution)
+    }
 }
 
 hooks!(
@@ -147,23 +169,15 @@ hooks!(
         let arena = Arena::default();
         // SAFETY: `info` is a valid create info, and the driver has written `out` once it succeeds.
         let (info, handle) = unsafe {
-            let (given, companion) = (&*info, objects.companion_bytes(&*info)?);
-            let info = edited(objects, &arena, info.cast())?;
+            let (given, substitution) = (&*info.cast(), objects.substitution(&*info)?);
+            let info = objects.driver_image_info(&arena, given, substitution.as_ref())?;
             (objects.gpu.calls.create_image)(device, info, allocator, out).result()?;
-            objects.add_companion(*out, given, companion).inspect_err(|_| {
+            objects.add_known_image(*out, given, substitution).inspect_err(|_| {
                 (objects.gpu.calls.destroy_image)(device, out.replace(vk::Image::null()), allocator)
             })?;
             (info, *out)
         };
-        let vk::ImageCreateInfo {
-            usage, samples, extent, image_type, array_layers: layers, ..
-        } = *info;
-        let attachment = Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT;
-        if usage.intersects(attachment) && objects.defers_passes() {
-            let extent = vk::Extent2D { width: extent.width, height: extent.height };
-            let is_3d = image_type == vk::ImageType::TYPE_3D;
-            objects.images.insert(handle, Image { samples, extent, layers, is_3d, usage });
-        }
+        objects.as_attachment(info).map(|it| objects.images.insert(handle, it));
         Ok(())
     }
 
@@ -174,7 +188,7 @@ hooks!(
         allocator: Allocator,
     ) {
         objects.images.remove(image);
-        objects.known_images.remove(image);
+        objects.forget_known_image(image);
         // SAFETY: `image` and `allocator` go down as they came.
         unsafe { (objects.gpu.calls.destroy_image)(device, image, allocator) };
     }
@@ -188,9 +202,9 @@ hooks!(
         let arena = Arena::default();
         // SAFETY: `info` and its create info are valid, and `out` goes down as it came.
         unsafe {
-            let image = for_query(objects, &arena, (*info).p_create_info.cast());
+            let (image, substitution) = for_query(objects, &arena, (*info).p_create_info.cast());
             (objects.gpu.calls.image_memory)(device, &(*info).create_info(image), out);
-            objects.add_companion_needs(&*(*info).p_create_info, out);
+            substitution.inspect(|it| objects.add_needs_of_parts(&*(*info).p_create_info, it, out));
         }
     }
 
@@ -205,7 +219,7 @@ hooks!(
         // SAFETY: `info` and its create info are valid; `count` and `out` go down as they came.
         unsafe {
             let info =
-                (*info).create_info(for_query(objects, &arena, (*info).p_create_info.cast()));
+                (*info).create_info(for_query(objects, &arena, (*info).p_create_info.cast()).0);
             (objects.gpu.calls.image_sparse_memory)(device, &info, count, out);
         }
     }
@@ -219,8 +233,13 @@ hooks!(
         let arena = Arena::default();
         // SAFETY: `info` and its create info are valid, and `out` goes down as it came.
         unsafe {
-            let image = for_query(objects, &arena, (*info).p_create_info.cast());
+            let (image, substitution) = for_query(objects, &arena, (*info).p_create_info.cast());
             (objects.gpu.calls.image_layout)(device, &(*info).create_info(image), out);
+            if let Some(Substitution { block_bytes, .. }) = substitution {
+                let shape = ImageShape::of(&*(*info).p_create_info);
+                let level = (*(*info).p_subresource).image_subresource.mip_level;
+                answer_memcpy_size((&shape, block_bytes), level, out);
+            }
         }
     }
 
@@ -233,7 +252,8 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `info` is a valid create info.
         let (arena, mut info) = (Arena::default(), unsafe { *info });
-        objects.view_stand_in(&mut info)?;
+        // SAFETY: `info` has a valid chain.
+        let block_view = unsafe { objects.use_part(&arena, &mut info) }?;
         let mut view = ViewDescription { kind: info.view_type, format: info.format };
         objects.rules.images.iter().for_each(|rules| rules.view(&mut view));
         let (ViewDescription { kind, format }, image) = (view, objects.images.get(info.image));
@@ -249,6 +269,7 @@ hooks!(
             (objects.gpu.calls.create_view)(device, &info, allocator, out).result()?;
             *out
         };
+        block_view.into_iter().for_each(|it| objects.block_views.insert(handle, it));
         if let Some(&image) = image.as_deref() {
             let (image_handle, range, readers) =
                 (info.image, info.subresource_range, Default::default());
@@ -265,6 +286,7 @@ hooks!(
         view: vk::ImageView,
         allocator: Allocator,
     ) {
+        objects.block_views.remove(view);
         if objects.views.remove(view).is_some() {
             objects.conversions.forget_view(view);
         }

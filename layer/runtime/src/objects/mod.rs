@@ -3,7 +3,6 @@
 pub mod attachments;
 pub mod buffers;
 pub mod caches;
-pub mod companions;
 pub mod conversion;
 pub mod framebuffers;
 pub mod heaps;
@@ -12,6 +11,7 @@ pub mod layouts;
 pub mod render_pass_description;
 pub mod render_passes;
 pub mod rendering;
+pub mod substitutes;
 pub mod swapchains;
 pub mod templates;
 pub mod texel_buffers;
@@ -19,6 +19,7 @@ pub mod texels;
 pub mod writes;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use images::{ImageDescription, ViewDescription};
 use render_pass_description::RenderPassDescription;
@@ -69,7 +70,7 @@ pub enum DynamicRendering {
 #[derive(Default)]
 pub struct ObjectRules {
     pub images: Vec<Arc<dyn ImageRules>>,
-    pub companions: Option<Arc<dyn companions::CompanionRules>>,
+    pub substitutes: Option<Arc<dyn substitutes::SubstituteRules>>,
     pub passes: Option<Arc<dyn PassRules>>,
     /// Jobs may read buffers with any of these usages.
     pub job_inputs: vk::BufferUsageFlags,
@@ -92,7 +93,10 @@ pub struct Objects {
     pub render_passes: HandleMap<render_passes::RenderPass>,
     pub views: HandleMap<images::View>,
     images: HandleMap<images::Image>,
-    pub known_images: HandleMap<companions::KnownImage>,
+    pub block_views: substitutes::views::BlockViews,
+    pub known_images: HandleMap<substitutes::KnownImage>,
+    /// Until one of those has had several images as its parts, no barrier has to be looked at.
+    pub any_has_several_images: AtomicBool,
     swapchains: HandleMap<Vec<vk::Image>>,
     buffer_sizes: HandleMap<vk::DeviceSize>,
     /// The word of each in a size table.
@@ -115,7 +119,9 @@ impl Objects {
             render_passes: HandleMap::new(),
             views: HandleMap::new(),
             images: HandleMap::new(),
+            block_views: Default::default(),
             known_images: HandleMap::new(),
+            any_has_several_images: Default::default(),
             swapchains: HandleMap::new(),
             buffer_sizes: HandleMap::new(),
             texel_buffers: HandleMap::new(),

@@ -8,6 +8,8 @@ use crate::vk::{self, ImageAspectFlags as Aspects};
 #[derive(Clone, Debug, Default)]
 pub struct RenderPassDescription {
     pub attachments: Vec<(vk::Format, vk::SampleCountFlags)>,
+    /// For each attachment. Changes to them are ignored.
+    pub final_layouts: Vec<vk::ImageLayout>,
     pub subpasses: Vec<SubpassDescription>,
     /// The application's. Changes to them are ignored.
     pub dependencies: Vec<Dependency>,
@@ -76,6 +78,7 @@ impl RenderPassDescription {
             let subpasses = raw::slice(info.p_subpasses, info.subpass_count);
             let dependencies = raw::slice(info.p_dependencies, info.dependency_count);
             Self {
+                final_layouts: attachments.iter().map(|it| it.final_layout).collect(),
                 attachments: attachments.iter().map(|it| (it.format, it.samples)).collect(),
                 subpasses: subpasses.iter().enumerate().map(subpass).collect(),
                 dependencies: dependencies.iter().enumerate().map(dependency).collect(),
@@ -128,6 +131,7 @@ impl RenderPassDescription {
             let attachments = raw::slice(info.p_attachments, info.attachment_count);
             let dependencies = raw::slice(info.p_dependencies, info.dependency_count);
             Self {
+                final_layouts: attachments.iter().map(|it| it.final_layout).collect(),
                 attachments: attachments.iter().map(|it| (it.format, it.samples)).collect(),
                 subpasses: raw::slice(info.p_subpasses, info.subpass_count)
                     .iter()

@@ -15,6 +15,8 @@ pub struct RenderPass {
     pub object: Owned<vk::RenderPass>,
     /// For each subpass.
     pub formats: Vec<Formats>,
+    /// For each attachment.
+    pub final_layouts: Vec<vk::ImageLayout>,
     /// The subpasses in which the application may record barriers.
     pub self_dependent: Vec<u32>,
     /// Its draws may write buffers for later ones, so no job can run before it.
@@ -64,6 +66,7 @@ fn remember(
     let self_dependent = dependencies.filter(|it| it.src_subpass == it.dst_subpass);
     let render_pass = RenderPass {
         formats: pass.subpasses.iter().map(|subpass| pass.formats(subpass)).collect(),
+        final_layouts: pass.final_layouts.clone(),
         self_dependent: self_dependent.map(|it| it.src_subpass).collect(),
         feeds_itself: pass.feeds_itself(),
         readable: readable.map(Arc::new),

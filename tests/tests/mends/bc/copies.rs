@@ -161,7 +161,11 @@ fn shuffle(gpu: &Gpu, infos: &[vk::ImageCreateInfo], spellings: u8) -> Vec<(Vec<
 }
 
 fn matches_lavapipe(weak: &str, formats: [vk::Format; 2], plain: vk::Format) {
-    let (gpu, infos) = (Gpu::new(&mended(weak)), images(formats, plain));
+    matches_lavapipe_with(weak, images(formats, plain));
+}
+
+fn matches_lavapipe_with(weak: &str, infos: Vec<vk::ImageCreateInfo>) {
+    let gpu = Gpu::new(&mended(weak));
     let spellings = if gpu.api_version >= vk::API_VERSION_1_3 { 2 } else { 1 };
     let [ours, theirs] = [gpu, reference()].map(|gpu| shuffle(&gpu, &infos, spellings));
     for ((bytes, texels), (their_bytes, their_texels)) in ours.iter().zip(&theirs) {
@@ -190,10 +194,19 @@ fn random_copies_with_a_format_that_the_driver_has() {
 }
 
 #[test]
+fn random_copies_where_some_images_keep_their_blocks_in_images() {
+    let mut infos = images([F::BC7_UNORM_BLOCK, F::BC5_UNORM_BLOCK], F::R32G32B32A32_UINT);
+    [0, 3].into_iter().for_each(|index| infos[index].flags |= BLOCK_VIEWS);
+    matches_lavapipe_with("mali-g720", infos);
+}
+
+#[test]
 fn images_larger_than_the_staging_memory_are_decoded_in_pieces() {
     let gpus = [Gpu::new(&mended("mali-g52")), reference()];
     let (tall, many) = (texture_2d(F::BC6H_UFLOAT_BLOCK, 510, 610), 70);
-    for info in [tall, texture_2d(F::BC6H_UFLOAT_BLOCK, 64, 62).array_layers(many)] {
+    for info in
+        [tall, texture_2d(F::BC6H_UFLOAT_BLOCK, 64, 62).array_layers(many).flags(BLOCK_VIEWS)]
+    {
         let [ours, theirs] =
             gpus.each_ref().map(|it| Reader::fetching(it).read(&filled(it, info, 3)));
         assert_same(&ours, &theirs);
@@ -205,9 +218,13 @@ fn an_upload_needs_only_the_barriers_that_vulkan_asks_for() {
     use vk::{AccessFlags as Access, ImageLayout as Layout, PipelineStageFlags as Stages};
 
     let gpus = [Gpu::new(&mended("mali-g52")), reference()];
-    for format in [F::BC1_RGB_SRGB_BLOCK, F::BC5_UNORM_BLOCK, F::BC7_UNORM_BLOCK] {
+    for (format, flags) in [
+        (F::BC1_RGB_SRGB_BLOCK, Default::default()),
+        (F::BC5_UNORM_BLOCK, BLOCK_VIEWS),
+        (F::BC7_UNORM_BLOCK, Default::default()),
+    ] {
         let [ours, theirs] = gpus.each_ref().map(|gpu| {
-            let image = gpu.image(texture_2d(format, 10, 6));
+            let image = gpu.image(texture_2d(format, 10, 6).flags(flags));
             let target = gpu.image(texture_2d(F::R32G32B32A32_SFLOAT, 20, 6));
             let blocks = gpu.buffer(&blocks_for(&image.info, 4));
             let corners = |x| [vk::Offset3D::default(), vk::Offset3D { x, y: 6, z: 1 }];
@@ -250,4 +267,81 @@ fn a_copy_can_name_the_remaining_layers() {
     assert_same(&read_back(&gpu, &to), &expected);
     let reader = Reader::fetching(&gpu);
     assert_same(&reader.read(&to)[64..], &reader.read(&from)[64..]);
+}
+
+/// A descriptor set for each would be more than a command buffer may have on lavapipe.
+#[test]
+fn one_command_buffer_writes_any_number_of_images() {
+    const IMAGES: u64 = 33_000;
+
+    let gpu = Gpu::new(&Setup {
+        trace: false,
+        ..mended("mali-g52,give=driverID").validation(Validation::Off)
+    });
+    let info = texture_2d(F::BC1_RGB_UNORM_BLOCK, 4, 4);
+    let needs = unbound(&gpu, &info).1;
+    let step = needs.size.next_multiple_of(needs.alignment);
+    let memory = gpu.allocate(needs.size(IMAGES * step), false);
+    let images = Vec::from_iter((0..IMAGES).map(|index| {
+        let handle = unbound(&gpu, &info).0;
+        // SAFETY: the memory has room for the image at this offset.
+        unsafe { gpu.device.bind_image_memory(handle, memory, index * step) }.unwrap();
+        Image { handle, view: Default::default(), info }
+    }));
+    let blocks = gpu.buffer(&blocks_for(&info, 1));
+    gpu.run(|cmd| {
+        for image in &images {
+            cmd.transition(image, vk::ImageLayout::UNDEFINED, GENERAL);
+            upload(cmd, image, &blocks);
+        }
+    });
+    let reader = Reader::fetching(&gpu);
+    let expected = reader.read(&filled(&gpu, info, 1));
+    assert_same(&reader.read(&images[0]), &expected);
+    assert_same(&reader.read(&images[images.len() - 1]), &expected);
+}
+
+/// Records, submits and waits in Xclipse's family that can only compute and copy.
+fn run_in_second_family(gpu: &Gpu, commands: impl FnOnce(Cmd)) {
+    let (device, pool) = (&gpu.device, vk::CommandPoolCreateInfo::default().queue_family_index(1));
+    // SAFETY: the device was made with every queue, and the pool is its own.
+    unsafe {
+        let pool = gpu.own(
+            device.create_command_pool(&pool, None).unwrap(),
+            ash::Device::destroy_command_pool,
+        );
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool);
+        let buffers = device.allocate_command_buffers(&info.command_buffer_count(1)).unwrap();
+        gpu.record_into(buffers[0], &Default::default(), commands).unwrap();
+        let (queue, batch) = (device.get_device_queue(1, 0), vk::SubmitInfo::default());
+        device.queue_submit(queue, &[batch.command_buffers(&buffers)], vk::Fence::null()).unwrap();
+        device.queue_wait_idle(queue).unwrap();
+    }
+}
+
+#[test]
+fn an_image_is_filled_in_one_queue_family_and_sampled_in_another() {
+    let gpu = Gpu::new(&Setup { every_queue: true, ..mended("xclipse-940") });
+    let (written, reader) = (vk::ImageLayout::TRANSFER_DST_OPTIMAL, Reader::fetching(&gpu));
+    for flags in [Default::default(), BLOCK_VIEWS] {
+        let info = texture_2d(F::BC6H_UFLOAT_BLOCK, 12, 8).mip_levels(2).flags(flags);
+        let (image, blocks) = (gpu.image(info), gpu.buffer(&blocks_for(&info, 1)).handle);
+        let barrier = |cmd: Cmd, [from, to]: [u32; 2], old, new| {
+            let (all, write) =
+                (vk::PipelineStageFlags::ALL_COMMANDS, vk::AccessFlags::MEMORY_WRITE);
+            let it =
+                vk::ImageMemoryBarrier::default().src_access_mask(write).dst_access_mask(write);
+            let it = it.src_queue_family_index(from).dst_queue_family_index(to).image(image.handle);
+            let it = [it.old_layout(old).new_layout(new).subresource_range(image.range())];
+            record!(cmd, cmd_pipeline_barrier(all, all, Default::default(), &[], &[], &it));
+        };
+        run_in_second_family(&gpu, |cmd| {
+            barrier(cmd, [1, 1], vk::ImageLayout::UNDEFINED, written);
+            record!(cmd, cmd_copy_buffer_to_image(blocks, image.handle, written, &whole(&info).0));
+            barrier(cmd, [1, 0], written, GENERAL);
+        });
+        gpu.run(|cmd| barrier(cmd, [1, 0], written, GENERAL));
+        assert_same(&read_back(&gpu, &image), &blocks_for(&info, 1));
+        assert_same(&reader.read(&image), &reader.read(&filled(&gpu, info, 1)));
+    }
 }

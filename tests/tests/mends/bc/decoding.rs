@@ -42,7 +42,7 @@ fn picture_on_the_cpu(format: vk::Format, blocks: &[u8]) -> Texels {
 }
 
 /// Where the first endpoint is -127 and the second -128, the specification allows either mode.
-fn avoid_undefined_blocks(format: vk::Format, blocks: &mut [u8]) {
+pub fn avoid_undefined_blocks(format: vk::Format, blocks: &mut [u8]) {
     if matches!(format, F::BC4_SNORM_BLOCK | F::BC5_SNORM_BLOCK) {
         blocks.chunks_mut(8).filter(|it| it[..2] == [0x81, 0x80]).for_each(|it| it[0] = 0x82);
     }
@@ -53,8 +53,10 @@ fn random_blocks_match_lavapipe_and_a_cpu_decoder() {
     let gpus = [reference(), Gpu::new(&mended("mali-g52")), Gpu::new(&mended("adreno-650"))];
     let readers = gpus.each_ref().map(Reader::fetching);
     for format in formats() {
-        let info = texture_2d(format, 4 * SIDE as u32, 4 * SIDE as u32)
-            .flags(vk::ImageCreateFlags::MUTABLE_FORMAT);
+        let mut info = texture_2d(format, 4 * SIDE as u32, 4 * SIDE as u32);
+        if is_srgb(format) {
+            info.flags = vk::ImageCreateFlags::MUTABLE_FORMAT;
+        }
         let mut blocks = blocks_for(&info, 1);
         avoid_undefined_blocks(format, &mut blocks);
         // Each sRGB format follows its linear twin.
@@ -88,7 +90,7 @@ fn random_blocks_match_lavapipe_and_a_cpu_decoder() {
 
 /// With no tolerance, an infinity must match too.
 #[track_caller]
-fn assert_floats(drawn: &Texels, expected: &Texels, tolerance: f64) {
+pub fn assert_floats(drawn: &Texels, expected: &Texels, tolerance: f64) {
     match tolerance {
         0. => assert_same(drawn, expected),
         _ => assert_close(drawn, expected, tolerance),
@@ -124,7 +126,7 @@ fn every_format_filters_linearly_even_where_no_16_bit_normalized_one_does() {
 #[test]
 fn the_shaders_are_built_from_their_sources() {
     let folder = paths::root().join("layer/mends/src/bc/shaders");
-    for name in ["bc1", "bc2", "bc3", "bc4", "bc5", "bc6h", "bc7"] {
+    for name in ["bc1", "bc2", "bc3", "bc4", "bc4_8_bits", "bc5", "bc5_8_bits", "bc6h", "bc7"] {
         let [source, binary] = ["comp", "spv"].map(|it| format!("{name}.{it}"));
         let built = paths::scratch("bc-shaders").join(&binary);
         let mut glslang = Command::new(paths::tool("glslang"));

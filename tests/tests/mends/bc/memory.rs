@@ -2,21 +2,17 @@
 
 use super::*;
 
-fn unbound(gpu: &Gpu, info: &vk::ImageCreateInfo) -> (vk::Image, vk::MemoryRequirements) {
-    // SAFETY: the validation layer stops an invalid call.
-    unsafe {
-        let image =
-            gpu.own(gpu.device.create_image(info, None).unwrap(), ash::Device::destroy_image);
-        (image, gpu.device.get_image_memory_requirements(image))
-    }
-}
-
 #[test]
 fn every_query_gives_the_same_requirements_and_dedicated_memory_takes_them() {
+    let info = texture_2d(F::BC5_SNORM_BLOCK, 50, 30).mip_levels(6);
+    [info, info.flags(BLOCK_VIEWS)].into_iter().for_each(queries_agree);
+}
+
+fn queries_agree(info: vk::ImageCreateInfo) {
     let gpu = Gpu::new(&mended("mali-g720"));
-    let (device, info) = (&gpu.device, texture_2d(F::BC5_SNORM_BLOCK, 50, 30).mip_levels(6));
+    let device = &gpu.device;
     let (image, needs) = unbound(&gpu, &info);
-    let decoded = unbound(&gpu, &info.format(F::R16G16_SFLOAT)).1;
+    let decoded = unbound(&gpu, &info.format(F::R16G16_SFLOAT).flags(Default::default())).1;
     assert!(needs.size >= decoded.size + whole(&info).1 as u64);
     let (mut of_image, mut of_info) = Default::default();
     let mut dedicated = vk::MemoryDedicatedAllocateInfo::default().image(image);
@@ -42,7 +38,16 @@ fn every_query_gives_the_same_requirements_and_dedicated_memory_takes_them() {
 
 #[test]
 fn neighbours_in_one_allocation_stay_apart_and_aliases_share_everything() {
-    let gpu = Gpu::new(&mended("mali-g52"));
+    neighbours_and_aliases("mali-g52");
+}
+
+#[test]
+fn aliases_share_everything_with_no_memory_type_for_both_images_and_buffers() {
+    neighbours_and_aliases("mali-g52,split-memory");
+}
+
+fn neighbours_and_aliases(weak: &str) {
+    let gpu = Gpu::new(&mended(weak));
     let info =
         texture_2d(F::BC7_UNORM_BLOCK, 20, 12).mip_levels(3).flags(vk::ImageCreateFlags::ALIAS);
     let made = [0; 3].map(|_| unbound(&gpu, &info));
@@ -63,21 +68,35 @@ fn neighbours_in_one_allocation_stay_apart_and_aliases_share_everything() {
     }
 }
 
+/// `sparseBinding` promises this of every format.
 #[test]
-fn with_no_memory_type_for_both_the_blocks_get_their_own_allocation() {
-    let (gpu, info) =
-        (Gpu::new(&mended("mali-g52,split-memory")), texture_2d(F::BC7_UNORM_BLOCK, 20, 12));
-    let allocations = || gpu.probe().live().get(&vk::ObjectType::DEVICE_MEMORY).copied();
-    gpu.case("made and destroyed", || {
-        _ = unbound(&gpu, &info);
-        assert_eq!(allocations(), Some(1));
-    });
-    assert_eq!(allocations(), None);
-    let read = |gpu: &Gpu| {
-        let image = filled(gpu, info, 1);
-        (read_back(gpu, &image), Reader::fetching(gpu).read(&image))
-    };
-    assert_eq!(read(&gpu), read(&reference()));
+fn a_sparse_image_is_bound_a_page_at_a_time_in_any_order() {
+    let gpu = Gpu::new(&mended("xclipse-940"));
+    let (plain, reader) =
+        (texture_2d(F::BC7_UNORM_BLOCK, 320, 300).mip_levels(2), Reader::fetching(&gpu));
+    let expected = reader.read(&filled(&gpu, plain, 1));
+    for flags in [Default::default(), BLOCK_VIEWS] {
+        let info = plain.flags(flags | vk::ImageCreateFlags::SPARSE_BINDING);
+        assert!(gpu.supports(&info));
+        let (handle, needs) = unbound(&gpu, &info);
+        let (memory, step) = (gpu.allocate(needs, false), 3 * needs.alignment);
+        let binds = Vec::from_iter((0..needs.size).step_by(step as usize).map(|start| {
+            let size = step.min(needs.size - start);
+            let bind = vk::SparseMemoryBind::default().resource_offset(start).size(size);
+            bind.memory(memory).memory_offset(needs.size - start - size)
+        }));
+        let binds = [vk::SparseImageOpaqueMemoryBindInfo::default().image(handle).binds(&binds)];
+        let batch = vk::BindSparseInfo::default().image_opaque_binds(&binds);
+        // SAFETY: this thread has the queue, and the binds cover the image once.
+        unsafe {
+            gpu.device.queue_bind_sparse(gpu.queue, &[batch], vk::Fence::null()).unwrap();
+            gpu.device.queue_wait_idle(gpu.queue).unwrap();
+        }
+        let image = gpu.adopt(handle, &info);
+        fill(&gpu, &image, &blocks_for(&info, 1));
+        assert_same(&read_back(&gpu, &image), &blocks_for(&info, 1));
+        assert_same(&reader.read(&image), &expected);
+    }
 }
 
 #[test]

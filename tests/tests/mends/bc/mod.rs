@@ -1,18 +1,25 @@
 //! BC textures on phones that lack them, beside lavapipe's own.
 
+mod block_views;
 mod copies;
 mod decoding;
+mod host;
 mod memory;
 mod offer;
 mod state;
 mod views;
 
+use decoding::{assert_floats, avoid_undefined_blocks};
 use vk::Format as F;
 use vkmend_tests::bc::{block_bytes, family, random_blocks};
 use vkmend_tests::*;
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 const COLOR: vk::ImageAspectFlags = vk::ImageAspectFlags::COLOR;
+const BLOCK_VIEWS: vk::ImageCreateFlags = vk::ImageCreateFlags::from_raw(
+    vk::ImageCreateFlags::MUTABLE_FORMAT.as_raw()
+        | vk::ImageCreateFlags::BLOCK_TEXEL_VIEW_COMPATIBLE.as_raw(),
+);
 
 type Texels = Vec<[f32; 4]>;
 
@@ -40,6 +47,11 @@ fn tolerance(format: vk::Format) -> f64 {
 
 fn is_srgb(format: vk::Format) -> bool {
     format!("{format:?}").contains("SRGB")
+}
+
+/// The sRGB or signed format for a plain one, and the other way round.
+fn twin(format: vk::Format) -> vk::Format {
+    F::from_raw(format.as_raw() + if format.as_raw() % 2 == 1 { 1 } else { -1 })
 }
 
 fn level_extent(info: &vk::ImageCreateInfo, level: u32) -> vk::Extent3D {
@@ -82,6 +94,15 @@ fn blocks_for(info: &vk::ImageCreateInfo, seed: u64) -> Vec<u8> {
         format => format,
     };
     random_blocks(format, whole(info).1 / block_bytes(format), seed)
+}
+
+fn unbound(gpu: &Gpu, info: &vk::ImageCreateInfo) -> (vk::Image, vk::MemoryRequirements) {
+    // SAFETY: the validation layer stops an invalid call.
+    unsafe {
+        let image =
+            gpu.own(gpu.device.create_image(info, None).unwrap(), ash::Device::destroy_image);
+        (image, gpu.device.get_image_memory_requirements(image))
+    }
 }
 
 fn upload(cmd: Cmd, image: &Image, blocks: &Buffer) {

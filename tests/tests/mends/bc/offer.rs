@@ -60,19 +60,16 @@ fn an_image_takes_the_flag_for_multisampled_rendering() {
     assert_same(&read_back(&gpu, &filled(&gpu, info, 1)), &blocks_for(&info, 1));
 }
 
-/// Lavapipe has all of these for its own BC or for the stand-in, so only the layer can say no.
+/// Lavapipe has all of these for its own BC or for the substitute, so only the layer can say no.
 #[test]
 fn what_the_blocks_could_not_follow_is_neither_offered_nor_made() {
-    let extensions = [vk::EXT_HOST_IMAGE_COPY_NAME, vk::KHR_EXTERNAL_MEMORY_FD_NAME];
+    let extensions = [vk::KHR_EXTERNAL_MEMORY_FD_NAME];
     let gpu = Gpu::new(&Setup::lavapipe().mend().set("bc", "true").extensions(&extensions));
     let (format, plain) = (F::BC7_UNORM_BLOCK, texture_2d(F::BC7_UNORM_BLOCK, 8, 8));
-    let block_texels = Flags::BLOCK_TEXEL_VIEW_COMPATIBLE | Flags::MUTABLE_FORMAT;
+    assert!(!gpu.supports(&plain.usage(Usage::STORAGE).flags(Flags::EXTENDED_USAGE)));
     for (info, why) in [
         (plain.tiling(vk::ImageTiling::LINEAR), "tiling"),
-        (plain.flags(block_texels), "block-texel views"),
-        (plain.flags(Flags::SPARSE_BINDING), "sparse"),
-        (plain.usage(Usage::SAMPLED | Usage::HOST_TRANSFER_EXT), "usage"),
-        (plain.usage(Usage::STORAGE).flags(Flags::EXTENDED_USAGE), "usage"),
+        (plain.flags(Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY), "partly resident"),
     ] {
         assert!(!gpu.supports(&info), "{why}");
         assert_eq!(gpu.try_image(info).err(), Some(vk::Result::ERROR_UNKNOWN));
@@ -106,6 +103,7 @@ fn what_the_blocks_could_not_follow_is_neither_offered_nor_made() {
     assert_eq!(
         wide.optimal_tiling_features.as_raw(),
         u64::from(narrow.optimal_tiling_features.as_raw())
+            | vk::FormatFeatureFlags2::HOST_IMAGE_TRANSFER_EXT.as_raw()
     );
     assert!(wide.linear_tiling_features.is_empty() && narrow.linear_tiling_features.is_empty());
 }

@@ -69,14 +69,46 @@ fn cubes_and_1d_images_are_sampled() {
 }
 
 #[test]
-fn a_view_of_the_other_signedness_is_refused() {
-    let gpu = Gpu::new(&mended("mali-g52"));
-    for format in [F::BC4_UNORM_BLOCK, F::BC5_UNORM_BLOCK, F::BC6H_UFLOAT_BLOCK] {
-        let image = gpu.image(texture_2d(format, 4, 4).flags(vk::ImageCreateFlags::MUTABLE_FORMAT));
-        let signed = F::from_raw(format.as_raw() + 1);
-        // SAFETY: the image can have views in any format of its class.
-        let view = unsafe { gpu.device.create_image_view(&image.view_info().format(signed), None) };
-        assert_eq!(view, Err(vk::Result::ERROR_UNKNOWN));
-        assert!(gpu.log().contains(&format!("{format:?} has no view as {signed:?}")));
+fn an_image_has_views_of_both_signs_with_and_without_a_list_of_formats() {
+    let gpus = [Gpu::new(&mended("mali-g720")), reference()];
+    let readers = gpus.each_ref().map(Reader::fetching);
+    for format in [F::BC4_SNORM_BLOCK, F::BC5_UNORM_BLOCK, F::BC6H_UFLOAT_BLOCK] {
+        let formats = [format, twin(format)];
+        let info = texture_2d(format, 22, 9).mip_levels(3).array_layers(2);
+        let (info, mut blocks) =
+            (info.flags(vk::ImageCreateFlags::MUTABLE_FORMAT), blocks_for(&info, 1));
+        formats.into_iter().for_each(|it| avoid_undefined_blocks(it, &mut blocks));
+        for listed in [&formats[..], &[]] {
+            let [ours, theirs] = readers.each_ref().map(|reader| {
+                let mut list = vk::ImageFormatListCreateInfo::default().view_formats(listed);
+                let image = reader.gpu.image(info.push_next(&mut list));
+                fill(reader.gpu, &image, &blocks);
+                formats.map(|format| reader.read_view(&image, image.view_info().format(format)))
+            });
+            assert_floats(&ours.concat(), &theirs.concat(), tolerance(format));
+        }
     }
+}
+
+/// Zink makes every texture mutable, with no list.
+#[test]
+fn a_second_sign_that_no_list_names_takes_no_more_memory_in_bc4_and_bc5() {
+    let gpu = Gpu::new(&mended("mali-g720"));
+    for format in [F::BC4_UNORM_BLOCK, F::BC5_UNORM_BLOCK] {
+        let info = texture_2d(format, 256, 256);
+        let mutable = info.flags(vk::ImageCreateFlags::MUTABLE_FORMAT);
+        assert_eq!(unbound(&gpu, &mutable).1.size, unbound(&gpu, &info).1.size);
+    }
+}
+
+#[test]
+fn a_view_in_a_format_that_the_list_lacks_is_refused() {
+    let (gpu, formats) = (Gpu::new(&mended("mali-g720")), [F::BC5_UNORM_BLOCK]);
+    let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
+    let info = texture_2d(formats[0], 4, 4).flags(vk::ImageCreateFlags::MUTABLE_FORMAT);
+    let view = gpu.image(info.push_next(&mut list)).view_info().format(F::BC5_SNORM_BLOCK);
+    // SAFETY: the layer stops this invalid call.
+    let view = unsafe { gpu.device.create_image_view(&view, None) };
+    assert_eq!(view, Err(vk::Result::ERROR_UNKNOWN));
+    assert!(gpu.log().contains("BC5_UNORM_BLOCK was not made for views in BC5_SNORM_BLOCK"));
 }

@@ -1,5 +1,5 @@
-//! What physical-device queries say where some formats have stand-ins: such an image is neither
-//! sparse nor external, and only a queue that can compute may copy.
+//! What physical-device queries say where some formats have substitutes: such an image is neither
+//! partly resident nor external, and only a queue that can compute may copy.
 
 use vkmend_policy::Driver;
 
@@ -8,31 +8,32 @@ use super::mend::Plans;
 use super::probe::Calls;
 use crate::ffi::{Arena, VkResult, chain};
 use crate::gpu::Services;
-use crate::objects::companions::replace_view_formats;
 use crate::vk;
 
-pub fn hide_what_bypasses_companions(shown: &mut Driver) {
+pub fn hide_what_bypasses_substitutes(shown: &mut Driver) {
     // They fill or view an image through no command that the layer hooks.
     shown.hide_extension("VK_NV_copy_memory_indirect");
     shown.hide_extension("VK_KHR_device_address_commands");
     shown.hide_extension("VK_EXT_descriptor_heap");
     shown.hide_extension("VK_EXT_zero_initialize_device_memory");
+    // Its structures would override the flags and the usage that each part gets.
+    shown.hide_extension("VK_KHR_extended_flags");
     // A secondary could not lift its primary's condition around the layer's dispatches.
     shown.features.remove("inheritedConditionalRendering");
 }
 
 impl Plans {
-    pub(super) fn stand_in(&self, format: vk::Format) -> Option<vk::Format> {
-        self.offers().find_map(|(_, offer)| offer.stand_in(format))
+    pub(super) fn substitute_format(&self, format: vk::Format) -> Option<vk::Format> {
+        self.offers().find_map(|(_, offer)| offer.substitute_format(format))
     }
 
     /// Edits the chain of a question about an image.
-    pub(super) unsafe fn ask_about_stand_in(
+    pub(super) unsafe fn ask_about_substitute(
         &self,
         arena: &Arena,
         info: &mut vk::PhysicalDeviceImageFormatInfo2,
     ) -> VkResult<()> {
-        if self.stand_in(info.format).is_none() {
+        if self.substitute_format(info.format).is_none() {
             return Ok(());
         }
         // SAFETY: `info` has a valid chain.
@@ -41,21 +42,41 @@ impl Plans {
             if external.is_some_and(|it| !it.handle_type.is_empty()) {
                 return Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED);
             }
-            replace_view_formats(arena, &mut info.p_next, |it| self.stand_in(it))
+            // The driver is asked about each part, and these hold for none as they are.
+            chain::remove::<vk::ImageFormatListCreateInfo>(arena, &mut info.p_next)?;
+            chain::remove::<vk::ImageCompressionControlEXT>(arena, &mut info.p_next).map(drop)
+        }
+    }
+
+    /// Vulkan promises of a compressed format that host copies cost its images nothing.
+    pub(super) unsafe fn answer_for_substitute(
+        &self,
+        format: vk::Format,
+        out: *mut vk::ImageFormatProperties2,
+    ) {
+        let tag = vk::StructureType::HOST_IMAGE_COPY_DEVICE_PERFORMANCE_QUERY_EXT;
+        // SAFETY: `out` begins a valid chain of results, which is there to be written.
+        unsafe {
+            let found = chain::nodes((*out).p_next).find(|&node| (*node).s_type == tag);
+            if let Some(node) = found.filter(|_| self.substitute_format(format).is_some()) {
+                let answer = node.cast::<vk::HostImageCopyDevicePerformanceQueryEXT>().cast_mut();
+                (*answer).optimal_device_access = vk::TRUE;
+                (*answer).identical_memory_layout = vk::FALSE;
+            }
         }
     }
 }
 
 impl Instance {
-    unsafe fn has_stand_in(&self, device: vk::PhysicalDevice, format: vk::Format) -> bool {
+    unsafe fn has_substitute(&self, device: vk::PhysicalDevice, format: vk::Format) -> bool {
         // SAFETY: `device` is this instance's.
-        unsafe { self.plans(device) }.is_ok_and(|plans| plans.stand_in(format).is_some())
+        unsafe { self.plans(device) }.is_ok_and(|plans| plans.substitute_format(format).is_some())
     }
 
     /// A family that cannot compute keeps its number, and loses what would let it copy.
     unsafe fn show_family(&self, device: vk::PhysicalDevice, flags: &mut vk::QueueFlags) {
         let computes_to_copy = |plans: &Plans| {
-            plans.offers().any(|(_, offer)| offer.services().contains(Services::COMPANIONS))
+            plans.offers().any(|(_, offer)| offer.services().contains(Services::SUBSTITUTES))
         };
         // SAFETY: `device` is this instance's.
         let plans = || unsafe { self.plans(device) };
@@ -112,7 +133,7 @@ hooks!(
         let next = instance.queries.calls.sparse_format;
         // SAFETY: `count` is there to be written, or goes down with `out` as they came.
         unsafe {
-            match instance.has_stand_in(device, format) {
+            match instance.has_substitute(device, format) {
                 true => count.write(0),
                 false => next(device, format, kind, samples, usage, tiling, count, out),
             }
@@ -128,7 +149,7 @@ hooks!(
     ) {
         // SAFETY: `info` is valid; `count` is there to be written, or goes down with `out`.
         unsafe {
-            match instance.has_stand_in(device, (*info).format) {
+            match instance.has_substitute(device, (*info).format) {
                 true => count.write(0),
                 false => (instance.queries.calls.sparse_format2)(device, info, count, out),
             }

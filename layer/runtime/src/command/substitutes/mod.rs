@@ -1,0 +1,184 @@
+//! Keeps the parts of an image with a substitute in step, as commands are recorded.
+//!
+//! [`barriers`] gives every part the application's layouts. Whatever may have written blocks
+//! through a block-texel view is followed by a decode: the end of one of the [`passes`], or a
+//! dispatch whose descriptors allow [`stores`].
+//!
+//! These hooks stand in front of all others. So a deferred pass or a replayed secondary never sees
+//! the application's image, only its parts.
+
+mod barriers;
+mod passes;
+mod stores;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::transfers::{Step, TransferImage};
+use super::{Commands, Recording, with_recording};
+use crate::ffi::HandleMap;
+use crate::ffi::commands::{Hook, Lookup};
+use crate::ffi::guard::service;
+use crate::objects::Objects;
+use crate::objects::substitutes::Substitute;
+use crate::objects::substitutes::views::BlockView;
+use crate::vk::{self, AccessFlags as Access, ImageLayout as Layout, PipelineStageFlags as Stages};
+
+commands! {
+    pub struct Calls {
+        create_framebuffer: PFN_vkCreateFramebuffer;
+        destroy_framebuffer: PFN_vkDestroyFramebuffer;
+        cmd_begin_render_pass: PFN_vkCmdBeginRenderPass;
+        cmd_begin_render_pass2: PFN_vkCmdBeginRenderPass2 | vkCmdBeginRenderPass2KHR;
+        cmd_begin_rendering: PFN_vkCmdBeginRendering | vkCmdBeginRenderingKHR;
+        cmd_end_render_pass: PFN_vkCmdEndRenderPass;
+        cmd_end_render_pass2: PFN_vkCmdEndRenderPass2 | vkCmdEndRenderPass2KHR;
+        cmd_end_rendering: PFN_vkCmdEndRendering | vkCmdEndRenderingKHR;
+        cmd_end_rendering2: PFN_vkCmdEndRendering2KHR | vkCmdEndRendering2EXT;
+        cmd_execute_commands: PFN_vkCmdExecuteCommands;
+        cmd_dispatch: PFN_vkCmdDispatch;
+        cmd_dispatch_base: PFN_vkCmdDispatchBase | vkCmdDispatchBaseKHR;
+        cmd_dispatch_indirect: PFN_vkCmdDispatchIndirect;
+        cmd_pipeline_barrier: PFN_vkCmdPipelineBarrier;
+        cmd_pipeline_barrier2: PFN_vkCmdPipelineBarrier2 | vkCmdPipelineBarrier2KHR;
+        cmd_set_event2: PFN_vkCmdSetEvent2 | vkCmdSetEvent2KHR;
+        cmd_wait_events: PFN_vkCmdWaitEvents;
+        cmd_wait_events2: PFN_vkCmdWaitEvents2 | vkCmdWaitEvents2KHR;
+    }
+}
+
+/// What these hooks keep for one device.
+pub struct Substitutes {
+    /// The layer's other hooks, or the driver's commands where it has none.
+    next: Calls,
+    framebuffers: HandleMap<passes::Framebuffer>,
+    objects: Arc<Objects>,
+}
+
+service!(Substitutes, objects.gpu.log);
+
+impl Substitutes {
+    pub fn new(objects: Arc<Objects>, next: Lookup) -> Self {
+        Self { next: Calls::load(next), framebuffers: HandleMap::new(), objects }
+    }
+
+    pub fn hooks() -> impl Iterator<Item = &'static Hook> {
+        [barriers::HOOKS, passes::HOOKS, stores::HOOKS].into_iter().flatten()
+    }
+}
+
+/// Layers of one level of an image with a substitute.
+#[derive(Clone, PartialEq)]
+struct Subresources {
+    image: vk::Image,
+    level: u32,
+    layers: Range<u32>,
+}
+
+impl Subresources {
+    fn of(view: &BlockView) -> Self {
+        Self { image: view.substitute.decoded[0].0, level: view.level, layers: view.layers.clone() }
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        (self.image, self.level) == (other.image, other.level)
+            && self.layers.start < other.layers.end
+            && other.layers.start < self.layers.end
+    }
+}
+
+/// What one command buffer knows of writes through block-texel views.
+#[derive(Default)]
+pub struct BlockWrites {
+    /// The current pass's attachments, each with the layout that it ends in.
+    attachments: Vec<(Arc<BlockView>, Layout)>,
+    /// The storage images that the current pass's draws have had bound.
+    stored: Vec<Arc<BlockView>>,
+    /// The current pass will be resumed, and nothing may be recorded until then.
+    is_suspending: bool,
+    /// What this buffer has left in a layout that allows no stores.
+    unstorable: Vec<Subresources>,
+    has_changed_layouts: bool,
+    /// What has been decoded since the last barrier that named it.
+    decoded: Vec<Subresources>,
+}
+
+impl BlockWrites {
+    fn note_layout(&mut self, changed: Subresources, layout: Layout) {
+        self.has_changed_layouts = true;
+        self.decoded.retain(|it| !it.overlaps(&changed));
+        // Layers that only overlap are forgotten, since a needless decode changes no texel.
+        self.unstorable.retain(|it| !it.overlaps(&changed));
+        if layout != Layout::GENERAL {
+            self.unstorable.push(changed);
+        }
+    }
+}
+
+/// What wrote blocks.
+#[derive(Clone, Copy)]
+enum Writer {
+    /// Every part is in the general layout, and stays there.
+    Shader,
+    /// It left the block image in this layout, and knew nothing of the decoded ones.
+    Pass(Layout),
+}
+
+impl Recording {
+    /// Brings the decoded images up to date. It is ordered after and before all other commands,
+    /// since the application's barriers name no transfer.
+    fn decode_blocks(
+        &mut self,
+        commands: &Commands,
+        substitute: &Arc<Substitute>,
+        written: Subresources,
+        writer: Writer,
+    ) {
+        let range = vk::ImageSubresourceRange {
+            aspect_mask: vk::ImageAspectFlags::COLOR,
+            base_mip_level: written.level,
+            level_count: 1,
+            base_array_layer: written.layers.start,
+            layer_count: written.layers.len() as u32,
+        };
+        let (all, copies) = (
+            (Stages::ALL_COMMANDS, Access::MEMORY_READ | Access::MEMORY_WRITE),
+            (Stages::TRANSFER, Access::TRANSFER_READ | Access::TRANSFER_WRITE),
+        );
+        let (mut before, mut after) = (vec![Step::Barrier([all, copies])], Vec::new());
+        if let Writer::Pass(layout) = writer {
+            for part in substitute.part_ranges(range) {
+                let (old, new) =
+                    (if part.is_decoded { Layout::UNDEFINED } else { layout }, part.layout(layout));
+                before.push(Step::Transition(part.image, part.range, [old, Layout::GENERAL]));
+                after.push(Step::Transition(part.image, part.range, [Layout::GENERAL, new]));
+            }
+            self.block_writes.note_layout(written.clone(), layout);
+        }
+        after.push(Step::Barrier([copies, all]));
+        let image = TransferImage {
+            handle: written.image,
+            layout: Layout::GENERAL,
+            shape: substitute.shape,
+            substitute: Some(substitute.clone()),
+        };
+        self.record_steps(commands, |rules, staging| {
+            let decode = rules.decode(&image, written.level, written.layers.clone(), staging)?;
+            Ok(before.into_iter().chain(decode).chain(after).collect())
+        });
+        if !self.block_writes.decoded.contains(&written) {
+            self.block_writes.decoded.push(written);
+        }
+    }
+}
+
+/// Runs `body` on what the layer knows of a command buffer.
+///
+/// # Safety
+///
+/// `handle` must be the command buffer of the current hook, which has called no other yet or has
+/// come back from it.
+unsafe fn note(handle: vk::CommandBuffer, body: impl FnOnce(&mut Recording, &Commands)) {
+    // SAFETY: the application records into `handle` from one thread.
+    unsafe { with_recording(handle, module_path!(), body) };
+}

@@ -1,0 +1,139 @@
+//! Shaders that may store through block-texel views, as the bound descriptors tell.
+
+use std::sync::Arc;
+
+use super::{Calls, Subresources, Substitutes, Writer, note};
+use crate::command::bindings::{Bindings, SetBinding};
+use crate::command::secondary::ended;
+use crate::command::{Commands, Recording};
+use crate::ffi::raw;
+use crate::objects::layouts::Binding;
+use crate::objects::substitutes::views::BlockView;
+use crate::objects::writes::Value;
+use crate::vk::{self, DescriptorBindingFlags as Flags, ShaderStageFlags as Stages};
+
+/// An array with an element for each level of an image is no longer.
+const LONGEST_PLAIN_ARRAY: u32 = 16;
+
+/// Adds to `views` those that shaders of some `stages` can store through.
+fn find_stored(
+    commands: &Commands,
+    (bindings, stages): (&Bindings, Stages),
+    views: &mut Vec<Arc<BlockView>>,
+) {
+    let (known, mut is_unseen) = (&commands.objects.block_views, false);
+    let can_store = |it: &&Binding| {
+        matches!(it.kind, vk::DescriptorType::STORAGE_IMAGE | vk::DescriptorType::MUTABLE_EXT)
+            && it.stages.intersects(stages)
+    };
+    for (layout, bound, pushed) in bindings.standing_sets() {
+        let mut storable = layout.bindings.iter().filter(can_store);
+        let found = match bound {
+            _ if storable.clone().next().is_none() => continue,
+            SetBinding::Set(set) => known.in_set(set),
+            SetBinding::Pushed => Vec::from_iter(pushed.iter().filter_map(|it| match it.0.value {
+                Value::Image(image) => Some((it.0.place, known.get(image.image_view)?)),
+                _ => None,
+            })),
+            _ => Vec::new(),
+        };
+        for ((binding, element), view) in found {
+            let number = layout.consecutive(binding, element).next().map(|place| place.0);
+            match storable.clone().find(|it| Some(it.number) == number) {
+                // Most images in a bindless array are unused, and in a layout that nothing tells.
+                Some(it)
+                    if it.count > LONGEST_PLAIN_ARRAY
+                        && it.flags.contains(Flags::PARTIALLY_BOUND) =>
+                {
+                    is_unseen = true
+                }
+                Some(_) if !views.iter().any(|it| Arc::ptr_eq(it, &view)) => views.push(view),
+                _ => {}
+            }
+        }
+        let changes = Flags::UPDATE_AFTER_BIND | Flags::UPDATE_UNUSED_WHILE_PENDING;
+        is_unseen |= matches!(bound, SetBinding::InBuffer(..))
+            || storable.any(|it| it.flags.intersects(changes));
+    }
+    if let Some(rules) = commands.transfers.as_ref().filter(|_| is_unseen) {
+        commands.gpu.warn_inexact(rules.unseen_stores());
+    }
+}
+
+impl Recording {
+    /// Call whenever descriptors have been bound or pushed.
+    #[inline(always)]
+    pub(in crate::command) fn note_graphics_descriptors(&mut self, commands: &Commands) {
+        if commands.objects.block_views.any_for_storage() {
+            let graphics = (&self.bound.graphics, Stages::ALL & !Stages::COMPUTE);
+            find_stored(commands, graphics, &mut self.block_writes.stored);
+        }
+    }
+
+    pub(super) fn decode_stores(&mut self, commands: &Commands, views: &[Arc<BlockView>]) {
+        for view in views {
+            let written = Subresources::of(view);
+            // A set may stay bound after the last shader that used it.
+            if !self.block_writes.unstorable.iter().any(|it| it.overlaps(&written)) {
+                self.decode_blocks(commands, &view.substitute, written, Writer::Shader);
+            }
+        }
+    }
+
+    fn decode_dispatch(&mut self, commands: &Commands) {
+        let mut views = Vec::new();
+        find_stored(commands, (&self.bound.compute, Stages::COMPUTE), &mut views);
+        self.decode_stores(commands, &views);
+    }
+}
+
+/// Declares a hook for each command that dispatches, and then the rest.
+macro_rules! dispatch_hooks {
+    ($($name:ident($($parameter:ident: $type:ty),*);)* | $($rest:tt)*) => {
+        hooks!(
+            $(unsafe fn $name(substitutes: &Substitutes, handle: vk::CommandBuffer $(, $parameter: $type)*) {
+                // SAFETY: `handle` is this hook's, and goes down with the rest as it came.
+                unsafe {
+                    (substitutes.next.$name)(handle $(, $parameter)*);
+                    if substitutes.objects.block_views.any_for_storage() {
+                        note(handle, Recording::decode_dispatch);
+                    }
+                }
+            })*
+            $($rest)*
+        );
+    };
+}
+
+dispatch_hooks!(
+    cmd_dispatch(x: u32, y: u32, z: u32);
+    cmd_dispatch_base(base_x: u32, base_y: u32, base_z: u32, x: u32, y: u32, z: u32);
+    cmd_dispatch_indirect(buffer: vk::Buffer, offset: vk::DeviceSize);
+    |
+
+    /// A secondary inside a pass cannot decode, so the end of the pass does it.
+    unsafe fn cmd_execute_commands(
+        substitutes: &Substitutes,
+        handle: vk::CommandBuffer,
+        count: u32,
+        secondaries: *const vk::CommandBuffer,
+    ) {
+        // SAFETY: `secondaries` has `count` buffers that have ended, and goes down as it came.
+        unsafe {
+            (substitutes.next.cmd_execute_commands)(handle, count, secondaries);
+            if substitutes.objects.block_views.any_for_storage() {
+                let secondaries = raw::slice(secondaries, count).iter().filter_map(|&it| ended(it));
+                note(handle, |recording, _| {
+                    let writes = &mut recording.block_writes;
+                    for theirs in secondaries.map(|it| &it.block_writes) {
+                        writes.stored.extend(theirs.stored.iter().cloned());
+                        // Their barriers may have changed any layout.
+                        if theirs.has_changed_layouts {
+                            writes.unstorable.clone_from(&theirs.unstorable);
+                        }
+                    }
+                });
+            }
+        }
+    }
+);

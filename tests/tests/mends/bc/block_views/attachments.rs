@@ -1,0 +1,117 @@
+//! Drawing blocks, as Zink does to upload from a pixel buffer.
+
+use super::*;
+
+fn drawing_blocks() -> Graphics {
+    let main = "layout(location = 0) out uvec4 block;
+        void main() { block = block_at(ivec2(gl_FragCoord)); }";
+    Graphics::new(format!("{BLOCK_AT}\n{main}").as_str())
+}
+
+/// An imageless framebuffer that describes the texture as the application made it.
+fn imageless(texture: &Texture, pass: &Pass) -> vk::Framebuffer {
+    let (info, [width, height]) = (&texture.image.info, BLOCKS);
+    let formats = Texture::formats(info.format, texture.block_format);
+    let image =
+        vk::FramebufferAttachmentImageInfo::default().flags(info.flags).usage(texture.usage);
+    let images = [image.width(width).height(height).layer_count(1).view_formats(&formats)];
+    let mut images =
+        vk::FramebufferAttachmentsCreateInfo::default().attachment_image_infos(&images);
+    let create = vk::FramebufferCreateInfo::default().flags(vk::FramebufferCreateFlags::IMAGELESS);
+    let create = create.render_pass(pass.handle).attachment_count(1).push_next(&mut images);
+    let (gpu, create) = (texture.gpu, create.width(width).height(height).layers(1));
+    // SAFETY: everything pointed at outlives the call.
+    let made = unsafe { gpu.device.create_framebuffer(&create, None) }.unwrap();
+    gpu.own(made, ash::Device::destroy_framebuffer)
+}
+
+fn draw_in_every_way(weak: &str, format: vk::Format) {
+    let gpu = Gpu::new(&mended(weak));
+    for (api, is_inline) in gpu.apis().into_iter().flat_map(|api| [(api, true), (api, false)]) {
+        gpu.case((api, is_inline), || {
+            let texture = Texture::new(&gpu, format, Usage::COLOR_ATTACHMENT);
+            let mut pass = gpu.pass(api, &[texture.blocks(LEVEL, LAYER)]);
+            if api == Api::Imageless {
+                pass.framebuffer = imageless(&texture, &pass);
+            }
+            let pipeline = gpu.pipeline(&pass, &drawing_blocks());
+            let draw = |cmd: Cmd| {
+                cmd.bind(pipeline);
+                cmd.draw(0..3);
+            };
+            let (attached, image) = (vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL, &texture.image);
+            let secondary = gpu.secondary(&pass, 0, Default::default(), draw);
+            gpu.run(|cmd| match (api, is_inline) {
+                (Api::Dynamic, _) => {
+                    cmd.transition(image, GENERAL, attached);
+                    if is_inline {
+                        // No command may stand between the two parts.
+                        cmd.begin_rendering(&pass, vk::RenderingFlags::SUSPENDING);
+                        draw(cmd);
+                        cmd.end_rendering();
+                        cmd.begin_rendering(&pass, vk::RenderingFlags::RESUMING);
+                    } else {
+                        let flags = vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
+                        cmd.begin_rendering(&pass, flags);
+                        record!(cmd, cmd_execute_commands(&[secondary]));
+                    }
+                    cmd.end_rendering();
+                    cmd.transition(image, attached, GENERAL);
+                }
+                (_, true) => cmd.render(&pass, || draw(cmd)),
+                (_, false) => cmd.execute(&pass, &[secondary]),
+            });
+            texture.assert_is_written();
+        });
+    }
+}
+
+#[test]
+fn drawn_blocks_are_decoded_on_vulkan_1_1() {
+    draw_in_every_way("mali-g52", F::BC4_UNORM_BLOCK);
+}
+
+#[test]
+fn drawn_blocks_are_decoded_where_passes_are_deferred() {
+    draw_in_every_way("mali-g720", F::BC7_UNORM_BLOCK);
+}
+
+#[test]
+fn drawn_blocks_are_decoded_where_no_other_mend_hooks_a_pass() {
+    draw_in_every_way("hide=textureCompressionBC", F::BC5_SNORM_BLOCK);
+}
+
+#[test]
+fn the_decoded_image_ends_in_the_final_layout_of_a_render_pass() {
+    let gpu = Gpu::new(&mended("mali-g52"));
+    let texture = Texture::new(&gpu, F::BC1_RGBA_UNORM_BLOCK, Usage::COLOR_ATTACHMENT);
+    let mut pass = gpu.pass(Api::RenderPass, &[texture.blocks(LEVEL, LAYER)]);
+    let read = vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL;
+    let attachment = vk::AttachmentDescription::default().format(texture.block_format);
+    let attachments = [attachment
+        .samples(vk::SampleCountFlags::TYPE_1)
+        .final_layout(read)
+        .load_op(vk::AttachmentLoadOp::DONT_CARE)];
+    let colors =
+        [vk::AttachmentReference::default().layout(vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL)];
+    let subpasses = [vk::SubpassDescription::default().color_attachments(&colors)];
+    let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
+    // SAFETY: everything pointed at outlives the call.
+    let handle = unsafe { gpu.device.create_render_pass(&info, None) }.unwrap();
+    pass.handle = gpu.own(handle, ash::Device::destroy_render_pass);
+    pass.framebuffer = gpu.framebuffer(&pass.info, handle);
+    let pipeline = gpu.pipeline(&pass, &drawing_blocks());
+    gpu.run(|cmd| {
+        cmd.render(&pass, || {
+            cmd.bind(pipeline);
+            cmd.draw(0..3);
+        });
+        let range = texture.image.range().base_mip_level(LEVEL).level_count(1);
+        let back = vk::ImageMemoryBarrier::default().old_layout(read).new_layout(GENERAL);
+        let back = back.src_access_mask(vk::AccessFlags::MEMORY_WRITE).image(texture.image.handle);
+        let back = [back.subresource_range(range.base_array_layer(LAYER).layer_count(1))];
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        record!(cmd, cmd_pipeline_barrier(all, all, Default::default(), &[], &[], &back));
+    });
+    texture.assert_is_written();
+}

@@ -1,0 +1,149 @@
+//! Storing blocks, as DXVK does for `ColorFill`. But where a test says so, no barrier names the image.
+
+use super::*;
+
+const IMAGE: &str = "layout(binding = 0, rgba32ui) writeonly uniform uimage2D view;";
+
+fn storing_at(place: &str) -> String {
+    format!(
+        "{IMAGE}\n{BLOCK_AT}\nvoid main() {{ ivec2 at = ivec2({place}); imageStore(view, at, block_at(at)); }}"
+    )
+}
+
+fn compute(gpu: &Gpu, set: vk::DescriptorSetLayout) -> Pipeline {
+    gpu.compute(storing_at("gl_WorkGroupID").as_str(), gpu.layout(&[set]), &[])
+}
+
+fn storable(gpu: &Gpu) -> (Texture<'_>, [Binding; 1]) {
+    let texture = Texture::new(gpu, F::BC7_UNORM_BLOCK, Usage::STORAGE);
+    let binding = Binding::storage_image(texture.blocks(LEVEL, LAYER).view);
+    (texture, [binding])
+}
+
+fn dispatch(cmd: Cmd, pipeline: Pipeline, set: Set) {
+    cmd.bind(pipeline);
+    cmd.bind_sets(pipeline, 0, &[set], &[]);
+    cmd.dispatch(BLOCKS[0], BLOCKS[1], 1);
+}
+
+#[test]
+fn stores_are_decoded_however_their_set_was_written() {
+    let gpu = Gpu::new(&mended("mali-g52"));
+    for way in ["write", "template", "copy"] {
+        gpu.case(way, || {
+            let (texture, bindings) = storable(&gpu);
+            let declared = Binding::declarations(&bindings);
+            let set =
+                gpu.empty_set(vk::DescriptorSetLayoutCreateInfo::default().bindings(&declared));
+            let copy = vk::CopyDescriptorSet::default().src_set(gpu.set(&bindings).handle);
+            let copies = [copy.dst_set(set.handle).descriptor_count(1)];
+            match way {
+                "write" => gpu.update(set, 0, &bindings[0]),
+                "template" => gpu.update_by_template(set, &bindings),
+                // SAFETY: both sets have this one descriptor.
+                _ => unsafe { gpu.device.update_descriptor_sets(&[], &copies) },
+            }
+            let pipeline = compute(&gpu, set.layout);
+            gpu.run(|cmd| dispatch(cmd, pipeline, set));
+            texture.assert_is_written();
+        });
+    }
+    assert!(!gpu.log().contains("inexact"), "{}", gpu.log());
+}
+
+#[test]
+fn stores_are_decoded_with_pushed_descriptors_in_a_secondary_that_dispatches_indirectly() {
+    let gpu = Gpu::new(&mended("xclipse-940").extensions(&[vk::KHR_PUSH_DESCRIPTOR_NAME]));
+    let (texture, bindings) = storable(&gpu);
+    let (declared, flags) =
+        (Binding::declarations(&bindings), vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
+    let info = vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(&declared);
+    let (pipeline, groups) =
+        (compute(&gpu, gpu.set_layout(info)), gpu.buffer(&[BLOCKS[0], BLOCKS[1], 1]));
+    let (pushes, inheritance) =
+        (ash::khr::push_descriptor::Device::new(&gpu.instance, &gpu.device), Default::default());
+    let begin = vk::CommandBufferBeginInfo::default().inheritance_info(&inheritance);
+    let secondary = gpu.command_buffer(vk::CommandBufferLevel::SECONDARY);
+    let recorded = gpu.record_into(secondary, &begin, |cmd| {
+        let (point, writes) = (pipeline.bind_point, [bindings[0].write(Default::default(), 0)]);
+        cmd.bind(pipeline);
+        record!(cmd, pushes => cmd_push_descriptor_set(point, pipeline.layout, 0, &writes));
+        // The first decode must leave the application's pipeline and descriptors for the second.
+        cmd.dispatch(1, 1, 1);
+        cmd.barrier();
+        record!(cmd, cmd_dispatch_indirect(groups.handle, 0));
+    });
+    gpu.run(|cmd| record!(cmd, cmd_execute_commands(&[recorded.unwrap()])));
+    texture.assert_is_written();
+}
+
+#[test]
+fn the_stores_of_draws_are_decoded_when_their_pass_ends() {
+    for weak in ["mali-g720", "hide=textureCompressionBC"] {
+        let gpu = Gpu::new(&mended(weak));
+        let target = gpu.image(target(F::R8_UNORM, BLOCKS[0], BLOCKS[1]));
+        let pass = gpu.pass(Api::RenderPass, &[target]);
+        for binds in ["before the pass", "in the pass", "in a secondary"] {
+            let (texture, bindings) = storable(&gpu);
+            let (set, other) = (gpu.set(&bindings), gpu.set(&storable(&gpu).1));
+            let state = Graphics::new(storing_at("gl_FragCoord").as_str());
+            let pipeline = gpu.pipeline(&pass, &state.layout(gpu.layout(&[set.layout])));
+            let bind = |cmd: Cmd, set| cmd.bind_sets(pipeline, 0, &[set], &[]);
+            let draw = |cmd: Cmd| {
+                (binds != "before the pass").then(|| bind(cmd, set));
+                cmd.bind(pipeline);
+                cmd.draw(0..3);
+                bind(cmd, other);
+            };
+            let secondary = (binds == "in a secondary")
+                .then(|| gpu.secondary(&pass, 0, pass.framebuffer, draw));
+            gpu.run(|cmd| {
+                bind(cmd, if binds == "before the pass" { set } else { other });
+                match secondary {
+                    Some(secondary) => cmd.execute(&pass, &[secondary]),
+                    None => cmd.render(&pass, || draw(cmd)),
+                }
+            });
+            gpu.case((weak, binds), || texture.assert_is_written());
+        }
+    }
+}
+
+/// A decode would name the wrong layout, which validation reports.
+#[test]
+fn a_set_that_stays_bound_is_not_followed_once_its_image_can_take_no_stores() {
+    let gpu = Gpu::new(&mended("mali-g52"));
+    let (texture, bindings) = storable(&gpu);
+    let (set, read) = (gpu.set(&bindings), vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL);
+    let (stores, idles) =
+        (compute(&gpu, set.layout), gpu.compute("void main() {}", gpu.layout(&[]), &[]));
+    gpu.run(|cmd| {
+        dispatch(cmd, stores, set);
+        cmd.transition(&texture.image, GENERAL, read);
+        cmd.bind(idles);
+        cmd.dispatch(1, 1, 1);
+        cmd.transition(&texture.image, read, GENERAL);
+    });
+    texture.assert_is_written();
+}
+
+#[test]
+fn a_store_through_a_descriptor_written_after_recording_is_decoded_at_its_images_barrier() {
+    let gpu = Gpu::new(&mended("mali-g720"));
+    let (texture, bindings) = storable(&gpu);
+    let (declared, flags) =
+        (Binding::declarations(&bindings), [vk::DescriptorBindingFlags::UPDATE_AFTER_BIND]);
+    let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+    let info =
+        vk::DescriptorSetLayoutCreateInfo::default().bindings(&declared).push_next(&mut flags);
+    let set = gpu.empty_set(info.flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL));
+    let pipeline = compute(&gpu, set.layout);
+    let recorded = gpu.record(|cmd| {
+        dispatch(cmd, pipeline, set);
+        cmd.transition(&texture.image, GENERAL, GENERAL);
+    });
+    gpu.update(set, 0, &bindings[0]);
+    gpu.submit(&[recorded.unwrap()]);
+    texture.assert_is_written();
+    assert_eq!(gpu.log().matches("inexact (bc-unseen-stores)").count(), 1);
+}
