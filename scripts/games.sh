@@ -111,8 +111,7 @@ compare() {
         refusals "$out"
         log_problems "$out/vkmend.log"
         [[ $layers != "$mended" || -s $out/vkmend.log ]] || echo "vkmend wrote no log, so it did not load"
-        [[ -z $validation ]] ||
-            comm -13 <(validation_findings "$reference/validation.log") <(validation_findings "$out/validation.log")
+        [[ -z $validation ]] || comm -13 <(findings "$reference") <(findings "$out")
     )
     echo "$1, Zink $zink on $2: $verdict"
     if ! $right || [[ -n $problems ]]; then
@@ -120,6 +119,10 @@ compare() {
         status=1
     fi
 }
+
+# Blender reads unsigned attributes as signed ones. Validation has one identifier for that where vertex
+# input is dynamic, as on a reference, and another where vkmend hides that extension.
+findings() { validation_findings "$1/validation.log" | sed 's/.*-Input-0873[34]$/a mistyped attribute/' | sort -u; }
 
 # picture OUT.png
 picture() {
