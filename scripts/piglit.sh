@@ -67,7 +67,7 @@ print("^(?:" + "|".join(re.escape(name) for name in names[: int(sys.argv[1])]) +
 # run TESTS FOLDER SECONDS: leaves piglit's results in FOLDER, and "NAME<tab>RESULT" lines in FOLDER.tsv.
 run() {
     piglit run --overwrite --all-concurrent --timeout "$3" --log-level dummy \
-        --platform surfaceless_egl --include-tests "^(?=.*(?:$only))(?=.*(?:$1))" opengl shader "$2" >/dev/null
+        --platform mixed_glx_egl --include-tests "^(?=.*(?:$only))(?=.*(?:$1))" opengl shader "$2" >/dev/null
     piglit summary formatted --format $'{name}\t{result}' "$2" | sort >"$2.partial"
     mv "$2.partial" "$2.tsv"
 }
@@ -93,7 +93,7 @@ compare() {
     local weak=$driver,exact-ranges strong=''
     [[ $3 == bare ]] || strong=$weak,$(given_back)
     # The reference holds until piglit, Zink, lavapipe, the weak layer or the set changes.
-    versions=$(dpkg-query -W piglit && zink_stack &&
+    versions=$(dpkg-query -W piglit && zink_stack && declare -f run &&
         find "$root/tests/weak" -type f -print0 | sort -z | xargs -0 cat | cksum)
     reference=$cache/piglit/$set-$(cksum <<<"$versions $strong $only $tests" | cut -d ' ' -f 1)
     [[ $tests != sample=* ]] || tests=$(sample "${tests#sample=}")
@@ -154,6 +154,9 @@ done
 
 setup piglit
 use_zink
+# Many tests crash without a window.
+need_debian xvfb
+use_screen
 # Otherwise piglit skips tests by what wflinfo says, which a refused call can cut short.
 export PIGLIT_NO_FAST_SKIP=1 PYTHONWARNINGS=ignore LC_ALL=C
 
