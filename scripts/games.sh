@@ -51,7 +51,7 @@ record() {
     local package command key
     choose_game "$1"
     need_debian "$package"
-    key=$(dpkg-query -W "$package" apitrace && echo "${command[*]}" && find "$root/tests/games/${1%-*}" -type f -print0 | sort -z | xargs -0 cat)
+    key=$(dpkg-query -W "$package" apitrace && echo "${command[*]}" && checksum_of "$root/tests/games/${1%-*}")
     recording=$cache/games/$1-$(cksum <<<"$key" | cut -d ' ' -f 1)
     [[ ! -e $recording/trace ]] || return 0
 
@@ -87,7 +87,7 @@ draw_reference() {
     local strong key
     # Zink declares the capability to write a layer in shaders that write none.
     strong=$1,$(given_back)+VK_EXT_shader_viewport_index_layer+shaderOutputLayer
-    key=$(echo "$stack $strong $validation" | cat - "$root"/tests/weak/phones/*.txt | cksum)
+    key=$(cksum <<<"$stack $strong $validation")
     reference=$recording/zink-$zink-${key%% *}
     [[ ! -e $reference ]] || return 0
     if ! replay "$reference.partial" VK_LAYER_MEND_weak "$strong" || [[ -n $(refusals "$reference.partial") ]]; then

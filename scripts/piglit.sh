@@ -93,8 +93,7 @@ compare() {
     local weak=$driver,exact-ranges strong=''
     [[ $3 == bare ]] || strong=$weak,$(given_back)
     # The reference holds until piglit, Zink, lavapipe, the weak layer or the set changes.
-    versions=$(dpkg-query -W piglit && zink_stack && declare -f run &&
-        find "$root/tests/weak" -type f -print0 | sort -z | xargs -0 cat | cksum)
+    versions=$(dpkg-query -W piglit && zink_stack && declare -f run)
     reference=$cache/piglit/$set-$(cksum <<<"$versions $strong $only $tests" | cut -d ' ' -f 1)
     [[ $tests != sample=* ]] || tests=$(sample "${tests#sample=}")
     rm -rf "$out"

@@ -64,12 +64,16 @@ zink_version() {
         sed -n 's/^OpenGL version string: //p' <<<"$report"
 }
 
-# Prints the versions of the chosen Zink and of lavapipe, on which a cached reference depends.
+# checksum_of FOLDER
+checksum_of() { find "$1" -type f -print0 | LC_ALL=C sort -z | xargs -0 cat | cksum; }
+
+# Prints what a cached reference depends on: the versions of the chosen Zink, lavapipe and the weak layer.
 zink_stack() {
     local version
     version=$(VK_INSTANCE_LAYERS='' zink_version) || die "Zink $zink does not start on bare lavapipe"
     [[ $version == *"Mesa $zink."* ]] || die "Zink $zink was asked for, and Debian's is now $version"
     echo "$version" "$VKMEND_TOOLS"/conda-meta/mesa-lavapipe-*
+    checksum_of "$root/tests/weak"
 }
 
 # Prints the weak layer's option that gives a phone what vkmend offers to the chosen Zink.
