@@ -70,11 +70,7 @@ draw() {
     return $result
 }
 
-# The identifiers of what validation reported in a run, and each reason that spirv-val gave.
-findings() {
-    sed -n -e 's/^Validation [A-Za-z]*: \[ \([^ ]*\) \].*/\1/p' -e '/spirv-val produced an error/ { n; p }' \
-        "$1"/*.validation | sort -u
-}
+findings() { validation_findings "$1"/*.validation; }
 
 # compare_scenes WEAKNESS
 compare_scenes() {

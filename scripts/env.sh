@@ -45,7 +45,8 @@ use_screen() {
     trap 'kill "$screen"' EXIT
 }
 
-# validation_findings LOG...: prints the identifiers of what Khronos's validation layer reported.
+# validation_findings LOG...: prints the identifiers of what validation reported, and spirv-val's reasons.
 validation_findings() {
-    sed -n 's/^Validation [A-Za-z]*: \[ \([^ ]*\) \].*/\1/p' "$@" | sort -u
+    sed -n -e 's/^Validation [A-Za-z]*: \[ \([^ ]*\) \].*/\1/p' -e '/spirv-val produced an error/ { n; p }' "$@" |
+        sort -u
 }
