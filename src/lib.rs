@@ -38,6 +38,7 @@
 //! | [`vertex_pull`] | reads vertex attributes from storage buffers |
 //! | [`vertex_bounds`] | zeroes vertex attributes past the end of their buffer |
 //! | [`streams`] | takes out geometry streams where only stream 0 is used |
+//! | [`one_stream`] | keeps one geometry stream of several, or takes out transform feedback |
 //! | [`polygon_mode`] | draws triangles as their edges or corners |
 //! | [`point_size`] | takes `PointSize` from tessellation and geometry shaders, and draws their points as squares |
 //! | [`pack`] | moves the varyings between two stages together, so that locations become free |
@@ -94,6 +95,7 @@ pub mod limits;
 pub mod lower_1d;
 pub mod module;
 mod names;
+pub mod one_stream;
 pub mod pack;
 pub mod pairs;
 mod passes;

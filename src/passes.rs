@@ -40,9 +40,14 @@ passes! {
 
     // What the last stage before rasterization writes.
 
-    /// Geometry stream 0 becomes the plain output, and any other is refused.
+    /// Geometry stream 0 becomes the plain output, in a module that uses no other.
     Streams("streams") streams: bool
         => |step, ()| step.run_if(crate::streams::needed, crate::streams::run);
+    /// A shader captures or rasterizes one of its streams, as one of several draws.
+    OneStream("one-stream") one_stream: Option<crate::one_stream::Options> => |step, o| step.run_if(
+        |words| crate::one_stream::needed(words, o),
+        |module| crate::one_stream::run(module, o),
+    );
     /// A geometry shader emits the edges or the corners of its triangles.
     PolygonMode("polygon-mode") polygon_mode: Option<crate::polygon_mode::Options>;
     /// Tessellation and geometry shaders lose `PointSize`, and a geometry shader's points become squares.

@@ -1,5 +1,7 @@
 //! Takes geometry streams out of a module that uses only stream 0, which is the one that every
 //! geometry shader has. Zink declares the capability in all of its geometry shaders.
+//!
+//! A module that uses another stream is left to [`one_stream`](crate::one_stream).
 
 use rspirv::spirv::{Capability, Decoration, Op};
 
@@ -13,36 +15,57 @@ pub fn needed(words: &[u32]) -> bool {
 }
 
 pub(crate) fn run(module: &Module) -> Result<Option<Vec<u32>>> {
-    let mut editor = Editor::new(module);
-    let check =
-        |inst: Instruction, stream: Option<i64>| match stream {
-            Some(0) => Ok(()),
-            Some(other) => Err(module
-                .unsupported(inst, format!("it uses stream {other}, and there is only stream 0"))),
-            None => Err(module.unsupported(inst, "its stream is not a plain constant")),
-        };
-    for inst in module.section(Section::Annotations) {
-        let operands = match inst.op() {
-            Op::Decorate => inst.tail(2),
-            Op::MemberDecorate => inst.tail(3),
-            _ => continue,
-        };
-        if operands.first() == Some(&(Decoration::Stream as u32)) {
-            check(inst, operands.get(1).map(|&stream| stream.into()))?;
-            editor.remove(inst);
-        }
+    let is_zero = |inst: Instruction| module.integer(inst.word(1)) == Some(0);
+    if decorations(module, &[Decoration::Stream]).any(|inst| inst.words().last() != Some(&0))
+        || !module.section(Section::Functions).filter(|&it| plain_form(it).is_some()).all(is_zero)
+    {
+        return Ok(None);
     }
+    let mut editor = Editor::new(module);
+    keep(&mut editor, |_| Ok(true))?;
+    editor.finish()
+}
+
+/// Makes plain the instructions on a stream that `is_kept` accepts, and takes out the others.
+pub(crate) fn keep(
+    editor: &mut Editor,
+    is_kept: impl Fn(Instruction) -> Result<bool>,
+) -> Result<()> {
+    let module = editor.module();
+    decorations(module, &[Decoration::Stream]).for_each(|inst| editor.remove(inst));
     for inst in module.section(Section::Functions) {
-        let plain = match inst.op() {
-            Op::EmitStreamVertex => Op::EmitVertex,
-            Op::EndStreamPrimitive => Op::EndPrimitive,
-            _ => continue,
-        };
-        check(inst, module.integer(inst.word(1)))?;
-        editor.replace(inst).emit(plain, &[]);
+        let Some(plain) = plain_form(inst) else { continue };
+        match is_kept(inst)? {
+            true => editor.replace(inst).emit(plain, &[]),
+            false => editor.remove(inst),
+        }
     }
     editor.remove_capability(Capability::GeometryStreams);
     // It implied this one.
     editor.capability(Capability::Geometry);
-    editor.finish()
+    Ok(())
+}
+
+/// The instruction that does on stream 0 what `inst` does on the stream that it names.
+pub(crate) fn plain_form(inst: Instruction) -> Option<Op> {
+    match inst.op() {
+        Op::EmitStreamVertex => Some(Op::EmitVertex),
+        Op::EndStreamPrimitive => Some(Op::EndPrimitive),
+        _ => None,
+    }
+}
+
+/// The instructions that give any id or member one of these decorations.
+pub(crate) fn decorations<'a>(
+    module: &Module<'a>,
+    wanted: &[Decoration],
+) -> impl Iterator<Item = Instruction<'a>> {
+    module.section(Section::Annotations).filter(|inst| {
+        let decoration = match inst.op() {
+            Op::Decorate => inst.word(2),
+            Op::MemberDecorate => inst.word(3),
+            _ => return false,
+        };
+        wanted.iter().any(|&it| it as u32 == decoration)
+    })
 }

@@ -104,6 +104,14 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
         Pass::Capabilities => options.capabilities = Some(Default::default()),
         Pass::PointSize => options.point_size = Some(point_size::options(words, bit)),
         Pass::Streams => options.streams = true,
+        Pass::OneStream => {
+            options.one_stream = Some(vkmend::one_stream::Options {
+                keep: Some(choice >> 2 & 3),
+                specialization: vec![[0, 1]],
+                uncaptured: bit(4),
+                repeated: bit(5),
+            })
+        }
         Pass::VertexInput => {
             use vkmend::vertex_input::{self, Attribute, Format::*};
             let formats =

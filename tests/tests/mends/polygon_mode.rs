@@ -4,7 +4,10 @@ use rspirv::spirv::Capability;
 use vk::{CullModeFlags as Cull, FrontFace, PolygonMode, ShaderStageFlags as Stage};
 use vkmend_tests::*;
 
+use crate::plot::Plot;
 use crate::scene::{Call, Depth, Pair, Scene, Stages, Topology};
+use crate::streams::captures::{Captures, StreamQueries};
+use crate::streams::with_feedback;
 
 const FEATURE: &str = "fillModeNonSolid";
 const WHITE: &str = "layout(location = 0) out vec4 color; void main() { color = vec4(1); }";
@@ -216,21 +219,52 @@ fn a_pipeline_without_triangles_or_without_a_mode_keeps_its_shaders() {
 }
 
 #[test]
-fn transform_feedback_and_multiview_are_refused_with_the_reason() {
-    let setup = Setup::lavapipe().weak(Config::phone("mali-g52")).mend();
-    let gpu = Gpu::new(&setup.extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME]));
+fn transform_feedback_and_queries_get_the_triangles() {
+    let output = "layout(location = 0, xfb_buffer = 0, xfb_offset = 0) out int captured;";
+    let position = "vec4(vec2(N & 1, N >> 1) * vec2(1.3, 0.6) - 0.7, 0, 1)";
+    let vertex = format!(
+        "#define N gl_VertexIndex
+        {output} void main() {{ captured = N; gl_Position = {position}; }}"
+    );
+    let geometry = format!(
+        "layout(triangles) in; layout(triangle_strip, max_vertices = 3) out; {output}
+        void main() {{
+            for (int N = 0; N < 3; N++) {{ captured = 10 + N; gl_Position = {position}; EmitVertex(); }}
+        }}"
+    );
+    let draw = |gpu: &Gpu, state: &Graphics| {
+        let (plot, captures) = (Plot::new(gpu, Api::RenderPass), Captures::new(gpu, [32; 4]));
+        let (written, generated) = (StreamQueries::written(gpu), StreamQueries::generated(gpu));
+        let pipeline = plot.pipeline(state);
+        let picture = plot.draw(|cmd| {
+            cmd.bind(pipeline);
+            generated.count(cmd, &[0], || {
+                written.count(cmd, &[0], || {
+                    captures.append(cmd, || [0..3, 3..6].into_iter().for_each(|it| cmd.draw(it)));
+                });
+                cmd.draw(1..4);
+            });
+        });
+        assert_eq!([&written.read()[0][..], &generated.read()[0]], [&[2, 2][..], &[3]]);
+        (picture, captures.read())
+    };
+    let reference = Gpu::new(&with_feedback(Setup::lavapipe()));
+    let phone = with_feedback(crate::plot::phone("mali-g720"));
+    each([phone.clone(), phone.set("streams", "false")], |gpu| {
+        let state = lines(Graphics::new(WHITE));
+        for state in [state.clone().vertex(&*vertex), state.stage(Stage::GEOMETRY, &*geometry)] {
+            assert!(draw(gpu, &state) == draw(&reference, &state));
+        }
+    });
+}
+
+#[test]
+fn multiview_is_refused_with_the_reason() {
+    let gpu = Gpu::new(&Setup::lavapipe().weak(Config::phone("mali-g52")).mend());
     let image = gpu.image(target(RGBA8, 4, 4).array_layers(2));
-    let captures = "layout(location = 0, xfb_offset = 0) out vec4 captured;
-        void main() { gl_Position = captured = vec4(1); }";
-    let state = lines(Graphics::new(WHITE));
-    for (state, view_mask, reason) in [
-        (state.clone().stage(Stage::VERTEX, captures), 0, "transform feedback"),
-        (state, 3, "multiviewGeometryShader"),
-    ] {
-        let pass = gpu.pass_from(PassInfo::new(Api::RenderPass, &[image]).view_mask(view_mask));
-        assert!(gpu.try_pipeline(&pass, &state).is_err());
-        assert!(gpu.log().lines().last().unwrap().contains(reason), "{}", gpu.log());
-    }
+    let pass = gpu.pass_from(PassInfo::new(Api::RenderPass, &[image]).view_mask(3));
+    assert!(gpu.try_pipeline(&pass, &lines(Graphics::new(WHITE))).is_err());
+    assert!(gpu.log().contains("multiviewGeometryShader"), "{}", gpu.log());
 }
 
 #[test]

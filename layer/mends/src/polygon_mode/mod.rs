@@ -15,6 +15,7 @@ use vkmend_runtime::{Mend, Offer, Plan, Request, Rules, Services};
 
 const POLYGON_MODE: Setting = Setting::switch("polygon_mode");
 const FEATURE: &str = "fillModeNonSolid";
+const FEEDBACK: &str = "VK_EXT_transform_feedback";
 const MULTIVIEW: &str = "multiviewGeometryShader";
 const POINT_SIZE: &str = "shaderTessellationAndGeometryPointSize";
 
@@ -39,6 +40,8 @@ struct PolygonMode {
     output_locations: u32,
     multiview: bool,
     point_size: bool,
+    /// The driver has transform feedback.
+    captures: bool,
 }
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
@@ -56,6 +59,7 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
             / 4,
         multiview: driver.has_feature(MULTIVIEW),
         point_size: false,
+        captures: driver.has_extension(FEEDBACK),
     };
     let is_on = settings.is_on(&POLYGON_MODE, lacks) && driver.has_feature("geometryShader");
     Plan {
@@ -71,7 +75,11 @@ impl Offer for PolygonMode {
     }
 
     fn services(&self) -> Services {
-        Services::DESCRIPTORS
+        if self.captures { Services::CAPTURES } else { Services::DESCRIPTORS }
+    }
+
+    fn services_for(&self, request: &Request) -> Services {
+        if request.extensions.contains(FEEDBACK) { self.services() } else { Services::DESCRIPTORS }
     }
 
     fn show(&self, shown: &mut Driver) {

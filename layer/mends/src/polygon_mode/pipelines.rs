@@ -48,12 +48,10 @@ impl PipelineRules for PolygonMode {
         {
             return Ok(None);
         }
-        if writes.transform_feedback {
-            return Err("it has a polygon mode and transform feedback".into());
-        }
         if pipeline.formats().view_mask != 0 && !self.multiview {
             return Err("a polygon mode in a multiview pass needs multiviewGeometryShader".into());
         }
+        pipeline.capture_apart()?;
         self.serve(pipeline, mode, last, &writes, key)
     }
 

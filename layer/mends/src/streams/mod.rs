@@ -1,11 +1,14 @@
-//! What Mali's transform feedback lacks: `geometryStreams`, served with one stream, and
+//! What Mali's transform feedback lacks: `geometryStreams`, served by a draw for each stream, and
 //! `transformFeedbackDraw`, served by an indirect draw that a job computes from the counter.
 
 use std::sync::Arc;
 
+use vkmend::Options;
+use vkmend::one_stream::{self, STREAMS as MAX_STREAMS};
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
-use vkmend_runtime::draw::{ByteCount, Call, Indirect, Job};
+use vkmend_runtime::draw::{ByteCount, Call, Change, Indirect, Job};
+use vkmend_runtime::vk::ShaderStageFlags as Stages;
 use vkmend_runtime::{
     BufferRange, DrawRules, Editor, Failure, Kernel, Mend, Offer, PipelineRules, Plan, Recorder,
     Request, Rules, Services, State, vk,
@@ -16,6 +19,7 @@ const EXTENSION: &str = "VK_EXT_transform_feedback";
 const STREAMS: &str = "geometryStreams";
 const DRAW: &str = "transformFeedbackDraw";
 const FIRST_INSTANCE: &str = "drawIndirectFirstInstance";
+const OTHER_QUERIES: &str = "primitivesGeneratedQueryWithNonZeroStreams";
 const DRAWS_COMPUTED: &str = "draws computed from counters";
 
 static BYTE_COUNT: Kernel = Kernel {
@@ -37,8 +41,7 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         (has_geometry && !driver.has_feature(STREAMS), driver.property(DRAW) == 0);
     let streams = Streams {
         streams: has_geometry && settings.is_on(&SETTING, no_streams),
-        draws: settings.is_on(&SETTING, no_draw),
-        first_instance: driver.has_feature(FIRST_INSTANCE),
+        draws: driver.has_feature(FIRST_INSTANCE) && settings.is_on(&SETTING, no_draw),
     };
     let lacks = [no_streams.then_some(STREAMS), no_draw.then_some(DRAW)];
     let lacks: Vec<_> = lacks.into_iter().flatten().collect();
@@ -54,21 +57,19 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
 struct Streams {
     streams: bool,
     draws: bool,
-    /// An indirect draw can have a first instance.
-    first_instance: bool,
 }
 
 impl Offer for Streams {
     fn how(&self) -> String {
         let ways = [
-            self.streams.then_some("stream 0 is the geometry shader's plain output"),
+            self.streams.then_some("each geometry stream is drawn by itself"),
             self.draws.then_some("a draw by byte count is computed before its pass"),
         ];
         ways.into_iter().flatten().collect::<Vec<_>>().join(", and ")
     }
 
     fn services(&self) -> Services {
-        if self.draws { Services::JOBS } else { Services::PIPELINES }
+        if self.streams { Services::CAPTURES } else { Services::JOBS }
     }
 
     fn services_for(&self, request: &Request) -> Services {
@@ -81,10 +82,13 @@ impl Offer for Streams {
         if self.streams {
             shown.features.insert(STREAMS);
             shown.features.remove("extendedDynamicState3RasterizationStream");
-            shown.features.remove("primitivesGeneratedQueryWithNonZeroStreams");
+            if shown.has_feature("primitivesGeneratedQuery") {
+                shown.features.insert(OTHER_QUERIES);
+            }
             shown.properties.extend([
-                ("maxTransformFeedbackStreams", 1),
-                ("transformFeedbackRasterizationStreamSelect", 0),
+                ("maxTransformFeedbackStreams", MAX_STREAMS as _),
+                ("transformFeedbackRasterizationStreamSelect", 1),
+                ("transformFeedbackStreamsLinesTriangles", 1),
             ]);
         }
         if self.draws {
@@ -97,13 +101,13 @@ impl Offer for Streams {
         let strips = self.streams && features.contains("geometryShader");
         rules.module_passes.streams = strips;
         if self.streams {
-            features.remove(STREAMS);
+            features.retain(|&it| it != STREAMS && it != OTHER_QUERIES);
         }
         if !extensions.contains(EXTENSION) {
             return strips;
         }
         if self.draws {
-            features.extend(self.first_instance.then_some(FIRST_INSTANCE));
+            features.insert(FIRST_INSTANCE);
             rules.job_inputs |= vk::BufferUsageFlags::INDIRECT_BUFFER;
             rules.jobs_in_any_pass = true;
         }
@@ -118,15 +122,19 @@ impl PipelineRules for Streams {
         pipeline: &mut Editor,
         _key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
-        match pipeline.state().stream.filter(|_| self.streams) {
-            None => {}
-            Some(0) => pipeline.state_mut().stream = None,
-            Some(other) => {
-                let why = format!("it rasterizes stream {other}, and there is only stream 0");
-                return Err(Failure::Refused(why));
-            }
+        let rasterizes = !self.streams || keep_one_stream(pipeline)?;
+        let is_dynamic = pipeline.state().is_dynamic(vk::DynamicState::RASTERIZER_DISCARD_ENABLE);
+        if !rasterizes && !is_dynamic {
+            pipeline.rasterize_nothing();
         }
-        Ok(self.draws.then(|| Box::new(*self) as _))
+        let draws = StreamDraws { byte_counts: self.draws, discards: !rasterizes && is_dynamic };
+        Ok((draws.byte_counts || draws.discards).then(|| Box::new(draws) as _))
+    }
+
+    fn stand_in(&self, words: &[u32], passes: &mut Options) {
+        if self.streams && vkmend::streams::needed(words) {
+            passes.one_stream = Some(one_stream::Options { keep: Some(0), ..Default::default() });
+        }
     }
 
     fn driver_refuses(&self, state: &State) -> bool {
@@ -134,16 +142,44 @@ impl PipelineRules for Streams {
     }
 }
 
-impl DrawRules for Streams {
+/// Leaves the geometry shader with the stream that this variant captures, or else rasterizes.
+/// False if the pipeline has only stream 0, and rasterizes another.
+fn keep_one_stream(pipeline: &mut Editor) -> Result<bool, Failure> {
+    let rasterized = pipeline.state().stream;
+    if rasterized.is_some() {
+        pipeline.state_mut().stream = None;
+    }
+    let kept = pipeline.captured_stream().or(rasterized).unwrap_or(0);
+    // A module that uses only stream 0 lost its streams when it was made.
+    let stage = pipeline.stage(Stages::GEOMETRY).filter(|it| vkmend::streams::needed(it.words()));
+    let Some(stage) = stage else { return Ok(kept == 0) };
+    let specialization = stage.constants();
+    let streams = one_stream::survey(stage.words(), &stage.entry_point, &specialization)
+        .map_err(|error| Failure::Refused(error.to_string()))?;
+    let one_stream = one_stream::Options { keep: Some(kept), specialization, ..Default::default() };
+    let options = Options { one_stream: Some(one_stream), ..Options::default() };
+    pipeline.rewrite(Stages::GEOMETRY, &options)?;
+    if kept != 0 || streams[1..].iter().any(|it| *it != Default::default()) {
+        pipeline.capture_streams_apart(streams)?;
+    }
+    Ok(true)
+}
+
+struct StreamDraws {
+    byte_counts: bool,
+    /// The pipeline rasterizes a stream that has nothing, and its rasterizer discard is dynamic.
+    discards: bool,
+}
+
+impl DrawRules for StreamDraws {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
-        let &Call::ByteCount(ByteCount { instances, first_instance, counter, at, offset, stride }) =
-            call
-        else {
-            return recorder.draw(call);
-        };
-        if first_instance != 0 && !self.first_instance {
-            return Err("it draws by byte count from a first instance, and the driver has neither transformFeedbackDraw nor drawIndirectFirstInstance".into());
+        if self.discards {
+            recorder.change(Change::RasterizerDiscard(true));
         }
+        let ByteCount { instances, first_instance, counter, at, offset, stride } = match call {
+            &Call::ByteCount(draw) if self.byte_counts => draw,
+            _ => return recorder.draw(call),
+        };
         let job = Job {
             kernel: Some(&BYTE_COUNT),
             input: BufferRange { buffer: counter, offset: at, size: 4 },
@@ -167,6 +203,6 @@ impl DrawRules for Streams {
     }
 
     fn is_only_for_rare_calls(&self) -> bool {
-        true
+        !self.discards
     }
 }

@@ -100,7 +100,7 @@ impl Recording {
         is_for_attachments: impl FnOnce() -> bool,
     ) {
         self.plan.needs_hooks |= self.capture.active;
-        let Some(Pass { object, index, readable }) =
+        let Some(Pass { object, index, readable, .. }) =
             self.pass.as_ref().filter(|_| is_for_attachments())
         else {
             return pass_on();

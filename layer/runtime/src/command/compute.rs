@@ -5,6 +5,7 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::bindings::HeldLayout;
+use super::transfers::Condition;
 use super::{Commands, Recording};
 use crate::ffi::VkResult;
 use crate::meta::kernels::Kernel;
@@ -35,6 +36,16 @@ struct Push {
 impl PushConstants {
     pub fn clear(&mut self) {
         self.0.clear();
+    }
+
+    /// Pushes them all again.
+    pub fn send(&self, commands: &Commands, handle: vk::CommandBuffer) {
+        for Push { layout, stages, offset, bytes } in &self.0 {
+            let (push, layout) = (commands.next.constants.push_constants, layout.object.handle);
+            let (offset, size) = (*offset as u32, bytes.len() as u32);
+            // SAFETY: the application made this call in `handle`, with a `layout` that is held.
+            unsafe { push(handle, layout, *stages, offset, size, bytes.as_ptr().cast()) };
+        }
     }
 
     #[inline]
@@ -118,6 +129,29 @@ impl Recording {
         Ok(())
     }
 
+    /// Records `body` under `wanted`, in place of the conditional rendering that is active. Where
+    /// the two differ, both must have begun inside the current subpass, or both outside any.
+    pub(super) fn with_condition<R>(
+        &mut self,
+        commands: &Commands,
+        wanted: Condition,
+        body: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        let (handle, active, next) = (self.handle, self.condition, &commands.next.conditions);
+        let switch = |from: Condition, to: Condition| {
+            let [a, b] = [from, to].map(|it| it.map(|it| (it.buffer, it.offset, it.flags)));
+            // SAFETY: `from` is active in `handle`, and the application has begun `to` before.
+            unsafe {
+                from.filter(|_| a != b).inspect(|_| (next.end_conditional)(handle));
+                to.filter(|_| a != b).inspect(|info| (next.begin_conditional)(handle, info));
+            }
+        };
+        switch(active, wanted);
+        let result = body(self);
+        switch(wanted, active);
+        result
+    }
+
     pub(super) fn restore_compute(&mut self, commands: &Commands) {
         let (handle, next) = (self.handle, &commands.next);
         // SAFETY: each is a call that the application made in `handle`, with a layout that is held.
@@ -131,18 +165,8 @@ impl Recording {
                     (next.draws.bind_shaders)(handle, 1, &vk::ShaderStageFlags::COMPUTE, &shader)
                 }
             }
-            for Push { layout, stages, offset, bytes } in &self.bound.constants.0 {
-                let (offset, size) = (*offset as u32, bytes.len() as u32);
-                (next.constants.push_constants)(
-                    handle,
-                    layout.object.handle,
-                    *stages,
-                    offset,
-                    size,
-                    bytes.as_ptr().cast(),
-                );
-            }
         }
+        self.bound.constants.send(commands, handle);
         self.bound.compute.restore_all(commands, handle, BindPoint::COMPUTE);
     }
 }

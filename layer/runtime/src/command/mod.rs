@@ -19,6 +19,7 @@ mod jobs;
 pub mod passes;
 mod pulling;
 mod push;
+pub mod queries;
 mod secondary;
 mod states;
 pub mod substitutes;
@@ -35,6 +36,7 @@ use crate::ffi::{HandleMap, LiveMap, REFUSED, VkResult};
 use crate::gpu::Gpu;
 use crate::meta::Meta;
 use crate::meta::memory::{BufferRange, Scratch};
+use crate::meta::queries::OwnQueries;
 use crate::meta::sets::Sets;
 use crate::objects::Objects;
 use crate::pipeline::Pipelines;
@@ -114,6 +116,9 @@ pub struct Recording {
     staging: transfers::StagingRanges,
     block_writes: substitutes::BlockWrites,
     condition: transfers::Condition,
+    feedback: Option<Box<draw::Feedback>>,
+    queries: queries::Queries,
+    own_queries: OwnQueries,
     secondaries: secondary::Secondaries,
     /// What `vkEndCommandBuffer` will return.
     result: vk::Result,
@@ -132,6 +137,7 @@ struct Bound {
     compute_shader: compute::ComputeShader,
     constants: compute::PushConstants,
     state: State,
+    patches: states::Patches,
     shading_rate: ShadingRate,
     indices: Option<IndexBuffer>,
     vertex_buffers: Vec<VertexBuffer>,
@@ -159,6 +165,8 @@ impl Recording {
         self.secondaries.reset(&commands.gpu);
         self.sets.reset(&commands.gpu);
         self.scratch.reset();
+        self.own_queries.reset();
+        (self.feedback, self.queries) = Default::default();
         self.spill_memory.reset();
         (self.staging, self.condition, self.spill, self.pulls_vertices) = Default::default();
         self.block_writes = Default::default();

@@ -41,6 +41,15 @@ pub struct Pass {
     pub index: u32,
     /// Or why a draw cannot read its attachments.
     pub readable: Result<Readable, String>,
+    /// That of dynamic rendering.
+    pub view_mask: u32,
+}
+
+impl Pass {
+    pub fn view_mask(&self) -> u32 {
+        let formats = self.object.as_ref().and_then(|it| it.formats.get(self.index as usize));
+        formats.map_or(self.view_mask, |it| it.view_mask)
+    }
 }
 
 #[derive(Clone)]
@@ -177,7 +186,8 @@ impl Recording {
                 String::new()
             }
         });
-        self.set_pass(Some(Pass { object, index: 0, readable }));
+        let view_mask = if let Begin::Rendering(info) = begin { info.view_mask } else { 0 };
+        self.set_pass(Some(Pass { object, index: 0, readable, view_mask }));
     }
 
     unsafe fn begin_local_read<'a>(
@@ -250,7 +260,8 @@ impl Recording {
         self.attachment_barrier(commands, Scope::all(), vk::DependencyFlags::empty(), &transitions);
     }
 
-    pub(super) fn next_subpass(&mut self) {
+    pub(super) fn next_subpass(&mut self, commands: &Commands) {
+        self.stop_counting(commands);
         let mut pass = self.pass.take();
         if let Some(Pass { index, readable, .. }) = &mut pass {
             *index += 1;
@@ -262,6 +273,7 @@ impl Recording {
     }
 
     fn end(&mut self, commands: &Commands, pass_on: impl FnOnce()) {
+        self.stop_counting(commands);
         let readable = self.pass.take().and_then(|pass| pass.readable.ok());
         match readable.as_ref().is_some_and(Readable::is_converted) {
             // SAFETY: the layer began a render pass object in `handle`.
@@ -277,6 +289,7 @@ impl Recording {
                 .for_each(|it| std::mem::swap(&mut it.old_layout, &mut it.new_layout));
             self.change_layouts(commands, transitions);
         }
+        self.add_up_queries(commands);
     }
 
     /// Dynamic rendering ignores a clear of what is not attached; a render pass object does not.

@@ -117,10 +117,14 @@ impl Recording {
             self.capture.obstacle =
                 copier.unknown.map(|_| "an inheritance structure of an unknown type");
             (self.secondaries.begun, self.capture.active) = (Some(kept), true);
+            let rendering =
+                chain::find::<vk::CommandBufferInheritanceRenderingInfo>(kept.inheritance.p_next);
+            let (index, view_mask) =
+                (given.inheritance.subpass, rendering.map_or(0, |it| it.view_mask));
             self.begin_as(
                 commands,
                 given,
-                Pass { object, index: given.inheritance.subpass, readable: Err(String::new()) },
+                Pass { object, index, readable: Err(String::new()), view_mask },
             )
         }
     }
@@ -165,9 +169,11 @@ impl Recording {
         // SAFETY: the current command executes `handles`, and a stand-in is begun as its original was.
         unsafe {
             if self.capture.active || self.pass.is_none() {
-                let captured =
-                    handles.iter().filter(|_| self.capture.active).filter_map(|&it| ended(it));
-                captured.for_each(|secondary| self.plan.add(&secondary.plan));
+                let captured = if self.capture.active { handles } else { &[] };
+                for secondary in captured.iter().filter_map(|&it| ended(it)) {
+                    self.plan.add(&secondary.plan);
+                    self.take_on_queries(secondary);
+                }
                 pass_on();
             } else {
                 self.order(commands, Default::default());
@@ -195,7 +201,10 @@ impl Recording {
         let differs =
             self.readable().is_some_and(|pass| pass.object.is_some() || original.plan.needs_hooks);
         let begun = original.secondaries.begun.filter(|_| differs || original.plan.is_pending());
-        let Some((mut begun, pass)) = begun.zip(self.pass.clone()) else { return Ok(handle) };
+        let Some((mut begun, pass)) = begun.zip(self.pass.clone()) else {
+            self.take_on_queries(original);
+            return Ok(handle);
+        };
         if let Some(obstacle) = original.capture.obstacle {
             return Err(commands.gpu.refuse(format_args!(
                 "a secondary command buffer must be recorded again, but it uses {obstacle}"
@@ -218,6 +227,7 @@ impl Recording {
             original.capture.replay(target, &Tables::HOOKED);
             with_recording(target, module_path!(), |target, _| {
                 self.swap_resources(target);
+                self.take_on_queries(target);
                 target.finish(commands)
             })
             .ok_or(REFUSED)??;
@@ -228,6 +238,7 @@ impl Recording {
     /// A replay lives as long as the buffer that executes it, and so borrows all that must last.
     fn swap_resources(&mut self, other: &mut Self) {
         std::mem::swap(&mut self.sets, &mut other.sets);
+        std::mem::swap(&mut self.own_queries, &mut other.own_queries);
         std::mem::swap(&mut self.scratch, &mut other.scratch);
         std::mem::swap(&mut self.secondaries.replays, &mut other.secondaries.replays);
     }

@@ -5,7 +5,7 @@ use super::{Bound, Recording};
 use crate::ffi::raw::slice;
 use crate::pipeline::draw::{FragmentSize, ShadingRate};
 use crate::pipeline::state::VertexBinding;
-use crate::vk::{self, Bool32, StencilFaceFlags as Faces, StencilOp};
+use crate::vk::{self, Bool32, DynamicState, StencilFaceFlags as Faces, StencilOp};
 
 recorded! {
     pub struct States in states {
@@ -18,7 +18,15 @@ recorded! {
             count: u32, bindings: *const vk::VertexInputBindingDescription2EXT {count},
             attribute_count: u32,
             attributes: *const vk::VertexInputAttributeDescription2EXT {attribute_count},
-        ) => note |it, _| it.bound.set_vertex_bindings(slice(bindings, count));
+        ) => note |it, _| {
+            it.bound.set_vertex_input(slice(bindings, count), slice(attributes, attribute_count));
+        };
+        control_points: PFN_vkCmdSetPatchControlPointsEXT (count: u32)
+            => note |it, _| it.bound.patches.control_points = count;
+        domain_origin: PFN_vkCmdSetTessellationDomainOriginEXT (origin: vk::TessellationDomainOrigin)
+            => note |it, _| it.bound.patches.domain_origin = origin;
+        discard: PFN_vkCmdSetRasterizerDiscardEnable | vkCmdSetRasterizerDiscardEnableEXT (on: Bool32)
+            => note |it, _| it.bound.state.rasterization.rasterizer_discard_enable = on;
         front_face: PFN_vkCmdSetFrontFace | vkCmdSetFrontFaceEXT (value: vk::FrontFace)
             => note |it, _| it.bound.state.rasterization.front_face = value;
         cull: PFN_vkCmdSetCullMode | vkCmdSetCullModeEXT (value: vk::CullModeFlags)
@@ -80,8 +88,89 @@ impl Recording {
     }
 }
 
+/// The dynamic state of tessellation.
+#[derive(Clone, Copy, Default)]
+pub struct Patches {
+    control_points: u32,
+    domain_origin: vk::TessellationDomainOrigin,
+}
+
 impl Bound {
-    fn set_vertex_bindings(&mut self, bindings: &[vk::VertexInputBindingDescription2EXT]) {
+    /// Sets again the `dynamic` state that acts before the rasterizer, as a draw has had it.
+    pub(super) fn send_vertex_state(
+        &self,
+        dynamic: &[DynamicState],
+        next: &States,
+        handle: vk::CommandBuffer,
+    ) {
+        let (assembly, patches) = (&self.state.assembly, self.patches);
+        let provoking = vk::ProvokingVertexModeEXT::from_raw(self.state.last_provokes.into());
+        for &state in dynamic {
+            // SAFETY: the application has given each `dynamic` state this value in `handle`.
+            unsafe {
+                match state {
+                    DynamicState::PRIMITIVE_TOPOLOGY => (next.topology)(handle, assembly.topology),
+                    DynamicState::PRIMITIVE_RESTART_ENABLE => {
+                        (next.restart)(handle, assembly.primitive_restart_enable)
+                    }
+                    // Only a pipeline that tessellates needs it set.
+                    DynamicState::PATCH_CONTROL_POINTS_EXT if patches.control_points != 0 => {
+                        (next.control_points)(handle, patches.control_points)
+                    }
+                    DynamicState::TESSELLATION_DOMAIN_ORIGIN_EXT => {
+                        (next.domain_origin)(handle, patches.domain_origin)
+                    }
+                    DynamicState::PROVOKING_VERTEX_MODE_EXT => {
+                        (next.provoking_vertex)(handle, provoking)
+                    }
+                    DynamicState::VERTEX_INPUT_EXT => self.send_vertex_input(next, handle),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn send_vertex_input(&self, next: &States, handle: vk::CommandBuffer) {
+        let binding = |&VertexBinding { binding, divisor, .. }: &VertexBinding| {
+            vk::VertexInputBindingDescription2EXT::default()
+                .binding(binding)
+                .stride(self.vertex_buffers.get(binding as usize).map_or(0, |it| it.stride as u32))
+                .input_rate(vk::VertexInputRate::from_raw(divisor.is_some().into()))
+                .divisor(divisor.unwrap_or(1))
+        };
+        let attribute =
+            |&vk::VertexInputAttributeDescription { location, binding, format, offset }| {
+                let new = vk::VertexInputAttributeDescription2EXT::default();
+                new.location(location).binding(binding).format(format).offset(offset)
+            };
+        let bindings: Vec<_> = self.state.vertex_bindings.iter().map(binding).collect();
+        let attributes: Vec<_> = self.state.vertex_attributes.iter().map(attribute).collect();
+        let [count, attribute_count] = [bindings.len(), attributes.len()].map(|it| it as u32);
+        // SAFETY: `bindings` and `attributes` have the lengths beside them, and were set before.
+        unsafe {
+            (next.vertex_input)(
+                handle,
+                count,
+                bindings.as_ptr(),
+                attribute_count,
+                attributes.as_ptr(),
+            )
+        };
+    }
+
+    fn set_vertex_input(
+        &mut self,
+        bindings: &[vk::VertexInputBindingDescription2EXT],
+        attributes: &[vk::VertexInputAttributeDescription2EXT],
+    ) {
+        let describe =
+            |&vk::VertexInputAttributeDescription2EXT {
+                 location, binding, format, offset, ..
+             }| {
+                vk::VertexInputAttributeDescription { location, binding, format, offset }
+            };
+        self.state.vertex_attributes.clear();
+        self.state.vertex_attributes.extend(attributes.iter().map(describe));
         self.state.vertex_bindings.clear();
         for &vk::VertexInputBindingDescription2EXT {
             binding, stride, input_rate, divisor, ..
@@ -98,9 +187,6 @@ recorded! {
     pub struct OtherStates in other_states {
         depth_compare: PFN_vkCmdSetDepthCompareOp | vkCmdSetDepthCompareOpEXT (
             value: vk::CompareOp,
-        );
-        discard: PFN_vkCmdSetRasterizerDiscardEnable | vkCmdSetRasterizerDiscardEnableEXT (
-            on: Bool32,
         );
         line_stipple: PFN_vkCmdSetLineStippleKHR | vkCmdSetLineStippleEXT | vkCmdSetLineStipple (
             factor: u32, pattern: u16,
@@ -134,7 +220,6 @@ recorded! {
         conservative: PFN_vkCmdSetConservativeRasterizationModeEXT (
             mode: vk::ConservativeRasterizationModeEXT,
         );
-        control_points: PFN_vkCmdSetPatchControlPointsEXT (count: u32);
         depth_bias2: PFN_vkCmdSetDepthBias2EXT (
             info: *const vk::DepthBiasInfoEXT {1},
         );
@@ -148,9 +233,6 @@ recorded! {
         discard_rectangle_enable: PFN_vkCmdSetDiscardRectangleEnableEXT (on: Bool32);
         discard_rectangle_mode: PFN_vkCmdSetDiscardRectangleModeEXT (
             mode: vk::DiscardRectangleModeEXT,
-        );
-        domain_origin: PFN_vkCmdSetTessellationDomainOriginEXT (
-            origin: vk::TessellationDomainOrigin,
         );
         feedback_loop: PFN_vkCmdSetAttachmentFeedbackLoopEnableEXT (aspects: vk::ImageAspectFlags);
         line_mode: PFN_vkCmdSetLineRasterizationModeEXT (mode: vk::LineRasterizationModeEXT);

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use super::barriers::{is_for_attachments, is_for_attachments2};
 use super::bindings::{SetBinding, bind_points};
 use super::compute::ComputeShader;
+use super::draw::Counters;
 use super::floats::Floats;
 use super::states::{OtherStates, States};
 use super::transfers::Conditions;
@@ -306,10 +307,10 @@ recorded! {
 recorded! {
     pub struct Captured in captured {
         next_subpass: PFN_vkCmdNextSubpass (contents: vk::SubpassContents)
-            => note |it, _| it.next_subpass();
+            => note Recording::next_subpass;
         next_subpass2: PFN_vkCmdNextSubpass2 | vkCmdNextSubpass2KHR (
             begin: *const vk::SubpassBeginInfo {1}, end: *const vk::SubpassEndInfo {1},
-        ) => note |it, _| it.next_subpass();
+        ) => note Recording::next_subpass;
         clear: PFN_vkCmdClearAttachments (
             count: u32, attachments: *const vk::ClearAttachment [count], rect_count: u32,
             rects: *const vk::ClearRect [rect_count],
@@ -339,14 +340,15 @@ recorded! {
 
         begin_query: PFN_vkCmdBeginQuery (
             pool: vk::QueryPool, query: u32, flags: vk::QueryControlFlags,
-        );
-        end_query: PFN_vkCmdEndQuery (pool: vk::QueryPool, query: u32);
+        ) => run |it, commands, pass_on| it.begin_query(commands, pass_on, (pool, query, 0));
+        end_query: PFN_vkCmdEndQuery (pool: vk::QueryPool, query: u32)
+            => run |it, commands, pass_on| it.end_query(commands, pass_on, (pool, query));
         begin_query_indexed: PFN_vkCmdBeginQueryIndexedEXT (
             pool: vk::QueryPool, query: u32, flags: vk::QueryControlFlags, index: u32,
-        );
+        ) => run |it, commands, pass_on| it.begin_query(commands, pass_on, (pool, query, index));
         end_query_indexed: PFN_vkCmdEndQueryIndexedEXT (
             pool: vk::QueryPool, query: u32, index: u32,
-        );
+        ) => run |it, commands, pass_on| it.end_query(commands, pass_on, (pool, query));
         timestamp: PFN_vkCmdWriteTimestamp (
             stage: vk::PipelineStageFlags, pool: vk::QueryPool, query: u32,
         );
@@ -367,12 +369,18 @@ recorded! {
         begin_feedback: PFN_vkCmdBeginTransformFeedbackEXT (
             first: u32, count: u32, counters: *const Buffer [count],
             offsets: *const DeviceSize [count],
-        ) => note Recording::bind_variant_now;
+        ) => run |it, commands, pass_on| it.begin_feedback(commands, pass_on, || {
+            Counters::new(first, slice(counters, count), slice(offsets, count))
+        });
         end_feedback: PFN_vkCmdEndTransformFeedbackEXT (
             first: u32, count: u32, counters: *const Buffer [count],
             offsets: *const DeviceSize [count],
-        ) => note |it, _| if it.capture.active {
-            it.plan.write_counters(slice(counters, count), slice(offsets, count));
+        ) => run |it, commands, pass_on| {
+            let (counters, offsets) = (slice(counters, count), slice(offsets, count));
+            if it.capture.active {
+                it.plan.write_counters(counters, offsets);
+            }
+            it.end_feedback(commands, pass_on, || Counters::new(first, counters, offsets));
         };
 
         bind_descriptor_buffers: PFN_vkCmdBindDescriptorBuffersEXT (

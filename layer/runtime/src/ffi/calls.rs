@@ -77,6 +77,13 @@ commands! {
         create_ray_tracing_nv: PFN_vkCreateRayTracingPipelinesNV;
         destroy_pipeline: PFN_vkDestroyPipeline;
 
+        create_query_pool: PFN_vkCreateQueryPool;
+        destroy_query_pool: PFN_vkDestroyQueryPool;
+        reset_query_pool: PFN_vkResetQueryPool | vkResetQueryPoolEXT;
+        get_query_pool_results: PFN_vkGetQueryPoolResults;
+        cmd_reset_query_pool: PFN_vkCmdResetQueryPool;
+        cmd_copy_query_pool_results: PFN_vkCmdCopyQueryPoolResults;
+
         create_command_pool: PFN_vkCreateCommandPool;
         reset_command_pool: PFN_vkResetCommandPool;
         destroy_command_pool: PFN_vkDestroyCommandPool;

@@ -43,6 +43,10 @@ bitflags::bitflags! {
         const PASSES = 1 << 6 | Self::DESCRIPTORS.bits() | Self::IMAGES.bits();
         /// Jobs before a pass.
         const JOBS = 1 << 7 | Self::PASSES.bits() | Self::COMPUTE.bits() | Self::BUFFERS.bits();
+        /// Transform feedback and the queries on streams can take draws of their own; see
+        /// [`Editor::capture_apart`](crate::Editor::capture_apart). Ask for it only on a device that
+        /// enables `VK_EXT_transform_feedback`.
+        const CAPTURES = 1 << 20 | Self::JOBS.bits();
         /// The sizes of buffers.
         const BUFFERS = 1 << 12;
         /// Images with a substitute format, their blocks beside them, and rules for copying them.

@@ -56,6 +56,7 @@ objects! {
     Pipeline: destroy_pipeline,
     PipelineCache: destroy_cache,
     PipelineLayout: destroy_layout,
+    QueryPool: destroy_query_pool,
     RenderPass: destroy_render_pass,
     ShaderModule: destroy_module,
 }

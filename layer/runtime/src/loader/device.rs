@@ -99,6 +99,9 @@ impl Enabled {
                 on.push(format!("{} ({})", mend.name, offer.how()));
             }
         }
+        if services.contains(Services::CAPTURES) {
+            enable_captures(&plans.driver, &mut request, &mut rules);
+        }
         request.for_driver(plans);
         let of_mends = plans.of_mends.iter().flat_map(|(mend, _)| mend.totals);
         totals.counts.extend(
@@ -110,6 +113,19 @@ impl Enabled {
         let description =
             format!("{} lacks: {}. Mends on: {}", plans.driver.name, list(lacks), list(on));
         Self { request, rules, services, totals, description }
+    }
+}
+
+/// Enables what the layer's own queries need. Every known driver with transform feedback has it.
+fn enable_captures(driver: &Driver, request: &mut Request, rules: &mut Rules) {
+    const HOST_RESET: &str = "VK_EXT_host_query_reset";
+    const WITH_DISCARD: &str = "primitivesGeneratedQueryWithRasterizerDiscard";
+
+    rules.jobs_in_any_pass = true;
+    request.extensions.extend(driver.has_extension(HOST_RESET).then(|| HOST_RESET.into()));
+    request.features.insert("hostQueryReset");
+    if request.features.contains("primitivesGeneratedQuery") && driver.has_feature(WITH_DISCARD) {
+        request.features.insert(WITH_DISCARD);
     }
 }
 

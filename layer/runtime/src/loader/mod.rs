@@ -54,6 +54,8 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::SUBSTITUTES, objects::substitutes::views::HOOKS),
         (Services::SUBSTITUTES, objects::substitutes::host_copies::HOOKS),
         (Services::SUBSTITUTES, command::transfers::HOOKS),
+        (Services::CAPTURES, meta::queries::HOOKS),
+        (Services::CAPTURES, command::queries::HOOKS),
     ];
     let all = HOOKS.iter().chain(command::tables::Tables::HOOKS);
     all.filter(move |(needed, _)| services.contains(*needed)).flat_map(|(_, hooks)| *hooks)

@@ -7,11 +7,13 @@
 //! reset is the one moment when the GPU is known to be done with them.
 //!
 //! For robustness, the application's sets get [`size_tables`], and its null handles [`dummies`].
+//! Where a draw is repeated for each geometry stream, the layer counts with [`queries`] of its own.
 
 mod dummies;
 pub mod kernels;
 pub mod memory;
 pub mod private_layout;
+pub mod queries;
 pub mod sets;
 mod shadows;
 pub mod size_tables;
@@ -19,6 +21,7 @@ pub mod updates;
 
 use std::sync::Arc;
 
+use crate::ffi::HandleMap;
 use crate::ffi::guard::service;
 use crate::gpu::Gpu;
 use crate::objects::Objects;
@@ -26,6 +29,7 @@ use crate::objects::Objects;
 pub struct Meta {
     pub gpu: Arc<Gpu>,
     pub kernels: kernels::Kernels,
+    pub stream_pools: HandleMap<queries::StreamPool>,
     private_layouts: private_layout::Cache,
     size_tables: size_tables::SizeTables,
     dummies: once_cell::sync::OnceCell<dummies::Dummies>,
@@ -41,6 +45,7 @@ impl Meta {
         Self {
             gpu: objects.gpu.clone(),
             kernels: Default::default(),
+            stream_pools: HandleMap::new(),
             private_layouts: Default::default(),
             size_tables: Default::default(),
             dummies: Default::default(),

@@ -137,6 +137,11 @@ impl Objects {
     }
 
     #[inline]
+    pub fn captures_apart(&self) -> bool {
+        self.gpu.services.contains(Services::CAPTURES)
+    }
+
+    #[inline]
     pub fn has_size_tables(&self) -> bool {
         self.gpu.services.contains(Services::SIZE_TABLES)
     }

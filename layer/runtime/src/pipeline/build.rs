@@ -44,7 +44,12 @@ impl Pipelines {
             layout: None,
             inputs: Vec::new(),
             data_bytes: 0,
+            captured: key.captured,
+            streams: None,
         };
+        if key.captured.is_some() {
+            editor.only_capture()?;
+        }
         let mut all = Vec::new();
         for (mend, rules) in self.rules.iter().enumerate() {
             let key: Vec<_> = key.words.iter().filter(|it| it.0 == mend).map(|it| it.1).collect();
@@ -159,7 +164,7 @@ impl Editor<'_> {
         if !self.inputs.is_empty() {
             self.pipelines.has_reader.store(true, Relaxed);
         }
-        let Self { target, layout, inputs, data_bytes, state, .. } = self;
+        let Self { target, layout, inputs, data_bytes, state, streams, .. } = self;
         Ok(Variant {
             handle,
             target,
@@ -169,6 +174,7 @@ impl Editor<'_> {
             data_bytes,
             unattached,
             dynamic: state.dynamic.clone(),
+            streams,
         })
     }
 }

@@ -125,8 +125,10 @@ impl Pipelines {
                 }
             };
             let handle = first.handle;
-            let builds_again =
-                is_library || first.has_rules_for_any_call() || self.objects.rules.passes.is_some();
+            let builds_again = is_library
+                || first.streams.is_some()
+                || first.has_rules_for_any_call()
+                || self.objects.rules.passes.is_some();
             let may_compile = !info.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
             let pipeline = Pipeline::new(builds_again.then_some(info), first);
             if may_compile {

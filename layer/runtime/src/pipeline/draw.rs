@@ -206,6 +206,7 @@ pub enum Change {
     Viewport(u32, Viewport),
     FirstScissor(vk::Rect2D),
     FrontFace(vk::FrontFace),
+    RasterizerDiscard(bool),
     DepthBias(bool),
     DepthTest(bool),
     DepthBoundsTest(bool),

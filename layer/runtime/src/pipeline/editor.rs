@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use vkmend::DrawData;
 
+use super::captures::Streams;
 use super::create_info::CreateInfo;
 use super::modules::Module;
 use super::state::State;
@@ -59,6 +60,8 @@ pub struct Editor<'a> {
     pub(super) layout: Option<Arc<PrivateLayout>>,
     pub(super) inputs: Vec<Input>,
     pub(super) data_bytes: u32,
+    pub(super) captured: Option<u32>,
+    pub(super) streams: Option<Streams>,
 }
 
 impl Editor<'_> {

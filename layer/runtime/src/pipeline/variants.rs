@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Pipelines;
+use super::captures::Streams;
 use super::create_info::CreateInfo;
 use super::draw::DrawRules;
 use super::state::State;
@@ -32,6 +33,8 @@ type OwnedVariant = (Variant, Owned<vk::Pipeline>);
 pub(crate) struct VariantKey {
     pub target: Target,
     pub words: KeyWords,
+    /// The stream that it captures, if it rasterizes nothing and only does that.
+    pub captured: Option<u32>,
 }
 
 /// What draw rules asked for: each word with the number of its mend.
@@ -63,6 +66,8 @@ pub(crate) struct Variant {
     /// Aspects that its render pass has and the application did not attach.
     pub unattached: vk::ImageAspectFlags,
     pub dynamic: Vec<vk::DynamicState>,
+    /// Present if other variants capture and count its primitives.
+    pub streams: Option<Streams>,
 }
 
 /// One mend's part in the draws of a variant.
@@ -95,7 +100,7 @@ pub enum Ordering {
 impl Variant {
     /// Whether its draws, rare ones aside, can go straight to the driver.
     pub fn is_plain(&self) -> bool {
-        !self.has_rules_for_any_call() && self.layout.is_none()
+        !self.has_rules_for_any_call() && self.layout.is_none() && self.streams.is_none()
     }
 
     pub fn has_rules_for_any_call(&self) -> bool {
@@ -115,13 +120,17 @@ impl Pipeline {
         pipelines: &Pipelines,
         target: &Target,
         words: &KeyWords,
+        captured: Option<u32>,
     ) -> VkResult<&Variant> {
-        if words.is_empty() && (*target == Target::AsGiven || *target == self.first.target) {
+        if words.is_empty()
+            && captured.is_none()
+            && (*target == Target::AsGiven || *target == self.first.target)
+        {
             return Ok(&self.first);
         }
         self.other(
             pipelines,
-            VariantKey { target: target.clone(), words: KeyWords::from_slice(words) },
+            VariantKey { target: target.clone(), words: KeyWords::from_slice(words), captured },
         )
     }
 
@@ -139,7 +148,7 @@ impl Pipeline {
     pub(super) fn build_foreseen(&self, pipelines: &Pipelines) -> VkResult<()> {
         for Rules { mend, draws, .. } in &self.first.rules {
             if let Some(word) = draws.foreseen_variant() {
-                let key = VariantKey { target: Target::AsGiven, words: [(*mend, word)][..].into() };
+                let key = VariantKey { words: [(*mend, word)][..].into(), ..VariantKey::default() };
                 self.others.get_or_make(key, |key| self.build(pipelines, key))?;
             }
         }

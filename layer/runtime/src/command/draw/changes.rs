@@ -38,6 +38,10 @@ impl Drawing<'_> {
             Change::DepthBias(on) => {
                 Change::DepthBias(flip(&mut bound.state.rasterization.depth_bias_enable, on))
             }
+            Change::RasterizerDiscard(on) => Change::RasterizerDiscard(flip(
+                &mut bound.state.rasterization.rasterizer_discard_enable,
+                on,
+            )),
             Change::DepthTest(on) => Change::DepthTest(flip(&mut tests.depth_test_enable, on)),
             Change::DepthBoundsTest(on) => {
                 Change::DepthBoundsTest(flip(&mut tests.depth_bounds_test_enable, on))
@@ -93,6 +97,7 @@ impl Drawing<'_> {
                 }
                 Change::FrontFace(face) => (next.states.front_face)(handle, face),
                 Change::DepthBias(on) => (next.states.depth_bias_enable)(handle, on.into()),
+                Change::RasterizerDiscard(on) => (next.states.discard)(handle, on.into()),
                 Change::DepthTest(on) => (next.states.depth_test)(handle, on.into()),
                 Change::DepthBoundsTest(on) => (next.states.depth_bounds_test)(handle, on.into()),
                 Change::ShadingRate(rate) => match rate.size {

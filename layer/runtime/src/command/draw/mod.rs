@@ -1,6 +1,7 @@
 //! Draws that need the layer: the mends' rules in turn, then the variant, the layer's descriptors
 //! and the barriers that the result takes.
 
+mod captures;
 mod changes;
 mod own_set;
 mod recorder;
@@ -19,6 +20,7 @@ use crate::pipeline::variants::{KeyWords, Ordering, Pipeline, Rules, Target, Var
 use crate::vk::{
     self, DynamicState, Handle, ImageAspectFlags as Aspects, PipelineBindPoint as BindPoint,
 };
+pub use captures::{Counters, Feedback};
 pub use own_set::LastSet;
 
 type Words = SmallVec<[u32; 16]>;
@@ -38,7 +40,8 @@ impl Recording {
         // SAFETY: once any is kept, every graphics pipeline is in the map; and destroying `handle`
         // would make this command buffer invalid.
         let pipeline = kept.and_then(|all| unsafe { all.live(handle) });
-        self.bound.needs_layer = pipeline.is_some_and(|pipeline| !pipeline.first.is_plain());
+        self.bound.needs_layer =
+            pipeline.is_some_and(|it| !it.first.is_plain()) || !self.queries.is_empty();
         (self.bound.pipeline, self.bound.variant) = (pipeline.map(NonNull::from), handle);
     }
 
@@ -68,15 +71,15 @@ impl Recording {
     }
 
     /// No pipeline may be bound once transform feedback has begun, so the draw would be too late.
-    pub(super) fn bind_variant_now(&mut self, commands: &Commands) {
+    fn bind_variant_now(&mut self, commands: &Commands) {
         let Some(pipeline) = self.pipeline() else { return };
         // An earlier pass may have left a variant bound.
         let is_stale = !self.is_deferring() && self.bound.variant != pipeline.first.handle;
         if self.readable().is_none() && !is_stale {
             return;
         }
-        let result =
-            Drawing::new(self, commands, pipeline, &|| {}, false).map(|it| it.variant.handle);
+        let result = Drawing::new(self, commands, pipeline, &|| {}, Purpose::Drawing)
+            .map(|it| it.variant.handle);
         let result = result.map(|variant| self.bind_variant(commands, variant));
         self.check(result.map_err(|failure| failure.report(&commands.gpu, pipeline)));
     }
@@ -109,21 +112,19 @@ impl Recording {
             }
             return;
         };
-        let run = |it: &mut Self, planning| {
-            Drawing::new(it, commands, pipeline, pass_on, planning)?.start(call)
-        };
         let mut result = Ok(());
         if self.capture.active {
             self.plan.reads_attachments |= !pipeline.first.inputs.is_empty();
             if !pipeline.first.rules.is_empty() {
-                result = run(self, true);
+                result = Drawing::new(self, commands, pipeline, pass_on, Purpose::Planning)
+                    .and_then(|it| it.start(call));
             }
         }
         // A secondary whose plan is pending is recorded again.
         if result.is_ok()
             && !(self.capture.active && (self.is_deferring() || self.plan.is_pending()))
         {
-            result = run(self, false);
+            result = self.draw_and_capture(commands, pipeline, pass_on, call);
         }
         self.check(
             result.map_err(|it| it.report(&commands.gpu, format_args!("a draw with {pipeline}"))),
@@ -133,6 +134,15 @@ impl Recording {
 
 const SHADER_OBJECTS: &str = "a shader object cannot draw in a pass that reads its attachments, on a driver without local read";
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// To learn which jobs and attachments the pass needs.
+    Planning,
+    Drawing,
+    /// To capture or count this stream, and rasterize nothing.
+    Capturing(u32),
+}
+
 /// One command of the application's, on its way through the mends.
 struct Drawing<'a> {
     recording: &'a mut Recording,
@@ -140,6 +150,7 @@ struct Drawing<'a> {
     pipeline: &'a Pipeline,
     pass_on: &'a dyn Fn(),
     planning: bool,
+    captured: Option<u32>,
     key: KeyWords,
     variant: &'a Variant,
     /// Those of the mend whose turn it is.
@@ -159,7 +170,7 @@ impl<'a> Drawing<'a> {
         commands: &'a Commands,
         pipeline: &'a Pipeline,
         pass_on: &'a dyn Fn(),
-        planning: bool,
+        purpose: Purpose,
     ) -> Result<Self, Failure> {
         let (key, variant, rules, data, undo, own_undo) =
             (KeyWords::new(), &pipeline.first, None, SmallVec::new(), SmallVec::new(), 0);
@@ -168,7 +179,8 @@ impl<'a> Drawing<'a> {
             commands,
             pipeline,
             pass_on,
-            planning,
+            planning: purpose == Purpose::Planning,
+            captured: if let Purpose::Capturing(stream) = purpose { Some(stream) } else { None },
             key,
             variant,
             rules,
@@ -182,7 +194,9 @@ impl<'a> Drawing<'a> {
     }
 
     fn find_variant(&mut self) -> Result<(), Failure> {
-        let find = |target| self.pipeline.variant(&self.commands.pipelines, target, &self.key);
+        let find = |target| {
+            self.pipeline.variant(&self.commands.pipelines, target, &self.key, self.captured)
+        };
         let mut variant = find(&Target::AsGiven)?;
         let reads = !variant.inputs.is_empty();
         match self.recording.pass.as_ref().map(|pass| &pass.readable) {

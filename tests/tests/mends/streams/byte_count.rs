@@ -1,89 +1,11 @@
-//! One geometry stream, and draws by byte count, against lavapipe's own.
+//! Draws by byte count, against lavapipe's own.
 
 use ash::ext::transform_feedback::Device as Table;
-use rspirv::spirv::Capability;
 use vk::BufferUsageFlags as Usage;
 use vkmend_tests::*;
 
+use super::with_feedback;
 use crate::plot::*;
-
-fn with_feedback(setup: Setup) -> Setup {
-    setup.extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME])
-}
-
-/// Passes each point on through `stream`, as a small triangle.
-fn through_stream(stream: u32) -> Graphics {
-    let geometry = format!(
-        "layout(points) in; layout(triangle_strip, max_vertices = 3) out;
-        layout(location = 0) flat in vec4 given[];
-        layout(location = 0, stream = 0) flat out vec4 seen;
-        void main() {{
-            for (int corner = 0; corner < 3; corner++) {{
-                seen = given[0] + 1;
-                gl_Position = gl_in[0].gl_Position + vec4(vec2(corner & 1, corner >> 1) * 0.1 - 0.02, 0, 0);
-                EmitStreamVertex({stream});
-            }}
-            EndStreamPrimitive({stream});
-        }}"
-    );
-    plotting("", "vec4(gl_VertexIndex)").stage(vk::ShaderStageFlags::GEOMETRY, geometry)
-}
-
-#[test]
-fn stream_0_is_drawn_whether_or_not_the_pipeline_names_it() {
-    let setups = [phone("mali-g52"), phone("mali-g720")].map(with_feedback);
-    assert_like(with_feedback(Setup::lavapipe()), setups, |plot| {
-        let (gpu, state) = (plot.gpu, through_stream(0));
-        let mut stream = vk::PipelineRasterizationStateStreamCreateInfoEXT::default();
-        let rasterization = state.rasterization.push_next(&mut stream);
-        let named = state.with_info(gpu, &plot.pass, |info| {
-            gpu.pipeline_from(state.cache, info.rasterization_state(&rasterization))
-        });
-        let draw = |pipeline| {
-            plot.draw(|cmd| {
-                cmd.bind(pipeline);
-                cmd.draw(0..5);
-            })
-        };
-        let pictures = vec![draw(plot.pipeline(&state)), draw(named.unwrap())];
-        let has_streams =
-            gpu.probe().capabilities().contains(&(Capability::GeometryStreams as u32));
-        assert!(on_real_driver() || has_streams != gpu.setup().mend);
-        pictures
-    });
-}
-
-#[test]
-fn another_stream_is_refused_and_so_is_any_with_the_mend_off() {
-    let words = |stream| through_stream(stream).stages[1].1.words(vk::ShaderStageFlags::GEOMETRY);
-    let gpu = Gpu::new(&with_feedback(phone("mali-g52")));
-    assert!(gpu.try_module(&words(1)).is_err());
-    assert!(gpu.log().contains("it uses stream 1, and there is only stream 0"), "{}", gpu.log());
-    assert_eq!(shown(&gpu), (1, 1, 1));
-
-    let off = Gpu::new(&with_feedback(phone("mali-g52")).set("streams", "false"));
-    assert!(off.try_module(&words(0)).is_err());
-    assert_eq!(off.probe().take_violations().len(), 1);
-    assert_eq!(shown(&off), (0, 1, 0));
-}
-
-/// `geometryStreams`, `maxTransformFeedbackStreams` and `transformFeedbackDraw`.
-fn shown(gpu: &Gpu) -> (u32, u32, u32) {
-    let mut features = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
-    let mut limits = vk::PhysicalDeviceTransformFeedbackPropertiesEXT::default();
-    // SAFETY: the device has the extension of both.
-    unsafe {
-        let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut features);
-        gpu.instance.get_physical_device_features2(gpu.physical, &mut all);
-        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut limits);
-        gpu.instance.get_physical_device_properties2(gpu.physical, &mut all);
-    }
-    (
-        features.geometry_streams,
-        limits.max_transform_feedback_streams,
-        limits.transform_feedback_draw,
-    )
-}
 
 /// A buffer that one pipeline captures floats in, and another draws from by its counter.
 struct Feedback {
@@ -170,16 +92,6 @@ fn a_draw_by_byte_count_draws_what_was_captured() {
 }
 
 #[test]
-fn the_setting_forces_both() {
-    let forced =
-        with_feedback(phone("")).set("streams", "true").validation(Validation::Synchronization);
-    assert_like(with_feedback(Setup::lavapipe()), [forced], |plot| {
-        plot.pipeline(&through_stream(0));
-        captures_and_draws(plot, 1)
-    });
-}
-
-#[test]
 fn an_offset_past_the_counter_draws_nothing() {
     let gpu = Gpu::new(&with_feedback(phone("mali-g52")));
     let plot = Plot::new(&gpu, Api::RenderPass);
@@ -210,9 +122,4 @@ fn a_counter_that_the_same_pass_has_written_is_refused() {
     assert!(gpu.record(|cmd| cmd.execute(&plot.pass, &both)).is_err());
     // Written after it is read, the counter is no obstacle.
     assert!(gpu.record(|cmd| cmd.execute(&plot.pass, &[both[1], both[0]])).is_ok());
-}
-
-#[test]
-fn the_layers_compute_shader_is_built_from_its_source() {
-    assert_built_from_source("layer/mends/src/streams/byte_count.comp");
 }

@@ -1,0 +1,227 @@
+//! Pipelines whose primitives are [captured apart](crate::Editor::capture_apart) from the draw that
+//! rasterizes them.
+//!
+//! No pipeline may be bound during transform feedback, and to pause and resume it takes a barrier
+//! that a pass does not allow. So the driver is not told when the application begins it. Each draw
+//! is rasterized at once, and held with its state. When the application ends transform feedback,
+//! the held draws are made again for each stream, between one begin and one end that have the
+//! counters of that stream's buffers.
+
+use smallvec::SmallVec;
+
+use super::{Drawing, Purpose};
+use crate::command::queries::Active;
+use crate::command::transfers::Condition;
+use crate::command::{Bound, Commands, Recording};
+use crate::meta::queries::Kind;
+use crate::pipeline::Failure;
+use crate::pipeline::draw::{Call, Change};
+use crate::pipeline::variants::Pipeline;
+use crate::vk::{self, DeviceSize, DynamicState};
+
+/// Transform feedback that the application has begun, and the driver has not.
+pub struct Feedback {
+    counters: Counters,
+    held: Vec<Held>,
+}
+
+struct Held {
+    call: Call,
+    bound: Bound,
+    condition: Condition,
+    queries: Active,
+}
+
+/// The arguments of a command that begins or ends transform feedback.
+#[derive(Clone)]
+pub struct Counters {
+    first: u32,
+    buffers: SmallVec<[vk::Buffer; 4]>,
+    offsets: SmallVec<[DeviceSize; 4]>,
+}
+
+impl Counters {
+    /// `offsets` may be empty.
+    pub fn new(first: u32, buffers: &[vk::Buffer], offsets: &[DeviceSize]) -> Self {
+        let offsets = offsets.iter().copied().chain(std::iter::repeat(0)).take(buffers.len());
+        Self { first, buffers: buffers.into(), offsets: offsets.collect() }
+    }
+
+    /// Records `command` with the counters of the buffers whose bits are in `mask`.
+    fn record(&self, handle: vk::CommandBuffer, command: Command, mask: u32) {
+        let kept = |(index, &buffer): (u32, _)| {
+            if mask >> index & 1 != 0 { buffer } else { vk::Buffer::null() }
+        };
+        let buffers: SmallVec<[_; 4]> = (self.first..).zip(&self.buffers).map(kept).collect();
+        let (count, offsets) = (buffers.len() as u32, self.offsets.as_ptr());
+        // SAFETY: `buffers` and `offsets` have `count` elements, each the application's or null.
+        unsafe { command(handle, self.first, count, buffers.as_ptr(), offsets) };
+    }
+}
+
+/// The commands that begin and end transform feedback have the same type.
+type Command = vk::PFN_vkCmdBeginTransformFeedbackEXT;
+
+impl Recording {
+    pub(in crate::command) fn begin_feedback(
+        &mut self,
+        commands: &Commands,
+        pass_on: impl Fn(),
+        counters: impl FnOnce() -> Counters,
+    ) {
+        if self.pipeline().is_none_or(|pipeline| pipeline.first.streams.is_none()) {
+            self.bind_variant_now(commands);
+            return pass_on();
+        }
+        self.plan.needs_hooks = true;
+        if !self.is_deferring() {
+            self.feedback = Some(Box::new(Feedback { counters: counters(), held: Vec::new() }));
+        }
+    }
+
+    pub(in crate::command) fn end_feedback(
+        &mut self,
+        commands: &Commands,
+        pass_on: impl Fn(),
+        counters: impl FnOnce() -> Counters,
+    ) {
+        let Some((feedback, pipeline)) = self.feedback.take().zip(self.pipeline()) else {
+            return pass_on();
+        };
+        // A secondary whose plan is pending is recorded again.
+        if self.capture.active && self.plan.is_pending() || self.result != vk::Result::SUCCESS {
+            return;
+        }
+        let (streams, ends) = (pipeline.first.streams.unwrap_or_default(), counters());
+        // A counter whose buffer captures nothing is written too.
+        let unused = !streams.iter().fold(0, |all, it| all | it.buffers);
+        let result = (0..).zip(streams).try_for_each(|(stream, it)| {
+            let buffers = it.buffers | if stream == 0 { unused } else { 0 };
+            let held = feedback.held.iter().filter(|held| {
+                it.is_emitted
+                    && (it.buffers != 0
+                        || !self.queries.of_stream(&held.queries, stream).is_empty())
+            });
+            let held: Vec<_> = held.collect();
+            if buffers == 0 && held.is_empty() {
+                return Ok(());
+            }
+            self.with_capturing(commands, pipeline, stream, |it| {
+                let (handle, next) = (it.handle, &commands.next.captured);
+                feedback.counters.record(handle, next.begin_feedback, buffers);
+                let result = it.draw_held(commands, pipeline, stream, &held);
+                ends.record(handle, next.end_feedback, buffers);
+                result
+            })
+        });
+        self.check(result.map_err(|it| it.report(&commands.gpu, pipeline)));
+    }
+
+    /// Makes a draw that is not being planned, with the captures and the counts that it needs.
+    pub(super) fn draw_and_capture(
+        &mut self,
+        commands: &Commands,
+        pipeline: &Pipeline,
+        pass_on: &dyn Fn(),
+        call: &Call,
+    ) -> Result<(), Failure> {
+        if pipeline.first.streams.is_none() && self.queries.is_empty() {
+            return Drawing::new(self, commands, pipeline, pass_on, Purpose::Drawing)?.start(call);
+        }
+        let generated = self.queries.active(Kind::PrimitivesGenerated);
+        let queries = self.queries.active(Kind::TransformFeedback).into_iter();
+        let queries = queries.chain(generated.iter().copied()).collect();
+        let counted = match pipeline.first.streams {
+            None => self.queries.of_stream(&queries, 0),
+            Some(_) => Active::new(),
+        };
+        self.count_for(commands, &counted)?;
+        Drawing::new(self, commands, pipeline, pass_on, Purpose::Drawing)?.start(call)?;
+
+        if let Some(feedback) = &mut self.feedback {
+            let (call, bound, condition) = (call.clone(), self.bound.clone(), self.condition);
+            feedback.held.push(Held { call, bound, condition, queries });
+            return Ok(());
+        }
+        let streams = pipeline.first.streams.unwrap_or_default();
+        for stream in (0..).zip(streams).filter(|it| it.1.is_emitted).map(|it| it.0) {
+            let counted = self.queries.of_stream(&generated, stream);
+            if !counted.is_empty() {
+                self.with_capturing(commands, pipeline, stream, |it| {
+                    it.count_for(commands, &counted)?;
+                    Drawing::new(it, commands, pipeline, pass_on, Purpose::Capturing(stream))?
+                        .start(call)
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `draws` with the variant that captures `stream` bound.
+    fn with_capturing(
+        &mut self,
+        commands: &Commands,
+        pipeline: &Pipeline,
+        stream: u32,
+        draws: impl FnOnce(&mut Self) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let mut variant = |purpose| {
+            Drawing::new(self, commands, pipeline, &|| {}, purpose).map(|it| it.variant.handle)
+        };
+        let (capturing, rasterizing) =
+            (variant(Purpose::Capturing(stream))?, variant(Purpose::Drawing)?);
+        self.bind_variant(commands, capturing);
+        let result = draws(self);
+        // The variant discards statically, which has overwritten that dynamic state.
+        if pipeline.first.dynamic.contains(&DynamicState::RASTERIZER_DISCARD_ENABLE) {
+            self.bind_variant(commands, rasterizing);
+            let discards = self.bound.state.rasterization.rasterizer_discard_enable;
+            // SAFETY: the application has set this state in `handle`, to this value.
+            unsafe { (commands.next.states.discard)(self.handle, discards) };
+        }
+        result
+    }
+
+    fn draw_held(
+        &mut self,
+        commands: &Commands,
+        pipeline: &Pipeline,
+        stream: u32,
+        held: &[&Held],
+    ) -> Result<(), Failure> {
+        if held.is_empty() {
+            return Ok(());
+        }
+        let (now, purpose) = (self.bound.clone(), Purpose::Capturing(stream));
+        let result = held.iter().try_for_each(|Held { call, bound, condition, queries }| {
+            self.count_for(commands, &self.queries.of_stream(queries, stream))?;
+            self.with_condition(commands, *condition, |it| {
+                let mut drawing = Drawing::new(it, commands, pipeline, &|| {}, purpose)?;
+                drawing.return_to(bound);
+                drawing.start(call)
+            })
+        });
+        self.stop_counting(commands);
+        Drawing::new(self, commands, pipeline, &|| {}, purpose)?.return_to(&now);
+        result
+    }
+}
+
+impl Drawing<'_> {
+    /// Gives the driver again what was bound and set in `wanted`, as far as it acts before the
+    /// rasterizer.
+    fn return_to(&mut self, wanted: &Bound) {
+        let (commands, handle) = (self.commands, self.recording.handle);
+        wanted.send_vertex_state(&self.variant.dynamic, &commands.next.states, handle);
+        let has_nulls = commands.gpu.driver.has_feature("nullDescriptor");
+        let buffers = (0..).zip(&wanted.vertex_buffers);
+        for (at, &buffer) in buffers.filter(|it| has_nulls || it.1.buffer != vk::Buffer::null()) {
+            self.apply(Change::VertexBuffer(at, buffer));
+        }
+        self.apply(Change::Indices(wanted.indices));
+        let bound = &mut self.recording.bound;
+        *bound = Bound { variant: bound.variant, needs_layer: true, ..wanted.clone() };
+        bound.graphics.restore_all(commands, handle, vk::PipelineBindPoint::GRAPHICS);
+        bound.constants.send(commands, handle);
+    }
+}

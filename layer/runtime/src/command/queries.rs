@@ -1,0 +1,272 @@
+//! Recording the [queries on geometry streams](crate::meta::queries).
+//!
+//! Inside a pass, one of the layer's queries runs for as long as the draws count towards the same
+//! query of the application's. After the pass, their results are added up.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::compute::Dispatch;
+use super::{Commands, Recording, with_recording};
+use crate::ffi::VkResult;
+use crate::ffi::calls::Calls;
+use crate::meta::kernels::Kernel;
+use crate::meta::queries::{Kind, QueryRange, RESULT_BYTES, StreamPool};
+use crate::meta::sets::Descriptor;
+use crate::vk::{self, AccessFlags as Access, DeviceSize, PipelineStageFlags as Stages};
+
+static ADD_COUNTS: Kernel = Kernel {
+    name: "add counts",
+    code: include_bytes!("add_counts.spv"),
+    bindings: &[vk::DescriptorType::STORAGE_BUFFER; 2],
+    constants: 4,
+};
+
+#[derive(Default)]
+pub struct Queries {
+    /// Those that are active, or have ended in the current pass.
+    counts: Vec<Count>,
+    /// By kind: the layer's query that is running, and the place in `counts` that it counts for.
+    running: [Option<(QueryRange, usize)>; 2],
+}
+
+/// One of the application's queries.
+#[derive(Clone)]
+struct Count {
+    pool: Arc<StreamPool>,
+    query: u32,
+    stream: u32,
+    /// The layer's queries whose results are still to be added.
+    parts: Vec<QueryRange>,
+    /// An earlier pass has added to its sums.
+    has_sums: bool,
+    has_ended: bool,
+}
+
+/// Places in [`Queries::counts`], which hold until the pass ends.
+pub type Active = SmallVec<[usize; 4]>;
+
+impl Queries {
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.counts.is_empty()
+    }
+
+    /// The active queries of that kind.
+    pub fn active(&self, kind: Kind) -> Active {
+        let is_active =
+            |&at: &usize| !self.counts[at].has_ended && self.counts[at].pool.kind == kind;
+        (0..self.counts.len()).filter(is_active).collect()
+    }
+
+    /// Those of `active` that count the primitives of `stream`.
+    pub fn of_stream(&self, active: &Active, stream: u32) -> Active {
+        active.iter().copied().filter(|&at| self.counts[at].stream == stream).collect()
+    }
+}
+
+impl Recording {
+    fn views(&self) -> u32 {
+        self.pass.as_ref().map_or(1, |pass| pass.view_mask().count_ones().max(1))
+    }
+
+    pub(super) fn begin_query(
+        &mut self,
+        commands: &Commands,
+        pass_on: impl Fn(),
+        (pool, query, stream): (vk::QueryPool, u32, u32),
+    ) {
+        let Some(pool) = commands.stream_pool(pool) else { return pass_on() };
+        (self.plan.needs_hooks, self.bound.needs_layer) = (true, true);
+        if self.is_deferring() {
+            return;
+        }
+        // With multiview, a query takes a place for each view. The first gets the whole count.
+        for view in 0..self.views() {
+            let (pool, query, parts, has_ended) =
+                (pool.clone(), query + view, Vec::new(), view > 0);
+            let count = Count { pool, query, stream, parts, has_sums: false, has_ended };
+            self.queries.counts.push(count);
+        }
+    }
+
+    pub(super) fn end_query(
+        &mut self,
+        commands: &Commands,
+        pass_on: impl Fn(),
+        (pool, query): (vk::QueryPool, u32),
+    ) {
+        if commands.stream_pool(pool).is_none() {
+            return pass_on();
+        }
+        if !self.is_deferring() {
+            let is_it = |it: &&mut Count| it.pool.handle == pool && it.query == query;
+            self.queries.counts.iter_mut().filter(is_it).for_each(|it| it.has_ended = true);
+            self.stop_counting(commands);
+        }
+        if self.pass.is_none() && !self.is_deferring() {
+            self.add_up_queries(commands);
+        }
+    }
+
+    /// A secondary inside a pass leaves its queries for this buffer to add up.
+    pub(super) fn take_on_queries(&mut self, secondary: &Self) {
+        if !self.is_deferring() {
+            self.queries.counts.extend_from_slice(&secondary.queries.counts);
+        }
+    }
+
+    /// Has the draws that follow count towards these queries, at most one of each kind, and no other.
+    pub(super) fn count_for(&mut self, commands: &Commands, wanted: &[usize]) -> VkResult<()> {
+        let next = &commands.next.captured;
+        for kind in Kind::ALL {
+            let wanted =
+                wanted.iter().copied().find(|&at| self.queries.counts[at].pool.kind == kind);
+            let running = &mut self.queries.running[kind as usize];
+            if running.map(|it| it.1) == wanted {
+                continue;
+            }
+            if let Some((own, _)) = running.take() {
+                // SAFETY: `own` was begun in this subpass of `handle`.
+                unsafe { (next.end_query)(self.handle, own.pool, own.first) };
+            }
+            let Some(at) = wanted else { continue };
+            let own = self.own_queries.take(&commands.gpu, kind, self.views())?;
+            // SAFETY: `own` is reset, and no other query of its type is active in `handle`.
+            unsafe { (next.begin_query)(self.handle, own.pool, own.first, Default::default()) };
+            self.queries.running[kind as usize] = Some((own, at));
+            self.queries.counts[at].parts.push(own);
+        }
+        Ok(())
+    }
+
+    /// Ends the layer's queries. Call it before a subpass ends.
+    pub(super) fn stop_counting(&mut self, commands: &Commands) {
+        if !self.queries.is_empty() {
+            let result = self.count_for(commands, &[]);
+            self.check(result);
+        }
+    }
+
+    /// Adds what was counted to the sums, and makes available the queries that have ended. Call it
+    /// outside a pass.
+    pub(super) fn add_up_queries(&mut self, commands: &Commands) {
+        if self.queries.is_empty() {
+            return;
+        }
+        let is_due = |it: &Count| it.has_ended || !it.parts.is_empty();
+        let due: Vec<_> = self.queries.counts.extract_if(.., |it| is_due(it)).collect();
+        if !due.is_empty() {
+            let result = self.add_up(commands, &due);
+            self.check(result);
+        }
+        let active = due.into_iter().filter(|it| !it.has_ended);
+        self.queries.counts.extend(active.map(|it| Count {
+            parts: Vec::new(),
+            has_sums: true,
+            ..it
+        }));
+    }
+
+    fn add_up(&mut self, commands: &Commands, due: &[Count]) -> VkResult<()> {
+        let (handle, calls) = (self.handle, &commands.gpu.calls);
+        let length = |count: &Count| count.parts.iter().map(|it| it.count).sum::<u32>();
+        let all = DeviceSize::from(due.iter().map(length).sum::<u32>().max(1));
+        // A primitives generated query writes only its first number, so the second stays zero.
+        let results = self.scratch.store(&commands.meta, &[], all * RESULT_BYTES)?;
+        let (mut offset, flags) =
+            (results.offset, vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT);
+        for &QueryRange { pool, first, count } in due.iter().flat_map(|it| &it.parts) {
+            let (copy, buffer) = (calls.cmd_copy_query_pool_results, results.buffer);
+            // SAFETY: these queries have ended, no pass is active, and `results` has room for all.
+            unsafe {
+                copy(handle, pool, first, count, buffer, offset, RESULT_BYTES, flags);
+                (calls.cmd_reset_query_pool)(handle, pool, first, count);
+            }
+            offset += DeviceSize::from(count) * RESULT_BYTES;
+        }
+        let shader = (Stages::COMPUTE_SHADER, Access::SHADER_READ | Access::SHADER_WRITE);
+        self.memory_barrier(commands, (Stages::TRANSFER, Access::TRANSFER_WRITE), shader);
+        self.with_condition(commands, None, |it| {
+            due.iter().try_fold(0, |first, count| {
+                let dispatch = Dispatch {
+                    descriptors: &[count.pool.sums, results].map(Descriptor::Buffer),
+                    dynamic_offsets: &[],
+                    constants: &[count.query, first, length(count), count.has_sums.into()],
+                    groups: [1; 3],
+                };
+                it.dispatch(commands, &ADD_COUNTS, &dispatch)?;
+                let readers = Stages::ALL_COMMANDS | Stages::HOST;
+                let reads = Access::MEMORY_READ | Access::MEMORY_WRITE | Access::HOST_READ;
+                it.memory_barrier(commands, (shader.0, Access::SHADER_WRITE), (readers, reads));
+                VkResult::Ok(first + length(count))
+            })
+        })?;
+        self.restore_compute(commands);
+        for Count { pool, query, .. } in due.iter().filter(|it| it.has_ended) {
+            // SAFETY: the application began `query`, so it is reset, and the driver has no active one.
+            unsafe {
+                (commands.next.captured.begin_query)(
+                    handle,
+                    pool.handle,
+                    *query,
+                    Default::default(),
+                );
+                (commands.next.captured.end_query)(handle, pool.handle, *query);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Commands {
+    #[inline]
+    fn stream_pool(&self, pool: vk::QueryPool) -> Option<Arc<StreamPool>> {
+        self.objects.captures_apart().then(|| self.meta.stream_pools.get(pool))?
+    }
+}
+
+hooks!(
+    /// The driver's copy waits and gives the availability. The sums then replace its zeros.
+    unsafe fn cmd_copy_query_pool_results(
+        commands: &Commands,
+        handle: vk::CommandBuffer,
+        pool: vk::QueryPool,
+        first: u32,
+        count: u32,
+        buffer: vk::Buffer,
+        offset: DeviceSize,
+        stride: DeviceSize,
+        flags: vk::QueryResultFlags,
+    ) {
+        let calls = &commands.gpu.calls;
+        // SAFETY: the arguments go down as they came.
+        unsafe {
+            (calls.cmd_copy_query_pool_results)(
+                handle, pool, first, count, buffer, offset, stride, flags,
+            )
+        };
+        let Some(pool) = commands.stream_pool(pool).filter(|_| count > 0) else { return };
+        let size = if flags.contains(vk::QueryResultFlags::TYPE_64) { 8 } else { 4 };
+        let of_query = |index: DeviceSize| {
+            let sums = pool.sums.offset + (DeviceSize::from(first) + index) * RESULT_BYTES;
+            (0..pool.kind.values() as DeviceSize).map(move |value| vk::BufferCopy {
+                src_offset: sums + value * 8,
+                dst_offset: offset + index * stride + value * size,
+                size,
+            })
+        };
+        let regions: Vec<_> = (0..count.into()).flat_map(of_query).collect();
+        let writes = (Stages::TRANSFER, Access::TRANSFER_WRITE);
+        // SAFETY: the application records into `handle` from one thread, outside a pass, and each
+        // of `regions` lies within what the driver's copy has just written.
+        unsafe {
+            with_recording(handle, module_path!(), |it, _| {
+                it.memory_barrier(commands, writes, writes)
+            });
+            let (count, regions) = (regions.len() as u32, regions.as_ptr());
+            (calls.copy_buffer)(handle, pool.sums.buffer, buffer, count, regions);
+        }
+    }
+);

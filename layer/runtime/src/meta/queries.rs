@@ -1,0 +1,204 @@
+//! Queries on geometry streams, where the driver's own count would be wrong.
+//!
+//! The application's transform feedback and primitives generated queries never count a draw. The
+//! layer's own queries count the draws that should count, and their results are added to a
+//! [`StreamPool`]'s sums. The application's query is then begun and ended with nothing in it, so
+//! that the driver still says when it is available.
+
+use std::ffi::c_void;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::Meta;
+use super::memory::{BufferRange, Scratch};
+use crate::ffi::calls::Calls;
+use crate::ffi::{Allocator, VkResult};
+use crate::gpu::{Gpu, Owned};
+use crate::vk::{self, DeviceSize, QueryResultFlags as Flags};
+
+/// A query's sums, and the results of one of the layer's queries, are two 64-bit numbers.
+pub const RESULT_BYTES: DeviceSize = 16;
+/// The queries in one of the layer's pools. A subpass has at most 32 views, each with a query.
+const OWN_QUERIES: u32 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    TransformFeedback,
+    PrimitivesGenerated,
+}
+
+impl Kind {
+    pub const ALL: [Self; 2] = [Self::TransformFeedback, Self::PrimitivesGenerated];
+
+    fn query_type(self) -> vk::QueryType {
+        match self {
+            Self::TransformFeedback => vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT,
+            Self::PrimitivesGenerated => vk::QueryType::PRIMITIVES_GENERATED_EXT,
+        }
+    }
+
+    /// How many numbers a query's result has.
+    pub fn values(self) -> usize {
+        match self {
+            Self::TransformFeedback => 2,
+            Self::PrimitivesGenerated => 1,
+        }
+    }
+}
+
+/// One of the application's pools of such queries.
+pub struct StreamPool {
+    pub handle: vk::QueryPool,
+    pub kind: Kind,
+    /// Has [`RESULT_BYTES`] for each query.
+    pub sums: BufferRange,
+    mapped: NonNull<[u64; 2]>,
+    _memory: Scratch,
+}
+
+// SAFETY: the host only reads through `mapped`, and `_memory` is not touched until the drop.
+unsafe impl Send for StreamPool {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for StreamPool {}
+
+impl StreamPool {
+    fn new(meta: &Meta, handle: vk::QueryPool, kind: Kind, count: u32) -> VkResult<Self> {
+        let mut memory = Scratch::default();
+        let sums = memory.store(meta, &[], RESULT_BYTES * DeviceSize::from(count))?;
+        let mapped = NonNull::new(memory.last_mapped(sums).cast());
+        let mapped = mapped.ok_or(vk::Result::ERROR_MEMORY_MAP_FAILED)?;
+        Ok(Self { handle, kind, sums, mapped, _memory: memory })
+    }
+}
+
+/// The layer's queries in one command buffer. Each is reset by the host when its pool is made, and
+/// by the command buffer once its result has been copied, so it is ready whenever none is running.
+#[derive(Default)]
+pub struct OwnQueries {
+    /// By kind, with how many queries of each pool are taken.
+    pools: [Vec<(Owned<vk::QueryPool>, u32)>; 2],
+}
+
+/// Queries in a row: one for each view of a subpass.
+#[derive(Clone, Copy)]
+pub struct QueryRange {
+    pub pool: vk::QueryPool,
+    pub first: u32,
+    pub count: u32,
+}
+
+impl OwnQueries {
+    pub fn take(&mut self, gpu: &Arc<Gpu>, kind: Kind, count: u32) -> VkResult<QueryRange> {
+        let pools = &mut self.pools[kind as usize];
+        let free = pools.iter().position(|(_, taken)| taken + count <= OWN_QUERIES);
+        if free.is_none() {
+            let info = vk::QueryPoolCreateInfo::default()
+                .query_type(kind.query_type())
+                .query_count(OWN_QUERIES);
+            // SAFETY: `info` has no pointers, the application has a pool of its type, and nothing
+            // uses the new `pool` yet.
+            unsafe {
+                let pool = gpu.make(gpu.calls.create_query_pool, &info)?;
+                (gpu.calls.reset_query_pool)(gpu.device, pool.handle, 0, OWN_QUERIES);
+                pools.push((pool, 0));
+            }
+        }
+        let at = free.unwrap_or(pools.len() - 1);
+        let (pool, taken) = &mut pools[at];
+        *taken += count;
+        Ok(QueryRange { pool: pool.handle, first: *taken - count, count })
+    }
+
+    /// Keeps the pools that the last recording needed.
+    pub fn reset(&mut self) {
+        for pools in &mut self.pools {
+            pools.retain_mut(|(_, taken)| std::mem::take(taken) > 0);
+        }
+    }
+}
+
+hooks!(
+    unsafe fn create_query_pool(
+        meta: &Meta,
+        device: vk::Device,
+        info: *const vk::QueryPoolCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::QueryPool,
+    ) -> VkResult<()> {
+        let calls = &meta.gpu.calls;
+        // SAFETY: `info` is a valid create info, and the driver has written `out` once it succeeds.
+        let (info, handle) = unsafe {
+            (calls.create_query_pool)(device, info, allocator, out).result()?;
+            (*info, *out)
+        };
+        if let Some(kind) = Kind::ALL.into_iter().find(|it| it.query_type() == info.query_type) {
+            let pool = StreamPool::new(meta, handle, kind, info.query_count);
+            // SAFETY: the application has not seen `handle`, which was made with `allocator`.
+            let destroy = |_: &_| unsafe { (calls.destroy_query_pool)(device, handle, allocator) };
+            meta.stream_pools.insert(handle, pool.inspect_err(destroy)?);
+        }
+        Ok(())
+    }
+
+    unsafe fn destroy_query_pool(
+        meta: &Meta,
+        device: vk::Device,
+        pool: vk::QueryPool,
+        allocator: Allocator,
+    ) {
+        meta.stream_pools.remove(pool);
+        // SAFETY: `pool` and `allocator` go down as they came.
+        unsafe { (meta.gpu.calls.destroy_query_pool)(device, pool, allocator) };
+    }
+
+    unsafe fn get_query_pool_results(
+        meta: &Meta,
+        device: vk::Device,
+        pool: vk::QueryPool,
+        first: u32,
+        count: u32,
+        bytes: usize,
+        data: *mut c_void,
+        stride: DeviceSize,
+        flags: Flags,
+    ) -> VkResult<()> {
+        let next = meta.gpu.calls.get_query_pool_results;
+        let Some(known) = meta.stream_pools.get(pool) else {
+            // SAFETY: the arguments go down as they came.
+            return unsafe { next(device, pool, first, count, bytes, data, stride, flags) }
+                .result();
+        };
+        let (values, mut found) = (known.kind.values(), vec![[0_u64; 3]; count as usize]);
+        let asked = flags & Flags::WAIT | Flags::TYPE_64 | Flags::WITH_AVAILABILITY;
+        let (room, each) = (size_of_val(&found[..]), size_of::<[u64; 3]>() as DeviceSize);
+        // SAFETY: `found` has room for each query's values and availability.
+        let result = unsafe {
+            next(device, pool, first, count, room, found.as_mut_ptr().cast(), each, asked)
+        };
+        if result.as_raw() < 0 {
+            return Err(result);
+        }
+        for (index, found) in found.iter().enumerate() {
+            // SAFETY: `data` has room for the words that `flags` ask for, `stride` bytes apart.
+            let write = |word: usize, value: u64| unsafe {
+                let first = data.byte_add(index * stride as usize);
+                match flags.contains(Flags::TYPE_64) {
+                    true => first.cast::<u64>().add(word).write_unaligned(value),
+                    false => first.cast::<u32>().add(word).write_unaligned(value as u32),
+                }
+            };
+            let sums = match found[values] {
+                0 => flags.contains(Flags::PARTIAL).then_some([0; 2]),
+                // SAFETY: the query is in the pool, and became available after a barrier that let
+                // the host read its sums in `mapped`.
+                _ => Some(unsafe { known.mapped.add(first as usize + index).read_volatile() }),
+            };
+            let sums = sums.iter().flat_map(|sums| &sums[..values]);
+            sums.enumerate().for_each(|(word, &value)| write(word, value));
+            if flags.contains(Flags::WITH_AVAILABILITY) {
+                write(values, found[values]);
+            }
+        }
+        result.result()
+    }
+);

@@ -1,0 +1,167 @@
+//! Makes a shader for one of the several draws that stand in for a draw with geometry streams.
+//!
+//! A driver without `geometryStreams` has only stream 0. Each stream is therefore drawn by itself,
+//! as the shader's plain output: once to capture it, and once more if it is rasterized. The same
+//! division serves a draw whose primitives another pass changes on their way to the rasterizer.
+
+use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, StorageClass};
+
+use crate::arguments::options;
+use crate::editor::Editor;
+use crate::error::Result;
+use crate::module::{Decorated, Instruction, Module, Section, capabilities};
+use crate::{Pass, streams};
+
+/// How many streams a shader may use, which is what Direct3D and OpenGL require.
+pub const STREAMS: usize = 4;
+
+options! {
+    /// Which of the draws the shader is for.
+    #[derive(Default)]
+    pub struct Options {
+        /// The stream that becomes the plain output. Without it, the streams stay as they are.
+        pub keep: Option<u32>,
+        /// The id and value of a specialization constant.
+        pub specialization: Vec<[u32; 2]>,
+        /// Take out transform feedback, for a draw that only rasterizes.
+        pub uncaptured: bool,
+        /// Take out atomic operations if no result of one is used, for a draw that repeats another.
+        pub repeated: bool,
+    }
+}
+
+/// What a geometry shader does with one stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stream {
+    /// Whether it has an instruction that emits a vertex to the stream.
+    pub is_emitted: bool,
+    /// A bit for each transform feedback buffer that captures the stream.
+    pub buffers: u32,
+}
+
+/// What the geometry entry point called `name` does with each stream.
+pub fn survey(words: &[u32], name: &str, specialization: &[[u32; 2]]) -> Result<[Stream; STREAMS]> {
+    let survey = || {
+        let module = specialized(words, specialization)?;
+        let entry = module.entry(crate::Stage::Geometry, name)?;
+        let mut streams = [Stream::default(); STREAMS];
+        for inst in module.reached(entry)? {
+            match inst.op() {
+                Op::EmitVertex => streams[0].is_emitted = true,
+                Op::EmitStreamVertex => streams[stream_named(&module, inst)?].is_emitted = true,
+                _ => {}
+            }
+        }
+        for output in outputs(&module).filter(|it| entry.interface().contains(&it.word(2))) {
+            let decorations = output_decorations(&module, output);
+            if decorations.iter().any(|it| it.is(Decoration::Offset)) {
+                let buffer = decorations.iter().find(|it| it.is(Decoration::XfbBuffer));
+                let bit = buffer.and_then(|it| 1_u32.checked_shl(it.value()));
+                streams[stream_of(&module, output)?].buffers |= bit.unwrap_or(0);
+            }
+        }
+        Ok(streams)
+    };
+    survey().map_err(|error: crate::Error| error.in_pass(Pass::OneStream))
+}
+
+/// Whether the pass may change the module.
+pub(crate) fn needed(words: &[u32], options: &Options) -> bool {
+    let captures = |inst: Instruction| inst.word(1) == Capability::TransformFeedback as u32;
+    options.repeated
+        || options.keep.is_some() && streams::needed(words)
+        || options.uncaptured && capabilities(words).any(captures)
+}
+
+pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
+    let module = &specialized(module.words(), &options.specialization)?;
+    let mut editor = Editor::new(module);
+    let kept = options.keep.filter(|_| module.has_capability(Capability::GeometryStreams));
+    let kept = kept.map(|stream| stream as usize);
+    if let Some(kept) = kept {
+        streams::keep(&mut editor, |inst| Ok(stream_named(module, inst)? == kept))?;
+        let is_plain = |inst: &Instruction| inst.is(Op::EmitVertex) || inst.is(Op::EndPrimitive);
+        let others = module.section(Section::Functions).filter(|it| kept != 0 && is_plain(it));
+        others.for_each(|inst| editor.remove(inst));
+    }
+    for output in outputs(module) {
+        let stream = kept.map(|_| stream_of(module, output)).transpose()?;
+        if options.uncaptured || stream != kept {
+            let captures = [Decoration::XfbBuffer, Decoration::XfbStride, Decoration::Offset];
+            let mut found = output_decorations(module, output);
+            found.retain(|found| captures.iter().any(|&it| found.is(it)));
+            found.into_iter().for_each(|found| editor.remove(found.inst));
+        }
+    }
+    if options.uncaptured {
+        let modes = module.section(Section::ExecutionModes);
+        modes.filter(|it| it.word(2) == ExecutionMode::Xfb as u32).for_each(|it| editor.remove(it));
+        streams::decorations(module, &[Decoration::XfbBuffer, Decoration::XfbStride])
+            .for_each(|inst| editor.remove(inst));
+        editor.remove_capability(Capability::TransformFeedback);
+    }
+    if options.repeated {
+        remove_atomics(&mut editor);
+    }
+    editor.finish()
+}
+
+fn specialized<'a>(words: &'a [u32], specialization: &[[u32; 2]]) -> Result<Module<'a>> {
+    let mut module = Module::parse(words)?;
+    module.specialize(|id| specialization.iter().find(|it| it[0] == id).map(|it| it[1]));
+    Ok(module)
+}
+
+fn outputs<'a>(module: &Module<'a>) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+    module.variables().filter(|inst| inst.word(3) == StorageClass::Output as u32)
+}
+
+/// The decorations of an output variable, and then those of its block.
+fn output_decorations<'a>(module: &Module<'a>, output: Instruction) -> Vec<Decorated<'a>> {
+    let ty = module.innermost(module.pointee(output.word(1)).unwrap_or(0));
+    let block = module.decoration(ty, Decoration::Block).map_or(0, |_| ty);
+    module.interface_decorations(output.word(2), block).collect()
+}
+
+/// The stream that an output is captured from. A block's captured members all have the same.
+fn stream_of(module: &Module, output: Instruction) -> Result<usize> {
+    let decorations = output_decorations(module, output);
+    let captured = decorations.iter().find(|it| it.is(Decoration::Offset)).and_then(|it| it.member);
+    let mut streams = decorations.iter().filter(|it| it.is(Decoration::Stream));
+    let stream = streams.rfind(|it| it.member.is_none() || it.member == captured);
+    checked(module, output, stream.map_or(0, |it| it.value()))
+}
+
+/// The stream of an `OpEmitStreamVertex` or an `OpEndStreamPrimitive`.
+fn stream_named(module: &Module, inst: Instruction) -> Result<usize> {
+    let stream = module.default_value(inst.word(1));
+    let stream =
+        stream.ok_or_else(|| module.unsupported(inst, "its stream cannot be worked out"))?;
+    checked(module, inst, stream as u32)
+}
+
+fn checked(module: &Module, inst: Instruction, stream: u32) -> Result<usize> {
+    let why = || format!("it uses stream {stream}, and there are {STREAMS}");
+    Some(stream as usize).filter(|&it| it < STREAMS).ok_or_else(|| module.invalid(inst, why()))
+}
+
+/// A plain store does no harm when it is repeated, but a counter would count twice. A shader that
+/// uses what an atomic operation returns needs them all, and Vulkan allows it to run again.
+fn remove_atomics(editor: &mut Editor) {
+    let module = editor.module();
+    let is_atomic = |inst: &Instruction| {
+        module.stores(*inst) && inst.result().is_some() && !inst.is(Op::ExtInst)
+    };
+    let code = || module.section(Section::Functions);
+    let mut is_result = module.id_map();
+    code().filter(is_atomic).for_each(|inst| _ = is_result.set(inst.word(2), true));
+    let mut is_used = false;
+    for inst in code().filter(|&inst| !module.is_non_semantic(inst)) {
+        inst.for_each_possible_id(|_, id| {
+            is_used |= is_result.get(id) && inst.result() != Some(id)
+        });
+    }
+    if !is_used {
+        code().filter(is_atomic).for_each(|inst| editor.delete(inst.word(2)));
+    }
+}

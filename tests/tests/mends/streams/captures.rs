@@ -1,0 +1,130 @@
+//! Four transform feedback buffers with their counters, and queries on streams.
+
+use std::ptr::null;
+
+use ash::ext::transform_feedback::Device as Table;
+use vk::{BufferUsageFlags as Usage, QueryResultFlags as Flags};
+use vkmend_tests::*;
+
+/// What a buffer holds where nothing was captured.
+const UNWRITTEN: i32 = -1;
+
+pub struct Captures<'a> {
+    gpu: &'a Gpu,
+    pub table: Table,
+    pub buffers: [Buffer; 4],
+    /// A word for each buffer.
+    pub counters: Buffer,
+}
+
+impl<'a> Captures<'a> {
+    /// Each buffer has room for that many words.
+    pub fn new(gpu: &'a Gpu, words: [usize; 4]) -> Self {
+        let usage = Usage::VERTEX_BUFFER | Usage::TRANSFORM_FEEDBACK_BUFFER_EXT;
+        let counting = Usage::INDIRECT_BUFFER | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
+        Self {
+            gpu,
+            table: Table::new(&gpu.instance, &gpu.device),
+            buffers: words.map(|words| gpu.buffer_for(usage, &vec![UNWRITTEN; words])),
+            counters: gpu.buffer_for(counting, &[0; 4]),
+        }
+    }
+
+    /// Captures `draws` after what the counters say that the buffers hold.
+    pub fn append(&self, cmd: Cmd, draws: impl FnOnce()) {
+        let (table, counters, places) = (self.table.fp(), [self.counters.handle; 4], [0, 4, 8, 12]);
+        let (buffers, starts) = (self.buffers.map(|it| it.handle), [0; 4]);
+        let (bind, counters) = (table.cmd_bind_transform_feedback_buffers_ext, counters.as_ptr());
+        // SAFETY: each array has four elements.
+        unsafe {
+            bind(cmd.handle, 0, 4, buffers.as_ptr(), starts.as_ptr(), null());
+            (table.cmd_begin_transform_feedback_ext)(cmd.handle, 0, 4, counters, places.as_ptr());
+            draws();
+            (table.cmd_end_transform_feedback_ext)(cmd.handle, 0, 4, counters, places.as_ptr());
+        }
+    }
+
+    /// What each buffer has captured, which must be as much as its counter says.
+    #[track_caller]
+    pub fn read(&self) -> [Vec<i32>; 4] {
+        let captured = self.buffers.map(|buffer| {
+            let words = self.gpu.read_buffer::<i32>(&buffer);
+            words.into_iter().filter(|&it| it != UNWRITTEN).collect::<Vec<_>>()
+        });
+        let bytes = captured.each_ref().map(|it| it.len() as u32 * 4);
+        assert_eq!(self.gpu.read_buffer::<u32>(&self.counters), bytes, "{captured:?}");
+        captured
+    }
+}
+
+/// A query for each of four streams.
+pub struct StreamQueries<'a> {
+    gpu: &'a Gpu,
+    table: Table,
+    pub pool: vk::QueryPool,
+    /// The numbers in one result.
+    values: usize,
+}
+
+impl<'a> StreamQueries<'a> {
+    /// Of the primitives that transform feedback has written, and has needed room for.
+    pub fn written(gpu: &'a Gpu) -> Self {
+        Self::new(gpu, vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT, 2)
+    }
+
+    pub fn generated(gpu: &'a Gpu) -> Self {
+        Self::new(gpu, vk::QueryType::PRIMITIVES_GENERATED_EXT, 1)
+    }
+
+    fn new(gpu: &'a Gpu, kind: vk::QueryType, values: usize) -> Self {
+        let info = vk::QueryPoolCreateInfo::default().query_type(kind).query_count(4);
+        // SAFETY: `info` has no pointers.
+        let pool = unsafe { gpu.device.create_query_pool(&info, None) }.unwrap();
+        let pool = gpu.own(pool, ash::Device::destroy_query_pool);
+        let queries = Self { gpu, table: Table::new(&gpu.instance, &gpu.device), pool, values };
+        gpu.run(|cmd| queries.reset(cmd));
+        queries
+    }
+
+    pub fn reset(&self, cmd: Cmd) {
+        // SAFETY: the pool has four queries.
+        unsafe { self.gpu.device.cmd_reset_query_pool(cmd.handle, self.pool, 0, 4) };
+    }
+
+    /// Has the queries of `streams` active during `commands`.
+    pub fn count(&self, cmd: Cmd, streams: &[u32], commands: impl FnOnce()) {
+        let (table, flags) = (self.table.fp(), vk::QueryControlFlags::empty());
+        // SAFETY: the pool has a query for each stream.
+        unsafe {
+            for &at in streams {
+                (table.cmd_begin_query_indexed_ext)(cmd.handle, self.pool, at, flags, at);
+            }
+            commands();
+            for &at in streams {
+                (table.cmd_end_query_indexed_ext)(cmd.handle, self.pool, at, at);
+            }
+        }
+    }
+
+    /// The result of each query, or nothing if it is not available. The host and a copy must agree.
+    #[track_caller]
+    pub fn read(&self) -> [Vec<u32>; 4] {
+        let (device, flags) = (&self.gpu.device, Flags::WITH_AVAILABILITY);
+        let (mut wide, mut narrow) = ([[0_u64; 3]; 4], [[0_u32; 3]; 4]);
+        let copy = self.gpu.buffer(&narrow);
+        // SAFETY: each target has three words for each query.
+        unsafe {
+            _ = device.get_query_pool_results(self.pool, 0, &mut wide, flags | Flags::TYPE_64);
+            _ = device.get_query_pool_results(self.pool, 0, &mut narrow, flags);
+            self.gpu.run(|cmd| {
+                let (handle, pool) = (cmd.handle, self.pool);
+                device.cmd_copy_query_pool_results(handle, pool, 0, 4, copy.handle, 0, 12, flags);
+            });
+        }
+        assert_eq!(wide, narrow.map(|it| it.map(u64::from)));
+        let available = |it: [u32; 3]| it[..self.values * it[self.values].min(1) as usize].to_vec();
+        let copied: Vec<_> = self.gpu.read_buffer(&copy).into_iter().map(available).collect();
+        assert_eq!(copied, narrow.map(available));
+        narrow.map(available)
+    }
+}
