@@ -69,7 +69,7 @@ impl Offer for Streams {
     }
 
     fn services(&self) -> Services {
-        if self.streams { Services::CAPTURES } else { Services::JOBS }
+        Services::CAPTURES
     }
 
     fn services_for(&self, request: &Request) -> Services {
@@ -109,7 +109,6 @@ impl Offer for Streams {
         if self.draws {
             features.insert(FIRST_INSTANCE);
             rules.job_inputs |= vk::BufferUsageFlags::INDIRECT_BUFFER;
-            rules.jobs_in_any_pass = true;
         }
         rules.pipelines.push(Arc::new(*self));
         true
@@ -176,10 +175,11 @@ impl DrawRules for StreamDraws {
         if self.discards {
             recorder.change(Change::RasterizerDiscard(true));
         }
-        let ByteCount { instances, first_instance, counter, at, offset, stride } = match call {
-            &Call::ByteCount(draw) if self.byte_counts => draw,
+        let draw = match call {
+            Call::ByteCount(draw) if self.byte_counts => draw,
             _ => return recorder.draw(call),
         };
+        let &ByteCount { instances, first_instance, counter, at, offset, stride } = draw;
         let job = Job {
             kernel: Some(&BYTE_COUNT),
             input: BufferRange { buffer: counter, offset: at, size: 4 },
@@ -188,9 +188,10 @@ impl DrawRules for StreamDraws {
             constants: [instances, first_instance, offset, stride, 0, 0, 0, 0],
             ..Job::default()
         };
-        let BufferRange { buffer, offset, .. } = recorder.job(job).ok_or(
-            "the driver has no transformFeedbackDraw, and the counter cannot be read before the pass: the pass itself may write it, or had to begin early",
-        )?;
+        let BufferRange { buffer, offset, .. } = match recorder.job(job) {
+            Some(arguments) => arguments,
+            None => recorder.arguments_in_pass(draw)?,
+        };
         recorder.count(DRAWS_COMPUTED);
         let stride = job.output_bytes;
         recorder.draw(&Call::Indirect(Indirect {

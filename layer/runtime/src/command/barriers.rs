@@ -78,7 +78,7 @@ impl Recording {
         };
     }
 
-    /// Outside a pass only.
+    /// Outside a pass, or where the subpass's dependency on itself allows it.
     pub(super) fn memory_barrier(
         &self,
         commands: &Commands,
@@ -87,7 +87,7 @@ impl Recording {
     ) {
         let memory = vk::MemoryBarrier::default().src_access_mask(from.1).dst_access_mask(to.1);
         let (barrier, flags) = (commands.next.captured.barrier, DependencyFlags::empty());
-        // SAFETY: `memory` is the one barrier, and no pass is active in `handle`.
+        // SAFETY: `memory` is the one barrier, and is allowed at this point in `handle`.
         unsafe { barrier(self.handle, from.0, to.0, flags, 1, &memory, 0, null(), 0, null()) };
     }
 

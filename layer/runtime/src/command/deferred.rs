@@ -24,8 +24,8 @@ pub struct Plan {
     jobs: FxHashSet<Job>,
     /// The transform feedback counters that have been written so far.
     counters: FxHashSet<(vk::Buffer, vk::DeviceSize)>,
-    /// A job would have to see one of those, so none runs.
-    feeds_itself: bool,
+    /// The jobs that would have to see one of those, and so do not run.
+    too_early: FxHashSet<Job>,
     /// Some command may have to be changed, or something recorded before it.
     pub needs_hooks: bool,
 }
@@ -40,13 +40,15 @@ impl Plan {
         self.reads_attachments |= other.reads_attachments;
         self.pulls_vertices |= other.pulls_vertices;
         self.needs_hooks |= other.needs_hooks;
-        self.feeds_itself |= other.feeds_itself;
+        self.too_early.extend(&other.too_early);
         other.jobs.iter().for_each(|&job| self.add_job(job));
         self.counters.extend(&other.counters);
     }
 
     pub fn add_job(&mut self, job: Job) {
-        self.feeds_itself |= self.counters.contains(&(job.input.buffer, job.input.offset));
+        let mut inputs =
+            job.last_words.into_iter().flatten().chain([(job.input.buffer, job.input.offset)]);
+        self.too_early.extend(inputs.any(|it| self.counters.contains(&it)).then_some(job));
         self.jobs.insert(job);
     }
 
@@ -80,10 +82,12 @@ impl Recording {
         if !is_plain {
             self.bound = before;
         }
-        if self.kind.can_compute && !plan.feeds_itself && !begin.feeds_itself(commands) {
-            let result = self.run_jobs(commands, plan.jobs);
-            self.check(result);
-        }
+        let (wanted, can_run) =
+            (plan.jobs.len(), self.kind.can_compute && !begin.feeds_itself(commands));
+        plan.jobs.retain(|job| can_run && !plan.too_early.contains(job));
+        self.lacks_jobs = !has_ended || plan.jobs.len() < wanted;
+        let result = self.run_jobs(commands, plan.jobs);
+        self.check(result);
         if plan.pulls_vertices || (!has_ended && !commands.objects.rules.storage_inputs.is_empty())
         {
             self.before_pulling_vertices(commands, &begin);

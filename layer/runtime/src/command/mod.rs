@@ -103,6 +103,8 @@ pub struct Recording {
     deferral: deferred::Deferral,
     plan: deferred::Plan,
     jobs: jobs::Outputs,
+    /// The current pass may have a draw whose job could not run before it.
+    lacks_jobs: bool,
     /// The jobs' spill area, and the memory that holds only that.
     spill: BufferRange,
     spill_memory: Scratch,
@@ -139,6 +141,7 @@ struct Bound {
     state: State,
     patches: states::Patches,
     shading_rate: ShadingRate,
+    feedback_buffers: Vec<BufferRange>,
     indices: Option<IndexBuffer>,
     vertex_buffers: Vec<VertexBuffer>,
 }
@@ -149,6 +152,7 @@ impl Recording {
         let bound = &mut self.bound;
         (bound.pipeline, bound.needs_layer, bound.indices, bound.compute_shader) =
             Default::default();
+        bound.feedback_buffers.clear();
         bound.graphics.clear();
         bound.compute.clear();
         bound.constants.clear();
@@ -166,7 +170,7 @@ impl Recording {
         self.sets.reset(&commands.gpu);
         self.scratch.reset();
         self.own_queries.reset();
-        (self.feedback, self.queries) = Default::default();
+        (self.feedback, self.queries, self.lacks_jobs) = Default::default();
         self.spill_memory.reset();
         (self.staging, self.condition, self.spill, self.pulls_vertices) = Default::default();
         self.block_writes = Default::default();

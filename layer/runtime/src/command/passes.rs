@@ -124,6 +124,7 @@ impl Recording {
             match copier.unknown {
                 None => self.defer(begin),
                 Some(_) => {
+                    self.lacks_jobs = true;
                     self.begin_pass(commands, given, commands.pipelines.has_reader.load(Relaxed))
                 }
             }
@@ -281,7 +282,7 @@ impl Recording {
             false => pass_on(),
         }
         self.set_pass(None);
-        self.jobs = None;
+        (self.jobs, self.lacks_jobs) = (None, false);
         self.after_pulling_vertices(commands);
         if let Some(Readable { object: None, mut transitions, .. }) = readable {
             transitions

@@ -27,8 +27,8 @@ static ADD_COUNTS: Kernel = Kernel {
 pub struct Queries {
     /// Those that are active, or have ended in the current pass.
     counts: Vec<Count>,
-    /// By kind: the layer's query that is running, and the place in `counts` that it counts for.
-    running: [Option<(QueryRange, usize)>; 2],
+    /// The layer's queries that are active, each with the place in `counts` that it counts for.
+    running: Vec<(QueryRange, usize)>,
 }
 
 /// One of the application's queries.
@@ -60,13 +60,20 @@ impl Queries {
         (0..self.counts.len()).filter(is_active).collect()
     }
 
-    /// Those of `active` that count the primitives of `stream`.
-    pub fn of_stream(&self, active: &Active, stream: u32) -> Active {
-        active.iter().copied().filter(|&at| self.counts[at].stream == stream).collect()
+    /// Those that the draws now count towards.
+    pub fn running(&self) -> Active {
+        self.running.iter().map(|it| it.1).collect()
     }
 }
 
 impl Recording {
+    /// Those of `active` that count a draw of `stream`. Where the driver has streams, that has all.
+    pub(super) fn of_stream(&self, commands: &Commands, active: &Active, stream: u32) -> Active {
+        let counts =
+            |&at: &usize| commands.has_streams() || self.queries.counts[at].stream == stream;
+        active.iter().copied().filter(counts).collect()
+    }
+
     fn views(&self) -> u32 {
         self.pass.as_ref().map_or(1, |pass| pass.view_mask().count_ones().max(1))
     }
@@ -117,26 +124,26 @@ impl Recording {
         }
     }
 
-    /// Has the draws that follow count towards these queries, at most one of each kind, and no other.
+    /// Has the draws that follow count towards these queries, and no other.
     pub(super) fn count_for(&mut self, commands: &Commands, wanted: &[usize]) -> VkResult<()> {
-        let next = &commands.next.captured;
-        for kind in Kind::ALL {
-            let wanted =
-                wanted.iter().copied().find(|&at| self.queries.counts[at].pool.kind == kind);
-            let running = &mut self.queries.running[kind as usize];
-            if running.map(|it| it.1) == wanted {
-                continue;
+        let (handle, next, views) = (self.handle, &commands.next.captured, self.views());
+        let Queries { counts, running } = &mut self.queries;
+        let index = |count: &Count| if commands.has_streams() { count.stream } else { 0 };
+        for (own, at) in running.extract_if(.., |it| !wanted.contains(&it.1)) {
+            // SAFETY: `own` was begun in this subpass of `handle`, with this index.
+            unsafe { (next.end_query_indexed)(handle, own.pool, own.first, index(&counts[at])) };
+        }
+        for &at in wanted {
+            if running.iter().all(|it| it.1 != at) {
+                let (count, flags) = (&mut counts[at], vk::QueryControlFlags::empty());
+                let own = self.own_queries.take(&commands.gpu, count.pool.kind, views)?;
+                // SAFETY: `own` is reset, and no query of its type and index is active in `handle`.
+                unsafe {
+                    (next.begin_query_indexed)(handle, own.pool, own.first, flags, index(count))
+                };
+                running.push((own, at));
+                count.parts.push(own);
             }
-            if let Some((own, _)) = running.take() {
-                // SAFETY: `own` was begun in this subpass of `handle`.
-                unsafe { (next.end_query)(self.handle, own.pool, own.first) };
-            }
-            let Some(at) = wanted else { continue };
-            let own = self.own_queries.take(&commands.gpu, kind, self.views())?;
-            // SAFETY: `own` is reset, and no other query of its type is active in `handle`.
-            unsafe { (next.begin_query)(self.handle, own.pool, own.first, Default::default()) };
-            self.queries.running[kind as usize] = Some((own, at));
-            self.queries.counts[at].parts.push(own);
         }
         Ok(())
     }
@@ -221,6 +228,10 @@ impl Recording {
 }
 
 impl Commands {
+    fn has_streams(&self) -> bool {
+        self.gpu.driver.has_feature("geometryStreams")
+    }
+
     #[inline]
     fn stream_pool(&self, pool: vk::QueryPool) -> Option<Arc<StreamPool>> {
         self.objects.captures_apart().then(|| self.meta.stream_pools.get(pool))?

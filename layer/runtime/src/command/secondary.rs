@@ -221,6 +221,7 @@ impl Recording {
             with_recording(target, module_path!(), |target, _| {
                 target.layouts.hold_all_of(&original.layouts);
                 (target.jobs, target.spill) = (self.jobs.clone(), self.spill);
+                target.lacks_jobs = self.lacks_jobs;
                 target.begin_as(commands, begun, pass).map(|()| self.swap_resources(target))
             })
             .ok_or(REFUSED)??;

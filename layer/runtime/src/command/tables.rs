@@ -7,13 +7,14 @@ use super::bindings::{SetBinding, bind_points};
 use super::compute::ComputeShader;
 use super::draw::Counters;
 use super::floats::Floats;
-use super::states::{OtherStates, States};
+use super::states::{OtherStates, States, grown};
 use super::transfers::Conditions;
 use super::viewports::Viewports;
 use super::{Commands, Recording};
 use crate::ffi::commands::{Hook, Lookup};
 use crate::ffi::raw::slice;
 use crate::gpu::Services;
+use crate::meta::memory::BufferRange;
 use crate::pipeline::draw::{ByteCount, Call, Draw, IndexBuffer, Indirect};
 use crate::vk::{
     self, Buffer, DeviceSize, PipelineBindPoint as BindPoint, PipelineLayout,
@@ -365,7 +366,13 @@ recorded! {
         bind_feedback_buffers: PFN_vkCmdBindTransformFeedbackBuffersEXT (
             first: u32, count: u32, buffers: *const Buffer [count],
             offsets: *const DeviceSize [count], sizes: *const DeviceSize [count],
-        );
+        ) => note |it, _| {
+            let (buffers, offsets, sizes) = (slice(buffers, count), slice(offsets, count), slice(sizes, count));
+            for (at, range) in grown(&mut it.bound.feedback_buffers, first, count).iter_mut().enumerate() {
+                let size = sizes.get(at).copied().unwrap_or(vk::WHOLE_SIZE);
+                *range = BufferRange { buffer: buffers[at], offset: offsets[at], size };
+            }
+        };
         begin_feedback: PFN_vkCmdBeginTransformFeedbackEXT (
             first: u32, count: u32, counters: *const Buffer [count],
             offsets: *const DeviceSize [count],

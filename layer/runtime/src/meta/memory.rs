@@ -10,7 +10,7 @@ use range_alloc::RangeAllocator;
 
 use super::Meta;
 use crate::ffi::{Lock, VkResult};
-use crate::gpu::{Gpu, Owned};
+use crate::gpu::{Gpu, Owned, Services};
 use crate::vk::{self, BufferUsageFlags as Usage, DeviceSize, MemoryPropertyFlags as Properties};
 
 const BLOCK_BYTES: DeviceSize = 4 << 20;
@@ -145,13 +145,16 @@ impl Drop for Chunk {
 impl Block {
     fn new(gpu: &Gpu, size: DeviceSize) -> VkResult<Self> {
         let (calls, device) = (&gpu.calls, gpu.device);
-        let usage = Usage::INDEX_BUFFER
+        let mut usage = Usage::INDEX_BUFFER
             | Usage::VERTEX_BUFFER
             | Usage::INDIRECT_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::STORAGE_BUFFER
             | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST;
+        if gpu.services.contains(Services::CAPTURES) {
+            usage |= Usage::TRANSFORM_FEEDBACK_BUFFER_EXT;
+        }
         let (mut needs, mut mapped) = (vk::MemoryRequirements::default(), null_mut());
         // SAFETY: `buffer` and `memory` are new, and every plain buffer can have coherent host
         // memory.

@@ -12,9 +12,12 @@ unsafe fn edited<'a>(
     mut info: vk::BufferCreateInfo<'a>,
 ) -> VkResult<Option<vk::BufferCreateInfo<'a>>> {
     let rules = &objects.rules;
+    // Inside a pass, the layer reads a transform feedback counter as a vertex attribute.
+    let counters = if objects.captures_apart() { Usage::INDIRECT_BUFFER } else { Usage::empty() };
     let added = |usage: Usage| {
         let all = [
             (rules.job_inputs, Usage::TRANSFER_SRC),
+            (counters, Usage::VERTEX_BUFFER),
             (rules.storage_inputs, Usage::STORAGE_BUFFER),
         ];
         all.into_iter()

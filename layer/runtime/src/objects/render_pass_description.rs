@@ -3,7 +3,7 @@
 
 use super::attachments::{Formats, Subpass, Target, aspects};
 use crate::ffi::{Arena, VkResult, chain, raw};
-use crate::vk::{self, ImageAspectFlags as Aspects};
+use crate::vk::{self, AccessFlags as Access, ImageAspectFlags as Aspects};
 
 #[derive(Clone, Debug, Default)]
 pub struct RenderPassDescription {
@@ -266,14 +266,28 @@ impl RenderPassDescription {
 
     /// Whether a dependency inside it lets later commands read what its shaders wrote to buffers.
     pub(super) fn feeds_itself(&self) -> bool {
-        use vk::AccessFlags as Access;
-
         let writes =
             Access::SHADER_WRITE | Access::TRANSFORM_FEEDBACK_WRITE_EXT | Access::MEMORY_WRITE;
         let reads = Access::INDEX_READ
             | Access::VERTEX_ATTRIBUTE_READ
             | Access::INDIRECT_COMMAND_READ
             | Access::MEMORY_READ;
+        self.has_inner_dependency(writes, reads)
+    }
+
+    /// Whether a dependency inside it lets a draw by byte count read a counter that it wrote.
+    pub(super) fn feeds_counters(&self) -> bool {
+        let writes = Access::TRANSFORM_FEEDBACK_COUNTER_WRITE_EXT
+            | Access::TRANSFORM_FEEDBACK_WRITE_EXT
+            | Access::SHADER_WRITE
+            | Access::MEMORY_WRITE;
+        let reads = Access::TRANSFORM_FEEDBACK_COUNTER_READ_EXT
+            | Access::INDIRECT_COMMAND_READ
+            | Access::MEMORY_READ;
+        self.has_inner_dependency(writes, reads)
+    }
+
+    fn has_inner_dependency(&self, writes: Access, reads: Access) -> bool {
         self.dependencies.iter().any(|Dependency { between, .. }| {
             ![between.src_subpass, between.dst_subpass].contains(&vk::SUBPASS_EXTERNAL)
                 && between.src_access_mask.intersects(writes)

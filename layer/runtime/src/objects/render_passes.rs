@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Objects;
 use super::attachments::{Formats, Subpass};
-use super::render_pass_description::RenderPassDescription as Description;
+use super::render_pass_description::{Dependency, RenderPassDescription as Description};
 use crate::ffi::calls::Calls;
 use crate::ffi::{Allocator, Arena, VkResult};
 use crate::gpu::Owned;
@@ -21,7 +21,41 @@ pub struct RenderPass {
     pub self_dependent: Vec<u32>,
     /// Its draws may write buffers for later ones, so no job can run before it.
     pub feeds_itself: bool,
+    /// Each of its subpasses has the [`ARGUMENTS_DEPENDENCY`] on itself.
+    pub feeds_counters: bool,
     pub readable: Option<Arc<ReadablePass>>,
+}
+
+/// Lets a vertex shader read a counter that the application has made ready for a draw by byte
+/// count, and lets the draw read the arguments that transform feedback has captured from that.
+pub const ARGUMENTS_DEPENDENCY: vk::SubpassDependency = {
+    use vk::{AccessFlags as Access, PipelineStageFlags as Stages};
+
+    const fn with_draws(stages: Stages) -> Stages {
+        Stages::from_raw(stages.as_raw() | Stages::DRAW_INDIRECT.as_raw())
+    }
+    let reads = Access::VERTEX_ATTRIBUTE_READ.as_raw() | Access::INDIRECT_COMMAND_READ.as_raw();
+    vk::SubpassDependency {
+        src_subpass: 0,
+        dst_subpass: 0,
+        src_stage_mask: with_draws(Stages::TRANSFORM_FEEDBACK_EXT),
+        dst_stage_mask: with_draws(Stages::VERTEX_INPUT),
+        src_access_mask: Access::TRANSFORM_FEEDBACK_WRITE_EXT,
+        dst_access_mask: Access::from_raw(reads),
+        dependency_flags: vk::DependencyFlags::empty(),
+    }
+};
+
+/// Adds the [`ARGUMENTS_DEPENDENCY`] to a pass that may need it, and says whether it did. Transform
+/// feedback cannot be active with multiview.
+fn allow_arguments(objects: &Objects, pass: &mut Description) -> bool {
+    let is_needed = objects.captures_apart()
+        && pass.feeds_counters()
+        && pass.subpasses.iter().all(|it| it.view_mask == 0);
+    let subpasses = (0..pass.subpasses.len() as u32).filter(|_| is_needed);
+    let each = subpasses.map(|index| ARGUMENTS_DEPENDENCY.src_subpass(index).dst_subpass(index));
+    pass.added_dependencies.extend(each.map(|between| Dependency { between, view_offset: 0 }));
+    is_needed
 }
 
 /// A render pass as [`PassRules`](super::PassRules) edited it.
@@ -56,23 +90,27 @@ pub(super) unsafe fn make_readable2(
     }
 }
 
-fn remember(
+/// Makes the application's render pass and its twin. `make` is given a description, if the layer has
+/// changed it, and otherwise makes the pass as it came.
+fn create(
     objects: &Objects,
-    pass: &Description,
-    readable: Option<ReadablePass>,
-    object: Owned<vk::RenderPass>,
-) -> vk::RenderPass {
+    mut pass: Description,
+    make: impl Fn(&Arena, Option<&Description>) -> Made,
+) -> VkResult<vk::RenderPass> {
+    let feeds_counters = allow_arguments(objects, &mut pass);
+    let readable = make_readable(objects, pass.clone(), |arena, pass| make(arena, Some(pass)))?;
     let dependencies = pass.dependencies.iter().map(|it| it.between);
     let self_dependent = dependencies.filter(|it| it.src_subpass == it.dst_subpass);
     let render_pass = RenderPass {
+        object: make(&Arena::default(), feeds_counters.then_some(&pass))?,
         formats: pass.subpasses.iter().map(|subpass| pass.formats(subpass)).collect(),
         final_layouts: pass.final_layouts.clone(),
         self_dependent: self_dependent.map(|it| it.src_subpass).collect(),
         feeds_itself: pass.feeds_itself(),
+        feeds_counters,
         readable: readable.map(Arc::new),
-        object,
     };
-    objects.render_passes.insert(render_pass.object.handle, render_pass).object.handle
+    Ok(objects.render_passes.insert(render_pass.object.handle, render_pass).object.handle)
 }
 
 hooks!(
@@ -83,14 +121,13 @@ hooks!(
         _allocator: Allocator,
         out: *mut vk::RenderPass,
     ) -> VkResult<()> {
-        let (gpu, create) = (&objects.gpu, objects.gpu.calls.create_render_pass);
+        let gpu = &objects.gpu;
         // SAFETY: `info` is a valid create info, and `out` has room for a handle.
         unsafe {
-            let pass = Description::read1(&*info);
-            let readable = make_readable(objects, pass.clone(), |arena, pass| {
-                gpu.make(create, &pass.write1(arena, *info)?)
+            *out = create(objects, Description::read1(&*info), |arena, pass| {
+                let info = pass.map_or(Ok(*info), |pass| pass.write1(arena, *info))?;
+                gpu.make(gpu.calls.create_render_pass, &info)
             })?;
-            *out = remember(objects, &pass, readable, gpu.make(create, &*info)?);
         }
         Ok(())
     }
@@ -102,11 +139,13 @@ hooks!(
         _allocator: Allocator,
         out: *mut vk::RenderPass,
     ) -> VkResult<()> {
+        let gpu = &objects.gpu;
         // SAFETY: `info` is a valid create info, and `out` has room for a handle.
         unsafe {
-            let readable = make_readable2(objects, &*info)?;
-            let object = objects.gpu.make(objects.gpu.calls.create_render_pass2, &*info)?;
-            *out = remember(objects, &Description::read2(&*info), readable, object);
+            *out = create(objects, Description::read2(&*info), |arena, pass| {
+                let info = pass.map_or(*info, |pass| pass.write2(arena, *info));
+                gpu.make(gpu.calls.create_render_pass2, &info)
+            })?;
         }
         Ok(())
     }

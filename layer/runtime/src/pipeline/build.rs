@@ -9,7 +9,7 @@ use super::Pipelines;
 use super::create_info::CreateInfo;
 use super::editor::Editor;
 use super::state::State;
-use super::variants::{Ordering, Rules, Target, Variant, VariantKey};
+use super::variants::{Ordering, Role, Rules, Target, Variant, VariantKey};
 use crate::ffi::{Allocator, Arena, VkResult, chain, deep_copy};
 use crate::objects::attachments::{Formats, Place, aspects};
 use crate::objects::caches;
@@ -44,11 +44,16 @@ impl Pipelines {
             layout: None,
             inputs: Vec::new(),
             data_bytes: 0,
-            captured: key.captured,
+            role: key.role,
             streams: None,
         };
-        if key.captured.is_some() {
-            editor.only_capture()?;
+        match key.role {
+            Role::Rasterizing => {}
+            Role::Capturing(_) => editor.only_capture()?,
+            Role::Arguments => {
+                editor.capture_arguments();
+                return Ok((editor, Vec::new()));
+            }
         }
         let mut all = Vec::new();
         for (mend, rules) in self.rules.iter().enumerate() {
@@ -144,6 +149,7 @@ impl Editor<'_> {
             let added =
                 vk::PipelineShaderStageCreateInfo::default().stage(stage.kind).name(c"main");
             let own = given.stages.iter().find(|(own, _)| own.kind == stage.kind);
+            let own = own.filter(|_| self.role != Role::Arguments);
             stages.push(own.map_or(added, |own| own.1).module(module.handle));
             modules.push(module);
         }

@@ -3,18 +3,26 @@
 use vkmend::Options;
 use vkmend::one_stream::{self, STREAMS, Stream};
 
-use super::editor::Editor;
-use super::state::State;
+use super::editor::{Editor, Stage};
+use super::state::{State, VertexBinding};
+use super::variants::Role;
 use crate::ffi::VkResult;
 use crate::vk::{self, ShaderStageFlags as Stages};
 
 pub type Streams = [Stream; STREAMS];
 
+/// What takes a single capturing draw. That has every stream, where the driver has them itself.
+pub const ONE_STREAM: Streams = {
+    let mut streams = [Stream { is_emitted: false, buffers: 0 }; STREAMS];
+    streams[0] = Stream { is_emitted: true, buffers: u32::MAX };
+    streams
+};
+
 impl Editor<'_> {
     /// The stream that this variant is to capture. Such a variant has rasterizer discard on, and no
     /// fragment shader.
     pub fn captured_stream(&self) -> Option<u32> {
-        self.captured
+        if let Role::Capturing(stream) = self.role { Some(stream) } else { None }
     }
 
     /// Lets the mend change, add and repeat primitives. Transform feedback and the queries on
@@ -23,19 +31,22 @@ impl Editor<'_> {
     /// Call it before adding a stage, and for the variant that the application holds if for any.
     /// It does nothing on a device without [`Services::CAPTURES`](crate::Services::CAPTURES).
     pub fn capture_apart(&mut self) -> VkResult<()> {
-        let mut streams = Streams::default();
-        streams[0] = Stream { is_emitted: true, buffers: u32::MAX };
-        self.capture_streams_apart(streams)
+        self.capture_streams_apart(ONE_STREAM)
     }
 
     /// As [`Self::capture_apart`], with a capturing variant for each of `streams`.
     pub fn capture_streams_apart(&mut self, streams: Streams) -> VkResult<()> {
-        let is_settled = self.captured.is_some() || self.streams.is_some();
+        let is_settled = self.role != Role::Rasterizing || self.streams.is_some();
         if is_settled || !self.pipelines.objects.captures_apart() {
             return Ok(());
         }
-        (self.streams, self.changed) = (Some(streams), true);
-        self.rewrite_vertex_stages(one_stream::Options { uncaptured: true, ..Default::default() })
+        self.streams = Some(streams);
+        // Only the stream that is rasterized matters now.
+        let keep = Some(self.state_mut().stream.take().unwrap_or(0));
+        let specialization = self.stage(Stages::GEOMETRY).map(Stage::constants).unwrap_or_default();
+        let options =
+            one_stream::Options { keep, specialization, uncaptured: true, repeated: false };
+        self.rewrite_vertex_stages(options)
     }
 
     /// Turns rasterizer discard on statically, and takes out what that leaves unused.
@@ -59,6 +70,39 @@ impl Editor<'_> {
             })?;
         }
         Ok(())
+    }
+
+    /// Makes the pipeline the variant of [`Role::Arguments`], which no mend sees. It keeps the
+    /// dynamic state that it does not need, so that binding it leaves that as it is.
+    pub(super) fn capture_arguments(&mut self) {
+        use vk::DynamicState as Dynamic;
+
+        self.stages.clear();
+        let code = include_bytes!("arguments.spv").as_chunks().0;
+        self.add_stage(Stages::VERTEX, code.iter().copied().map(u32::from_le_bytes).collect());
+        let formats = (0..).zip([vk::Format::R32_UINT, vk::Format::R32G32B32A32_UINT]);
+        let attribute = |(binding, format)| vk::VertexInputAttributeDescription {
+            location: binding,
+            binding,
+            format,
+            offset: 0,
+        };
+        let state = self.state_mut();
+        let needed = [
+            Dynamic::PRIMITIVE_TOPOLOGY,
+            Dynamic::PRIMITIVE_RESTART_ENABLE,
+            Dynamic::VERTEX_INPUT_EXT,
+        ];
+        *state = State {
+            dynamic: state.dynamic.iter().copied().filter(|it| !needed.contains(it)).collect(),
+            vertex_bindings: [0, 1]
+                .map(|binding| VertexBinding { binding, stride: 0, divisor: None })
+                .into(),
+            vertex_attributes: formats.map(attribute).collect(),
+            rasterization: vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0),
+            ..State::default()
+        };
+        self.rasterize_nothing();
     }
 
     fn rewrite_vertex_stages(&mut self, one_stream: one_stream::Options) -> VkResult<()> {

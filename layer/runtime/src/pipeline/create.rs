@@ -126,7 +126,7 @@ impl Pipelines {
             };
             let handle = first.handle;
             let builds_again = is_library
-                || first.streams.is_some()
+                || self.objects.captures_apart()
                 || first.has_rules_for_any_call()
                 || self.objects.rules.passes.is_some();
             let may_compile = !info.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);

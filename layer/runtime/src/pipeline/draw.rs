@@ -74,6 +74,10 @@ pub trait Recorder {
     /// The [spill area](Job::source) that the jobs of this pass have filled.
     fn spill(&self) -> BufferRange;
 
+    /// Makes the arguments of an indirect draw from a counter, inside the pass, for where no
+    /// [job](Self::job) can. It needs [`Services::CAPTURES`](crate::Services::CAPTURES).
+    fn arguments_in_pass(&mut self, draw: &ByteCount) -> Result<BufferRange, Failure>;
+
     /// The draw is only being looked at, to learn which jobs and attachments its pass needs.
     /// Nothing is recorded, and it will come again.
     fn is_planning(&self) -> bool;

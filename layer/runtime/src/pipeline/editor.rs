@@ -9,7 +9,7 @@ use super::captures::Streams;
 use super::create_info::CreateInfo;
 use super::modules::Module;
 use super::state::State;
-use super::variants::{Input, Ordering, Target};
+use super::variants::{Input, Ordering, Role, Target};
 use super::{Failure, Pipelines};
 use crate::ffi::{VkResult, chain, raw};
 use crate::gpu::Inexact;
@@ -60,7 +60,7 @@ pub struct Editor<'a> {
     pub(super) layout: Option<Arc<PrivateLayout>>,
     pub(super) inputs: Vec<Input>,
     pub(super) data_bytes: u32,
-    pub(super) captured: Option<u32>,
+    pub(super) role: Role,
     pub(super) streams: Option<Streams>,
 }
 

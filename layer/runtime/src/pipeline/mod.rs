@@ -6,7 +6,7 @@
 //! is the application's handle; further [`variants`] are built for what a [`draw`] turns out to need.
 
 mod build;
-mod captures;
+pub mod captures;
 mod compute;
 pub mod create;
 mod create_info;

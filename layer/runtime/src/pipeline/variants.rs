@@ -33,8 +33,18 @@ type OwnedVariant = (Variant, Owned<vk::Pipeline>);
 pub(crate) struct VariantKey {
     pub target: Target,
     pub words: KeyWords,
-    /// The stream that it captures, if it rasterizes nothing and only does that.
-    pub captured: Option<u32>,
+    pub role: Role,
+}
+
+/// What a variant is for. Only the first kind rasterizes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    #[default]
+    Rasterizing,
+    /// It captures and counts the primitives of this stream.
+    Capturing(u32),
+    /// With the layer's own shader, it captures the arguments of a draw by byte count.
+    Arguments,
 }
 
 /// What draw rules asked for: each word with the number of its mend.
@@ -120,17 +130,17 @@ impl Pipeline {
         pipelines: &Pipelines,
         target: &Target,
         words: &KeyWords,
-        captured: Option<u32>,
+        role: Role,
     ) -> VkResult<&Variant> {
         if words.is_empty()
-            && captured.is_none()
+            && role == Role::Rasterizing
             && (*target == Target::AsGiven || *target == self.first.target)
         {
             return Ok(&self.first);
         }
         self.other(
             pipelines,
-            VariantKey { target: target.clone(), words: KeyWords::from_slice(words), captured },
+            VariantKey { target: target.clone(), words: KeyWords::from_slice(words), role },
         )
     }
 

@@ -4,6 +4,7 @@ use ash::ext::transform_feedback::Device as Table;
 use vk::BufferUsageFlags as Usage;
 use vkmend_tests::*;
 
+use super::captures::{Captures, StreamQueries};
 use super::with_feedback;
 use crate::plot::*;
 
@@ -58,6 +59,10 @@ impl Feedback {
     fn draw(&self, cmd: Cmd, instances: std::ops::Range<u32>, offset: u32) {
         cmd.bind(self.drawing);
         cmd.bind_vertices(&[self.captured; 2]);
+        self.by_byte_count(cmd, instances, offset);
+    }
+
+    fn by_byte_count(&self, cmd: Cmd, instances: std::ops::Range<u32>, offset: u32) {
         let (draw, count) =
             (self.table.fp().cmd_draw_indirect_byte_count_ext, instances.len() as u32);
         // SAFETY: the counter is an indirect buffer, and a vertex has four bytes.
@@ -105,21 +110,112 @@ fn an_offset_past_the_counter_draws_nothing() {
     assert_same(&both, &one);
 }
 
+/// What lets a draw by byte count read the vertices and the counter that were just captured.
+fn after_capture(subpasses: [u32; 2]) -> vk::SubpassDependency {
+    use vk::{AccessFlags as Access, PipelineStageFlags as Stages};
+
+    let counter = Access::TRANSFORM_FEEDBACK_COUNTER_READ_EXT | Access::INDIRECT_COMMAND_READ;
+    vk::SubpassDependency::default()
+        .src_subpass(subpasses[0])
+        .dst_subpass(subpasses[1])
+        .src_stage_mask(Stages::TRANSFORM_FEEDBACK_EXT)
+        .src_access_mask(
+            Access::TRANSFORM_FEEDBACK_WRITE_EXT | Access::TRANSFORM_FEEDBACK_COUNTER_WRITE_EXT,
+        )
+        .dst_stage_mask(Stages::DRAW_INDIRECT | Stages::VERTEX_INPUT)
+        .dst_access_mask(counter | Access::VERTEX_ATTRIBUTE_READ)
+}
+
+fn barrier_after_capture(cmd: Cmd) {
+    let it = after_capture([0, 0]);
+    let memory = vk::MemoryBarrier::default().src_access_mask(it.src_access_mask);
+    let (memory, none) = ([memory.dst_access_mask(it.dst_access_mask)], Default::default());
+    record!(
+        cmd,
+        cmd_pipeline_barrier(it.src_stage_mask, it.dst_stage_mask, none, &memory, &[], &[])
+    );
+}
+
+fn self_dependent(gpu: &Gpu) -> Plot<'_> {
+    let dependencies = vec![after_capture([0, 0])];
+    Plot { gpu, pass: gpu.pass_from(PassInfo { dependencies, ..Plot::info(gpu, Api::RenderPass) }) }
+}
+
+fn without_the_draw() -> [Setup; 3] {
+    let forced = phone("").set("streams", "true").validation(Validation::Synchronization);
+    [phone("mali-g52"), phone("adreno-740"), forced].map(with_feedback)
+}
+
 #[test]
-fn a_counter_that_the_same_pass_has_written_is_refused() {
-    let gpu = Gpu::new(&with_feedback(phone("mali-g52")));
-    let plot = Plot::new(&gpu, Api::RenderPass);
-    let feedback = Feedback::new(&plot, 1);
-    let (capture, draw) =
-        (|cmd: Cmd| feedback.capture(cmd, 3), |cmd: Cmd| feedback.draw(cmd, 0..1, 0));
-    plot.assert_refused("the pass itself may write it", |cmd| {
-        capture(cmd);
-        draw(cmd);
+fn a_counter_is_read_as_its_own_pass_has_left_it() {
+    assert_like(with_feedback(Setup::lavapipe()), without_the_draw(), |other| {
+        let plot = self_dependent(other.gpu);
+        let feedback = Feedback::new(&plot, 1);
+        let draws = |cmd: Cmd| {
+            for (row, vertices) in [(1, 3), (2, 9), (3, 5)] {
+                feedback.capture(cmd, vertices);
+                barrier_after_capture(cmd);
+                feedback.draw(cmd, row..row + 1, 4);
+            }
+        };
+        vec![plot.draw(draws), plot.draw_in_secondary(draws)]
     });
-    let none = vk::Framebuffer::null();
-    let both =
-        [gpu.secondary(&plot.pass, 0, none, capture), gpu.secondary(&plot.pass, 0, none, draw)];
-    assert!(gpu.record(|cmd| cmd.execute(&plot.pass, &both)).is_err());
-    // Written after it is read, the counter is no obstacle.
-    assert!(gpu.record(|cmd| cmd.execute(&plot.pass, &[both[1], both[0]])).is_ok());
+}
+
+/// Without a dependency the draw races with the capture, and lavapipe lets it win.
+#[test]
+fn a_counter_is_read_in_a_pass_that_allows_no_barrier() {
+    assert_like(with_feedback(Setup::lavapipe()), [with_feedback(phone("mali-g720"))], |plot| {
+        let (feedback, none) = (Feedback::new(plot, 1), vk::Framebuffer::null());
+        let capture = plot.gpu.secondary(&plot.pass, 0, none, |cmd| feedback.capture(cmd, 4));
+        let draw = plot.gpu.secondary(&plot.pass, 0, none, |cmd| feedback.draw(cmd, 1..2, 0));
+        plot.gpu.run(|cmd| cmd.execute(&plot.pass, &[capture, draw]));
+        vec![plot.picture()]
+    });
+}
+
+#[test]
+fn a_draw_from_an_earlier_subpass_is_captured_and_counted_with_its_dynamic_state() {
+    use vk::DynamicState as D;
+
+    each(without_the_draw().into_iter().skip(1), |gpu| {
+        let mut info = Plot::info(gpu, Api::RenderPass);
+        info.subpasses.push(info.subpasses[0].clone());
+        let colors = vk::SubpassDependency::default().dst_subpass(1);
+        let (stages, accesses) = attachment_scope();
+        let colors = colors.src_stage_mask(stages).dst_stage_mask(stages);
+        let colors = colors.src_access_mask(accesses).dst_access_mask(accesses);
+        info.dependencies = vec![after_capture([0, 1]), colors];
+        let plot = Plot { gpu, pass: gpu.pass_from(info) };
+        let (feedback, captures) = (Feedback::new(&plot, 1), Captures::new(gpu, [16; 4]));
+        let declarations = "layout(location = 0) in float value;
+            layout(location = 1, xfb_buffer = 0, xfb_offset = 0) out int again;";
+        let mut state = plotting(declarations, "vec4(again = int(value))").subpass(1);
+        state = state.attribute(vk::Format::R32_SFLOAT, 0, vk::VertexInputRate::VERTEX);
+        state.dynamic = vec![
+            D::PRIMITIVE_TOPOLOGY,
+            D::VERTEX_INPUT_BINDING_STRIDE,
+            D::RASTERIZER_DISCARD_ENABLE,
+        ];
+        let (pipeline, queries) = (plot.pipeline(&state), StreamQueries::written(gpu));
+        let picture = plot.draw(|cmd| {
+            feedback.capture(cmd, 4);
+            cmd.next_subpass(&plot.pass, vk::SubpassContents::INLINE);
+            cmd.bind(pipeline);
+            record!(cmd, cmd_set_primitive_topology(vk::PrimitiveTopology::POINT_LIST));
+            record!(cmd, cmd_set_rasterizer_discard_enable(false));
+            let vertices = [feedback.captured.handle];
+            record!(cmd, cmd_bind_vertex_buffers2(0, &vertices, &[0], None, Some(&[4])));
+            queries.count(cmd, &[0], || {
+                captures.append(cmd, || {
+                    cmd.draw(1..2);
+                    feedback.by_byte_count(cmd, 1..2, 0);
+                })
+            });
+        });
+        assert_eq!(captures.read()[0], [4, 1, 4, 7, 10]);
+        assert_eq!(queries.read()[0], [5, 5]);
+        let row = picture[SIDE as usize..][..5].iter().map(|it| it[0]);
+        assert_eq!(Vec::from_iter(row), [1.0, 4.0, 7.0, 10.0, -7.0]);
+    });
 }

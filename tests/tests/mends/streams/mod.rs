@@ -19,6 +19,7 @@ pub fn with_feedback(setup: Setup) -> Setup {
     ];
     // Validation forgets the attachments that a pipeline with rasterizer discard was made for.
     let setup = setup.allow("VUID-vkCmdDraw-colorAttachmentCount-06179");
+    let setup = setup.allow("VUID-vkCmdDrawIndirect-colorAttachmentCount-06179");
     let setup = setup.allow("VUID-vkCmdDrawIndexed-colorAttachmentCount-06179");
     let setup = setup.allow("WARNING-Shader-OutputNotConsumed");
     setup.extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME]).optional(&optional)
@@ -296,6 +297,16 @@ fn primitives_are_counted_as_generated_whether_or_not_they_are_captured() {
 }
 
 #[test]
+fn a_driver_with_streams_of_its_own_counts_each() {
+    let gpu = Gpu::new(&with_feedback(phone("hide=transformFeedbackDraw")));
+    let (scene, captures) = (Scene::new(&gpu), Captures::new(&gpu, [64; 4]));
+    let queries = StreamQueries::written(&gpu);
+    gpu.run(|cmd| queries.count(cmd, &[0, 1], || scene.capture(cmd, &captures)));
+    assert_eq!(queries.read(), [&[3, 3][..], &[6, 6], &[], &[]]);
+    assert!(gpu.probe().capabilities().contains(&(Capability::GeometryStreams as u32)));
+}
+
+#[test]
 fn a_counter_in_a_shader_counts_each_vertex_once() {
     let gpu = Gpu::new(&forced());
     let geometry = "layout(points) in; layout(points, max_vertices = 2) out;
@@ -389,7 +400,8 @@ fn shown(gpu: &Gpu) -> (u32, u32, u32) {
 }
 
 #[test]
-fn the_layers_compute_shaders_are_built_from_their_sources() {
+fn the_layers_shaders_are_built_from_their_sources() {
     assert_built_from_source("layer/mends/src/streams/byte_count.comp");
     assert_built_from_source("layer/runtime/src/command/add_counts.comp");
+    assert_built_from_source("layer/runtime/src/pipeline/arguments.vert");
 }

@@ -8,21 +8,37 @@
 //! counters of that stream's buffers.
 
 use smallvec::SmallVec;
+use vkmend::one_stream::Stream;
 
 use super::{Drawing, Purpose};
 use crate::command::queries::Active;
 use crate::command::transfers::Condition;
 use crate::command::{Bound, Commands, Recording};
+use crate::meta::memory::BufferRange;
 use crate::meta::queries::Kind;
 use crate::pipeline::Failure;
-use crate::pipeline::draw::{Call, Change};
+use crate::pipeline::captures::{ONE_STREAM, Streams};
+use crate::pipeline::draw::{ByteCount, Call, Change, VertexBuffer};
 use crate::pipeline::variants::Pipeline;
 use crate::vk::{self, DeviceSize, DynamicState};
 
 /// Transform feedback that the application has begun, and the driver has not.
 pub struct Feedback {
     counters: Counters,
+    streams: Streams,
     held: Vec<Held>,
+    /// Those that were [captured](super::byte_count) for held draws by byte count.
+    arguments: Vec<(ByteCount, BufferRange)>,
+}
+
+impl Feedback {
+    pub(super) fn note_arguments(&mut self, draw: ByteCount, arguments: BufferRange) {
+        self.arguments.push((draw, arguments));
+    }
+
+    pub(super) fn arguments(&self, draw: &ByteCount) -> Option<BufferRange> {
+        self.arguments.iter().find(|it| it.0 == *draw).map(|it| it.1)
+    }
 }
 
 struct Held {
@@ -69,13 +85,16 @@ impl Recording {
         pass_on: impl Fn(),
         counters: impl FnOnce() -> Counters,
     ) {
-        if self.pipeline().is_none_or(|pipeline| pipeline.first.streams.is_none()) {
+        let streams = self.pipeline().and_then(|pipeline| pipeline.first.streams);
+        let is_held = self.lacks_jobs && commands.objects.captures_apart();
+        let Some(streams) = streams.or(is_held.then_some(ONE_STREAM)) else {
             self.bind_variant_now(commands);
             return pass_on();
-        }
-        self.plan.needs_hooks = true;
+        };
+        (self.plan.needs_hooks, self.bound.needs_layer) = (true, true);
         if !self.is_deferring() {
-            self.feedback = Some(Box::new(Feedback { counters: counters(), held: Vec::new() }));
+            let (counters, held, arguments) = (counters(), Vec::new(), Vec::new());
+            self.feedback = Some(Box::new(Feedback { counters, streams, held, arguments }));
         }
     }
 
@@ -85,36 +104,44 @@ impl Recording {
         pass_on: impl Fn(),
         counters: impl FnOnce() -> Counters,
     ) {
-        let Some((feedback, pipeline)) = self.feedback.take().zip(self.pipeline()) else {
+        let Some(pipeline) = self.pipeline().filter(|_| self.feedback.is_some()) else {
             return pass_on();
         };
         // A secondary whose plan is pending is recorded again.
-        if self.capture.active && self.plan.is_pending() || self.result != vk::Result::SUCCESS {
-            return;
+        if self.result == vk::Result::SUCCESS && !(self.capture.active && self.plan.is_pending()) {
+            let result = self.capture_held(commands, pipeline, &counters());
+            self.check(result.map_err(|it| it.report(&commands.gpu, pipeline)));
         }
-        let (streams, ends) = (pipeline.first.streams.unwrap_or_default(), counters());
+        self.feedback = None;
+    }
+
+    fn capture_held(
+        &mut self,
+        commands: &Commands,
+        pipeline: &Pipeline,
+        ends: &Counters,
+    ) -> Result<(), Failure> {
+        let Some(feedback) = &mut self.feedback else { return Ok(()) };
+        let (starts, streams, held) =
+            (feedback.counters.clone(), feedback.streams, std::mem::take(&mut feedback.held));
         // A counter whose buffer captures nothing is written too.
         let unused = !streams.iter().fold(0, |all, it| all | it.buffers);
-        let result = (0..).zip(streams).try_for_each(|(stream, it)| {
-            let buffers = it.buffers | if stream == 0 { unused } else { 0 };
-            let held = feedback.held.iter().filter(|held| {
-                it.is_emitted
-                    && (it.buffers != 0
-                        || !self.queries.of_stream(&held.queries, stream).is_empty())
-            });
-            let held: Vec<_> = held.collect();
-            if buffers == 0 && held.is_empty() {
-                return Ok(());
+        for (stream, Stream { is_emitted, buffers }) in (0..).zip(streams) {
+            let is_counted = |it: &Held| !self.of_stream(commands, &it.queries, stream).is_empty();
+            let held: Vec<_> =
+                held.iter().filter(|it| is_emitted && (buffers != 0 || is_counted(it))).collect();
+            let buffers = buffers | if stream == 0 { unused } else { 0 };
+            if buffers != 0 || !held.is_empty() {
+                self.with_capturing(commands, pipeline, stream, |it| {
+                    let (handle, next) = (it.handle, &commands.next.captured);
+                    starts.record(handle, next.begin_feedback, buffers);
+                    let result = it.draw_held(commands, pipeline, stream, &held);
+                    ends.record(handle, next.end_feedback, buffers);
+                    result
+                })?;
             }
-            self.with_capturing(commands, pipeline, stream, |it| {
-                let (handle, next) = (it.handle, &commands.next.captured);
-                feedback.counters.record(handle, next.begin_feedback, buffers);
-                let result = it.draw_held(commands, pipeline, stream, &held);
-                ends.record(handle, next.end_feedback, buffers);
-                result
-            })
-        });
-        self.check(result.map_err(|it| it.report(&commands.gpu, pipeline)));
+        }
+        Ok(())
     }
 
     /// Makes a draw that is not being planned, with the captures and the counts that it needs.
@@ -125,16 +152,14 @@ impl Recording {
         pass_on: &dyn Fn(),
         call: &Call,
     ) -> Result<(), Failure> {
-        if pipeline.first.streams.is_none() && self.queries.is_empty() {
+        let is_apart = pipeline.first.streams.is_some() || self.feedback.is_some();
+        if !is_apart && self.queries.is_empty() {
             return Drawing::new(self, commands, pipeline, pass_on, Purpose::Drawing)?.start(call);
         }
         let generated = self.queries.active(Kind::PrimitivesGenerated);
         let queries = self.queries.active(Kind::TransformFeedback).into_iter();
         let queries = queries.chain(generated.iter().copied()).collect();
-        let counted = match pipeline.first.streams {
-            None => self.queries.of_stream(&queries, 0),
-            Some(_) => Active::new(),
-        };
+        let counted = if is_apart { Active::new() } else { self.of_stream(commands, &queries, 0) };
         self.count_for(commands, &counted)?;
         Drawing::new(self, commands, pipeline, pass_on, Purpose::Drawing)?.start(call)?;
 
@@ -145,7 +170,7 @@ impl Recording {
         }
         let streams = pipeline.first.streams.unwrap_or_default();
         for stream in (0..).zip(streams).filter(|it| it.1.is_emitted).map(|it| it.0) {
-            let counted = self.queries.of_stream(&generated, stream);
+            let counted = self.of_stream(commands, &generated, stream);
             if !counted.is_empty() {
                 self.with_capturing(commands, pipeline, stream, |it| {
                     it.count_for(commands, &counted)?;
@@ -172,14 +197,18 @@ impl Recording {
             (variant(Purpose::Capturing(stream))?, variant(Purpose::Drawing)?);
         self.bind_variant(commands, capturing);
         let result = draws(self);
-        // The variant discards statically, which has overwritten that dynamic state.
-        if pipeline.first.dynamic.contains(&DynamicState::RASTERIZER_DISCARD_ENABLE) {
-            self.bind_variant(commands, rasterizing);
+        self.bind_variant(commands, rasterizing);
+        self.restore_discard(commands, &pipeline.first.dynamic);
+        result
+    }
+
+    /// A variant that discards statically has overwritten that state, if it is `dynamic` now.
+    pub(super) fn restore_discard(&self, commands: &Commands, dynamic: &[DynamicState]) {
+        if dynamic.contains(&DynamicState::RASTERIZER_DISCARD_ENABLE) {
             let discards = self.bound.state.rasterization.rasterizer_discard_enable;
             // SAFETY: the application has set this state in `handle`, to this value.
             unsafe { (commands.next.states.discard)(self.handle, discards) };
         }
-        result
     }
 
     fn draw_held(
@@ -194,7 +223,7 @@ impl Recording {
         }
         let (now, purpose) = (self.bound.clone(), Purpose::Capturing(stream));
         let result = held.iter().try_for_each(|Held { call, bound, condition, queries }| {
-            self.count_for(commands, &self.queries.of_stream(queries, stream))?;
+            self.count_for(commands, &self.of_stream(commands, queries, stream))?;
             self.with_condition(commands, *condition, |it| {
                 let mut drawing = Drawing::new(it, commands, pipeline, &|| {}, purpose)?;
                 drawing.return_to(bound);
@@ -213,15 +242,22 @@ impl Drawing<'_> {
     fn return_to(&mut self, wanted: &Bound) {
         let (commands, handle) = (self.commands, self.recording.handle);
         wanted.send_vertex_state(&self.variant.dynamic, &commands.next.states, handle);
-        let has_nulls = commands.gpu.driver.has_feature("nullDescriptor");
-        let buffers = (0..).zip(&wanted.vertex_buffers);
-        for (at, &buffer) in buffers.filter(|it| has_nulls || it.1.buffer != vk::Buffer::null()) {
-            self.apply(Change::VertexBuffer(at, buffer));
-        }
+        self.bind_vertex_buffers(&wanted.vertex_buffers);
         self.apply(Change::Indices(wanted.indices));
         let bound = &mut self.recording.bound;
         *bound = Bound { variant: bound.variant, needs_layer: true, ..wanted.clone() };
         bound.graphics.restore_all(commands, handle, vk::PipelineBindPoint::GRAPHICS);
         bound.constants.send(commands, handle);
+    }
+
+    /// Binds them from binding 0 on. A null one is only noted, unless the driver takes those.
+    pub(super) fn bind_vertex_buffers(&mut self, buffers: &[VertexBuffer]) {
+        let takes_nulls = self.commands.gpu.driver.has_feature("nullDescriptor");
+        for (at, &buffer) in (0..).zip(buffers) {
+            match takes_nulls || buffer.buffer != vk::Buffer::null() {
+                true => _ = self.apply(Change::VertexBuffer(at, buffer)),
+                false => *self.recording.bound.vertex_buffer(at) = buffer,
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Draws that need the layer: the mends' rules in turn, then the variant, the layer's descriptors
 //! and the barriers that the result takes.
 
+mod byte_count;
 mod captures;
 mod changes;
 mod own_set;
@@ -16,7 +17,7 @@ use super::{Commands, Recording};
 use crate::meta::memory::BufferRange;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{Call, Change, Recorder};
-use crate::pipeline::variants::{KeyWords, Ordering, Pipeline, Rules, Target, Variant};
+use crate::pipeline::variants::{KeyWords, Ordering, Pipeline, Role, Rules, Target, Variant};
 use crate::vk::{
     self, DynamicState, Handle, ImageAspectFlags as Aspects, PipelineBindPoint as BindPoint,
 };
@@ -141,6 +142,8 @@ enum Purpose {
     Drawing,
     /// To capture or count this stream, and rasterize nothing.
     Capturing(u32),
+    /// To make the arguments of a draw by byte count.
+    Arguments,
 }
 
 /// One command of the application's, on its way through the mends.
@@ -150,7 +153,7 @@ struct Drawing<'a> {
     pipeline: &'a Pipeline,
     pass_on: &'a dyn Fn(),
     planning: bool,
-    captured: Option<u32>,
+    purpose: Purpose,
     key: KeyWords,
     variant: &'a Variant,
     /// Those of the mend whose turn it is.
@@ -180,7 +183,7 @@ impl<'a> Drawing<'a> {
             pipeline,
             pass_on,
             planning: purpose == Purpose::Planning,
-            captured: if let Purpose::Capturing(stream) = purpose { Some(stream) } else { None },
+            purpose,
             key,
             variant,
             rules,
@@ -194,9 +197,13 @@ impl<'a> Drawing<'a> {
     }
 
     fn find_variant(&mut self) -> Result<(), Failure> {
-        let find = |target| {
-            self.pipeline.variant(&self.commands.pipelines, target, &self.key, self.captured)
+        let role = match self.purpose {
+            Purpose::Planning | Purpose::Drawing => Role::Rasterizing,
+            Purpose::Capturing(stream) => Role::Capturing(stream),
+            Purpose::Arguments => Role::Arguments,
         };
+        let find =
+            |target| self.pipeline.variant(&self.commands.pipelines, target, &self.key, role);
         let mut variant = find(&Target::AsGiven)?;
         let reads = !variant.inputs.is_empty();
         match self.recording.pass.as_ref().map(|pass| &pass.readable) {

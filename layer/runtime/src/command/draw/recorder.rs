@@ -7,7 +7,9 @@ use crate::gpu::Inexact;
 use crate::meta::memory::BufferRange;
 use crate::objects::attachments::Place;
 use crate::pipeline::Failure;
-use crate::pipeline::draw::{Attachment, Call, Change, IndexBuffer, Job, Recorder, VertexBuffer};
+use crate::pipeline::draw::{
+    Attachment, ByteCount, Call, Change, IndexBuffer, Job, Recorder, VertexBuffer,
+};
 use crate::pipeline::state::Resolved;
 use crate::vk::{self, DeviceSize, Handle};
 
@@ -113,6 +115,10 @@ impl Recorder for Drawing<'_> {
 
     fn spill(&self) -> BufferRange {
         self.recording.spill
+    }
+
+    fn arguments_in_pass(&mut self, draw: &ByteCount) -> Result<BufferRange, Failure> {
+        self.capture_arguments(draw)
     }
 
     fn is_planning(&self) -> bool {
