@@ -101,7 +101,9 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         editor.remove_capability(Capability::TransformFeedback);
     }
     if options.repeated {
-        remove_atomics(&mut editor);
+        // A plain store does no harm when it is repeated. A shader that uses what an atomic
+        // operation returns needs them all, and Vulkan allows it to run again.
+        module.unused_atomics().into_iter().for_each(|inst| editor.delete(inst.word(2)));
     }
     editor.finish()
 }
@@ -143,25 +145,4 @@ fn stream_named(module: &Module, inst: Instruction) -> Result<usize> {
 fn checked(module: &Module, inst: Instruction, stream: u32) -> Result<usize> {
     let why = || format!("it uses stream {stream}, and there are {STREAMS}");
     Some(stream as usize).filter(|&it| it < STREAMS).ok_or_else(|| module.invalid(inst, why()))
-}
-
-/// A plain store does no harm when it is repeated, but a counter would count twice. A shader that
-/// uses what an atomic operation returns needs them all, and Vulkan allows it to run again.
-fn remove_atomics(editor: &mut Editor) {
-    let module = editor.module();
-    let is_atomic = |inst: &Instruction| {
-        module.stores(*inst) && inst.result().is_some() && !inst.is(Op::ExtInst)
-    };
-    let code = || module.section(Section::Functions);
-    let mut is_result = module.id_map();
-    code().filter(is_atomic).for_each(|inst| _ = is_result.set(inst.word(2), true));
-    let mut is_used = false;
-    for inst in code().filter(|&inst| !module.is_non_semantic(inst)) {
-        inst.for_each_possible_id(|_, id| {
-            is_used |= is_result.get(id) && inst.result() != Some(id)
-        });
-    }
-    if !is_used {
-        code().filter(is_atomic).for_each(|inst| editor.delete(inst.word(2)));
-    }
 }

@@ -7,7 +7,6 @@
 //! A point needs no geometry shader: in any stage, the pass moves its position.
 
 mod points;
-mod polygon;
 mod primitives;
 
 use rspirv::spirv::{ExecutionMode, Op};

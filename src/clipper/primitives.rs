@@ -2,12 +2,12 @@
 
 use rspirv::spirv::{BuiltIn, GlslStd450Op, Op, StorageClass};
 
-use super::polygon::{Polygon, mix};
 use super::{Depth, Options};
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{EntryPoint, Id, Scalar};
 use crate::raster::leaves::leaves;
+use crate::raster::polygon::{Mix, Polygon};
 use crate::raster::strips::{Held, Share, Strip};
 use crate::raster::{Shader, any, components, float, test};
 
@@ -208,7 +208,8 @@ impl Clipper<'_, '_> {
     fn emit_mixed(&self, editor: &mut Editor, at: &[Id], weights: [Id; 3], sides: Option<[Id; 2]>) {
         let (ty, vector) = (editor.scalar(Scalar::Float), editor.numbers(Scalar::Float, 4));
         let (corners, zero) = (self.positions(editor, at), editor.float(0.0));
-        let mut position = mix(editor, vector, &corners, &weights);
+        let mix = Mix::new(editor, &corners, weights, &self.options.no_perspective);
+        let mut position = mix.position;
         let [.., z, w] = components(editor, position);
         if let Some([is_near, is_far]) = sides {
             // Rounding must not put a corner of the middle part past a plane, for the driver to clip.
@@ -218,29 +219,15 @@ impl Clipper<'_, '_> {
             let z = float(editor, Op::Select, &[is_near, zero, z]);
             position = editor.value(Op::CompositeInsert, vector, &[z, position, 2]);
         }
-        let on_screen = (!self.options.no_perspective.is_empty()).then(|| {
-            let each = corners.iter().zip(weights).map(|(&corner, weight)| {
-                let own = float(editor, Op::CompositeExtract, &[corner, 3]);
-                let share = float(editor, Op::FMul, &[weight, own]);
-                float(editor, Op::FDiv, &[share, w])
-            });
-            each.collect::<Vec<_>>()
-        });
         let provoking = at[if self.options.last_provokes { at.len() - 1 } else { 0 }];
         for held @ Held { output, .. } in &self.held {
-            let is_among = |all: &[u32]| output.location().is_some_and(|it| all.contains(&it));
-            let number = editor.module().number(output.ty);
-            let number = number.filter(|it| it.scalar == Scalar::Float && it.width <= 32);
+            let is_flat = output.location().is_some_and(|it| self.options.flat.contains(&it));
             if output.is(BuiltIn::Position) {
                 output.store(editor, position);
-            } else if let Some(number) = number.filter(|_| !is_among(&self.options.flat)) {
-                let values: Vec<_> = at.iter().map(|&at| held.get(editor, at)).collect();
-                let linear = on_screen.as_ref().filter(|_| is_among(&self.options.no_perspective));
-                let wide = editor.numbers(Scalar::Float, number.count);
-                let mut value = mix(editor, wide, &values, linear.map_or(&weights, |it| it));
+            } else if let Some(mut value) = (!is_flat).then(|| mix.of(editor, held, at)).flatten() {
                 if output.is(BuiltIn::CullDistance) && self.options.distances.is_none() {
                     // The primitive has passed, so the driver must not cull a part of it.
-                    value = editor.glsl(GlslStd450Op::FMax, wide, &[value, zero]);
+                    value = editor.glsl(GlslStd450Op::FMax, ty, &[value, zero]);
                 }
                 held.put(editor, value);
             } else {

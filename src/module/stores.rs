@@ -2,9 +2,26 @@
 
 use rspirv::spirv::{Op, StorageClass};
 
-use super::{Id, Instruction, Module};
+use super::{Id, Instruction, Module, Section};
 
-impl Module<'_> {
+impl<'a> Module<'a> {
+    /// Its atomic operations that change memory and return a value, if the code uses none of those
+    /// values. They only count, so a shader that runs several times should do them in one run.
+    pub fn unused_atomics(&self) -> Vec<Instruction<'a>> {
+        let code = || self.section(Section::Functions);
+        let is_atomic =
+            |it: &Instruction| self.stores(*it) && it.result().is_some() && !it.is(Op::ExtInst);
+        let atomics: Vec<_> = code().filter(is_atomic).collect();
+        let (mut is_result, mut is_used) = (self.id_map(), false);
+        atomics.iter().for_each(|inst| _ = is_result.set(inst.word(2), true));
+        for inst in code().filter(|&inst| !atomics.is_empty() && !self.is_non_semantic(inst)) {
+            inst.for_each_possible_id(|_, id| {
+                is_used |= is_result.get(id) && inst.result() != Some(id)
+            });
+        }
+        if is_used { Vec::new() } else { atomics }
+    }
+
     /// Whether `inst` changes a buffer or an image.
     pub fn stores(&self, inst: Instruction) -> bool {
         use StorageClass::{Function, Input, Output, Private};

@@ -3,16 +3,23 @@
 
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
+use super::packing::{self, Packing, Varying};
 use super::{MARK, Options};
 use crate::editor::Editor;
 use crate::error::Result;
+use crate::limits;
 use crate::module::{EntryPoint, Module, Scalar};
-use crate::raster::leaves::{leaves, locations};
+use crate::raster::leaves::leaves;
+use crate::raster::{built_ins, components};
 
 /// Those that go to the geometry shader, each with its location.
 pub(super) fn sent(options: &Options) -> impl Iterator<Item = (BuiltIn, u32)> + use<> {
-    let both = [(BuiltIn::Layer, options.layer), (BuiltIn::ViewportIndex, options.viewport_index)];
-    both.into_iter().filter_map(|(built_in, location)| Some((built_in, location?)))
+    let all = [
+        (BuiltIn::Layer, options.layer),
+        (BuiltIn::ViewportIndex, options.viewport_index),
+        (BuiltIn::PrimitiveShadingRateKHR, options.shading_rate),
+    ];
+    all.into_iter().filter_map(|(built_in, location)| Some((built_in, location?)))
 }
 
 /// Rewrites the stage before the geometry shader.
@@ -27,11 +34,21 @@ pub(super) fn send(
     if sent.is_empty() && !options.packed {
         return Ok(None);
     }
+    let outputs = if options.packed { leaves(module, entry, class)? } else { Vec::new() };
+    let packing = Packing::new(module, &outputs, options);
+    let plain = packing::without_blocks(module, entry, &outputs)?;
+    let varyings =
+        outputs.into_iter().filter_map(|it| Some((it.clone(), Varying::of(module, &it)?)));
+    let varyings = varyings.collect();
+    // Every id is the same in the module without blocks.
+    let plain = plain.as_deref().map(Module::parse).transpose()?;
+    let module = plain.as_ref().unwrap_or(module);
+    let entry = module.entry(options.entry.stage, &options.entry.name)?;
     let mut editor = Editor::for_entry(module, entry);
-    if options.packed {
-        pack(&mut editor, entry)?;
-    }
+    let varyings = packing::make_private(&mut editor, entry, varyings)?;
+    let row = packing.declare(&mut editor, entry, class, None);
     editor.at_each_vertex(MARK, |editor| {
+        packing.send(editor, &varyings, &row);
         for (from, location) in sent {
             let to = editor.located(entry, class, location, from.ty, None);
             // A shader that only lists the built-in may lack the capability to use it.
@@ -42,18 +59,6 @@ pub(super) fn send(
         Ok(())
     })?;
     editor.finish()
-}
-
-fn pack(editor: &mut Editor, entry: EntryPoint) -> Result<()> {
-    let (module, class) = (editor.module(), StorageClass::Output);
-    let taken = locations(module, &leaves(module, entry, class)?);
-    for slot in module.slots(entry, class) {
-        let decorations = module.interface_decorations(slot.variable, module.innermost(slot.ty));
-        for found in decorations.filter(|it| it.is(Decoration::Location)) {
-            editor.set_word(found.inst, found.inst.words().len() - 1, taken.packed(found.value()));
-        }
-    }
-    Ok(())
 }
 
 /// Rewrites the fragment shader.
@@ -83,8 +88,16 @@ pub(super) fn receive(
                 let front = editor.load(input, None);
                 editor.value(Op::INotEqual, old.ty, &[front, zero])
             } else {
-                let input = editor.located(entry, class, location, old.ty, None);
-                editor.load(input, None)
+                let length = built_ins::length(module, old).min(limits::LOCATIONS as u32);
+                let vector = editor.numbers(Scalar::Float, 4);
+                let distances = (0..length.div_ceil(4)).flat_map(|at| {
+                    let input =
+                        editor.located(entry, class, location.saturating_add(at), vector, None);
+                    let four = editor.load(input, None);
+                    components(editor, four)
+                });
+                let distances: Vec<_> = distances.take(length as usize).collect();
+                editor.value(Op::CompositeConstruct, old.ty, &distances)
             };
             editor.store(private, None, value);
             if old.member.is_none() {

@@ -1,9 +1,13 @@
 //! What passes between a shader and the rasterizer.
 
-use rspirv::spirv::{BuiltIn, ExecutionMode, StorageClass};
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::error::Result;
-use crate::module::{Locations, Module};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
+
+use super::packing::Varying;
+use super::{Options, geometry};
+use crate::error::{Error, Result};
+use crate::module::{EntryPoint, Id, Locations, Module};
 use crate::raster::leaves::{Leaf, leaves, locations};
 use crate::{Entry, Pass, Stage};
 
@@ -25,6 +29,8 @@ pub struct Interface {
     pub locations: Locations,
     /// Those that are `Flat`.
     pub flat: Vec<u32>,
+    /// The components that it writes, or may read: four times the location, plus the number.
+    pub components: Vec<u32>,
     /// Whether its execution modes ask for lines or points.
     pub makes_lines_or_points: bool,
     /// Whether it has the `Xfb` execution mode.
@@ -33,10 +39,16 @@ pub struct Interface {
     pub layer: bool,
     /// Whether it has `ViewportIndex`.
     pub viewport_index: bool,
+    /// Whether it has `PrimitiveShadingRateKHR`.
+    pub shading_rate: bool,
+    /// Whether it has `PointSize`.
+    pub point_size: bool,
     /// Whether it has `PrimitiveId`.
     pub primitive_id: bool,
     /// Whether it has `FrontFacing`.
     pub front_facing: bool,
+    /// The length of its `ClipDistance`.
+    pub clip_distances: u32,
     /// The length of its `CullDistance`.
     pub cull_distances: u32,
 }
@@ -53,6 +65,18 @@ impl<'a> Shader<'a> {
         self.survey().map_err(|error| error.in_pass(Pass::PolygonMode))
     }
 
+    /// How many times a geometry shader must be drawn for the pass to emit all its edges or corners.
+    /// It is one unless the driver allows too few invocations.
+    pub fn draws(&self, options: &Options) -> Result<u32> {
+        let draws = || {
+            let module = self.parse()?;
+            let entry = module.entry(self.entry.stage, &self.entry.name)?;
+            let outputs = leaves(&module, entry, StorageClass::Output)?;
+            Ok(geometry::share(&module, entry, options, &outputs)?.draws)
+        };
+        draws().map_err(|error: Error| error.in_pass(Pass::PolygonMode))
+    }
+
     fn survey(&self) -> Result<Interface> {
         use ExecutionMode::*;
         let module = self.parse()?;
@@ -67,15 +91,80 @@ impl<'a> Shader<'a> {
         Ok(Interface {
             locations: locations(&module, &leaves),
             flat: flat.collect(),
+            components: components(&module, entry, &leaves)?,
             makes_lines_or_points: [Isolines, PointMode, OutputPoints, OutputLineStrip]
                 .into_iter()
                 .any(|mode| module.has_mode(entry, mode)),
             transform_feedback: module.has_mode(entry, Xfb),
             layer: count(BuiltIn::Layer) > 0,
             viewport_index: count(BuiltIn::ViewportIndex) > 0,
+            shading_rate: count(BuiltIn::PrimitiveShadingRateKHR) > 0,
+            point_size: count(BuiltIn::PointSize) > 0,
+            clip_distances: count(BuiltIn::ClipDistance),
             primitive_id: count(BuiltIn::PrimitiveId) > 0,
             front_facing: count(BuiltIn::FrontFacing) > 0,
             cull_distances: count(BuiltIn::CullDistance),
         })
     }
+}
+
+/// Four times the location of a varying, plus its `Component`.
+pub(super) fn first_component(module: &Module, leaf: &Leaf) -> Option<u32> {
+    let mut component = module.decoration(leaf.slot.variable, Decoration::Component);
+    let mut ty = leaf.slot.ty;
+    for &index in &leaf.path {
+        let inst = module.def(ty)?;
+        let mut members = module.interface_decorations(0, ty);
+        let own = members.find(|it| it.member == Some(index) && it.is(Decoration::Component));
+        component = own.map(|it| it.value()).or(component);
+        ty = inst.word(if inst.is(Op::TypeStruct) { 2 + index as usize } else { 2 });
+    }
+    Some(leaf.location()? * 4 + component.unwrap_or(0) % 4)
+}
+
+/// The components of `leaves`, but for those of inputs that the code never reaches.
+fn components(module: &Module, entry: EntryPoint, leaves: &[Leaf]) -> Result<Vec<u32>> {
+    let reached = reached_inputs(module, entry)?;
+    let mut all = BTreeSet::new();
+    for leaf in leaves {
+        let Some(varying) = Varying::of(module, leaf) else { continue };
+        for (index, component) in (0..).zip(varying.components()) {
+            let path = [&leaf.path[..], &[index / varying.step()]].concat();
+            let is_reached =
+                |length| reached.contains(&(leaf.slot.variable, path[..length].into()));
+            if leaf.slot.class == StorageClass::Output || (0..=path.len()).any(is_reached) {
+                all.insert(component);
+            }
+        }
+    }
+    Ok(all.into_iter().collect())
+}
+
+/// Each input that the code uses, with the constant indices that lead to the part that it uses.
+fn reached_inputs(module: &Module, entry: EntryPoint) -> Result<BTreeSet<(Id, Vec<u32>)>> {
+    /// A deeper part counts as the whole of the one at this depth.
+    const DEEPEST: usize = 8;
+
+    // A pointer's variable and indices, and whether those are all of its indices.
+    let inputs = module.slots(entry, StorageClass::Input).into_iter().map(|slot| slot.variable);
+    let mut pointers: BTreeMap<_, _> = inputs.map(|it| (it, (it, Vec::new(), true))).collect();
+    let mut reached = BTreeSet::new();
+    for inst in module.reached(entry)?.filter(|&inst| !module.is_non_semantic(inst)) {
+        let is_chain = inst.is(Op::AccessChain) || inst.is(Op::InBoundsAccessChain);
+        let base = pointers.get(&inst.word(3)).filter(|_| is_chain).cloned();
+        if let Some((variable, mut path, mut is_whole)) = base {
+            for &index in inst.tail(4) {
+                let index = module.integer(index).filter(|_| is_whole && path.len() < DEEPEST);
+                path.extend(index.map(|it| it as u32));
+                is_whole = index.is_some();
+            }
+            pointers.insert(inst.word(2), (variable, path, is_whole));
+        } else {
+            inst.for_each_possible_id(|_, id| {
+                reached
+                    .extend(pointers.get(&id).map(|(variable, path, _)| (*variable, path.clone())));
+            });
+        }
+    }
+    Ok(reached)
 }

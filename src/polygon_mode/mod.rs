@@ -2,13 +2,15 @@
 //!
 //! A geometry shader does it: the pipeline's own, or one from [`pass_through`]. It holds back each
 //! triangle's vertices, and does what the rasterizer would have done to the triangle and cannot do
-//! to a line: it culls, finds the facing, adds depth bias and spreads the provoking vertex's values.
+//! to a line: it culls, finds the facing, adds depth bias, spreads the provoking vertex's values and
+//! draws the edges that clip distances add.
 //!
 //! On any other stage, the pass only moves the outputs and built-ins that would not get through.
 
 mod built_ins;
 mod geometry;
 mod interface;
+mod packing;
 mod pass_through;
 mod triangle;
 
@@ -20,6 +22,8 @@ use crate::module::Module;
 pub use crate::raster::strips::Limits;
 use crate::{DrawData, Entry, Stage};
 
+/// The bit beside the cull mode that says that lines follow Bresenham's rule.
+const BRESENHAM: u32 = 4;
 /// A function that the pass adds to every module, by which it knows its own output.
 const MARK: &str = "vkmend_polygon_mode";
 
@@ -36,6 +40,8 @@ options! {
         pub quads: bool,
         /// A location that the fragment shader reads as `Flat`.
         pub flat: Vec<u32>,
+        /// A location that the fragment shader reads as `NoPerspective`.
+        pub no_perspective: Vec<u32>,
         /// The last vertex provokes, not the first.
         pub last_provokes: bool,
         /// Where the rasterizer's state is. Without it, every triangle is drawn and faces front.
@@ -44,18 +50,24 @@ options! {
         pub viewports: Option<u32>,
         /// Add depth bias.
         pub depth_bias: bool,
-        /// Write a `PointSize` of 1, as a driver with sizes in geometry shaders requires.
+        /// Geometry shaders have `PointSize`. Points get the one that was written, or else 1.
         pub point_size: bool,
-        /// Close the gaps between the locations that go to a geometry shader from `pass_through`.
+        /// Pack the components that go to a geometry shader from `pass_through`, with no gaps.
         pub packed: bool,
+        /// A component that need not be packed: four times its location, plus its number.
+        pub unread: Vec<u32>,
+        /// The most locations that packed components may take. Past that, floats lose low bits.
+        pub packed_locations: Option<u32>,
         /// The free location that takes `Layer` to the geometry shader.
         pub layer: Option<u32>,
         /// The free location that takes `ViewportIndex` to the geometry shader.
         pub viewport_index: Option<u32>,
+        /// The free location that takes `PrimitiveShadingRateKHR` to the geometry shader.
+        pub shading_rate: Option<u32>,
         /// The free location that takes `FrontFacing` to the fragment shader.
         pub front_facing: Option<u32>,
         /// The first of the free locations that take `CullDistance` to the fragment shader, and
-        /// their number.
+        /// the number of distances. A location takes four.
         pub cull_distances: Option<[u32; 2]>,
         /// The driver's limits on geometry shaders; by default, the least that Vulkan allows.
         pub limits: Option<Limits>,
@@ -71,14 +83,18 @@ impl Options {
             mode,
             quads: false,
             flat: Vec::new(),
+            no_perspective: Vec::new(),
             last_provokes: false,
             data: None,
             viewports: None,
             depth_bias: false,
             point_size: false,
             packed: false,
+            unread: Vec::new(),
+            packed_locations: None,
             layer: None,
             viewport_index: None,
+            shading_rate: None,
             front_facing: None,
             cull_distances: None,
             limits: None,
@@ -103,8 +119,12 @@ pub struct Rasterizer {
     pub cull_mode: u32,
     /// Whether clockwise triangles face front.
     pub clockwise: bool,
-    /// In pixels.
+    /// Whether lines follow Bresenham's rule, and are not rectangles.
+    pub bresenham: bool,
+    /// In pixels: the width of lines, or the greatest size of points.
     pub line_width: f32,
+    /// Which of the [draws](Shader::draws) this is.
+    pub draw: u32,
     /// The bias that does not depend on the triangle.
     pub constant_bias: f32,
     /// The bias for each unit of the power of two at or below the triangle's greatest depth.
@@ -119,10 +139,10 @@ impl Rasterizer {
     /// As the shader reads it.
     pub fn words(&self) -> [u32; 8] {
         [
-            f32::from_bits(self.cull_mode),
+            f32::from_bits(self.cull_mode | if self.bresenham { BRESENHAM } else { 0 }),
             if self.clockwise { 1.0 } else { -1.0 },
             self.line_width,
-            0.0,
+            f32::from_bits(self.draw),
             self.constant_bias,
             self.relative_bias,
             self.slope_bias,

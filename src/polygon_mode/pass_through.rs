@@ -3,11 +3,12 @@
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
 use super::interface::{Interface, Shader};
+use super::packing::{Packing, Varying};
 use super::{Options, built_ins};
 use crate::Pass;
 use crate::editor::Editor;
 use crate::error::{Error, Result};
-use crate::module::{EntryPoint, Id, Locations, Module, Scalar, Section, Slot};
+use crate::module::{EntryPoint, Id, Module, Scalar, Section, Slot};
 use crate::raster::leaves::{Leaf, Place, leaves, locations};
 
 /// A geometry shader that does nothing, and has no primitives yet.
@@ -48,7 +49,7 @@ pub struct Input {
 
 /// The geometry shader, called `main`, that goes between `before` and a fragment shader that
 /// `reads` so. It takes only what is read, from the first `input_locations`, and of `options` looks
-/// only at `packed` and the locations of `Layer` and `ViewportIndex`.
+/// only at those for packing, at `point_size` and at the locations that take built-ins to it.
 pub fn pass_through(
     before: &Shader,
     reads: &Interface,
@@ -89,28 +90,40 @@ pub fn pass_through_for(
 
         let given = source.entry(before.entry.stage, &before.entry.name)?;
         let given = leaves(&source, given, StorageClass::Output)?;
-        let written = if options.packed { locations(&source, &given) } else { Locations(!0) };
-        let mut copier =
-            Copier { source: &source, editor, entry, vertices, written, pairs: Vec::new() };
+        let packing = options.packed.then(|| Packing::new(&source, &given, options));
+        let row = packing
+            .as_ref()
+            .map(|it| it.declare(&mut editor, entry, StorageClass::Input, Some(vertices)));
+        let (pairs, unpacked) = (Vec::new(), Vec::new());
+        let mut copier = Copier { source: &source, editor, entry, vertices, pairs, unpacked };
         for parts in given.chunk_by(|a, b| a.slot == b.slot) {
             let taken = locations(&source, parts).0;
             if parts[0].location().is_some() && taken & reads.locations.0 == 0 {
                 continue;
             }
-            if taken.checked_ilog2().is_some_and(|last| written.packed(last) >= input_locations) {
+            if !options.packed && taken.checked_ilog2().is_some_and(|last| last >= input_locations)
+            {
                 return Err(Error::unsupported(format!(
                     "maxGeometryInputComponents lets only {input_locations} locations through"
                 )));
             }
             copier.declare(parts, options);
         }
-        let Copier { mut editor, pairs, .. } = copier;
+        let Copier { mut editor, pairs, unpacked, .. } = copier;
         editor.wrap("vkmend_pass_through", |editor, _| {
             for &corner in corners {
                 let vertex = editor.int(corner);
                 for (input, output) in &pairs {
                     let value = input.load(editor, Some(vertex));
                     output.store(editor, value);
+                }
+                if let Some((packing, row)) = packing.as_ref().zip(row.as_ref()) {
+                    let words = Packing::load(editor, row, vertex);
+                    for (varying, component, output) in &unpacked {
+                        let value =
+                            packing.receive(editor, &words, *varying, [output.ty, *component]);
+                        value.inspect(|&value| output.store(editor, value));
+                    }
                 }
                 if reads.primitive_id {
                     let (id, ty) = (BuiltIn::PrimitiveId, (Scalar::Signed, 1));
@@ -132,10 +145,10 @@ struct Copier<'m, 'a> {
     editor: Editor<'m, 'a>,
     entry: EntryPoint<'a>,
     vertices: Id,
-    /// The locations whose gaps are closed among the inputs.
-    written: Locations,
     /// Each part of an input, and of the output that it goes to.
     pairs: Vec<(Leaf, Leaf)>,
+    /// Each varying that comes packed, the type of its components, and the output that it goes to.
+    unpacked: Vec<(Varying, Id, Leaf)>,
 }
 
 impl Copier<'_, '_> {
@@ -151,51 +164,61 @@ impl Copier<'_, '_> {
                 Some(BuiltIn::CullDistance) => Capability::CullDistance,
                 Some(BuiltIn::Layer) if sent.is_some() => Capability::Geometry,
                 Some(BuiltIn::ViewportIndex) if sent.is_some() => Capability::MultiViewport,
+                Some(BuiltIn::PrimitiveShadingRateKHR) if sent.is_some() => {
+                    self.editor.extension("SPV_KHR_fragment_shading_rate");
+                    Capability::FragmentShadingRateKHR
+                }
+                Some(BuiltIn::PointSize) if options.point_size => Capability::GeometryPointSize,
                 _ => return,
             },
         };
         self.editor.capability(capability);
-        let [input, output] =
-            [(StorageClass::Input, Some(self.vertices)), (StorageClass::Output, None)].map(
-                |(class, vertices)| {
-                    let ty = self.ty(slot.ty, class);
-                    self.editor.slot(self.entry, class, ty, vertices)
-                },
-            );
-        for Slot { variable, class, .. } in [input, output] {
+        let vertices = self.vertices;
+        let mut declare = |class, vertices| {
+            let ty = self.ty(slot.ty);
+            let new @ Slot { variable, .. } = self.editor.slot(self.entry, class, ty, vertices);
             match (place, sent.filter(|_| class == StorageClass::Input)) {
                 (_, Some((_, at))) => self.editor.decorate(variable, Decoration::Location, &[at]),
                 (Place::BuiltIn(it), _) => {
                     self.editor.decorate(variable, Decoration::BuiltIn, &[it])
                 }
-                (Place::Location(_), _) => self.decorate(slot.variable, variable, class),
+                (Place::Location(_), _) => self.decorate(slot.variable, variable),
             }
-        }
+            new
+        };
+        let is_packed = options.packed && parts[0].location().is_some();
+        let input = (!is_packed).then(|| declare(StorageClass::Input, Some(vertices)));
+        let output = declare(StorageClass::Output, None);
         for part in parts {
-            let ty = self.ty(part.ty, StorageClass::Output);
+            let ty = self.ty(part.ty);
             let within = |slot| Leaf { slot, ty, ..part.clone() };
-            self.pairs.push((within(input), within(output)));
+            if let Some(input) = input {
+                self.pairs.push((within(input), within(output)));
+            } else if let Some(varying) = Varying::of(self.source, part) {
+                let component = self.ty(varying.number.component);
+                self.unpacked.push((varying, component, within(output)));
+            }
         }
     }
 
     /// Declares a type of the source's, which [`leaves`] has been through.
-    fn ty(&mut self, ty: Id, class: StorageClass) -> Id {
+    fn ty(&mut self, ty: Id) -> Id {
         let Some(inst) = self.source.def(ty) else { return 0 };
         match inst.op() {
             Op::TypeStruct => {
-                let members: Vec<_> = inst.tail(2).iter().map(|&it| self.ty(it, class)).collect();
+                let members: Vec<_> = inst.tail(2).iter().map(|&it| self.ty(it)).collect();
                 let copy = self.editor.id();
                 self.editor.append(Section::Globals, Op::TypeStruct, &[&[copy], &members]);
-                self.decorate(ty, copy, class);
+                self.decorate(ty, copy);
                 copy
             }
             Op::TypeArray => {
                 let length = self.source.default_value(inst.word(3)).unwrap_or(1);
-                let (element, length) = (self.ty(inst.word(2), class), self.editor.int(length));
+                let (element, length) = (self.ty(inst.word(2)), self.editor.int(length));
                 self.editor.array(element, length)
             }
             Op::TypeVector | Op::TypeMatrix => {
-                let part = self.ty(inst.word(2), class);
+                let part = self.ty(inst.word(2));
                 self.editor.ty(inst.op(), &[part, inst.word(3)])
             }
             Op::TypeFloat | Op::TypeInt => {
@@ -214,15 +237,10 @@ impl Copier<'_, '_> {
         }
     }
 
-    fn decorate(&mut self, from: Id, to: Id, class: StorageClass) {
+    fn decorate(&mut self, from: Id, to: Id) {
         for found in self.source.interface_decorations(from, 0) {
             let Some(&decoration) = COPIED.iter().find(|&&it| found.is(it)) else { continue };
-            let operands = match (decoration, class) {
-                (Decoration::Location, StorageClass::Input) => {
-                    &[self.written.packed(found.value())]
-                }
-                _ => &found.words[1..],
-            };
+            let operands = &found.words[1..];
             match found.member {
                 None => self.editor.decorate(to, decoration, operands),
                 Some(member) => self.editor.decorate_member(to, member, decoration, operands),

@@ -3,7 +3,7 @@
 
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op};
 
-use super::Mode;
+use super::BRESENHAM;
 use crate::editor::{DrawBlock, Editor};
 use crate::module::{Id, Scalar};
 
@@ -14,14 +14,23 @@ const W: usize = 3;
 
 /// The words of [`Rasterizer`](super::Rasterizer).
 #[derive(Clone, Copy)]
-enum Word {
+pub(super) enum Word {
     CullMode,
     Winding,
     LineWidth,
-    ConstantBias = 4,
+    Draw,
+    ConstantBias,
     RelativeBias,
     SlopeBias,
     BiasClamp,
+}
+
+/// What a quad stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Shape {
+    Line,
+    /// With its size, unless that is one pixel.
+    Point(Option<Id>),
 }
 
 /// Shorthands for 32-bit floats.
@@ -210,59 +219,65 @@ impl Triangle {
         bias
     }
 
-    /// A strip for each line or point: a rectangle that faces as the triangle does. Each vertex is
-    /// the corner that it takes its outputs from, and its position.
-    pub fn quads(
-        &self,
-        editor: &mut Editor,
-        corners: [Id; 3],
-        mode: Mode,
-    ) -> Vec<Vec<(usize, Id)>> {
+    /// The strip that stands for a line between `ends`, or for a point at both. It faces as the
+    /// triangle does. Each vertex is the end that it takes its outputs from, and its position.
+    pub fn quad(&self, editor: &mut Editor, ends: [Id; 2], shape: Shape) -> [(usize, Id); 4] {
         let f = &mut Floats(editor);
-        let corners = corners.map(|corner| f.split(corner));
-        let [zero, half, minus] = [0.0, 0.5, -1.0].map(|value| f.0.float(value));
-        let winding = self.word(f, Word::Winding);
-        let opposite = f.mul(winding, minus);
+        let ends = ends.map(|end| f.split(end));
+        let [zero, half, one] = [0.0, 0.5, 1.0].map(|value| f.0.float(value));
+        let (winding, width) = (self.word(f, Word::Winding), self.word(f, Word::LineWidth));
+        let opposite = f.op(Op::FNegate, &[winding]);
         let side = f.op(Op::Select, &[self.front, winding, opposite]);
-        let side = f.mul(side, half);
-        let ends = match mode {
-            Mode::Line => [[2, 0], [0, 1], [1, 2]],
-            Mode::Point => [[0, 0], [1, 1], [2, 2]],
+        // Both are in pixels, from the middle of the quad's end.
+        let (along, across) = match shape {
+            Shape::Point(size) => {
+                let size = size.map_or(one, |size| f.glsl(Glsl::FClamp, &[size, one, width]));
+                let reach = f.mul(size, half);
+                (reach, [zero, f.mul(reach, side)])
+            }
+            Shape::Line => {
+                let reach = f.mul(width, half);
+                let reach = f.mul(reach, side);
+                (zero, self.normal(f, ends).map(|it| f.mul(it, reach)))
+            }
         };
-        let quad = |ends: [usize; 2]| {
-            let [a, b] = ends.map(|end| corners[end]);
-            // Both are in pixels, from the middle of the rectangle's end.
-            let (along, across) = if mode == Mode::Point {
-                (half, [zero, side])
-            } else {
-                let [x, y] = [X, Y].map(|i| {
-                    let step = f.difference([b[i], a[W]], [a[i], b[W]]);
-                    f.mul(step, self.viewport[i])
-                });
-                let squares = [f.mul(x, x), f.mul(y, y)];
-                let length = f.op(Op::FAdd, &squares);
-                let (length, width) =
-                    (f.glsl(Glsl::Sqrt, &[length]), self.word(f, Word::LineWidth));
-                let reach = f.mul(width, side);
-                let (scale, y) = (f.ratio(reach, length), f.mul(y, minus));
-                (zero, [f.mul(y, scale), f.mul(x, scale)])
-            };
-            let signs = [(0, -1.0, 1.0), (0, -1.0, -1.0), (1, 1.0, 1.0), (1, 1.0, -1.0)];
-            let vertex = |(end, forward, sideways): (usize, f32, f32)| {
-                let (forward, sideways) = (f.0.float(forward), f.0.float(sideways));
-                let mut pixels = across.map(|it| f.mul(it, sideways));
-                let ahead = f.mul(along, forward);
-                pixels[X] = f.add(pixels[X], ahead);
-                let mut position = corners[ends[end]];
-                for i in [X, Y] {
-                    let offset = f.ratio(pixels[i], self.viewport[i]);
-                    let offset = f.mul(offset, position[W]);
-                    position[i] = f.add(position[i], offset);
-                }
-                (ends[end], f.join(position))
-            };
-            signs.map(vertex).to_vec()
-        };
-        ends.map(quad).to_vec()
+        let signs = [(0, -1.0, 1.0), (0, -1.0, -1.0), (1, 1.0, 1.0), (1, 1.0, -1.0)];
+        signs.map(|(end, forward, sideways): (usize, f32, f32)| {
+            let (forward, sideways) = (f.0.float(forward), f.0.float(sideways));
+            let mut pixels = across.map(|it| f.mul(it, sideways));
+            let ahead = f.mul(along, forward);
+            pixels[X] = f.add(pixels[X], ahead);
+            let mut position = ends[end];
+            for i in [X, Y] {
+                let offset = f.ratio(pixels[i], self.viewport[i]);
+                let offset = f.mul(offset, position[W]);
+                position[i] = f.add(position[i], offset);
+            }
+            (end, f.join(position))
+        })
+    }
+
+    /// The unit vector, in pixels, along which a line is widened. For a Bresenham line it lies
+    /// along the minor axis, so that the quad covers one pixel in each column or row.
+    fn normal(&self, f: &mut Floats, [a, b]: [[Id; 4]; 2]) -> [Id; 2] {
+        let [x, y] = [X, Y].map(|i| {
+            let step = f.difference([b[i], a[W]], [a[i], b[W]]);
+            f.mul(step, self.viewport[i])
+        });
+        let (int, bit, zero) =
+            (f.0.scalar(Scalar::Signed), f.0.int(BRESENHAM as i32), f.0.float(0.0));
+        let flags = f.0.load_draw_word(self.block, Word::CullMode as u32, Scalar::Signed);
+        let flag = f.0.value(Op::BitwiseAnd, int, &[flags, bit]);
+        let is_bresenham = f.test(Op::IEqual, [flag, bit]);
+        let sizes = [x, y].map(|it| f.glsl(Glsl::FAbs, &[it]));
+        let [x, y] =
+            [(x, Op::FOrdLessThan), (y, Op::FOrdGreaterThanEqual)].map(|(it, is_minor)| {
+                let major = f.select(is_minor, sizes, zero, it);
+                f.op(Op::Select, &[is_bresenham, major, it])
+            });
+        let squares = [f.mul(x, x), f.mul(y, y)];
+        let length = f.op(Op::FAdd, &squares);
+        let length = f.glsl(Glsl::Sqrt, &[length]);
+        [f.op(Op::FNegate, &[y]), x].map(|it| f.ratio(it, length))
     }
 }

@@ -91,7 +91,7 @@ pub(crate) fn leaves(module: &Module, entry: EntryPoint, class: StorageClass) ->
             let flat = module.slot_decoration(slot, Decoration::Flat).is_some();
             let leaf = Leaf { slot, path: Vec::new(), ty: slot.ty, place, flat };
             if built_in.and_then(BuiltIn::from_u32).is_some_and(needs_triangles) {
-                let why = "it uses barycentrics or a shading rate, which lines cannot keep";
+                let why = "it uses barycentrics, which lines cannot keep";
                 return Err(module.unsupported(entry.0, why));
             }
             walk.split(leaf)?;
@@ -102,7 +102,7 @@ pub(crate) fn leaves(module: &Module, entry: EntryPoint, class: StorageClass) ->
 
 fn needs_triangles(built_in: BuiltIn) -> bool {
     use BuiltIn::*;
-    matches!(built_in, BaryCoordKHR | BaryCoordNoPerspKHR | PrimitiveShadingRateKHR)
+    matches!(built_in, BaryCoordKHR | BaryCoordNoPerspKHR)
 }
 
 fn used_members(module: &Module, entry: EntryPoint, block: Slot) -> Result<Vec<Slot>> {

@@ -10,6 +10,7 @@ mod centroids;
 pub(crate) mod coverage;
 pub(crate) mod depth;
 pub(crate) mod leaves;
+pub(crate) mod polygon;
 mod shader;
 pub(crate) mod strips;
 pub(crate) mod varyings;

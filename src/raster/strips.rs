@@ -33,6 +33,8 @@ impl Default for Limits {
 #[derive(Clone, Copy)]
 pub(crate) struct Share {
     invocations: u32,
+    /// Where the invocations are too few, the draw must be made so many times.
+    pub draws: u32,
     primitives: u32,
     /// What the pass emits for one primitive, at most.
     vertices: u32,
@@ -47,26 +49,49 @@ impl Share {
         corners: u32,
         [vertices, components]: [u32; 2],
     ) -> Result<Self> {
+        let share = Self::of_pieces(module, entry, limits, [corners, 1], [vertices, components])?;
+        if share.draws > 1 {
+            return Err(
+                module.unsupported(entry.0, "it needs more invocations than the driver has")
+            );
+        }
+        if share.invocations > 1
+            && let Some(store) = module.reached(entry)?.find(|&inst| module.stores(inst))
+        {
+            let why = "it needs several invocations, and each would store to memory again";
+            return Err(module.unsupported(store, why));
+        }
+        Ok(share)
+    }
+
+    /// As [`Self::new`], where each primitive becomes so many `pieces`, which are what is shared out.
+    /// The caller sees to stores and to further [draws](Self::draws).
+    pub fn of_pieces(
+        module: &Module,
+        entry: EntryPoint,
+        limits: Limits,
+        [corners, pieces]: [u32; 2],
+        [vertices, components]: [u32; 2],
+    ) -> Result<Self> {
         let Some(most) = module.mode(entry, ExecutionMode::OutputVertices) else {
             return Err(module.invalid(entry.0, "a geometry shader must have OutputVertices"));
         };
         let own = module.mode(entry, ExecutionMode::Invocations).map_or(1, |inst| inst.word(3));
         let room = limits.vertices.min(limits.components / components.max(1)) / vertices;
-        let primitives = most.word(3).saturating_sub(corners - 1).max(1);
-        let invocations = primitives.div_ceil(room.max(1));
-        if room == 0 || invocations > 1 && invocations.saturating_mul(own) > limits.invocations {
-            let why = format!(
-                "the driver's geometry shaders cannot emit the edges of {primitives} triangles"
-            );
+        if room == 0 {
+            let why = format!("a geometry shader cannot emit {vertices} vertices of its size");
             return Err(module.unsupported(most, why));
         }
-        if invocations > 1
-            && let Some(store) = module.reached(entry)?.find(|&inst| module.stores(inst))
-        {
-            let why = "its edges need several invocations, and each would store to memory again";
-            return Err(module.unsupported(store, why));
-        }
-        Ok(Share { invocations, primitives: primitives.div_ceil(invocations), vertices })
+        let primitives = most.word(3).saturating_sub(corners - 1).max(1).saturating_mul(pieces);
+        let shares = primitives.div_ceil(room);
+        let draws = shares.div_ceil((limits.invocations / own.max(1)).max(1));
+        let invocations = shares.div_ceil(draws);
+        let primitives = primitives.div_ceil(invocations.saturating_mul(draws));
+        Ok(Share { invocations, draws, primitives, vertices })
+    }
+
+    pub fn is_shared(self) -> bool {
+        self.invocations > 1 || self.draws > 1
     }
 
     /// Declares the invocations, and the vertices of each.
@@ -83,14 +108,31 @@ impl Share {
 
     /// Counts a primitive, and tells whether it is this invocation's, if that has only a share.
     pub fn test(self, editor: &mut Editor, entry: EntryPoint) -> Option<Id> {
-        let Share { invocations: invocations @ 2.., primitives, .. } = self else { return None };
+        self.test_in_draw(editor, entry, None)
+    }
+
+    /// As [`Self::test`], given the number of the draw if there are several.
+    pub fn test_in_draw(
+        self,
+        editor: &mut Editor,
+        entry: EntryPoint,
+        draw: Option<Id>,
+    ) -> Option<Id> {
+        let own = self.number(editor, entry, draw)?;
         let (made, boolean) = (counter(editor, entry), editor.boolean());
-        let operands = [increment(editor, made), editor.int(primitives as i32)];
+        let operands = [increment(editor, made), editor.int(self.primitives as i32)];
         let owner = editor.value(Op::SDiv, made.ty, &operands);
-        let id = editor.load_built_in(entry, BuiltIn::InvocationId);
-        let invocations = editor.int(invocations as i32);
-        let own = editor.value(Op::SRem, made.ty, &[id, invocations]);
         Some(editor.value(Op::IEqual, boolean, &[owner, own]))
+    }
+
+    /// Which of the shares this invocation has, if there are several.
+    pub fn number(self, editor: &mut Editor, entry: EntryPoint, draw: Option<Id>) -> Option<Id> {
+        let id = self.is_shared().then(|| editor.load_built_in(entry, BuiltIn::InvocationId))?;
+        let (int, invocations) =
+            (editor.scalar(Scalar::Signed), editor.int(self.invocations as i32));
+        let own = editor.value(Op::SRem, int, &[id, invocations]);
+        let earlier = draw.map(|draw| editor.value(Op::IMul, int, &[draw, invocations]));
+        Some(earlier.map_or(own, |earlier| editor.value(Op::IAdd, int, &[earlier, own])))
     }
 
     /// Gives the shader's code the `InvocationId` that it would have had.
@@ -206,18 +248,27 @@ pub(crate) struct Held {
 
 impl Held {
     pub fn new(editor: &mut Editor, entry: EntryPoint, output: Leaf) -> Self {
+        Self::with_places(editor, entry, output, 3)
+    }
+
+    /// The places after the first three are the caller's to [set](Self::set).
+    pub fn with_places(editor: &mut Editor, entry: EntryPoint, output: Leaf, places: i32) -> Self {
         let narrow = editor.module().number(output.ty).filter(|number| number.width < 32);
         let ty = narrow.map_or(output.ty, |number| editor.numbers(number.scalar, number.count));
         let conversion =
             narrow.map(|it| if it.scalar == Scalar::Float { Op::FConvert } else { Op::SConvert });
-        let three = editor.int(3);
-        let array = editor.slot(entry, StorageClass::Private, ty, Some(three));
+        let places = editor.int(places);
+        let array = editor.slot(entry, StorageClass::Private, ty, Some(places));
         Held { output, array, conversion }
     }
 
     fn save(&self, editor: &mut Editor, vertex: Id) {
         let value = self.output.load(editor, None);
         let value = self.conversion.map_or(value, |op| editor.value(op, self.array.ty, &[value]));
+        self.set(editor, vertex, value);
+    }
+
+    pub fn set(&self, editor: &mut Editor, vertex: Id, value: Id) {
         editor.store(self.array, Some(vertex), value);
     }
 

@@ -27,5 +27,10 @@ pub static BC_UNSEEN_STORES: Inexact = Inexact {
     what: "a shader may store BC blocks through a descriptor that recording cannot see; they are decoded only at the next barrier that names their image",
 };
 
+pub static WIREFRAME: Inexact = Inexact {
+    name: "wireframe",
+    what: "a pipeline with a polygon mode is past what the driver's geometry shaders can do",
+};
+
 pub static ALL: &[&Inexact] =
-    &[&INDICES_PAST_END, &VERTEX_STORAGE, &EARLY_TESTS, &NO_ROOM, &BC_UNSEEN_STORES];
+    &[&INDICES_PAST_END, &VERTEX_STORAGE, &EARLY_TESTS, &NO_ROOM, &BC_UNSEEN_STORES, &WIREFRAME];

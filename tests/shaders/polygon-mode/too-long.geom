@@ -1,5 +1,5 @@
 #version 460
-// test: refused
+// test: data
 layout(points, invocations = 32) in;
 layout(triangle_strip, max_vertices = 100) out;
 void main() { EmitVertex(); }

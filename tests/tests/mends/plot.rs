@@ -73,13 +73,6 @@ impl<'a> Plot<'a> {
         self.picture()
     }
 
-    /// Fails unless the recording fails, with `why` in the log.
-    #[track_caller]
-    pub fn assert_refused(&self, why: &str, draws: impl Fn(Cmd)) {
-        assert!(self.gpu.record(|cmd| cmd.render(&self.pass, || draws(cmd))).is_err());
-        assert!(self.gpu.log().contains(why), "{}", self.gpu.log());
-    }
-
     /// The draws, dispatches and bindings that reach the driver.
     pub fn trace(&self, draws: impl Fn(Cmd)) -> Vec<Command> {
         self.gpu.probe().clear();

@@ -11,6 +11,10 @@ fn options(stage: Stage, mode: Mode) -> polygon_mode::Options {
     }
 }
 
+fn shader(words: &[u32], stage: Stage) -> Shader<'_> {
+    Shader { words, entry: Entry::new(stage, "main"), specialization: &[] }
+}
+
 fn only(polygon_mode: polygon_mode::Options) -> Options {
     Options { polygon_mode: Some(polygon_mode), ..Options::default() }
 }
@@ -52,10 +56,9 @@ fn a_pass_through_shader_takes_outputs_of_every_shape_and_only_those_that_are_re
         format!("{declarations} void main() {{ gl_FragDepth = {uses} + gl_PrimitiveID; }}");
     let vertex = Case::new("a.vert", &vertex.replace("WAY", "out")).words;
     let fragment = Case::new("a.frag", &fragment.replace("WAY", "in")).words;
-    let shader =
-        |words, stage| Shader { words, entry: Entry::new(stage, "main"), specialization: &[] };
     let reads = shader(&fragment, Stage::Fragment).interface().unwrap();
     assert_eq!(reads.flat, [0, 1, 2, 3, 4, 8, 10]);
+    assert_eq!(reads.components, [0, 20, 21, 26, 27, 40]);
 
     let (vertex, mut options) =
         (shader(&vertex, Stage::Vertex), options(Stage::Geometry, Mode::Line));
@@ -68,21 +71,36 @@ fn a_pass_through_shader_takes_outputs_of_every_shape_and_only_those_that_are_re
 
     let error = pass_through(&vertex, &reads, false, 10, &options).unwrap_err();
     assert!(error.to_string().contains("maxGeometryInputComponents"), "{error}");
+
+    (options.packed, options.packed_locations) = (true, Some(3));
+    validate(&pass_through(&vertex, &reads, false, 10, &options).unwrap());
+    options.entry = vertex.entry.clone();
+    let packed = mended(vertex.words, &only(options)).words;
+    assert_eq!(shader(&packed, Stage::Vertex).interface().unwrap().locations.0, 0b111);
 }
 
 #[test]
-fn a_geometry_shader_that_stores_is_never_run_more_often() {
-    let storing = |vertices: u32| {
-        let source = format!(
-            "#version 460
-            layout(triangles) in; layout(triangle_strip, max_vertices = {vertices}) out;
-            layout(binding = 0) buffer Counter {{ uint count; }};
-            void main() {{ gl_Position = vec4(atomicAdd(count, 1)); EmitVertex(); }}"
-        );
-        Case::new("a.geom", &source).words
+fn a_shading_rate_reaches_the_geometry_shader_in_a_location() {
+    let source = "#version 460
+        #extension GL_EXT_fragment_shading_rate : require
+        void main() { gl_Position = vec4(1); gl_PrimitiveShadingRateEXT = 5; }";
+    let words = Case::new("a.vert", source).words;
+    let options =
+        |stage| polygon_mode::Options { shading_rate: Some(3), ..options(stage, Mode::Line) };
+    let sending = mended(&words, &only(options(Stage::Vertex))).words;
+    assert_eq!(shader(&sending, Stage::Vertex).interface().unwrap().components, [12]);
+    let vertex = shader(&words, Stage::Vertex);
+    let geometry =
+        pass_through(&vertex, &Default::default(), false, 16, &options(Stage::Geometry)).unwrap();
+    let lines = mended(&geometry, &only(options(Stage::Geometry))).words;
+    assert!(shader(&lines, Stage::Geometry).interface().unwrap().shading_rate);
+}
+
+#[test]
+fn edges_take_several_draws_only_where_invocations_are_too_few() {
+    let draws = |name| {
+        let words = Case::load("polygon-mode", name).words;
+        shader(&words, Stage::Geometry).draws(&options(Stage::Geometry, Mode::Line)).unwrap()
     };
-    let lines = only(options(Stage::Geometry, Mode::Line));
-    assert_eq!(mended(&storing(3), &lines).applied.len(), 1);
-    let error = vkmend::rewrite(&storing(40), &lines).unwrap_err();
-    assert!(error.to_string().contains("store to memory again"), "{error}");
+    assert_eq!([draws("shared.geom"), draws("too-long.geom")], [1, 10]);
 }

@@ -18,13 +18,18 @@ const FEATURE: &str = "shaderTessellationAndGeometryPointSize";
 
 pub const MEND: Mend = Mend { name: "point-size", settings: &[POINT_SIZE], totals: &[], plan };
 
+/// Whether the mend serves this driver.
+pub fn is_on(settings: &Settings, driver: &Driver) -> bool {
+    settings.is_on(&POINT_SIZE, !driver.has_feature(FEATURE))
+        && driver.has_feature("geometryShader")
+}
+
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let lacks = !driver.has_feature(FEATURE);
-    let is_on = settings.is_on(&POINT_SIZE, lacks) && driver.has_feature("geometryShader");
     let offer = PointSize { rasterizer: Rasterizer::new(driver) };
     Plan {
         lack: lacks.then(|| FEATURE.into()),
-        offer: is_on.then(|| Box::new(offer) as _),
+        offer: is_on(settings, driver).then(|| Box::new(offer) as _),
         ..Plan::default()
     }
 }

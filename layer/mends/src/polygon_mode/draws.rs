@@ -51,6 +51,10 @@ pub struct PolygonDraws {
     pub depth_format: vk::Format,
     /// How many the data has room for.
     pub viewports: u32,
+    /// Present if it draws points.
+    pub largest_point: Option<f32>,
+    /// How many draws share the edges of one, in a variant without quads and in one with them.
+    pub counts: [u32; 2],
 }
 
 impl PolygonDraws {
@@ -72,10 +76,14 @@ impl PolygonDraws {
 
     fn rasterizer(&self, state: Resolved) -> Rasterizer {
         let of = |dynamic| &state.of(dynamic).rasterization;
+        let bresenham = state.of(Dynamic::LINE_RASTERIZATION_MODE_EXT).bresenham;
+        let width = of(Dynamic::LINE_WIDTH).line_width;
+        let width = if bresenham { width.round().max(1.0) } else { width };
         let mut rasterizer = Rasterizer {
             cull_mode: of(Dynamic::CULL_MODE).cull_mode.as_raw(),
             clockwise: of(Dynamic::FRONT_FACE).front_face == vk::FrontFace::CLOCKWISE,
-            line_width: of(Dynamic::LINE_WIDTH).line_width,
+            bresenham,
+            line_width: self.largest_point.unwrap_or(width),
             ..Rasterizer::default()
         };
         if of(Dynamic::DEPTH_BIAS_ENABLE).depth_bias_enable != 0 {
@@ -113,23 +121,23 @@ fn back_has_its_own_stencil_test(state: Resolved) -> bool {
 impl DrawRules for PolygonDraws {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let state = recorder.state();
-        let key = self.variant(state);
-        if key.quads && state.of(Dynamic::LINE_STIPPLE_ENABLE_EXT).stippled {
-            return Err("a stippled wireframe cannot have a stencil test for each face".into());
-        }
-        let viewport = |it: &vk::Viewport| -> Viewport {
-            [it.width / 2.0, it.height / 2.0, it.min_depth, it.max_depth - it.min_depth]
-        };
-        let viewports = state.viewports().iter().take(self.viewports as usize).flat_map(viewport);
-        let words = self.rasterizer(state).words().into_iter().chain(viewports.map(f32::to_bits));
-        let words: Vec<_> = words.collect();
+        let (key, rasterizer) = (self.variant(state), self.rasterizer(state));
         if state.pipeline.is_dynamic(Dynamic::DEPTH_BIAS_ENABLE) {
             recorder.change(Change::DepthBias(false));
         }
         if key != self.first {
             recorder.use_variant(&[key.word()])?;
         }
-        recorder.set_data(&words);
-        recorder.draw(call)
+        let viewport = |it: &vk::Viewport| -> Viewport {
+            [it.width / 2.0, it.height / 2.0, it.min_depth, it.max_depth - it.min_depth]
+        };
+        (0..self.counts[usize::from(key.quads)]).try_for_each(|draw| {
+            let viewports = recorder.state().viewports().iter().take(self.viewports as usize);
+            let viewports = viewports.flat_map(viewport).map(f32::to_bits);
+            let words: Vec<_> =
+                Rasterizer { draw, ..rasterizer }.words().into_iter().chain(viewports).collect();
+            recorder.set_data(&words);
+            recorder.draw(call)
+        })
     }
 }

@@ -13,15 +13,30 @@ use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
 use vkmend_runtime::{Mend, Offer, Plan, Request, Rules, Services};
 
+use crate::raster::Rasterizer;
+
 const POLYGON_MODE: Setting = Setting::switch("polygon_mode");
 const FEATURE: &str = "fillModeNonSolid";
 const FEEDBACK: &str = "VK_EXT_transform_feedback";
 const MULTIVIEW: &str = "multiviewGeometryShader";
 const POINT_SIZE: &str = "shaderTessellationAndGeometryPointSize";
 
-/// These draw without a pipeline that can take a geometry shader and per-draw data, or change the
-/// arithmetic that it does.
-const HIDDEN: [&str; 6] = [
+/// A vertex shader needs these to keep its 16-bit varyings in private variables, and pack them.
+const NARROW: [&str; 2] = ["shaderFloat16", "shaderInt16"];
+/// A polygon mode is compiled into a shader, and a quad cannot be stippled.
+const HIDDEN_FEATURES: [&str; 4] = [
+    "extendedDynamicState3PolygonMode",
+    "stippledRectangularLines",
+    "stippledBresenhamLines",
+    "stippledSmoothLines",
+];
+
+/// These draw without a pipeline that can take a geometry shader and per-draw data, change the
+/// arithmetic that it does, or show a fragment shader the triangle.
+const HIDDEN: [&str; 9] = [
+    "VK_AMD_shader_explicit_vertex_parameter",
+    "VK_KHR_fragment_shader_barycentric",
+    "VK_NV_fragment_shader_barycentric",
     "VK_EXT_shader_object",
     "VK_EXT_mesh_shader",
     "VK_NV_mesh_shader",
@@ -35,30 +50,32 @@ pub const MEND: Mend = Mend { name: "polygon-mode", settings: &[POLYGON_MODE], t
 #[derive(Clone, Copy)]
 struct PolygonMode {
     limits: Limits,
-    /// How many locations can enter a geometry shader, and how many can go on from it.
-    input_locations: u32,
-    output_locations: u32,
+    rasterizer: Rasterizer,
     multiview: bool,
+    /// Geometry shaders have `PointSize`, from the driver or from its mend.
     point_size: bool,
+    /// That is the mend's, and so can be enabled without the application.
+    mends_point_size: bool,
+    /// It has `shaderFloat16` and `shaderInt16`.
+    narrow: [bool; 2],
     /// The driver has transform feedback.
     captures: bool,
 }
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let (lacks, limits) = (!driver.has_feature(FEATURE), &driver.limits);
+    let mends_point_size = crate::point_size::is_on(settings, driver);
     let mend = PolygonMode {
         limits: Limits {
             vertices: limits.max_geometry_output_vertices,
             components: limits.max_geometry_total_output_components,
             invocations: limits.max_geometry_shader_invocations,
         },
-        input_locations: limits.max_geometry_input_components / 4,
-        output_locations: limits
-            .max_geometry_output_components
-            .min(limits.max_fragment_input_components)
-            / 4,
+        rasterizer: Rasterizer::new(driver),
         multiview: driver.has_feature(MULTIVIEW),
-        point_size: false,
+        point_size: mends_point_size || driver.has_feature(POINT_SIZE),
+        mends_point_size,
+        narrow: NARROW.map(|it| driver.has_feature(it)),
         captures: driver.has_extension(FEEDBACK),
     };
     let is_on = settings.is_on(&POLYGON_MODE, lacks) && driver.has_feature("geometryShader");
@@ -84,20 +101,31 @@ impl Offer for PolygonMode {
 
     fn show(&self, shown: &mut Driver) {
         shown.features.insert(FEATURE);
-        shown.features.remove("extendedDynamicState3PolygonMode");
+        shown.features.retain(|it| !HIDDEN_FEATURES.contains(it));
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
-        for name in ["polygonModePointSize", "dynamicPrimitiveTopologyUnrestricted"] {
-            shown.properties.entry(name).and_modify(|value| *value = 0);
+        for (name, is_so) in [
+            ("polygonModePointSize", self.point_size),
+            ("dynamicPrimitiveTopologyUnrestricted", false),
+        ] {
+            shown.properties.entry(name).and_modify(|value| *value = is_so.into());
         }
     }
 
-    fn enable(&self, Request { features, .. }: &mut Request, rules: &mut Rules) -> bool {
+    fn enable(&self, Request { features, extensions }: &mut Request, rules: &mut Rules) -> bool {
         if !features.remove(FEATURE) {
             return false;
         }
         let multiview = self.multiview && features.contains("multiview");
         features.insert("geometryShader");
         features.extend(multiview.then_some(MULTIVIEW));
+        // Before maintenance5, the driver's own feature obliges every shader to write a size.
+        if self.mends_point_size || self.point_size && features.contains("maintenance5") {
+            features.insert(POINT_SIZE);
+        }
+        if features.contains("storageInputOutput16") {
+            features.extend(NARROW.into_iter().zip(self.narrow).filter(|it| it.1).map(|it| it.0));
+            extensions.extend(self.narrow[0].then(|| "VK_KHR_shader_float16_int8".into()));
+        }
         let point_size = features.contains(POINT_SIZE);
         rules.pipelines.push(Arc::new(PolygonMode { multiview, point_size, ..*self }));
         true

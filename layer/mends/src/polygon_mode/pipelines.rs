@@ -1,13 +1,16 @@
 //! What a pipeline with a polygon mode becomes.
 
 use vkmend::polygon_mode::{self as pass, Input, Interface, Mode, Options};
+use vkmend::raster::{Carried, Interpolation};
 use vkmend::{Entry, Stage};
 use vkmend_runtime::vk::{self, DynamicState as Dynamic, ShaderStageFlags as Stages};
 use vkmend_runtime::{DrawRules, Editor, Failure, PipelineRules, Resolved, State};
 
 use super::PolygonMode;
 use super::draws::{PolygonDraws, VariantKey, is_triangles};
-use crate::raster::pass_through::{PassThrough, interface, rewrite, take};
+use crate::inexact;
+use crate::raster::ask;
+use crate::raster::pass_through::{PassThrough, interface, rewrite, with_shader};
 
 /// The most that any driver or mend offers.
 const MAX_VIEWPORTS: u32 = 16;
@@ -49,7 +52,8 @@ impl PipelineRules for PolygonMode {
             return Ok(None);
         }
         if pipeline.formats().view_mask != 0 && !self.multiview {
-            return Err("a polygon mode in a multiview pass needs multiviewGeometryShader".into());
+            pipeline.warn_inexact(&inexact::WIREFRAME);
+            return Ok(None);
         }
         pipeline.capture_apart()?;
         self.serve(pipeline, mode, last, &writes, key)
@@ -69,7 +73,7 @@ impl PolygonMode {
         writes: &Interface,
         key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
-        let (reads, state) = (interface(pipeline, FRAGMENT)?, pipeline.state());
+        let state = pipeline.state();
         let mut draws = PolygonDraws {
             first: VariantKey::default(),
             follows_topology: last == VERTEX,
@@ -80,21 +84,24 @@ impl PolygonMode {
                 true if state.is_dynamic(Dynamic::VIEWPORT_WITH_COUNT) => MAX_VIEWPORTS,
                 true => state.viewport.viewport_count.max(1),
             },
+            largest_point: (mode == Mode::Point)
+                .then_some(self.rasterizer.limits().point_size_range[1]),
+            counts: [1; 2],
         };
         // The pipeline's own topology is the best guess of a dynamic one.
         let guess = State { assembly: state.assembly, ..State::default() };
         draws.first = draws.variant(Resolved { pipeline: state, command_buffer: &guess });
         let key = VariantKey::from_words(key).unwrap_or(draws.first);
-
         let depth_bias = state.rasterization.depth_bias_enable != 0
             || state.is_dynamic(Dynamic::DEPTH_BIAS_ENABLE);
         let culls =
             !state.rasterization.cull_mode.is_empty() || state.is_dynamic(Dynamic::CULL_MODE);
-        let needs_data = culls || depth_bias || reads.front_facing || key.quads;
-        let has_rules = needs_data || draws.may_vary(state);
+        let may_vary = draws.may_vary(state);
+        // A driver may add it to lines too, and by their own slopes.
+        pipeline.state_mut().rasterization.depth_bias_enable = vk::FALSE;
+
         let mut options = Options {
             quads: key.quads,
-            flat: reads.flat.clone(),
             last_provokes: key.last_provokes,
             viewports: Some(draws.viewports),
             depth_bias,
@@ -102,25 +109,92 @@ impl PolygonMode {
             limits: Some(self.limits),
             ..Options::new(Entry::new(Stage::Geometry, "main"), mode)
         };
-        if needs_data {
-            let bytes = pass::data_bytes(draws.viewports);
-            options.data = Some(pipeline.draw_data(Stages::GEOMETRY, bytes)?);
-        }
-        // A driver may add it to lines too, and by their own slopes.
-        pipeline.state_mut().rasterization.depth_bias_enable = vk::FALSE;
-
-        let mut taken = writes.locations | reads.locations;
         if last != GEOMETRY {
-            let input = Input { lines: false, adjacency: key.adjacency };
-            PassThrough::new(pipeline, last, input, self.input_locations)?.add(pipeline)?;
+            self.add_geometry_shader(pipeline, last, writes, &options, key.adjacency)?;
         }
-        options.front_facing = take(&mut taken, reads.front_facing.into(), self.output_locations)?;
-        options.cull_distances = take(&mut taken, reads.cull_distances, self.output_locations)?
-            .map(|location| [location, reads.cull_distances]);
+        let lacks_location = self.link_fragment_shader(pipeline, &mut options)?;
+        options.quads |= lacks_location;
+        let count = |quads| {
+            let options = Options { quads, ..options.clone() };
+            with_shader(pipeline, GEOMETRY, |it| it.draws(&options)).map(|it| it.unwrap_or(1))
+        };
+        // The rules of the first variant serve them all.
+        draws.counts = [count(lacks_location)?, count(true)?];
+        let is_repeated = draws.counts[usize::from(key.quads)] > 1;
+        if is_repeated {
+            pipeline.warn_inexact(&inexact::WIREFRAME);
+        }
+        if culls || depth_bias || options.front_facing.is_some() || options.quads || is_repeated {
+            let bytes = pass::data_bytes(draws.viewports);
+            options.data = Some(pipeline.draw_data(GEOMETRY, bytes)?);
+        }
         rewrite(pipeline, GEOMETRY, &options)?;
-        if reads.front_facing || reads.cull_distances > 0 {
+        if options.front_facing.is_some() || options.cull_distances.is_some() {
             rewrite(pipeline, FRAGMENT, &options)?;
         }
-        Ok(has_rules.then(|| Box::new(draws) as _))
+        Ok((options.data.is_some() || may_vary).then(|| Box::new(draws) as _))
+    }
+
+    fn add_geometry_shader(
+        &self,
+        pipeline: &mut Editor,
+        last: Stages,
+        writes: &Interface,
+        options: &Options,
+        adjacency: bool,
+    ) -> Result<(), Failure> {
+        let has_size = options.mode == Mode::Point && options.point_size && writes.point_size;
+        // Built-ins count against the limit, as do the locations that later mends carry them in.
+        let distances = [writes.clip_distances, writes.cull_distances].map(|it| it.div_ceil(4));
+        let reads = interface(pipeline, FRAGMENT)?;
+        // Four vertices always fit in one invocation. More may take `InvocationId`.
+        let emits_more = options.quads || reads.front_facing || has_size || distances[0] > 0;
+        let has_ids = emits_more || reads.primitive_id;
+        let built_ins = 1 + u32::from(has_size) + u32::from(has_ids) + distances[0] + distances[1];
+        let locations = self.rasterizer.input_locations(GEOMETRY).saturating_sub(built_ins);
+        let input = Input { lines: false, adjacency };
+        let added = PassThrough::new(pipeline, last, input, locations, has_size)?;
+        if !added.is_exact {
+            pipeline.warn_inexact(&inexact::WIREFRAME);
+        }
+        added.add(pipeline)
+    }
+
+    /// Finds locations for what the fragment shader must learn of the triangle, and notes how it
+    /// interpolates its inputs. True if none is free for `FrontFacing`: quads then take the place
+    /// of lines and points, since they face as their triangle does.
+    fn link_fragment_shader(
+        &self,
+        pipeline: &mut Editor,
+        options: &mut Options,
+    ) -> Result<bool, Failure> {
+        let reads = interface(pipeline, FRAGMENT)?;
+        let mut find = |count| match count {
+            0 => Ok(None),
+            _ => self.rasterizer.find_locations(
+                pipeline,
+                (GEOMETRY, Some(FRAGMENT)),
+                count,
+                Carried::Other,
+            ),
+        };
+        let (facing, distances) = (reads.front_facing, reads.cull_distances.div_ceil(4));
+        let mut first = find(distances + u32::from(facing))?;
+        options.front_facing = first.filter(|_| facing).map(|first| first + distances);
+        let lacks_location = facing && first.is_none();
+        if lacks_location {
+            first = find(distances)?;
+        }
+        if distances > 0 {
+            options.cull_distances = first.map(|first| [first, reads.cull_distances]);
+            if first.is_none() {
+                pipeline.warn_inexact(&inexact::WIREFRAME);
+            }
+        }
+        // Finding locations may have moved the others.
+        options.flat = interface(pipeline, FRAGMENT)?.flat;
+        options.no_perspective =
+            ask(pipeline, FRAGMENT, |it| it.inputs_with(Interpolation::NoPerspective))?;
+        Ok(lacks_location)
     }
 }

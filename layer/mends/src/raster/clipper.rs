@@ -151,7 +151,8 @@ impl Rasterizer {
         // The position takes a location's worth of the limit.
         let locations = self.input_locations(Stages::GEOMETRY).saturating_sub(1 + cut.spare_inputs);
         let input = Input { lines: corners == 2, adjacency };
-        let Ok(added) = PassThrough::new(pipeline, last, input, locations) else { return Ok(None) };
+        let added = PassThrough::new(pipeline, last, input, locations, false);
+        let Some(added) = added.ok().filter(|it| it.is_exact) else { return Ok(None) };
         (clipper.stage, clipper.options.entry) =
             (Stages::GEOMETRY, Entry::new(Stage::Geometry, "main"));
         clipper.options.specialization.clear();

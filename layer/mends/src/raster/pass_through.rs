@@ -1,6 +1,5 @@
 //! The geometry shader that a pipeline gets if it needs one and has none.
 
-use vkmend::module::Locations;
 use vkmend::polygon_mode::{self as pass, Input, Interface, Mode, Options, Shader};
 use vkmend::{Entry, Stage};
 use vkmend_runtime::vk::{PrimitiveTopology as Topology, ShaderStageFlags as Stages};
@@ -14,7 +13,7 @@ pub fn has_adjacency(topology: Topology) -> bool {
 }
 
 /// `None` if the pipeline has no such stage.
-fn with_shader<T>(
+pub fn with_shader<T>(
     pipeline: &Editor,
     kind: Stages,
     ask: impl FnOnce(&Shader) -> vkmend::Result<T>,
@@ -39,54 +38,56 @@ pub fn rewrite(pipeline: &mut Editor, kind: Stages, options: &Options) -> Result
     Ok(pipeline.rewrite(kind, &vkmend::Options { polygon_mode, ..Default::default() })?)
 }
 
-/// The first of `count` locations that were free, unless that is none.
-pub fn take(taken: &mut Locations, count: u32, limit: u32) -> Result<Option<u32>, Failure> {
-    if count == 0 {
-        return Ok(None);
-    }
-    let first = taken.first_free(count, limit);
-    let first =
-        first.ok_or("its polygon mode needs a location, and its shaders leave none free")?;
-    *taken = *taken | Locations::range(first, count);
-    Ok(Some(first))
-}
-
 /// A geometry shader that hands on each primitive, and is not yet in its pipeline.
 pub struct PassThrough {
     pub words: Vec<u32>,
+    /// False if the varyings are so many that they lose bits on their way into it.
+    pub is_exact: bool,
     before: Stages,
     /// What the stage before it must change.
     options: Options,
 }
 
 impl PassThrough {
-    /// It will follow the stage `before`, and may take so many `locations` from that.
+    /// It will follow the stage `before`, and may take so many `locations` from that, beside
+    /// built-ins. With `point_size` it hands that on too.
     pub fn new(
         pipeline: &Editor,
         before: Stages,
         input: Input,
         locations: u32,
+        point_size: bool,
     ) -> Result<Self, Failure> {
         let (writes, reads) =
             (interface(pipeline, before)?, interface(pipeline, Stages::FRAGMENT)?);
         let mut options = Options::new(Entry::new(Stage::Geometry, "main"), Mode::Line);
-        options.packed = writes.locations.0.checked_shr(locations).is_some_and(|it| it != 0);
-        let mut inputs = match options.packed {
-            true => Locations::range(0, writes.locations.0.count_ones()),
-            false => writes.locations,
-        };
-        options.layer = take(&mut inputs, writes.layer.into(), locations)?;
-        options.viewport_index = take(&mut inputs, writes.viewport_index.into(), locations)?;
+        let sent = [writes.layer, writes.viewport_index, writes.shading_rate];
+        let room = locations.saturating_sub(sent.map(u32::from).iter().sum());
+        let mut end = u128::BITS - writes.locations.0.leading_zeros();
+        let (read, unread): (Vec<_>, _) =
+            writes.components.iter().partition(|it| reads.components.contains(it));
+        let is_exact = read.len() as u32 <= 4 * room;
+        if end > room {
+            end = (read.len() as u32).div_ceil(4).min(room);
+            (options.packed, options.packed_locations) = (true, Some(end));
+            (options.unread, options.flat) = (unread, reads.flat.clone());
+        }
+        let mut free = end..;
+        [options.layer, options.viewport_index, options.shading_rate] =
+            sent.map(|is_sent| is_sent.then(|| free.next()).flatten());
+        options.point_size = point_size;
         let words = with_shader(pipeline, before, |before| {
             pass::pass_through_for(before, &reads, input, locations, &options)
         })?;
-        Ok(Self { words: words.ok_or("it has no vertex shader")?, before, options })
+        Ok(Self { words: words.ok_or("it has no vertex shader")?, is_exact, before, options })
     }
 
     pub fn add(self, pipeline: &mut Editor) -> Result<(), Failure> {
-        let Self { words, before, options } = self;
+        let Self { words, before, options, .. } = self;
         pipeline.add_stage(Stages::GEOMETRY, words);
-        match options.packed || options.layer.or(options.viewport_index).is_some() {
+        match options.packed
+            || options.layer.or(options.viewport_index).or(options.shading_rate).is_some()
+        {
             true => rewrite(pipeline, before, &options),
             false => Ok(()),
         }

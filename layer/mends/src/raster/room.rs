@@ -28,7 +28,7 @@ impl Rasterizer {
     }
 
     /// How many locations enter a stage.
-    pub(super) fn input_locations(&self, kind: Stages) -> u32 {
+    pub fn input_locations(&self, kind: Stages) -> u32 {
         let it = &self.limits;
         let components = match kind {
             Stages::TESSELLATION_CONTROL => it.max_tessellation_control_per_vertex_input_components,

@@ -35,6 +35,8 @@ recorded! {
             => note |it, _| it.bound.state.rasterization.depth_bias_enable = on;
         stippled: PFN_vkCmdSetLineStippleEnableEXT (on: Bool32)
             => note |it, _| it.bound.state.stippled = on != 0;
+        line_mode: PFN_vkCmdSetLineRasterizationModeEXT (mode: vk::LineRasterizationModeEXT)
+            => note |it, _| it.bound.state.bresenham = mode == vk::LineRasterizationModeEXT::BRESENHAM;
         provoking_vertex: PFN_vkCmdSetProvokingVertexModeEXT (mode: vk::ProvokingVertexModeEXT)
             => note |it, _| it.bound.state.last_provokes = mode == vk::ProvokingVertexModeEXT::LAST_VERTEX;
         depth_test: PFN_vkCmdSetDepthTestEnable | vkCmdSetDepthTestEnableEXT (on: Bool32)
@@ -235,7 +237,6 @@ recorded! {
             mode: vk::DiscardRectangleModeEXT,
         );
         feedback_loop: PFN_vkCmdSetAttachmentFeedbackLoopEnableEXT (aspects: vk::ImageAspectFlags);
-        line_mode: PFN_vkCmdSetLineRasterizationModeEXT (mode: vk::LineRasterizationModeEXT);
         logic_op: PFN_vkCmdSetLogicOpEXT (value: vk::LogicOp);
         logic_op_enable: PFN_vkCmdSetLogicOpEnableEXT (on: Bool32);
         polygon_mode: PFN_vkCmdSetPolygonModeEXT (mode: vk::PolygonMode);

@@ -172,12 +172,9 @@ impl Recording {
             let why = "a copy to this image needs an unprotected command buffer that can compute";
             return Err(commands.gpu.refuse(why));
         }
-        let (handle, condition, next) = (self.handle, self.condition, &commands.next.conditions);
-        // SAFETY: a copy stands outside any pass, so the `condition` in `handle` began outside too.
-        condition.inspect(|_| unsafe { (next.end_conditional)(handle) });
-        let result = steps.iter().try_for_each(|step| self.step(commands, step));
-        // SAFETY: `info` is what the application began it with in `handle`.
-        condition.inspect(|info| unsafe { (next.begin_conditional)(handle, info) });
+        let result = self.with_condition(commands, None, |it| {
+            steps.iter().try_for_each(|step| it.step(commands, step))
+        });
         self.restore_compute(commands);
         result
     }

@@ -27,8 +27,9 @@ pub struct State {
     pub depth_clip: Option<bool>,
     /// The rasterization stream, if the create info names one.
     pub stream: Option<u32>,
-    /// Changes to this and the next are ignored.
+    /// Changes to this and the next two are ignored.
     pub stippled: bool,
+    pub bresenham: bool,
     pub last_provokes: bool,
     pub multisample: vk::PipelineMultisampleStateCreateInfo<'static>,
     pub depth_stencil: vk::PipelineDepthStencilStateCreateInfo<'static>,
@@ -147,6 +148,9 @@ impl State {
                 depth_clip: clip.map(|it| it.depth_clip_enable != 0),
                 stream: stream.map(|it| it.rasterization_stream),
                 stippled: lines.is_some_and(|it| it.stippled_line_enable != 0),
+                bresenham: lines.is_some_and(|it| {
+                    it.line_rasterization_mode == vk::LineRasterizationModeKHR::BRESENHAM
+                }),
                 last_provokes: provoking.is_some_and(|it| {
                     it.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX
                 }),

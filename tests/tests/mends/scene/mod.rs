@@ -169,7 +169,11 @@ impl Pair {
         let covered = expected.iter().filter(|it| it.color != [0; 4]).count();
         let differs = |&at: &usize| !drawn[at].is_close(&expected[at], scene.depth_tolerance());
         let wrong: Vec<_> = (0..drawn.len()).filter(differs).collect();
-        if wrong.len() <= scene.stray_pixels(covered) || on_real_driver() {
+        let is_covered = |it: &Pixel| it.color != [0; 4];
+        let in_both =
+            wrong.iter().filter(|&&at| is_covered(&drawn[at]) && is_covered(&expected[at]));
+        let excused = in_both.count().min(scene.overdrawn_pixels(covered));
+        if wrong.len() - excused <= scene.stray_pixels(covered) || on_real_driver() {
             return Ok(covered);
         }
         let describe = |&at: &usize| {
@@ -206,6 +210,12 @@ impl Scene {
     fn depth_tolerance(&self) -> f32 {
         let may_differ = self.depth == Depth::Unorm && self.clip_and_clamp.is_some();
         2e-3 + self.bias.filter(|_| may_differ).map_or(0.0, |[steps, ..]| steps.abs() / 65535.0)
+    }
+
+    /// Vulkan gives a polygon's edges no order, and lavapipe's changes once the polygon is clipped.
+    /// A pixel that two of its edges cover may then show either.
+    fn overdrawn_pixels(&self, covered: usize) -> usize {
+        if self.clip_distance && self.mode == vk::PolygonMode::LINE { covered / 10 } else { 0 }
     }
 
     /// Where one driver cuts or moves a primitive and the other does not, its vertices snap to

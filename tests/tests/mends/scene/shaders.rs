@@ -115,16 +115,11 @@ const FRAGMENT: &str = "
     #if DUAL_SOURCE
         second = vec4(0.5 * color.gbr, 0.25);
     #endif
-    #if DISCARD
-        if (block.more[1].x < 0.0) discard;
-    #endif
     }";
 
 impl Scene {
     /// The reference does not fetch.
     pub(super) fn shaders(&self, is_reference: bool) -> Graphics {
-        // Lavapipe draws the edge that a clip distance adds to a wireframe, and vkmend does not.
-        let discards = is_reference && self.clip_distance && self.mode != vk::PolygonMode::FILL;
         let source = |defines: &[(&str, u32)], parts: &[&str]| {
             let defines = defines.iter().map(|(name, value)| format!("#define {name} {value}\n"));
             defines.chain(parts.iter().map(|part| format!("{part}\n"))).collect::<String>()
@@ -134,12 +129,11 @@ impl Scene {
             ("DUAL_SOURCE", self.dual_source),
             ("SETS", self.four_sets),
             ("BUILT_INS", self.built_ins),
-            ("DISCARD", discards),
         ];
         let graphics = Graphics::new(source(&fragment.map(|it| (it.0, it.1.into())), &[FRAGMENT]));
         let mut defines = vec![
             ("LAST", (self.stages != Stages::Vertex).into()),
-            ("CLIP", (self.clip_distance && !discards).into()),
+            ("CLIP", self.clip_distance.into()),
             ("CULL", self.cull_distance.into()),
             ("POINT_SIZE", (is_reference && self.mode == vk::PolygonMode::POINT).into()),
         ];

@@ -6,13 +6,13 @@
 
 use rspirv::spirv::{Decoration, GlslStd450Op, Op, StorageClass};
 
+use super::strips::{Held, counter, increment};
+use super::{any, float, test};
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{EntryPoint, Id, Scalar, Slot};
-use crate::raster::strips::{counter, increment};
-use crate::raster::{any, float, test};
 
-pub(super) struct Polygon {
+pub(crate) struct Polygon {
     list: List,
     /// The function that keeps the part where a plane, given at each corner, is not negative.
     cut: Id,
@@ -59,14 +59,14 @@ fn exact(editor: &mut Editor, op: Op, ty: Id, operands: &[Id]) -> Id {
 }
 
 /// The sum of the products of `values`, which are floats or vectors of type `ty`, and `weights`.
-pub(super) fn mix(editor: &mut Editor, ty: Id, values: &[Id], weights: &[Id]) -> Id {
+fn mix(editor: &mut Editor, ty: Id, values: &[Id], weights: &[Id]) -> Id {
     let op = if ty == editor.scalar(Scalar::Float) { Op::FMul } else { Op::VectorTimesScalar };
     let products = values.iter().zip(weights).map(|(&a, &b)| exact(editor, op, ty, &[a, b]));
     let products: Vec<_> = products.collect();
     products.into_iter().reduce(|a, b| exact(editor, Op::FAdd, ty, &[a, b])).unwrap_or_default()
 }
 
-pub(super) fn three(editor: &mut Editor, vector: Id) -> [Id; 3] {
+fn three(editor: &mut Editor, vector: Id) -> [Id; 3] {
     [0, 1, 2].map(|index| float(editor, Op::CompositeExtract, &[vector, index]))
 }
 
@@ -167,6 +167,26 @@ impl Polygon {
         });
     }
 
+    /// Runs `edge` with the weights of the two ends of each edge that is left, in the primitive's winding.
+    pub fn for_each_edge(
+        &self,
+        editor: &mut Editor,
+        edge: impl FnOnce(&mut Editor, [[Id; 3]; 2]),
+    ) -> Result<()> {
+        let (int, one, mut result) = (self.at.ty, editor.int(1), Ok(()));
+        self.if_left(editor, |editor| {
+            result = self.for_each(editor, |editor, at, count| {
+                let around = editor.value(Op::IAdd, int, &[at, count]);
+                let before = editor.value(Op::ISub, int, &[around, one]);
+                let before = editor.value(Op::SRem, int, &[before, count]);
+                let ends = [before, at].map(|at| editor.load(self.list.weights, Some(at)));
+                let ends = ends.map(|weights| three(editor, weights));
+                edge(editor, ends);
+            });
+        });
+        result
+    }
+
     /// Emits what is left as one strip, with the primitive's winding. `vertex` emits a corner.
     pub fn emit(
         &self,
@@ -192,5 +212,45 @@ impl Polygon {
             editor.emit(Op::EndPrimitive, &[]);
         });
         result
+    }
+}
+
+/// A vertex between a primitive's corners.
+pub(crate) struct Mix<'l> {
+    pub position: Id,
+    weights: [Id; 3],
+    /// The weights for the locations in `no_perspective`.
+    on_screen: Vec<Id>,
+    no_perspective: &'l [u32],
+}
+
+impl<'l> Mix<'l> {
+    /// `corners` are the positions, and `no_perspective` the locations that are so interpolated.
+    pub fn new(
+        editor: &mut Editor,
+        corners: &[Id],
+        weights: [Id; 3],
+        no_perspective: &'l [u32],
+    ) -> Self {
+        let vector = editor.numbers(Scalar::Float, 4);
+        let position = mix(editor, vector, corners, &weights);
+        let corners = corners.iter().zip(weights).filter(|_| !no_perspective.is_empty());
+        let on_screen = corners.map(|(&corner, weight)| {
+            let [own, w] =
+                [corner, position].map(|it| float(editor, Op::CompositeExtract, &[it, 3]));
+            let share = float(editor, Op::FMul, &[weight, own]);
+            float(editor, Op::FDiv, &[share, w])
+        });
+        Self { position, weights, on_screen: on_screen.collect(), no_perspective }
+    }
+
+    /// The value of an output whose corners are held `at` these places, unless it can only be flat.
+    pub fn of(&self, editor: &mut Editor, held: &Held, at: &[Id]) -> Option<Id> {
+        let number = editor.module().number(held.output.ty);
+        let number = number.filter(|it| it.scalar == Scalar::Float && it.width <= 32)?;
+        let values: Vec<_> = at.iter().map(|&at| held.get(editor, at)).collect();
+        let is_linear = held.output.location().is_some_and(|it| self.no_perspective.contains(&it));
+        let wide = editor.numbers(Scalar::Float, number.count);
+        Some(mix(editor, wide, &values, if is_linear { &self.on_screen } else { &self.weights }))
     }
 }

@@ -1,5 +1,7 @@
 //! `fillModeNonSolid`: wireframes and points on phones, against lavapipe's own.
 
+mod limits;
+
 use rspirv::spirv::Capability;
 use vk::{CullModeFlags as Cull, FrontFace, PolygonMode, ShaderStageFlags as Stage};
 use vkmend_tests::*;
@@ -116,6 +118,8 @@ fn distances_and_viewports_apply_to_the_triangle() {
         let scene = Scene { stages, topology: Topology::Strip, ..wireframe() };
         pair.check(Scene { cull_distance: true, ..scene });
         pair.check(Scene { clip_distance: true, ..scene });
+        pair.check(Scene { clip_distance: true, mode: PolygonMode::POINT, ..scene });
+        pair.check(Scene { clip_distance: true, two_sided: true, ..scene });
     }
     pair.check(Scene {
         stages: Stages::Geometry,
@@ -178,31 +182,101 @@ fn layers_cull_distances_and_vertices_behind_the_eye_reach_the_fragment_shader()
     }
 }
 
-#[test]
-fn varyings_past_the_locations_of_a_geometry_shader_get_through() {
-    let varyings = |way: &str| {
-        format!(
-            "
-        layout(location = 3) {way} float low;
-        layout(location = 20, component = 1) flat {way} float pair[2];
-        layout(location = 25) {way} Block {{ float first; layout(location = 29) float last; }};"
-        )
-    };
-    let vertex = varyings("out")
-        + "
-        void main() {
-            gl_Position = vec4(gl_VertexIndex & 1, gl_VertexIndex >> 1, 0, 1.3);
-            gl_ClipDistance[0] = 1 + gl_VertexIndex;
-            low = 0.1 * gl_VertexIndex, pair[1] = 0.5 + low, first = 0.25, last = 1 - low;
-        }";
-    let fragment = varyings("in")
-        + "layout(location = 0) out vec4 color; void main() { color = vec4(low, pair[1], first, last); }";
-    let state = lines(Graphics::new(fragment).vertex(vertex));
-    let phone = Gpu::new(&crate::plot::phone("mali-g52"));
-    assert_eq!(phone.limits.max_geometry_input_components, 64);
-    let expected = picture(&Gpu::new(&Setup::lavapipe()), &state);
+/// A triangle whose corners have these `outputs`, given their number `n`.
+fn triangle(declarations: &str, outputs: &str) -> String {
+    format!(
+        "{declarations}
+        void main() {{
+            const vec4 corners[] = {{{{-0.83, -0.71, 0.5, 1}}, {{1.7, -0.4, 1, 2}}, {{0.11, 0.58, 0.3, 0.7}}}};
+            int n = gl_VertexIndex;
+            gl_Position = corners[n];
+            {outputs}
+        }}"
+    )
+}
+
+/// Fails unless `gpu` draws something, and within `steps` of what lavapipe does.
+#[track_caller]
+fn assert_like_lavapipe(gpu: &Gpu, state: &Graphics, steps: f64) {
+    let expected =
+        picture(&Gpu::new(&Setup { weak: None, mend: false, ..gpu.setup().clone() }), state);
     assert!(expected.iter().any(|it| it[3] != 0));
-    assert_close(&picture(&phone, &state), &expected, 1.0);
+    assert_close(&picture(gpu, state), &expected, steps);
+}
+
+fn has_warned(gpu: &Gpu) -> bool {
+    gpu.log().contains("past what the driver's geometry shaders can do")
+}
+
+#[test]
+fn two_clip_distances_add_their_edges_and_the_corner_where_they_meet() {
+    let varyings = "layout(location = 0) WAY float shade;
+        layout(location = 1) noperspective WAY float x; layout(location = 2) flat WAY int tag;";
+    let vertex = triangle(
+        &varyings.replace("WAY", "out"),
+        "shade = 0.5 * n, x = gl_Position.x / gl_Position.w * 8 + 8, tag = 9 + n, gl_PointSize = 1;
+        gl_ClipDistance[0] = 0.33 * gl_Position.w - gl_Position.x;
+        gl_ClipDistance[1] = 0.21 * gl_Position.w - gl_Position.y;",
+    );
+    let coloring = |color: &str, mode| {
+        let output =
+            format!("layout(location = 0) out vec4 color; void main() {{ color = {color}; }}");
+        let mut state = Graphics::new(varyings.replace("WAY", "in") + &output).vertex(&*vertex);
+        state.rasterization.polygon_mode = mode;
+        state
+    };
+    each([crate::plot::phone("mali-g52"), crate::plot::phone("hide=fillModeNonSolid")], |gpu| {
+        for mode in [PolygonMode::LINE, PolygonMode::POINT] {
+            assert_like_lavapipe(gpu, &coloring("vec4(shade, 0, tag / 16.0, 1)", mode), 6.0);
+            // Lavapipe's own added edges lose such an input.
+            let far = picture(gpu, &coloring("vec4(abs(x - gl_FragCoord.x) > 1)", mode));
+            assert_all(&far, [0; 4]);
+        }
+    });
+}
+
+/// The back has a stencil state of its own, so the layer draws quads.
+fn two_sided_picture(gpu: &Gpu, state: &Graphics) -> Vec<[u8; 4]> {
+    let images = [RGBA8, vk::Format::D32_SFLOAT_S8_UINT].map(|it| gpu.image(target(it, 32, 32)));
+    let info = PassInfo::new(Api::RenderPass, &images).clear(0, Default::default());
+    let pass = gpu.pass_from(info.clear(1, Default::default()));
+    let mut state = state.clone().stencil(vk::StencilOp::REPLACE, 1);
+    state.depth_stencil.back.reference = 2;
+    let pipeline = gpu.pipeline(&pass, &state);
+    gpu.run(|cmd| {
+        cmd.render(&pass, || {
+            cmd.bind(pipeline);
+            cmd.draw(0..3);
+        })
+    });
+    gpu.read(&images[0])
+}
+
+#[test]
+fn points_get_the_size_that_was_written() {
+    let mut state = Graphics::new(WHITE).vertex(triangle("", "gl_PointSize = 2 + n;"));
+    state.rasterization.polygon_mode = PolygonMode::POINT;
+    let reference = Gpu::new(&Setup::lavapipe());
+    assert_like_lavapipe(&Gpu::new(&crate::plot::phone("hide=fillModeNonSolid")), &state, 0.0);
+    each([crate::plot::phone("mali-g52"), crate::plot::phone("hide=fillModeNonSolid")], |gpu| {
+        assert_same(&two_sided_picture(gpu, &state), &two_sided_picture(&reference, &state));
+    });
+}
+
+#[test]
+fn a_bresenham_line_with_a_stencil_state_for_each_face_has_one_pixel_in_each_column() {
+    let vertex = "void main() {
+        gl_Position = vec4(vec2[](vec2(-0.9, -0.7), vec2(0.9, 0.8), vec2(0, 9e3))[gl_VertexIndex], 0, 1);
+    }";
+    let mut state = lines(Graphics::new(WHITE).vertex(vertex));
+    let lines = vk::PipelineRasterizationLineStateCreateInfoKHR::default();
+    state.lines = Some(lines.line_rasterization_mode(vk::LineRasterizationModeKHR::BRESENHAM));
+    let gpu =
+        Gpu::new(&crate::plot::phone("mali-g52").extensions(&[vk::EXT_LINE_RASTERIZATION_NAME]));
+    let picture = two_sided_picture(&gpu, &state);
+    let covered =
+        |column: usize| picture[column..].iter().step_by(32).filter(|it| it[3] != 0).count();
+    assert_eq!(Vec::from_iter((3..29).map(covered)), [1; 26]);
 }
 
 #[test]
@@ -259,15 +333,6 @@ fn transform_feedback_and_queries_get_the_triangles() {
 }
 
 #[test]
-fn multiview_is_refused_with_the_reason() {
-    let gpu = Gpu::new(&Setup::lavapipe().weak(Config::phone("mali-g52")).mend());
-    let image = gpu.image(target(RGBA8, 4, 4).array_layers(2));
-    let pass = gpu.pass_from(PassInfo::new(Api::RenderPass, &[image]).view_mask(3));
-    assert!(gpu.try_pipeline(&pass, &lines(Graphics::new(WHITE))).is_err());
-    assert!(gpu.log().contains("multiviewGeometryShader"), "{}", gpu.log());
-}
-
-#[test]
 fn it_is_offered_only_with_geometry_shaders_and_with_the_mend_on() {
     let offers = |setup: Setup| Gpu::new(&setup).features.fill_mode_non_solid != 0;
     let on = |config| Setup::lavapipe().weak(config).mend();
@@ -292,7 +357,9 @@ fn what_it_cannot_serve_is_not_shown() {
         let gpu = Gpu::new(&Setup::lavapipe().mend().set("polygon_mode", setting));
         let mut dynamic = vk::PhysicalDeviceExtendedDynamicState3FeaturesEXT::default();
         let mut sizes = vk::PhysicalDeviceMaintenance5PropertiesKHR::default();
-        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut dynamic);
+        let mut lines = vk::PhysicalDeviceLineRasterizationFeaturesKHR::default();
+        let mut features =
+            vk::PhysicalDeviceFeatures2::default().push_next(&mut dynamic).push_next(&mut lines);
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut sizes);
         // SAFETY: `physical` is the instance's, and each chain outlives its call.
         unsafe {
@@ -300,7 +367,8 @@ fn what_it_cannot_serve_is_not_shown() {
             gpu.instance.get_physical_device_properties2(gpu.physical, &mut properties);
         }
         assert_eq!(dynamic.extended_dynamic_state3_polygon_mode != 0, shown);
-        assert_eq!(sizes.polygon_mode_point_size != 0, shown);
+        assert_eq!(sizes.polygon_mode_point_size, vk::TRUE);
+        assert_eq!(lines.stippled_bresenham_lines != 0, shown);
         assert_eq!(gpu.offers(vk::EXT_SHADER_OBJECT_NAME), shown);
     }
 }
