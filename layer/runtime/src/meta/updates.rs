@@ -47,7 +47,7 @@ hooks!(
             writes
                 .iter()
                 .for_each(|it| unsafe { block_views.note_write(it.dst_set, Run::of_write(it)) });
-            copies.iter().for_each(|copy| block_views.note_copy(copy));
+            copies.iter().for_each(|copy| meta.objects.note_copied_block_views(copy));
         }
         if meta.shadows.any_following() {
             let written = writes.iter().map(|it| {

@@ -101,8 +101,9 @@ pub fn assert_floats(drawn: &Texels, expected: &Texels, tolerance: f64) {
 #[test]
 fn every_decoder_runs_on_a_driver_without_the_formats() {
     let gpu = Gpu::new(&mended("hide=textureCompressionBC"));
-    for format in formats().step_by(2) {
-        let info = texture_2d(format, 8, 8).mip_levels(2);
+    let both_ways = |format| [(format, Default::default()), (format, BLOCK_VIEWS)];
+    for (format, flags) in formats().step_by(2).flat_map(both_ways) {
+        let info = texture_2d(format, 8, 8).mip_levels(2).flags(flags);
         assert_same(&read_back(&gpu, &filled(&gpu, info, 1)), &blocks_for(&info, 1));
     }
 }

@@ -94,7 +94,7 @@ pub struct BlockWrites {
     attachments: Vec<(Arc<BlockView>, Layout)>,
     /// The storage images that the current pass's draws have had bound.
     stored: Vec<Arc<BlockView>>,
-    /// The current pass will be resumed, and nothing may be recorded until then.
+    /// The last pass that began will be resumed, and nothing may be recorded until then.
     is_suspending: bool,
     /// What this buffer has left in a layout that allows no stores.
     unstorable: Vec<Subresources>,
@@ -139,7 +139,11 @@ impl Recording {
             base_mip_level: written.level,
             level_count: 1,
             base_array_layer: written.layers.start,
-            layer_count: written.layers.len() as u32,
+            // The barrier of a 3D image may count its slices as layers.
+            layer_count: match substitute.shape.is_3d {
+                true => vk::REMAINING_ARRAY_LAYERS,
+                false => written.layers.len() as u32,
+            },
         };
         let (all, copies) = (
             (Stages::ALL_COMMANDS, Access::MEMORY_READ | Access::MEMORY_WRITE),

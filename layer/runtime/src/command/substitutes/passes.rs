@@ -167,15 +167,18 @@ impl Recording {
     ) {
         let writes = &mut self.block_writes;
         writes.attachments = attachments;
-        writes.is_suspending = flags.contains(vk::RenderingFlags::SUSPENDING);
         if !flags.contains(vk::RenderingFlags::RESUMING) {
             writes.stored.clear();
+        } else if !writes.is_suspending && commands.objects.block_views.any_for_storage() {
+            // The pass began in another command buffer, which could not decode.
+            commands.objects.warn_of_unseen_stores();
         }
+        writes.is_suspending = flags.contains(vk::RenderingFlags::SUSPENDING);
         self.note_graphics_descriptors(commands);
     }
 
     fn end_block_writes(&mut self, commands: &Commands) {
-        if std::mem::take(&mut self.block_writes.is_suspending) {
+        if self.block_writes.is_suspending {
             return;
         }
         for (view, layout) in std::mem::take(&mut self.block_writes.attachments) {

@@ -55,8 +55,8 @@ fn find_stored(
         is_unseen |= matches!(bound, SetBinding::InBuffer(..))
             || storable.any(|it| it.flags.intersects(changes));
     }
-    if let Some(rules) = commands.transfers.as_ref().filter(|_| is_unseen) {
-        commands.gpu.warn_inexact(rules.unseen_stores());
+    if is_unseen {
+        commands.objects.warn_of_unseen_stores();
     }
 }
 

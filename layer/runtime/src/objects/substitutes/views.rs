@@ -117,16 +117,6 @@ impl BlockViews {
         self.replace((set, run.binding, run.element..end), views);
     }
 
-    pub fn note_copy(&self, copy: &vk::CopyDescriptorSet) {
-        let copied = self.in_set(copy.src_set).into_iter().filter_map(|(place, view)| {
-            let index = place.1.checked_sub(copy.src_array_element)?;
-            (place.0 == copy.src_binding && index < copy.descriptor_count)
-                .then(|| (copy.dst_array_element + index, Arc::downgrade(&view)))
-        });
-        let elements = copy.dst_array_element..copy.dst_array_element + copy.descriptor_count;
-        self.replace((copy.dst_set, copy.dst_binding, elements), copied.collect());
-    }
-
     /// A new set may have the handle of one that was freed.
     pub fn note_new_sets(&self, new: &[vk::DescriptorSet]) {
         if self.any_for_storage() {
@@ -137,6 +127,26 @@ impl BlockViews {
 }
 
 impl Objects {
+    pub fn warn_of_unseen_stores(&self) {
+        self.rules.substitutes.iter().for_each(|it| self.gpu.warn_inexact(it.unseen_stores()));
+    }
+
+    /// Takes note of the block-texel views among the descriptors of a `copy`.
+    pub fn note_copied_block_views(&self, copy: &vk::CopyDescriptorSet) {
+        let (count, mut copied) = (copy.descriptor_count, Vec::new());
+        for ((binding, element), view) in self.block_views.in_set(copy.src_set) {
+            let index = element.checked_sub(copy.src_array_element).filter(|&it| it < count);
+            if binding == copy.src_binding {
+                copied.extend(index.map(|it| (copy.dst_array_element + it, Arc::downgrade(&view))));
+            } else if binding > copy.src_binding && count > 1 {
+                // Only the sets' layouts could tell whether the copy runs on this far.
+                self.warn_of_unseen_stores();
+            }
+        }
+        let elements = copy.dst_array_element..copy.dst_array_element + count;
+        self.block_views.replace((copy.dst_set, copy.dst_binding, elements), copied);
+    }
+
     /// Points a view's create info at the part that serves it.
     pub(in crate::objects) unsafe fn use_part(
         &self,

@@ -22,6 +22,14 @@ fn block_at(x: u32, y: u32) -> [u32; 4] {
     terms.map(|(first, step)| step.wrapping_mul(1 + x + 8 * y).wrapping_add(first))
 }
 
+/// An image with memory and no view, since none can have all of its usage.
+fn bound(gpu: &Gpu, info: &vk::ImageCreateInfo) -> Image {
+    let (handle, needs) = unbound(gpu, info);
+    // SAFETY: the image is new, and the memory is made for it.
+    unsafe { gpu.device.bind_image_memory(handle, gpu.allocate(needs, false), 0) }.unwrap();
+    gpu.adopt(handle, &info.usage(Usage::TRANSFER_DST))
+}
+
 /// A BC image with random blocks, whose levels are not those of a chain of blocks.
 struct Texture<'a> {
     gpu: &'a Gpu,
@@ -42,11 +50,7 @@ impl<'a> Texture<'a> {
         if gpu.api_version >= vk::API_VERSION_1_2 {
             info = info.push_next(&mut list);
         }
-        let (handle, needs) = unbound(gpu, &info);
-        // SAFETY: the image is new, and the memory is made for it.
-        unsafe { gpu.device.bind_image_memory(handle, gpu.allocate(needs, false), 0) }.unwrap();
-        // No view can have all of its usage.
-        let image = gpu.adopt(handle, &info.usage(Usage::TRANSFER_DST));
+        let image = bound(gpu, &info);
         fill(gpu, &image, &blocks_for(&plain, 1));
         Self { gpu, image, usage, block_format }
     }

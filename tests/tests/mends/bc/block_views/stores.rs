@@ -109,6 +109,35 @@ fn the_stores_of_draws_are_decoded_when_their_pass_ends() {
     }
 }
 
+#[test]
+fn every_slice_of_a_volume_is_decoded() {
+    let gpu = Gpu::new(&mended("mali-g52"));
+    let plain = texture_2d(F::BC7_UNORM_BLOCK, 1, 1).image_type(vk::ImageType::TYPE_3D);
+    let plain = plain.extent(vk::Extent3D { width: 7, height: 3, depth: 3 });
+    let info = plain.flags(BLOCK_VIEWS | Flags::EXTENDED_USAGE);
+    let image = bound(&gpu, &info.usage(info.usage | Usage::STORAGE));
+    let set = gpu
+        .set(&[Binding::storage_image(gpu.view(image.view_info().format(F::R32G32B32A32_UINT)))]);
+    let main = "layout(binding = 0, rgba32ui) writeonly uniform uimage3D view;
+        void main() { imageStore(view, ivec3(gl_WorkGroupID), block_at(ivec2(gl_WorkGroupID.xz))); }";
+    let pipeline =
+        gpu.compute(format!("{BLOCK_AT}\n{main}").as_str(), gpu.layout(&[set.layout]), &[]);
+    gpu.run(|cmd| {
+        cmd.bind(pipeline);
+        cmd.bind_sets(pipeline, 0, &[set], &[]);
+        cmd.dispatch(2, 1, 3);
+    });
+    let blocks = (0..6).flat_map(|at| block_at(at % 2, at / 2)).flat_map(u32::to_le_bytes);
+    let uploaded = gpu.image(plain);
+    fill(&gpu, &uploaded, &Vec::from_iter(blocks));
+    let reader = Reader::new(&gpu, "sampler3D", "texelFetch(image, at, level)", Default::default());
+    let mut usage = vk::ImageViewUsageCreateInfo::default().usage(Usage::SAMPLED);
+    assert_same(
+        &reader.read_view(&image, image.view_info().push_next(&mut usage)),
+        &reader.read(&uploaded),
+    );
+}
+
 /// A decode would name the wrong layout, which validation reports.
 #[test]
 fn a_set_that_stays_bound_is_not_followed_once_its_image_can_take_no_stores() {
