@@ -184,6 +184,16 @@ fn the_pipelines_own_geometry_shader_is_cut() {
 }
 
 #[test]
+fn transform_feedback_captures_the_primitives_whole() {
+    let block = "layout(xfb_buffer = 0, xfb_stride = 16) out gl_PerVertex {
+        layout(xfb_offset = 0) vec4 gl_Position; float gl_ClipDistance[2];
+    };";
+    let draw = early(block, TWO_PLANES).paired((false, true));
+    let way = Way { captures: true, ..Way::default() };
+    Pair::on("mali-g52").agree_in_part("captured", &[draw], way);
+}
+
+#[test]
 fn without_geometry_shaders_early_tests_see_what_is_clipped() {
     let (pair, way) = (Pair::on("mali-g52,no-geometry-shader"), Way::default());
     let draws = [early("", TWO_PLANES)];

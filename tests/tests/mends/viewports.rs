@@ -164,6 +164,16 @@ fn with_early_tests_each_viewport_gets_a_draw() {
 }
 
 #[test]
+fn a_draw_for_each_viewport_captures_once() {
+    let block =
+        "layout(xfb_buffer = 0) out gl_PerVertex { layout(xfb_offset = 0) vec4 gl_Position; };";
+    let draw = chosen(needing_early_tests()).stage(Stage::GEOMETRY, into_each(block, 4, ""));
+    let draw = draw.with(|it| it.viewports[1].1 = rectangle(5, 6, 11, 10));
+    let way = Way { captures: true, ..Way::states(States::Dynamic) };
+    Pair::on("mali-g78").agree_in_part("captured", &[draw], way);
+}
+
+#[test]
 fn with_no_free_location_each_viewport_gets_a_draw() {
     let others = "layout(location = 0) WAY vec4 others[30];";
     let fill = "for (int j = 0; j < 30; j++) others[j] = vec4(j + gl_InvocationID) / 40.0;";

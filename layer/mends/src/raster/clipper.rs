@@ -52,6 +52,17 @@ pub fn corners(pipeline: &Editor) -> Result<u32, Failure> {
     Ok(of(Stages::GEOMETRY)?.or(tessellated.into_iter().flatten().min()).unwrap_or(assembled))
 }
 
+/// Leaves the `last` stage's transform feedback, if it has any, to a draw of its own. False if the
+/// device cannot, so that it would capture whatever the mend emits.
+pub fn stop_capturing(pipeline: &mut Editor, last: Stages) -> Result<bool, Failure> {
+    let captures = |pipeline: &Editor| ask(pipeline, last, |it| Ok(it.captures()));
+    if !captures(pipeline)? {
+        return Ok(true);
+    }
+    pipeline.capture_apart()?;
+    Ok(!captures(pipeline)?)
+}
+
 /// Whether a geometry shader that the layer added would depend on dynamic state.
 pub fn would_follow_topology(pipeline: &Editor) -> bool {
     vertex_stages(pipeline) == [Stages::VERTEX]
@@ -106,7 +117,7 @@ impl Rasterizer {
         Some(Clipper { stage, options, follows_topology: false })
     }
 
-    /// Gives the pipeline a geometry shader if it needs one for `cut`. `None`, with nothing changed,
+    /// Gives the pipeline a geometry shader if it needs one for `cut`. `None`, with no stage added,
     /// if the cut cannot be made.
     pub fn clipper(
         &self,
@@ -128,7 +139,7 @@ impl Rasterizer {
                     || state.is_dynamic(DynamicState::POLYGON_MODE_EXT)
             }
         };
-        if parts_show || ask(pipeline, last, |it| Ok(it.captures()))? {
+        if parts_show || !self.has_geometry || !stop_capturing(pipeline, last)? {
             return Ok(None);
         }
         clipper.options.by_vertex = false;
@@ -140,14 +151,13 @@ impl Rasterizer {
 
         clipper.follows_topology = would_follow_topology(pipeline);
         let is_multiview = pipeline.formats().view_mask != 0;
-        if !self.has_geometry
-            || is_multiview && !self.has_multiview_geometry
+        if is_multiview && !self.has_multiview_geometry
             || clipper.follows_topology && !pipeline.can_have_variants()
         {
             return Ok(None);
         }
         let is_other = key.first().is_some_and(|key| key & OTHER_ADJACENCY != 0);
-        let adjacency = has_adjacency(state.assembly.topology) != is_other;
+        let adjacency = has_adjacency(pipeline.state().assembly.topology) != is_other;
         // The position takes a location's worth of the limit.
         let locations = self.input_locations(Stages::GEOMETRY).saturating_sub(1 + cut.spare_inputs);
         let input = Input { lines: corners == 2, adjacency };

@@ -172,7 +172,7 @@ impl Viewports {
         let location = self.find_locations(pipeline, last, LOCATIONS + copies)?;
         if is_early || location.is_none() {
             let cause = if location.is_some() { &inexact::EARLY_TESTS } else { &inexact::NO_ROOM };
-            if turns::can_repeat(pipeline)? {
+            if turns::can_repeat(pipeline, last)? {
                 turns::take_turn(pipeline.state_mut(), key);
                 return Ok((None, Some(Box::new(Turns { if_overlapping: cause }))));
             }

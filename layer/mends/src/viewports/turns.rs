@@ -2,19 +2,20 @@
 //! varying, and leaves the fragment shader's tests where they are.
 
 use vkmend_runtime::draw::{Call, Change, Viewport};
-use vkmend_runtime::{DrawRules, Editor, Failure, Inexact, Recorder, State, vk};
+use vkmend_runtime::vk::{self, ShaderStageFlags as Stages};
+use vkmend_runtime::{DrawRules, Editor, Failure, Inexact, Recorder, State};
 
 use super::cover::{axes, edges};
 use crate::raster;
 
 /// Whether the stages before rasterization leave no trace when they run again.
-pub fn can_repeat(pipeline: &Editor) -> Result<bool, Failure> {
+pub fn can_repeat(pipeline: &mut Editor, last: Stages) -> Result<bool, Failure> {
     for kind in raster::vertex_stages(pipeline) {
-        if raster::ask(pipeline, kind, |it| Ok(it.captures() || it.stores()?))? {
+        if raster::ask(pipeline, kind, |it| it.stores())? {
             return Ok(false);
         }
     }
-    Ok(pipeline.can_have_variants())
+    Ok(pipeline.can_have_variants() && raster::clipper::stop_capturing(pipeline, last)?)
 }
 
 /// Puts first the fixed viewport and scissor that a variant's key numbers.
