@@ -78,7 +78,9 @@ pub fn supply(
             of_binding(recorder.state().pipeline, number).flat_map(|it| source(it).words()),
         );
         let range = reached.map_or_else(|| recorder.store(&[0]), |it| Ok(it.0))?;
-        recorder.add_vertex_storage(range);
+        if !recorder.add_vertex_storage(range) {
+            recorder.warn_inexact(&inexact::VERTEX_STORAGE);
+        }
     }
     Ok(())
 }

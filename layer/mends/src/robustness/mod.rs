@@ -13,9 +13,11 @@ use vkmend::{Entry, Options, Stage};
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
 use vkmend_runtime::{
-    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, vk,
+    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services,
+    Verdict, vk,
 };
 
+use self::vertices::{AtRisk, Bounds};
 use crate::attributes::{ShaderFeatures, pulling};
 use crate::raster;
 
@@ -95,6 +97,7 @@ struct Robustness {
 struct Checks {
     /// `robustBufferAccess2` is enabled, and not only `nullDescriptor`.
     checks_ranges: bool,
+    keeps_last_vertex: Verdict,
 }
 
 impl Offer for Robustness {
@@ -143,7 +146,9 @@ impl Offer for Robustness {
             vk::BufferUsageFlags::INDEX_BUFFER | vk::BufferUsageFlags::INDIRECT_BUFFER;
         rules.storage_inputs |= vk::BufferUsageFlags::INDEX_BUFFER;
         pulling::enable(rules);
-        rules.pipelines.push(Arc::new(Checks { checks_ranges }));
+        let keeps_last_vertex = Verdict::default();
+        rules.draw_trials.push((&vertices::LAST_VERTEX, keeps_last_vertex.clone()));
+        rules.pipelines.push(Arc::new(Checks { checks_ranges, keeps_last_vertex }));
         true
     }
 }
@@ -188,7 +193,12 @@ impl PipelineRules for Checks {
             let robustness = pipeline.stage(kind).and_then(|it| passes(it, stage, &sized));
             pipeline.rewrite(kind, &Options { robustness, ..Options::default() })?;
         }
-        Ok(Some(Box::new(vertices::Bounds::new(pipeline, key, self.checks_ranges)?)))
+        let at_risk = match (self.keeps_last_vertex.has_passed(), self.checks_ranges) {
+            (true, _) => AtRisk::None,
+            (false, false) => AtRisk::Whole,
+            (false, true) => AtRisk::PartlyBound,
+        };
+        Ok(Some(Box::new(Bounds::new(pipeline, key, at_risk)?)))
     }
 
     fn compute(&self, stage: &vkmend_runtime::Stage, sized: &[Binding], options: &mut Options) {

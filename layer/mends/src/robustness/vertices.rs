@@ -2,21 +2,50 @@
 //!
 //! The vertex shader zeroes what lies past the end. But under plain `robustBufferAccess` a driver may
 //! also lose attributes that lie before it: it may round the bound size down to the stride, and drop
-//! every attribute of a binding if one is out of range. Such a binding is bound to the end of its
-//! buffer, and if that is still too little, a variant reads it in the shader.
+//! every attribute of a binding if one is out of range. A [trial](LAST_VERTEX) tells whether it does.
+//! If so, such a binding is bound to the end of its buffer, and if that is still too little, a
+//! variant reads it in the shader.
 
 use smallvec::SmallVec;
 use vkmend::Options;
 use vkmend::vertex_bounds::{self as pass, Attribute};
 use vkmend_runtime::draw::{Call, Change, Draw, VertexBuffer};
-use vkmend_runtime::vk::{DeviceSize, ShaderStageFlags as Stages};
-use vkmend_runtime::{DrawRules, Editor, Failure, Recorder, Texel};
+use vkmend_runtime::vk::{self, DeviceSize, ShaderStageFlags as Stages};
+use vkmend_runtime::{DrawRules, DrawTrial, Editor, Failure, Recorder, Texel};
 
 use super::indices;
 use crate::attributes::{self, Bound, pulling};
 use crate::{inexact, raster};
 
 pub const DRAWS_PULLED: &str = "draws whose shader reads a last vertex";
+
+pub static LAST_VERTEX: DrawTrial = DrawTrial {
+    claim: "keeps a last vertex that is shorter than the stride",
+    vertex_shader: include_bytes!("last_vertex.spv"),
+    vertices: &[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1],
+    stride: 48,
+    attributes: &[word_at(0, 0), word_at(1, 8)],
+    first_vertex: 1,
+};
+
+const fn word_at(location: u32, offset: u32) -> vk::VertexInputAttributeDescription {
+    vk::VertexInputAttributeDescription {
+        location,
+        binding: 0,
+        format: vk::Format::R32_UINT,
+        offset,
+    }
+}
+
+/// The vertices that a driver may lose and an application may read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AtRisk {
+    None,
+    /// Those whose attributes are all bound.
+    Whole,
+    /// Also those of which only some are, as `robustBufferAccess2` allows.
+    PartlyBound,
+}
 
 pub struct Bounds {
     /// Their attributes are in the order of the per-draw data.
@@ -35,14 +64,13 @@ struct Binding {
     /// Where in an element each attribute ends, and the last of them.
     ends: Vec<DeviceSize>,
     last_end: DeviceSize,
-    /// An element may be read if this many of its bytes are bound.
-    needed: DeviceSize,
+    /// An element may be read if this many of its bytes are bound; `None` if the driver loses none.
+    needed: Option<DeviceSize>,
 }
 
 impl Bounds {
-    /// Has the vertex shader check its attributes, and pull the bindings in `key`. `partly_bound`
-    /// says whether the application may read a vertex of which only some attributes are bound.
-    pub fn new(pipeline: &mut Editor, key: &[u64], partly_bound: bool) -> Result<Self, Failure> {
+    /// Has the vertex shader check its attributes, and pull the bindings in `key`.
+    pub fn new(pipeline: &mut Editor, key: &[u64], at_risk: AtRisk) -> Result<Self, Failure> {
         let (state, mut attribute, mut bindings) = (pipeline.state(), Vec::new(), Vec::new());
         for it in &state.vertex_bindings {
             let own = attributes::of_binding(state, it.binding);
@@ -61,7 +89,11 @@ impl Bounds {
                 divisor: it.divisor,
                 ends,
                 last_end,
-                needed: if partly_bound { first_end } else { last_end },
+                needed: match at_risk {
+                    AtRisk::None => None,
+                    AtRisk::Whole => Some(last_end),
+                    AtRisk::PartlyBound => Some(first_end),
+                },
             });
         }
         let Some(entry) = raster::entry(pipeline, Stages::VERTEX).filter(|_| !bindings.is_empty())
@@ -71,9 +103,9 @@ impl Bounds {
         let data = pipeline.draw_data(Stages::VERTEX, attribute.len() as u32 * 4)?;
         let mut room = pipeline.room_for_vertex_storage()?;
         let mut pulled: Vec<_> = key.iter().map(|&it| it as u32).collect();
-        if pulling::is_decided_now(pipeline) {
-            let at_risk = bindings.iter().filter(|it| it.may_lose());
-            pulled = at_risk.map(|it| it.number).take(std::mem::take(&mut room) as usize).collect();
+        if at_risk != AtRisk::None && pulling::is_decided_now(pipeline) {
+            let losing = bindings.iter().filter(|it| it.may_lose());
+            pulled = losing.map(|it| it.number).take(std::mem::take(&mut room) as usize).collect();
         }
         pulling::edit(pipeline, &pulled)?;
         let constant = attributes::constants(pipeline);
@@ -86,7 +118,7 @@ impl Bounds {
 impl Binding {
     /// Whether some size of its buffer would let the driver lose an attribute that is bound.
     fn may_lose(&self) -> bool {
-        self.needed < self.last_end
+        self.needed < Some(self.last_end)
             || self.stride.is_none_or(|it| it != 0 && !self.last_end.is_multiple_of(it))
     }
 
@@ -98,7 +130,7 @@ impl Binding {
 
     /// Binds more of its buffer if that helps. True if `call` may still lose an attribute.
     fn loses(&self, recorder: &mut dyn Recorder, call: &Call, bound: Bound) -> bool {
-        let wanted = bound.elements(self.needed);
+        let Some(wanted) = self.needed.map(|it| bound.elements(it)) else { return false };
         if self.certain(bound) >= wanted || !self.may_reach(recorder, call, self.certain(bound)) {
             return false;
         }
@@ -132,9 +164,11 @@ impl Binding {
 impl DrawRules for Bounds {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let (mut data, mut losing) = (SmallVec::<[u32; 16]>::new(), Vec::new());
-        for binding in &self.bindings {
+        // Planning needs no counts, and most drivers put nothing at risk.
+        let is_planning = recorder.is_planning();
+        for binding in self.bindings.iter().filter(|it| !is_planning || it.needed.is_some()) {
             let bound = Bound::new(recorder, binding.number, binding.stride);
-            if !recorder.is_planning() {
+            if !is_planning {
                 data.extend(binding.ends.iter().map(|&end| bound.map_or(0, |it| it.elements(end))));
             }
             let fetched = bound.filter(|_| !self.pulled.contains(&binding.number));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use vkmend_policy::settings::{GENERAL, Setting};
 use vkmend_policy::{Driver, Settings, registry};
 
+use super::draw_trial::{DrawTrial, Verdict};
 use super::request::Request;
 use crate::command::transfers::TransferRules;
 use crate::ffi::VkResult;
@@ -100,6 +101,8 @@ pub struct Rules {
     pub storage_inputs: vk::BufferUsageFlags,
     /// A draw may need a job in any pass, not only in those that `passes` can make readable.
     pub jobs_in_any_pass: bool,
+    /// They run as the device is made, with the features that the mends have asked for.
+    pub draw_trials: Vec<(&'static DrawTrial, Verdict)>,
     /// Its shaders may read colours as tile images, which a later mend has to serve.
     pub reads_colors: bool,
 }

@@ -1,6 +1,7 @@
 //! The layer as loaders see it: instances, physical devices and devices.
 
 pub mod device;
+pub(crate) mod draw_trial;
 pub mod instance;
 pub(crate) mod mend;
 pub mod physical;

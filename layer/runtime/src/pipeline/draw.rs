@@ -63,7 +63,8 @@ pub trait Recorder {
 
     /// Fills the next of the mend's [vertex storage buffers](super::editor::Editor::vertex_storage).
     /// What the application has made ready for vertex input is then ready for the vertex shader.
-    fn add_vertex_storage(&mut self, range: BufferRange);
+    /// False if the render pass itself may write it, since no barrier of the layer's can follow that.
+    fn add_vertex_storage(&mut self, range: BufferRange) -> bool;
 
     /// Stores indices or arguments for as long as the command buffer needs them.
     fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure>;

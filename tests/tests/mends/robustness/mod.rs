@@ -62,6 +62,7 @@ fn a_device_that_does_not_enable_it_keeps_its_shaders() {
 }
 
 #[test]
-fn the_layers_compute_shader_is_built_from_its_source() {
+fn the_layers_shaders_are_built_from_their_sources() {
+    assert_built_from_source("layer/mends/src/robustness/last_vertex.vert");
     assert_built_from_source("layer/mends/src/robustness/pad_indices.comp");
 }

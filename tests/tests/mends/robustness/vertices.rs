@@ -2,6 +2,7 @@
 
 use vk::{Format, VertexInputRate as Rate};
 use vkmend_tests::*;
+use vkmend_weak::Command;
 
 use super::checks::NO_BUFFER;
 use super::{LACKING, mended};
@@ -139,19 +140,22 @@ fn a_last_vertex_that_is_shorter_than_the_stride_is_kept() {
 }
 
 #[test]
-fn a_draw_that_cannot_reach_a_short_last_vertex_keeps_its_pipeline() {
-    let gpu = Gpu::new(&mended(ROUNDING));
-    let (plot, buffer) = (Plot::new(&gpu, Api::Dynamic), gpu.buffer(&[1_f32; 10]));
-    let pipeline = plot.pipeline(&reading(Format::R32_SFLOAT, Rate::VERTEX));
-    let binds = |vertices| {
-        let trace = plot.trace(|cmd| {
-            cmd.bind(pipeline);
-            cmd.bind_vertices(&[buffer]);
-            cmd.draw(0..vertices);
-        });
-        trace.iter().filter(|it| matches!(it, vkmend_weak::Command::BindPipeline { .. })).count()
-    };
-    assert_eq!([2, 3].map(binds), [1, 2]);
+fn only_a_draw_that_could_lose_a_last_vertex_changes_its_pipeline() {
+    for (driver, expected) in [(ROUNDING, [1, 2]), ("mali-g720", [1, 1])] {
+        let gpu = Gpu::new(&mended(driver));
+        let (plot, buffer) = (Plot::new(&gpu, Api::Dynamic), gpu.buffer(&[1_f32; 10]));
+        let pipeline = plot.pipeline(&reading(Format::R32_SFLOAT, Rate::VERTEX));
+        let binds = |vertices| {
+            let trace = plot.trace(|cmd| {
+                cmd.bind(pipeline);
+                cmd.bind_vertices(&[buffer]);
+                cmd.draw(0..vertices);
+            });
+            trace.iter().filter(|it| matches!(it, Command::BindPipeline { .. })).count()
+        };
+        assert_eq!([2, 3].map(binds), expected, "{driver}");
+        assert_eq!(plot.picture()[2][0], 1.0);
+    }
 }
 
 #[test]

@@ -92,9 +92,11 @@ impl Recorder for Drawing<'_> {
         self.data.push((mend, Words::from_slice(words)));
     }
 
-    fn add_vertex_storage(&mut self, range: BufferRange) {
+    fn add_vertex_storage(&mut self, range: BufferRange) -> bool {
         self.recording.plan.pulls_vertices |= self.planning;
         self.vertex_storage.push(range);
+        let object = self.recording.pass.as_ref().and_then(|pass| pass.object.as_ref());
+        !object.is_some_and(|it| it.feeds_itself)
     }
 
     fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure> {
