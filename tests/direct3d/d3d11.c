@@ -79,9 +79,9 @@ static void use_rasterizer(D3D11_FILL_MODE fill, BOOL clips_depth) {
 }
 
 // Samples `texture` at the colour, over the whole target.
-static void show_texture(void *texture, enum Dimension dimension) {
+static void show_texture(void *texture, enum Dimension dimension, const D3D11_SHADER_RESOURCE_VIEW_DESC *as) {
     ID3D11ShaderResourceView *view;
-    MAKE(ShaderResourceView, texture, NULL, &view);
+    MAKE(ShaderResourceView, texture, as, &view);
     DO(PSSetShaderResources, 0, 1, &view);
     use_pixel_shader(ASSEMBLE(PIXEL, varyings, one_target,
         FLOAT_RESOURCE(0, dimension), OP(DCL_SAMPLER, SLOT(SAMPLER, 0)),
@@ -150,17 +150,34 @@ static void wireframe(void) {
 
 #define CORNER(vertex) \
     OP(MOV, RESULT, FROM_2D(V, vertex, 0)), OP(MOV, TO(O, 1, XYZW), FROM_2D(V, vertex, 1))
-#define CORNER_IN(viewport, vertex) CORNER(vertex), OP(MOV, TO(O, 2, X), INTS(viewport, 0, 0, 0)), BARE(EMIT)
+// Viewport 1 gets a mirror image.
+#define CORNER_IN(viewport, vertex) CORNER(vertex), \
+    OP(MUL, RESULT, FROM_2D(V, vertex, 0), FLOATS(1 - 2 * viewport, 1, 1, 1)), OP(MOV, TO(O, 2, X), INTS(viewport, 0, 0, 0)), BARE(EMIT)
 #define TRIANGLE_IN(viewport) CORNER_IN(viewport, 0), CORNER_IN(viewport, 1), CORNER_IN(viewport, 2), BARE(CUT)
 
-static void two_viewports(void) {
+static void send_to_two_viewports(void) {
     const struct Element outputs[] = {POSITION_OUT, COLOR(0), {"SV_ViewportArrayIndex", 0, 2, X, VIEWPORT_INDEX}, {0}};
     struct Bytecode code = ASSEMBLE(GEOMETRY, varyings, outputs, TRIANGLE_IN(0), TRIANGLE_IN(1));
     ID3D11GeometryShader *shader;
     MAKE(GeometryShader, code.words, 4 * code.count, NULL, &shader);
     DO(GSSetShader, shader, NULL, 0);
+}
+
+static void two_viewports(void) {
+    send_to_two_viewports();
     DO(RSSetViewports, 2, ((D3D11_VIEWPORT[]){{0, 0, 32, 64, 0, 1}, {32, 16, 32, 32, .5f, 1}}));
     DO(Draw, 6, 0);
+}
+
+// Direct3D drops what is sent to such a viewport. Lavapipe takes the one that was set last, so an
+// empty one comes first.
+static void viewport_not_set(void) {
+    const D3D11_VIEWPORT viewports[] = {{8, 0, 32, 64, .5f, 1}, {0, 0, 0, 0, 0, 1}};
+    send_to_two_viewports();
+    DO(RSSetViewports, 2, viewports);
+    DO(Draw, 3, 0);
+    DO(RSSetViewports, 1, viewports);
+    DO(Draw, 3, 3);
 }
 
 // Adds a third input, from slot 1, to the position and the colour.
@@ -191,7 +208,7 @@ static void texture_1d(void) {
     ID3D11Texture1D *texture;
     D3D11_TEXTURE1D_DESC description = {16, 1, 1, DXGI_FORMAT_R8G8B8A8_UNORM, .BindFlags = D3D11_BIND_SHADER_RESOURCE};
     MAKE(Texture1D, &description, &(D3D11_SUBRESOURCE_DATA){.pSysMem = texels}, &texture);
-    show_texture(texture, TEXTURE_1D);
+    show_texture(texture, TEXTURE_1D, NULL);
 }
 
 #define ADD_TO_SUM(...) __VA_ARGS__, OP(ADD, TO(R, 1, XYZW), FROM(R, 1), FROM(R, 0))
@@ -244,14 +261,48 @@ static void stream_output(void) {
     DO(DrawAuto);
 }
 
-static void compressed(DXGI_FORMAT format, UINT block_bytes) {
+// Each stream gets the triangle at half its size, in a quarter of its own.
+#define CORNER_TO(stream, vertex) CORNER(vertex), \
+    OP(MAD, RESULT, FROM_2D(V, vertex, 0), FLOATS(.5f, .5f, 1, 1), FLOATS(stream % 2 - .5f, stream / 2 - .5f, 0, 0)), \
+    OP(EMIT_STREAM, SLOT(STREAM, stream))
+#define TRIANGLE_TO(stream) CORNER_TO(stream, 0), CORNER_TO(stream, 1), CORNER_TO(stream, 2)
+
+static void four_streams(void) {
+    D3D11_SO_DECLARATION_ENTRY entries[8];
+    ID3D11Buffer *captured[4];
+    UINT strides[4];
+    for (int stream = 0; stream < 4; stream++) {
+        entries[2 * stream] = (D3D11_SO_DECLARATION_ENTRY){stream, "SV_Position", 0, 0, 4, stream};
+        entries[2 * stream + 1] = (D3D11_SO_DECLARATION_ENTRY){stream, "COLOR", 0, 0, 4, stream};
+        captured[stream] = buffer(D3D11_BIND_STREAM_OUTPUT | D3D11_BIND_VERTEX_BUFFER, NULL, 1024);
+        strides[stream] = sizeof(struct Vertex);
+    }
+    struct Bytecode code = ASSEMBLE(STREAMS, varyings, varyings, TRIANGLE_TO(0), TRIANGLE_TO(1), TRIANGLE_TO(2), TRIANGLE_TO(3));
+    ID3D11GeometryShader *shader;
+    MAKE(GeometryShaderWithStreamOutput, code.words, 4 * code.count, entries, 8, strides, 4,
+         D3D11_SO_NO_RASTERIZED_STREAM, NULL, &shader);
+    DO(GSSetShader, shader, NULL, 0);
+    DO(SOSetTargets, 4, captured, (UINT[4]){0});
+    DO(Draw, 6, 0);
+    DO(SOSetTargets, 0, NULL, NULL);
+    DO(GSSetShader, NULL, NULL, 0);
+    for (int stream = 0; stream < 4; stream++) {
+        bind_vertices(0, captured[stream], strides[stream]);
+        DO(DrawAuto);
+    }
+}
+
+static void compressed_as(DXGI_FORMAT format, DXGI_FORMAT view_format, UINT block_bytes) {
     uint8_t blocks[16 * 16 * 16];
     fill_randomly(blocks, sizeof blocks);
     ID3D11Texture2D *texture;
     D3D11_TEXTURE2D_DESC description = {SIDE, SIDE, 1, 1, format, {1, 0}, .BindFlags = D3D11_BIND_SHADER_RESOURCE};
     MAKE(Texture2D, &description, (&(D3D11_SUBRESOURCE_DATA){blocks, 16 * block_bytes, 0}), &texture);
-    show_texture(texture, TEXTURE_2D);
+    D3D11_SHADER_RESOURCE_VIEW_DESC view = {view_format, D3D11_SRV_DIMENSION_TEXTURE2D, .Texture2D.MipLevels = 1};
+    show_texture(texture, TEXTURE_2D, &view);
 }
+
+static void compressed(DXGI_FORMAT format, UINT block_bytes) { compressed_as(format, format, block_bytes); }
 
 // Prints the CPU time of a frame of 2,000 small indexed draws, each with constants of its own.
 static void time_frames(int frames) {
@@ -312,12 +363,14 @@ int main(int count, char **arguments) {
     SCENE("dual-source", 2, dual_source());
     SCENE("wireframe", 1, wireframe());
     SCENE("two-viewports", 1, two_viewports());
+    SCENE("viewport-not-set", 1, viewport_not_set());
     SCENE("step-rate", 0, step_rate());
     SCENE("depth-clip-off", 0, depth_clip_off());
     SCENE("texture-1d", 0, texture_1d());
     SCENE("unbound", 0, unbound());
     SCENE("past-the-constants", 0, past_the_constants());
     SCENE("stream-output", 0, stream_output());
+    SCENE("four-streams", 0, four_streams());
     // Only BC6H and BC7 have one right decoding.
     SCENE("bc1", 2, compressed(DXGI_FORMAT_BC1_UNORM, 8));
     SCENE("bc2", 2, compressed(DXGI_FORMAT_BC2_UNORM, 16));
@@ -326,5 +379,9 @@ int main(int count, char **arguments) {
     SCENE("bc5", 2, compressed(DXGI_FORMAT_BC5_UNORM, 16));
     SCENE("bc6h", 0, compressed(DXGI_FORMAT_BC6H_UF16, 16));
     SCENE("bc7", 0, compressed(DXGI_FORMAT_BC7_UNORM, 16));
+    // A signed step is two of the target's, and lavapipe's own decoder is up to two steps too low.
+    SCENE("typeless-bc4-as-signed", 4, compressed_as(DXGI_FORMAT_BC4_TYPELESS, DXGI_FORMAT_BC4_SNORM, 8));
+    SCENE("typeless-bc5-as-signed", 4, compressed_as(DXGI_FORMAT_BC5_TYPELESS, DXGI_FORMAT_BC5_SNORM, 16));
+    SCENE("typeless-bc6h-as-signed", 0, compressed_as(DXGI_FORMAT_BC6H_TYPELESS, DXGI_FORMAT_BC6H_SF16, 16));
     finish();
 }

@@ -107,15 +107,30 @@ static void step_rate(void) {
     DO(DrawIndexedPrimitive, D3DPT_TRIANGLELIST, 0, 0, 3, 0, 1);
 }
 
-static void compressed(D3DFORMAT format) {
+// The texture holds the rows of blocks in `from`, or else random ones.
+static void compressed(D3DFORMAT format, const D3DLOCKED_RECT *from) {
     IDirect3DTexture9 *texture;
     D3DLOCKED_RECT locked;
     DO(CreateTexture, 16, 16, 1, 0, format, D3DPOOL_MANAGED, &texture, NULL);
     CHECK(IDirect3DTexture9_LockRect(texture, 0, &locked, NULL, 0));
     fill_randomly(locked.pBits, 4 * locked.Pitch);
+    for (int row = 0; from && row < 4; row++)
+        memcpy((char *)locked.pBits + row * locked.Pitch, (char *)from->pBits + row * from->Pitch, locked.Pitch);
     CHECK(IDirect3DTexture9_UnlockRect(texture, 0));
     DO(SetTexture, 0, (IDirect3DBaseTexture9 *)texture);
     draw_triangle();
+}
+
+// Such a surface cannot be sampled, so its blocks are copied to a texture.
+static void color_fill(D3DFORMAT format) {
+    IDirect3DSurface9 *surface;
+    D3DLOCKED_RECT locked;
+    DO(CreateOffscreenPlainSurface, 16, 16, format, D3DPOOL_DEFAULT, &surface, NULL);
+    DO(ColorFill, surface, NULL, 0xffff8000);
+    DO(ColorFill, surface, (&(RECT){4, 8, 12, 16}), 0xff0040ff);
+    CHECK(IDirect3DSurface9_LockRect(surface, &locked, NULL, D3DLOCK_READONLY));
+    compressed(format, &locked);
+    CHECK(IDirect3DSurface9_UnlockRect(surface));
 }
 
 static void start(void) {
@@ -166,7 +181,9 @@ int main(int count, char **arguments) {
     SCENE("9-wireframe", 1, DO(SetRenderState, D3DRS_FILLMODE, D3DFILL_WIREFRAME), draw_triangle());
     SCENE("9-ubyte4-and-short2", 0, integer_vertices());
     SCENE("9-step-rate", 0, step_rate());
-    SCENE("9-dxt1", 2, compressed(D3DFMT_DXT1));
-    SCENE("9-dxt5", 2, compressed(D3DFMT_DXT5));
+    SCENE("9-dxt1", 2, compressed(D3DFMT_DXT1, NULL));
+    SCENE("9-dxt5", 2, compressed(D3DFMT_DXT5, NULL));
+    SCENE("9-color-fill-dxt1", 2, color_fill(D3DFMT_DXT1));
+    SCENE("9-color-fill-dxt5", 2, color_fill(D3DFMT_DXT5));
     finish();
 }

@@ -1,18 +1,19 @@
-// Assembles shader model 4 bytecode. The checksum is left out, since DXVK does not read it.
+// Assembles bytecode of shader model 4, or 5 for streams. The checksum is left out, since DXVK does not read it.
 #pragma once
 
 #include "pictures.h"
 
-enum Stage { PIXEL, VERTEX, GEOMETRY };
+// The last is a geometry shader that gives all its outputs to each of four streams, as points.
+enum Stage { PIXEL, VERTEX, GEOMETRY, STREAMS };
 // Temporaries, inputs and outputs have the letters of a disassembly.
-enum File { R, V, O, IMMEDIATE = 4, SAMPLER = 6, RESOURCE, CONSTANTS };
+enum File { R, V, O, IMMEDIATE = 4, SAMPLER = 6, RESOURCE, CONSTANTS, STREAM = 16 };
 enum Meaning { PLAIN, POSITION, CLIP_DISTANCE, CULL_DISTANCE, VIEWPORT_INDEX = 5 };
 enum Dimension { BUFFER = 1, TEXTURE_1D, TEXTURE_2D, TEXTURE_CUBE = 6 };
 enum Opcode {
     ADD = 0, CUT = 9, DP4 = 17, EMIT = 19, FTOI = 27, LD = 45, MAD = 50, MOV = 54, MUL = 56,
     RESINFO = 61, RET = 62, SAMPLE = 69, DCL_RESOURCE = 88, DCL_CONSTANTS, DCL_SAMPLER,
     DCL_TOPOLOGY = 92, DCL_PRIMITIVE, DCL_MAX_OUTPUTS, DCL_INPUT, DCL_INPUT_SIV = 97, DCL_INPUT_PS,
-    DCL_OUTPUT = 101, DCL_OUTPUT_SIV = 103, DCL_TEMPS,
+    DCL_OUTPUT = 101, DCL_OUTPUT_SIV = 103, DCL_TEMPS, EMIT_STREAM = 117, DCL_STREAM = 143,
 };
 enum { X = 1, Y = 2, XYZW = 15, SAME_ORDER = 0xe4 };
 
@@ -42,7 +43,7 @@ struct Element {
 };
 
 struct Bytecode {
-    uint32_t words[512];
+    uint32_t words[1024];
     size_t count;
 };
 
@@ -63,36 +64,47 @@ static void end_chunk(struct Bytecode *code, size_t start) {
     code->words[start - 1] = 4 * (code->count - start);
 }
 
-static void put_signature(struct Bytecode *code, int number, const char *tag, const struct Element *all) {
-    size_t start = begin_chunk(code, number, tag), count = 0;
+// With `streams`, each element is there once for each stream, and starts with its number.
+static void put_signature(struct Bytecode *code, int number, const char *tag, const struct Element *all, int streams) {
+    size_t start = begin_chunk(code, number, tag), count = 0, stride = streams ? 7 : 6;
     while (all[count].name) count++;
-    PUT(code, count, 8);
-    for (const struct Element *it = all; it->name; it++) {
+    size_t total = count * max(streams, 1);
+    PUT(code, total, 8);
+    for (size_t at = 0; at < total; at++) {
+        const struct Element *it = &all[at % count];
         uint32_t type = it->meaning == VIEWPORT_INDEX ? 1 : 3;
+        if (streams) PUT(code, at / count);
         // The second mask is what is read of an input, or left unwritten of an output.
         PUT(code, 0, it->index, it->meaning, type, it->reg, it->mask | (*tag == 'I' ? it->mask << 8 : 0));
     }
-    for (size_t at = 0; at < count; at++) {
-        code->words[start + 2 + 6 * at] = 4 * (code->count - start);
-        put_words(code, all[at].name, strlen(all[at].name) + 1);
+    for (size_t at = 0; at < total; at++) {
+        code->words[start + 2 + stride * (at + 1) - 6] = 4 * (code->count - start);
+        put_words(code, all[at % count].name, strlen(all[at % count].name) + 1);
     }
     end_chunk(code, start);
 }
 
-// Declares the inputs and outputs. A geometry shader takes triangles, and makes two at most.
-static void declare(struct Bytecode *code, enum Stage stage, const struct Element *in, const struct Element *out) {
-    if (stage == GEOMETRY)
-        PUT(code, BARE(DCL_PRIMITIVE | 3 << 11), BARE(DCL_TOPOLOGY | 5 << 11), OP(DCL_MAX_OUTPUTS, 6));
-    for (; in->name; in++) {
-        uint32_t of_vertices = 2 | in->mask << 4 | V << 12 | 2 << 20;
-        if (stage == VERTEX) PUT(code, OP(DCL_INPUT, TO(V, in->reg, in->mask)));
-        else if (stage == GEOMETRY && in->meaning) PUT(code, OP(DCL_INPUT_SIV, of_vertices, 3, in->reg, in->meaning));
-        else if (stage == GEOMETRY) PUT(code, OP(DCL_INPUT, of_vertices, 3, in->reg));
-        else if (!in->meaning) PUT(code, OP(DCL_INPUT_PS | 2 << 11, TO(V, in->reg, in->mask)));
-    }
+static void declare_outputs(struct Bytecode *code, const struct Element *out) {
     for (; out->name; out++) {
         if (out->meaning) PUT(code, OP(DCL_OUTPUT_SIV, TO(O, out->reg, out->mask), out->meaning));
         else PUT(code, OP(DCL_OUTPUT, TO(O, out->reg, out->mask)));
+    }
+}
+
+// Declares the inputs and outputs. A geometry shader takes triangles, and makes twelve vertices at most.
+static void declare(struct Bytecode *code, enum Stage stage, const struct Element *in, const struct Element *out) {
+    if (stage >= GEOMETRY) PUT(code, BARE(DCL_PRIMITIVE | 3 << 11), OP(DCL_MAX_OUTPUTS, 12));
+    for (; in->name; in++) {
+        uint32_t of_vertices = 2 | in->mask << 4 | V << 12 | 2 << 20;
+        if (stage == VERTEX) PUT(code, OP(DCL_INPUT, TO(V, in->reg, in->mask)));
+        else if (stage >= GEOMETRY && in->meaning) PUT(code, OP(DCL_INPUT_SIV, of_vertices, 3, in->reg, in->meaning));
+        else if (stage >= GEOMETRY) PUT(code, OP(DCL_INPUT, of_vertices, 3, in->reg));
+        else if (!in->meaning) PUT(code, OP(DCL_INPUT_PS | 2 << 11, TO(V, in->reg, in->mask)));
+    }
+    if (stage == GEOMETRY) PUT(code, BARE(DCL_TOPOLOGY | 5 << 11));
+    for (uint32_t stream = 0; stream < (stage == STREAMS ? 4 : 1); stream++) {
+        if (stage == STREAMS) PUT(code, OP(DCL_STREAM, SLOT(STREAM, stream)), BARE(DCL_TOPOLOGY | 1 << 11));
+        declare_outputs(code, out);
     }
     PUT(code, OP(DCL_TEMPS, 2));
 }
@@ -100,10 +112,11 @@ static void declare(struct Bytecode *code, enum Stage stage, const struct Elemen
 static struct Bytecode assemble(enum Stage stage, const struct Element *in, const struct Element *out,
                                 const uint32_t *body, size_t words) {
     struct Bytecode code = {.count = 11};
-    put_signature(&code, 0, "ISGN", in);
-    put_signature(&code, 1, "OSGN", out);
-    size_t start = begin_chunk(&code, 2, "SHDR");
-    PUT(&code, stage << 16 | 0x40, 0);
+    int has_streams = stage == STREAMS;
+    put_signature(&code, 0, "ISGN", in, 0);
+    put_signature(&code, 1, has_streams ? "OSG5" : "OSGN", out, 4 * has_streams);
+    size_t start = begin_chunk(&code, 2, has_streams ? "SHEX" : "SHDR");
+    PUT(&code, has_streams ? GEOMETRY << 16 | 0x50 : stage << 16 | 0x40, 0);
     declare(&code, stage, in, out);
     put_words(&code, body, 4 * words);
     PUT(&code, BARE(RET));
