@@ -289,7 +289,7 @@ impl Geometry<'_, '_> {
             }
             if let Some([first, count]) = options.cull_distances {
                 let mut distances = self.all(BuiltIn::CullDistance);
-                for location in (first..).take(count.min(128).div_ceil(4) as usize) {
+                for location in (0..count.min(128).div_ceil(4)).map(|at| first.saturating_add(at)) {
                     let four = [(); 4].map(|()| match distances.next() {
                         Some(distance) => distance.get(editor, own),
                         None => editor.float(0.0),

@@ -1,8 +1,10 @@
 //! Four transform feedback buffers with their counters, and queries on streams.
 
+use std::fmt::Debug;
 use std::ptr::null;
 
 use ash::ext::transform_feedback::Device as Table;
+use bytemuck::Pod;
 use vk::{BufferUsageFlags as Usage, QueryResultFlags as Flags};
 use vkmend_tests::*;
 
@@ -106,25 +108,36 @@ impl<'a> StreamQueries<'a> {
         }
     }
 
-    /// The result of each query, or nothing if it is not available. The host and a copy must agree.
+    /// The result of each query, or nothing if it is not available. The host and a copy must agree
+    /// at both widths, and write no value of a query that is not available.
     #[track_caller]
     pub fn read(&self) -> [Vec<u32>; 4] {
-        let (device, flags) = (&self.gpu.device, Flags::WITH_AVAILABILITY);
-        let (mut wide, mut narrow) = ([[0_u64; 3]; 4], [[0_u32; 3]; 4]);
-        let copy = self.gpu.buffer(&narrow);
-        // SAFETY: each target has three words for each query.
-        unsafe {
-            _ = device.get_query_pool_results(self.pool, 0, &mut wide, flags | Flags::TYPE_64);
-            _ = device.get_query_pool_results(self.pool, 0, &mut narrow, flags);
-            self.gpu.run(|cmd| {
-                let (handle, pool) = (cmd.handle, self.pool);
-                device.cmd_copy_query_pool_results(handle, pool, 0, 4, copy.handle, 0, 12, flags);
-            });
+        let narrow = self.read_as(Flags::empty(), 77_u32);
+        assert_eq!(self.read_as(Flags::TYPE_64, 77_u64), narrow.map(|it| it.map(u64::from)));
+        narrow.map(|result| match result.split_at(self.values) {
+            (values, [0, ..]) => {
+                assert!(values.iter().all(|&it| it == 77), "{values:?}");
+                Vec::new()
+            }
+            (values, _) => values.to_vec(),
+        })
+    }
+
+    #[track_caller]
+    fn read_as<T: Pod + PartialEq + Debug>(&self, width: Flags, unwritten: T) -> [[T; 3]; 4] {
+        let (device, pool, flags) = (&self.gpu.device, self.pool, width | Flags::WITH_AVAILABILITY);
+        let mut results = [[unwritten; 3]; 4];
+        let (copy, stride) = (self.gpu.buffer(&results), size_of::<[T; 3]>() as u64);
+        self.gpu.run(|cmd| {
+            record!(cmd, cmd_copy_query_pool_results(pool, 0, 4, copy.handle, 0, stride, flags))
+        });
+        // SAFETY: `results` has three words for each query.
+        _ = unsafe { device.get_query_pool_results(pool, 0, &mut results, flags) };
+        // Lavapipe's own copy writes zeros for a query that is not available.
+        let copied = self.gpu.read_buffer::<[T; 3]>(&copy);
+        for (copied, result) in copied.iter().zip(&results).filter(|_| self.gpu.setup().mend) {
+            assert_eq!(copied[..=self.values], result[..=self.values]);
         }
-        assert_eq!(wide, narrow.map(|it| it.map(u64::from)));
-        let available = |it: [u32; 3]| it[..self.values * it[self.values].min(1) as usize].to_vec();
-        let copied: Vec<_> = self.gpu.read_buffer(&copy).into_iter().map(available).collect();
-        assert_eq!(copied, narrow.map(available));
-        narrow.map(available)
+        results
     }
 }

@@ -402,6 +402,7 @@ fn shown(gpu: &Gpu) -> (u32, u32, u32) {
 #[test]
 fn the_layers_shaders_are_built_from_their_sources() {
     assert_built_from_source("layer/mends/src/streams/byte_count.comp");
-    assert_built_from_source("layer/runtime/src/command/add_counts.comp");
+    assert_built_from_source("layer/runtime/src/command/queries/add_counts.comp");
+    assert_built_from_source("layer/runtime/src/command/queries/copy_counts.comp");
     assert_built_from_source("layer/runtime/src/pipeline/arguments.vert");
 }

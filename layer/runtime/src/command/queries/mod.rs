@@ -3,14 +3,16 @@
 //! Inside a pass, one of the layer's queries runs for as long as the draws count towards the same
 //! query of the application's. After the pass, their results are added up.
 
+mod copies;
+
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+pub use self::copies::HOOKS;
 use super::compute::Dispatch;
-use super::{Commands, Recording, with_recording};
+use super::{Commands, Recording};
 use crate::ffi::VkResult;
-use crate::ffi::calls::Calls;
 use crate::meta::kernels::Kernel;
 use crate::meta::queries::{Kind, QueryRange, RESULT_BYTES, StreamPool};
 use crate::meta::sets::Descriptor;
@@ -237,47 +239,3 @@ impl Commands {
         self.objects.captures_apart().then(|| self.meta.stream_pools.get(pool))?
     }
 }
-
-hooks!(
-    /// The driver's copy waits and gives the availability. The sums then replace its zeros.
-    unsafe fn cmd_copy_query_pool_results(
-        commands: &Commands,
-        handle: vk::CommandBuffer,
-        pool: vk::QueryPool,
-        first: u32,
-        count: u32,
-        buffer: vk::Buffer,
-        offset: DeviceSize,
-        stride: DeviceSize,
-        flags: vk::QueryResultFlags,
-    ) {
-        let calls = &commands.gpu.calls;
-        // SAFETY: the arguments go down as they came.
-        unsafe {
-            (calls.cmd_copy_query_pool_results)(
-                handle, pool, first, count, buffer, offset, stride, flags,
-            )
-        };
-        let Some(pool) = commands.stream_pool(pool).filter(|_| count > 0) else { return };
-        let size = if flags.contains(vk::QueryResultFlags::TYPE_64) { 8 } else { 4 };
-        let of_query = |index: DeviceSize| {
-            let sums = pool.sums.offset + (DeviceSize::from(first) + index) * RESULT_BYTES;
-            (0..pool.kind.values() as DeviceSize).map(move |value| vk::BufferCopy {
-                src_offset: sums + value * 8,
-                dst_offset: offset + index * stride + value * size,
-                size,
-            })
-        };
-        let regions: Vec<_> = (0..count.into()).flat_map(of_query).collect();
-        let writes = (Stages::TRANSFER, Access::TRANSFER_WRITE);
-        // SAFETY: the application records into `handle` from one thread, outside a pass, and each
-        // of `regions` lies within what the driver's copy has just written.
-        unsafe {
-            with_recording(handle, module_path!(), |it, _| {
-                it.memory_barrier(commands, writes, writes)
-            });
-            let (count, regions) = (regions.len() as u32, regions.as_ptr());
-            (calls.copy_buffer)(handle, pool.sums.buffer, buffer, count, regions);
-        }
-    }
-);
