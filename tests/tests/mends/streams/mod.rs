@@ -2,9 +2,10 @@
 
 mod byte_count;
 pub mod captures;
+mod queries;
 
 pub use byte_count::captures_and_draws;
-use captures::{Captures, StreamQueries};
+use captures::Captures;
 use rspirv::spirv::Capability;
 use vk::{DynamicState, ShaderStageFlags as Stage};
 use vkmend_tests::*;
@@ -230,80 +231,23 @@ fn a_stream_that_no_shader_emits_to_is_rasterized_as_nothing() {
 }
 
 #[test]
-fn a_query_counts_its_own_stream_over_several_passes_and_pipelines() {
-    each(phones(), |gpu| {
-        let (scene, queries) = (Scene::new(gpu), StreamQueries::written(gpu));
-        let output = "layout(location = 1, xfb_buffer = 1, xfb_offset = 0) out int captured;";
-        let plain = scene.plot.pipeline(&plotting(output, "vec4(captured = 5)"));
-        // The third buffer overflows, which only its own stream notices.
-        let captures = Captures::new(gpu, [64, 64, 5, 64]);
-        let commands = gpu.record(|cmd| {
-            queries.reset(cmd);
-            queries.count(cmd, &[0, 1, 3], || {
-                scene.capture(cmd, &captures);
-                cmd.render(&scene.plot.pass, || {
-                    cmd.bind(plain);
-                    captures.append(cmd, || cmd.draw(0..4));
-                });
-                cmd.barrier();
-                scene.capture(cmd, &captures);
-            });
-        });
-        assert!(queries.read().iter().all(Vec::is_empty));
-        for _ in 0..2 {
-            gpu.write_buffer(&captures.counters, &[0; 4]);
-            gpu.submit(&[commands.unwrap()]);
-            assert_eq!(queries.read(), [&[10, 10][..], &[12, 12], &[], &[5, 24]]);
-        }
-    });
-}
-
-/// DXVK records its queries so.
-#[test]
-fn queries_can_begin_and_end_during_transform_feedback() {
-    each(phones(), |gpu| {
+fn streams_are_captured_from_libraries_and_in_a_pass_that_reads_its_attachments() {
+    let extensions = [
+        vk::EXT_GRAPHICS_PIPELINE_LIBRARY_NAME,
+        vk::EXT_SHADER_TILE_IMAGE_NAME,
+        vk::KHR_PIPELINE_LIBRARY_NAME,
+    ];
+    let setups = ["hide=geometryStreams", "hide=geometryStreams,no-local-read"].map(phone);
+    each(setups.map(|it| with_feedback(it).extensions(&extensions)), |gpu| {
         let (scene, captures) = (Scene::new(gpu), Captures::new(gpu, [64; 4]));
-        let [first, second] = [(); 2].map(|()| StreamQueries::written(gpu));
-        let draws = |cmd: Cmd| {
-            scene.bind(cmd);
-            captures.append(cmd, || {
-                first.count(cmd, &[0, 1], || cmd.draw(0..1));
-                cmd.draw(0..1);
-                second.count(cmd, &[1, 3], || cmd.draw(0..3));
-            });
-        };
-        for draw in [Plot::draw, Plot::draw_in_secondary] {
-            gpu.run(|cmd| [&first, &second].into_iter().for_each(|it| it.reset(cmd)));
-            draw(&scene.plot, &draws as &dyn Fn(Cmd));
-            assert_eq!(first.read(), [&[1, 1][..], &[2, 2], &[], &[]]);
-            assert_eq!(second.read(), [&[][..], &[6, 6], &[], &[12, 12]]);
-        }
+        let state = four_streams().layout(scene.pipeline.layout).stage(Stage::FRAGMENT, FETCHING);
+        let pipeline =
+            state.with_info(gpu, &scene.plot.pass, |info| gpu.linked_from(info)).unwrap();
+        let scene = Scene { pipeline, ..scene };
+        gpu.run(|cmd| scene.capture(cmd, &captures));
+        assert_eq!(drawn(&scene.plot), [0, 1, 2].map(|column| (column, 0, -14.0)));
+        assert_eq!(captures.read(), captured(&[101, 102, 103]));
     });
-}
-
-#[test]
-fn primitives_are_counted_as_generated_whether_or_not_they_are_captured() {
-    each(phones().into_iter().skip(1), |gpu| {
-        let (scene, captures) = (Scene::new(gpu), Captures::new(gpu, [64; 4]));
-        let queries = StreamQueries::generated(gpu);
-        gpu.run(|cmd| {
-            queries.count(cmd, &[0, 1, 2, 3], || {
-                scene.capture(cmd, &captures);
-                cmd.render(&scene.plot.pass, || cmd.draw(0..2));
-            });
-        });
-        assert_eq!(queries.read(), [[5], [10], [15], [20]]);
-    });
-}
-
-#[test]
-fn a_driver_with_streams_of_its_own_counts_each() {
-    let gpu = Gpu::new(&with_feedback(phone("hide=transformFeedbackDraw")));
-    let (scene, captures) = (Scene::new(&gpu), Captures::new(&gpu, [64; 4]));
-    let queries = StreamQueries::written(&gpu);
-    gpu.run(|cmd| queries.count(cmd, &[0, 1], || scene.capture(cmd, &captures)));
-    assert_eq!(queries.read(), [&[3, 3][..], &[6, 6], &[], &[]]);
-    assert!(gpu.probe().capabilities().contains(&(Capability::GeometryStreams as u32)));
 }
 
 #[test]

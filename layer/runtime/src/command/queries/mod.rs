@@ -133,7 +133,12 @@ impl Recording {
         let index = |count: &Count| if commands.has_streams() { count.stream } else { 0 };
         for (own, at) in running.extract_if(.., |it| !wanted.contains(&it.1)) {
             // SAFETY: `own` was begun in this subpass of `handle`, with this index.
-            unsafe { (next.end_query_indexed)(handle, own.pool, own.first, index(&counts[at])) };
+            unsafe {
+                match index(&counts[at]) {
+                    0 => (next.end_query)(handle, own.pool, own.first),
+                    index => (next.end_query_indexed)(handle, own.pool, own.first, index),
+                }
+            };
         }
         for &at in wanted {
             if running.iter().all(|it| it.1 != at) {
@@ -141,7 +146,12 @@ impl Recording {
                 let own = self.own_queries.take(&commands.gpu, count.pool.kind, views)?;
                 // SAFETY: `own` is reset, and no query of its type and index is active in `handle`.
                 unsafe {
-                    (next.begin_query_indexed)(handle, own.pool, own.first, flags, index(count))
+                    match index(count) {
+                        0 => (next.begin_query)(handle, own.pool, own.first, flags),
+                        index => {
+                            (next.begin_query_indexed)(handle, own.pool, own.first, flags, index)
+                        }
+                    }
                 };
                 running.push((own, at));
                 count.parts.push(own);
