@@ -53,6 +53,8 @@
 //! | [`capabilities`] | drops capabilities that a module declares and does not use |
 //! | [`combine_samplers`] | makes one combined sampler for each texture and sampler pair |
 //! | [`cut`] | keeps built-ins right when a draw is cut into single primitives |
+//! | [`inner_lengths`] | fixes the lengths of inner arrays that fetch must know |
+//! | [`push_data`] | reads per-draw data from push constants |
 //! | [`storage_data`] | reads per-draw data from a storage buffer |
 //!
 //! # Design
@@ -90,6 +92,7 @@ mod error;
 pub mod fetch;
 pub mod flat;
 pub mod gather;
+pub mod inner_lengths;
 pub mod inspect;
 pub mod limits;
 pub mod lower_1d;
@@ -101,6 +104,7 @@ pub mod pairs;
 mod passes;
 pub mod point_size;
 pub mod polygon_mode;
+pub mod push_data;
 pub mod raster;
 mod rewrite;
 pub mod robustness;

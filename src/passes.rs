@@ -74,6 +74,8 @@ passes! {
 
     /// The fragment shader computes a dual-source blend or a logic op.
     Blend("blend") blend: Option<crate::blend::Options>;
+    /// Inner arrays of tile images and outputs get the lengths that specialization gives them.
+    InnerLengths("inner-lengths") inner_lengths: Option<crate::inner_lengths::Options>;
     /// Framebuffer fetch becomes input attachment reads.
     Fetch("fetch", default) fetch: Option<crate::fetch::Options> => crate::fetch::step;
 
@@ -99,6 +101,8 @@ passes! {
     };
     /// Built-ins keep their values when a draw is cut into single primitives.
     Cut("cut") cut: Option<crate::cut::Options>;
+    /// Per-draw data is read from push constants.
+    PushData("push-data") push_data: Option<crate::push_data::Options>;
     /// Per-draw data is read from a storage buffer.
     StorageData("storage-data") storage_data: Option<crate::storage_data::Options>;
 }

@@ -137,6 +137,15 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
                 constant: vec![[0, 2 * invocations]],
             });
         }
+        Pass::InnerLengths => {
+            options.inner_lengths =
+                Some(vkmend::inner_lengths::Options { constant: Vec::new(), outputs: bit(2) });
+        }
+        Pass::PushData => {
+            let entry = vkmend::Entry::new(vkmend::Stage::Vertex, "main");
+            options.push_data =
+                Some(vkmend::push_data::Options { entry, set: 0, binding: 1, offset: 1 << 16 });
+        }
         Pass::StorageData => {
             options.storage_data = Some(vkmend::storage_data::Options { set: 0, binding: 0 })
         }
@@ -171,6 +180,7 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
                 logic_op: bit(6).then(|| LogicOp::ALL[pick(7, LogicOp::ALL.len())]),
                 color: Some(equation(0)),
                 alpha: Some(equation(12)),
+                weight: bit(10).then(|| blend::Weight { factor: equation(3).dst, component: 1 }),
                 data: bit(2).then_some(vkmend::DrawData { set: 7, binding: 0, offset: 16 }),
                 samples: bit(4).then_some(4),
                 alpha_to_coverage: bit(8),

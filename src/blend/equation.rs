@@ -34,6 +34,23 @@ pub struct Equation {
 }
 record!(Equation { src, dst, op });
 
+/// A factor as it is for one component, which a driver with one source can find in the alpha.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Weight {
+    /// It must not depend on the attachment.
+    pub factor: Factor,
+    /// From 0 for red to 3 for alpha.
+    pub component: u32,
+}
+record!(Weight { factor, component });
+
+impl Weight {
+    pub(super) fn value(self, editor: &mut Editor, it: &Operands) -> Id {
+        let one = editor.float(1.0);
+        self.factor.weigh(editor, one, it, self.component.min(3) as usize)
+    }
+}
+
 /// The floats that an equation can name, already within the encoding's range.
 pub(super) struct Operands {
     pub encoding: Encoding,

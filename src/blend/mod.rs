@@ -10,9 +10,9 @@ mod outputs;
 mod pixel_center;
 mod tile_image;
 
-use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op, StorageClass};
 
-pub use self::equation::{Equation, Factor, Operation};
+pub use self::equation::{Equation, Factor, Operation, Weight};
 pub use self::logic_op::LogicOp;
 use self::outputs::Color;
 pub use self::outputs::has_second_source;
@@ -20,7 +20,7 @@ use crate::arguments::{choice, options, record};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Module, Scalar};
-use crate::{DrawData, Entry, Stage, limits};
+use crate::{DrawData, Entry, Pass, Stage, limits};
 
 const NAME: &str = "vkmend_blend";
 
@@ -111,6 +111,8 @@ options! {
         pub color: Option<Equation>,
         /// The equation of alpha at location 0.
         pub alpha: Option<Equation>,
+        /// What the alpha at location 0 carries instead.
+        pub weight: Option<Weight>,
         /// The blend constants, each as the bits of a float.
         pub constants: Option<[u32; 4]>,
         /// Where the blend constants are instead, as four floats.
@@ -136,6 +138,17 @@ impl Options {
     }
 }
 
+/// Whether an entry point has stores, atomics or transform feedback, so that drawing twice with it
+/// would show outside the attachments.
+pub fn has_side_effects(words: &[u32], entry: &Entry) -> Result<bool> {
+    let search = |module: Module| {
+        let entry = module.entry(entry.stage, &entry.name)?;
+        Ok(module.has_mode(entry, ExecutionMode::Xfb)
+            || module.reached(entry)?.any(|inst| module.stores(inst)))
+    };
+    Module::parse(words).and_then(search).map_err(|error| error.in_pass(Pass::Blend))
+}
+
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
     let Some(entry) = &options.entry else {
         let mut editor = Editor::new(module);
@@ -158,11 +171,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         .partition(|it| outputs::is_second_source(module, it.slot.variable));
 
     let mut editor = Editor::for_entry(module, entry);
-    let private = outputs::hide_second_source(&mut editor, &[entry])?;
-    for second in &mut seconds {
-        (second.slot.variable, second.slot.class) =
-            (private[&second.slot.variable], StorageClass::Private);
-    }
+    outputs::make_private(&mut editor, entry, &mut seconds)?;
     let second = Color::find(module, &seconds, 0)?;
     let mut targets = Vec::new();
     for &target in &options.target {
@@ -175,6 +184,14 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
             targets.push((target, color));
         }
     }
+    let mut redeclared = Vec::new();
+    if !targets.iter().all(|(target, color)| color.can_carry(*target, options.logic_op.is_some())) {
+        redeclared = outputs::redeclare(&mut editor, entry, firsts)?;
+        for (_, color) in &mut targets {
+            let new = redeclared.iter().find(|it| it.new.location == color.location);
+            new.inspect(|it| color.clone_from(&it.new));
+        }
+    }
     if !targets.is_empty() {
         let reads_sample = options.reads_destination() || options.alpha_to_coverage;
         if reads_sample && options.samples.is_some_and(|it| it > 1) && !options.sample_shading {
@@ -182,6 +199,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         }
         editor.wrap(NAME, |editor, main| {
             editor.call(main);
+            redeclared.iter().for_each(|output| output.copy(editor, entry));
             let mut pass = Blender { editor, entry, options, second };
             targets.iter().try_for_each(|(target, color)| pass.finish(*target, color))
         })?;
@@ -213,7 +231,6 @@ impl Blender<'_, '_, '_> {
         }
         match options.logic_op {
             Some(op) if encoding.has_logic_ops() && target.bits != [0; 4] => {
-                color.check_precision(target)?;
                 let stored = op.reads_destination().then(|| self.read(target)).transpose()?;
                 for at in (0..4).filter(|&at| target.bits[at] != 0) {
                     let operands = (source[at], stored.map(|it| it[at]));
@@ -227,10 +244,13 @@ impl Blender<'_, '_, '_> {
                     results[at] =
                         equation.map(|it| it.apply(self.editor, &operands, at)).or(results[at]);
                 }
+                let weight = options.weight.map(|it| it.value(self.editor, &operands));
+                results[3] = weight.or(results[3]);
             }
             _ => {}
         }
-        color.store(self.editor, self.entry, encoding.scalar(), results)
+        color.store(self.editor, self.entry, encoding.scalar(), results);
+        Ok(())
     }
 
     fn operands(&mut self, target: Target, source: [Id; 4]) -> Result<equation::Operands> {

@@ -6,7 +6,8 @@ use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
 use super::{Encoding, Target, cast};
 use crate::editor::Editor;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::limits;
 use crate::module::{EntryPoint, Id, Located, Module, Number, Scalar, Slot, declarations};
 
 /// Whether the module may have an output with index 1. This reads only its declarations.
@@ -20,26 +21,47 @@ pub(super) fn is_second_source(module: &Module, variable: Id) -> bool {
     module.decoration(variable, Decoration::Index).is_some_and(|index| index != 0)
 }
 
-/// Makes the outputs with index 1 private, and gives the variable that each has become.
-pub(super) fn hide_second_source(
+/// Makes the outputs with index 1 private.
+pub(super) fn hide_second_source(editor: &mut Editor, entries: &[EntryPoint]) -> Result<()> {
+    let module = editor.module();
+    let all = entries.iter().flat_map(|&entry| module.slots(entry, StorageClass::Output));
+    hide(editor, entries, all.filter(|it| is_second_source(module, it.variable))).map(drop)
+}
+
+/// Makes these outputs private, and points them at what they have become.
+pub(super) fn make_private(
+    editor: &mut Editor,
+    entry: EntryPoint,
+    outputs: &mut [Located],
+) -> Result<()> {
+    let slots = editor.module().slots(entry, StorageClass::Output).into_iter();
+    let named = slots.filter(|slot| outputs.iter().any(|it| it.slot.variable == slot.variable));
+    let private = hide(editor, &[entry], named)?;
+    for Located { slot, .. } in outputs {
+        (slot.variable, slot.class) = (private[&slot.variable], StorageClass::Private);
+    }
+    Ok(())
+}
+
+/// Gives the private variable that each of these whole outputs has become.
+fn hide(
     editor: &mut Editor,
     entries: &[EntryPoint],
+    slots: impl Iterator<Item = Slot>,
 ) -> Result<BTreeMap<Id, Id>> {
     let module = editor.module();
-    let mut slots = BTreeMap::new();
-    for slot in entries.iter().flat_map(|&entry| module.slots(entry, StorageClass::Output)) {
-        if is_second_source(module, slot.variable) {
-            slots.insert(slot.variable, slot);
-        }
-    }
+    let slots: BTreeMap<_, _> = slots.map(|slot| (slot.variable, slot)).collect();
     let slots: Vec<_> = slots.into_values().collect();
     if slots.is_empty() {
         return Ok(BTreeMap::new());
     }
-    let is_narrow =
-        |it: &Slot| module.number(module.innermost(it.ty)).is_some_and(|n| n.width < 32);
-    if slots.iter().any(is_narrow) && !module.has_capability(Capability::Float16) {
-        return Err(Error::unsupported("a 16-bit second source needs the Float16 capability"));
+    // The capability for 16-bit outputs does not allow private variables of their types.
+    for number in slots.iter().filter_map(|it| module.number(module.innermost(it.ty))) {
+        match (number.width, number.scalar) {
+            (16, Scalar::Float) => editor.capability(Capability::Float16),
+            (16, _) => editor.capability(Capability::Int16),
+            _ => {}
+        }
     }
     let private = editor.make_private(entries[0], &slots)?;
     for (old, new) in slots.iter().zip(&private) {
@@ -51,6 +73,41 @@ pub(super) fn hide_second_source(
     Ok(slots.iter().zip(private).map(|(old, new)| (old.variable, new.variable)).collect())
 }
 
+/// The shader's own components at one location, now private, and the output that replaces them.
+pub(super) struct Redeclared {
+    old: Color,
+    pub new: Color,
+}
+
+/// Replaces `outputs` by a vector of four 32-bit numbers at each of their locations.
+pub(super) fn redeclare(
+    editor: &mut Editor,
+    entry: EntryPoint,
+    mut outputs: Vec<Located>,
+) -> Result<Vec<Redeclared>> {
+    make_private(editor, entry, &mut outputs)?;
+    let mut all = Vec::new();
+    for location in 0..limits::COLOR_LOCATIONS as u32 {
+        let old = Color::find(editor.module(), &outputs, location)?;
+        let Some(Number { scalar, .. }) = old.number else { continue };
+        let (component, ty) = (editor.scalar(scalar), editor.numbers(scalar, 4));
+        let number = Number { component, scalar, width: 32, count: 4 };
+        let slot = editor.located(entry, StorageClass::Output, location, ty, None);
+        let lanes = [0, 1, 2, 3].map(|at| Some(Lane { slot, path: vec![at], number }));
+        let new = Color { location, lanes, number: Some(number), in_struct: false };
+        all.push(Redeclared { old, new });
+    }
+    Ok(all)
+}
+
+impl Redeclared {
+    pub fn copy(&self, editor: &mut Editor, entry: EntryPoint) {
+        let scalar = self.new.number.map_or(Scalar::Float, |it| it.scalar);
+        let values = self.old.load(editor, scalar);
+        self.new.store(editor, entry, scalar, values.map(Some));
+    }
+}
+
 /// One component of an output.
 #[derive(Clone)]
 struct Lane {
@@ -60,11 +117,13 @@ struct Lane {
     number: Number,
 }
 
+#[derive(Clone)]
 pub(super) struct Color {
-    location: u32,
+    pub location: u32,
     lanes: [Option<Lane>; 4],
     /// The outputs at one location all have the same type of component.
     number: Option<Number>,
+    in_struct: bool,
 }
 
 impl Color {
@@ -82,7 +141,9 @@ impl Color {
             }
         }
         let number = lanes.iter().flatten().next().map(|lane| lane.number);
-        Ok(Self { location, lanes, number })
+        let in_struct = (lanes.iter().flatten())
+            .any(|lane| module.def_as(module.innermost(lane.slot.ty), Op::TypeStruct).is_some());
+        Ok(Self { location, lanes, number, in_struct })
     }
 
     /// If the shader has no output here, one of the type of `other` will be declared.
@@ -95,20 +156,18 @@ impl Color {
         self.number.is_some_and(|number| (number.scalar == Scalar::Float) == is_float)
     }
 
-    /// Fails unless the output can name each value that the target stores.
-    pub fn check_precision(&self, target: Target) -> Result<()> {
+    /// Whether [`Self::store`] can give the target any result. A struct leaves no room for another
+    /// component, and a logic op's result may be any value that the target stores.
+    pub fn can_carry(&self, target: Target, has_logic_op: bool) -> bool {
         const HALF_FRACTION: u32 = 10;
         let exact = self.number.map_or(0, |number| match number {
             Number { scalar: Scalar::Float, width: 16, .. } => HALF_FRACTION,
             _ => number.width,
         });
-        if target.bits.iter().all(|&bits| u32::from(bits) <= exact) {
-            return Ok(());
-        }
-        Err(Error::unsupported(format!(
-            "the output at location {} is too narrow for a logic op on its attachment",
-            self.location
-        )))
+        let is_narrow = target.bits.iter().any(|&bits| u32::from(bits) > exact);
+        let lacks = self.lanes.iter().any(Option::is_none);
+        !((self.in_struct && lacks)
+            || (has_logic_op && target.encoding.has_logic_ops() && is_narrow))
     }
 
     /// The components as 32-bit numbers of that kind; zero for one that the shader lacks.
@@ -132,18 +191,8 @@ impl Color {
         entry: EntryPoint,
         scalar: Scalar,
         values: [Option<Id>; 4],
-    ) -> Result<()> {
-        let (module, Some(number)) = (editor.module(), self.number) else { return Ok(()) };
-        let in_struct =
-            |lane: &Lane| module.def_as(module.innermost(lane.slot.ty), Op::TypeStruct).is_some();
-        let lacks =
-            self.lanes.iter().zip(values).any(|(lane, value)| lane.is_none() && value.is_some());
-        if lacks && self.lanes.iter().flatten().any(in_struct) {
-            return Err(Error::unsupported(format!(
-                "the output at location {} lacks a component, and is in a struct, which leaves no room for it",
-                self.location
-            )));
-        }
+    ) {
+        let (module, Some(number)) = (editor.module(), self.number) else { return };
         for (component, (lane, value)) in (0..).zip(self.lanes.iter().zip(values)) {
             let Some(value) = value else { continue };
             let lane = lane.clone().unwrap_or_else(|| {
@@ -164,7 +213,6 @@ impl Color {
                 }
             }
         }
-        Ok(())
     }
 }
 

@@ -32,5 +32,23 @@ pub static WIREFRAME: Inexact = Inexact {
     what: "a pipeline with a polygon mode is past what the driver's geometry shaders can do",
 };
 
-pub static ALL: &[&Inexact] =
-    &[&INDICES_PAST_END, &VERTEX_STORAGE, &EARLY_TESTS, &NO_ROOM, &BC_UNSEEN_STORES, &WIREFRAME];
+pub static UNORDERED: Inexact = Inexact {
+    name: "fetch-order",
+    what: "the driver has no rasterization order, and a draw that fetches what it writes cannot be cut into primitives, as an indirect or tessellated one; those that overlap within it may miss each other",
+};
+
+pub static UNREADABLE: Inexact = Inexact {
+    name: "fetch-unreadable",
+    what: "a fetch, a blend or a logic op needs an attachment that no input attachment can give as it is stored; it reads zero, or in an SNORM format the lowest code counts as the next",
+};
+
+pub static ALL: &[&Inexact] = &[
+    &INDICES_PAST_END,
+    &VERTEX_STORAGE,
+    &EARLY_TESTS,
+    &NO_ROOM,
+    &BC_UNSEEN_STORES,
+    &WIREFRAME,
+    &UNORDERED,
+    &UNREADABLE,
+];

@@ -35,7 +35,8 @@ pub use objects::substitutes::{
 pub use objects::texels::Texel;
 pub use objects::{DynamicRendering, ImageRules, PassRules, attachments, render_pass_description};
 pub use pipeline::draw::{self, DrawRules, Recorder};
-pub use pipeline::editor::{Editor, InputAttachment, Stage};
+pub use pipeline::editor::{Editor, Stage};
+pub use pipeline::inputs::{InputAttachment, Reading};
 pub use pipeline::state::{Resolved, State, VertexBinding};
 pub use pipeline::variants::Ordering;
 pub use pipeline::{Failure, PipelineRules};

@@ -41,18 +41,6 @@ pub struct ImageDescriptorInfoEXT {
     layout: ImageLayout,
 }
 
-/// The start of a `VkGeneratedCommandsInfoEXT`.
-#[repr(C)]
-pub(crate) struct GeneratedCommandsInfoEXT {
-    s_type: StructureType,
-    p_next: *const c_void,
-    shader_stages: ShaderStageFlags,
-    pub indirect_execution_set: u64,
-}
-
-pub const PIPELINE_CREATE_2_INDIRECT_BINDABLE_EXT: PipelineCreateFlags2KHR =
-    PipelineCreateFlags2KHR::from_raw(1 << 38);
-
 pub type PFN_vkWriteResourceDescriptorsEXT = unsafe extern "system" fn(
     Device,
     u32,
@@ -65,16 +53,3 @@ pub type PFN_vkCmdEndRendering2KHR = unsafe extern "system" fn(CommandBuffer, *c
 /// The last two parameters are a `VkDepthClampModeEXT` and a `VkDepthClampRangeEXT`.
 pub type PFN_vkCmdSetDepthClampRangeEXT =
     unsafe extern "system" fn(CommandBuffer, i32, *const [f32; 2]);
-
-/// Commands that the layer only has to know were recorded.
-pub type PFN_vkCmdPushDataEXT = unsafe extern "system" fn(CommandBuffer, *const c_void);
-pub type PFN_vkCmdBindSamplerHeapEXT = PFN_vkCmdPushDataEXT;
-pub type PFN_vkCmdBindResourceHeapEXT = PFN_vkCmdPushDataEXT;
-pub type PFN_vkCmdBeginCustomResolveEXT = PFN_vkCmdPushDataEXT;
-pub type PFN_vkCmdExecuteGeneratedCommandsEXT =
-    unsafe extern "system" fn(CommandBuffer, Bool32, *const c_void);
-pub type PFN_vkCmdBeginPerTileExecutionQCOM = PFN_vkCmdPushDataEXT;
-pub type PFN_vkCmdEndPerTileExecutionQCOM = PFN_vkCmdPushDataEXT;
-pub type PFN_vkCmdDispatchTileQCOM = PFN_vkCmdPushDataEXT;
-pub type PFN_vkCmdPreprocessGeneratedCommandsEXT =
-    unsafe extern "system" fn(CommandBuffer, *const c_void, CommandBuffer);

@@ -1,7 +1,5 @@
 //! Commands in a pass that is deferred, or in a secondary that is recorded again.
 
-use std::ffi::c_void;
-
 use vkmend_tests::*;
 use vkmend_weak::Command;
 
@@ -48,38 +46,12 @@ fn debug_labels_stay_between_their_draws() {
     });
 }
 
-/// The start of a `VkGeneratedCommandsInfoEXT`, with room for the rest.
-#[repr(C)]
-struct GeneratedCommands(vk::StructureType, *const c_void, vk::ShaderStageFlags, [u64; 9]);
-
+/// Their draws and their descriptors would bypass the layer.
 #[test]
-fn an_execution_set_is_refused_where_attachments_are_read() {
-    let extensions = [c"VK_EXT_device_generated_commands", vk::KHR_MAINTENANCE5_NAME];
-    let gpu = &Gpu::new(&lavapipe("").extensions(&extensions));
-    let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
-    let bindable = vk::PipelineCreateFlags2KHR::from_raw(1 << 38);
-    assert!(crate::rebuilt::with_flags2(gpu, &pass, bindable).is_err());
-    assert_error(gpu, "the device may bind");
-
-    let pipelines = [mixer(), filler()].map(|state| gpu.pipeline(&pass, &state));
-    let tag = vk::StructureType::from_raw(1_000_572_004);
-    // Only the execution set is named. Validation, beneath the layer, would stop the rest.
-    let info = GeneratedCommands(
-        tag,
-        std::ptr::null(),
-        vk::ShaderStageFlags::ALL_GRAPHICS,
-        [1, 0, 0, 0, 0, 0, 0, 0, 0],
-    );
-    type Execute = unsafe extern "system" fn(vk::CommandBuffer, vk::Bool32, &GeneratedCommands);
-    // SAFETY: that is the command's signature.
-    let execute: Execute = unsafe { gpu.command(c"vkCmdExecuteGeneratedCommandsEXT") };
-    let recorded = gpu.record(|cmd| {
-        cmd.render(&pass, || {
-            pipelines.iter().for_each(|&pipeline| paint(cmd, pipeline, 1));
-            // SAFETY: the buffer is recording.
-            unsafe { execute(cmd.handle, vk::FALSE, &info) };
-        })
-    });
-    assert_eq!(recorded, Err(vk::Result::ERROR_UNKNOWN));
-    assert_error(gpu, "execution set");
+fn generated_commands_and_descriptor_heaps_are_hidden() {
+    let plain = Setup::lavapipe().mend();
+    let [bare, mended] = [plain.clone().set("fetch", "false"), plain].map(|it| Gpu::new(&it));
+    for name in [c"VK_EXT_device_generated_commands", c"VK_EXT_descriptor_heap"] {
+        assert!(bare.offers(name) && !mended.offers(name), "{name:?}");
+    }
 }

@@ -170,21 +170,20 @@ fn gaps_and_unused_attachments() {
 }
 
 #[test]
-fn a_target_beyond_the_input_attachment_limit_is_refused() {
+fn a_target_beyond_the_input_attachment_limit_reads_zero() {
     let narrow = ["max-input-attachments=4", "max-input-attachments=4,no-local-read,no-order"];
     each(narrow.map(lavapipe), |gpu| {
         both_ways(gpu, |api| {
             let images = canvases(gpu, 6);
             let pass = gpu.pass(api, &images);
-            assert!(gpu.try_pipeline(&pass, &rotation(&[0, 1, 2, 3, 4, 5])).is_err());
-            assert_error(gpu, "input");
-
-            // The pass itself is fine, and its first targets can be read.
-            let mut state = rotation(&[0, 1]);
-            state.blend = vec![Default::default(); 6];
-            state.blend[0].color_write_mask = vk::ColorComponentFlags::RGBA;
-            paint_all(gpu, &pass, gpu.pipeline(&pass, &state), &[10]);
-            assert_mixed(gpu, &images[0], &[1, 10]);
+            paint_all(gpu, &pass, gpu.pipeline(&pass, &rotation(&[0, 1, 2, 3, 4, 5])), &[10]);
+            for (image, read) in images.iter().zip([1, 2, 3, 4, 5, 0]) {
+                match read {
+                    ..4 => assert_mixed(gpu, image, &[read, 10]),
+                    _ => assert_all(&gpu.read(image), mix(0, &[10])),
+                }
+            }
+            assert_inexact(gpu, "fetch-unreadable");
         });
     });
 }
@@ -306,7 +305,7 @@ fn each_view_of_a_multiview_pass_reads_its_own_layer() {
 /// Lavapipe's input attachments give every layer the first one's texels, as [`crate::bare`] shows,
 /// and SwiftShader cannot choose a layer.
 #[test]
-fn choosing_a_layer_is_refused_on_lavapipe() {
+fn choosing_a_layer_is_inexact_on_lavapipe() {
     let state = mixing("layout(location = 0) flat in uint layer;", "value + layer").vertex(
         LAYER_PER_INSTANCE.replace(
             "void main() {",
@@ -322,12 +321,15 @@ fn choosing_a_layer_is_refused_on_lavapipe() {
             let image = three_layers(gpu);
             let pass = gpu.pass(api, &[image]);
             let pipeline = gpu.pipeline(&pass, &state);
-            assert!(gpu.record(|cmd| cmd.render(&pass, || paint(cmd, pipeline, 10))).is_err());
-            assert_error(gpu, "only the first layer");
+            paint_all(gpu, &pass, pipeline, &[10]);
+            assert_inexact(gpu, "fetch-unreadable");
 
             // With no choice, or nothing to choose from, the first layer is the right one.
             paint_all(gpu, &pass, gpu.pipeline(&pass, &mixer()), &[10]);
-            assert_same(&gpu.read(&image), &[mixed(&[0, 10]), mixed(&[1]), mixed(&[2])].concat());
+            assert_same(
+                &gpu.read(&image),
+                &[mixed(&[0, 10, 10]), mixed(&[1]), mixed(&[2])].concat(),
+            );
             let flat = canvas(gpu);
             paint_all(gpu, &gpu.pass(api, &[flat]), pipeline, &[10]);
             assert_mixed(gpu, &flat, &[10]);
@@ -404,5 +406,45 @@ fn a_gap_without_independent_blending() {
         let pass = gpu.pass_from(PassInfo::new(api, &[image]).subpasses(vec![subpass]));
         paint_all(gpu, &pass, gpu.pipeline(&pass, &rotation(&[1])), &[1, 2]);
         assert_mixed(gpu, &image, &[1, 2]);
+    });
+}
+
+/// The second row of outputs is at location 2 only once the pipeline has specialized the first.
+#[test]
+fn an_inout_array_of_arrays_whose_inner_length_is_specialized() {
+    let shader = assemble(
+        "OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Fragment %main \"main\" %colors
+        OpExecutionMode %main OriginUpperLeft
+        OpDecorate %colors Location 0
+        OpDecorate %count SpecId 0
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %uint = OpTypeInt 32 0
+        %zero = OpConstant %uint 0
+        %one = OpConstant %uint 1
+        %two = OpConstant %uint 2
+        %count = OpSpecConstant %uint 1
+        %row = OpTypeArray %uint %count
+        %rows = OpTypeArray %row %two
+        %to_rows = OpTypePointer Output %rows
+        %to_uint = OpTypePointer Output %uint
+        %colors = OpVariable %to_rows Output
+        %main = OpFunction %void None %signature
+        %start = OpLabel
+        %from = OpAccessChain %to_uint %colors %one %zero
+        %to = OpAccessChain %to_uint %colors %zero %zero
+        %read = OpLoad %uint %from
+        OpStore %to %read
+        OpReturn
+        OpFunctionEnd",
+    );
+    on(vec![lavapipe("no-order").set("inout", "true")], |gpu, api| {
+        let images = canvases(gpu, 4);
+        let pass = gpu.pass(api, &images);
+        let state = Graphics { constants: vec![2], ..Graphics::new(shader.clone()) };
+        paint_all(gpu, &pass, gpu.pipeline(&pass, &state), &[0]);
+        assert_mixed(gpu, &images[0], &[2]);
     });
 }

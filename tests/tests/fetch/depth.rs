@@ -128,18 +128,20 @@ fn early_tests_read_what_a_plain_draw_wrote() {
 
 /// The driver's order does not cover such a read, and beside it no job can read index buffers.
 #[test]
-fn an_indexed_fan_that_reads_depth_with_early_tests_and_writes_stencil_is_refused() {
+fn an_indexed_fan_that_reads_depth_with_early_tests_and_writes_stencil_is_not_cut() {
     let reader = mixing("layout(early_fragment_tests) in;", SIXTEENTHS);
     let reader = reader.stencil(vk::StencilOp::REPLACE, 3);
     let gpu = &Gpu::new(&lavapipe(""));
-    let (_, pass) = cleared(gpu, Api::RenderPass, D32_S8);
+    let (image, pass) = cleared(gpu, Api::RenderPass, D32_S8);
     let pipeline = gpu.pipeline(&pass, &reader.topology(vk::PrimitiveTopology::TRIANGLE_FAN));
-    let recorded = gpu.record(|cmd| {
+    let draw = |cmd: Cmd| {
         cmd.bind(pipeline);
+        cmd.push(pipeline, &[0]);
         cmd.render(&pass, || crate::draws::indexed(&[0, 1, 2, 3]).record(cmd));
-    });
-    assert_eq!(recorded.err(), Some(vk::Result::ERROR_UNKNOWN));
-    assert_error(gpu, "late fragment tests");
+    };
+    traced(gpu, || gpu.run(draw)).assert_counts(&[4]);
+    assert_mixed(gpu, &image, &[12]);
+    assert_inexact(gpu, "fetch-order");
 }
 
 /// Depth 8/16 and stencil 4.
@@ -241,16 +243,17 @@ fn each_view_reads_its_own_depth_and_stencil() {
 
 /// The application may be sampling the read-only aspect, so vkmend cannot change the layout.
 #[test]
-fn the_writable_aspect_of_a_half_read_only_layout_is_refused() {
+fn the_writable_aspect_of_a_half_read_only_layout_reads_zero() {
     each(without_order(), |gpu| {
         both_ways(gpu, |api| {
-            let mut info = PassInfo::new(api, &[canvas(gpu), blank(gpu, D32_S8)]);
+            let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
+            let mut info = PassInfo::new(api, &images);
             let layout = vk::ImageLayout::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL;
             info.subpasses[0].depth_stencil_layout = Some(layout);
             let pass = gpu.pass_from(info);
-            let pipeline = gpu.pipeline(&pass, &mixing_both());
-            assert!(gpu.record(|cmd| cmd.render(&pass, || paint(cmd, pipeline, 0))).is_err());
-            assert_error(gpu, "layout");
+            paint_all(gpu, &pass, gpu.pipeline(&pass, &mixing_both()), &[0]);
+            assert_mixed(gpu, &images[0], &[8]);
+            assert_inexact(gpu, "fetch-unreadable");
         });
     });
 }
@@ -317,13 +320,17 @@ fn local_read_that_lacks_depth_or_samples_is_not_used_for_them() {
 
     // No render pass object can stand in for an application's own local read.
     let gpu = &Gpu::new(&setup);
-    let images = [canvas(gpu), blank(gpu, D32_S8)];
+    let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
     let pass = gpu.pass(Api::Dynamic, &images);
     paint_all(gpu, &pass, gpu.pipeline(&pass, &mixer()), &[5]);
     assert_mixed(gpu, &images[0], &[5]);
-    assert!(gpu.try_pipeline(&pass, &mixing_both()).is_err());
-    assert_error(gpu, &depth.to_lowercase());
+    paint_all(gpu, &pass, gpu.pipeline(&pass, &mixing_both()), &[0]);
+    assert_mixed(gpu, &images[0], &[5, 0]);
+    assert_inexact(gpu, "fetch-unreadable");
     let four = gpu.image(target(R32, 1, 1).samples(vk::SampleCountFlags::TYPE_4));
-    assert!(gpu.try_pipeline(&gpu.pass(Api::Dynamic, &[four]), &mixer()).is_err());
-    assert_error(gpu, &samples.to_lowercase());
+    gpu.probe().clear();
+    gpu.pipeline(&gpu.pass(Api::Dynamic, &[four]), &mixer());
+    assert!(
+        !gpu.probe().capabilities().contains(&(rspirv::spirv::Capability::InputAttachment as u32))
+    );
 }

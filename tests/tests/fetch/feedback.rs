@@ -100,11 +100,13 @@ fn a_geometry_shader_that_is_repeated_captures_each_primitive_once() {
 
 /// An odd triangle by itself would be captured with the wrong winding.
 #[test]
-fn capturing_a_geometry_shaders_triangle_strips_is_refused() {
-    let gpu = Gpu::new(&with_feedback()[0]);
-    let pass = gpu.pass(Api::RenderPass, &[canvas(&gpu)]);
-    assert!(gpu.try_pipeline(&pass, &capturing_geometry(mixer(), "triangle_strip")).is_err());
-    assert_error(&gpu, "order=draws");
+fn a_geometry_shaders_triangle_strips_are_captured_uncut() {
+    let gpu = &Gpu::new(&with_feedback()[0]);
+    let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
+    let [plain, fetching] = [filler(), mixer()]
+        .map(|it| captured(gpu, &pass, &capturing_geometry(it, "triangle_strip"), &direct(0, 6)));
+    assert!(plain.len() == 12 && fetching == plain, "{fetching:?}");
+    assert_inexact(gpu, "fetch-order");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use vkmend_tests::*;
 
+use crate::layouts::*;
 use crate::profiles::*;
 use crate::support::*;
 
@@ -105,4 +106,31 @@ fn the_sets_of_a_command_buffer_have_a_limit_only_on_lavapipe() {
         })
     });
     assert_eq!(copies, Ok(SETS as usize));
+}
+
+/// Lavapipe maps memory for each bind with a dynamic offset, and would crash. Every set number is
+/// taken, and the draws after the cut one need the application's sets and push constants again.
+#[test]
+fn seventy_thousand_pieces_are_drawn() {
+    const PIECES: u32 = 70_000;
+    let gpu = &unwatched("no-order,max-sets=4");
+    let image = gpu.image_with(target(R32, 1, 1), &[0_u32]);
+    let pass = gpu.pass(Api::RenderPass, &[image]);
+    let sets = [1, 10, 100, 1000].map(|value| term(gpu, value));
+    let (declarations, sum) = terms(4);
+    let state = mixing(&declarations, &format!("{sum} + gl_PrimitiveID"));
+    let numbered = gpu.pipeline(&pass, &state.layout(gpu.layout(&layouts(&sets))));
+    let short = summing(gpu, &pass, &layouts(&sets[..2]));
+    gpu.run(|cmd| {
+        cmd.bind_sets(numbered, 0, &sets, &[0, 256, 0, 256]);
+        cmd.push(numbered, &[50_000]);
+        cmd.render(&pass, || {
+            for (pipeline, triangles) in [(numbered, PIECES), (short, 1), (numbered, 2)] {
+                cmd.bind(pipeline);
+                cmd.draw(0..3 * triangles);
+            }
+        })
+    });
+    let values = (52_121..).take(PIECES as usize).chain([50_021, 52_121, 52_122]);
+    assert_all(&gpu.read(&image), mix(0, &values.collect::<Vec<_>>()));
 }

@@ -90,13 +90,15 @@ fn set_all_state(cmd: Cmd, area: vk::Rect2D) {
 }
 
 #[test]
-fn shader_objects_draw_as_before_and_a_fetching_one_is_refused() {
+fn shader_objects_draw_as_before_and_a_fetching_one_reads_zero() {
     let two_stages = |setup: Setup| {
         setup.features(|features| {
             (features.geometry_shader, features.tessellation_shader) = (vk::FALSE, vk::FALSE);
         })
     };
-    each(changed(lavapipes(vk::EXT_SHADER_OBJECT_NAME), two_stages), |gpu| {
+    let mut setups = changed(lavapipes(vk::EXT_SHADER_OBJECT_NAME), two_stages);
+    setups.retain(|setup| !weakness(setup).no_local_read);
+    each(setups, |gpu| {
         let table = ash::ext::shader_object::Device::new(&gpu.instance, &gpu.device);
         let image = canvas(gpu);
         let pass = gpu.pass(Api::Dynamic, &[image]);
@@ -118,30 +120,29 @@ fn shader_objects_draw_as_before_and_a_fetching_one_is_refused() {
         trace.assert_counts(&[3, 6]);
         assert_eq!(errors(gpu), [""; 0]);
 
-        assert!(shader_object(gpu, &mixer().stages[1]).is_err());
-        assert_error(gpu, "shader object");
+        let shaders = [shaders[0], shader_object(gpu, &mixer().stages[1]).unwrap()];
+        gpu.run(|cmd| {
+            cmd.push(fetching, &[7]);
+            cmd.render(&pass, || {
+                record!(cmd, table => cmd_bind_shaders(&[stages[0].0, stages[1].0], &shaders));
+                set_all_state(cmd, pass.info.area());
+                cmd.draw(0..3);
+            })
+        });
+        assert_all(&gpu.read(&image), mix(0, &[7]));
+        assert_inexact(gpu, "fetch-unreadable");
     });
 }
 
-/// Without local read, fetch needs render pass objects, in which shader objects cannot draw.
+/// Fetch then needs render pass objects, in which shader objects cannot draw.
 #[test]
-fn a_pipeline_still_fetches_once_a_shader_object_exists() {
-    each(lavapipes(vk::EXT_SHADER_OBJECT_NAME), |gpu| {
-        let image = canvas(gpu);
-        let pass = gpu.pass(Api::Dynamic, &[image]);
-        let pipeline = gpu.pipeline(&pass, &mixer());
-        paint_all(gpu, &pass, pipeline, &[1, 2]);
-        assert_mixed(gpu, &image, &[1, 2]);
-
-        shader_object(gpu, &filler().stages[1]).unwrap();
-        let again = gpu.record(|cmd| cmd.render(&pass, || paint(cmd, pipeline, 3)));
-        gpu.submit(&[again.unwrap()]);
-        assert_mixed(gpu, &image, &[1, 2, 3]);
-    });
+fn shader_objects_are_hidden_without_local_read() {
+    let offers = |setup: Setup| Gpu::new(&setup).offers(vk::EXT_SHADER_OBJECT_NAME);
+    assert!(offers(lavapipe("")) && !offers(lavapipe("no-local-read")));
 }
 
 #[test]
-fn descriptor_buffers_draw_as_before_and_a_fetching_shader_is_refused() {
+fn descriptor_buffers_draw_as_before_and_a_fetching_shader_reads_zero() {
     let source = "layout(binding = 0) uniform Block { uint term; };
         layout(location = 0) out uint color;
         void main() { color = term; }";
@@ -193,8 +194,10 @@ fn descriptor_buffers_draw_as_before_and_a_fetching_shader_is_refused() {
             });
             assert_all(&gpu.read(&image), mix(17, &[2]));
 
-            assert!(gpu.try_pipeline(&pass, &Graphics { layout, flags, ..mixer() }).is_err());
-            assert_error(gpu, "descriptor buffer");
+            let pipeline = gpu.pipeline(&pass, &Graphics { layout, flags, ..mixer() });
+            paint_all(gpu, &pass, pipeline, &[3]);
+            assert_all(&gpu.read(&image), mix(0, &[3]));
+            assert_inexact(gpu, "fetch-unreadable");
         });
     });
 }

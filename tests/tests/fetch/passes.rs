@@ -227,7 +227,7 @@ fn memory_requirements_from_a_create_info_match_the_images() {
 
 /// Vulkan lets no descriptor name such a view.
 #[test]
-fn a_slice_of_a_3d_image_can_be_drawn_to_but_not_fetched() {
+fn a_slice_of_a_3d_image_is_drawn_to_and_reads_zero() {
     each(on_lavapipe(without_order()), |gpu| {
         both_ways(gpu, |api| {
             let info = target(R32, WIDTH, HEIGHT)
@@ -239,9 +239,9 @@ fn a_slice_of_a_3d_image_can_be_drawn_to_but_not_fetched() {
             paint_all(gpu, &pass, gpu.pipeline(&pass, &filler()), &[6]);
             assert_all(&gpu.read(&volume), 6u32);
 
-            let fetching = gpu.pipeline(&pass, &mixer());
-            assert!(gpu.record(|cmd| cmd.render(&pass, || paint(cmd, fetching, 1))).is_err());
-            assert_error(gpu, "3d");
+            paint_all(gpu, &pass, gpu.pipeline(&pass, &mixer()), &[1]);
+            assert_all(&gpu.read(&volume), mix(0, &[1]));
+            assert_inexact(gpu, "fetch-unreadable");
         });
     });
 }

@@ -14,11 +14,7 @@ fn event_of(gpu: &Gpu, wanted: Pipeline) -> Event {
     gpu.probe().trace().into_iter().rfind(is_it).unwrap()
 }
 
-pub fn with_flags2(
-    gpu: &Gpu,
-    pass: &Pass,
-    flags: vk::PipelineCreateFlags2KHR,
-) -> VkResult<Pipeline> {
+fn with_flags2(gpu: &Gpu, pass: &Pass, flags: vk::PipelineCreateFlags2KHR) -> VkResult<Pipeline> {
     mixer().with_info(gpu, pass, |info| {
         let mut flags = vk::PipelineCreateFlags2CreateInfoKHR::default().flags(flags);
         gpu.pipeline_from(vk::PipelineCache::null(), info.push_next(&mut flags))

@@ -180,11 +180,11 @@ fn dynamic_rendering_begun_inside_a_secondary() {
         };
         draw(filler(), 4).unwrap();
         assert_all(&gpu.read(&image), 4u32);
+        draw(mixer(), 1).unwrap();
         if !has_local_read(gpu) {
-            assert!(draw(mixer(), 1).is_err());
-            assert_error(gpu, "secondary");
+            assert_all(&gpu.read(&image), mix(0, &[1]));
+            assert_inexact(gpu, "fetch-unreadable");
         } else {
-            draw(mixer(), 1).unwrap();
             assert_all(&gpu.read(&image), mix(4, &[1, 1]));
         }
     });

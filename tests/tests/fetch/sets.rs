@@ -299,3 +299,28 @@ fn inline_uniform_blocks_updated_after_bind_from_pools_that_are_reset_and_freed(
         assert_mixed(gpu, &image, &[4, 8, 12]);
     });
 }
+
+#[test]
+fn every_set_has_a_mutable_descriptor() {
+    let names = [vk::EXT_MUTABLE_DESCRIPTOR_TYPE_NAME];
+    on(vec![lavapipe("no-order,max-sets=4").extensions(&names)], |gpu, api| {
+        let image = canvas(gpu);
+        let pass = gpu.pass(api, &[image]);
+        let kinds = [vk::DescriptorType::UNIFORM_BUFFER, vk::DescriptorType::SAMPLED_IMAGE];
+        let lists = [vk::MutableDescriptorTypeListEXT::default().descriptor_types(&kinds)];
+        let mut mutable =
+            vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
+        let bindings = [1, 10, 100, 1000].map(|term| uniform(gpu, term));
+        let declared =
+            [bindings[0].declaration(0).descriptor_type(vk::DescriptorType::MUTABLE_EXT)];
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&declared);
+        let info = info.push_next(&mut mutable);
+        let sets = bindings.map(|binding| {
+            let set = gpu.empty_set(info);
+            gpu.update(set, 0, &binding);
+            set
+        });
+        draw_with(gpu, &pass, summing(gpu, &pass, &layouts(&sets)), &sets);
+        assert_mixed(gpu, &image, &[1111]);
+    });
+}

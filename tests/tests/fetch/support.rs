@@ -178,6 +178,15 @@ pub fn assert_error(gpu: &Gpu, words: &str) {
     assert!(found, "no error about {words:?}: {errors:?}");
 }
 
+/// Fails unless the log has no error, and has warned once: of this row of `docs/limits.md`.
+#[track_caller]
+pub fn assert_inexact(gpu: &Gpu, name: &str) {
+    let log = gpu.log();
+    let warnings: Vec<_> = log.lines().filter(|line| line.starts_with("vkmend: warn")).collect();
+    let is_it = matches!(warnings[..], [line] if line.contains(&format!("inexact ({name})")));
+    assert!(is_it && errors(gpu).is_empty(), "{log}");
+}
+
 pub fn tile_image_properties(gpu: &Gpu) -> vk::PhysicalDeviceShaderTileImagePropertiesEXT<'static> {
     let mut tile_image = vk::PhysicalDeviceShaderTileImagePropertiesEXT::default();
     let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut tile_image);

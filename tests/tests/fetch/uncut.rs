@@ -1,5 +1,5 @@
-//! Draws whose primitives vkmend cannot take apart: refused, or with `order=draws` given barriers
-//! between them.
+//! Draws whose primitives vkmend cannot take apart. They get barriers between them, and a warning
+//! unless `order=draws` asks for that.
 
 use vkmend_tests::*;
 
@@ -14,20 +14,20 @@ fn in_both_orders(setups: Vec<Setup>) -> Vec<Setup> {
 fn uncuttable(gpu: &Gpu, api: Api, state: &Graphics, times: usize, draw: impl Fn(Cmd)) {
     let image = canvas(gpu);
     let pass = gpu.pass(api, &[image]);
-    let recorded = gpu.try_pipeline(&pass, state).and_then(|pipeline| {
-        gpu.record(|cmd| {
+    let pipeline = gpu.pipeline(&pass, state);
+    let trace = traced(gpu, || {
+        gpu.run(|cmd| {
             cmd.bind(pipeline);
             cmd.push(pipeline, &[5]);
             cmd.render(&pass, || (0..2).for_each(|_| draw(cmd)));
         })
     });
-    if !has_order(gpu) && !gpu.log().contains("barriers between draws") {
-        assert_eq!(recorded.err(), Some(vk::Result::ERROR_UNKNOWN));
-        return assert_error(gpu, "order=draws");
-    }
-    let trace = traced(gpu, || gpu.submit(&[recorded.unwrap()]));
     assert_mixed(gpu, &image, &vec![5; 2 * times]);
-    assert_eq!(errors(gpu), [""; 0]);
+    if has_order(gpu) || gpu.log().contains("barriers between draws") {
+        assert!(errors(gpu).is_empty() && !gpu.log().contains("vkmend: warn"), "{}", gpu.log());
+    } else {
+        assert_inexact(gpu, "fetch-order");
+    }
     if has_order(gpu) {
         assert_eq!(trace.barriers, 0);
     } else {
@@ -37,7 +37,7 @@ fn uncuttable(gpu: &Gpu, api: Api, state: &Graphics, times: usize, draw: impl Fn
 }
 
 #[test]
-fn indirect_draws_are_refused_or_get_barriers() {
+fn indirect_draws_get_barriers() {
     each(in_both_orders(all()), |gpu| {
         both_ways(gpu, |api| {
             let records = gpu.buffer(&[[3u32, 1, 0, 0, 0]; 2]).handle;
@@ -51,25 +51,10 @@ fn indirect_draws_are_refused_or_get_barriers() {
     });
 }
 
-#[test]
-fn after_a_refusal_no_fetching_draw_reaches_the_driver() {
-    each([lavapipe("no-order"), lavapipe("no-order,no-local-read")], |gpu| {
-        let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
-        let (pipeline, records) = (gpu.pipeline(&pass, &mixer()), gpu.buffer(&[3u32, 1, 0, 0]));
-        // Validation would report the second draw, whose input attachment is not bound.
-        let recorded = gpu.record(|cmd| {
-            cmd.bind(pipeline);
-            cmd.render(&pass, || record!(cmd, cmd_draw_indirect(records.handle, 0, 1, 16)));
-            cmd.render(&pass, || paint(cmd, pipeline, 5));
-        });
-        assert_eq!(recorded.err(), Some(vk::Result::ERROR_UNKNOWN));
-    });
-}
-
 const CORNER: &str = "vec4 corner(int n) { return vec4(vec2(n & 1, n >> 1) * 4.0 - 1.0, 0, 1); }";
 
 #[test]
-fn tessellation_mesh_and_storing_geometry_shaders_are_refused_or_get_barriers() {
+fn tessellation_mesh_and_storing_geometry_shaders_get_barriers() {
     use vk::ShaderStageFlags as S;
     let base = mixer().vertex("void main() { gl_Position = vec4(0); }");
     let geometry = base.clone().stage(
@@ -127,7 +112,7 @@ fn tessellation_mesh_and_storing_geometry_shaders_are_refused_or_get_barriers() 
 }
 
 #[test]
-fn an_indirect_count_is_refused_or_gets_a_barrier() {
+fn an_indirect_count_gets_a_barrier() {
     each(in_both_orders(vec![lavapipe(""), lavapipe("no-order,no-local-read")]), |gpu| {
         both_ways(gpu, |api| {
             let (records, count) = (gpu.buffer(&[3u32, 1, 0, 0]), gpu.buffer(&[1u32]));

@@ -77,7 +77,7 @@ fn random(seed: u64, pair: &Pair, has_order: bool) -> Scene {
     scene.viewports &= matches!(scene.stages, Geometry | LongGeometry);
     // Lavapipe gives a line or a point its triangle's facing only if the shader reads that.
     scene.built_ins |= scene.two_sided && scene.mode != PolygonMode::FILL;
-    // Without rasterization order, a tessellated or indirect draw that reads its target is refused.
+    // Without rasterization order, a tessellated or indirect draw that reads its target is inexact.
     let can_read = has_order || scene.stages != Tessellation && scene.call == Call::Direct;
     scene.fetches &= can_read;
     scene.dual_source &= can_read && !scene.fetches;

@@ -1,4 +1,4 @@
-use vkmend::blend::{self, Encoding, Equation, Factor, LogicOp, Operation, Target};
+use vkmend::blend::{self, Encoding, Equation, Factor, LogicOp, Operation, Target, Weight};
 use vkmend::{DrawData, Entry, Options, Pass, Stage};
 
 use crate::support::{Case, cases, mended, snapshots};
@@ -16,6 +16,9 @@ fn options(case: &Case) -> Options {
     } else if case.has("second-alpha") {
         blend.alpha = Some(Equation { op: Operation::Src1, ..Equation::SOURCE });
         blend.target = vec![target(0, Encoding::Float, [11, 11, 10, 0])];
+    } else if case.has("weight") {
+        blend.weight = Some(Weight { factor: Factor::OneMinusSrc1Color, component: 1 });
+        blend.target = vec![target(0, Encoding::Float, [0, 11, 0, 0])];
     } else {
         let (src, dst) = (Factor::ConstantAlpha, Factor::OneMinusSrc1Color);
         blend.color = Some(Equation { src, dst, op: Operation::ReverseSubtract });
@@ -38,6 +41,7 @@ fn fetch_serves_what_it_reads() {
     for case in cases("blend").iter().filter(|it| !it.has("refused") && !it.has("stand-in")) {
         let options = Options { fetch: Some(Default::default()), ..options(case) };
         let applied = mended(&case.words, &options).applied;
-        assert_eq!(applied.contains(&Pass::Fetch), !case.has("second-alpha"), "{}", case.name);
+        let reads = !case.has("second-alpha") && !case.has("weight");
+        assert_eq!(applied.contains(&Pass::Fetch), reads, "{}", case.name);
     }
 }

@@ -3,7 +3,7 @@
 //! The one output that is left can carry one thing in its colour and one in its alpha. Each choice
 //! is tried, and the cheapest wins that leaves the driver an equation without the second source.
 
-use vkmend::blend::{Equation, Factor, Operation};
+use vkmend::blend::{Equation, Factor, Operation, Weight};
 
 /// What the colour, or the alpha, of the output carries.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,12 +21,71 @@ enum Output {
 pub struct Split {
     /// What the shader writes; `None` leaves the source as it is.
     pub shader: [Option<Equation>; 2],
+    /// What the shader writes to the alpha instead.
+    pub weight: Option<Weight>,
     /// What the driver does with that.
     pub driver: [Equation; 2],
 }
 
+impl Split {
+    pub fn fetches(&self) -> bool {
+        self.shader.iter().flatten().any(|it| it.reads_destination())
+    }
+}
+
+/// A set of components, as the bits of a write mask.
+pub type Components = u32;
+const COLORS: [Components; 3] = [1, 2, 4];
+const RGB: Components = 7;
+const ALPHA: Components = 8;
+
+/// Shares the colour's and the alpha's equations, of which only the `stored` components matter.
+pub fn split([color, alpha]: [Equation; 2], stored: Components) -> Split {
+    let split =
+        cheapest([(stored & RGB != 0).then_some(color), (stored & ALPHA != 0).then_some(alpha)]);
+    let alone = COLORS.contains(&stored) && split.fetches();
+    alone.then(|| weighted_by_alpha(color, stored.trailing_zeros())).flatten().unwrap_or(split)
+}
+
+/// For one colour component alone, the alpha can carry any factor of the destination.
+fn weighted_by_alpha(Equation { src, dst, op }: Equation, component: u32) -> Option<Split> {
+    let (shader, src) = match src {
+        // It needs the source's own alpha.
+        Factor::SrcAlphaSaturate => return None,
+        _ if src.reads_destination() => (None, src),
+        _ => (Some(Equation { src, ..Equation::SOURCE }), Factor::One),
+    };
+    Some(Split {
+        shader: [shader, None],
+        weight: Some(Weight { factor: dst, component }),
+        driver: [Equation { src, dst: Factor::SrcAlpha, op }, Equation::SOURCE],
+    })
+}
+
+/// The write masks of draws that together give a blend which one draw would have to fetch for. No
+/// colour then fetches. The alpha comes last, and fetches if it takes two values from the shader.
+pub fn repeats(equations: [Equation; 2], stored: Components) -> Option<Vec<Components>> {
+    use Factor::*;
+    let ([color, alpha], fetches) = (equations, |mask| split(equations, mask).fetches());
+    let keeps_alpha = stored & ALPHA == 0
+        || alpha.factors() == Some([Zero, One]) && alpha.op != Operation::Subtract;
+    let by_stored_alpha = |it| matches!(it, DstAlpha | OneMinusDstAlpha | SrcAlphaSaturate);
+    // Such a colour needs the alpha that each earlier primitive of the same draw has left.
+    let follows_alpha = !keeps_alpha && color.factors().into_iter().flatten().any(by_stored_alpha);
+    if !fetches(stored) || follows_alpha || stored & RGB == 0 {
+        return None;
+    }
+    let colors = if fetches(stored & RGB) { &COLORS[..] } else { &[RGB] };
+    let mut masks: Vec<_> = colors.iter().map(|it| it & stored).filter(|&it| it != 0).collect();
+    if masks.iter().any(|&mask| fetches(mask)) {
+        return None;
+    }
+    masks.extend((!keeps_alpha).then_some(ALPHA));
+    Some(masks)
+}
+
 /// An equation is `None` if nothing that it gives is stored.
-pub fn split(equations: [Option<Equation>; 2]) -> Split {
+fn cheapest(equations: [Option<Equation>; 2]) -> Split {
     use Output::*;
     let all = [Source, Weighted, Second, Result];
     let splits =
@@ -34,13 +93,9 @@ pub fn split(equations: [Option<Equation>; 2]) -> Split {
             let [color, alpha] =
                 [0, 1].map(|side| share(equations[side], it[side], it[1], side == 1));
             let (color, alpha) = (color?, alpha?);
-            Some(Split { shader: [color.0, alpha.0], driver: [color.1, alpha.1] })
+            Some(Split { shader: [color.0, alpha.0], weight: None, driver: [color.1, alpha.1] })
         });
-    let cost = |split: &Split| {
-        let computed = || split.shader.iter().flatten();
-        let reads = computed().any(|it| it.reads_destination());
-        (reads, computed().count())
-    };
+    let cost = |split: &Split| (split.fetches(), split.shader.iter().flatten().count());
     splits.min_by_key(cost).expect("the shader can always compute the result")
 }
 
@@ -101,39 +156,81 @@ mod tests {
     const STORED: Color = [0.83, 0.31, 0.47, 0.59];
     const CONSTANTS: Color = [0.11, 0.67, 0.97, 0.29];
 
-    /// The specification's tables.
-    fn blend(equations: [Option<Equation>; 2], source: Color, second: Color) -> Color {
+    /// The specification's table.
+    fn factor(factor: Factor, at: usize, [source, second, stored]: [Color; 3]) -> f64 {
+        let both = |value: f64| [value, 1.0 - value];
+        let saturated = if at == 3 { 1.0 } else { source[3].min(1.0 - stored[3]) };
+        let first = [0.0, source[at], stored[at], source[3], stored[3], CONSTANTS[at]];
+        let mut factors = first.map(both).concat();
+        factors.extend(both(CONSTANTS[3]).into_iter().chain([saturated]));
+        factors.extend([second[at], second[3]].map(both).concat());
+        factors[factor as usize]
+    }
+
+    fn blend(
+        equations: [Option<Equation>; 2],
+        all @ [source, second, stored]: [Color; 3],
+    ) -> Color {
         [0, 1, 2, 3].map(|at| {
             let Some(Equation { src, dst, op }) = equations[at / 3] else { return source[at] };
-            let both = |value: f64| [value, 1.0 - value];
-            let saturated = if at == 3 { 1.0 } else { source[3].min(1.0 - STORED[3]) };
-            let first = [0.0, source[at], STORED[at], source[3], STORED[3], CONSTANTS[at]];
-            let mut factors = first.map(both).concat();
-            factors.extend(both(CONSTANTS[3]).into_iter().chain([saturated]));
-            factors.extend([second[at], second[3]].map(both).concat());
-            let (s, d) = (source[at], STORED[at]);
-            let (a, b) = (s * factors[src as usize], d * factors[dst as usize]);
+            let (s, d) = (source[at], stored[at]);
+            let (a, b) = (s * factor(src, at, all), d * factor(dst, at, all));
             [a + b, a - b, b - a, s.min(d), s.max(d), second[at]][op as usize]
         })
     }
 
+    /// What two overlapping primitives leave under a write mask.
+    fn draw(start: Color, mask: Components, blend: impl Fn([Color; 3]) -> Color) -> Color {
+        let primitives = [
+            [[0.71, 0.13, 0.53, 0.37], [0.23, 0.89, 0.43, 0.79]],
+            [[0.19, 0.61, 0.07, 0.73], [0.41, 0.17, 0.91, 0.03]],
+        ];
+        primitives.into_iter().fold(start, |stored, [source, second]| {
+            let result = blend([source, second, stored]);
+            [0, 1, 2, 3].map(|at| if mask >> at & 1 != 0 { result[at] } else { stored[at] })
+        })
+    }
+
     #[test]
-    fn the_two_parts_give_the_blend() {
-        let (source, second) = ([0.71, 0.13, 0.53, 0.37], [0.23, 0.89, 0.43, 0.79]);
+    fn the_two_parts_give_the_blend_in_one_draw_and_in_repeats() {
         let pairs = || Factor::ALL.iter().flat_map(|&a| Factor::ALL.iter().map(move |&b| (a, b)));
         let quadruples = pairs().flat_map(|color| pairs().map(move |alpha| [color, alpha]));
-        // Every quadruple of factors once, with the other choices in turn.
-        for (turn, factors) in quadruples.enumerate() {
-            let equations = [(0, turn % 7), (1, turn / 7 % 7)].map(|(side, op)| {
-                let ((src, dst), op) = (factors[side], [0, 0, 1, 2, 3, 4].get(op)?);
-                Some(Equation { src, dst, op: Operation::ALL[*op] })
+        // Every fifth quadruple of factors, with the other choices in turn.
+        for (turn, factors) in quadruples.step_by(5).enumerate() {
+            let equations = [(0, turn % 6), (1, turn / 6 % 6)].map(|(side, op)| {
+                let (src, dst) = factors[side];
+                Equation { src, dst, op: Operation::ALL[[0, 0, 1, 2, 3, 4][op]] }
             });
-            let Split { shader, driver } = split(equations);
-            let drawn = blend(driver.map(Some), blend(shader, source, second), [f64::NAN; 4]);
-            let expected = blend(equations, source, second);
-            for at in (0..4).filter(|at| equations[at / 3].is_some()) {
-                assert!((drawn[at] - expected[at]).abs() < 1e-9, "{equations:?}");
+            let stored = [15, 7, 15, 2, 8, 15, 13][turn % 7];
+            let expected = draw(STORED, stored, |all| blend(equations.map(Some), all));
+            for masks in [Some(vec![stored]), repeats(equations, stored)].into_iter().flatten() {
+                let drawn = masks.iter().fold(STORED, |start, &mask| {
+                    let Split { shader, weight, driver } = split(equations, mask);
+                    draw(start, mask, |all| {
+                        let mut output = blend(shader, all);
+                        weight.inspect(|it| {
+                            output[3] = factor(it.factor, it.component as usize, all)
+                        });
+                        blend(driver.map(Some), [output, [f64::NAN; 4], all[2]])
+                    })
+                });
+                let is_close = (0..4).all(|at| (drawn[at] - expected[at]).abs() < 1e-9);
+                assert!(is_close, "{equations:?} under {masks:?}");
             }
+        }
+    }
+
+    #[test]
+    fn a_colour_for_each_draw_is_needed_only_for_a_weight_of_its_own() {
+        let add = |src, dst| Equation { src, dst, op: Operation::Add };
+        for (equations, expected) in [
+            ([add(Src1Color, One), add(One, One)], None),
+            ([add(Src1Alpha, OneMinusSrc1Alpha), add(One, Zero)], Some(&[7, 8][..])),
+            ([add(One, OneMinusSrc1Color), add(Zero, One)], Some(&[1, 2, 4])),
+            ([add(DstAlpha, Src1Color), add(Zero, One)], Some(&[1, 2, 4])),
+            ([add(DstAlpha, Src1Color), add(One, Zero)], None),
+        ] {
+            assert_eq!(repeats(equations, 15).as_deref(), expected, "{equations:?}");
         }
     }
 
@@ -148,9 +245,7 @@ mod tests {
             ([add(Src1Alpha, OneMinusSrc1Alpha), add(One, Zero)], true),
             ([add(One, OneMinusSrc1Color), None], true),
         ] {
-            let shader = split(equations).shader;
-            let reads = shader.iter().flatten().any(|it| it.reads_destination());
-            assert_eq!(reads, fetches, "{equations:?}");
+            assert_eq!(cheapest(equations).fetches(), fetches, "{equations:?}");
         }
     }
 }

@@ -2,17 +2,20 @@
 //!
 //! [`pipelines`] has the shader do as little as it can, and [`fixed_function`] finds how much of a
 //! blend the driver can keep. What needs the attachment's colour is left as a tile image read, so
-//! fetch gives it its input attachments, its passes and its order.
+//! fetch gives it its input attachments, its passes and its order. Where that order would
+//! take a barrier for each primitive, [`draws`] rather repeats the draw.
 
+mod draws;
 mod fixed_function;
 mod formats;
 mod pipelines;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
-use vkmend_runtime::{Mend, Offer, Plan, Request, Rules, Services};
+use vkmend_runtime::{Mend, Offer, Plan, Request, Rules, Services, vk};
 
 use crate::fetch;
 
@@ -22,9 +25,13 @@ const DUAL_SOURCE: &str = "dualSrcBlend";
 const LOGIC_OP: &str = "logicOp";
 const INDEPENDENT: &str = "independentBlend";
 const SAMPLE_SHADING: &str = "sampleRateShading";
+/// A 16-bit output that becomes a private variable takes the two arithmetic features.
+const NARROW_OUTPUTS: &str = "storageInputOutput16";
+const NARROW_ARITHMETIC: [&str; 2] = ["shaderFloat16", "shaderInt16"];
+const FLOAT16_EXTENSION: &str = "VK_KHR_shader_float16_int8";
 
 /// State that is compiled into the shader. Without these, a client makes a pipeline for each state,
-/// and one that cannot be served fails then and not in the middle of a command buffer.
+/// and nothing is compiled in the middle of a pass.
 const DYNAMIC_STATE: [&str; 6] = [
     "extendedDynamicState2LogicOp",
     "extendedDynamicState3AlphaToCoverageEnable",
@@ -37,30 +44,41 @@ const DYNAMIC_STATE: [&str; 6] = [
 const DYNAMIC_EQUATIONS: [&str; 2] =
     ["extendedDynamicState3ColorBlendAdvanced", "extendedDynamicState3ColorBlendEquation"];
 /// Ways of drawing that cannot fetch.
-const HIDDEN: [&str; 3] =
-    ["VK_EXT_descriptor_buffer", "VK_EXT_descriptor_heap", "VK_EXT_shader_object"];
+const HIDDEN: [&str; 2] = ["VK_EXT_descriptor_buffer", "VK_EXT_shader_object"];
 
 pub const MEND: Mend = Mend { name: "blend", settings: &[BLEND], totals: &[], plan };
 
 /// What is served on one driver, and once it is enabled, on one device.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Blend {
     dual_source: bool,
     logic_op: bool,
+    /// The setting `inout`.
+    inout: bool,
+    /// Draws that fetch colours are cut.
+    is_unordered: bool,
     /// What the driver has.
     independent: bool,
-    sample_shading: bool,
+    float16_extension: bool,
+    blendable: BTreeSet<vk::Format>,
 }
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let lacks: Vec<_> =
         [DUAL_SOURCE, LOGIC_OP].into_iter().filter(|it| !driver.has_feature(it)).collect();
-    let serves = |name| settings.is_on(&BLEND, lacks.contains(&name)) && fetch::is_on(settings);
+    // With several samples, a shader that fetches runs for each.
+    let is_possible = fetch::is_on(settings) && driver.has_feature(SAMPLE_SHADING);
+    let serves = |name| settings.is_on(&BLEND, lacks.contains(&name)) && is_possible;
+    let blending = vk::FormatFeatureFlags2::COLOR_ATTACHMENT_BLEND;
+    let blendable = driver.formats.iter().filter(|it| it.1.optimal.contains(blending));
     let blend = Blend {
         dual_source: serves(DUAL_SOURCE),
         logic_op: serves(LOGIC_OP),
         independent: driver.has_feature(INDEPENDENT),
-        sample_shading: driver.has_feature(SAMPLE_SHADING),
+        inout: fetch::is_inout(settings),
+        is_unordered: fetch::cuts_for_colors(settings, driver),
+        float16_extension: driver.has_extension(FLOAT16_EXTENSION),
+        blendable: blendable.map(|it| *it.0).collect(),
     };
     Plan {
         lack: (!lacks.is_empty()).then(|| lacks.join(", ")),
@@ -86,6 +104,9 @@ impl Offer for Blend {
         }
         shown.features.extend(self.logic_op.then_some(LOGIC_OP));
         shown.features.retain(|it| !DYNAMIC_STATE.contains(it));
+        if !NARROW_ARITHMETIC.iter().all(|it| shown.has_feature(it)) {
+            shown.features.remove(NARROW_OUTPUTS);
+        }
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
     }
 
@@ -93,13 +114,17 @@ impl Offer for Blend {
         let blend = Blend {
             dual_source: self.dual_source && request.features.remove(DUAL_SOURCE),
             logic_op: self.logic_op && request.features.remove(LOGIC_OP),
-            ..*self
+            ..self.clone()
         };
         if !blend.dual_source && !blend.logic_op {
             return false;
         }
         request.features.extend(self.independent.then_some(INDEPENDENT));
-        request.features.extend(self.sample_shading.then_some(SAMPLE_SHADING));
+        request.features.insert(SAMPLE_SHADING);
+        if request.features.contains(NARROW_OUTPUTS) {
+            request.features.extend(NARROW_ARITHMETIC);
+            request.extensions.extend(self.float16_extension.then(|| FLOAT16_EXTENSION.into()));
+        }
         rules.reads_colors = true;
         rules.pipelines.push(Arc::new(blend));
         true

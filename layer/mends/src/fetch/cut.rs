@@ -64,9 +64,7 @@ pub struct Situation {
     /// Some per-instance attribute has a divisor other than one.
     pub divisors: bool,
     pub can_flip: bool,
-    /// The shaders can be told about each piece.
-    pub can_pass_data: bool,
-    /// The geometry or fragment shader can also drop all primitives but one.
+    /// The geometry or fragment shader can drop all primitives but one.
     pub can_select: bool,
     /// The GPU can list each draw's primitives before the pass.
     pub can_list: bool,
@@ -133,16 +131,13 @@ impl Outputs {
     }
 }
 
-/// Why the primitives of a geometry shader cannot be drawn one at a time, if so.
-pub fn check_geometry(uses: &Uses) -> Result<(), &'static str> {
+/// Whether the primitives of a geometry shader can be drawn one at a time. The shader runs again for
+/// each, and an odd triangle of a strip gets another order of vertices.
+pub fn can_cut_geometry(uses: &Uses) -> bool {
     let outputs = Outputs::new(uses.geometry, true);
-    if outputs.count() > 1 && uses.geometry.is_some_and(|it| it.stores) {
-        Err("its geometry shader emits several primitives, and has stores or atomics")
-    } else if outputs.flip && (uses.transform_feedback || uses.barycentrics) {
-        Err("transform feedback or barycentrics see the triangle strips of its geometry shader")
-    } else {
-        Ok(())
-    }
+    let repeats_stores = outputs.count() > 1 && uses.geometry.is_some_and(|it| it.stores);
+    let shows_order = outputs.flip && (uses.transform_feedback || uses.barycentrics);
+    !repeats_stores && !shows_order
 }
 
 /// The vertices in a primitive, and from the start of one to the start of the next.
@@ -218,8 +213,12 @@ pub struct Cut {
     pub piece: Piece,
 }
 
-/// `Ok(None)` if the draws hold one primitive at most; `Err` says why they cannot be cut.
-pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'static str> {
+/// No method serves some draws within the limits above.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Uncuttable;
+
+/// `Ok(None)` if the draws hold one primitive at most.
+pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, Uncuttable> {
     let Situation { assembly: state, uses, .. } = *situation;
     let shape = state.shape();
     let outputs = Outputs::new(uses.geometry, situation.tests_facing || uses.front_facing);
@@ -230,7 +229,7 @@ pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'sta
     match total(&|draw| shape.primitives(draw.count).into()) {
         0 | 1 => return Ok(None),
         2..=MAX_PIECES => {}
-        _ => return Err("a draw would be cut into more than 1,048,576 pieces"),
+        _ => return Err(Uncuttable),
     }
     let longest = draws.iter().map(|draw| draw.count).max().unwrap_or(0);
     let indexed = draws[0].vertex_offset.is_some();
@@ -263,31 +262,15 @@ pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, &'sta
     let emits_line_strips =
         uses.geometry.is_some_and(|it| it.primitive_size == 2 && it.vertices > 2);
     let obstacles = [
-        (
-            method == Method::Listed && longest > MAX_LISTED_INDICES,
-            "an indexed draw has more than 4,000,000 indices",
-        ),
-        (
-            (selects || told) && !situation.can_pass_data,
-            "its layout leaves no uniform buffer free to tell the shaders about each primitive",
-        ),
-        (
-            selects && !situation.can_select,
-            "picking one primitive out of this draw takes the geometryShader feature, late \
-             fragment tests, no transform feedback and no stores in a geometry shader",
-        ),
-        (
-            total(&repeated) > MAX_REPEATED_VERTICES,
-            "repeating a draw for each primitive would take more than 2,097,152 vertices",
-        ),
-        (state.stippled && emits_line_strips, "its geometry shader emits stippled line strips"),
-        (
-            outputs.flip && !situation.can_flip,
-            "the strips of its geometry shader need a pipeline with the other front face",
-        ),
+        method == Method::Listed && longest > MAX_LISTED_INDICES,
+        selects && !situation.can_select,
+        total(&repeated) > MAX_REPEATED_VERTICES,
+        // The pattern would start again with each segment.
+        state.stippled && emits_line_strips,
+        outputs.flip && !situation.can_flip,
     ];
-    if let Some((_, why)) = obstacles.into_iter().find(|it| it.0) {
-        return Err(why);
+    if obstacles.contains(&true) {
+        return Err(Uncuttable);
     }
     let pieces = match (selects, told) {
         (true, _) => Pieces::Selection,

@@ -3,13 +3,14 @@
 
 use vkmend::cut::{Piece, Uses};
 use vkmend_runtime::attachments::Place;
-use vkmend_runtime::draw::{Call, Change, Draw, Job, TOO_MANY_SETS, VertexBuffer};
+use vkmend_runtime::draw::{Call, Change, Draw, Job, VertexBuffer};
 use vkmend_runtime::vk::{self, DynamicState as Dynamic};
 use vkmend_runtime::{BufferRange, DrawRules, Failure, Kernel, Recorder, Resolved, VertexBinding};
 
 use super::Order;
-use super::cut::{self, Assembly, Method, Pieces, Plan, Situation, VariantKey};
+use super::cut::{self, Assembly, Method, Pieces, Plan, Situation, Uncuttable, VariantKey};
 use super::races::Read;
+use crate::inexact::{UNORDERED, UNREADABLE};
 
 pub const DRAWS_CUT: &str = "draws cut";
 
@@ -22,13 +23,6 @@ static LIST: Kernel = Kernel {
     constants: 8,
 };
 
-/// The refusal of what cannot be kept in order.
-pub fn unordered(why: &str) -> Failure {
-    Failure::Refused(format!(
-        "it fetches what it writes, the driver has no rasterization order, and {why}; the setting order=draws accepts it, with barriers only between draws"
-    ))
-}
-
 pub fn flipped(face: vk::FrontFace) -> vk::FrontFace {
     if face == vk::FrontFace::CLOCKWISE {
         vk::FrontFace::COUNTER_CLOCKWISE
@@ -39,11 +33,13 @@ pub fn flipped(face: vk::FrontFace) -> vk::FrontFace {
 
 pub struct FetchDraws {
     pub racing: Vec<Read>,
-    /// Or why its draws cannot be cut.
-    pub cutter: Result<Cutter, &'static str>,
+    /// `None` if its draws cannot be cut.
+    pub cutter: Option<Cutter>,
     pub order: Order,
     /// Attachments of which the driver would read the first layer, whichever is drawn to.
     pub first_layer_only: Vec<Place>,
+    /// Some attachment is there and cannot be read, so the shader gets zero for it.
+    pub reads_zero: bool,
 }
 
 /// What the pipeline allows.
@@ -54,23 +50,24 @@ pub struct Cutter {
     /// It is known to need a variant with the other front face.
     pub flips: bool,
     pub has_variants: bool,
-    pub can_pass_data: bool,
     pub can_select: bool,
     /// Jobs can read index buffers.
     pub can_list: bool,
 }
 
 impl DrawRules for FetchDraws {
-    fn foreseen_variant(&self) -> Option<u64> {
-        let cutter = self.cutter.as_ref().ok().filter(|it| it.flips)?;
-        Some(VariantKey { flipped: true, pieces: cutter.first }.word())
+    fn foreseen_variants(&self) -> Vec<u64> {
+        let flipping = self.cutter.iter().filter(|it| it.flips);
+        flipping.map(|it| VariantKey { flipped: true, pieces: it.first }.word()).collect()
     }
 
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let is_layered =
             |&place: &Place| recorder.attachment(place).is_some_and(|it| it.layers > 1);
-        if self.first_layer_only.iter().any(is_layered) {
-            return Err("it fetches and writes Layer, and this driver's input attachments read only the first layer; use multiview, or a pass for each layer".into());
+        if !recorder.is_planning()
+            && (self.reads_zero || self.first_layer_only.iter().any(is_layered))
+        {
+            recorder.warn_inexact(&UNREADABLE);
         }
         recorder.set_data(&whole(0).words());
         let state = recorder.state();
@@ -82,16 +79,24 @@ impl DrawRules for FetchDraws {
         if is_empty || !(races || self.racing.iter().any(races_aside)) {
             return recorder.draw(call);
         }
-        let result = match (&self.cutter, self.order) {
-            (Ok(cutter), Order::Exact) => cutter.draw_exactly(call, recorder),
-            (Ok(cutter), _) => cutter.draw_separately(call, recorder),
-            (Err(why), Order::Exact) => Err(unordered(why)),
-            (Err(_), _) => recorder.draw(call),
-        };
-        match result {
-            // Its layout is not known yet, and may make the read safe.
-            Err(Failure::Refused(_)) if !races && recorder.is_planning() => Ok(()),
-            result => result,
+        if self.order == Order::Exact {
+            if let Some((cutter, draws)) = self.cutter.as_ref().zip(call.direct())
+                && let Ok(plan) = cutter.plan(draws, recorder)
+            {
+                return match plan {
+                    None => recorder.draw(call),
+                    Some(_) if recorder.is_planning() => Ok(()),
+                    Some((plan, lists)) => cutter.draw_per_primitive(recorder, plan, draws, &lists),
+                };
+            }
+            // While planning, a layout that makes the read safe is not known yet.
+            if !recorder.is_planning() {
+                recorder.warn_inexact(&UNORDERED);
+            }
+        }
+        match &self.cutter {
+            Some(cutter) => cutter.draw_separately(call, recorder),
+            None => recorder.draw(call),
         }
     }
 }
@@ -102,28 +107,24 @@ fn whole(draw_index: u32) -> Piece {
 }
 
 impl Cutter {
-    fn draw_exactly(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
-        let indirect =
-            || unordered("the arguments of an indirect draw are not known while recording");
-        let (draws, mut situation) =
-            (call.direct().ok_or_else(indirect)?, self.situation(recorder.state()));
-        let Some(mut plan) = cut::plan(&situation, draws).map_err(unordered)? else {
-            return recorder.draw(call);
-        };
+    /// How the draws are cut, with the list of each if the method takes those.
+    fn plan(
+        &self,
+        draws: &[Draw],
+        recorder: &mut dyn Recorder,
+    ) -> Result<Option<(Plan, Vec<BufferRange>)>, Uncuttable> {
+        let situation = self.situation(recorder.state());
+        let Some(mut plan) = cut::plan(&situation, draws)? else { return Ok(None) };
         let mut lists = Vec::new();
         if plan.method == Method::Listed {
             lists =
                 draws.iter().map_while(|draw| list(recorder, &situation.assembly, draw)).collect();
             if lists.len() < draws.len() {
-                situation.can_list = false;
-                plan = cut::plan(&situation, draws).map_err(unordered)?.unwrap_or(plan);
+                plan =
+                    cut::plan(&Situation { can_list: false, ..situation }, draws)?.unwrap_or(plan);
             }
         }
-        if recorder.is_planning() {
-            Ok(())
-        } else {
-            self.draw_per_primitive(recorder, plan, draws, &lists)
-        }
+        Ok(Some((plan, lists)))
     }
 
     fn draw_per_primitive(
@@ -176,10 +177,7 @@ impl Cutter {
                         }));
                     }
                     recorder.set_data(&cut.piece.words());
-                    recorder.draw(&Call::Direct(cut.draw)).map_err(|failure| match failure {
-                        Failure::Refused(why) if why == TOO_MANY_SETS => unordered(&why),
-                        failure => failure,
-                    })?;
+                    recorder.draw(&Call::Direct(cut.draw))?;
                 }
             }
         }
@@ -210,20 +208,19 @@ impl Cutter {
                 || state.of(Dynamic::STENCIL_TEST_ENABLE).depth_stencil.stencil_test_enable != 0,
             divisors: bindings.iter().any(|it| it.divisor.is_some_and(|divisor| divisor != 1)),
             can_flip: self.has_variants || state.pipeline.is_dynamic(Dynamic::FRONT_FACE),
-            can_pass_data: self.can_pass_data,
             can_select: self.can_select,
             can_list: self.can_list,
         }
     }
 
-    /// The draws of one call can be kept apart, unless a shader counts them and cannot be told.
+    /// The draws of one call can be kept apart, even where their primitives cannot.
     fn draw_separately(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let count = match call {
             Call::Indirect(indirect) => indirect.count,
             Call::Multi(draws) => draws.len() as u32,
             _ => 1,
         };
-        if count < 2 || (self.uses.draw_index && !self.can_pass_data) {
+        if count < 2 {
             return recorder.draw(call);
         }
         let pieces = if self.uses.draw_index { Pieces::Offsets } else { Pieces::Nothing };

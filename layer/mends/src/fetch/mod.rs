@@ -8,7 +8,7 @@ mod cut;
 mod draws;
 mod passes;
 mod pipelines;
-mod races;
+pub mod races;
 
 use std::sync::Arc;
 
@@ -19,6 +19,8 @@ use vkmend_runtime::{
     DynamicRendering, ImageDescription, ImageQuery, ImageRules, Mend, Offer, Plan, Request, Rules,
     Services, VkResult,
 };
+
+pub use self::pipelines::reads_attachments;
 
 const FETCH: Setting = Setting::switch("fetch");
 const INOUT: Setting = Setting::flag("inout", false);
@@ -73,8 +75,8 @@ struct Fetch {
     /// Dynamic rendering is left to the driver's own tile images.
     native: bool,
     dynamic_rendering: DynamicRendering,
-    /// Each of [`LOCAL_READ_PROPERTIES`] that it lacks.
-    local_read_lacks: [Option<&'static str>; 2],
+    /// Whether it lacks each of [`LOCAL_READ_PROPERTIES`].
+    local_read_lacks: [bool; 2],
     /// Its input attachments read the first layer, whichever is drawn to.
     misreads_layers: bool,
     /// What may be read. Being readable costs a tiler more for depth than for colour.
@@ -95,28 +97,41 @@ pub fn is_on(settings: &Settings) -> bool {
     settings.is_on(&FETCH, true)
 }
 
+/// Whether an output that is read before it is written fetches.
+pub fn is_inout(settings: &Settings) -> bool {
+    settings.is(&INOUT, "true")
+}
+
+/// Whether a draw that fetches the colours that it writes has to be cut.
+pub fn cuts_for_colors(settings: &Settings, driver: &Driver) -> bool {
+    settings.is(&ORDER, "exact") && !driver_orders(settings, driver).contains(Aspects::COLOR)
+}
+
+fn driver_orders(settings: &Settings, driver: &Driver) -> Aspects {
+    let is_trusted = |name| driver.has_feature(name) && settings.is(&DRIVER_ORDER, "true");
+    let ordered = ORDER_FEATURES.into_iter().filter(|it| is_trusted(it.1));
+    ordered.fold(Aspects::empty(), |all, it| all | it.0)
+}
+
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    let (offered, inout) = (is_on(settings), settings.is(&INOUT, "true"));
+    let (offered, inout) = (is_on(settings), is_inout(settings));
     // The driver's tile images know nothing of `inout`.
     let native = driver.has_extension(EXTENSION) && !settings.is(&FETCH, "true") && !inout;
-    let ordered = ORDER_FEATURES
-        .into_iter()
-        .filter(|it| driver.has_feature(it.1) && settings.is(&DRIVER_ORDER, "true"));
     let has = |name: &&str| driver.has_extension(name);
-    let local_read_lacks = LOCAL_READ_PROPERTIES
-        .map(|name| (!has(&LOCAL_READ_EXTENSION) && driver.property(name) == 0).then_some(name));
+    let local_read_lacks =
+        LOCAL_READ_PROPERTIES.map(|name| !has(&LOCAL_READ_EXTENSION) && driver.property(name) == 0);
     let fetch = Fetch {
         offered,
         inout,
         native,
         dynamic_rendering: match driver.has_feature(LOCAL_READ) {
-            true if local_read_lacks == [None; 2] => DynamicRendering::LocalRead,
+            true if local_read_lacks == [false; 2] => DynamicRendering::LocalRead,
             _ => DynamicRendering::RenderPasses,
         },
         local_read_lacks,
         misreads_layers: driver.property("driverID") == vk::DriverId::MESA_LLVMPIPE.as_raw() as u64,
         readable: EVERY_ASPECT,
-        driver_orders: ordered.fold(Aspects::empty(), |all, it| all | it.0),
+        driver_orders: driver_orders(settings, driver),
         order: match () {
             () if settings.is(&ORDER, "draws") => Order::Draws,
             () if settings.is(&ORDER, "assume") => Order::Assume,
@@ -168,6 +183,10 @@ impl Offer for Fetch {
     }
 
     fn show(&self, shown: &mut Driver) {
+        // They cannot draw in the render pass object that dynamic rendering may become.
+        if self.dynamic_rendering == DynamicRendering::RenderPasses {
+            shown.hide_extension("VK_EXT_shader_object");
+        }
         if self.offered && !self.native {
             shown.offer_extension(EXTENSION, vk::EXT_SHADER_TILE_IMAGE_SPEC_VERSION);
             shown.features.extend(READ_FEATURES);

@@ -2,20 +2,32 @@
 
 use vkmend::cut::{self, Piece, Uses};
 use vkmend::fetch::{self, Attachment, Usage};
-use vkmend::{DrawData, Options, Stage};
+use vkmend::{DrawData, Options, Stage, inner_lengths};
 use vkmend_runtime::attachments::Place;
 use vkmend_runtime::vk::{self, ShaderStageFlags as Stages};
 use vkmend_runtime::{
-    DrawRules, DynamicRendering, Editor, Failure, Ordering, PipelineRules, Resolved, State,
+    DrawRules, DynamicRendering, Editor, Failure, Inexact, Ordering, PipelineRules, Reading,
+    Resolved, State,
 };
 
-use super::cut::{Pieces, VariantKey, check_geometry, foresee};
-use super::draws::{Cutter, FetchDraws, flipped, unordered};
+use super::cut::{Pieces, VariantKey, can_cut_geometry, foresee};
+use super::draws::{Cutter, FetchDraws, flipped};
 use super::races::{Read, writing_everything};
 use super::{Fetch, Order};
+use crate::inexact::UNREADABLE;
 
 fn pass(inout: bool, inputs: Option<Vec<fetch::Input>>) -> Options {
     Options { fetch: Some(fetch::Options { inout, inputs }), ..Options::default() }
+}
+
+/// Whether the fragment shader fetches as it is now.
+pub fn reads_attachments(pipeline: &Editor, inout: bool) -> bool {
+    pipeline.stage(Stages::FRAGMENT).is_some_and(|it| fetches(it.words(), &it.entry_point, inout))
+}
+
+fn fetches(words: &[u32], entry_point: &str, inout: bool) -> bool {
+    fetch::needed(words, inout)
+        && !fetch::usage(words, entry_point, inout).is_ok_and(|usage| usage.reads.is_empty())
 }
 
 impl PipelineRules for Fetch {
@@ -27,6 +39,13 @@ impl PipelineRules for Fetch {
         let stage = pipeline
             .stage(Stages::FRAGMENT)
             .filter(|_| !(self.native && pipeline.is_for_dynamic_rendering()));
+        let Some(stage) = stage.filter(|it| self.inout || fetch::needed(it.words(), false)) else {
+            return Ok(None);
+        };
+        let lengths = inner_lengths::Options { constant: stage.constants(), outputs: self.inout };
+        let options = Options { inner_lengths: Some(lengths), ..Options::default() };
+        pipeline.rewrite(Stages::FRAGMENT, &options)?;
+        let stage = pipeline.stage(Stages::FRAGMENT);
         let Some(stage) = stage.filter(|stage| fetch::needed(stage.words(), self.inout)) else {
             return Ok(None);
         };
@@ -39,22 +58,20 @@ impl PipelineRules for Fetch {
 
     fn stand_in(&self, words: &[u32], passes: &mut Options) {
         if !self.native && fetch::needed(words, false) {
+            passes.inner_lengths = Some(inner_lengths::Options::default());
             passes.fetch = pass(false, Some(Vec::new())).fetch;
         }
     }
 
     /// It is made before its attachments are known.
-    fn shader_object(&self, words: &[u32], stage: Stages, entry_point: &str) -> Result<(), String> {
-        if self.native || stage != Stages::FRAGMENT || !fetch::needed(words, self.inout) {
-            return Ok(());
-        }
-        let usage =
-            fetch::usage(words, entry_point, self.inout).map_err(|error| error.to_string())?;
-        if usage.reads.is_empty() {
-            Ok(())
-        } else {
-            Err("a shader object cannot fetch; use a pipeline".into())
-        }
+    fn shader_object(
+        &self,
+        words: &[u32],
+        stage: Stages,
+        entry_point: &str,
+    ) -> Option<&'static Inexact> {
+        let is_served_here = !self.native && stage == Stages::FRAGMENT;
+        (is_served_here && fetches(words, entry_point, self.inout)).then_some(&UNREADABLE)
     }
 }
 
@@ -65,7 +82,8 @@ impl Fetch {
         usage: &Usage,
         key: Option<VariantKey>,
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
-        // A read of an attachment that is not there gets no input, and so gives zero.
+        // A read that gets no input gives zero.
+        let mut reads_zero = false;
         let (mut inputs, mut places, mut racing) = (Vec::new(), Vec::new(), Vec::new());
         for &fetch::Read { attachment, components, coherent } in &usage.reads {
             let (place, written) = match attachment {
@@ -80,8 +98,9 @@ impl Fetch {
             if !self.readable.contains(place.aspect()) {
                 return Err("neither the shaderTileImageDepthReadAccess nor the shaderTileImageStencilReadAccess feature is enabled".into());
             }
-            if pipeline.is_for_dynamic_rendering() && pipeline.formats().has(place) {
-                self.check_local_read(place, pipeline.formats().samples)?;
+            if self.lacks_local_read(pipeline, place) {
+                reads_zero = true;
+                continue;
             }
             // VUID-VkGraphicsPipelineCreateInfo-flags-06591
             let can_be_ordered = matches!(place, Place::Color(_)) || !usage.early_fragment_tests;
@@ -92,7 +111,9 @@ impl Fetch {
                 Order::Assume => Ordering::Nothing,
                 _ => Ordering::Barriers,
             };
-            let Some(input) = pipeline.read_attachment(place, ordering)? else { continue };
+            let reading = pipeline.read_attachment(place, ordering)?;
+            reads_zero |= matches!(reading, Reading::Impossible);
+            let Reading::Input(input) = reading else { continue };
             inputs.push(fetch::Input {
                 attachment,
                 set: input.set,
@@ -115,32 +136,27 @@ impl Fetch {
         }
         let state = Resolved { pipeline: pipeline.state(), command_buffer: &writing_everything() };
         racing.retain(|read| read.races(state) || read.races_with_other_aspect(state, None));
-        let races = racing.iter().any(|read| read.races(state));
         let is_layered = self.misreads_layers && writes_layer(pipeline);
         let first_layer_only = if is_layered { places } else { Vec::new() };
         pipeline.rewrite(Stages::FRAGMENT, &pass(self.inout, Some(inputs)))?;
-        if racing.is_empty() && first_layer_only.is_empty() {
+        if racing.is_empty() && first_layer_only.is_empty() && !reads_zero {
             return Ok(None);
         }
-        let cutter = match uses(pipeline) {
-            Ok(uses) => Ok(self.prepare_for_cuts(pipeline, uses, usage, key)?),
-            Err(why) if races && self.order == Order::Exact => return Err(unordered(why)),
-            Err(why) => Err(why),
-        };
-        Ok(Some(Box::new(FetchDraws { racing, cutter, order: self.order, first_layer_only })))
+        let uses = uses(pipeline).filter(|_| !racing.is_empty());
+        let cutter =
+            uses.map(|uses| self.prepare_for_cuts(pipeline, uses, usage, key)).transpose()?;
+        let order = self.order;
+        Ok(Some(Box::new(FetchDraws { racing, cutter, order, first_layer_only, reads_zero })))
     }
 
-    fn check_local_read(&self, place: Place, samples: vk::SampleCountFlags) -> Result<(), Failure> {
-        let needed = [!matches!(place, Place::Color(_)), samples != vk::SampleCountFlags::TYPE_1];
-        let mut lacking = self.local_read_lacks.iter().zip(needed).filter(|it| it.1);
-        match lacking.find_map(|it| *it.0) {
-            Some(property) if self.dynamic_rendering == DynamicRendering::LocalRead => {
-                Err(Failure::Refused(format!(
-                    "it reads {place}, and the driver lacks {property}; leave the feature dynamicRenderingLocalRead off, or use a render pass object"
-                )))
-            }
-            _ => Ok(()),
-        }
+    /// Whether the application's own use of local read has left the layer one that cannot read this.
+    fn lacks_local_read(&self, pipeline: &Editor, place: Place) -> bool {
+        let ([depth_stencil, multisampled], formats) = (self.local_read_lacks, pipeline.formats());
+        self.dynamic_rendering == DynamicRendering::LocalRead
+            && pipeline.is_for_dynamic_rendering()
+            && formats.has(place)
+            && (depth_stencil && !matches!(place, Place::Color(_))
+                || multisampled && formats.samples != vk::SampleCountFlags::TYPE_1)
     }
 
     /// Gives a variant the shaders and the front face that its pieces need.
@@ -157,7 +173,6 @@ impl Fetch {
             None => (Stages::FRAGMENT, Stage::Fragment),
         };
         let both = Stages::VERTEX | second.0;
-        let can_pass_data = pipeline.has_room_for_data(both)?;
         // No pipeline may be bound during transform feedback, so one must do for every draw.
         let has_variants = pipeline.can_have_variants() && !uses.transform_feedback;
         let can_select = match uses.geometry {
@@ -168,7 +183,7 @@ impl Fetch {
         let (first, flips, can_list) = (Pieces::Nothing, false, self.cuts());
         let cutter = self.foresee(
             pipeline.state(),
-            Cutter { uses, first, flips, has_variants, can_pass_data, can_select, can_list },
+            Cutter { uses, first, flips, has_variants, can_select, can_list },
         );
         let VariantKey { flipped: is_flipped, pieces } =
             key.unwrap_or(VariantKey { flipped: false, pieces: cutter.first });
@@ -212,7 +227,6 @@ impl Fetch {
         } = cutter.uses;
         let counts = primitive_id || base_vertex || base_instance || instance_index;
         let least = match cutter.has_variants {
-            _ if !cutter.can_pass_data => Pieces::Nothing,
             false if geometry.is_some() && self.order == Order::Exact => Pieces::Selection,
             has_variants if draw_index || counts && !has_variants => Pieces::Offsets,
             _ => Pieces::Nothing,
@@ -240,16 +254,13 @@ fn writes_layer(pipeline: &Editor) -> bool {
     last.is_some_and(|uses| uses.layer)
 }
 
-/// What its shaders depend on, or why its draws cannot be cut.
-fn uses(pipeline: &Editor) -> Result<Uses, &'static str> {
-    if pipeline.stage(Stages::MESH_EXT).is_some() {
-        return Err("a mesh shader makes its primitives");
-    }
+/// What its shaders depend on, if its draws can be cut. A mesh shader and the tessellator make
+/// primitives that no draw can name.
+fn uses(pipeline: &Editor) -> Option<Uses> {
     if pipeline.stage(Stages::TESSELLATION_EVALUATION).is_some() {
-        return Err("tessellation makes its primitives");
+        return None;
     }
-    let of =
-        |kind, stage| uses_of(pipeline, kind, stage).ok_or("the layer cannot read its shaders");
+    let of = |kind, stage| uses_of(pipeline, kind, stage);
     let Uses { primitive_id, front_facing, barycentrics, .. } =
         of(Stages::FRAGMENT, Stage::Fragment)?;
     let mut uses =
@@ -259,5 +270,5 @@ fn uses(pipeline: &Editor) -> Result<Uses, &'static str> {
             of(Stages::GEOMETRY, Stage::Geometry)?;
         uses = Uses { primitive_id, transform_feedback, geometry, ..uses };
     }
-    check_geometry(&uses).map(|()| uses)
+    Some(uses).filter(can_cut_geometry)
 }

@@ -39,7 +39,8 @@ pub fn writing_everything() -> State {
     State { depth_stencil: tests.stencil_test_enable(true).front(face), ..State::default() }
 }
 
-fn writes(state: Resolved, place: Place, components: vk::ColorComponentFlags) -> bool {
+/// `components` matters only for a colour.
+pub fn writes(state: Resolved, place: Place, components: vk::ColorComponentFlags) -> bool {
     let tests = |dynamic| &state.of(dynamic).depth_stencil;
     match place {
         Place::Color(index) => {

@@ -109,7 +109,7 @@ impl Recording {
             Some(object) => object.self_dependent.contains(index),
             None => commands.objects.dynamic_rendering() != DynamicRendering::RenderPasses,
         };
-        if readable.is_ok() {
+        if readable.is_some() {
             self.barrier_in_pass(commands, Scope::all());
             (self.hazards.reads, self.hazards.fenced) = (Aspects::empty(), true);
         } else if is_allowed {

@@ -229,11 +229,13 @@ impl Bindings {
         offset: Option<u32>,
     ) {
         let (layout, point) = (&*private.application, BindPoint::GRAPHICS);
-        let own = Own { layout: layout.object.handle, set, offset, safe_below: private.set };
+        // The two layouts are compatible for the sets below this.
+        let shared = if private.extras.pushes_data { 0 } else { private.set };
+        let own = Own { layout: layout.object.handle, set, offset, safe_below: shared };
         if self.own == Some(own) {
             return;
         }
-        self.restore_below(commands, buffer, point, private.set);
+        self.restore_below(commands, buffer, point, shared);
         let needed = private.own.host.as_ref().map_or(0, |host| host.dynamic_offsets);
         let mut offsets = match self.usable(private.set, layout) {
             Some(host) if host.offsets.len() == needed => host.offsets.clone(),
@@ -241,16 +243,16 @@ impl Bindings {
         };
         offsets.extend(offset);
         let stand_in = Slot { bound: SetBinding::Set(set), offsets, ..Slot::default() };
-        stand_in.record(commands, buffer, point, private.set, private.object.handle);
-        // The private layout differs from here up, so it needs the higher sets bound with it.
-        for number in private.set + 1..layout.sets.len() {
-            self.usable(number, layout).inspect(|slot| {
+        for number in shared..layout.sets.len().max(private.set + 1) {
+            let slot =
+                if number == private.set { Some(&stand_in) } else { self.usable(number, layout) };
+            slot.inspect(|slot| {
                 slot.record(commands, buffer, point, number, private.object.handle)
             });
         }
         let survives = |number: usize| {
             self.slot_layout(number)
-                .is_none_or(|theirs| number < private.set && theirs.is_compatible(layout, number))
+                .is_none_or(|theirs| number < shared && theirs.is_compatible(layout, number))
         };
         let first_lost = (0..self.slots.len()).find(|&number| !survives(number));
         self.disturbed = self.disturbed.into_iter().chain(first_lost).min();

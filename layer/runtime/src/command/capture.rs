@@ -55,8 +55,8 @@ impl Capture {
 /// field `$field` of [`Tables`]. A line is `name: PFN_vkName | vkAlias (parameters) action;`.
 ///
 /// A pointer parameter says how it is copied: `[length]` for plain data, `{length}` for structures
-/// with a tag, or `= |arena| copy`. After the parameters, `uncopied` marks a command that cannot be
-/// kept, and `keeps_itself` one whose action keeps it.
+/// with a tag, or `= |arena| copy`. After the parameters, `keeps_itself` marks a command whose
+/// action keeps it.
 ///
 /// The action is `=> note |recording, commands| …`, after which the command is passed on, or
 /// `=> run |recording, commands, pass_on| …`. While a pass is deferred, nothing is passed on.
@@ -112,7 +112,6 @@ macro_rules! recorded {
         })*
     };
     (@keep [] $keep:expr) => { $keep };
-    (@keep [uncopied] $keep:expr) => { false };
     (@keep [keeps_itself] $keep:expr) => { true };
     (@act $recording:ident $commands:ident $pass_on:ident) => { $pass_on() };
     (@act $recording:ident $commands:ident $pass_on:ident $action:ident $closure:expr) => {

@@ -38,6 +38,15 @@ impl PushConstants {
         self.0.clear();
     }
 
+    /// Writes what the graphics stages have over the start of `all`.
+    pub fn read_graphics(&self, all: &mut [u8]) {
+        let pushes =
+            self.0.iter().filter(|it| it.stages.intersects(vk::ShaderStageFlags::ALL_GRAPHICS));
+        for Push { offset, bytes, .. } in pushes {
+            all.iter_mut().skip(*offset).zip(bytes).for_each(|(to, from)| *to = *from);
+        }
+    }
+
     /// Pushes them all again.
     pub fn send(&self, commands: &Commands, handle: vk::CommandBuffer) {
         for Push { layout, stages, offset, bytes } in &self.0 {

@@ -111,6 +111,8 @@ pub struct Recording {
     /// The current pass has vertex shaders that read vertex buffers.
     pulls_vertices: bool,
     pass: Option<passes::Pass>,
+    /// Nothing that the current pass is known to be in would show a repeated draw.
+    pass_allows_repeats: bool,
     last_set: draw::LastSet,
     sets: Sets,
     scratch: Scratch,
@@ -141,6 +143,7 @@ struct Bound {
     state: State,
     patches: states::Patches,
     shading_rate: ShadingRate,
+    active_queries: u32,
     feedback_buffers: Vec<BufferRange>,
     indices: Option<IndexBuffer>,
     vertex_buffers: Vec<VertexBuffer>,
@@ -163,6 +166,7 @@ impl Recording {
     fn reset(&mut self, commands: &Commands) {
         self.forget_state();
         self.set_pass(None);
+        (self.pass_allows_repeats, self.bound.active_queries) = (false, 0);
         self.capture.reset();
         self.layouts.clear();
         (self.deferral, self.plan, self.jobs, self.last_set) = Default::default();

@@ -9,15 +9,14 @@ use super::{Commands, Recording, with_recording};
 use crate::ffi::calls::Calls;
 use crate::ffi::commands::Hook;
 use crate::ffi::deep_copy::Copier;
-use crate::ffi::{Arena, chain, raw};
-use crate::objects::attachments::{Scope, Subpass};
+use crate::ffi::{Arena, VkResult, chain, raw};
+use crate::objects::attachments::{Place, Scope, Subpass, allows_reads, is_attachment_only};
 use crate::objects::images::View;
 use crate::objects::render_passes::{ReadablePass, RenderPass};
 use crate::objects::rendering::Rendering;
 use crate::objects::{DynamicRendering, conversion};
-use crate::pipeline::Failure;
 use crate::pipeline::variants::Target;
-use crate::vk::{self, RenderingFlags};
+use crate::vk::{self, Handle, RenderingFlags};
 
 /// The arguments of a command that begins a pass. The second version of `vkCmdBeginRenderPass`
 /// adds only room for a chain that nothing uses.
@@ -28,6 +27,26 @@ pub enum Begin {
 }
 
 impl Begin {
+    /// Whether a colour attachment is in a layout in which the application's shaders could read it.
+    ///
+    /// # Safety
+    ///
+    /// It must hold a valid structure.
+    unsafe fn allows_feedback_loops(&self, commands: &Commands) -> bool {
+        match self {
+            Self::Object(info, _) => (commands.objects.render_passes.get(info.render_pass))
+                .is_none_or(|pass| pass.allows_feedback_loops),
+            Self::Rendering(info) => {
+                // SAFETY: `info` has as many colour attachments as it counts.
+                let colors =
+                    unsafe { raw::slice(info.p_color_attachments, info.color_attachment_count) };
+                colors
+                    .iter()
+                    .any(|it| !it.image_view.is_null() && !is_attachment_only(it.image_layout))
+            }
+        }
+    }
+
     pub fn feeds_itself(&self, commands: &Commands) -> bool {
         let Self::Object(info, _) = self else { return false };
         commands.objects.render_passes.get(info.render_pass).is_some_and(|pass| pass.feeds_itself)
@@ -39,13 +58,20 @@ pub struct Pass {
     /// The application's render pass object; `None` for dynamic rendering.
     pub object: Option<Arc<RenderPass>>,
     pub index: u32,
-    /// Or why a draw cannot read its attachments.
-    pub readable: Result<Readable, String>,
+    /// `None` if no draw can read its attachments.
+    pub readable: Option<Readable>,
     /// That of dynamic rendering.
     pub view_mask: u32,
 }
 
 impl Pass {
+    /// Whether an input attachment may name this attachment, or the pass has none there.
+    pub fn can_read(&self, place: Place) -> bool {
+        let is_allowed =
+            |(layout, view): (_, &View)| view.is_readable() && allows_reads(layout, place.aspect());
+        self.readable.as_ref().is_some_and(|pass| pass.attachment(place).is_none_or(is_allowed))
+    }
+
     pub fn view_mask(&self) -> u32 {
         let formats = self.object.as_ref().and_then(|it| it.formats.get(self.index as usize));
         formats.map_or(self.view_mask, |it| it.view_mask)
@@ -66,12 +92,13 @@ pub struct Readable {
 }
 
 impl Readable {
+    /// `None` if an attachment lacks the usage, as one of a swapchain may.
     fn of_object(
         commands: &Commands,
         target: Target,
         object: Arc<ReadablePass>,
         views: &[vk::ImageView],
-    ) -> Result<Self, Failure> {
+    ) -> Option<Self> {
         let views: Vec<_> = views.iter().map(|&view| commands.objects.views.get(view)).collect();
         let inputs =
             object.subpasses.iter().flat_map(|it| it.targets()).filter(|it| it.input.is_some());
@@ -80,15 +107,21 @@ impl Readable {
             .iter()
             .any(|view| !view.image.usage.contains(vk::ImageUsageFlags::INPUT_ATTACHMENT))
         {
-            return Err("the surface of one of its attachments allows no input attachments".into());
+            return None;
         }
-        Ok(Self {
+        Some(Self {
             target,
             subpass: object.subpasses[0].clone(),
             object: Some(object),
             views,
             transitions: Vec::new(),
         })
+    }
+
+    /// The layout and the view of an attachment of the current subpass.
+    pub fn attachment(&self, place: Place) -> Option<(vk::ImageLayout, &View)> {
+        let target = self.subpass.target(place)?;
+        Some((target.layout, self.views.get(target.slot)?.as_deref()?))
     }
 
     /// Whether it is dynamic rendering as a render pass object.
@@ -106,7 +139,11 @@ impl Recording {
     }
 
     pub(super) fn readable(&self) -> Option<&Readable> {
-        self.pass.as_ref()?.readable.as_ref().ok()
+        self.pass.as_ref()?.readable.as_ref()
+    }
+
+    pub(super) fn can_repeat(&self) -> bool {
+        self.pass_allows_repeats && self.bound.active_queries == 0
     }
 
     /// Defers a pass. One that cannot be kept is made readable if any pipeline could want that.
@@ -114,6 +151,9 @@ impl Recording {
         let (given, mut copier) = (begin, Copier::new(&self.capture.arena));
         // SAFETY: `begin` holds the application's structure, or after this a copy of it.
         unsafe {
+            // A secondary may run inside a query.
+            self.pass_allows_repeats =
+                !self.kind.secondary && !begin.allows_feedback_loops(commands);
             match &mut begin {
                 Begin::Object(info, _) => *info = *copier.structures(info, 1),
                 Begin::Rendering(info) if !commands.objects.defers_dynamic_rendering() => {
@@ -138,8 +178,6 @@ impl Recording {
         begin: Begin,
         wants_readable: bool,
     ) {
-        let unwanted =
-            || Err(Failure::from("it had to begin before any pipeline read attachments"));
         let (calls, arena) = (&commands.gpu.calls, Arena::default());
         // SAFETY: `begin` holds a valid structure, and so does what takes its place.
         let (object, readable) = unsafe {
@@ -150,7 +188,7 @@ impl Recording {
                     let readable = if wants_readable {
                         use_twin(commands, object.as_deref(), &mut info)
                     } else {
-                        unwanted()
+                        Ok(None)
                     };
                     self.check(commands.objects.suit_framebuffer(given, &mut info));
                     (calls.begin_render_pass)(self.handle, &info, contents);
@@ -161,16 +199,16 @@ impl Recording {
                     let mut rendering = Rendering::new(&commands.objects, info);
                     rendering.make_whole(&arena);
                     let readable = match commands.objects.dynamic_rendering() {
-                        _ if !wants_readable => unwanted(),
+                        _ if !wants_readable => Ok(None),
                         DynamicRendering::LocalRead => {
-                            Ok(self.begin_local_read(commands, &arena, &mut rendering))
+                            Ok(Some(self.begin_local_read(commands, &arena, &mut rendering)))
                         }
                         DynamicRendering::RenderPasses => {
                             self.begin_converted(commands, &rendering)
                         }
-                        DynamicRendering::Driver => unwanted(),
+                        DynamicRendering::Driver => Ok(None),
                     };
-                    if readable.is_err() {
+                    if !matches!(readable, Ok(Some(_))) {
                         if info.flags.contains(RenderingFlags::RESUMING) {
                             self.change_layouts(commands, Vec::new());
                         }
@@ -180,13 +218,7 @@ impl Recording {
                 }
             }
         };
-        let readable = readable.map_err(|failure| match failure {
-            Failure::Refused(why) => why,
-            Failure::Vulkan(error) => {
-                self.check(Err(error));
-                String::new()
-            }
-        });
+        let readable = readable.inspect_err(|&error| self.check(Err(error))).ok().flatten();
         let view_mask = if let Begin::Rendering(info) = begin { info.view_mask } else { 0 };
         self.set_pass(Some(Pass { object, index: 0, readable, view_mask }));
     }
@@ -215,13 +247,14 @@ impl Recording {
         }
     }
 
+    /// `None` where a render pass object cannot stand in, and nothing has begun.
     unsafe fn begin_converted(
         &self,
         commands: &Commands,
         rendering: &Rendering,
-    ) -> Result<Readable, Failure> {
+    ) -> VkResult<Option<Readable>> {
         if self.kind.secondary || !conversion::is_possible(rendering) {
-            return Err("the driver has no local read, and a render pass object cannot stand in for one that begins in a secondary command buffer, or has mixed sample counts or extension attachments".into());
+            return Ok(None);
         }
         let converted = conversion::convert(&commands.objects, rendering)?;
         let (arena, flags) = (Arena::default(), rendering.info.flags);
@@ -239,7 +272,10 @@ impl Recording {
         };
         let target = Target::Rendering(Arc::new(rendering.formats()));
         let readable =
-            Readable::of_object(commands, target, converted.render_pass, &converted.views)?;
+            Readable::of_object(commands, target, converted.render_pass, &converted.views);
+        if readable.is_none() {
+            return Ok(None);
+        }
         // SAFETY: `rendering` has a valid chain, and `info` names what was made from it.
         unsafe {
             if let Some(&group) =
@@ -266,7 +302,7 @@ impl Recording {
         let mut pass = self.pass.take();
         if let Some(Pass { index, readable, .. }) = &mut pass {
             *index += 1;
-            if let Ok(Readable { object: Some(object), subpass, .. }) = readable {
+            if let Some(Readable { object: Some(object), subpass, .. }) = readable {
                 *subpass = object.subpasses[*index as usize].clone();
             }
         }
@@ -275,7 +311,7 @@ impl Recording {
 
     fn end(&mut self, commands: &Commands, pass_on: impl FnOnce()) {
         self.stop_counting(commands);
-        let readable = self.pass.take().and_then(|pass| pass.readable.ok());
+        let readable = self.pass.take().and_then(|pass| pass.readable);
         match readable.as_ref().is_some_and(Readable::is_converted) {
             // SAFETY: the layer began a render pass object in `handle`.
             true => unsafe { (commands.gpu.calls.end_render_pass)(self.handle) },
@@ -301,8 +337,6 @@ impl Recording {
         attachments: &[vk::ClearAttachment],
         rects: &[vk::ClearRect],
     ) {
-        use crate::objects::attachments::Place;
-
         self.order(commands, Default::default());
         let Some(Target::Rendering(formats)) =
             self.readable().filter(|it| it.is_converted()).map(|it| &it.target)
@@ -339,20 +373,21 @@ unsafe fn use_twin(
     commands: &Commands,
     object: Option<&RenderPass>,
     info: &mut vk::RenderPassBeginInfo,
-) -> Result<Readable, Failure> {
+) -> VkResult<Option<Readable>> {
     let twin = object.and_then(|object| object.readable.clone());
-    let (twin, framebuffer) = twin
-        .zip(commands.objects.framebuffers.get(info.framebuffer))
-        .ok_or("the layer does not know it")?;
+    let framebuffer = commands.objects.framebuffers.get(info.framebuffer);
+    let Some((twin, framebuffer)) = twin.zip(framebuffer) else { return Ok(None) };
     // SAFETY: `info` has a valid chain, with as many views in it as it counts.
     let imageless = unsafe {
         chain::find::<vk::RenderPassAttachmentBeginInfo>(info.p_next)
             .map(|it| raw::slice(it.p_attachments, it.attachment_count))
     };
     let views = imageless.filter(|views| !views.is_empty()).unwrap_or(&framebuffer.views);
-    let readable = Readable::of_object(commands, Target::Twin, twin.clone(), views)?;
-    (info.framebuffer, info.render_pass) =
-        (framebuffer.readable(&commands.gpu, &twin)?, twin.object.handle);
+    let readable = Readable::of_object(commands, Target::Twin, twin.clone(), views);
+    if readable.is_some() {
+        (info.framebuffer, info.render_pass) =
+            (framebuffer.readable(&commands.gpu, &twin)?, twin.object.handle);
+    }
     Ok(readable)
 }
 

@@ -121,11 +121,7 @@ impl Recording {
                 chain::find::<vk::CommandBufferInheritanceRenderingInfo>(kept.inheritance.p_next);
             let (index, view_mask) =
                 (given.inheritance.subpass, rendering.map_or(0, |it| it.view_mask));
-            self.begin_as(
-                commands,
-                given,
-                Pass { object, index, readable: Err(String::new()), view_mask },
-            )
+            self.begin_as(commands, given, Pass { object, index, readable: None, view_mask })
         }
     }
 
@@ -143,7 +139,7 @@ impl Recording {
             // The driver gets each part of a suspended pass as a whole one.
             rendering.flags &= !(vk::RenderingFlags::SUSPENDING | vk::RenderingFlags::RESUMING);
         }
-        if let Some(object) = pass.readable.as_ref().ok().and_then(|it| it.object.as_ref()) {
+        if let Some(object) = pass.readable.as_ref().and_then(|it| it.object.as_ref()) {
             inheritance = inheritance
                 .render_pass(object.object.handle)
                 .subpass(pass.index)
@@ -220,6 +216,7 @@ impl Recording {
         unsafe {
             with_recording(target, module_path!(), |target, _| {
                 target.layouts.hold_all_of(&original.layouts);
+                target.pass_allows_repeats = self.can_repeat();
                 (target.jobs, target.spill) = (self.jobs.clone(), self.spill);
                 target.lacks_jobs = self.lacks_jobs;
                 target.begin_as(commands, begun, pass).map(|()| self.swap_resources(target))

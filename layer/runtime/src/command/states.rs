@@ -249,10 +249,6 @@ recorded! {
         samples: PFN_vkCmdSetRasterizationSamplesEXT (count: vk::SampleCountFlags);
         stream: PFN_vkCmdSetRasterizationStreamEXT (index: u32);
 
-        coarse_order: PFN_vkCmdSetCoarseSampleOrderNV (
-            kind: vk::CoarseSampleOrderTypeNV, count: u32,
-            orders: *const vk::CoarseSampleOrderCustomNV,
-        ) uncopied;
         coverage_modulation: PFN_vkCmdSetCoverageModulationModeNV (
             mode: vk::CoverageModulationModeNV,
         );
@@ -276,13 +272,8 @@ recorded! {
         ) => note |it, _| {
             it.bound.shading_rate = ShadingRate { size: FragmentSize::Nv(rate), combiners: *combiners };
         };
-        shading_rate_image: PFN_vkCmdBindShadingRateImageNV (
-            view: vk::ImageView, layout: vk::ImageLayout,
-        );
+        // Shader objects and extended dynamic state name this too.
         shading_rate_image_enable: PFN_vkCmdSetShadingRateImageEnableNV (on: Bool32);
-        shading_rate_palette: PFN_vkCmdSetViewportShadingRatePaletteNV (
-            first: u32, count: u32, palettes: *const vk::ShadingRatePaletteNV,
-        ) uncopied;
         swizzle: PFN_vkCmdSetViewportSwizzleNV (
             first: u32, count: u32, values: *const vk::ViewportSwizzleNV [count],
         );

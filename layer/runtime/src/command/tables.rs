@@ -63,23 +63,6 @@ fn strided_size<T>(_: *const T, count: u32, stride: u32) -> usize {
 }
 
 impl Recording {
-    /// Commands that the device generates may draw or dispatch.
-    fn generate(&mut self, commands: &Commands, pass_on: impl Fn()) {
-        match self.pass.is_none() && commands.objects.defers_passes() {
-            true => pass_on(),
-            false => super::capture::draw(self, commands, pass_on, || Call::Opaque),
-        }
-    }
-
-    /// An execution set binds the application's pipelines, where a readable pass needs variants.
-    fn generate_with(&mut self, commands: &Commands, pass_on: impl Fn(), execution_set: u64) {
-        if execution_set != 0 && self.readable().is_some() {
-            let why = "device-generated commands cannot use an execution set in a pass that may read its attachments";
-            return self.check(Err(commands.gpu.refuse(why)));
-        }
-        self.generate(commands, pass_on);
-    }
-
     fn push_constants(
         &mut self,
         commands: &Commands,
@@ -110,12 +93,9 @@ recorded! {
                 it.bound.compute_shader = ComputeShader::Object(shaders.get(index).copied().unwrap_or_default());
             }
             if stages != [Stages::COMPUTE] {
-                it.bind_graphics_shaders(commands, shaders);
+                it.bind_graphics_shaders(commands);
             }
         };
-        bind_shader_group: PFN_vkCmdBindPipelineShaderGroupNV (
-            point: BindPoint, pipeline: vk::Pipeline, group: u32,
-        ) => note |it, _| (it.bound.pipeline, it.bound.needs_layer) = (None, false);
         bind_index_buffer: PFN_vkCmdBindIndexBuffer (buffer: Buffer, offset: DeviceSize, kind: vk::IndexType)
             => run |it, commands, pass_on| {
                 it.bind_indices(commands, pass_on, IndexBuffer { buffer, offset, size: None, kind });
@@ -213,15 +193,6 @@ recorded! {
         draw_cluster_indirect: PFN_vkCmdDrawClusterIndirectHUAWEI (
             buffer: Buffer, offset: DeviceSize,
         ) => draw || Call::Opaque;
-        execute_generated: PFN_vkCmdExecuteGeneratedCommandsEXT (
-            preprocessed: vk::Bool32, info: *const c_void,
-        ) uncopied => run |it, commands, pass_on| {
-            let set = (*info.cast::<vk::GeneratedCommandsInfoEXT>()).indirect_execution_set;
-            it.generate_with(commands, pass_on, set);
-        };
-        execute_generated_nv: PFN_vkCmdExecuteGeneratedCommandsNV (
-            preprocessed: vk::Bool32, info: *const vk::GeneratedCommandsInfoNV,
-        ) uncopied => run Recording::generate;
         execute: PFN_vkCmdExecuteCommands (count: u32, buffers: *const vk::CommandBuffer [count])
             => run |it, commands, pass_on| it.execute(commands, pass_on, slice(buffers, count));
     }
@@ -402,20 +373,8 @@ recorded! {
         end_marker: PFN_vkCmdDebugMarkerEndEXT ();
         // The pointer is only a token.
         checkpoint: PFN_vkCmdSetCheckpointNV (marker: *const c_void);
-
-        push_data: PFN_vkCmdPushDataEXT (info: *const c_void) uncopied;
-        bind_sampler_heap: PFN_vkCmdBindSamplerHeapEXT (info: *const c_void) uncopied;
-        bind_resource_heap: PFN_vkCmdBindResourceHeapEXT (info: *const c_void) uncopied;
-        begin_custom_resolve: PFN_vkCmdBeginCustomResolveEXT (info: *const c_void) uncopied;
-        subpass_shading: PFN_vkCmdSubpassShadingHUAWEI () uncopied;
-        begin_per_tile: PFN_vkCmdBeginPerTileExecutionQCOM (info: *const c_void) uncopied;
-        end_per_tile: PFN_vkCmdEndPerTileExecutionQCOM (info: *const c_void) uncopied;
-        dispatch_tile: PFN_vkCmdDispatchTileQCOM (info: *const c_void) uncopied;
         dispatch_base: PFN_vkCmdDispatchBase | vkCmdDispatchBaseKHR (
             base_x: u32, base_y: u32, base_z: u32, x: u32, y: u32, z: u32,
         );
-        // It reads the state that the driver has for another command buffer.
-        preprocess: PFN_vkCmdPreprocessGeneratedCommandsEXT (info: *const c_void, state: vk::CommandBuffer)
-            uncopied => note |it, _| if state != it.handle { super::deferred::release(state, false) };
     }
 }

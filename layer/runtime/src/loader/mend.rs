@@ -107,6 +107,16 @@ pub struct Rules {
     pub reads_colors: bool,
 }
 
+/// Each draws, binds or describes a pipeline in a way that the layer can neither follow nor keep.
+const BYPASSING_DRAW_RULES: [&str; 6] = [
+    "VK_ARM_tensors",
+    "VK_EXT_descriptor_heap",
+    "VK_EXT_device_generated_commands",
+    "VK_NV_device_generated_commands",
+    "VK_NV_ray_tracing",
+    "VK_NV_shading_rate_image",
+];
+
 /// What the layer does for one physical device.
 pub struct Plans {
     pub driver: Driver,
@@ -124,6 +134,9 @@ impl Plans {
         if services.contains(Services::PIPELINES) {
             // A binary brings no code for a mend to see.
             shown.hide_extension("VK_KHR_pipeline_binary");
+        }
+        if services.contains(Services::DRAWS) {
+            BYPASSING_DRAW_RULES.into_iter().for_each(|name| shown.hide_extension(name));
         }
         if services.contains(Services::PASSES) {
             hide_what_cannot_be_captured(&mut shown);

@@ -27,8 +27,17 @@ pub struct PrivateLayout {
     /// The binding of per-draw data. The input attachments follow it.
     pub first_binding: u32,
     pub room: Room,
+    pub extras: Extras,
+}
+
+/// What only some pipelines need of their private layout.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Extras {
     /// How many storage buffers it has for the vertex shader.
     pub vertex_storage: u32,
+    /// Per-draw data follows the application's push constants, and all graphics stages have them all.
+    /// The layout is then compatible with the application's for no set.
+    pub pushes_data: bool,
 }
 
 impl PrivateLayout {
@@ -48,7 +57,7 @@ pub struct OwnSetLayout {
 /// What pipelines share, by the handle of the application's object that each value keeps alive.
 #[derive(Default)]
 pub struct Cache {
-    layouts: WeakCache<(vk::PipelineLayout, u32), PrivateLayout>,
+    layouts: WeakCache<(vk::PipelineLayout, Extras), PrivateLayout>,
     set_layouts: WeakCache<(vk::DescriptorSetLayout, Room), OwnSetLayout>,
 }
 
@@ -94,7 +103,7 @@ impl Meta {
     pub fn private_layout(
         &self,
         layout: &Arc<Layout>,
-        vertex_storage: u32,
+        extras: Extras,
     ) -> VkResult<Result<Arc<PrivateLayout>, &'static str>> {
         if layout
             .sets
@@ -110,23 +119,21 @@ impl Meta {
         else {
             return Ok(Err("none of its sets can be copied"));
         };
-        let key = (layout.object.handle, vertex_storage);
-        shared(&self.private_layouts.layouts, key, || self.extend(layout, set, vertex_storage))
-            .map(Ok)
+        let key = (layout.object.handle, extras);
+        shared(&self.private_layouts.layouts, key, || self.extend(layout, set, extras)).map(Ok)
     }
 
-    fn extend(
-        &self,
-        layout: &Arc<Layout>,
-        set: usize,
-        vertex_storage: u32,
-    ) -> VkResult<PrivateLayout> {
+    fn extend(&self, layout: &Arc<Layout>, set: usize, extras: Extras) -> VkResult<PrivateLayout> {
         let (gpu, host) = (&self.gpu, layout.sets.get(set).cloned().flatten());
         let handle = |set: &Option<Arc<SetLayout>>| {
             set.as_ref().map(|set| set.object.handle).unwrap_or_default()
         };
         let mut room = Room::beside(layout, host.as_deref(), &gpu.driver);
         room.inputs *= u32::from(self.objects.rules.passes.is_some());
+        let Extras { vertex_storage, pushes_data } = extras;
+        if pushes_data {
+            room = room.without_data();
+        }
         let last = host.as_ref().and_then(|host| host.bindings.last());
         let first_binding = last.map_or(0, |last| last.number + 1);
         let key = (handle(&host), Room { vertex_storage, ..room });
@@ -148,10 +155,12 @@ impl Meta {
         let mut sets: Vec<_> = layout.sets.iter().map(handle).collect();
         sets.resize(sets.len().max(set + 1), Default::default());
         sets[set] = own.object.handle;
+        let size = gpu.driver.limits.max_push_constants_size;
+        let all = [vk::PushConstantRange { stage_flags: Stages::ALL_GRAPHICS, offset: 0, size }];
         let info = vk::PipelineLayoutCreateInfo::default()
             .flags(layout.flags)
             .set_layouts(&sets)
-            .push_constant_ranges(&layout.push_constants);
+            .push_constant_ranges(if pushes_data { &all } else { &layout.push_constants });
         // SAFETY: `layout` and `own` keep the set layouts that `info` names.
         let object = unsafe { gpu.make(gpu.calls.create_layout, &info) }?;
         Ok(PrivateLayout {
@@ -161,7 +170,7 @@ impl Meta {
             own,
             first_binding,
             room,
-            vertex_storage,
+            extras,
         })
     }
 }

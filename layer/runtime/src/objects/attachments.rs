@@ -33,6 +33,15 @@ pub enum Place {
 }
 
 impl Place {
+    /// Its bit in a set of places.
+    pub fn bit(self) -> u64 {
+        match self {
+            Self::Depth => 1,
+            Self::Stencil => 2,
+            Self::Color(index) => 4_u64.checked_shl(index as u32).unwrap_or(0),
+        }
+    }
+
     pub fn aspect(self) -> Aspects {
         match self {
             Self::Color(_) => Aspects::COLOR,

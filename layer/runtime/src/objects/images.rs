@@ -59,13 +59,10 @@ impl View {
         self.range.layer_count.min(self.image.layers.saturating_sub(self.range.base_array_layer))
     }
 
-    /// Why no input attachment descriptor may name this view, if so.
-    pub fn unreadable(&self) -> Option<&'static str> {
-        if !self.image.usage.contains(Usage::INPUT_ATTACHMENT) {
-            return Some("its surface or hardware buffer allows no input attachments");
-        }
-        // VUID-VkDescriptorImageInfo-imageView-07795
-        self.image.is_3d.then_some("it is a slice of a 3D image")
+    /// Whether an input attachment descriptor may name this view. That rules out the slices of 3D
+    /// images (VUID-VkDescriptorImageInfo-imageView-07795).
+    pub fn is_readable(&self) -> bool {
+        self.image.usage.contains(Usage::INPUT_ATTACHMENT) && !self.image.is_3d
     }
 
     /// The view through which a descriptor reads one aspect.

@@ -92,6 +92,12 @@ impl Layout {
         self.sets.get(number)?.as_deref()
     }
 
+    /// The first multiple of 16 bytes that no range of push constants reaches.
+    pub fn push_constants_end(&self) -> u32 {
+        let ends = self.push_constants.iter().map(|range| range.offset + range.size);
+        ends.max().unwrap_or(0).next_multiple_of(16)
+    }
+
     /// The bindings whose descriptors are in size tables.
     pub fn sized_bindings(&self) -> Vec<vkmend::robustness::Binding> {
         let mut sized = Vec::new();

@@ -106,7 +106,7 @@ impl<'a> Rendering<'a> {
         self.edit(arena, |attached_as, Attached { info, view }| {
             let (old, rules) = (info.image_layout, objects.rules.passes.as_ref());
             let new = rules.map_or(old, |rules| rules.local_read_layout(attached_as, old));
-            if old == new || view.unreadable().is_some() {
+            if old == new || !view.is_readable() {
                 return;
             }
             info.image_layout = new;

@@ -44,6 +44,7 @@ impl Pipelines {
             layout: None,
             inputs: Vec::new(),
             data_bytes: 0,
+            circumstances: key.circumstances,
             role: key.role,
             streams: None,
         };
@@ -94,7 +95,7 @@ impl Editor<'_> {
             }
         }
 
-        let (readable, mut unattached) = (self.readable_pass()?, Aspects::empty());
+        let (readable, mut unattached) = (self.readable_pass(&self.target)?, Aspects::empty());
         let own = given.render_pass.as_ref().map(|(pass, index)| (pass.object.handle, *index));
         match readable.as_ref().map(|(pass, index)| (pass.object.handle, *index)).or(own) {
             Some((pass, index)) => info = info.render_pass(pass).subpass(index),
@@ -170,6 +171,7 @@ impl Editor<'_> {
         if !self.inputs.is_empty() {
             self.pipelines.has_reader.store(true, Relaxed);
         }
+        let can_push_data = !self.circumstances.is_crowded && self.can_push_data();
         let Self { target, layout, inputs, data_bytes, state, streams, .. } = self;
         Ok(Variant {
             handle,
@@ -178,6 +180,7 @@ impl Editor<'_> {
             layout,
             inputs,
             data_bytes,
+            can_push_data,
             unattached,
             dynamic: state.dynamic.clone(),
             streams,

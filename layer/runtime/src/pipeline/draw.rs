@@ -9,15 +9,12 @@ use crate::meta::memory::BufferRange;
 use crate::objects::attachments::Place;
 use crate::vk::{self, DeviceSize};
 
-/// Why a draw is refused whose per-draw data would take one descriptor set too many.
-pub const TOO_MANY_SETS: &str = "with no room for a dynamic buffer in its layout, the command buffer needs more than 32,768 descriptor sets of the layer's";
-
 pub trait DrawRules: Send + Sync {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure>;
 
-    /// The key of a variant that the pipeline's own state calls for. It is built with the pipeline.
-    fn foreseen_variant(&self) -> Option<u64> {
-        None
+    /// The keys of the variants that the pipeline's own state calls for. They are built with it.
+    fn foreseen_variants(&self) -> Vec<u64> {
+        Vec::new()
     }
 
     /// True if it hands on all but [rare](Call::is_rare) calls as they came, and uses no variant.
@@ -52,6 +49,13 @@ pub trait Recorder {
 
     /// `None` while planning, and in a pass that is not readable.
     fn attachment(&self, place: Place) -> Option<Attachment>;
+
+    /// Whether the pass lets an input attachment name this one. That is assumed while planning.
+    fn can_read(&self, place: Place) -> bool;
+
+    /// Whether the command buffer lets a draw be repeated unseen: no query is active, and no colour
+    /// attachment is in a layout in which the application's shaders could read it.
+    fn can_repeat(&self) -> bool;
 
     fn change(&mut self, change: Change);
 
@@ -110,7 +114,7 @@ pub enum Call {
     /// At most `count` indirect draws, and the place of the word that says how many.
     IndirectCount(Indirect, (vk::Buffer, DeviceSize)),
     ByteCount(ByteCount),
-    /// A draw of meshes, or commands that the device generates.
+    /// A draw of meshes.
     Opaque,
 }
 

@@ -10,9 +10,11 @@ pub mod captures;
 mod compute;
 pub mod create;
 mod create_info;
+mod data;
 pub mod draw;
 pub mod editor;
 pub mod inline_modules;
+pub mod inputs;
 pub mod modules;
 mod stages;
 pub mod state;
@@ -27,7 +29,7 @@ use state::State;
 
 use crate::ffi::guard::service;
 use crate::ffi::{HandleMap, LiveMap};
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, Inexact};
 use crate::meta::Meta;
 use crate::objects::Objects;
 use crate::vk;
@@ -65,14 +67,14 @@ pub trait PipelineRules: Send + Sync {
         false
     }
 
-    /// A shader object cannot be built again. `Err` says why this one cannot do without that.
+    /// A shader object cannot be built again. This says what becomes inexact for want of that.
     fn shader_object(
         &self,
         _words: &[u32],
         _stage: vk::ShaderStageFlags,
         _entry_point: &str,
-    ) -> Result<(), String> {
-        Ok(())
+    ) -> Option<&'static Inexact> {
+        None
     }
 }
 

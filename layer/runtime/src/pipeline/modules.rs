@@ -131,17 +131,9 @@ hooks!(
             };
             let (mended, entry_point) =
                 (pipelines.mend(given, None)?, entry_point.unwrap_or_default().to_string_lossy());
-            let check = |rules: &std::sync::Arc<dyn super::PipelineRules>| {
-                rules.shader_object(&mended, info.stage, &entry_point)
-            };
-            if let Err(why) = pipelines.rules.iter().try_for_each(check) {
-                let run = Run {
-                    options: &pipelines.stand_in_passes(&mended),
-                    name: None,
-                    for_pipeline: true,
-                };
-                return Err(pipelines.gpu.refuse_module(&mended, &run, &why));
-            }
+            let rules = pipelines.rules.iter();
+            let cases = rules.filter_map(|it| it.shader_object(&mended, info.stage, &entry_point));
+            cases.for_each(|case| pipelines.gpu.warn_inexact(case));
             let code = pipelines.stand_in(&mended, None)?;
             if !std::ptr::eq(&*code, given) {
                 (info.code_size, info.p_code) =

@@ -34,6 +34,16 @@ pub(crate) struct VariantKey {
     pub target: Target,
     pub words: KeyWords,
     pub role: Role,
+    pub circumstances: Circumstances,
+}
+
+/// What the command buffer asks of a variant, beside what the mends do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Circumstances {
+    /// The [bits](Place::bit) of the attachments that the pass lets no input attachment name.
+    pub unreadable: u64,
+    /// The command buffer has bound so many values of per-draw data that it had better push the rest.
+    pub is_crowded: bool,
 }
 
 /// What a variant is for. Only the first kind rasterizes.
@@ -73,6 +83,8 @@ pub(crate) struct Variant {
     pub layout: Option<Arc<PrivateLayout>>,
     pub inputs: Vec<Input>,
     pub data_bytes: u32,
+    /// It has another variant for a [crowded](Circumstances::is_crowded) command buffer.
+    pub can_push_data: bool,
     /// Aspects that its render pass has and the application did not attach.
     pub unattached: vk::ImageAspectFlags,
     pub dynamic: Vec<vk::DynamicState>,
@@ -123,6 +135,10 @@ impl Pipeline {
         Self { name: Lock::default(), info: info.map(Box::new), first, others: Lock::default() }
     }
 
+    pub fn can_have_variants(&self) -> bool {
+        self.info.is_some()
+    }
+
     /// Finds a variant, or builds it.
     #[inline]
     pub fn variant(
@@ -131,8 +147,10 @@ impl Pipeline {
         target: &Target,
         words: &KeyWords,
         role: Role,
+        circumstances: Circumstances,
     ) -> VkResult<&Variant> {
         if words.is_empty()
+            && circumstances == Circumstances::default()
             && role == Role::Rasterizing
             && (*target == Target::AsGiven || *target == self.first.target)
         {
@@ -140,7 +158,12 @@ impl Pipeline {
         }
         self.other(
             pipelines,
-            VariantKey { target: target.clone(), words: KeyWords::from_slice(words), role },
+            VariantKey {
+                target: target.clone(),
+                words: KeyWords::from_slice(words),
+                role,
+                circumstances,
+            },
         )
     }
 
@@ -157,7 +180,7 @@ impl Pipeline {
     /// Builds the variants that its draw rules expect, so that no draw has to.
     pub(super) fn build_foreseen(&self, pipelines: &Pipelines) -> VkResult<()> {
         for Rules { mend, draws, .. } in &self.first.rules {
-            if let Some(word) = draws.foreseen_variant() {
+            for word in draws.foreseen_variants() {
                 let key = VariantKey { words: [(*mend, word)][..].into(), ..VariantKey::default() };
                 self.others.get_or_make(key, |key| self.build(pipelines, key))?;
             }

@@ -10,11 +10,6 @@ const SECOND: [Factor; 4] = [
 ];
 const KEEP: Equation = (Factor::ZERO, Factor::ONE, BlendOp::ADD);
 
-/// The same canvas on the two drivers.
-fn pair(gpus: &[Gpu; 2], format: Format, samples: u32) -> [Canvas<'_>; 2] {
-    gpus.each_ref().map(|gpu| Canvas::new(gpu, Api::RenderPass, format, samples))
-}
-
 fn gpus() -> [Gpu; 2] {
     [weak_lavapipe(), Gpu::new(&Setup::lavapipe())]
 }

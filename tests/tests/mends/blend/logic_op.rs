@@ -91,6 +91,7 @@ fn all_sixteen_with_several_attachments() {
     let without_reads = [0, 3, 5, 12, 15];
     check(&gpu, &formats, without_reads.map(LogicOp::from_raw));
     assert!(!has_fetched(&gpu));
+    assert!(gpu.log().contains("inexact (fetch-unreadable)"), "SNORM has two codes for -1");
     check(&gpu, &formats, (0..16).filter(|it| !without_reads.contains(it)).map(LogicOp::from_raw));
 }
 

@@ -2,6 +2,7 @@
 
 mod dual_source;
 mod logic_op;
+mod repeats;
 mod ways_in;
 
 use vk::{BlendFactor as Factor, BlendOp, Format};
@@ -175,6 +176,10 @@ impl<'a> Canvas<'a> {
             let subpass = Subpass { colors: vec![0], resolves: vec![1], ..Subpass::default() };
             info = PassInfo::new(api, &[gpu.image(many), picture]).subpasses(vec![subpass]);
         }
+        Self::of(gpu, info, picture)
+    }
+
+    fn of(gpu: &'a Gpu, info: PassInfo, picture: Image) -> Self {
         let pass = gpu.pass_from(info);
         let background = noisy(
             "layout(location = 0) out vec4 color;
@@ -207,6 +212,11 @@ impl<'a> Canvas<'a> {
         let fields = Layout::of(self.picture.info.format).read(self.gpu, &self.picture);
         fields.into_iter().map(|it| [it as f64]).collect()
     }
+}
+
+/// The same canvas on two drivers.
+fn pair(gpus: &[Gpu; 2], format: Format, samples: u32) -> [Canvas<'_>; 2] {
+    gpus.each_ref().map(|gpu| Canvas::new(gpu, Api::RenderPass, format, samples))
 }
 
 /// Whether the driver has had a shader with input attachments since the probe was cleared.

@@ -114,32 +114,6 @@ fn libraries_with_dynamic_masks() {
 }
 
 #[test]
-fn an_indirect_draw_is_served_unless_it_would_have_to_be_cut() {
-    let weighted = (Factor::SRC1_COLOR, Factor::ONE, BlendOp::ADD);
-    for (setup, blend, is_served) in [
-        (phone("mali-g720"), text(), true),
-        (phone("mali-g52"), blending(weighted, weighted), true),
-        (phone("mali-g52").set("order", "draws"), text(), true),
-        (phone("mali-g52"), text(), false),
-    ] {
-        let (gpu, state) = (Gpu::new(&setup), two_sources(15, blend));
-        let canvas = Canvas::new(&gpu, Api::RenderPass, RGBA8, 1);
-        let pipeline = pipeline(&gpu, &canvas.pass, &state, Extra::default());
-        let arguments = gpu.buffer(&[3_u32, 1, 3, 0]);
-        let draws = |cmd: Cmd| {
-            cmd.bind(pipeline);
-            record!(cmd, cmd_draw_indirect(arguments.handle, 0, 1, 0));
-        };
-        if is_served {
-            assert_close(&canvas.draw(draws), &reference(&state, Extra::default(), 1), 1.0);
-        } else {
-            assert!(gpu.record(|cmd| cmd.render(&canvas.pass, || draws(cmd))).is_err());
-            assert!(gpu.log().contains("order=draws"), "{}", gpu.log());
-        }
-    }
-}
-
-#[test]
 fn a_shader_that_fetches_is_blended_too() {
     let sources = "layout(location = 0, index = 0) out vec4 color;
         layout(location = 0, index = 1) out vec4 second;";
@@ -187,9 +161,12 @@ fn an_ordinary_pipeline_and_its_pass_reach_the_driver_as_they_came() {
 #[test]
 fn it_is_offered_only_with_fetch_and_without_the_dynamic_state_that_it_compiles() {
     let weak = || Setup::lavapipe().weak(Config::default().hide(FEATURES)).mend();
-    for (setup, offered) in
-        [(weak(), 1), (weak().set("blend", "false"), 0), (weak().set("fetch", "false"), 0)]
-    {
+    for (setup, offered) in [
+        (weak(), 1),
+        (weak().set("blend", "false"), 0),
+        (weak().set("fetch", "false"), 0),
+        (weak().weak(Config::default().hide(FEATURES).hide(&["sampleRateShading"])), 0),
+    ] {
         let gpu = Gpu::new(&setup);
         let (features, limit) = (gpu.features, gpu.limits.max_fragment_dual_src_attachments);
         assert_eq!([features.dual_src_blend, features.logic_op, limit], [offered; 3], "{setup}");

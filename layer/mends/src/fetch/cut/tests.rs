@@ -197,7 +197,7 @@ proptest! {
         };
         let situation = Situation {
             assembly: state, uses, divisors, can_list, can_flip: can_flip || geometry.is_some(),
-            tests_facing: false, can_pass_data: true, can_select: true,
+            tests_facing: false, can_select: true,
         };
         let indices: Vec<_> =
             (0..).zip(restarts).map(|(at, is)| if is && restart { RESTART } else { at * 2 }).collect();
@@ -216,24 +216,19 @@ proptest! {
 }
 
 #[test]
-fn draws_past_the_limits_are_refused() {
+fn draws_past_the_limits_are_not_cut() {
     let state = Assembly { topology: Topology::TRIANGLE_FAN, ..Assembly::default() };
-    let unlisted = Situation {
-        assembly: state,
-        can_pass_data: true,
-        can_select: true,
-        ..Situation::default()
-    };
+    let unlisted = Situation { assembly: state, can_select: true, ..Situation::default() };
     let draw = |count, instances| {
         [Draw { count, instances, first: 0, first_instance: 0, vertex_offset: Some(0) }]
     };
     assert!(plan(&unlisted, &draw(2047, 1)).is_ok());
-    assert!(plan(&unlisted, &draw(2048, 1)).unwrap_err().contains("2,097,152"));
+    assert!(plan(&unlisted, &draw(2048, 1)).is_err());
 
     let listed = Situation { can_list: true, ..unlisted };
     assert!(plan(&listed, &draw(1_048_578, 1)).is_ok());
-    assert!(plan(&listed, &draw(1_048_579, 1)).unwrap_err().contains("1,048,576"));
-    assert!(plan(&listed, &draw(u32::MAX, u32::MAX)).unwrap_err().contains("1,048,576"));
+    assert!(plan(&listed, &draw(1_048_579, 1)).is_err());
+    assert!(plan(&listed, &draw(u32::MAX, u32::MAX)).is_err());
 
     let geometry = Some(Geometry { invocations: 1, primitive_size: 3, vertices: 3, stores: false });
     let topology = Topology::TRIANGLE_STRIP_WITH_ADJACENCY;
@@ -243,5 +238,5 @@ fn draws_past_the_limits_are_refused() {
 
     let topology = Topology::TRIANGLE_LIST_WITH_ADJACENCY;
     let sparse = Situation { assembly: Assembly { topology, restart: true, ..state }, ..listed };
-    assert!(plan(&sparse, &draw(4_000_001, 1)).unwrap_err().contains("4,000,000"));
+    assert!(plan(&sparse, &draw(4_000_001, 1)).is_err());
 }

@@ -17,10 +17,10 @@ use super::{Commands, Recording};
 use crate::meta::memory::BufferRange;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{Call, Change, Recorder};
-use crate::pipeline::variants::{KeyWords, Ordering, Pipeline, Role, Rules, Target, Variant};
-use crate::vk::{
-    self, DynamicState, Handle, ImageAspectFlags as Aspects, PipelineBindPoint as BindPoint,
+use crate::pipeline::variants::{
+    Circumstances, KeyWords, Ordering, Pipeline, Role, Rules, Target, Variant,
 };
+use crate::vk::{self, DynamicState, ImageAspectFlags as Aspects, PipelineBindPoint as BindPoint};
 pub use captures::{Counters, Feedback};
 pub use own_set::LastSet;
 
@@ -46,7 +46,7 @@ impl Recording {
         (self.bound.pipeline, self.bound.variant) = (pipeline.map(NonNull::from), handle);
     }
 
-    pub(super) fn bind_graphics_shaders(&mut self, commands: &Commands, shaders: &[vk::ShaderEXT]) {
+    pub(super) fn bind_graphics_shaders(&mut self, commands: &Commands) {
         (self.bound.pipeline, self.bound.needs_layer) = (None, false);
         self.plan.needs_hooks |= commands.added_geometry_stage;
         if commands.added_geometry_stage && !self.is_deferring() {
@@ -54,11 +54,6 @@ impl Recording {
             // SAFETY: `stage` is enabled, so it must be bound, if only to nothing
             // (VUID-vkCmdDraw-None-08687).
             unsafe { (commands.next.draws.bind_shaders)(self.handle, 1, &stage, &none) };
-        }
-        if self.readable().is_some_and(|it| it.is_converted())
-            && shaders.iter().any(|it| !it.is_null())
-        {
-            self.check(Err(commands.gpu.refuse(SHADER_OBJECTS)));
         }
     }
 
@@ -104,9 +99,7 @@ impl Recording {
             return;
         }
         let Some(pipeline) = self.pipeline() else {
-            if self.readable().is_some_and(|it| it.is_converted()) {
-                self.check(Err(commands.gpu.refuse(SHADER_OBJECTS)));
-            } else if !self.is_deferring() {
+            if !self.is_deferring() {
                 self.order(commands, Aspects::empty());
                 self.bound.graphics.restore(commands, self.handle, BindPoint::GRAPHICS);
                 pass_on();
@@ -132,8 +125,6 @@ impl Recording {
         );
     }
 }
-
-const SHADER_OBJECTS: &str = "a shader object cannot draw in a pass that reads its attachments, on a driver without local read";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
@@ -202,23 +193,35 @@ impl<'a> Drawing<'a> {
             Purpose::Capturing(stream) => Role::Capturing(stream),
             Purpose::Arguments => Role::Arguments,
         };
-        let find =
-            |target| self.pipeline.variant(&self.commands.pipelines, target, &self.key, role);
-        let mut variant = find(&Target::AsGiven)?;
+        let find = |target, circumstances| {
+            self.pipeline.variant(&self.commands.pipelines, target, &self.key, role, circumstances)
+        };
+        let mut variant = find(&Target::AsGiven, Circumstances::default())?;
+        let unreadable = variant.inputs.iter().filter(|input| !self.can_read(input.place));
+        let circumstances = Circumstances {
+            unreadable: unreadable.fold(0, |all, input| all | input.place.bit()),
+            is_crowded: self.should_push_data(variant),
+        };
+        if circumstances != Circumstances::default() {
+            variant = find(&Target::AsGiven, circumstances)?;
+        }
         let reads = !variant.inputs.is_empty();
-        match self.recording.pass.as_ref().map(|pass| &pass.readable) {
+        match self.recording.readable() {
             _ if self.planning => self.recording.plan.reads_attachments |= reads,
             // Local read asks nothing of a pipeline that does not read.
-            Some(Ok(pass)) if (reads || pass.object.is_some()) && variant.target != pass.target => {
-                variant = find(&pass.target)?;
-            }
-            Some(Err(why)) if reads => {
-                return Err(Failure::Refused(format!("its pass cannot be read: {why}")));
+            Some(pass) if (reads || pass.object.is_some()) && variant.target != pass.target => {
+                variant = find(&pass.target, circumstances)?;
             }
             _ => {}
         }
         self.variant = variant;
         Ok(())
+    }
+
+    fn should_push_data(&self, variant: &Variant) -> bool {
+        variant.can_push_data
+            && self.recording.last_set.is_crowded()
+            && self.pipeline.can_have_variants()
     }
 
     fn start(mut self, call: &Call) -> Result<(), Failure> {
@@ -242,6 +245,9 @@ impl<'a> Drawing<'a> {
     }
 
     fn record(&mut self, call: &Call) -> Result<(), Failure> {
+        if self.should_push_data(self.variant) {
+            self.find_variant()?;
+        }
         let (commands, variant, handle) = (self.commands, self.variant, self.recording.handle);
         self.recording.bind_variant(commands, variant.handle);
         match &variant.layout {
@@ -258,6 +264,9 @@ impl<'a> Drawing<'a> {
             .order(commands, fenced.fold(Aspects::empty(), |all, it| all | it.place.aspect()));
         // SAFETY: `handle` is ready for the application's draw, and `call` is a part of it.
         unsafe { send::draw(&commands.next.draws, handle, call, self.pass_on) };
+        if variant.layout.as_ref().is_some_and(|layout| layout.extras.pushes_data) {
+            self.recording.bound.constants.send(commands, handle);
+        }
         Ok(())
     }
 

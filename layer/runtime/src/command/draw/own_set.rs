@@ -3,16 +3,20 @@
 use std::mem::replace;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Drawing, Words};
 use crate::command::Recording;
 use crate::meta::memory::BufferRange;
 use crate::meta::private_layout::PrivateLayout;
 use crate::meta::sets::{Contents, Descriptor};
-use crate::objects::attachments::allows_reads;
 use crate::pipeline::Failure;
 use crate::pipeline::variants::Input;
 use crate::vk;
+
+/// The values of per-draw data that a command buffer binds before it pushes the rest. Lavapipe maps
+/// memory for each bind with a dynamic offset, and a process has about 65,000 mappings.
+const CROWDED: u32 = 16_384;
 
 /// What the last draw used, which spares most draws a new block of data and the hashing.
 #[derive(Default)]
@@ -21,6 +25,8 @@ pub struct LastSet {
     /// Where each place takes a set, equal data gets one place.
     places: FxHashMap<Words, BufferRange>,
     set: Option<(SetKey, vk::DescriptorSet)>,
+    /// How often the data has changed.
+    changes: u32,
 }
 
 /// All that the contents of the layer's set depend on, within a subpass: the variant, its host and
@@ -28,6 +34,10 @@ pub struct LastSet {
 type SetKey = (vk::Pipeline, Option<vk::DescriptorSet>, Option<BufferRange>);
 
 impl LastSet {
+    pub(super) fn is_crowded(&self) -> bool {
+        self.changes >= CROWDED
+    }
+
     pub fn forget_set(&mut self) {
         self.set = None;
     }
@@ -35,7 +45,12 @@ impl LastSet {
 
 impl Drawing<'_> {
     pub(super) fn bind_own_set(&mut self, layout: &PrivateLayout) -> Result<(), Failure> {
-        let mut data = self.store_data(layout.room.is_dynamic())?;
+        let (block, mut data) = (self.data_block(), None);
+        if layout.extras.pushes_data {
+            self.push_data(layout, &block);
+        } else if !block.is_empty() {
+            data = Some(self.store_data(block, layout.room.is_dynamic())?);
+        }
         let offset = layout
             .room
             .is_dynamic()
@@ -70,18 +85,32 @@ impl Drawing<'_> {
         Ok(())
     }
 
-    fn store_data(&mut self, dynamic: bool) -> Result<Option<BufferRange>, Failure> {
+    fn data_block(&self) -> Words {
         let mut block = Words::from_elem(0, self.variant.data_bytes as usize / 4);
         for rules in &self.variant.rules {
             let words = self.data.iter().filter(|it| it.0 == rules.mend).flat_map(|it| &it.1);
             block[rules.data.clone()].iter_mut().zip(words).for_each(|(to, from)| *to = *from);
         }
-        if block.is_empty() {
-            return Ok(None);
-        }
+        block
+    }
+
+    /// Pushes the application's constants with the private layout, and the data after them.
+    fn push_data(&self, layout: &PrivateLayout, block: &[u32]) {
+        let end = layout.application.push_constants_end() as usize;
+        let mut bytes = SmallVec::<[u8; 256]>::from_elem(0, end);
+        self.recording.bound.constants.read_graphics(&mut bytes);
+        bytes.extend(block.iter().flat_map(|word| word.to_ne_bytes()));
+        let (push, stages) =
+            (self.commands.next.constants.push_constants, vk::ShaderStageFlags::ALL_GRAPHICS);
+        let (size, values) = (bytes.len() as u32, bytes.as_ptr().cast());
+        // SAFETY: `values` has `size` bytes, which lie in the one range that `layout` gives `stages`.
+        unsafe { push(self.recording.handle, layout.object.handle, stages, 0, size, values) };
+    }
+
+    fn store_data(&mut self, block: Words, dynamic: bool) -> Result<BufferRange, Failure> {
         let Recording { last_set, scratch, .. } = &mut *self.recording;
         if let Some(&(_, range)) = last_set.data.as_ref().filter(|last| last.0 == block) {
-            return Ok(Some(range));
+            return Ok(range);
         }
         let range = match last_set.places.get(&block) {
             Some(&range) => range,
@@ -89,24 +118,13 @@ impl Drawing<'_> {
         };
         last_set.places.extend((!dynamic).then(|| (block.clone(), range)));
         last_set.data = Some((block, range));
-        Ok(Some(range))
+        last_set.changes = last_set.changes.saturating_add(1);
+        Ok(range)
     }
 
     fn input(&self, &Input { place, .. }: &Input) -> Result<Descriptor, Failure> {
-        let refuse = |why| Failure::Refused(format!("it cannot read {place}: {why}"));
-        let found = self.recording.readable().and_then(|pass| {
-            let target = pass.subpass.target(place)?;
-            Some((target.layout, pass.views.get(target.slot)?.as_ref()?))
-        });
-        let (layout, view) = found.ok_or_else(|| refuse("the pass has no such attachment"))?;
-        if let Some(why) = view.unreadable() {
-            return Err(refuse(why));
-        }
-        if !allows_reads(layout, place.aspect()) {
-            return Err(refuse(
-                "its layout allows reading only the other aspect; use GENERAL or a plain attachment layout",
-            ));
-        }
+        let found = self.recording.readable().and_then(|pass| pass.attachment(place));
+        let (layout, view) = found.ok_or("it reads an attachment that its pass lacks")?;
         Ok(Descriptor::Image(view.reader(&self.commands.gpu, place.aspect())?, layout))
     }
 }

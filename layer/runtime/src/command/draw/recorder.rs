@@ -59,9 +59,15 @@ impl Recorder for Drawing<'_> {
 
     fn attachment(&self, place: Place) -> Option<Attachment> {
         let pass = self.recording.readable().filter(|_| !self.planning)?;
-        let target = pass.subpass.target(place)?;
-        let layers = pass.views.get(target.slot)?.as_ref()?.layers();
-        Some(Attachment { layout: target.layout, layers })
+        pass.attachment(place).map(|(layout, view)| Attachment { layout, layers: view.layers() })
+    }
+
+    fn can_read(&self, place: Place) -> bool {
+        self.planning || self.recording.pass.as_ref().is_none_or(|pass| pass.can_read(place))
+    }
+
+    fn can_repeat(&self) -> bool {
+        self.recording.can_repeat()
     }
 
     fn change(&mut self, change: Change) {

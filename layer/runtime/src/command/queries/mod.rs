@@ -86,6 +86,7 @@ impl Recording {
         pass_on: impl Fn(),
         (pool, query, stream): (vk::QueryPool, u32, u32),
     ) {
+        self.bound.active_queries += 1;
         let Some(pool) = commands.stream_pool(pool) else { return pass_on() };
         (self.plan.needs_hooks, self.bound.needs_layer) = (true, true);
         if self.is_deferring() {
@@ -106,6 +107,7 @@ impl Recording {
         pass_on: impl Fn(),
         (pool, query): (vk::QueryPool, u32),
     ) {
+        self.bound.active_queries = self.bound.active_queries.saturating_sub(1);
         if commands.stream_pool(pool).is_none() {
             return pass_on();
         }

@@ -178,7 +178,6 @@ impl Room {
             let is_dynamic = may_be_dynamic && !data.is_empty() && left(dynamic, Stages::ALL) > 0;
             (data, is_dynamic, each.kinds[usize::from(is_dynamic)])
         });
-        let choices = choices.filter(|it| it.2 != Type::STORAGE_BUFFER);
         // Of those that most stages can read, rather a dynamic one, and rather a uniform one.
         let best =
             choices.max_by_key(|&(data, is_dynamic, _)| (data.as_raw().count_ones(), is_dynamic));
@@ -188,6 +187,17 @@ impl Room {
             .min(resources(Stages::VERTEX).saturating_sub(1))
             .min(limits.max_vertex_input_bindings);
         Self { inputs, data, kind, vertex_storage }
+    }
+
+    /// For a layout that pushes its data. The descriptor stays, unused, so that no set is empty.
+    pub fn without_data(self) -> Self {
+        let kind = if self.is_storage() { Type::STORAGE_BUFFER } else { Type::UNIFORM_BUFFER };
+        Self { kind, ..self }
+    }
+
+    /// Whether the data is in a storage buffer, and not in a uniform one.
+    pub fn is_storage(&self) -> bool {
+        STORAGE[0].kinds.contains(&self.kind)
     }
 
     /// Whether the data is reached by a dynamic offset. Otherwise each value of it takes a set.

@@ -1,0 +1,56 @@
+//! Fixes the lengths that specialization gives to the inner arrays of tile images and of fragment
+//! outputs. [`fetch`](crate::fetch) must know the location of each element, and can leave only the
+//! outermost length open.
+
+use rspirv::spirv::{Op, StorageClass};
+
+use crate::Stage;
+use crate::arguments::options;
+use crate::editor::Editor;
+use crate::error::Result;
+use crate::module::{Module, Section};
+
+options! {
+    /// The lengths, and the variables that get them.
+    #[derive(Default)]
+    pub struct Options {
+        /// A specialization constant's id and value. Any other has its default.
+        pub constant: Vec<[u32; 2]>,
+        /// Fix those of fragment outputs too, and not only those of tile images.
+        pub outputs: bool,
+    }
+}
+
+pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
+    let module = &mut Module::parse(module.words())?;
+    module.specialize(|id| options.constant.iter().find(|it| it[0] == id).map(|it| it[1]));
+    let entries = module.entry_points().filter(|it| it.stage() == Some(Stage::Fragment));
+    let outputs = entries.flat_map(|entry| module.slots(entry, StorageClass::Output));
+    let outputs = outputs.filter(|_| options.outputs).map(|slot| slot.ty);
+    let tiles = module.variables().filter(|it| it.word(3) == StorageClass::TileImageEXT as u32);
+    let (mut whole, mut inner) = (module.id_map(), module.id_map());
+    for ty in tiles.filter_map(|it| module.pointee(it.word(1))).chain(outputs) {
+        whole.set(ty, true);
+    }
+    // A type follows its parts, so one walk backwards reaches every level.
+    let mut editor = Editor::new(module);
+    for inst in module.section(Section::Globals).collect::<Vec<_>>().into_iter().rev() {
+        let parts = match inst.op() {
+            Op::TypeArray => inst.tail(2).get(..1).unwrap_or_default(),
+            Op::TypeStruct => inst.tail(2),
+            _ => continue,
+        };
+        let (ty, length) = (inst.word(1), inst.word(3));
+        if whole.get(ty) || inner.get(ty) {
+            parts.iter().for_each(|&part| _ = inner.set(part, true));
+        }
+        let is_open = inst.is(Op::TypeArray) && inner.get(ty) && module.integer(length).is_none();
+        let number = module.number_of(length).filter(|it| is_open && it.width == 32);
+        if let Some((number, value)) = number.zip(module.default_value(length)) {
+            let fixed = editor.before(inst).id();
+            editor.emit(Op::Constant, &[number.component, fixed, value as u32]);
+            editor.set_word(inst, 3, fixed);
+        }
+    }
+    editor.finish()
+}
