@@ -8,6 +8,7 @@
 #   zink      glmark2 on two phones, beside the same with their features given back
 #   dxvk      Direct3D 11 on a phone, beside the same
 #   rewrite   the library beside rspirv and SPIRV-Tools
+#   textures  what bc_memory=small loses on games' textures, and its time; it downloads 650 MB
 #   size      the stripped arm64 library
 #
 # The real shaders are those that scripts/piglit.sh dumps. It is run first if it has left none.
@@ -17,9 +18,9 @@ export VKMEND_PROFILE=release
 # shellcheck source=scripts/setup.sh
 source "$scripts/setup.sh"
 
-(($#)) || set -- layer arm zink dxvk rewrite size
+(($#)) || set -- layer arm zink dxvk rewrite textures size
 for part in "$@"; do
-    [[ $part =~ ^(layer|arm|zink|dxvk|rewrite|size)$ ]] || die "usage: scripts/bench.sh [layer|arm|zink|dxvk|rewrite|size]..."
+    [[ $part =~ ^(layer|arm|zink|dxvk|rewrite|textures|size)$ ]] || die "usage: scripts/bench.sh [layer|arm|zink|dxvk|rewrite|textures|size]..."
 done
 setup test
 cd "$root"
@@ -102,6 +103,14 @@ dxvk() (
     rm -r "$pictures"
 )
 
+textures() {
+    local games=$cache/textures/usr/share/games
+    need_sysroot "$cache/textures" bookworm amd64 supertuxkart-data extremetuxracer-data
+    set -- "$games/supertuxkart/data/textures" "$games/etr"/{env,objects,terrains}
+    cargo bench --quiet --workspace --bench bc_memory -- "$@"
+    cargo bench --quiet --workspace --bench bc_memory -- --crop gfx_leaf_b "$target_dir/bc-memory.png" "$@"
+}
+
 for part in "$@"; do
     printf '\n## %s\n\n' "$part"
     case $part in
@@ -109,6 +118,7 @@ for part in "$@"; do
         arm) arm ;;
         zink) zink ;;
         dxvk) dxvk ;;
+        textures) textures ;;
         size) .ci/android/check.sh | grep 'stripped size' ;;
     esac
 done

@@ -19,6 +19,9 @@ const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 pub fn compress(format: vk::Format, picture: &[[u8; 4]]) -> Vec<u8> {
     use texpresso::Format::{Bc1, Bc2, Bc3, Bc4, Bc5};
 
+    let is_opaque = matches!(format, F::BC1_RGB_UNORM_BLOCK | F::BC1_RGB_SRGB_BLOCK);
+    let kept = |&[r, g, b, a]: &[u8; 4]| [r, g, b, if is_opaque { u8::MAX } else { a }];
+    let picture: Vec<_> = picture.iter().map(kept).collect();
     let (side, bytes) = (picture.len().isqrt() as u32, picture.as_flattened());
     let mut blocks = vec![0; picture.len() / 16 * block_bytes(format)];
     match family(format) {

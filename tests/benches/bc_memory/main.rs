@@ -149,7 +149,8 @@ fn upload(gpu: &Gpu, kernel: &Kernel, blocks: &Buffer, to: F, side: u32) -> vk::
     commands.unwrap()
 }
 
-/// The middle of a texture in BC3, enlarged and over grey: exact on the left, and small on the right.
+/// The part of a texture in BC3 that loses most, enlarged and over grey: exact on the left, and
+/// small on the right.
 fn side_by_side(gpus: [&Gpu; 2], texture: &Texture, path: &str) {
     const CROP: usize = 64;
     const ZOOM: usize = 6;
@@ -157,12 +158,22 @@ fn side_by_side(gpus: [&Gpu; 2], texture: &Texture, path: &str) {
     const WIDTH: usize = 2 * PANEL + GAP;
     const GAP: usize = 8;
 
-    let (format, corner) = (F::BC3_UNORM_BLOCK, (SIDE - CROP) / 2);
+    let format = F::BC3_UNORM_BLOCK;
     let sides =
         gpus.map(|gpu| blitted(gpu, format, SIDE as u32, &compress(format, &texture.texels)));
+    let loss = |corner: usize| {
+        let rows = (0..CROP).map(|y| corner + y * SIDE).map(|start| start..start + CROP);
+        let [exact, small] = sides
+            .each_ref()
+            .map(|it| rows.clone().flat_map(|row| &it[row]).copied().collect::<Vec<_>>());
+        mean_squared_error(format, &small, &exact)
+    };
+    let starts = || (0..=SIDE - CROP).step_by(CROP / 2);
+    let corners = starts().flat_map(|y| starts().map(move |x| y * SIDE + x));
+    let corner = corners.max_by(|&a, &b| loss(a).total_cmp(&loss(b))).unwrap();
     let pixel = |at: usize| {
         let (side, x, y) = (at % WIDTH / (PANEL + GAP), at % WIDTH % (PANEL + GAP), at / WIDTH);
-        let [r, g, b, a] = sides[side][(corner + y / ZOOM) * SIDE + corner + x / ZOOM];
+        let [r, g, b, a] = sides[side][corner + y / ZOOM * SIDE + x / ZOOM];
         [r, g, b].map(|it| {
             if x < PANEL { (255. * (it * a + 0.75 * (1. - a))).round() as u8 } else { 255 }
         })
@@ -173,6 +184,5 @@ fn side_by_side(gpus: [&Gpu; 2], texture: &Texture, path: &str) {
     encoder.set_compression(png::Compression::Best);
     let pixels: Vec<_> = (0..WIDTH * PANEL).flat_map(pixel).collect();
     encoder.write_header().unwrap().write_image_data(&pixels).unwrap();
-    let ratio = decibels(mean_squared_error(format, &sides[1], &sides[0]));
-    println!("{}: {ratio:.1} dB", texture.name);
+    println!("\n{path} shows a part of `{}` at {:.1} dB", texture.name, decibels(loss(corner)));
 }

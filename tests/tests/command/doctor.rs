@@ -62,6 +62,20 @@ fn tells_what_each_driver_lacks_and_how_it_is_served() {
 }
 
 #[test]
+fn says_what_bc_costs_in_both_modes() {
+    const EXACT: &str = "9x for BC1 BC6H, 5x for BC2 BC3 BC4 BC5 BC7";
+    const SMALL: &str = "5x for BC6H, 3x for BC1 BC4, 2x for BC2 BC3 BC5 BC7";
+    for (memory, words) in [
+        ("exact", format!("takes {EXACT}; with bc_memory=small, {SMALL}")),
+        ("small", format!("takes {SMALL}; with bc_memory=exact, {EXACT}")),
+    ] {
+        let setup = Setup::new(Driver::SwiftShader).set("bc", "true").set("bc_memory", memory);
+        let mends = device(&setup)["mends"].to_string();
+        assert!(mends.contains(&words), "{mends}");
+    }
+}
+
+#[test]
 fn names_each_gap_of_a_phone() {
     let mali = device(&weakened("mali-g52"));
     for name in [

@@ -19,7 +19,7 @@ const STAGING_BYTES: DeviceSize = 2 << 20;
 /// Every driver can bind this much of a storage buffer, at a multiple of the alignment.
 const WINDOW_BYTES: DeviceSize = 1 << 27;
 const WINDOW_ALIGNMENT: DeviceSize = 256;
-/// That of `shaders/blocks.glsl`.
+/// That of `shaders/piece.glsl`.
 const GROUP_BLOCKS: u32 = 64;
 
 /// It waits for new blocks, here and for later copies, and for the last use of staging memory.
@@ -85,7 +85,7 @@ impl Bc {
 }
 
 fn decoded_bytes(decoder: &Decoder, blocks: DeviceSize) -> DeviceSize {
-    blocks * DeviceSize::from(SIDE * SIDE) * decoder.texel_bytes
+    blocks * DeviceSize::from(SIDE * SIDE) * decoder.texel_bits / 8
 }
 
 /// Cuts an area into bands of rows, or runs of whole slices, that one dispatch can take.

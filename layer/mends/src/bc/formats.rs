@@ -11,7 +11,7 @@ pub const REQUIRED: Features = Features::from_raw(
         | Features::SAMPLED_IMAGE_FILTER_LINEAR.as_raw(),
 );
 
-/// The flags of `shaders/blocks.glsl`.
+/// The flags of `shaders/piece.glsl`.
 const SIGNED: u32 = 1;
 const HALF_FLOATS: u32 = 2;
 const ONE_BIT_ALPHA: u32 = 4;
@@ -26,6 +26,7 @@ macro_rules! kernel {
         }
     };
 }
+pub(super) use kernel;
 
 #[derive(Clone, Copy)]
 pub struct Decoder {
@@ -33,7 +34,7 @@ pub struct Decoder {
     pub flags: u32,
     pub block_bytes: DeviceSize,
     pub substitute: vk::Format,
-    pub texel_bytes: DeviceSize,
+    pub texel_bits: DeviceSize,
     pub substitute_adds_alpha: bool,
 }
 
@@ -65,23 +66,23 @@ impl Decoder {
         const BC6H: &Kernel = kernel!("bc6h");
         const BC7: &Kernel = kernel!("bc7");
 
-        let (kernel, flags, block_bytes, best, texel_bytes) = match format {
-            F::BC1_RGB_UNORM_BLOCK => (BC1, 0, 8, F::R8G8B8A8_UNORM, 4),
-            F::BC1_RGB_SRGB_BLOCK => (BC1, 0, 8, F::R8G8B8A8_SRGB, 4),
-            F::BC1_RGBA_UNORM_BLOCK => (BC1, ONE_BIT_ALPHA, 8, F::R8G8B8A8_UNORM, 4),
-            F::BC1_RGBA_SRGB_BLOCK => (BC1, ONE_BIT_ALPHA, 8, F::R8G8B8A8_SRGB, 4),
-            F::BC2_UNORM_BLOCK => (BC2, 0, 16, F::R8G8B8A8_UNORM, 4),
-            F::BC2_SRGB_BLOCK => (BC2, 0, 16, F::R8G8B8A8_SRGB, 4),
-            F::BC3_UNORM_BLOCK => (BC3, 0, 16, F::R8G8B8A8_UNORM, 4),
-            F::BC3_SRGB_BLOCK => (BC3, 0, 16, F::R8G8B8A8_SRGB, 4),
-            F::BC4_UNORM_BLOCK => (BC4, 0, 8, F::R16_UNORM, 2),
-            F::BC4_SNORM_BLOCK => (BC4, SIGNED, 8, F::R16_SNORM, 2),
-            F::BC5_UNORM_BLOCK => (BC5, 0, 16, F::R16G16_UNORM, 4),
-            F::BC5_SNORM_BLOCK => (BC5, SIGNED, 16, F::R16G16_SNORM, 4),
-            F::BC6H_UFLOAT_BLOCK => (BC6H, 0, 16, F::R16G16B16A16_SFLOAT, 8),
-            F::BC6H_SFLOAT_BLOCK => (BC6H, SIGNED, 16, F::R16G16B16A16_SFLOAT, 8),
-            F::BC7_UNORM_BLOCK => (BC7, 0, 16, F::R8G8B8A8_UNORM, 4),
-            F::BC7_SRGB_BLOCK => (BC7, 0, 16, F::R8G8B8A8_SRGB, 4),
+        let (kernel, flags, block_bytes, best, texel_bits) = match format {
+            F::BC1_RGB_UNORM_BLOCK => (BC1, 0, 8, F::R8G8B8A8_UNORM, 32),
+            F::BC1_RGB_SRGB_BLOCK => (BC1, 0, 8, F::R8G8B8A8_SRGB, 32),
+            F::BC1_RGBA_UNORM_BLOCK => (BC1, ONE_BIT_ALPHA, 8, F::R8G8B8A8_UNORM, 32),
+            F::BC1_RGBA_SRGB_BLOCK => (BC1, ONE_BIT_ALPHA, 8, F::R8G8B8A8_SRGB, 32),
+            F::BC2_UNORM_BLOCK => (BC2, 0, 16, F::R8G8B8A8_UNORM, 32),
+            F::BC2_SRGB_BLOCK => (BC2, 0, 16, F::R8G8B8A8_SRGB, 32),
+            F::BC3_UNORM_BLOCK => (BC3, 0, 16, F::R8G8B8A8_UNORM, 32),
+            F::BC3_SRGB_BLOCK => (BC3, 0, 16, F::R8G8B8A8_SRGB, 32),
+            F::BC4_UNORM_BLOCK => (BC4, 0, 8, F::R16_UNORM, 16),
+            F::BC4_SNORM_BLOCK => (BC4, SIGNED, 8, F::R16_SNORM, 16),
+            F::BC5_UNORM_BLOCK => (BC5, 0, 16, F::R16G16_UNORM, 32),
+            F::BC5_SNORM_BLOCK => (BC5, SIGNED, 16, F::R16G16_SNORM, 32),
+            F::BC6H_UFLOAT_BLOCK => (BC6H, 0, 16, F::R16G16B16A16_SFLOAT, 64),
+            F::BC6H_SFLOAT_BLOCK => (BC6H, SIGNED, 16, F::R16G16B16A16_SFLOAT, 64),
+            F::BC7_UNORM_BLOCK => (BC7, 0, 16, F::R8G8B8A8_UNORM, 32),
+            F::BC7_SRGB_BLOCK => (BC7, 0, 16, F::R8G8B8A8_SRGB, 32),
             _ => unreachable!("{format:?} is no BC format"),
         };
         // Vulkan requires all that is needed of the other formats here, half floats included.
@@ -92,7 +93,7 @@ impl Decoder {
             _ => (best, flags),
         };
         let substitute_adds_alpha = kernel == BC6H || kernel == BC1 && flags & ONE_BIT_ALPHA == 0;
-        Self { kernel, flags, block_bytes, substitute, texel_bytes, substitute_adds_alpha }
+        Self { kernel, flags, block_bytes, substitute, texel_bits, substitute_adds_alpha }
     }
 
     /// For BC4 and BC5, the decoder with eight bits in a channel. Every driver can filter those.
@@ -108,12 +109,7 @@ impl Decoder {
             _ => return None,
         };
         let substitute = substitutes[usize::from(self.is_signed())];
-        Some(Self { kernel, substitute, texel_bytes: self.texel_bytes / 2, ..self })
-    }
-
-    /// This usual decoder, and all that may take its place. No two have the same substitute.
-    pub fn choices(self) -> impl Iterator<Item = Self> {
-        [Some(self), self.with_8_bits()].into_iter().flatten()
+        Some(Self { kernel, substitute, texel_bits: self.texel_bits / 2, ..self })
     }
 
     pub fn is_signed(&self) -> bool {

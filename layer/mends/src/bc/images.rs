@@ -29,10 +29,22 @@ pub fn has_views_for_its_usage(image: &ImageDescription) -> bool {
         || image.flags.contains(Flags::BLOCK_TEXEL_VIEW_COMPATIBLE | Flags::EXTENDED_USAGE)
 }
 
+/// Whether it can have views in the [`formats::twin`] of its format.
+fn has_twin(ImageRequest { description, view_formats, .. }: &ImageRequest) -> bool {
+    description.flags.contains(Flags::MUTABLE_FORMAT)
+        && (view_formats.is_empty() || view_formats.contains(&formats::twin(description.format)))
+}
+
 impl Bc {
-    /// How `image` is decoded for its views in `format`. It is one of [`Decoder::choices`].
+    /// How `image` is decoded for its views in `format`. It is one of [`Self::choices`].
     fn choose(&self, image: &ImageRequest, format: vk::Format) -> Decoder {
         let usual = self.decoders[&format];
+        if self.is_small
+            && self.substitutes_may_vary
+            && let Some(smaller) = self.smaller[&format].choose(image, has_twin(image))
+        {
+            return smaller;
+        }
         // Zink makes every texture mutable, with no list, and hardly ever views it with the other
         // sign. Both decodings at eight bits take no more room than one at sixteen.
         let may_be_either_sign = image.description.flags.contains(Flags::MUTABLE_FORMAT)
@@ -42,11 +54,19 @@ impl Bc {
         narrow.unwrap_or(usual)
     }
 
+    /// All that [`Self::choose`] may give for a format.
+    pub(super) fn choices(&self, format: vk::Format) -> impl Iterator<Item = Decoder> {
+        let (usual, smaller) = (self.decoders[&format], self.smaller[&format].choices());
+        let smaller = self.is_small.then_some(smaller).into_iter().flatten();
+        [usual].into_iter().chain(usual.with_8_bits()).chain(smaller)
+    }
+
     /// The decoder that was chosen for a decoded image.
     pub(super) fn decoder(&self, decoding: &Decoding) -> Decoder {
         let (format, substitute) = decoding.views[0];
-        let mut choices = self.decoders[&format].choices();
-        choices.find(|it| it.substitute == substitute).expect("it was one of the choices")
+        self.choices(format)
+            .find(|it| it.substitute == substitute)
+            .expect("it was one of the choices")
     }
 }
 
@@ -60,9 +80,7 @@ impl SubstituteRules for Bc {
         let (format, twin) = (image.shape.format, formats::twin(image.shape.format));
         let own = self.choose(image, format);
         let mut decodings = vec![Decoding { views: vec![(format, own.substitute)] }];
-        if image.description.flags.contains(Flags::MUTABLE_FORMAT)
-            && (image.view_formats.is_empty() || image.view_formats.contains(&twin))
-        {
+        if has_twin(image) {
             let other = self.choose(image, twin);
             // An sRGB view reads the same texels, and one of the other sign does not.
             match other.is_signed() == own.is_signed() {

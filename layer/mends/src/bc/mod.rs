@@ -2,7 +2,8 @@
 //!
 //! The blocks themselves are kept beside it, so that every copy is exact. [`formats`] says what each
 //! format can be decoded to, and [`images`] chooses for each image. [`copies`] moves the blocks, and
-//! has [`decode`] follow whatever it wrote. Sampling and blitting need nothing.
+//! has [`decode`] follow whatever it wrote. Sampling and blitting need nothing. [`small`] has
+//! the substitutes that save memory, and lose a little.
 
 mod blocks;
 mod copies;
@@ -10,11 +11,13 @@ mod decode;
 mod formats;
 mod host;
 mod images;
+mod small;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use formats::Decoder;
+use small::{BC_MEMORY, Smaller};
 use vkmend_policy::driver::FormatFeatures;
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
@@ -28,18 +31,26 @@ const FEATURE: &str = "textureCompressionBC";
 const BORDERS_WITHOUT_FORMAT: &str = "customBorderColorWithoutFormat";
 const TOTALS: [&str; 2] = ["BC bytes as blocks", "BC bytes in memory"];
 
-pub const MEND: Mend = Mend { name: "bc", settings: &[BC], totals: &TOTALS, plan };
+pub const MEND: Mend = Mend { name: "bc", settings: &[BC, BC_MEMORY], totals: &TOTALS, plan };
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let lacking = formats::lacking(driver).count();
     let lack = (!driver.has_feature(FEATURE))
         .then(|| format!("{FEATURE} ({lacking} of its {} formats)", formats::all().count()));
     let decoder = |format| (format, Decoder::new(format, driver));
-    let decoders = match settings.is(&BC, "true") {
+    let decoders: BTreeMap<_, _> = match settings.is(&BC, "true") {
         true => formats::all().map(decoder).collect(),
         false => formats::lacking(driver).map(decoder).collect(),
     };
-    let bc = Bc { decoders, substitutes_may_vary: driver.has_feature(BORDERS_WITHOUT_FORMAT) };
+    let smaller =
+        decoders.iter().map(|(&it, &usual)| (it, Smaller::new(it, usual, driver))).collect();
+    let is_small = settings.is(&BC_MEMORY, "small") && !decoders.is_empty();
+    let bc = Bc {
+        decoders,
+        smaller,
+        is_small,
+        substitutes_may_vary: driver.has_feature(BORDERS_WITHOUT_FORMAT),
+    };
     Plan {
         offer: settings.is_on(&BC, lack.is_some()).then(|| Box::new(bc) as _),
         lack,
@@ -51,14 +62,46 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
 struct Bc {
     /// The usual one for each format that the driver is not to see.
     decoders: BTreeMap<vk::Format, Decoder>,
+    /// For the same formats. They are used if `is_small`.
+    smaller: BTreeMap<vk::Format, Smaller>,
+    is_small: bool,
     /// Whether two images in one format may get different substitutes. They may not where a
     /// sampler's custom border colour has to name the format of its views.
     substitutes_may_vary: bool,
 }
 
+impl Bc {
+    /// How many times its own size a large texture takes, as in "9x for BC1 BC6H, 5x for BC7".
+    fn cost(&self, is_small: bool) -> String {
+        let mut families = BTreeMap::<_, Vec<_>>::new();
+        // The first of each pair is linear and unsigned.
+        for (format, &usual) in self.decoders.iter().step_by(2) {
+            let smaller = self.smaller[format].for_large_images(true, false).filter(|_| is_small);
+            let times = 1 + 2 * smaller.unwrap_or(usual).texel_bits / usual.block_bytes;
+            families.entry(times).or_default().push(usual.kernel.name.to_uppercase());
+        }
+        let groups = families.into_iter().rev().map(|(times, mut names)| {
+            names.dedup();
+            format!("{times}x for {}", names.join(" "))
+        });
+        groups.collect::<Vec<_>>().join(", ")
+    }
+}
+
 impl Offer for Bc {
     fn how(&self) -> String {
-        format!("{} formats are decoded by compute shaders after each copy", self.decoders.len())
+        let (count, [exact, small]) = (self.decoders.len(), [false, true].map(|it| self.cost(it)));
+        match self.is_small {
+            _ if count == 0 => "the driver has every format".into(),
+            true => format!(
+                "{count} formats are transcoded by compute shaders after each copy. A texture \
+                 takes {small}; with bc_memory=exact, {exact}"
+            ),
+            false => format!(
+                "{count} formats are decoded by compute shaders after each copy. A texture takes \
+                 {exact}; with bc_memory=small, {small}"
+            ),
+        }
     }
 
     fn services(&self) -> Services {
@@ -72,8 +115,12 @@ impl Offer for Bc {
             | Features::SAMPLED_IMAGE_FILTER_MINMAX
             | Features::SAMPLED_IMAGE_FILTER_CUBIC_EXT;
         shown.features.insert(FEATURE);
-        for (&format, decoder) in &self.decoders {
-            let mut optimal = shown.format(decoder.substitute).optimal & served;
+        if self.is_small {
+            small::hide_host_copies(shown);
+        }
+        for &format in self.decoders.keys() {
+            let of_each = self.choices(format).map(|it| small::features(shown, it.substitute));
+            let mut optimal = of_each.fold(served, |all, features| all & features);
             if shown.has_feature("hostImageCopy") {
                 optimal |= Features::HOST_IMAGE_TRANSFER_EXT;
             }
@@ -106,6 +153,9 @@ impl Offer for Bc {
         request.features.remove(FEATURE);
         if self.decoders.is_empty() {
             return true;
+        }
+        if self.is_small {
+            self.smaller.values().for_each(|it| it.enable(request));
         }
         let has_custom_borders = request.features.contains("customBorderColors");
         if has_custom_borders && self.substitutes_may_vary {

@@ -6,7 +6,9 @@ mod decoding;
 mod host;
 mod memory;
 mod offer;
+mod small;
 mod state;
+mod transcoders;
 mod views;
 
 use decoding::{assert_floats, avoid_undefined_blocks};

@@ -28,6 +28,7 @@ const Shape PLANES = Shape(WEIGHTS_OF_4 | DUAL_PLANE, RGB, 2u, RANGE_160);
 const Shape PLANES_ALPHA = Shape(WEIGHTS_OF_4 | DUAL_PLANE, RGBA, 2u, RANGE_48);
 const Shape TWO_LINES = Shape(WEIGHTS_OF_4 | TWO_PARTITIONS, RGB, 2u, RANGE_40);
 const Shape TWO_LONG_LINES = Shape(WEIGHTS_OF_8 | TWO_PARTITIONS, RGB, 3u, RANGE_16);
+const Shape TWO_LINES_ALPHA = Shape(WEIGHTS_OF_4 | TWO_PARTITIONS, RGBA, 2u, RANGE_16);
 
 struct Fit {
     Shape shape;
@@ -63,7 +64,7 @@ Fit choose_fit(vec4 texels[16], Hints hints, bool is_opaque, out vec4 plane) {
     Moments whole = NO_TEXELS, second = NO_TEXELS;
     [[unroll]] for (uint at = 0u; at < 16u; at++) {
         add(whole, texels[at], 1.0);
-        add(second, vec4(texels[at].rgb, 0), float(hints.partitions >> at & 1u));
+        add(second, texels[at], float(hints.partitions >> at & 1u));
     }
     Fit best = Fit(ONE_LINE, Line[](NO_LINE, NO_LINE), 1e30);
     mat4 spread = scatter(whole);
@@ -82,15 +83,12 @@ Fit choose_fit(vec4 texels[16], Hints hints, bool is_opaque, out vec4 plane) {
     own_steps = !is_opaque ? 3.0 : hints.plane < 0 ? 0.0 : hints.steps;
     consider(best, is_opaque ? PLANES : PLANES_ALPHA, line, channel, own_steps);
 
-    if (is_opaque && hints.partitions != 0u) {
-        mat4 products = mat4(mat3(whole.products - second.products));
-        products[3][3] = 0.0;
-        vec4 sum = vec4((whole.sum - second.sum).rgb, 0);
-        Moments first = Moments(16.0 - second.count, sum, products);
+    if (hints.partitions != 0u) {
+        Moments first = Moments(16.0 - second.count, whole.sum - second.sum, whole.products - second.products);
         Line a = line_through(mean(first), scatter(first));
         Line b = line_through(mean(second), scatter(second));
-        consider(best, TWO_LINES, a, b, hints.steps);
-        consider(best, TWO_LONG_LINES, a, b, hints.steps);
+        consider(best, is_opaque ? TWO_LINES : TWO_LINES_ALPHA, a, b, hints.steps);
+        consider(best, is_opaque ? TWO_LONG_LINES : TWO_LINES_ALPHA, a, b, hints.steps);
     }
     return best;
 }
@@ -121,6 +119,11 @@ Segment quantize_segment(Range range, vec4 from, vec4 to) {
     bvec4 ends = bvec4(swaps), codes = bvec4(swaps != contracts);
     return Segment(
         mix(from, to, ends), mix(to, from, ends), mix(first, second, codes), mix(second, first, codes));
+}
+
+uint pack_digits(Segment it) {
+    uvec4 pairs = (it.first | it.second << 4) << uvec4(0, 8, 16, 24);
+    return pairs.r | pairs.g | pairs.b | pairs.a;
 }
 
 // The texels are packed R8G8B8A8.
@@ -190,6 +193,10 @@ uvec4 fit_astc(uint packed[16], Hints hints) {
         values[2] = uvec4(b.first.g, b.second.g, b.first.b, b.second.b);
     }
     uvec3 endpoints = pack_sequence(shape.range, values[0], values[1], values[2]);
+    if (has_partitions && !is_opaque) {
+        // Sixteen values are too many for that, but these are plain digits of four bits.
+        endpoints = uvec3(pack_digits(a), pack_digits(b), 0);
+    }
     uvec3 weights = uvec3(join_weights(halves, weight_bits), dot(plane, vec4(0, 2, 1, 3)));
     return assemble(shape.mode, seconds >> 16, shape.endpoint_mode, endpoints, weights);
 }
