@@ -32,6 +32,7 @@ impl Module<'_> {
         };
         match built_in {
             Position | FragCoord => holds(ty, true, 4),
+            PointCoord => holds(ty, true, 2),
             FragDepth | PointSize => holds(ty, true, 1),
             Layer | ViewportIndex | PrimitiveId | InvocationId | SampleId | VertexIndex
             | InstanceIndex | BaseVertex | BaseInstance | DrawIndex | LocalInvocationIndex

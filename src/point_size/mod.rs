@@ -1,7 +1,9 @@
 //! `PointSize` in tessellation and geometry shaders, for a driver that has it only in vertex shaders.
 //!
 //! Those stages lose the built-in. Where the next stage reads it, it travels in a free location.
+//! The driver draws a geometry shader's points one pixel wide, so larger ones become [`squares`].
 
+pub mod squares;
 mod uses;
 
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, StorageClass};
@@ -34,6 +36,9 @@ options! {
         pub output: Option<u32>,
         /// The free location for a copy of the size, if transform feedback captures it.
         pub capture: Option<u32>,
+        /// Draw a geometry shader's points as squares, or have a fragment shader shade those. The
+        /// shader keeps its sizes until it is rewritten again without this.
+        pub squares: Option<squares::Options>,
     }
 }
 
@@ -58,6 +63,9 @@ fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
         built_ins::strip(&mut editor, &[BuiltIn::PointSize])?;
         return finish(editor);
     };
+    if let Some(options) = &options.squares {
+        return squares::run(module.words(), entry, options);
+    }
     if module.has_name(NAME) {
         return Ok(None);
     }

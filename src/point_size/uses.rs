@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use rspirv::spirv::{BuiltIn, ExecutionMode, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Op, StorageClass};
 
 use crate::error::Result;
 use crate::module::{Access, Id, Instruction, Module};
-use crate::raster::Shader;
+use crate::raster::{Shader, used};
 
 /// What one stage does with `PointSize`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,8 +23,8 @@ pub struct Uses {
     pub reads_back: bool,
     /// Transform feedback captures its output.
     pub captured: bool,
-    /// Its execution modes ask for points.
-    pub makes_points: bool,
+    /// It reads `PointCoord`.
+    pub reads_coordinate: bool,
 }
 
 /// Finds what a stage does with `PointSize`.
@@ -58,7 +58,6 @@ pub fn uses(shader: &Shader) -> Result<Uses> {
 
     let values = || outputs.iter().filter(|it| it.writes).map(|it| it.value);
     let is_copy = |value: Option<Id>| value.is_some_and(|it| copies.contains(&it));
-    let modes = [ExecutionMode::OutputPoints, ExecutionMode::PointMode];
     Ok(Uses {
         reads,
         forwards: values().any(is_copy),
@@ -66,7 +65,7 @@ pub fn uses(shader: &Shader) -> Result<Uses> {
         computes: values().any(|it| !is_copy(it) && !it.is_some_and(|it| is_one(module, it))),
         reads_back: outputs.iter().any(|it| !it.inst.is(Op::Store) && !it.inst.is(Op::Variable)),
         captured: shader.captured_locations(&[BuiltIn::PointSize]) != 0,
-        makes_points: modes.into_iter().any(|mode| module.has_mode(*entry, mode)),
+        reads_coordinate: used(module, *entry, StorageClass::Input, BuiltIn::PointCoord)?.is_some(),
     })
 }
 

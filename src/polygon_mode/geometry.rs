@@ -14,11 +14,9 @@ use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Module, Scalar};
 use crate::raster::leaves::{Leaf, leaves, locations};
 use crate::raster::polygon::{Mix, Polygon};
-use crate::raster::strips::{Held, Share, Strip};
+use crate::raster::strips::{Held, SPARE_COMPONENTS, Share, Strip};
 use crate::raster::test;
 
-/// The components in each vertex that are left for the passes after this one.
-const SPARE_COMPONENTS: u32 = 16;
 /// The most clip distances that add edges, which is as many as any driver has.
 const MOST_PLANES: usize = 8;
 /// The places among the held vertices, after a triangle's own, for the ends of a clipped edge.

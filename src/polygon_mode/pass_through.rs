@@ -41,8 +41,8 @@ const COPIED: [Decoration; 7] = [
 /// The primitives that a geometry shader takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Input {
-    /// They are lines, not triangles.
-    pub lines: bool,
+    /// The vertices of each: 1, 2 or 3.
+    pub corners: u32,
     /// They come with their neighbours' vertices.
     pub adjacency: bool,
 }
@@ -57,10 +57,10 @@ pub fn pass_through(
     input_locations: u32,
     options: &Options,
 ) -> Result<Vec<u32>> {
-    pass_through_for(before, reads, Input { lines: false, adjacency }, input_locations, options)
+    pass_through_for(before, reads, Input { corners: 3, adjacency }, input_locations, options)
 }
 
-/// [`pass_through`], for lines too.
+/// [`pass_through`], for lines and points too.
 pub fn pass_through_for(
     before: &Shader,
     reads: &Interface,
@@ -72,19 +72,17 @@ pub fn pass_through_for(
         let (source, empty) = (before.parse()?, Module::parse(&EMPTY)?);
         let entry = empty.entry(crate::Stage::Geometry, "main")?;
         let mut editor = Editor::for_entry(&empty, entry);
-        let (mode, vertices, corners): (_, _, &[i32]) = match (input.lines, input.adjacency) {
-            (false, true) => (ExecutionMode::InputTrianglesAdjacency, 6, &[0, 2, 4]),
-            (false, false) => (ExecutionMode::Triangles, 3, &[0, 1, 2]),
-            (true, true) => (ExecutionMode::InputLinesAdjacency, 4, &[1, 2]),
-            (true, false) => (ExecutionMode::InputLines, 2, &[0, 1]),
-        };
-        let output = if input.lines {
-            ExecutionMode::OutputLineStrip
-        } else {
-            ExecutionMode::OutputTriangleStrip
-        };
+        use ExecutionMode::*;
+        let (mode, vertices, corners, output): (_, _, &[i32], _) =
+            match (input.corners, input.adjacency) {
+                (1, _) => (InputPoints, 1, &[0], OutputPoints),
+                (2, false) => (InputLines, 2, &[0, 1], OutputLineStrip),
+                (2, true) => (InputLinesAdjacency, 4, &[1, 2], OutputLineStrip),
+                (_, false) => (Triangles, 3, &[0, 1, 2], OutputTriangleStrip),
+                (_, true) => (InputTrianglesAdjacency, 6, &[0, 2, 4], OutputTriangleStrip),
+            };
         editor.add_mode(output, &[]);
-        editor.add_mode(ExecutionMode::OutputVertices, &[corners.len() as u32]);
+        editor.add_mode(OutputVertices, &[corners.len() as u32]);
         editor.add_mode(mode, &[]);
         let vertices = editor.int(vertices);
 

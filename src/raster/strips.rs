@@ -11,6 +11,9 @@ use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{EntryPoint, Id, Module, Scalar, Slot};
 
+/// The components in each vertex that a pass leaves for the passes after it.
+pub(crate) const SPARE_COMPONENTS: u32 = 16;
+
 /// What a geometry shader may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Limits {

@@ -1,6 +1,6 @@
-use vkmend::point_size::{self, Uses};
+use vkmend::point_size::{self, Uses, squares};
 use vkmend::raster::Shader;
-use vkmend::{Entry, Options, Stage};
+use vkmend::{DrawData, Entry, Options, Stage};
 
 use crate::support::{Case, snapshots};
 
@@ -22,6 +22,12 @@ fn snapshot() {
             input: Some(3),
             output: (!case.has("last")).then_some(4),
             capture: Some(5),
+            squares: case.has("squares").then(|| squares::Options {
+                data: DrawData { set: 1, binding: 2, offset: 16 },
+                coordinate: Some(6),
+                clips_centers: true,
+                ..Default::default()
+            }),
         };
         Options { point_size: Some(options), ..Options::default() }
     });
@@ -34,7 +40,7 @@ fn a_size_that_is_only_handed_on_or_is_one_is_told_from_others() {
         let case = Case::new("a.geom", &format!("{head} void main() {{ {body}; EmitVertex(); }}"));
         point_size::uses(&Shader::new(&case.words, &entry(&case), |_| None).unwrap()).unwrap()
     };
-    let writes = Uses { writes: true, makes_points: true, ..Uses::default() };
+    let writes = Uses { writes: true, ..Uses::default() };
     assert_eq!(uses("gl_PointSize = 1"), writes);
     assert_eq!(uses("gl_PointSize = 2"), Uses { computes: true, ..writes });
     assert_eq!(uses("gl_PointSize = gl_in[0].gl_PointSize"), Uses { forwards: true, ..writes });

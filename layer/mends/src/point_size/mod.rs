@@ -1,20 +1,27 @@
 //! `shaderTessellationAndGeometryPointSize`.
+//!
+//! [`sizes`] carries `PointSize` between the stages, and [`squares`] draws the points that may be
+//! larger than a pixel.
+
+mod sizes;
+mod squares;
 
 use std::sync::Arc;
 
-use vkmend::Options;
-use vkmend::point_size::{self as pass, Uses};
+use vkmend::{Options, point_size as pass};
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
-use vkmend_runtime::vk::ShaderStageFlags as Stages;
 use vkmend_runtime::{
-    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services,
+    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, vk,
 };
 
-use crate::raster::{self, Rasterizer};
+use self::sizes::Sizes;
+use crate::polygon_mode;
+use crate::raster::{self, Rasterizer, clipper};
 
 const POINT_SIZE: Setting = Setting::switch("point_size");
 const FEATURE: &str = "shaderTessellationAndGeometryPointSize";
+const FEEDBACK: &str = "VK_EXT_transform_feedback";
 
 pub const MEND: Mend = Mend { name: "point-size", settings: &[POINT_SIZE], totals: &[], plan };
 
@@ -25,41 +32,89 @@ pub fn is_on(settings: &Settings, driver: &Driver) -> bool {
 }
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    let lacks = !driver.has_feature(FEATURE);
-    let offer = PointSize { rasterizer: Rasterizer::new(driver) };
+    let all_planes = vk::PointClippingBehavior::ALL_CLIP_PLANES.as_raw() as u64;
+    let offer = || PointSizeOffer {
+        points: PointSize {
+            rasterizer: Rasterizer::new(driver),
+            clips_centers: driver.property("pointClippingBehavior") == all_planes,
+        },
+        point_fill: Arc::new(PointFill(polygon_mode::rules(settings, driver))),
+        captures: driver.has_extension(FEEDBACK),
+    };
     Plan {
-        lack: lacks.then(|| FEATURE.into()),
-        offer: is_on(settings, driver).then(|| Box::new(offer) as _),
+        lack: (!driver.has_feature(FEATURE)).then(|| FEATURE.into()),
+        offer: is_on(settings, driver).then(|| Box::new(offer()) as _),
         ..Plan::default()
+    }
+}
+
+struct PointSizeOffer {
+    points: PointSize,
+    point_fill: Arc<PointFill>,
+    /// The driver has transform feedback.
+    captures: bool,
+}
+
+impl Offer for PointSizeOffer {
+    fn how(&self) -> String {
+        "sizes travel as varyings, and a geometry shader draws large points as squares".into()
+    }
+
+    fn services(&self) -> Services {
+        if self.captures { Services::CAPTURES } else { Services::DESCRIPTORS }
+    }
+
+    fn services_for(&self, request: &Request) -> Services {
+        if request.extensions.contains(FEEDBACK) { self.services() } else { Services::DESCRIPTORS }
+    }
+
+    fn show(&self, shown: &mut Driver) {
+        shown.features.insert(FEATURE);
+        shown.hide_extension("VK_EXT_shader_object");
+        // A polygon mode that is not known with the shaders gets points of one pixel after them.
+        if shown.has_feature("extendedDynamicState3PolygonMode") {
+            shown.properties.entry("polygonModePointSize").and_modify(|value| *value = 0);
+        }
+    }
+
+    fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
+        if !request.features.remove(FEATURE) {
+            return false;
+        }
+        self.points.rasterizer.enable_geometry(request);
+        // The polygon mode's mend has taken this out, if it is on.
+        if request.features.contains("fillModeNonSolid") {
+            rules.pipelines.push(self.point_fill.clone());
+        }
+        rules.pipelines.push(Arc::new(self.points));
+        true
+    }
+}
+
+/// The driver's own point fill knows only a vertex shader's size. After any other stage, a
+/// geometry shader has to emit the points.
+struct PointFill(Arc<dyn PipelineRules>);
+
+impl PipelineRules for PointFill {
+    fn edit(
+        &self,
+        pipeline: &mut Editor,
+        key: &[u64],
+    ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
+        let state = pipeline.state();
+        let is_needed = state.rasterization.polygon_mode == vk::PolygonMode::POINT
+            && !state.is_dynamic(vk::DynamicState::POLYGON_MODE_EXT)
+            && pipeline.formats().view_mask == 0
+            && Sizes::of(pipeline)?.is_some_and(|sizes| sizes.may_be_large());
+        if is_needed { self.0.edit(pipeline, key) } else { Ok(None) }
     }
 }
 
 #[derive(Clone, Copy)]
 struct PointSize {
     rasterizer: Rasterizer,
-}
-
-impl Offer for PointSize {
-    fn how(&self) -> String {
-        "sizes travel as varyings".into()
-    }
-
-    fn services(&self) -> Services {
-        Services::PIPELINES
-    }
-
-    fn show(&self, shown: &mut Driver) {
-        shown.features.insert(FEATURE);
-        shown.hide_extension("VK_EXT_shader_object");
-    }
-
-    fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
-        let is_enabled = request.features.remove(FEATURE);
-        if is_enabled {
-            rules.pipelines.push(Arc::new(*self));
-        }
-        is_enabled
-    }
+    /// The driver drops a point whose centre is outside the viewport.
+    clips_centers: bool,
 }
 
 impl PipelineRules for PointSize {
@@ -68,57 +123,20 @@ impl PipelineRules for PointSize {
         pipeline: &mut Editor,
         _: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
-        let kinds = raster::vertex_stages(pipeline);
-        let has_size =
-            |&kind: &Stages| pipeline.stage(kind).is_some_and(|it| pass::needed(it.words()));
-        if !kinds.iter().any(has_size) {
-            return Ok(None);
+        let Some(mut sizes) = Sizes::of(pipeline)? else { return Ok(None) };
+        let mut draws = None;
+        if sizes.may_be_large()
+            && raster::rasterizes(pipeline.state())
+            && clipper::corners(pipeline)? == 1
+        {
+            draws = self.draw_squares(pipeline)?;
+            sizes = Sizes::of(pipeline)?.unwrap_or(sizes);
         }
-        let uses = kinds.iter().map(|&kind| raster::ask(pipeline, kind, pass::uses));
-        let uses = uses.collect::<Result<Vec<_>, _>>()?;
-        let travels = travels(&kinds, &uses, false);
-
-        let mut input = None;
-        for (index, (&kind, own)) in kinds.iter().zip(&uses).enumerate() {
-            let next = kinds.get(index + 1).copied();
-            let place = (kind, next.or(Some(Stages::FRAGMENT)));
-            let is_captured = own.captured && kind != Stages::VERTEX;
-            let location = (travels[index] || is_captured)
-                .then(|| self.rasterizer.free_locations(pipeline, place, 1))
-                .transpose()?;
-            let output = location.filter(|_| travels[index]);
-            // Any other stage only loses its size, as its module does before there is a pipeline.
-            let keeps_its_own =
-                kinds.len() == 1 && pipeline.stage(kind).is_some_and(|it| pass::needed(it.words()));
-            if input.is_some() || location.is_some() || keeps_its_own {
-                let entry = raster::entry(pipeline, kind);
-                let point_size = Some(pass::Options { entry, input, output, capture: location });
-                self.rasterizer.rewrite(
-                    pipeline,
-                    kind,
-                    &Options { point_size, ..Default::default() },
-                )?;
-            }
-            input = output;
-        }
-        Ok(None)
+        sizes.carry(pipeline, &self.rasterizer)?;
+        Ok(draws)
     }
 
     fn stand_in(&self, words: &[u32], passes: &mut Options) {
         passes.point_size = pass::needed(words).then(pass::Options::default);
     }
-}
-
-/// For each stage, whether its size must be in a location. `is_drawn` says that the last one's matters.
-fn travels(kinds: &[Stages], uses: &[Uses], is_drawn: bool) -> Vec<bool> {
-    let mut travels = vec![false; uses.len()];
-    let mut is_read_next = false;
-    for (index, own) in uses.iter().enumerate().rev() {
-        let is_shared = own.reads_back && kinds[index] == Stages::TESSELLATION_CONTROL;
-        travels[index] = own.writes && (is_read_next || is_shared);
-        let is_last = index + 1 == uses.len();
-        let matters = is_read_next || own.reads_back || is_last && (is_drawn || own.captured);
-        is_read_next = own.reads || own.forwards && matters;
-    }
-    travels
 }

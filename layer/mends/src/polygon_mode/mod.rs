@@ -8,10 +8,9 @@ mod pipelines;
 
 use std::sync::Arc;
 
-use vkmend::polygon_mode::Limits;
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
-use vkmend_runtime::{Mend, Offer, Plan, Request, Rules, Services};
+use vkmend_runtime::{Mend, Offer, PipelineRules, Plan, Request, Rules, Services};
 
 use crate::raster::Rasterizer;
 
@@ -49,7 +48,6 @@ pub const MEND: Mend = Mend { name: "polygon-mode", settings: &[POLYGON_MODE], t
 
 #[derive(Clone, Copy)]
 struct PolygonMode {
-    limits: Limits,
     rasterizer: Rasterizer,
     multiview: bool,
     /// Geometry shaders have `PointSize`, from the driver or from its mend.
@@ -62,22 +60,27 @@ struct PolygonMode {
     captures: bool,
 }
 
+impl PolygonMode {
+    fn new(settings: &Settings, driver: &Driver) -> Self {
+        let mends_point_size = crate::point_size::is_on(settings, driver);
+        Self {
+            rasterizer: Rasterizer::new(driver),
+            multiview: driver.has_feature(MULTIVIEW),
+            point_size: mends_point_size || driver.has_feature(POINT_SIZE),
+            mends_point_size,
+            narrow: NARROW.map(|it| driver.has_feature(it)),
+            captures: driver.has_extension(FEEDBACK),
+        }
+    }
+}
+
+/// The mend's rules, for another mend that needs a geometry shader to emit a polygon's points.
+pub fn rules(settings: &Settings, driver: &Driver) -> Arc<dyn PipelineRules> {
+    Arc::new(PolygonMode { multiview: false, ..PolygonMode::new(settings, driver) })
+}
+
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    let (lacks, limits) = (!driver.has_feature(FEATURE), &driver.limits);
-    let mends_point_size = crate::point_size::is_on(settings, driver);
-    let mend = PolygonMode {
-        limits: Limits {
-            vertices: limits.max_geometry_output_vertices,
-            components: limits.max_geometry_total_output_components,
-            invocations: limits.max_geometry_shader_invocations,
-        },
-        rasterizer: Rasterizer::new(driver),
-        multiview: driver.has_feature(MULTIVIEW),
-        point_size: mends_point_size || driver.has_feature(POINT_SIZE),
-        mends_point_size,
-        narrow: NARROW.map(|it| driver.has_feature(it)),
-        captures: driver.has_extension(FEEDBACK),
-    };
+    let (lacks, mend) = (!driver.has_feature(FEATURE), PolygonMode::new(settings, driver));
     let is_on = settings.is_on(&POLYGON_MODE, lacks) && driver.has_feature("geometryShader");
     Plan {
         lack: lacks.then(|| FEATURE.into()),

@@ -9,11 +9,8 @@ use vkmend_runtime::{DrawRules, Editor, Failure, PipelineRules, Resolved, State}
 use super::PolygonMode;
 use super::draws::{PolygonDraws, VariantKey, is_triangles};
 use crate::inexact;
-use crate::raster::ask;
 use crate::raster::pass_through::{PassThrough, interface, rewrite, with_shader};
-
-/// The most that any driver or mend offers.
-const MAX_VIEWPORTS: u32 = 16;
+use crate::raster::{ask, viewports};
 
 const VERTEX: Stages = Stages::VERTEX;
 const CONTROL: Stages = Stages::TESSELLATION_CONTROL;
@@ -79,11 +76,7 @@ impl PolygonMode {
             follows_topology: last == VERTEX,
             has_stencil: pipeline.formats().stencil != vk::Format::UNDEFINED,
             depth_format: pipeline.formats().depth,
-            viewports: match writes.viewport_index {
-                false => 1,
-                true if state.is_dynamic(Dynamic::VIEWPORT_WITH_COUNT) => MAX_VIEWPORTS,
-                true => state.viewport.viewport_count.max(1),
-            },
+            viewports: viewports(pipeline, writes.viewport_index),
             largest_point: (mode == Mode::Point)
                 .then_some(self.rasterizer.limits().point_size_range[1]),
             counts: [1; 2],
@@ -106,7 +99,7 @@ impl PolygonMode {
             viewports: Some(draws.viewports),
             depth_bias,
             point_size: self.point_size,
-            limits: Some(self.limits),
+            limits: Some(self.rasterizer.geometry_limits()),
             ..Options::new(Entry::new(Stage::Geometry, "main"), mode)
         };
         if last != GEOMETRY {
@@ -152,7 +145,7 @@ impl PolygonMode {
         let has_ids = emits_more || reads.primitive_id;
         let built_ins = 1 + u32::from(has_size) + u32::from(has_ids) + distances[0] + distances[1];
         let locations = self.rasterizer.input_locations(GEOMETRY).saturating_sub(built_ins);
-        let input = Input { lines: false, adjacency };
+        let input = Input { corners: 3, adjacency };
         let added = PassThrough::new(pipeline, last, input, locations, has_size)?;
         if !added.is_exact {
             pipeline.warn_inexact(&inexact::WIREFRAME);

@@ -1,6 +1,6 @@
 //! Whether a pipeline's primitives can be cut before the rasterizer, and in which stage.
 
-use vkmend::clipper::{self as pass, Depth, Limits};
+use vkmend::clipper::{self as pass, Depth};
 use vkmend::polygon_mode::Input;
 use vkmend::raster::{Carried, Interpolation, Shader};
 use vkmend::{Entry, Options, Stage};
@@ -92,15 +92,10 @@ impl DrawRules for FollowTopology {
 impl Rasterizer {
     /// Those that cut nothing.
     pub(super) fn clipper_options(&self, pipeline: &Editor, kind: Stages) -> Option<pass::Options> {
-        let limits = Limits {
-            vertices: self.limits.max_geometry_output_vertices,
-            components: self.limits.max_geometry_total_output_components,
-            invocations: self.limits.max_geometry_shader_invocations,
-        };
         Some(pass::Options {
             specialization: constants(pipeline, kind),
             last_provokes: pipeline.state().last_provokes,
-            limits: Some(limits),
+            limits: Some(self.geometry_limits()),
             ..pass::Options::new(entry(pipeline, kind)?)
         })
     }
@@ -150,8 +145,7 @@ impl Rasterizer {
         }
 
         clipper.follows_topology = would_follow_topology(pipeline);
-        let is_multiview = pipeline.formats().view_mask != 0;
-        if is_multiview && !self.has_multiview_geometry
+        if !self.can_add_geometry_shader(pipeline)
             || clipper.follows_topology && !pipeline.can_have_variants()
         {
             return Ok(None);
@@ -160,7 +154,7 @@ impl Rasterizer {
         let adjacency = has_adjacency(pipeline.state().assembly.topology) != is_other;
         // The position takes a location's worth of the limit.
         let locations = self.input_locations(Stages::GEOMETRY).saturating_sub(1 + cut.spare_inputs);
-        let input = Input { lines: corners == 2, adjacency };
+        let input = Input { corners, adjacency };
         let added = PassThrough::new(pipeline, last, input, locations, false);
         let Some(added) = added.ok().filter(|it| it.is_exact) else { return Ok(None) };
         (clipper.stage, clipper.options.entry) =

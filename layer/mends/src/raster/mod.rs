@@ -4,6 +4,7 @@ pub mod clipper;
 pub mod pass_through;
 mod room;
 
+use vkmend::clipper::Limits;
 use vkmend::raster::{Fragments, Shader, empty_fragment_shader};
 use vkmend::{Entry, Stage};
 use vkmend_policy::Driver;
@@ -78,13 +79,30 @@ impl Rasterizer {
         &self.limits
     }
 
+    pub fn geometry_limits(&self) -> Limits {
+        Limits {
+            vertices: self.limits.max_geometry_output_vertices,
+            components: self.limits.max_geometry_total_output_components,
+            invocations: self.limits.max_geometry_shader_invocations,
+        }
+    }
+
     /// Enables what the rewritten shaders need.
-    pub fn enable(&self, Request { features, .. }: &mut Request) {
-        features.insert(SAMPLE_SHADING);
+    pub fn enable(&self, request: &mut Request) {
+        request.features.insert(SAMPLE_SHADING);
+        self.enable_geometry(request);
+    }
+
+    /// Enables what a geometry shader of the layer's needs.
+    pub fn enable_geometry(&self, Request { features, .. }: &mut Request) {
         features.extend(self.has_geometry.then_some(GEOMETRY));
         if self.has_multiview_geometry && features.contains("multiview") {
             features.insert(MULTIVIEW_GEOMETRY);
         }
+    }
+
+    pub fn can_add_geometry_shader(&self, pipeline: &Editor) -> bool {
+        self.has_geometry && (pipeline.formats().view_mask == 0 || self.has_multiview_geometry)
     }
 
     /// The most samples that a fragment may have.
@@ -156,7 +174,7 @@ pub fn entry(pipeline: &Editor, kind: Stages) -> Option<Entry> {
     Some(Entry::new(stage, &pipeline.stage(kind)?.entry_point))
 }
 
-fn constants(pipeline: &Editor, kind: Stages) -> Vec<[u32; 2]> {
+pub fn constants(pipeline: &Editor, kind: Stages) -> Vec<[u32; 2]> {
     pipeline.stage(kind).map(|stage| stage.constants()).unwrap_or_default()
 }
 
@@ -201,6 +219,17 @@ pub fn ask_if<T: Default>(
 /// Whether the fragment shader writes a depth that replaces the rasterizer's.
 pub fn replaces_depth(pipeline: &Editor) -> Result<bool, Failure> {
     ask_if(pipeline, Stages::FRAGMENT, vkmend::raster::may_replace_depth, |it| it.replaces_depth())
+}
+
+/// How many viewports a geometry shader must be told of, given whether it `chooses` among them.
+pub fn viewports(pipeline: &Editor, chooses: bool) -> u32 {
+    /// The most that any driver or mend offers.
+    const MOST: u32 = 16;
+    match (chooses, pipeline.state()) {
+        (false, _) => 1,
+        (true, state) if state.is_dynamic(DynamicState::VIEWPORT_WITH_COUNT) => MOST,
+        (true, state) => state.viewport.viewport_count.max(1),
+    }
 }
 
 pub fn rasterizes(state: &State) -> bool {

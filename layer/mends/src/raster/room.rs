@@ -96,17 +96,6 @@ impl Rasterizer {
         self.first_free(pipeline, between, count, carried)
     }
 
-    /// [`Self::find_locations`], for a mend that cannot do without them.
-    pub fn free_locations(
-        &self,
-        pipeline: &mut Editor,
-        between: Between,
-        count: u32,
-    ) -> Result<u32, Failure> {
-        let found = self.find_locations(pipeline, between, count, Carried::Other)?;
-        found.ok_or_else(|| "its shaders leave no location free for the layer's varyings".into())
-    }
-
     /// Rewrites a stage. A geometry shader that would then emit too much gets more invocations.
     pub fn rewrite(
         &self,

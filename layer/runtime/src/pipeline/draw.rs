@@ -214,6 +214,7 @@ pub enum Change {
     VertexBuffer(u32, VertexBuffer),
     Viewport(u32, Viewport),
     FirstScissor(vk::Rect2D),
+    CullMode(vk::CullModeFlags),
     FrontFace(vk::FrontFace),
     RasterizerDiscard(bool),
     DepthBias(bool),

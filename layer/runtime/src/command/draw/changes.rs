@@ -32,6 +32,9 @@ impl Drawing<'_> {
             Change::FirstScissor(new) => {
                 Change::FirstScissor(replace(&mut grown(&mut bound.state.scissors, 0, 1)[0], new))
             }
+            Change::CullMode(mode) => {
+                Change::CullMode(replace(&mut bound.state.rasterization.cull_mode, mode))
+            }
             Change::FrontFace(face) => {
                 Change::FrontFace(replace(&mut bound.state.rasterization.front_face, face))
             }
@@ -95,6 +98,7 @@ impl Drawing<'_> {
                 Change::FirstScissor(_) => {
                     self.recording.send_scissor(self.commands, &self.variant.dynamic)
                 }
+                Change::CullMode(mode) => (next.states.cull)(handle, mode),
                 Change::FrontFace(face) => (next.states.front_face)(handle, face),
                 Change::DepthBias(on) => (next.states.depth_bias_enable)(handle, on.into()),
                 Change::RasterizerDiscard(on) => (next.states.discard)(handle, on.into()),

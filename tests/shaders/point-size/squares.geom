@@ -1,0 +1,4 @@
+// test: squares
+layout(points) in;
+layout(points, max_vertices = 1) out;
+void main() { gl_Position = gl_in[0].gl_Position; gl_PointSize = 5; EmitVertex(); }
