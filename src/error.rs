@@ -103,6 +103,11 @@ impl Error {
         &self.0.cause
     }
 
+    /// Whether the module may be valid and within the limits, so that the fault is vkmend's.
+    pub fn is_unsupported(&self) -> bool {
+        matches!(self.0.cause, Cause::Unsupported(_))
+    }
+
     /// The instruction at fault, if it is one instruction.
     pub fn site(&self) -> Option<&Site> {
         self.0.site.as_ref()

@@ -106,3 +106,16 @@ passes! {
     /// Per-draw data is read from a storage buffer.
     StorageData("storage-data") storage_data: Option<crate::storage_data::Options>;
 }
+
+impl Options {
+    /// These options without `pass`, if that only repairs faults which some drivers overlook.
+    pub fn without_repair(&self, pass: Pass) -> Option<Self> {
+        let own = self.clone();
+        match pass {
+            Pass::SpecConstants => Some(Self { spec_constants: false, ..own }),
+            Pass::Flat => Some(Self { flat: false, ..own }),
+            Pass::Capabilities => Some(Self { capabilities: None, ..own }),
+            _ => None,
+        }
+    }
+}

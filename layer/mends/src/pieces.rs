@@ -8,8 +8,7 @@ use vkmend_runtime::{Editor, Failure};
 /// The built-ins that the vertex shader lists.
 pub fn vertex_uses(pipeline: &Editor) -> Result<Uses, Failure> {
     let Some(stage) = pipeline.stage(Stages::VERTEX) else { return Ok(Uses::default()) };
-    cut::uses(stage.words(), Stage::Vertex, &stage.entry_point)
-        .map_err(|error| Failure::Refused(error.to_string()))
+    cut::uses(stage.words(), Stage::Vertex, &stage.entry_point).map_err(Failure::from)
 }
 
 /// Has the vertex shader add a [`Piece`] to its built-ins, from the mend's share of per-draw data.

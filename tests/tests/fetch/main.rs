@@ -14,6 +14,7 @@ mod growth;
 mod harm;
 mod layouts;
 mod lists;
+mod lost;
 mod multisample;
 mod offer;
 mod order;

@@ -144,3 +144,15 @@ fn with_the_mend_off_the_modules_are_invalid() {
         assert!(messages.iter().any(|message| message.contains("Flat")), "{messages:?}");
     }
 }
+
+#[test]
+fn a_module_that_cannot_be_repaired_reaches_the_driver_as_it_came() {
+    let source = include_str!("../../shaders/flat/shared-structure.spvasm");
+    let initialized = "%null = OpConstantNull %mixed\n%color = OpVariable %out Output %null";
+    let words = assemble(&source.replace("%color = OpVariable %out Output", initialized));
+    let gpu = Gpu::new(&Setup::lavapipe().mend().validation(Validation::Off));
+    gpu.probe().clear();
+    gpu.try_module(&words).unwrap();
+    assert_eq!(gpu.probe().modules(), [words]);
+    assert!(gpu.log().contains("is not repaired"), "{}", gpu.log());
+}

@@ -42,7 +42,7 @@ pub fn edit(pipeline: &mut Editor, bindings: &[u32]) -> Result<(), Failure> {
         let described = state.vertex_bindings.iter().find(|it| it.binding == number);
         let divisor = described.and_then(|it| it.divisor);
         for it in of_binding(state, number) {
-            let unknown = || Failure::Refused(format!("{:?} is no vertex format", it.format));
+            let unknown = || Failure::Invalid(format!("{:?} is no vertex format", it.format));
             let layout = layouts::of(it.format).ok_or_else(unknown)?;
             attribute.push(Attribute { location: it.location, binding, divisor, layout });
         }

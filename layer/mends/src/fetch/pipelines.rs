@@ -50,7 +50,7 @@ impl PipelineRules for Fetch {
             return Ok(None);
         };
         let usage = fetch::usage(stage.words(), &stage.entry_point, self.inout);
-        let result = usage.map_err(|error| Failure::Refused(error.to_string())).and_then(|usage| {
+        let result = usage.map_err(Failure::from).and_then(|usage| {
             self.serve(pipeline, &usage, key.first().copied().map(VariantKey::from_word))
         });
         result.map_err(|failure| pipeline.blame(Stages::FRAGMENT, &pass(self.inout, None), failure))
@@ -96,7 +96,7 @@ impl Fetch {
             };
             let Some(place) = place else { continue };
             if !self.readable.contains(place.aspect()) {
-                return Err("neither the shaderTileImageDepthReadAccess nor the shaderTileImageStencilReadAccess feature is enabled".into());
+                return Err(Failure::Invalid("neither the shaderTileImageDepthReadAccess nor the shaderTileImageStencilReadAccess feature is enabled".into()));
             }
             if self.lacks_local_read(pipeline, place) {
                 reads_zero = true;

@@ -178,15 +178,11 @@ pub fn constants(pipeline: &Editor, kind: Stages) -> Vec<[u32; 2]> {
     pipeline.stage(kind).map(|stage| stage.constants()).unwrap_or_default()
 }
 
-fn blame(stage: Stage, error: vkmend::Error) -> Failure {
-    Failure::Refused(format!("in its {stage:?} shader, {error}"))
-}
-
 /// A stage as the pipeline specializes it.
 fn read<'p>(pipeline: &'p Editor, kind: Stages) -> Result<Option<Shader<'p>>, Failure> {
     let read = |(stage, entry): (&'p vkmend_runtime::Stage, Entry)| {
         Shader::specialized(stage.words(), &entry, &stage.constants())
-            .map_err(|error| blame(entry.stage, error))
+            .map_err(|error| Failure::in_stage(entry.stage, error))
     };
     pipeline.stage(kind).zip(entry(pipeline, kind)).map(read).transpose()
 }
@@ -198,7 +194,9 @@ pub fn ask<T: Default>(
     question: impl FnOnce(&Shader) -> vkmend::Result<T>,
 ) -> Result<T, Failure> {
     match read(pipeline, kind)?.zip(entry(pipeline, kind)) {
-        Some((shader, entry)) => question(&shader).map_err(|error| blame(entry.stage, error)),
+        Some((shader, entry)) => {
+            question(&shader).map_err(|error| Failure::in_stage(entry.stage, error))
+        }
         None => Ok(T::default()),
     }
 }

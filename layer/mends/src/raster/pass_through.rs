@@ -23,7 +23,7 @@ pub fn with_shader<T>(
     };
     let (stage, specialization) = (entry.stage, &given.constants());
     let answer = ask(&Shader { words: given.words(), entry, specialization });
-    answer.map(Some).map_err(|error| Failure::Refused(format!("its {stage:?} stage: {error}")))
+    answer.map(Some).map_err(|error| Failure::in_stage(stage, error))
 }
 
 pub fn interface(pipeline: &Editor, kind: Stages) -> Result<Interface, Failure> {

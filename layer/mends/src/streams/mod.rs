@@ -153,8 +153,7 @@ fn keep_one_stream(pipeline: &mut Editor) -> Result<bool, Failure> {
     let stage = pipeline.stage(Stages::GEOMETRY).filter(|it| vkmend::streams::needed(it.words()));
     let Some(stage) = stage else { return Ok(kept == 0) };
     let specialization = stage.constants();
-    let streams = one_stream::survey(stage.words(), &stage.entry_point, &specialization)
-        .map_err(|error| Failure::Refused(error.to_string()))?;
+    let streams = one_stream::survey(stage.words(), &stage.entry_point, &specialization)?;
     let one_stream = one_stream::Options { keep: Some(kept), specialization, ..Default::default() };
     let options = Options { one_stream: Some(one_stream), ..Options::default() };
     pipeline.rewrite(Stages::GEOMETRY, &options)?;

@@ -32,7 +32,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use crate::ffi::guard::{catch, service};
-use crate::ffi::{HandleMap, LiveMap, REFUSED, VkResult};
+use crate::ffi::{HandleMap, LOST, LiveMap, REFUSED, VkResult};
 use crate::gpu::Gpu;
 use crate::meta::Meta;
 use crate::meta::memory::{BufferRange, Scratch};
@@ -181,9 +181,11 @@ impl Recording {
         (self.result, self.is_begun) = (vk::Result::SUCCESS, false);
     }
 
-    /// Keeps the first failure for `vkEndCommandBuffer`, as a driver does.
+    /// Keeps the first failure for `vkEndCommandBuffer`, as a driver does. A lost draw is none.
     fn check(&mut self, result: VkResult<()>) {
-        if let (vk::Result::SUCCESS, Err(error)) = (self.result, result) {
+        if let (vk::Result::SUCCESS, Err(error)) = (self.result, result)
+            && error != LOST
+        {
             self.result = error;
         }
     }

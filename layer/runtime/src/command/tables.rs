@@ -80,10 +80,14 @@ impl Recording {
 recorded! {
     pub struct Draws in draws {
         bind_pipeline: PFN_vkCmdBindPipeline (point: BindPoint, pipeline: vk::Pipeline)
-            => note |it, commands| match point {
-                BindPoint::GRAPHICS => it.bind_pipeline(commands, pipeline),
-                BindPoint::COMPUTE => it.bound.compute_shader = ComputeShader::Pipeline(pipeline),
-                _ => {}
+            => run |it, commands, pass_on| {
+                if point == BindPoint::GRAPHICS {
+                    return it.bind_pipeline(commands, pass_on, pipeline);
+                }
+                if point == BindPoint::COMPUTE {
+                    it.bound.compute_shader = ComputeShader::Pipeline(pipeline);
+                }
+                pass_on();
             };
         bind_shaders: PFN_vkCmdBindShadersEXT (
             count: u32, stages: *const Stages [count], shaders: *const vk::ShaderEXT [count],

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::chain::UNREADABLE;
 use super::log::Log;
 use super::protocol::Key;
-use super::{LiveMap, REFUSED, VkResult};
+use super::{LOST, LiveMap, REFUSED, VkResult};
 use crate::vk::{self, Handle};
 
 /// A part of the runtime that has hooks, and one value for each instance or device that uses it.
@@ -56,7 +56,8 @@ impl Outcome for VkResult<()> {
             log!(log, Error, "{hook} fails: a structure of an unknown type cannot be copied");
             return REFUSED;
         }
-        self.err().unwrap_or(vk::Result::SUCCESS)
+        // A device whose draws the layer does not hook has no way to leave one out.
+        self.err().map_or(vk::Result::SUCCESS, |it| if it == LOST { REFUSED } else { it })
     }
 }
 

@@ -29,8 +29,12 @@ use crate::vk;
 
 pub type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
 
-/// What a call returns when the layer cannot serve it. Every command may return this code.
+/// What a call returns for input that is invalid, or past a limit. Every command may return it.
 pub const REFUSED: vk::Result = vk::Result::ERROR_UNKNOWN;
+
+/// The layer's own code for a valid shader, pipeline or draw that it cannot make, and has logged.
+/// The draws that need it are left out, and the call succeeds.
+pub const LOST: vk::Result = vk::Result::from_raw(i32::MIN + 1);
 
 /// A mutex that outlives a panic.
 #[derive(Default)]

@@ -1,6 +1,10 @@
-//! Valid calls that get the nearest picture, because no exact one can be drawn.
+//! Valid calls that get the nearest picture, or none, because no exact one can be drawn.
+
+use std::fmt::Display;
 
 use super::Gpu;
+use crate::ffi::LOST;
+use crate::vk;
 
 /// A case that is drawn inexactly. Each has a row in `docs/limits.md`, with the reason.
 #[derive(Debug)]
@@ -20,8 +24,17 @@ impl Gpu {
         }
     }
 
+    /// Logs that `what` is lost, the first time that this device has that reason. Returns [`LOST`].
+    #[cold]
+    pub fn lose(&self, what: impl Display, why: &str) -> vk::Result {
+        if self.is_first_report(why) {
+            log!(self.log, Error, "{what} is lost: {why}");
+        }
+        LOST
+    }
+
     /// False if this device has logged the same before. A draw may recur in every frame.
-    pub fn is_first_report(&self, subject: &str) -> bool {
+    fn is_first_report(&self, subject: &str) -> bool {
         let mut reported = self.reported.lock();
         !reported.contains(subject) && reported.insert(subject.into())
     }

@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use super::Gpu;
 use super::dump::{self, Run};
-use crate::ffi::VkResult;
 use crate::ffi::log::Level;
+use crate::ffi::{LOST, REFUSED, VkResult};
 use crate::vk;
 
 impl Gpu {
@@ -24,21 +24,38 @@ impl Gpu {
                 }
                 Ok(rewritten.words)
             }
-            Err(error) if error.pass().is_some() => Err(self.refuse_module(words, run, &error)),
             Err(error) => {
-                log!(self.log, Warn, "{} is passed on unread: {error}", describe(words, run.name));
-                Ok(Cow::Borrowed(words))
+                let name = describe(words, run.name);
+                let Some(pass) = error.pass() else {
+                    log!(self.log, Warn, "{name} is passed on unread: {error}");
+                    return Ok(Cow::Borrowed(words));
+                };
+                let Some(options) = &run.options.without_repair(pass) else {
+                    return Err(self.give_up_module(words, run, &error, error.is_unsupported()));
+                };
+                // The driver may take the module as it is, as it would without the layer.
+                log!(self.log, Warn, "{name} is not repaired: {error}");
+                self.rewrite(words, &Run { options, ..*run })
             }
         }
     }
 
-    /// Logs and dumps a module that needs a mend and cannot get it.
-    pub fn refuse_module(&self, words: &[u32], run: &Run, why: &dyn Display) -> vk::Result {
-        let reason = format!("{} refused: {why}", describe(words, run.name));
+    /// Logs and dumps a module that needs a mend and cannot get it. It is lost if it `may_be_valid`,
+    /// and otherwise refused.
+    pub fn give_up_module(
+        &self,
+        words: &[u32],
+        run: &Run,
+        why: &dyn Display,
+        may_be_valid: bool,
+    ) -> vk::Result {
+        let (verdict, code) = if may_be_valid { ("is lost", LOST) } else { ("refused", REFUSED) };
+        let reason = format!("{} {verdict}: {why}", describe(words, run.name));
         if let Some(dump) = &self.dump {
             dump.keep(&self.log, words, None, run, &reason);
         }
-        self.refuse(reason)
+        log!(self.log, Error, "{reason}");
+        code
     }
 
     fn report_change(&self, before: &[u32], after: &vkmend::Rewritten, run: &Run) {

@@ -174,6 +174,7 @@ impl Editor<'_> {
         let can_push_data = !self.circumstances.is_crowded && self.can_push_data();
         let Self { target, layout, inputs, data_bytes, state, streams, .. } = self;
         Ok(Variant {
+            is_lost: false,
             handle,
             target,
             rules,

@@ -6,7 +6,7 @@ use super::state::State;
 use super::variants::{Pipeline, Variant, VariantKey};
 use super::{Pipelines, inline_modules, stages};
 use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, Arena, VkResult, chain, raw};
+use crate::ffi::{Allocator, Arena, LOST, VkResult, chain, raw};
 use crate::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
 
 type Info<'a> = vk::GraphicsPipelineCreateInfo<'a>;
@@ -26,9 +26,10 @@ hooks!(
         unsafe {
             let handles = raw::null_handles(out, count);
             let infos = raw::slice(infos.cast::<Info<'static>>(), count);
-            let infos =
-                inline_modules::rewrite(&arena, infos, |words, name| pipelines.mend(words, name))?;
             if !pipelines.keeps_graphics() {
+                let infos = inline_modules::rewrite(&arena, infos, |words, name| {
+                    pipelines.mend(words, name)
+                })?;
                 let create = pipelines.gpu.calls.create_graphics;
                 return create(
                     device,
@@ -71,7 +72,11 @@ impl Pipelines {
             }
             creation.feedback = feedback;
             // SAFETY: `info` is the application's, with its base named by handle.
-            match unsafe { self.create_one(&info, creation) } {
+            let made = match unsafe { self.create_one(&info, creation) } {
+                Err(LOST) => self.create_lost(creation),
+                made => made,
+            };
+            match made {
                 Ok(handle) => handles[index] = handle,
                 Err(failure) => {
                     // An error outranks `VK_PIPELINE_COMPILE_REQUIRED`.
@@ -92,13 +97,22 @@ impl Pipelines {
         given: &Info<'static>,
         creation: Creation,
     ) -> VkResult<vk::Pipeline> {
+        let arena = Arena::default();
         // SAFETY: `given` is valid until this returns, so its copy need not be whole; but what the
         // copies of its libraries point to may be gone, so those must.
         unsafe {
+            let given = std::slice::from_ref(given);
+            let given =
+                &inline_modules::rewrite(&arena, given, |words, name| self.mend(words, name))?[0];
             let libraries: Vec<_> =
                 stages::libraries(given).iter().filter_map(|&it| self.graphics.get(it)).collect();
             let linked: Vec<_> = libraries.iter().filter_map(|it| it.info.as_deref()).collect();
             let mut info = CreateInfo::new(self, given, &linked)?;
+            if libraries.iter().any(|it| it.first.is_lost)
+                || info.stages.iter().any(|it| it.0.module.is_lost)
+            {
+                return Err(LOST);
+            }
             info.cache = self.objects.caches.used(creation.cache);
             let is_library = info.flags.contains(Flags::LIBRARY);
             let state = State::read(&info);
@@ -113,7 +127,11 @@ impl Pipelines {
             } else {
                 let (editor, rules) =
                     self.edit(&info, &VariantKey::default(), &"a new pipeline")?;
-                if refused || editor.changed || editor.layout.is_some() {
+                // The driver must not be told of a base that it never got.
+                let base = self.graphics.get(given.base_pipeline_handle);
+                let is_orphan = info.flags.contains(Flags::DERIVATIVE)
+                    && base.is_some_and(|it| it.first.is_lost);
+                if refused || is_orphan || editor.changed || editor.layout.is_some() {
                     linked
                         .iter()
                         .zip(&libraries)

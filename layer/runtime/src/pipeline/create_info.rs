@@ -263,12 +263,13 @@ impl CreateInfo {
         self.stages.iter().any(|(stage, _)| stage.kind == kind)
     }
 
-    /// Refuses to build from a copy that may point at memory that the application has freed.
+    /// Fails rather than build from a copy that may point at memory that the application has freed.
     pub fn check_whole(&self, gpu: &Gpu, pipeline: &dyn Display) -> VkResult<()> {
         let Some(tag) = self.unknown.map(Tag::as_raw) else { return Ok(()) };
-        Err(gpu.refuse(format_args!(
-            "{pipeline} must be built again, but has a structure of the unknown type {tag}"
-        )))
+        Err(gpu.lose(
+            pipeline,
+            &format!("it must be built again, but has a structure of the unknown type {tag}"),
+        ))
     }
 }
 

@@ -88,15 +88,20 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// Makes a refusal one of a stage, which is then dumped with the passes that it needed.
+    /// Makes a failure one of a stage, which is then dumped with the passes that it needed.
     pub fn blame(&self, kind: Stages, options: &vkmend::Options, failure: Failure) -> Failure {
-        let (Some(stage), Failure::Refused(why)) = (self.stage(kind), &failure) else {
+        let (Some(stage), Failure::Lost(why) | Failure::Invalid(why)) =
+            (self.stage(kind), &failure)
+        else {
             return failure;
         };
         let name = stage.module.name.lock().clone();
         let run = Run { options, name: name.as_deref(), for_pipeline: true };
         let why = format_args!("in {}, {why}", self.name);
-        self.pipelines.gpu.refuse_module(stage.words(), &run, &why).into()
+        self.pipelines
+            .gpu
+            .give_up_module(stage.words(), &run, &why, matches!(failure, Failure::Lost(_)))
+            .into()
     }
 
     /// Says that the pipeline gets the nearest picture. The log warns once for each case.
@@ -159,7 +164,7 @@ impl Editor<'_> {
     pub fn vertex_storage(&mut self, count: u32) -> Result<u32, Failure> {
         let old = self.private_layout()?;
         if count > self.room_for_vertex_storage()? {
-            return Err(Failure::Refused(format!(
+            return Err(Failure::Lost(format!(
                 "its vertex shader needs {count} storage buffers, over the limit that its layout leaves"
             )));
         }

@@ -79,6 +79,19 @@ pub(super) unsafe fn rewrite<'a, Info: HasStages>(
 }
 
 impl Pipelines {
+    /// The create infos with their inline modules as the driver may have them.
+    pub(super) unsafe fn mend_inline<'a, Info: HasStages>(
+        &self,
+        arena: &'a Arena,
+        infos: &'a [Info],
+    ) -> VkResult<&'a [Info]> {
+        // SAFETY: `infos` are valid create infos, and so are their copies.
+        unsafe {
+            let mended = rewrite(arena, infos, |words, name| self.mend(words, name))?;
+            rewrite(arena, mended, |words, name| self.stand_in(words, name))
+        }
+    }
+
     /// The batch that the driver gets, where no mend edits such pipelines.
     unsafe fn batch<Info: HasStages>(
         &self,
@@ -90,9 +103,7 @@ impl Pipelines {
         // SAFETY: `infos` has `count` valid create infos, and `out` room for their handles.
         unsafe {
             raw::null_handles(out, count);
-            let mended =
-                rewrite(arena, raw::slice(infos, count), |words, name| self.mend(words, name))?;
-            Ok(rewrite(arena, mended, |words, name| self.stand_in(words, name))?.as_ptr())
+            Ok(self.mend_inline(arena, raw::slice(infos, count))?.as_ptr())
         }
     }
 }
@@ -110,17 +121,20 @@ hooks!(
         let arena = Arena::default();
         // SAFETY: `infos` and `out` have `count` elements, and so has the copy in `arena`.
         unsafe {
-            let (mut infos, mut modules) =
-                (pipelines.batch(&arena, infos, count, out)?, Vec::new());
-            if !pipelines.rules.is_empty() {
-                let edited = arena.keep_all(raw::slice(infos, count));
-                for info in &mut *edited {
-                    modules.push(pipelines.edit_compute(&arena, info)?);
-                }
-                infos = edited.as_ptr();
+            raw::null_handles(out, count);
+            let (infos, mut modules) = (arena.keep_all(raw::slice(infos, count)), Vec::new());
+            for info in &mut *infos {
+                modules.extend(pipelines.edit_compute(&arena, info)?);
             }
-            (pipelines.gpu.calls.create_compute)(device, cache, count, infos, allocator, out)
-                .result()
+            (pipelines.gpu.calls.create_compute)(
+                device,
+                cache,
+                count,
+                infos.as_ptr(),
+                allocator,
+                out,
+            )
+            .result()
         }
     }
 

@@ -15,6 +15,7 @@ pub mod draw;
 pub mod editor;
 pub mod inline_modules;
 pub mod inputs;
+mod lost;
 pub mod modules;
 mod stages;
 pub mod state;
@@ -83,8 +84,11 @@ pub trait PipelineRules: Send + Sync {
 pub enum Failure {
     /// It is the driver's, or was logged already.
     Vulkan(vk::Result),
-    /// The runtime logs the reason, after the pipeline's name.
-    Refused(String),
+    /// The call is valid, and no mend has a way to make it. Its draws are left out. The runtime logs
+    /// the reason, after the pipeline's name.
+    Lost(String),
+    /// The call breaks a rule or is past a limit, and fails. The reason is logged in the same way.
+    Invalid(String),
 }
 
 impl From<vk::Result> for Failure {
@@ -95,16 +99,32 @@ impl From<vk::Result> for Failure {
 
 impl From<&str> for Failure {
     fn from(why: &str) -> Self {
-        Self::Refused(why.into())
+        Self::Lost(why.into())
+    }
+}
+
+impl From<vkmend::Error> for Failure {
+    fn from(error: vkmend::Error) -> Self {
+        Self::of(&error, error.to_string())
     }
 }
 
 impl Failure {
-    /// Logs a refusal of `what`, and returns the call's error.
+    /// The failure to read or to rewrite the shader of one stage.
+    pub fn in_stage(stage: vkmend::Stage, error: vkmend::Error) -> Self {
+        Self::of(&error, format!("in its {stage:?} shader, {error}"))
+    }
+
+    fn of(error: &vkmend::Error, why: String) -> Self {
+        if error.is_unsupported() { Self::Lost(why) } else { Self::Invalid(why) }
+    }
+
+    /// Logs the failure of `what`, and returns its code.
     pub(crate) fn report(self, gpu: &Gpu, what: impl std::fmt::Display) -> vk::Result {
         match self {
             Self::Vulkan(error) => error,
-            Self::Refused(why) => gpu.refuse(format_args!("{what} is refused: {why}")),
+            Self::Lost(why) => gpu.lose(what, &why),
+            Self::Invalid(why) => gpu.refuse(format_args!("{what} is refused: {why}")),
         }
     }
 }

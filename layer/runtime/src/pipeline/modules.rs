@@ -3,21 +3,23 @@
 
 use std::borrow::Cow;
 
-use super::{Pipelines, stages};
+use super::{Pipelines, lost, stages};
 use crate::ffi::calls::Calls;
 use crate::ffi::log::Level;
-use crate::ffi::{Allocator, Arena, Lock, VkResult, raw};
+use crate::ffi::{Allocator, Arena, LOST, Lock, VkResult, raw};
 use crate::gpu::dump::{self, Run};
 use crate::vk;
 
 pub struct Module {
     pub name: Lock<Option<String>>,
     pub words: Box<[u32]>,
+    /// The layer cannot mend it, so the driver has an empty module in its place.
+    pub is_lost: bool,
 }
 
 impl Module {
     pub fn new(words: impl Into<Box<[u32]>>, name: Option<String>) -> Self {
-        Self { name: Lock::new(name), words: words.into() }
+        Self { name: Lock::new(name), words: words.into(), is_lost: false }
     }
 }
 
@@ -47,10 +49,11 @@ impl Pipelines {
         match vkmend::rewrite(words, options) {
             Ok(rewritten) => Ok(rewritten.words),
             Err(error) if error.pass().is_none() => Ok(words.into()),
-            Err(error) => Err(self.gpu.refuse_module(
+            Err(error) => Err(self.gpu.give_up_module(
                 words,
                 &Run { options, name, for_pipeline: true },
                 &error,
+                error.is_unsupported(),
             )),
         }
     }
@@ -66,19 +69,23 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `info` is a valid create info, with `codeSize` bytes of code.
         let (info, given) = unsafe { (*info, stages::words((*info).p_code, (*info).code_size)) };
-        let mended = pipelines.mend(given, None)?;
-        let stand_in = pipelines.stand_in(&mended, None)?;
+        let mended = pipelines.mend(given, None);
+        let stand_in =
+            mended.as_ref().map_err(|it| *it).and_then(|it| pipelines.stand_in(it, None));
+        let is_lost = stand_in == Err(LOST) && pipelines.keeps_graphics();
+        let stand_in = if is_lost { Cow::from(&lost::EMPTY_SHADER[..]) } else { stand_in? };
         let info = if std::ptr::eq(&*stand_in, given) { info } else { info.code(&stand_in) };
         // SAFETY: `info` has the application's chain, and the driver writes `out` if it succeeds.
         let handle = unsafe {
             (pipelines.gpu.calls.create_module)(device, &info, allocator, out).result()?;
             *out
         };
+        let mended = mended.unwrap_or(given.into());
         if matches!(mended, Cow::Owned(_)) && pipelines.gpu.log.enabled(Level::Info) {
             pipelines.changed_modules.insert(handle, dump::hash(given));
         }
         if pipelines.keeps_graphics() {
-            pipelines.modules.insert(handle, Module::new(mended, None));
+            pipelines.modules.insert(handle, Module { is_lost, ..Module::new(mended, None) });
         }
         Ok(())
     }

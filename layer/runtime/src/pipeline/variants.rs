@@ -12,7 +12,7 @@ use super::create_info::CreateInfo;
 use super::draw::DrawRules;
 use super::state::State;
 use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, Lock, REFUSED, VkResult};
+use crate::ffi::{Allocator, LOST, Lock, REFUSED, VkResult};
 use crate::gpu::{LATE_PIPELINES, Owned};
 use crate::meta::private_layout::PrivateLayout;
 use crate::objects::attachments::{Formats, Place};
@@ -90,6 +90,8 @@ pub(crate) struct Variant {
     pub dynamic: Vec<vk::DynamicState>,
     /// Present if other variants capture and count its primitives.
     pub streams: Option<Streams>,
+    /// The layer could not make it. Its handle is never bound, and its draws are left out.
+    pub is_lost: bool,
 }
 
 /// One mend's part in the draws of a variant.
@@ -122,7 +124,10 @@ pub enum Ordering {
 impl Variant {
     /// Whether its draws, rare ones aside, can go straight to the driver.
     pub fn is_plain(&self) -> bool {
-        !self.has_rules_for_any_call() && self.layout.is_none() && self.streams.is_none()
+        !self.has_rules_for_any_call()
+            && self.layout.is_none()
+            && self.streams.is_none()
+            && !self.is_lost
     }
 
     pub fn has_rules_for_any_call(&self) -> bool {
@@ -173,6 +178,9 @@ impl Pipeline {
             pipelines.gpu.count(LATE_PIPELINES, 1);
             self.build(pipelines, key)
         })?;
+        if found.0.is_lost {
+            return Err(LOST);
+        }
         // SAFETY: `others` holds this allocation until `self` is dropped.
         Ok(unsafe { &(*Arc::as_ptr(&found)).0 })
     }
@@ -188,12 +196,18 @@ impl Pipeline {
         Ok(())
     }
 
+    /// A variant that is lost is kept as such, so that it is not tried again at each draw.
     fn build(&self, pipelines: &Pipelines, key: &VariantKey) -> VkResult<OwnedVariant> {
         let info = self.info.as_ref().ok_or(REFUSED)?;
-        info.check_whole(&pipelines.gpu, self)?;
-        let (editor, rules) = pipelines.edit(info, key, self)?;
-        // SAFETY: `info` is whole, so it points to nothing of the application's.
-        let variant = unsafe { editor.build(rules, None) }?;
+        let built = info.check_whole(&pipelines.gpu, self).and_then(|()| {
+            let (editor, rules) = pipelines.edit(info, key, self)?;
+            // SAFETY: `info` is whole, so it points to nothing of the application's.
+            unsafe { editor.build(rules, None) }
+        });
+        let variant = match built {
+            Err(LOST) => Variant { is_lost: true, ..Variant::default() },
+            built => built?,
+        };
         let owned = pipelines.gpu.own(variant.handle);
         Ok((variant, owned))
     }

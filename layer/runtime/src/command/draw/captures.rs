@@ -85,6 +85,9 @@ impl Recording {
         pass_on: impl Fn(),
         counters: impl FnOnce() -> Counters,
     ) {
+        if self.is_pipeline_lost() {
+            return;
+        }
         let streams = self.pipeline().and_then(|pipeline| pipeline.first.streams);
         let is_held = self.lacks_jobs && commands.objects.captures_apart();
         let Some(streams) = streams.or(is_held.then_some(ONE_STREAM)) else {
@@ -104,6 +107,9 @@ impl Recording {
         pass_on: impl Fn(),
         counters: impl FnOnce() -> Counters,
     ) {
+        if self.is_pipeline_lost() {
+            return;
+        }
         let Some(pipeline) = self.pipeline().filter(|_| self.feedback.is_some()) else {
             return pass_on();
         };

@@ -36,7 +36,12 @@ impl Recording {
     }
 
     #[inline(always)]
-    pub(super) fn bind_pipeline(&mut self, commands: &Commands, handle: vk::Pipeline) {
+    pub(super) fn bind_pipeline(
+        &mut self,
+        commands: &Commands,
+        pass_on: impl Fn(),
+        handle: vk::Pipeline,
+    ) {
         let kept = commands.pipelines.keeps_graphics().then_some(&commands.pipelines.graphics);
         // SAFETY: once any is kept, every graphics pipeline is in the map; and destroying `handle`
         // would make this command buffer invalid.
@@ -44,6 +49,16 @@ impl Recording {
         self.bound.needs_layer =
             pipeline.is_some_and(|it| !it.first.is_plain()) || !self.queries.is_empty();
         (self.bound.pipeline, self.bound.variant) = (pipeline.map(NonNull::from), handle);
+        if self.bound.needs_layer && self.is_pipeline_lost() {
+            // A deferred pass must come this way again, and not hand the driver its commands as they are.
+            self.plan.needs_hooks = true;
+        } else {
+            pass_on();
+        }
+    }
+
+    fn is_pipeline_lost(&self) -> bool {
+        self.pipeline().is_some_and(|pipeline| pipeline.first.is_lost)
     }
 
     pub(super) fn bind_graphics_shaders(&mut self, commands: &Commands) {
@@ -95,7 +110,7 @@ impl Recording {
     pub(super) fn draw_slow_path(&mut self, commands: &Commands, pass_on: &dyn Fn(), call: &Call) {
         self.plan.needs_hooks = true;
         // A buffer that has failed will not be submitted, and the driver may lack what a draw needs.
-        if self.result != vk::Result::SUCCESS {
+        if self.result != vk::Result::SUCCESS || self.is_pipeline_lost() {
             return;
         }
         let Some(pipeline) = self.pipeline() else {

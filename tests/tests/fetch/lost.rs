@@ -1,0 +1,84 @@
+//! What the layer cannot make is lost alone: its call succeeds, and the draws around it are right.
+
+use rspirv::spirv::Op;
+use vkmend::module::instructions;
+use vkmend_tests::*;
+
+use crate::support::*;
+
+/// A valid pipeline whose clip distances the layer cannot count.
+fn unserved() -> Graphics {
+    filler().vertex(
+        "layout(constant_id = 0) const int COUNT = 1;
+        out float gl_ClipDistance[ivec2(COUNT, 2).x];
+        void main() {
+            gl_Position = vec4(gl_VertexIndex & 1, gl_VertexIndex >> 1, 0, 0.5);
+            gl_ClipDistance[0] = gl_VertexIndex - 1;
+        }",
+    )
+}
+
+/// A shader that uses a 1D image with an instruction that is newer than the layer.
+fn too_new(stage: vk::ShaderStageFlags, body: &str) -> Vec<u32> {
+    const UNKNOWN: u32 = 0xfff0;
+    let mut words = glsl(stage, &format!("layout(binding = 0) uniform usampler1D line; {body}"));
+    let fetch = instructions(&words).find(|inst| inst.is(Op::ImageFetch)).unwrap().offset();
+    words[fetch] = words[fetch] & !0xffff | UNKNOWN;
+    words
+}
+
+fn setup() -> Setup {
+    Setup::lavapipe().weak("no-1d".parse().unwrap()).mend().set("clip_distance", "true")
+}
+
+#[test]
+fn the_draws_of_a_lost_pipeline_are_left_out_and_logged_once() {
+    let reads =
+        "layout(location = 0) out uint color; void main() { color = texelFetch(line, 0, 0).x; }";
+    let module = filler()
+        .stage(vk::ShaderStageFlags::FRAGMENT, too_new(vk::ShaderStageFlags::FRAGMENT, reads));
+    for state in [unserved(), module] {
+        let gpu = Gpu::new(&setup().extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME]));
+        let canvas = canvas(&gpu);
+        let pass = gpu.pass(Api::RenderPass, &[canvas]);
+        let lost = gpu.pipeline(&pass, &state);
+        // A pass that fetches goes through the layer again when it ends. The other need not.
+        for (kept, expected) in [(mixer(), mix(5, &[3, 4])), (filler(), 4)] {
+            let kept = gpu.pipeline(&pass, &kept);
+            let draws = |cmd: Cmd| {
+                for (pipeline, value) in [(kept, 3), (lost, 9), (kept, 4), (lost, 9)] {
+                    paint(cmd, pipeline, value);
+                }
+            };
+            let secondary = gpu.secondary(&pass, 0, vk::Framebuffer::null(), draws);
+            for is_secondary in [false, true] {
+                paint_all(&gpu, &pass, gpu.pipeline(&pass, &filler()), &[5]);
+                gpu.run(|cmd| match is_secondary {
+                    true => cmd.execute(&pass, &[secondary]),
+                    false => cmd.render(&pass, || draws(cmd)),
+                });
+                assert_all(&gpu.read(&canvas), expected);
+            }
+        }
+        assert_eq!(errors(&gpu).len(), 1, "{}", gpu.log());
+        assert_error(&gpu, "is lost: ");
+    }
+}
+
+#[test]
+fn a_lost_compute_shader_does_nothing() {
+    let body = "layout(binding = 1) buffer Out { uint sum; }; void main() { sum = texelFetch(line, 0, 0).x; }";
+    let gpu = Gpu::new(&setup());
+    let (line, sum) = (gpu.image_with(texture_1d(R32, 1), &[10_u32]), gpu.buffer(&[7_u32]));
+    let sampler = gpu.sampler(Default::default());
+    let set = gpu.set(&[Binding::combined(line.view, sampler), Binding::storage(&sum)]);
+    let words = too_new(vk::ShaderStageFlags::COMPUTE, body);
+    let pipeline = gpu.compute(words, gpu.layout(&[set.layout]), &[]);
+    gpu.run(|cmd| {
+        cmd.bind(pipeline);
+        cmd.bind_sets(pipeline, 0, &[set], &[]);
+        cmd.dispatch(1, 1, 1);
+    });
+    assert_eq!(gpu.read_buffer::<u32>(&sum), [7]);
+    assert_error(&gpu, "is lost: ");
+}
