@@ -1,5 +1,6 @@
 //! The settings of all the mends: how they are read, where they are documented, and what they plan.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -72,7 +73,7 @@ fn a_bad_value_is_named_with_the_valid_ones_and_the_default_is_used() {
 
 #[test]
 fn other_mistakes_name_their_cause() {
-    assert!(problems("mend_compat.lower1d = 1")[0].contains("the settings are lower_1d, "));
+    assert!(problems("mend_compat.lower1d = 1")[0].contains("are capabilities, lower_1d, "));
     assert!(problems("mend_compat.flat: 0")[0].contains("(s.txt:1) is not of the form"));
     assert!(problems(b"\xff\xfem\0e\0")[0].contains("not UTF-8"));
     assert!(problems(vec![b'\n'; MAX_FILE_BYTES as usize + 1])[0].contains("larger than"));
@@ -158,6 +159,15 @@ fn the_manual_agrees_with_the_code() {
         };
         assert!(rows.iter().any(|row| row.starts_with(&start)), "{start}");
     }
+}
+
+#[test]
+fn the_table_of_inexact_cases_has_a_row_for_each() {
+    let page = project_file("docs/limits.md");
+    let table = page.split("## Lost draws").next().unwrap();
+    let rows = table.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
+    let cases = vkmend_mends::inexact::ALL.iter().map(|case| case.name);
+    assert_eq!(BTreeSet::from_iter(rows), BTreeSet::from_iter(cases));
 }
 
 fn strong_driver() -> Driver {
