@@ -77,10 +77,10 @@ fn with_neither_free_each_value_takes_one_set() {
     assert_eq!(with_dynamic_buffers(gpu, 8, 4)(100, 10), Ok(10));
 }
 
-/// Each of 33,000 sets of the application's is copied, since its layout leaves no set number free.
+/// Each of 50,000 sets of the application's is copied, since its layout leaves no set number free.
 #[test]
 fn the_sets_of_a_command_buffer_have_a_limit_only_on_lavapipe() {
-    const SETS: u32 = 33_000;
+    const SETS: u32 = 50_000;
     let weak = Config { no_order: true, ..Config::default() };
     let setup = profile(Driver::SwiftShader, weak).validation(Validation::Off);
     let gpu = &Gpu::new(&Setup { trace: false, ..setup });
@@ -133,4 +133,20 @@ fn seventy_thousand_pieces_are_drawn() {
     });
     let values = (52_121..).take(PIECES as usize).chain([50_021, 52_121, 52_122]);
     assert_all(&gpu.read(&image), mix(0, &values.collect::<Vec<_>>()));
+}
+
+#[test]
+fn with_no_push_constant_free_lavapipe_runs_out_of_memory_before_it_would_crash() {
+    let gpu = &unwatched("no-order");
+    let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
+    let all = vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL);
+    let ranges = [all.size(gpu.limits.max_push_constants_size)];
+    let layout =
+        gpu.layout_from(vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&ranges));
+    let pipeline = gpu.pipeline(&pass, &mixing("", "gl_PrimitiveID").layout(layout));
+    let recorded = gpu.record(|cmd| {
+        cmd.bind(pipeline);
+        cmd.render(&pass, || cmd.draw(0..210_000));
+    });
+    assert_eq!(recorded.err(), Some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY));
 }

@@ -165,7 +165,8 @@ fn a_descriptor_heap_describes_its_own_views() {
     type Write = unsafe extern "system" fn(vk::Device, u32, &Resource, &HostRange) -> vk::Result;
 
     let extensions = [c"VK_EXT_descriptor_heap", vk::KHR_MAINTENANCE5_NAME];
-    let gpu = Gpu::new(&mended(Setup::lavapipe()).extensions(&extensions));
+    // Fetch would hide the extension.
+    let gpu = Gpu::new(&mended(Setup::lavapipe()).set("fetch", "false").extensions(&extensions));
     let image = gpu.image(texture_1d(RGBA8, 4));
     let [line, flat] = [vk::ImageViewType::TYPE_1D, vk::ImageViewType::TYPE_2D].map(|kind| {
         let (view, mut bytes) = (image.view_info().view_type(kind), [0_u8; 1024]);

@@ -10,7 +10,7 @@ use crate::ffi::calls::Calls;
 use crate::ffi::commands::Hook;
 use crate::ffi::deep_copy::Copier;
 use crate::ffi::{Arena, VkResult, chain, raw};
-use crate::objects::attachments::{Place, Scope, Subpass, allows_reads, is_attachment_only};
+use crate::objects::attachments::{Place, Scope, Subpass, allows_feedback_loop, allows_reads};
 use crate::objects::images::View;
 use crate::objects::render_passes::{ReadablePass, RenderPass};
 use crate::objects::rendering::Rendering;
@@ -27,7 +27,7 @@ pub enum Begin {
 }
 
 impl Begin {
-    /// Whether a colour attachment is in a layout in which the application's shaders could read it.
+    /// Whether the application's shaders could read an attachment that their draw writes.
     ///
     /// # Safety
     ///
@@ -37,12 +37,15 @@ impl Begin {
             Self::Object(info, _) => (commands.objects.render_passes.get(info.render_pass))
                 .is_none_or(|pass| pass.allows_feedback_loops),
             Self::Rendering(info) => {
-                // SAFETY: `info` has as many colour attachments as it counts.
-                let colors =
-                    unsafe { raw::slice(info.p_color_attachments, info.color_attachment_count) };
-                colors
-                    .iter()
-                    .any(|it| !it.image_view.is_null() && !is_attachment_only(it.image_layout))
+                // SAFETY: `info` has as many colour attachments as it counts, and may have a depth one.
+                let (colors, depth) = unsafe {
+                    (
+                        raw::slice(info.p_color_attachments, info.color_attachment_count),
+                        info.p_depth_attachment.as_ref(),
+                    )
+                };
+                (colors.iter().chain(depth))
+                    .any(|it| !it.image_view.is_null() && allows_feedback_loop(it.image_layout))
             }
         }
     }

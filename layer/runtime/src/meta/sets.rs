@@ -14,8 +14,9 @@ use crate::objects::layouts::SetLayout;
 use crate::objects::writes::Written;
 use crate::vk::{self, DescriptorType as Type};
 
-/// Lavapipe maps memory for each set, and crashes once the process has its 65,000 mappings.
-const LAVAPIPE_SETS: usize = 32_768;
+/// Lavapipe maps memory for each set, and for each bind with a dynamic offset. It crashes once the
+/// process has its 65,000 mappings.
+const LAVAPIPE_MAPPINGS: usize = 49_152;
 
 /// About how many descriptors the first pool for a layout holds. Each further pool is twice as
 /// large.
@@ -52,6 +53,22 @@ pub enum Descriptor {
     Buffer(super::memory::BufferRange),
 }
 
+/// Reports that memory is exhausted where one more set, or one more dynamic bind, after `count` in a
+/// command buffer could crash the driver.
+pub fn check_mappings(gpu: &Gpu, count: usize) -> VkResult<()> {
+    if count == LAVAPIPE_MAPPINGS
+        && gpu.driver.property("driverID") == vk::DriverId::MESA_LLVMPIPE.as_raw() as u64
+    {
+        log!(
+            gpu.log,
+            Error,
+            "lavapipe cannot map memory for more than {count} of the layer's descriptor sets in a command buffer"
+        );
+        return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
+    }
+    Ok(())
+}
+
 impl Sets {
     pub fn get(
         &mut self,
@@ -64,16 +81,7 @@ impl Sets {
             return Ok(set);
         }
         let (gpu, contents) = (&meta.gpu, &key.1);
-        if self.made.len() == LAVAPIPE_SETS
-            && gpu.driver.property("driverID") == vk::DriverId::MESA_LLVMPIPE.as_raw() as u64
-        {
-            log!(
-                gpu.log,
-                Error,
-                "lavapipe has no memory for more than {LAVAPIPE_SETS} of the layer's descriptor sets in a command buffer"
-            );
-            return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
-        }
+        check_mappings(gpu, self.made.len())?;
         // Descriptors are copied only between pools of one kind
         // (VUID-VkCopyDescriptorSet-srcSet-01920).
         let flag = vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL;

@@ -157,6 +157,17 @@ pub fn is_attachment_only(layout: Layout) -> bool {
     )
 }
 
+/// Whether a draw may both write an attachment in this layout and read it in a shader.
+pub fn allows_feedback_loop(layout: Layout) -> bool {
+    matches!(
+        layout,
+        Layout::GENERAL
+            | Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT
+            | Layout::RENDERING_LOCAL_READ_KHR
+            | Layout::SHARED_PRESENT_KHR
+    )
+}
+
 pub fn is_read_only(layout: Layout) -> bool {
     matches!(
         layout,

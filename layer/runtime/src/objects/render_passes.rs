@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::Objects;
-use super::attachments::{Formats, Subpass, is_attachment_only};
+use super::attachments::{Formats, Subpass, allows_feedback_loop};
 use super::render_pass_description::{Dependency, RenderPassDescription as Description};
 use crate::ffi::calls::Calls;
 use crate::ffi::{Allocator, Arena, VkResult};
@@ -21,7 +21,7 @@ pub struct RenderPass {
     pub self_dependent: Vec<u32>,
     /// Its draws may write buffers for later ones, so no job can run before it.
     pub feeds_itself: bool,
-    /// A colour attachment is in a layout in which shaders could read it.
+    /// Shaders could read an attachment that their draw writes.
     pub allows_feedback_loops: bool,
     /// Each of its subpasses has the [`ARGUMENTS_DEPENDENCY`] on itself.
     pub feeds_counters: bool,
@@ -109,8 +109,11 @@ fn create(
         final_layouts: pass.final_layouts.clone(),
         self_dependent: self_dependent.map(|it| it.src_subpass).collect(),
         feeds_itself: pass.feeds_itself(),
-        allows_feedback_loops: (pass.subpasses.iter().flat_map(|subpass| &subpass.colors))
-            .any(|it| it.attachment != vk::ATTACHMENT_UNUSED && !is_attachment_only(it.layout)),
+        allows_feedback_loops: (pass
+            .subpasses
+            .iter()
+            .flat_map(|it| it.colors.iter().chain(&it.depth_stencil)))
+        .any(|it| it.attachment != vk::ATTACHMENT_UNUSED && allows_feedback_loop(it.layout)),
         feeds_counters,
         readable: readable.map(Arc::new),
     };

@@ -228,3 +228,24 @@ fn a_slice_of_a_3d_image_is_blended() {
     }
     assert_eq!(warnings(&gpus[0]), 0);
 }
+
+/// A secondary cannot know of queries or layouts until it is executed.
+#[test]
+fn an_indirect_draw_in_a_secondary_is_repeated() {
+    let (gpus, state) = (gpus(), two_sources(15, blending(TEXT, KEEP)));
+    let [drawn, expected] = pair(&gpus, RGBA8, 1).map(|canvas| {
+        let Canvas { gpu, pass, .. } = &canvas;
+        let pipeline = pipeline(gpu, pass, &state, Extra::default());
+        let arguments = gpu.buffer(&[6_u32, 1, 0, 0]).handle;
+        let secondary = gpu.secondary(pass, 0, vk::Framebuffer::null(), |cmd| {
+            canvas.record(cmd, |cmd| {
+                cmd.bind(pipeline);
+                record!(cmd, cmd_draw_indirect(arguments, 0, 1, 0));
+            })
+        });
+        gpu.run(|cmd| cmd.execute(pass, &[secondary]));
+        canvas.read()
+    });
+    assert_close(&drawn, &expected, 2.0);
+    assert_eq!(warnings(&gpus[0]), 0);
+}

@@ -9,7 +9,7 @@ use super::{Drawing, Words};
 use crate::command::Recording;
 use crate::meta::memory::BufferRange;
 use crate::meta::private_layout::PrivateLayout;
-use crate::meta::sets::{Contents, Descriptor};
+use crate::meta::sets::{Contents, Descriptor, check_mappings};
 use crate::pipeline::Failure;
 use crate::pipeline::variants::Input;
 use crate::vk;
@@ -111,6 +111,9 @@ impl Drawing<'_> {
         let Recording { last_set, scratch, .. } = &mut *self.recording;
         if let Some(&(_, range)) = last_set.data.as_ref().filter(|last| last.0 == block) {
             return Ok(range);
+        }
+        if dynamic {
+            check_mappings(&self.commands.gpu, last_set.changes as usize)?;
         }
         let range = match last_set.places.get(&block) {
             Some(&range) => range,
