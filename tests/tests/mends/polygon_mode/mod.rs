@@ -257,9 +257,16 @@ fn points_get_the_size_that_was_written() {
     let mut state = Graphics::new(WHITE).vertex(triangle("", "gl_PointSize = 2 + n;"));
     state.rasterization.polygon_mode = PolygonMode::POINT;
     let reference = Gpu::new(&Setup::lavapipe());
-    assert_like_lavapipe(&Gpu::new(&crate::plot::phone("hide=fillModeNonSolid")), &state, 0.0);
-    each([crate::plot::phone("mali-g52"), crate::plot::phone("hide=fillModeNonSolid")], |gpu| {
+    let g52 = crate::plot::phone("mali-g52");
+    let unasked = Setup { only_features: Some(vec![FEATURE]), ..g52.clone() };
+    each([g52, unasked, crate::plot::phone("hide=fillModeNonSolid")], |gpu| {
         assert_same(&two_sided_picture(gpu, &state), &two_sided_picture(&reference, &state));
+        // The cull mode is the triangle's, and must spare the squares of those that it keeps.
+        for cull in [Cull::NONE, Cull::FRONT, Cull::BACK] {
+            let rasterization = state.rasterization.cull_mode(cull);
+            let state = Graphics { rasterization, ..state.clone() };
+            assert_same(&picture(gpu, &state), &picture(&reference, &state));
+        }
     });
 }
 
