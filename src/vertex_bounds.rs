@@ -39,6 +39,9 @@ options! {
         pub data: DrawData,
         /// An attribute, its divisor if it advances by instance, and whether it lacks alpha.
         pub attribute: Vec<Attribute>,
+        /// Two words after the counts have a bit for each of up to 32 attributes, in place of its
+        /// divisor and its alpha: whether it advances by instance, and whether it lacks alpha.
+        pub dynamic: bool,
         /// A specialization constant's `SpecId`, and its value.
         pub constant: Vec<[u32; 2]>,
     }
@@ -54,21 +57,45 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     };
     let (entry, mut elements) = (inputs.entry, BTreeMap::new());
     let mut editor = Editor::for_entry(module, entry);
-    let bytes = options.attribute.len() * 4;
+    let bytes = (options.attribute.len() + 2 * usize::from(options.dynamic)) * 4;
     let block = editor.draw_block(entry, "vkmend_vertex_counts", options.data, bytes)?;
     inputs.replace(&mut editor, NAME, |editor, part| {
         let value = part.load(editor, entry);
         let Some(&word) = words.get(&part.location) else { return Ok(value) };
         let Attribute { divisor, opaque, .. } = options.attribute[word as usize];
-        let element = *elements.entry(divisor).or_insert_with(|| element(editor, entry, divisor));
-        let (count, boolean) =
-            (editor.load_draw_word(block, word, Scalar::Signed), editor.boolean());
+        let mut element = |editor: &mut Editor, divisor| {
+            *elements.entry(divisor).or_insert_with(|| element(editor, entry, divisor))
+        };
+        let boolean = editor.boolean();
+        let (element, outside) = if options.dynamic {
+            let (uint, zero) = (editor.scalar(Scalar::Unsigned), editor.uint(0));
+            let [by_instance, is_opaque] = [0, 1].map(|mask| {
+                let mask = editor.load_draw_word(
+                    block,
+                    options.attribute.len() as u32 + mask,
+                    Scalar::Unsigned,
+                );
+                let bit = editor.uint(1_u32.checked_shl(word).unwrap_or(0));
+                let own = editor.value(Op::BitwiseAnd, uint, &[mask, bit]);
+                editor.value(Op::INotEqual, boolean, &[own, zero])
+            });
+            // The module may have declared either built-in as signed.
+            let [instance, vertex] = [Some(1), None].map(|divisor| {
+                let index = element(editor, divisor);
+                editor.value(Op::IAdd, uint, &[index, zero])
+            });
+            let is_opaque = editor.splat_condition(is_opaque, part.number.count);
+            let choices = [is_opaque, outside(editor, part, true), outside(editor, part, false)];
+            (
+                editor.value(Op::Select, uint, &[by_instance, instance, vertex]),
+                editor.value(Op::Select, part.ty, &choices),
+            )
+        } else {
+            (element(editor, divisor), outside(editor, part, opaque))
+        };
+        let count = editor.load_draw_word(block, word, Scalar::Signed);
         let inside = editor.value(Op::ULessThan, boolean, &[element, count]);
-        let choices = [
-            editor.splat_condition(inside, part.number.count),
-            value,
-            outside(editor, part, opaque),
-        ];
+        let choices = [editor.splat_condition(inside, part.number.count), value, outside];
         Ok(editor.value(Op::Select, part.ty, &choices))
     })?;
     editor.finish()

@@ -24,6 +24,7 @@ pub fn attributes(bit: impl Fn(u32) -> bool) -> vertex_bounds::Options {
         entry: Entry::new(Stage::Vertex, "main"),
         data: DrawData { set: 7, binding: 0, offset: 16 },
         attribute: (0..16).map(attribute).collect(),
+        dynamic: bit(0) && bit(1),
         constant: vec![[0, 3]],
     }
 }

@@ -26,6 +26,7 @@ fn attributes() {
         entry: Entry::new(Stage::Vertex, "main"),
         data: DrawData { set: 2, binding: 5, offset: 32 },
         attribute: (0..).zip([None, Some(1), Some(0), Some(3)]).map(attribute).collect(),
+        dynamic: false,
         constant: vec![[0, 3]],
     };
     snapshots("vertex-bounds", |_| Options {

@@ -1,5 +1,6 @@
 //! What the mends share that rewrite how a vertex shader gets its attributes.
 
+pub mod dynamic_input;
 mod layouts;
 pub mod pulling;
 
@@ -69,6 +70,11 @@ pub fn of_binding(
 /// The bytes from the start of an element to the end of an attribute.
 pub fn end(attribute: &vk::VertexInputAttributeDescription) -> DeviceSize {
     DeviceSize::from(attribute.offset) + DeviceSize::from(Texel::of(attribute.format).bytes)
+}
+
+/// Whether a binding has a divisor other than 1.
+pub fn divides(binding: &VertexBinding) -> bool {
+    binding.divisor.is_some_and(|it| it != 1)
 }
 
 /// A binding's stride; `None` if it is dynamic.

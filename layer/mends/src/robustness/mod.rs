@@ -3,6 +3,7 @@
 //! Shaders check each access through a descriptor against its set's size table, which the runtime
 //! keeps. [`vertices`] and [`indices`] do as much for vertex and index buffers.
 
+mod dynamic_bounds;
 mod indices;
 mod vertices;
 
@@ -17,8 +18,9 @@ use vkmend_runtime::{
     Verdict, vk,
 };
 
+use self::dynamic_bounds::DynamicBounds;
 use self::vertices::{AtRisk, Bounds};
-use crate::attributes::{ShaderFeatures, pulling};
+use crate::attributes::{ShaderFeatures, dynamic_input, pulling};
 use crate::raster;
 
 const ROBUSTNESS: Setting = Setting::switch("robustness");
@@ -30,9 +32,9 @@ const STORAGE_16: &[&str] =
 const DIVISORS: [&str; 2] =
     ["vertexAttributeInstanceRateDivisor", "vertexAttributeInstanceRateZeroDivisor"];
 
-/// Each has descriptors that no size table describes, code or vertex input that no pipeline shows,
+/// Each has descriptors that no size table describes, code that no pipeline shows,
 /// or a way to ask for robustness without its features.
-const HIDDEN: [&str; 17] = [
+const HIDDEN: [&str; 16] = [
     "VK_ARM_tensors",
     "VK_EXT_descriptor_buffer",
     "VK_EXT_descriptor_heap",
@@ -40,7 +42,6 @@ const HIDDEN: [&str; 17] = [
     "VK_EXT_mutable_descriptor_type",
     "VK_EXT_pipeline_robustness",
     "VK_EXT_shader_module_identifier",
-    "VK_EXT_vertex_input_dynamic_state",
     "VK_KHR_acceleration_structure",
     "VK_KHR_cooperative_matrix",
     "VK_KHR_shader_untyped_pointers",
@@ -148,6 +149,10 @@ impl Offer for Robustness {
         pulling::enable(rules);
         let keeps_last_vertex = Verdict::default();
         rules.draw_trials.push((&vertices::LAST_VERTEX, keeps_last_vertex.clone()));
+        let verdict = keeps_last_vertex.clone();
+        dynamic_input::enable(request, rules, move |state| {
+            !verdict.has_passed() || !DynamicBounds::can_check(state)
+        });
         rules.pipelines.push(Arc::new(Checks { checks_ranges, keeps_last_vertex }));
         true
     }
@@ -192,6 +197,9 @@ impl PipelineRules for Checks {
         for (kind, stage) in raster::STAGES {
             let robustness = pipeline.stage(kind).and_then(|it| passes(it, stage, &sized));
             pipeline.rewrite(kind, &Options { robustness, ..Options::default() })?;
+        }
+        if pipeline.state().is_dynamic(vk::DynamicState::VERTEX_INPUT_EXT) {
+            return Ok(Some(Box::new(DynamicBounds::new(pipeline)?)));
         }
         let at_risk = match (self.keeps_last_vertex.has_passed(), self.checks_ranges) {
             (true, _) => AtRisk::None,

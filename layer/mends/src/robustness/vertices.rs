@@ -109,7 +109,8 @@ impl Bounds {
         }
         pulling::edit(pipeline, &pulled)?;
         let constant = attributes::constants(pipeline);
-        let vertex_bounds = Some(pass::Options { entry, data, attribute, constant });
+        let vertex_bounds =
+            Some(pass::Options { entry, data, attribute, dynamic: false, constant });
         pipeline.rewrite(Stages::VERTEX, &Options { vertex_bounds, ..Options::default() })?;
         Ok(Self { bindings, pulled, room })
     }

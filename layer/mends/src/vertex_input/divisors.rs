@@ -14,7 +14,7 @@ use vkmend_runtime::vk;
 use vkmend_runtime::{DrawRules, Editor, Failure, Request, Rules, Services, State, VertexBinding};
 
 use super::runs::{Moved, Pulled, Runs};
-use crate::attributes::{self, pulling};
+use crate::attributes::{self, divides, pulling};
 use crate::pieces;
 
 const EXT: &str = "VK_EXT_vertex_attribute_divisor";
@@ -133,6 +133,14 @@ impl Divisors {
         }
     }
 
+    /// Whether a binding has a divisor that the driver cannot apply in every draw.
+    pub fn are_in(self, state: &State) -> bool {
+        state
+            .vertex_bindings
+            .iter()
+            .any(|it| self.holds(it) || (!self.first_instance && divides(it)))
+    }
+
     pub fn driver_refuses(self, state: &State) -> bool {
         (state.names_divisors && !self.above_one)
             || state.vertex_bindings.iter().any(|binding| self.holds(binding))
@@ -157,7 +165,6 @@ impl Divisors {
         is_for_indirect: bool,
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         let state = pipeline.state();
-        let divides = |it: &VertexBinding| it.divisor.is_some_and(|it| it != 1);
         let from_zero = !self.first_instance
             && state.vertex_bindings.iter().any(|it| divides(it) && !self.holds(it));
         let is_ours = |it: &VertexBinding| self.holds(it) || (from_zero && divides(it));

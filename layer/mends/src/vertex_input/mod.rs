@@ -15,11 +15,9 @@ use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, State,
 };
 
-use crate::attributes::ShaderFeatures;
+use crate::attributes::{ShaderFeatures, dynamic_input};
 
 const VERTEX_INPUT: Setting = Setting::switch("vertex_input");
-/// With these the formats and divisors are not known when a shader is compiled.
-const HIDDEN: [&str; 2] = ["VK_EXT_vertex_input_dynamic_state", "VK_EXT_shader_object"];
 /// These leave no place for per-draw data, or bind vertex buffers where the layer cannot see it.
 const HIDDEN_WITH_DIVISORS: [&str; 3] = [
     "VK_EXT_descriptor_buffer",
@@ -51,6 +49,7 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
     }
 }
 
+#[derive(Clone)]
 struct VertexInput {
     formats: Formats,
     /// `None` where the driver needs no help with them or can get none, or the device has none.
@@ -66,17 +65,20 @@ impl Offer for VertexInput {
     }
 
     fn services(&self) -> Services {
-        self.divisors.map_or(Services::PIPELINES, Divisors::services)
+        self.divisors.map_or(Services::DRAWS, Divisors::services)
     }
 
     fn services_for(&self, request: &Request) -> Services {
-        self.divisors.map_or(Services::PIPELINES, |it| it.services_for(request))
+        let least =
+            if dynamic_input::is_enabled(request) { Services::DRAWS } else { Services::PIPELINES };
+        self.divisors.map_or(least, |it| least | it.services_for(request))
     }
 
     fn show(&self, shown: &mut Driver) {
         self.formats.show(shown);
         self.shaders.show_16_bit(shown, STORAGE_16);
-        HIDDEN.iter().for_each(|name| shown.hide_extension(name));
+        // A shader object cannot be built again once the formats are known.
+        shown.hide_extension("VK_EXT_shader_object");
         if let Some(divisors) = self.divisors {
             divisors.show(shown);
             HIDDEN_WITH_DIVISORS.iter().for_each(|name| shown.hide_extension(name));
@@ -92,11 +94,12 @@ impl Offer for VertexInput {
         }
         if is_needed {
             self.shaders.enable_16_bit(request, STORAGE_16);
-            rules.pipelines.push(Arc::new(Self {
-                formats: self.formats.clone(),
-                divisors,
-                ..*self
-            }));
+            let mend = Arc::new(Self { divisors, ..self.clone() });
+            let own = mend.clone();
+            dynamic_input::enable(request, rules, move |state| {
+                own.formats.are_in(state) || divisors.is_some_and(|it| it.are_in(state))
+            });
+            rules.pipelines.push(mend);
         }
         is_needed
     }
@@ -110,6 +113,10 @@ impl PipelineRules for VertexInput {
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         self.formats.edit(pipeline)?;
         self.divisors.map_or(Ok(None), |divisors| divisors.edit(pipeline, !key.is_empty()))
+    }
+
+    fn driver_refuses_input(&self, state: &State) -> bool {
+        self.driver_refuses(state)
     }
 
     fn driver_refuses(&self, state: &State) -> bool {

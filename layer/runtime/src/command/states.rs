@@ -1,10 +1,10 @@
 //! The commands that set dynamic state. Draw rules see what is noted here. The rest is hooked only
 //! so that it can be kept: to track a state, move its line up and give it a note.
 
-use super::{Bound, Recording};
+use super::{Bound, Commands, Recording};
 use crate::ffi::raw::slice;
 use crate::pipeline::draw::{FragmentSize, ShadingRate};
-use crate::pipeline::state::VertexBinding;
+use crate::pipeline::state::{State, VertexBinding};
 use crate::vk::{self, Bool32, DynamicState, StencilFaceFlags as Faces, StencilOp};
 
 recorded! {
@@ -18,8 +18,12 @@ recorded! {
             count: u32, bindings: *const vk::VertexInputBindingDescription2EXT {count},
             attribute_count: u32,
             attributes: *const vk::VertexInputAttributeDescription2EXT {attribute_count},
-        ) => note |it, _| {
+        ) => run |it, commands, pass_on| {
             it.bound.set_vertex_input(slice(bindings, count), slice(attributes, attribute_count));
+            match commands.pipelines.driver_refuses_input(&it.bound.state) {
+                true => it.plan.needs_hooks = true,
+                false => pass_on(),
+            }
         };
         control_points: PFN_vkCmdSetPatchControlPointsEXT (count: u32)
             => note |it, _| it.bound.patches.control_points = count;
@@ -102,9 +106,10 @@ impl Bound {
     pub(super) fn send_vertex_state(
         &self,
         dynamic: &[DynamicState],
-        next: &States,
+        commands: &Commands,
         handle: vk::CommandBuffer,
     ) {
+        let next = &commands.next.states;
         let (assembly, patches) = (&self.state.assembly, self.patches);
         let provoking = vk::ProvokingVertexModeEXT::from_raw(self.state.last_provokes.into());
         for &state in dynamic {
@@ -125,14 +130,27 @@ impl Bound {
                     DynamicState::PROVOKING_VERTEX_MODE_EXT => {
                         (next.provoking_vertex)(handle, provoking)
                     }
-                    DynamicState::VERTEX_INPUT_EXT => self.send_vertex_input(next, handle),
+                    DynamicState::VERTEX_INPUT_EXT => self.restore_vertex_input(commands, handle),
                     _ => {}
                 }
             }
         }
     }
 
-    fn send_vertex_input(&self, next: &States, handle: vk::CommandBuffer) {
+    /// Gives the driver the application's vertex input, unless only a variant can draw with that.
+    pub(super) fn restore_vertex_input(&self, commands: &Commands, handle: vk::CommandBuffer) {
+        if !commands.pipelines.driver_refuses_input(&self.state) {
+            self.send_vertex_input(&self.state, &commands.next.states, handle);
+        }
+    }
+
+    /// Sets the vertex input of `input`, with the strides that are bound.
+    pub(super) fn send_vertex_input(
+        &self,
+        input: &State,
+        next: &States,
+        handle: vk::CommandBuffer,
+    ) {
         let binding = |&VertexBinding { binding, divisor, .. }: &VertexBinding| {
             vk::VertexInputBindingDescription2EXT::default()
                 .binding(binding)
@@ -145,10 +163,11 @@ impl Bound {
                 let new = vk::VertexInputAttributeDescription2EXT::default();
                 new.location(location).binding(binding).format(format).offset(offset)
             };
-        let bindings: Vec<_> = self.state.vertex_bindings.iter().map(binding).collect();
-        let attributes: Vec<_> = self.state.vertex_attributes.iter().map(attribute).collect();
+        let bindings: Vec<_> = input.vertex_bindings.iter().map(binding).collect();
+        let attributes: Vec<_> = input.vertex_attributes.iter().map(attribute).collect();
         let [count, attribute_count] = [bindings.len(), attributes.len()].map(|it| it as u32);
-        // SAFETY: `bindings` and `attributes` have the lengths beside them, and were set before.
+        // SAFETY: `bindings` and `attributes` have the lengths beside them, and the driver has what
+        // they ask for.
         unsafe {
             (next.vertex_input)(
                 handle,

@@ -44,6 +44,7 @@ impl Pipelines {
             layout: None,
             inputs: Vec::new(),
             data_bytes: 0,
+            fixes_vertex_input: false,
             circumstances: key.circumstances,
             role: key.role,
             streams: None,
@@ -108,7 +109,12 @@ impl Editor<'_> {
                 chain::push(&arena, &mut info.p_next, rendering);
             }
         }
+        let vertex_input = self.fixes_vertex_input.then(|| self.state.clone());
         let state = Arc::make_mut(&mut self.state);
+        if vertex_input.is_some() {
+            state.dynamic.retain(|&it| it != vk::DynamicState::VERTEX_INPUT_BINDING_STRIDE);
+            state.dynamic.push(vk::DynamicState::VERTEX_INPUT_EXT);
+        }
         if let Target::Rendering(drawn) = &self.target {
             if state.is_dynamic(vk::DynamicState::RASTERIZATION_SAMPLES_EXT) {
                 state.multisample.rasterization_samples = drawn.samples;
@@ -183,6 +189,7 @@ impl Editor<'_> {
             data_bytes,
             can_push_data,
             unattached,
+            vertex_input,
             dynamic: state.dynamic.clone(),
             streams,
         })

@@ -17,6 +17,12 @@ pub trait DrawRules: Send + Sync {
         Vec::new()
     }
 
+    /// The key that it gives every draw in this state, if any. That variant is bound before transform
+    /// feedback begins, since none may be later.
+    fn variant_for_state(&self, _state: Resolved) -> Vec<u64> {
+        Vec::new()
+    }
+
     /// True if it hands on all but [rare](Call::is_rare) calls as they came, and uses no variant.
     /// Other draws then cost nothing.
     fn is_only_for_rare_calls(&self) -> bool {

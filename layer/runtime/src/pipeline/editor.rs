@@ -8,7 +8,7 @@ use vkmend::DrawData;
 use super::captures::Streams;
 use super::create_info::CreateInfo;
 use super::modules::Module;
-use super::state::State;
+use super::state::{State, VertexBinding};
 use super::variants::{Circumstances, Input, Role, Target};
 use super::{Failure, Pipelines};
 use crate::ffi::VkResult;
@@ -16,7 +16,7 @@ use crate::gpu::Inexact;
 use crate::gpu::dump::Run;
 use crate::meta::private_layout::{Extras, PrivateLayout};
 use crate::objects::attachments::Formats;
-use crate::vk::ShaderStageFlags as Stages;
+use crate::vk::{self, ShaderStageFlags as Stages};
 
 #[derive(Clone)]
 pub struct Stage {
@@ -48,6 +48,7 @@ pub struct Editor<'a> {
     pub(super) layout: Option<Arc<PrivateLayout>>,
     pub(super) inputs: Vec<Input>,
     pub(super) data_bytes: u32,
+    pub(super) fixes_vertex_input: bool,
     pub(super) circumstances: Circumstances,
     pub(super) role: Role,
     pub(super) streams: Option<Streams>,
@@ -61,6 +62,20 @@ impl Editor<'_> {
     pub fn state_mut(&mut self) -> &mut State {
         self.changed = true;
         Arc::make_mut(&mut self.state)
+    }
+
+    /// Shows later mends this vertex input, with dynamic strides, in place of one that is all dynamic.
+    /// To the driver it stays dynamic, and each draw sets it to what the mends have made of it.
+    pub fn fix_vertex_input(
+        &mut self,
+        bindings: Vec<VertexBinding>,
+        attributes: Vec<vk::VertexInputAttributeDescription>,
+    ) {
+        let state = self.state_mut();
+        (state.vertex_bindings, state.vertex_attributes) = (bindings, attributes);
+        state.dynamic.retain(|&it| it != vk::DynamicState::VERTEX_INPUT_EXT);
+        state.dynamic.push(vk::DynamicState::VERTEX_INPUT_BINDING_STRIDE);
+        self.fixes_vertex_input = true;
     }
 
     /// There is no fragment stage where rasterization is statically off.

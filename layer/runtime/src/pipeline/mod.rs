@@ -68,6 +68,12 @@ pub trait PipelineRules: Send + Sync {
         false
     }
 
+    /// Whether the driver would refuse the vertex input of this dynamic state. It is then not told,
+    /// and each draw needs a variant that [fixes it](Editor::fix_vertex_input).
+    fn driver_refuses_input(&self, _state: &State) -> bool {
+        false
+    }
+
     /// A shader object cannot be built again. This says what becomes inexact for want of that.
     fn shader_object(
         &self,
@@ -170,6 +176,11 @@ impl Pipelines {
     #[inline(always)]
     pub fn keeps_graphics(&self) -> bool {
         !self.rules.is_empty()
+    }
+
+    /// Whether the driver must not be given the vertex input of this state.
+    pub fn driver_refuses_input(&self, state: &State) -> bool {
+        self.rules.iter().any(|rules| rules.driver_refuses_input(state))
     }
 
     /// Keeps a debug name for messages.

@@ -88,6 +88,8 @@ pub(crate) struct Variant {
     /// Aspects that its render pass has and the application did not attach.
     pub unattached: vk::ImageAspectFlags,
     pub dynamic: Vec<vk::DynamicState>,
+    /// The dynamic vertex input that its draws need in place of the application's.
+    pub vertex_input: Option<Arc<State>>,
     /// Present if other variants capture and count its primitives.
     pub streams: Option<Streams>,
     /// The layer could not make it. Its handle is never bound, and its draws are left out.

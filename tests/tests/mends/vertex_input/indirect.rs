@@ -291,30 +291,14 @@ fn under_transform_feedback_the_pipeline_stays_bound() {
         let output = "layout(location = 1, xfb_buffer = 0, xfb_offset = 0) out float kept;";
         let pipeline = plot.pipeline(&divided([2, 0, 3], output, "(kept = a + c)"));
         let (buffers, arguments) = (counting(gpu), gpu.buffer(&[2, 5, 0, 3_u32]));
-        let table = ash::ext::transform_feedback::Device::new(&gpu.instance, &gpu.device);
-        let kept =
-            gpu.buffer_for(vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT, &[0_f32; 64]);
-        let (table, none) = (table.fp(), std::ptr::null());
-        let picture = plot.draw(|cmd| {
+        let prepare = |cmd: Cmd| {
             cmd.bind(pipeline);
             cmd.bind_vertices(&buffers);
-            // SAFETY: `kept` is one buffer for transform feedback, and there are no counters.
-            unsafe {
-                (table.cmd_bind_transform_feedback_buffers_ext)(
-                    cmd.handle,
-                    0,
-                    1,
-                    &kept.handle,
-                    &0,
-                    &256,
-                );
-                (table.cmd_begin_transform_feedback_ext)(cmd.handle, 0, 0, none, none.cast());
-                gpu.device.cmd_draw_indirect(cmd.handle, arguments.handle, 0, 1, 16);
-                gpu.device.cmd_draw(cmd.handle, 1, 7, 14, 2);
-                (table.cmd_end_transform_feedback_ext)(cmd.handle, 0, 0, none, none.cast());
-            }
-        });
-        vec![picture, gpu.read_buffer(&kept)]
+        };
+        super::captured(plot, prepare, |cmd| {
+            record!(cmd, cmd_draw_indirect(arguments.handle, 0, 1, 16));
+            record!(cmd, cmd_draw(1, 7, 14, 2));
+        })
     });
 }
 

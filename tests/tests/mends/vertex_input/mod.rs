@@ -1,5 +1,6 @@
 //! Vertex formats and divisors, against lavapipe's own.
 
+mod dynamic;
 mod indirect;
 
 use vk::Format as F;
@@ -36,6 +37,23 @@ fn draw_all(plot: &Plot, pipeline: Pipeline, buffer: Buffer, bindings: usize) ->
         cmd.bind_vertices(&vec![buffer; bindings]);
         cmd.draw(0..SIDE);
     })
+}
+
+/// The picture of `draws`, and what transform feedback captures of them.
+fn captured(plot: &Plot, prepare: impl Fn(Cmd), draws: impl Fn(Cmd)) -> Vec<Picture> {
+    let gpu = plot.gpu;
+    let table = ash::ext::transform_feedback::Device::new(&gpu.instance, &gpu.device);
+    let kept = gpu.buffer_for(vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT, &[0_f32; 64]);
+    let (table, none) = (table.fp(), std::ptr::null());
+    // SAFETY: `kept` is one buffer for transform feedback, and there are no counters.
+    let picture = plot.draw(|cmd| unsafe {
+        prepare(cmd);
+        (table.cmd_bind_transform_feedback_buffers_ext)(cmd.handle, 0, 1, &kept.handle, &0, &256);
+        (table.cmd_begin_transform_feedback_ext)(cmd.handle, 0, 0, none, none.cast());
+        draws(cmd);
+        (table.cmd_end_transform_feedback_ext)(cmd.handle, 0, 0, none, none.cast());
+    });
+    vec![picture, gpu.read_buffer(&kept)]
 }
 
 fn one_attribute(format: F) -> Graphics {
@@ -101,7 +119,7 @@ fn with_the_mend_off_the_phones_refuse_both() {
 }
 
 #[test]
-fn every_query_shows_what_is_served_and_dynamic_vertex_input_is_hidden() {
+fn every_query_shows_what_is_served() {
     each(["adreno-740", "mali-g52", KHR_ONLY].map(phone), |gpu| {
         let mut features = vk::PhysicalDeviceVertexAttributeDivisorFeaturesKHR::default();
         let mut limits = vk::PhysicalDeviceVertexAttributeDivisorPropertiesEXT::default();
@@ -120,12 +138,11 @@ fn every_query_shows_what_is_served_and_dynamic_vertex_input_is_hidden() {
             let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut limits);
             instance.get_physical_device_properties2(physical, &mut all);
         }
-        assert!(gpu.offers(DIVISOR) && !gpu.offers(vk::EXT_VERTEX_INPUT_DYNAMIC_STATE_NAME));
+        assert!(gpu.offers(DIVISOR));
         assert_eq!(features.vertex_attribute_instance_rate_divisor, vk::TRUE);
         assert_eq!(features.vertex_attribute_instance_rate_zero_divisor, vk::TRUE);
         assert!(limits.max_vertex_attrib_divisor >= 65535);
     });
-    assert!(Gpu::new(&phone("xclipse-940")).offers(vk::EXT_VERTEX_INPUT_DYNAMIC_STATE_NAME));
 }
 
 /// Three per-instance attributes, one of them scaled, with the built-ins that splitting disturbs.

@@ -52,7 +52,7 @@ impl Drawing<'_> {
         self.recording.bind_variant(commands, self.variant.handle);
         self.bind_vertex_buffers(&own);
         let (recording, dynamic) = (&mut *self.recording, &self.variant.dynamic);
-        recording.bound.send_vertex_state(dynamic, &commands.next.states, recording.handle);
+        recording.bound.send_vertex_state(dynamic, commands, recording.handle);
         recording.restore_discard(commands, dynamic);
         recording.count_for(commands, &counted)?;
         Ok(arguments)

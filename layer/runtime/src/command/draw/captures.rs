@@ -197,7 +197,7 @@ impl Recording {
         draws: impl FnOnce(&mut Self) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let mut variant = |purpose| {
-            Drawing::new(self, commands, pipeline, &|| {}, purpose).map(|it| it.variant.handle)
+            Drawing::new(self, commands, pipeline, &|| {}, purpose).and_then(Drawing::foresee)
         };
         let (capturing, rasterizing) =
             (variant(Purpose::Capturing(stream))?, variant(Purpose::Drawing)?);
@@ -247,7 +247,7 @@ impl Drawing<'_> {
     /// rasterizer.
     fn return_to(&mut self, wanted: &Bound) {
         let (commands, handle) = (self.commands, self.recording.handle);
-        wanted.send_vertex_state(&self.variant.dynamic, &commands.next.states, handle);
+        wanted.send_vertex_state(&self.variant.dynamic, commands, handle);
         self.bind_vertex_buffers(&wanted.vertex_buffers);
         self.apply(Change::Indices(wanted.indices));
         let bound = &mut self.recording.bound;

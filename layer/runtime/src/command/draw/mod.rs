@@ -86,11 +86,13 @@ impl Recording {
         let Some(pipeline) = self.pipeline() else { return };
         // An earlier pass may have left a variant bound.
         let is_stale = !self.is_deferring() && self.bound.variant != pipeline.first.handle;
-        if self.readable().is_none() && !is_stale {
+        let may_vary = !self.is_deferring()
+            && pipeline.first.dynamic.contains(&DynamicState::VERTEX_INPUT_EXT);
+        if self.readable().is_none() && !is_stale && !may_vary {
             return;
         }
         let result = Drawing::new(self, commands, pipeline, &|| {}, Purpose::Drawing)
-            .map(|it| it.variant.handle);
+            .and_then(Drawing::foresee);
         let result = result.map(|variant| self.bind_variant(commands, variant));
         self.check(result.map_err(|failure| failure.report(&commands.gpu, pipeline)));
     }
@@ -168,6 +170,7 @@ struct Drawing<'a> {
     data: SmallVec<[(usize, Words); 2]>,
     /// In the order of their bindings.
     vertex_storage: Vec<BufferRange>,
+    has_set_vertex_input: bool,
     /// What puts back each change that the mends so far have made.
     undo: SmallVec<[Change; 4]>,
     own_undo: usize,
@@ -195,6 +198,7 @@ impl<'a> Drawing<'a> {
             rules,
             data,
             vertex_storage: Vec::new(),
+            has_set_vertex_input: false,
             undo,
             own_undo,
         };
@@ -239,6 +243,19 @@ impl<'a> Drawing<'a> {
             && self.pipeline.can_have_variants()
     }
 
+    /// The variant that draws will get, as far as the state that is set now decides that.
+    fn foresee(mut self) -> Result<vk::Pipeline, Failure> {
+        for rules in &self.pipeline.first.rules {
+            self.rules = Some(rules);
+            let key = rules.draws.variant_for_state(self.state());
+            if !key.is_empty() {
+                self.use_variant(&key)?;
+                break;
+            }
+        }
+        Ok(self.variant.handle)
+    }
+
     fn start(mut self, call: &Call) -> Result<(), Failure> {
         // A converted pass has both aspects of a format, where the application may have attached one.
         for (aspect, state, off) in [
@@ -256,6 +273,9 @@ impl<'a> Drawing<'a> {
         }
         let result = self.draw(call);
         self.undo_own();
+        if self.has_set_vertex_input {
+            self.recording.bound.restore_vertex_input(self.commands, self.recording.handle);
+        }
         result
     }
 
@@ -277,6 +297,10 @@ impl<'a> Drawing<'a> {
         let fenced = variant.inputs.iter().filter(|input| input.ordering == Ordering::Barriers);
         self.recording
             .order(commands, fenced.fold(Aspects::empty(), |all, it| all | it.place.aspect()));
+        if let Some(input) = &variant.vertex_input {
+            self.recording.bound.send_vertex_input(input, &commands.next.states, handle);
+            self.has_set_vertex_input = true;
+        }
         // SAFETY: `handle` is ready for the application's draw, and `call` is a part of it.
         unsafe { send::draw(&commands.next.draws, handle, call, self.pass_on) };
         if variant.layout.as_ref().is_some_and(|layout| layout.extras.pushes_data) {
