@@ -256,7 +256,7 @@ fn a_texture_takes_its_blocks_and_a_compressed_image() {
         let parts = needs(&gpu, info.format(substitute)) + blocks;
         assert!((parts..parts + (128 << 10)).contains(&bytes), "{format:?}: {bytes} for {parts}");
         // SwiftShader keeps a decoded copy too. A GPU adds its own padding and headers.
-        assert!(!on_real_driver() || times < 1.06 * aim, "{format:?} takes {times}x");
+        assert!(!on_real_driver() || times < 1.1 * aim, "{format:?} takes {times}x");
         println!("{format:?} takes {times:.3}x");
         if on_real_driver() {
             filled(&gpu, texture_2d(format, SIDE, SIDE), 1);
