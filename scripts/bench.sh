@@ -31,6 +31,14 @@ bench() {
     cargo bench --quiet --workspace --bench "$1" -- "$target_dir"/piglit/1d/zink-22-*/dumps
 }
 
+textures() {
+    local games=$cache/textures/usr/share/games
+    need_sysroot "$cache/textures" bookworm amd64 supertuxkart-data extremetuxracer-data
+    set -- "$games/supertuxkart/data/textures" "$games/etr"/{env,objects,terrains}
+    cargo bench --quiet --workspace --bench bc_memory -- "$@"
+    cargo bench --quiet --workspace --bench bc_memory -- --crop gfx_leaf_b "$target_dir/bc-memory.png" "$@"
+}
+
 arm() (
     # shellcheck source=scripts/qemu.sh
     source "$scripts/qemu.sh"
@@ -102,14 +110,6 @@ dxvk() (
     row "its test scenes, which create its pipelines," 1.10 mali-g720 milliseconds wine "$programs/d3d11.exe" "$pictures"
     rm -r "$pictures"
 )
-
-textures() {
-    local games=$cache/textures/usr/share/games
-    need_sysroot "$cache/textures" bookworm amd64 supertuxkart-data extremetuxracer-data
-    set -- "$games/supertuxkart/data/textures" "$games/etr"/{env,objects,terrains}
-    cargo bench --quiet --workspace --bench bc_memory -- "$@"
-    cargo bench --quiet --workspace --bench bc_memory -- --crop gfx_leaf_b "$target_dir/bc-memory.png" "$@"
-}
 
 for part in "$@"; do
     printf '\n## %s\n\n' "$part"
