@@ -12,9 +12,10 @@ from pathlib import Path
 
 from PIL import Image, ImageChops, ImageDraw, ImageFont
 
-# A pixel differs if a channel is further than this from the reference's, of 255.
+# A pixel differs if a channel is further than this from the reference's, of 255. Decoders of S3TC and
+# RGTC may round differently, and the games' lighting multiplies that.
 CHANNEL_TOLERANCE = 8
-# A frame differs if more pixels do than this.
+# A frame differs if more pixels do than this. Up to three do, in OpenArena's mirror and wireframes.
 PIXEL_TOLERANCE = 10
 
 
