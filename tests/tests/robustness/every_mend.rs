@@ -82,20 +82,22 @@ fn features_of(work: Work) -> &'static [&'static str] {
 /// Validation reports any feature that the layer's own shaders and commands use and did not enable.
 #[test]
 fn each_mend_enables_what_it_uses_itself() {
-    let [old, new] = phones();
-    let divides =
-        new.clone().weak("mali-g720,give=VK_EXT_vertex_attribute_divisor".parse().unwrap());
-    for (work, expected) in Work::ALL.into_iter().zip(expected()) {
-        let drawing = ["dynamicRendering"];
-        let robust = ["dynamicRendering", "robustBufferAccess", "robustBufferAccess2"];
-        for (setup, more) in [(&old, &drawing[..]), (&new, &drawing), (&divides, &robust)] {
-            let only_features = Some([features_of(work), more].concat());
-            let gpu = Gpu::new(&Setup { only_features, ..setup.clone() });
-            gpu.case(work, || {
-                assert_close(&frame(&gpu, Props::new(&gpu, SIDE), work), &expected, 1.0)
-            });
+    leaving_nothing(|| {
+        let [old, new] = phones();
+        let divides =
+            new.clone().weak("mali-g720,give=VK_EXT_vertex_attribute_divisor".parse().unwrap());
+        for (work, expected) in Work::ALL.into_iter().zip(expected()) {
+            let drawing = ["dynamicRendering"];
+            let robust = ["dynamicRendering", "robustBufferAccess", "robustBufferAccess2"];
+            for (setup, more) in [(&old, &drawing[..]), (&new, &drawing), (&divides, &robust)] {
+                let only_features = Some([features_of(work), more].concat());
+                let gpu = Gpu::new(&Setup { only_features, ..setup.clone() });
+                gpu.case(work, || {
+                    assert_close(&frame(&gpu, Props::new(&gpu, SIDE), work), &expected, 1.0)
+                });
+            }
         }
-    }
+    });
 }
 
 #[test]
