@@ -191,6 +191,19 @@ fn point_fill_has_sizes_with_the_driver_s_polygon_mode_and_with_the_mend_s() {
     });
 }
 
+/// It would apply to the squares, and bring point fill after their shaders are compiled.
+#[test]
+fn a_dynamic_polygon_mode_is_hidden() {
+    for (setting, is_shown) in [("false", vk::TRUE), ("true", vk::FALSE)] {
+        let gpu = Gpu::new(&Setup::lavapipe().mend().set("point_size", setting));
+        let mut states = vk::PhysicalDeviceExtendedDynamicState3FeaturesEXT::default();
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut states);
+        // SAFETY: `features` and its chain are there to be written.
+        unsafe { gpu.instance.get_physical_device_features2(gpu.physical, &mut features) };
+        assert_eq!(states.extended_dynamic_state3_polygon_mode, is_shown);
+    }
+}
+
 #[test]
 fn the_setting_forces_it() {
     let state = points().stage(Stage::GEOMETRY, doubling(2));

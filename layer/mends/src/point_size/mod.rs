@@ -71,10 +71,8 @@ impl Offer for PointSizeOffer {
     fn show(&self, shown: &mut Driver) {
         shown.features.insert(FEATURE);
         shown.hide_extension("VK_EXT_shader_object");
-        // A polygon mode that is not known with the shaders gets points of one pixel after them.
-        if shown.has_feature("extendedDynamicState3PolygonMode") {
-            shown.properties.entry("polygonModePointSize").and_modify(|value| *value = 0);
-        }
+        // Squares must be filled, and point fill must be known when the shaders are compiled.
+        shown.features.remove("extendedDynamicState3PolygonMode");
     }
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
@@ -101,9 +99,7 @@ impl PipelineRules for PointFill {
         pipeline: &mut Editor,
         key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
-        let state = pipeline.state();
-        let is_needed = state.rasterization.polygon_mode == vk::PolygonMode::POINT
-            && !state.is_dynamic(vk::DynamicState::POLYGON_MODE_EXT)
+        let is_needed = pipeline.state().rasterization.polygon_mode == vk::PolygonMode::POINT
             && pipeline.formats().view_mask == 0
             && Sizes::of(pipeline)?.is_some_and(|sizes| sizes.may_be_large());
         if is_needed { self.0.edit(pipeline, key) } else { Ok(None) }
