@@ -6,6 +6,8 @@ use vkmend_tests::*;
 use crate::clip_distance::TWO_PLANES;
 use crate::depth_clip::ramp;
 use crate::raster::*;
+use crate::streams::captures::StreamQueries;
+use crate::streams::with_feedback;
 
 /// Its depths run past both ends of the view volume.
 const RAMP: &str = "(at.x - 3.0625) / 10.0";
@@ -191,6 +193,30 @@ fn transform_feedback_captures_the_primitives_whole() {
     let draw = early(block, TWO_PLANES).paired((false, true));
     let way = Way { captures: true, ..Way::default() };
     Pair::on("mali-g52").agree_in_part("captured", &[draw], way);
+}
+
+#[test]
+fn a_query_counts_each_primitive_once_however_it_is_cut_or_repeated() {
+    let fragment = shading(EARLY, "if (gl_FragCoord.y > 9.0) discard; color = vec4(1);");
+    let cut = early("", TWO_PLANES).stage(Stage::FRAGMENT, &*fragment);
+    let halves = [0, 8].map(|y| (viewport(rectangle(0, 0, SIZE, SIZE)), rectangle(0, y, SIZE, 8)));
+    let repeated = early("", "")
+        .stage(Stage::FRAGMENT, fragment)
+        .stage(Stage::GEOMETRY, crate::viewports::into_each("", 2, ""))
+        .with(|it| it.viewports = halves.into());
+    let gpu = Gpu::new(&with_feedback(driver("mali-g720").mend()));
+    let (pass, _) = pass(&gpu, Way::default());
+    for (draw, primitives) in [(cut, 1), (repeated, 2)] {
+        let pipeline = pipeline(&gpu, &pass, &draw, Way::default()).unwrap();
+        let queries = StreamQueries::generated(&gpu);
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                cmd.bind(pipeline);
+                queries.count(cmd, &[0], || cmd.draw(0..3));
+            })
+        });
+        assert_eq!(queries.read()[0], [primitives]);
+    }
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn four() -> Vec<(vk::Viewport, vk::Rect2D)> {
 }
 
 /// A geometry shader that draws its triangle into each of `count` viewports.
-fn into_each(declarations: &str, count: usize, body: &str) -> String {
+pub fn into_each(declarations: &str, count: usize, body: &str) -> String {
     format!(
         "layout(triangles, invocations = {count}) in; layout(triangle_strip, max_vertices = 3) out;
         {declarations}

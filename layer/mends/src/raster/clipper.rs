@@ -52,15 +52,11 @@ pub fn corners(pipeline: &Editor) -> Result<u32, Failure> {
     Ok(of(Stages::GEOMETRY)?.or(tessellated.into_iter().flatten().min()).unwrap_or(assembled))
 }
 
-/// Leaves the `last` stage's transform feedback, if it has any, to a draw of its own. False if the
-/// device cannot, so that it would capture whatever the mend emits.
+/// Leaves transform feedback and the queries that count primitives to a draw of their own. False if
+/// the device cannot, so that the `last` stage would capture whatever the mend emits.
 pub fn stop_capturing(pipeline: &mut Editor, last: Stages) -> Result<bool, Failure> {
-    let captures = |pipeline: &Editor| ask(pipeline, last, |it| Ok(it.captures()));
-    if !captures(pipeline)? {
-        return Ok(true);
-    }
     pipeline.capture_apart()?;
-    Ok(!captures(pipeline)?)
+    Ok(!ask(pipeline, last, |it| Ok(it.captures()))?)
 }
 
 /// Whether a geometry shader that the layer added would depend on dynamic state.
