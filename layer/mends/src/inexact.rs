@@ -19,7 +19,7 @@ pub static EARLY_TESTS: Inexact = Inexact {
 
 pub static NO_ROOM: Inexact = Inexact {
     name: "no-room",
-    what: "a pipeline leaves no room for the layer's varyings, and is not wholly clipped or clamped, or has points of one pixel",
+    what: "a pipeline leaves no room for the layer's varyings or geometry shader; it is not wholly clipped or clamped, or its depths may differ from a prepass's in their last bits, or it has points of one pixel",
 };
 
 pub static BC_UNSEEN_STORES: Inexact = Inexact {

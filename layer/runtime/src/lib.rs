@@ -22,7 +22,7 @@ pub mod vk;
 pub use command::transfers::{Staging, Step, Transfer, TransferImage, TransferRules};
 pub use ffi::VkResult;
 pub use gpu::{Inexact, Services};
-pub use loader::draw_trial::{DrawTrial, Verdict};
+pub use loader::draw_trial::{BiasTrial, DrawTrial, Verdict};
 pub use loader::mend::{ImageQuery, Mend, Offer, Plan, Plans, Rules, Trial};
 pub use loader::request::Request;
 pub use meta::kernels::Kernel;

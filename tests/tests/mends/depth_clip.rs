@@ -54,8 +54,11 @@ fn all_four_pairings_where_it_does_not() {
 }
 
 #[test]
-fn all_four_pairings_without_geometry_shaders() {
-    all_four_pairings(&Pair::on("mali-g52,no-geometry-shader"));
+fn without_geometry_shaders_an_unclipped_depth_is_computed_with_a_warning() {
+    let pair = Pair::on("mali-g52,no-geometry-shader");
+    pair.agree("written", &[ramp(WRITING, (false, true))], Way::default());
+    pair.is_inexact("no-room", &[ramp(WHITE, (false, true))], Way::default());
+    all_four_pairings(&Pair { may_warn: true, ..pair });
 }
 
 #[test]
@@ -106,28 +109,53 @@ fn without_a_written_or_biased_depth_no_shader_changes() {
     pair.agree("switched on", &[shadow], Way::states(States::WithCount));
 }
 
-/// Vulkan leaves a depth outside the range undefined, even in a fixed-point attachment. Lavapipe
-/// saturates it, so only the driver's shaders can show that it does not get one.
+/// A shadow map with the whole range of depths, whose bias takes some past 1.
+fn shadow() -> Draw {
+    let draw = ramp(WHITE, (true, true)).biased(0.0, 2.0, 0.0).depth_only();
+    draw.with(|it| it.viewports[0].0 = viewport(it.viewports[0].1))
+}
+
+fn got_fragment_shader(pair: &Pair) -> bool {
+    let is_fragment = |words: &Vec<u32>| {
+        let module = vkmend::module::Module::parse(words).unwrap();
+        module.entry(vkmend::Stage::Fragment, "main").is_ok()
+    };
+    pair.mended.probe().modules().iter().any(is_fragment)
+}
+
 #[test]
-fn a_biased_depth_is_never_left_to_saturate() {
-    let shadow = ramp(WHITE, (true, true)).biased(0.0, 2.0, 0.0).depth_only();
-    let shadow = shadow.with(|it| it.viewports[0].0 = viewport(it.viewports[0].1));
-    for (phone, op) in [("mali-g52", "OpExecutionMode"), ("mali-g78", "OpKill")] {
-        let pair = Pair::on(phone);
-        pair.agree(
-            phone,
-            std::slice::from_ref(&shadow),
-            Way { fixed_point: true, ..Way::default() },
-        );
-        const DEPTH_REPLACING: u32 = 12;
-        let shows = |words: &Vec<u32>| {
-            let mut all = vkmend::module::instructions(words);
-            all.any(|it| {
-                format!("Op{:?}", it.op()) == op && [0, DEPTH_REPLACING].contains(&it.word(2))
-            })
-        };
-        assert!(pair.mended.probe().modules().iter().any(shows), "{phone}");
+fn a_bias_is_free_only_where_the_driver_saturates() {
+    for (phone, states) in [
+        ("mali-g52", States::Fixed),
+        ("mali-g78", States::Dynamic),
+        ("mali-g720", States::WithCount),
+    ] {
+        for (option, is_free) in [("", true), ("unsaturated-bias", false)] {
+            let pair = Pair::on(&format!("{phone},{option}"));
+            for fixed_point in [true, false] {
+                pair.mended.probe().clear();
+                let way = Way { fixed_point, ..Way::states(states) };
+                let depths = pair.agree((phone, option), &[shadow()], way).depths;
+                assert!(on_real_driver() || depths.contains(&[1.0]));
+                assert!(on_real_driver() || got_fragment_shader(&pair) != is_free, "{phone}");
+            }
+        }
     }
+}
+
+#[test]
+fn early_tests_need_no_clamp_where_the_driver_saturates() {
+    let early = ramp(&needing_early_tests(), (true, true)).biased(0.0, 2.0, 0.0);
+    let draws = [early.with(|it| it.viewports = shadow().viewports)];
+    for way in [Way::default(), Way::states(States::Dynamic)] {
+        Pair::on("mali-g52").agree_in_part("saturated", &draws, way);
+        Pair::on("mali-g52,unsaturated-bias").is_inexact("early-tests", &draws, way);
+    }
+}
+
+#[test]
+fn the_trials_shader_is_built_from_its_source() {
+    assert_built_from_source("layer/mends/src/depth_clip/saturation.vert");
 }
 
 #[test]
@@ -138,11 +166,7 @@ fn the_drivers_own_distances_clip_a_biased_depth() {
     let early = shadow.clone().stage(Stage::FRAGMENT, needing_early_tests());
     let pair = Pair::on("hide=VK_EXT_depth_clip_enable+geometryShader");
     pair.agree_in_part("depth only", &[shadow.depth_only(), clipped.depth_only()], Way::default());
-    let is_fragment = |words: &Vec<u32>| {
-        let module = vkmend::module::Module::parse(words).unwrap();
-        module.entry(vkmend::Stage::Fragment, "main").is_ok()
-    };
-    assert!(!pair.mended.probe().modules().iter().any(is_fragment));
+    assert!(!got_fragment_shader(&pair));
     pair.agree_in_part("early", &[early], Way::default());
 }
 

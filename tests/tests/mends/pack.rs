@@ -46,7 +46,8 @@ fn distances_take_the_room_that_their_built_ins_leave() {
 
 #[test]
 fn varyings_move_together_to_make_room() {
-    let pair = Pair::on("mali-g52");
+    // So many cannot enter a geometry shader, so the depth is computed from a varying.
+    let pair = Pair { may_warn: true, ..Pair::on("mali-g52") };
     let mixed = (0..31)
         .map(|at| (at, ["vec3", "float", "flat ivec2", "vec2", "flat float"][at as usize % 5]));
     for (name, varyings, read) in

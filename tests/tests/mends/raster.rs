@@ -309,6 +309,8 @@ pub const MODERN: &str = "max-sets=4,hide=shaderClipDistance+shaderCullDistance+
 pub struct Pair {
     pub mended: Gpu,
     pub reference: Gpu,
+    /// Its pictures are inexact by less than [`Self::agree`] can see.
+    pub may_warn: bool,
 }
 
 impl Pair {
@@ -318,7 +320,7 @@ impl Pair {
 
     pub fn new(mended: Setup) -> Self {
         let reference = Setup { weak: None, mend: false, settings: Vec::new(), ..mended.clone() };
-        Self { mended: Gpu::new(&mended), reference: Gpu::new(&reference) }
+        Self { mended: Gpu::new(&mended), reference: Gpu::new(&reference), may_warn: false }
     }
 
     /// Fails unless both draw the same, and returns that.
@@ -327,7 +329,8 @@ impl Pair {
         println!("{name:?} {way:?}");
         let [drawn, expected] =
             [&self.mended, &self.reference].map(|gpu| gpu.case(&name, || render(gpu, draws, way)));
-        assert!(!self.mended.log().contains("inexact ("), "{}", self.mended.log());
+        let log = self.mended.log();
+        assert!(self.may_warn || !log.contains("inexact ("), "{log}");
         assert_close(&drawn.colors, &expected.colors, 1.0);
         assert_close(&drawn.depths, &expected.depths, 2e-4);
         assert_close(&drawn.captured, &expected.captured, 0.0);

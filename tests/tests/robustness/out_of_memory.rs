@@ -211,3 +211,15 @@ fn while_a_device_is_created() {
         assert_eq!(mended, bare + 1);
     });
 }
+
+#[test]
+fn while_a_new_device_draws_its_trials() {
+    leaving_nothing(|| {
+        let phone = Setup::lavapipe().weak("mali-g720".parse().unwrap()).mend();
+        failing_each_call(&phone.greedy(), "trials", |attempt| {
+            attempt.arm();
+            let gpu = attempt.step(|| Gpu::on(attempt.gpu.instance.clone()).unwrap());
+            assert!(gpu.log().contains("saturates a biased depth in D32_SFLOAT: true"));
+        });
+    });
+}

@@ -37,6 +37,8 @@ pub struct Config {
     pub exact_ranges: bool,
     /// Where it widens ranges, rounds those of vertex buffers down to their strides.
     pub round_vertex_ranges: bool,
+    /// Lets no depth that is biased and not clamped pass an `EQUAL` test without a fragment shader.
+    pub unsaturated_bias: bool,
     /// Says of its queues that they can only transfer.
     pub transfer_only: bool,
     /// Has no memory type for both images and buffers, in the queries of Vulkan 1.0.
@@ -91,7 +93,7 @@ impl Config {
         Profile::new(self).expect("the weak layer's options")
     }
 
-    fn switches(&mut self) -> [(&'static str, &mut bool); 17] {
+    fn switches(&mut self) -> [(&'static str, &mut bool); 18] {
         [
             ("no-1d-images", &mut self.no_1d_images),
             ("no-1d-depth-images", &mut self.no_1d_depth_images),
@@ -108,6 +110,7 @@ impl Config {
             ("pretend-commands", &mut self.pretend_commands),
             ("exact-ranges", &mut self.exact_ranges),
             ("round-vertex-ranges", &mut self.round_vertex_ranges),
+            ("unsaturated-bias", &mut self.unsaturated_bias),
             ("transfer-only", &mut self.transfer_only),
             ("split-memory", &mut self.split_memory),
         ]

@@ -8,7 +8,7 @@ use vkmend_runtime::{DrawRules, Failure, Recorder, Resolved};
 use crate::inexact;
 use crate::raster::{self, clipper};
 
-/// The bit in the key of the variant for draws with a bias, which may leave the viewport's range.
+/// The bit in the key of the variant for draws whose bias may leave the viewport's range.
 pub const BIASED: u64 = 1;
 
 pub fn has_all_depths(viewport: &vk::Viewport) -> bool {
@@ -32,8 +32,10 @@ fn resolution(format: vk::Format) -> Option<f32> {
 /// Tells the shaders of each draw's depth ranges and bias.
 pub struct Depths {
     pub method: Option<Method>,
-    /// Only the variant for biased draws has a method.
+    /// Only the [`BIASED`] variant has a method.
     pub awaits_bias: bool,
+    /// The driver keeps a biased depth between 0 and 1, which is all that such a range needs.
+    pub saturates: bool,
     pub follows_topology: bool,
     /// Early tests take the driver's biased depth, which nothing clamps.
     pub leaves_bias_unclamped: bool,
@@ -72,10 +74,12 @@ impl DrawRules for Depths {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let state = recorder.state();
         let (bias, all) = (self.bias(state), state.viewports());
-        if self.leaves_bias_unclamped && bias.is_some() {
+        let used = || all.iter().take(self.viewports as usize);
+        let leaves_range = bias.is_some() && !(self.saturates && used().all(has_all_depths));
+        if self.leaves_bias_unclamped && leaves_range {
             recorder.warn_inexact(&inexact::EARLY_TESTS);
         }
-        if self.awaits_bias && bias.is_none() {
+        if self.awaits_bias && !leaves_range {
             return recorder.draw(call);
         }
         let key = if self.awaits_bias { BIASED } else { 0 }
@@ -87,8 +91,7 @@ impl DrawRules for Depths {
         });
         let data = pass::data(bias.unwrap_or_default(), ranges);
         if self.method == Some(Method::Remap) && state.pipeline.has_dynamic_viewports() {
-            let used = all.iter().take(self.viewports as usize);
-            let whole: Vec<_> = used.map(|&it| Viewport(with_all_depths(it))).collect();
+            let whole: Vec<_> = used().map(|&it| Viewport(with_all_depths(it))).collect();
             (0..).zip(whole).for_each(|(at, it)| recorder.change(Change::Viewport(at, it)));
         }
         if key != 0 {

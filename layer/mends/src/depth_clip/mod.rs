@@ -2,6 +2,7 @@
 
 mod draws;
 mod pipelines;
+mod saturation;
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Settings};
 use vkmend_runtime::{Mend, Offer, Plan, Request, Rules, Services, vk};
 
+use self::saturation::Saturation;
 use crate::clip_distance;
 use crate::raster::{self, Rasterizer};
 
@@ -25,17 +27,18 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let lack = (!lacking.is_empty()).then(|| lacking.join(" and "));
     let driver_clamps = driver.has_feature(CLAMP) && !settings.is(&DEPTH_CLIP, "true");
     let has_distances = driver_clamps && clip_distance::are_the_drivers(settings, driver);
-    let offer = DepthClip { driver_clamps, has_distances, rasterizer: Rasterizer::new(driver) };
+    let (rasterizer, saturation) = (Rasterizer::new(driver), Saturation::new(driver));
+    let offer = DepthClip { driver_clamps, has_distances, rasterizer, saturation };
     let is_on = settings.is_on(&DEPTH_CLIP, lack.is_some()) && raster::can_serve(driver);
     Plan { offer: is_on.then(|| Box::new(offer) as _), lack, ..Plan::default() }
 }
 
-#[derive(Clone, Copy)]
 struct DepthClip {
     driver_clamps: bool,
     /// The driver clamps, and its clip distances can stand for the near and far planes.
     has_distances: bool,
     rasterizer: Rasterizer,
+    saturation: Saturation,
 }
 
 impl Offer for DepthClip {
@@ -69,7 +72,10 @@ impl Offer for DepthClip {
             request.features.extend(self.driver_clamps.then_some(CLAMP));
             request.features.extend(self.has_distances.then_some("shaderClipDistance"));
             self.rasterizer.enable(request);
-            rules.pipelines.push(Arc::new(*self));
+            // Only the extension lets a pipeline both clip and clamp.
+            let saturation =
+                if clips { self.saturation.ask(rules) } else { self.saturation.clone() };
+            rules.pipelines.push(Arc::new(Self { saturation, ..*self }));
         }
         clips || clamps
     }

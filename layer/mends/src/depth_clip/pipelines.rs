@@ -23,6 +23,7 @@ impl PipelineRules for DepthClip {
         let draws = Depths {
             method: None,
             awaits_bias: false,
+            saturates: false,
             follows_topology: false,
             leaves_bias_unclamped: false,
             clamps,
@@ -107,17 +108,21 @@ impl Edit<'_, '_> {
         if raster::replaces_depth(self.pipeline)? {
             return self.rewrite_or_warn(Method::Clamp.into());
         }
-        if !raster::may_bias(state) {
+        let saturates = self.mend.saturation.holds_for(self.draws.format);
+        if !raster::may_bias(state) || saturates && self.has_all_depths() {
             return Ok(());
         }
+        (self.draws.saturates, self.draws.viewports) = (saturates, self.viewports()?);
         let is_early = rasterizer.needs_early_tests(self.pipeline)?;
         if is_early && !self.mend.driver_clamps {
             self.draws.leaves_bias_unclamped = true;
             return Ok(());
         }
+        let draws_differ = state.is_dynamic(DynamicState::DEPTH_BIAS_ENABLE)
+            || saturates && state.has_dynamic_viewports();
         // No pipeline may be bound during transform feedback.
         self.draws.awaits_bias = self.key.first().is_none_or(|key| key & BIASED == 0)
-            && state.is_dynamic(DynamicState::DEPTH_BIAS_ENABLE)
+            && draws_differ
             && self.pipeline.can_have_variants()
             && !raster::ask(self.pipeline, self.last(), |it| Ok(it.captures()))?;
         if self.draws.awaits_bias {
@@ -190,6 +195,9 @@ impl Edit<'_, '_> {
             if let Some(clipper) = rasterizer.vertex_clipper(self.pipeline, cut) {
                 rasterizer.cut(self.pipeline, clipper)?;
             }
+        } else if tests && !replaces {
+            // A computed depth may differ in its last bits from that of a pass which clips.
+            self.pipeline.warn_inexact(&inexact::NO_ROOM);
         }
         Ok(())
     }
@@ -216,11 +224,8 @@ impl Edit<'_, '_> {
     /// How many viewports the shaders choose from.
     fn viewports(&self) -> Result<u32, Failure> {
         use vkmend::viewports::{needed, uses};
-        Ok(match self.pipeline.state().viewport.viewport_count {
-            _ if !raster::ask_if(self.pipeline, self.last(), needed, uses)?.writes => 1,
-            0 => self.mend.rasterizer.limits().max_viewports,
-            count => count,
-        })
+        let chooses = raster::ask_if(self.pipeline, self.last(), needed, uses)?.writes;
+        Ok(raster::viewports(self.pipeline, chooses))
     }
 
     /// Runs the pass over both stages. False if they leave no room for its varyings.

@@ -219,7 +219,7 @@ pub fn replaces_depth(pipeline: &Editor) -> Result<bool, Failure> {
     ask_if(pipeline, Stages::FRAGMENT, vkmend::raster::may_replace_depth, |it| it.replaces_depth())
 }
 
-/// How many viewports a geometry shader must be told of, given whether it `chooses` among them.
+/// How many viewports a shader must be told of, given whether it `chooses` among them.
 pub fn viewports(pipeline: &Editor, chooses: bool) -> u32 {
     /// The most that any driver or mend offers.
     const MOST: u32 = 16;

@@ -200,7 +200,7 @@ pub(super) unsafe extern "system" fn create(
                 reported: Lock::default(),
             };
             let lookup = |name: &CStr| next_proc_addr(handle, name.as_ptr());
-            super::draw_trial::run_all(&gpu, &*info, &lookup, &rules.draw_trials)
+            super::draw_trial::run_all(&gpu, &*info, &lookup, &rules)
                 .inspect_err(|_| (gpu.calls.destroy_device)(handle, allocator))?;
             start(Arc::new(gpu), rules, next_proc_addr, added_geometry_stage);
             Ok(())

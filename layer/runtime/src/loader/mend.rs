@@ -5,7 +5,7 @@ use std::sync::Arc;
 use vkmend_policy::settings::{GENERAL, Setting};
 use vkmend_policy::{Driver, Settings, registry};
 
-use super::draw_trial::{DrawTrial, Verdict};
+use super::draw_trial::{BiasTrial, DrawTrial, Verdict};
 use super::request::Request;
 use crate::command::transfers::TransferRules;
 use crate::ffi::VkResult;
@@ -103,6 +103,8 @@ pub struct Rules {
     pub jobs_in_any_pass: bool,
     /// They run as the device is made, with the features that the mends have asked for.
     pub draw_trials: Vec<(&'static DrawTrial, Verdict)>,
+    /// They run after the `draw_trials`.
+    pub bias_trials: Vec<(BiasTrial, Verdict)>,
     /// Its shaders may read colours as tile images, which a later mend has to serve.
     pub reads_colors: bool,
 }

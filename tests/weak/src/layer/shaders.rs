@@ -163,6 +163,19 @@ unsafe fn pipeline_event(
     }
 }
 
+/// Whether the pipeline can tell that a biased depth saturates, which lavapipe's always does.
+///
+/// # Safety
+/// Each of the two states of `info` is null or valid, even where the driver would ignore it.
+unsafe fn needs_saturation(info: &vk::GraphicsPipelineCreateInfo) -> bool {
+    // SAFETY: as the caller promises.
+    let (rasterization, tests) =
+        unsafe { (info.p_rasterization_state.as_ref(), info.p_depth_stencil_state.as_ref()) };
+    info.stage_count == 1
+        && rasterization.is_some_and(|it| it.depth_bias_enable > it.depth_clamp_enable)
+        && tests.is_some_and(|it| it.depth_compare_op == vk::CompareOp::EQUAL)
+}
+
 hooks! {
     vkCreateShaderModule(device: vk::Device, info: *const vk::ShaderModuleCreateInfo,
         allocator: Allocator, out: *mut vk::ShaderModule) -> vk::Result = |scope, next| {
@@ -190,6 +203,10 @@ hooks! {
             }
             info.p_stages = stages.as_ptr();
             stage_lists.push(stages);
+        }
+        let never = vk::PipelineDepthStencilStateCreateInfo::default().depth_test_enable(true);
+        for info in infos.iter_mut().filter(|info| scope.config.unsaturated_bias && needs_saturation(info)) {
+            info.p_depth_stencil_state = &never;
         }
         let result = next(device, cache, count, infos.as_ptr(), allocator, made.as_mut_ptr());
         let result = scope.count_batch(result, made, "vkDestroyPipeline", allocator);

@@ -1,0 +1,65 @@
+//! Asks a new device what Vulkan leaves open, by drawing into one pixel. Until `vkCreateDevice`
+//! returns, no other thread can be using its queues.
+
+mod depths;
+mod scene;
+mod vertices;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+pub use self::depths::BiasTrial;
+use self::scene::Queue;
+pub use self::vertices::DrawTrial;
+use super::mend::Rules;
+use crate::ffi::commands::Lookup;
+use crate::ffi::{VkResult, raw};
+use crate::gpu::Gpu;
+use crate::vk;
+
+/// Whether a trial has passed. It is known before the device's first call, and false if the trial
+/// could not run.
+#[derive(Clone, Default)]
+pub struct Verdict(Arc<AtomicBool>);
+
+impl Verdict {
+    pub fn has_passed(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+
+    /// `claim` is what a driver does that passes.
+    fn settle(&self, gpu: &Gpu, claim: &str, has_passed: bool) {
+        log!(gpu.log, Info, "the driver {claim}: {has_passed}");
+        self.0.store(has_passed, Relaxed);
+    }
+}
+
+/// # Safety
+///
+/// `gpu` must be a device that was just made from `info`, and `lookup` must find its commands.
+pub(super) unsafe fn run_all(
+    gpu: &Gpu,
+    info: &vk::DeviceCreateInfo,
+    lookup: Lookup,
+    rules: &Rules,
+) -> VkResult<()> {
+    let can_draw = |it: &&vk::DeviceQueueCreateInfo| {
+        let family = gpu.physical.queue_families.get(it.queue_family_index as usize);
+        it.flags.is_empty()
+            && family.is_some_and(|it| it.queue_flags.contains(vk::QueueFlags::GRAPHICS))
+    };
+    // SAFETY: `pQueueCreateInfos` has the length beside it.
+    let queues = unsafe { raw::slice(info.p_queue_create_infos, info.queue_create_info_count) };
+    let Some(family) = queues.iter().find(can_draw).map(|it| it.queue_family_index) else {
+        return Ok(());
+    };
+    // SAFETY: the device has a queue of `family`, which only this thread knows.
+    let queue = || unsafe { Queue::new(gpu, lookup, family) };
+    for (trial, verdict) in &rules.draw_trials {
+        verdict.settle(gpu, trial.claim, trial.run(&queue())?);
+    }
+    for (trial, verdict) in &rules.bias_trials {
+        verdict.settle(gpu, &trial.claim, trial.run(&queue())?);
+    }
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! What all trials share: one pass with one pipeline, and an occlusion query for each draw.
+
+use std::ops::Range;
+use std::ptr::null;
+
+use crate::ffi::VkResult;
+use crate::ffi::commands::Lookup;
+use crate::ffi::protocol::Key;
+use crate::gpu::{Gpu, Owned};
+use crate::vk;
+
+pub const AREA: vk::Rect2D = vk::Rect2D {
+    offset: vk::Offset2D { x: 0, y: 0 },
+    extent: vk::Extent2D { width: 1, height: 1 },
+};
+
+commands! {
+    pub struct Calls {
+        get_device_queue: PFN_vkGetDeviceQueue;
+        queue_submit: PFN_vkQueueSubmit;
+        queue_wait_idle: PFN_vkQueueWaitIdle;
+        cmd_update_buffer: PFN_vkCmdUpdateBuffer;
+        cmd_pipeline_barrier: PFN_vkCmdPipelineBarrier;
+        cmd_bind_pipeline: PFN_vkCmdBindPipeline;
+        cmd_bind_vertex_buffers: PFN_vkCmdBindVertexBuffers;
+        cmd_clear_attachments: PFN_vkCmdClearAttachments;
+        cmd_set_depth_bias: PFN_vkCmdSetDepthBias;
+        cmd_begin_query: PFN_vkCmdBeginQuery;
+        cmd_draw: PFN_vkCmdDraw;
+        cmd_end_query: PFN_vkCmdEndQuery;
+    }
+}
+
+pub struct Scene<'s> {
+    pub vertex_shader: &'s [u8],
+    pub input: vk::PipelineVertexInputStateCreateInfo<'s>,
+    pub topology: vk::PrimitiveTopology,
+    pub vertices: Range<u32>,
+    /// An attachment whose depth a fragment must equal, after a bias that is dynamic state.
+    pub depth: Option<(vk::Format, vk::ImageView)>,
+    pub draws: u32,
+    pub before_pass: &'s dyn Fn(vk::CommandBuffer),
+    pub before_draw: &'s dyn Fn(vk::CommandBuffer, u32),
+}
+
+/// A queue that can draw, and that the application has yet to get.
+pub struct Queue<'g> {
+    pub gpu: &'g Gpu,
+    pub calls: Calls,
+    family: u32,
+}
+
+impl<'g> Queue<'g> {
+    /// # Safety
+    ///
+    /// `lookup` must find the commands of `gpu`, which must have a queue of `family` that no other
+    /// thread uses while this lives.
+    pub unsafe fn new(gpu: &'g Gpu, lookup: Lookup, family: u32) -> Self {
+        Self { gpu, calls: Calls::load(lookup), family }
+    }
+
+    /// Whether each of the scene's draws has a sample that passes.
+    pub fn passes(&self, scene: &Scene) -> VkResult<bool> {
+        let (Self { gpu, calls: own, .. }, calls) = (self, &self.gpu.calls);
+        let render_pass = scene.render_pass(gpu)?;
+        let view = scene.depth.map(|(_, view)| view);
+        let framebuffer = vk::FramebufferCreateInfo::default()
+            .render_pass(render_pass.handle)
+            .attachments(view.as_slice())
+            .width(1)
+            .height(1)
+            .layers(1);
+        let queries = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::OCCLUSION);
+        // SAFETY: each create info points only to locals, and names live objects.
+        let (framebuffer, queries, layout) = unsafe {
+            (
+                gpu.make(calls.create_framebuffer, &framebuffer)?,
+                gpu.make(calls.create_query_pool, &queries.query_count(scene.draws))?,
+                gpu.make(calls.create_layout, &Default::default())?,
+            )
+        };
+        let pipeline = scene.pipeline(gpu, layout.handle, render_pass.handle)?;
+        let pass = vk::RenderPassBeginInfo::default()
+            .render_pass(render_pass.handle)
+            .framebuffer(framebuffer.handle)
+            .render_area(AREA);
+        // SAFETY: `handle` has just begun, and every other handle outlives its execution.
+        self.execute(|handle| unsafe {
+            (scene.before_pass)(handle);
+            (calls.cmd_reset_query_pool)(handle, queries.handle, 0, scene.draws);
+            (calls.begin_render_pass)(handle, &pass, vk::SubpassContents::INLINE);
+            (own.cmd_bind_pipeline)(handle, vk::PipelineBindPoint::GRAPHICS, pipeline.handle);
+            for draw in 0..scene.draws {
+                (scene.before_draw)(handle, draw);
+                (own.cmd_begin_query)(handle, queries.handle, draw, Default::default());
+                (own.cmd_draw)(handle, scene.vertices.len() as u32, 1, scene.vertices.start, 0);
+                (own.cmd_end_query)(handle, queries.handle, draw);
+            }
+            (calls.end_render_pass)(handle);
+        })?;
+        Ok((0..scene.draws).all(|draw| {
+            let (mut samples, flags) = (0_u32, vk::QueryResultFlags::empty());
+            let (read, out) = (calls.get_query_pool_results, (&raw mut samples).cast());
+            // SAFETY: `out` has the four bytes of one result, and the pool has that query.
+            let read = unsafe { read(gpu.device, queries.handle, draw, 1, 4, out, 4, flags) };
+            read == vk::Result::SUCCESS && samples > 0
+        }))
+    }
+
+    /// Submits what `record` writes into a new command buffer, and waits for it.
+    fn execute(&self, record: impl FnOnce(vk::CommandBuffer)) -> VkResult<()> {
+        let (own, calls, device) = (&self.calls, &self.gpu.calls, self.gpu.device);
+        let (mut handle, mut queue) = Default::default();
+        let pool = vk::CommandPoolCreateInfo::default().queue_family_index(self.family);
+        // SAFETY: `pool` and `handle` are new, and `queue` is idle again before they are destroyed.
+        unsafe {
+            let pool = self.gpu.make(calls.create_command_pool, &pool)?;
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.handle);
+            (calls.allocate_command_buffers)(device, &info.command_buffer_count(1), &mut handle)
+                .result()?;
+            (own.get_device_queue)(device, self.family, 0, &mut queue);
+            Key::of(device).give_to(handle);
+            Key::of(device).give_to(queue);
+            (calls.begin_command_buffer)(handle, &Default::default()).result()?;
+            record(handle);
+            (calls.end_command_buffer)(handle).result()?;
+            let info = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&handle));
+            (own.queue_submit)(queue, 1, &info, vk::Fence::null()).result()?;
+            (own.queue_wait_idle)(queue).result()
+        }
+    }
+}
+
+impl Scene<'_> {
+    fn render_pass(&self, gpu: &Gpu) -> VkResult<Owned<vk::RenderPass>> {
+        let layout = vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL;
+        let attachment = self.depth.map(|(format, _)| {
+            vk::AttachmentDescription::default()
+                .format(format)
+                .samples(vk::SampleCountFlags::TYPE_1)
+                .load_op(vk::AttachmentLoadOp::DONT_CARE)
+                .stencil_load_op(vk::AttachmentLoadOp::DONT_CARE)
+                .final_layout(layout)
+        });
+        let index = attachment.map_or(vk::ATTACHMENT_UNUSED, |_| 0);
+        let depth = vk::AttachmentReference { attachment: index, layout };
+        let subpasses = [vk::SubpassDescription::default().depth_stencil_attachment(&depth)];
+        let info = vk::RenderPassCreateInfo::default().attachments(attachment.as_slice());
+        // SAFETY: the create info points only to locals.
+        unsafe { gpu.make(gpu.calls.create_render_pass, &info.subpasses(&subpasses)) }
+    }
+
+    fn pipeline(
+        &self,
+        gpu: &Gpu,
+        layout: vk::PipelineLayout,
+        render_pass: vk::RenderPass,
+    ) -> VkResult<Owned<vk::Pipeline>> {
+        let words: Vec<_> =
+            self.vertex_shader.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        let module = gpu.make_module(&words)?;
+        let stage =
+            vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::VERTEX);
+        let stages = [stage.module(module.handle).name(c"main")];
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(self.topology);
+        let viewports = [vk::Viewport::default().width(1.0).height(1.0).max_depth(1.0)];
+        let viewport =
+            vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&[AREA]);
+        let rasterization = vk::PipelineRasterizationStateCreateInfo::default()
+            .line_width(1.0)
+            .depth_bias_enable(self.depth.is_some());
+        let multisample = vk::PipelineMultisampleStateCreateInfo::default()
+            .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let tests = vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(self.depth.is_some())
+            .depth_compare_op(vk::CompareOp::EQUAL);
+        let bias = self.depth.map(|_| vk::DynamicState::DEPTH_BIAS);
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(bias.as_slice());
+        let info = vk::GraphicsPipelineCreateInfo::default()
+            .stages(&stages)
+            .vertex_input_state(&self.input)
+            .input_assembly_state(&assembly)
+            .viewport_state(&viewport)
+            .rasterization_state(&rasterization)
+            .multisample_state(&multisample)
+            .depth_stencil_state(&tests)
+            .dynamic_state(&dynamic)
+            .layout(layout)
+            .render_pass(render_pass);
+        let (mut handle, cache) = (vk::Pipeline::null(), vk::PipelineCache::null());
+        // SAFETY: `info` points to locals, and names live objects.
+        unsafe { (gpu.calls.create_graphics)(gpu.device, cache, 1, &info, null(), &mut handle) }
+            .result()?;
+        Ok(gpu.own(handle))
+    }
+}
