@@ -29,6 +29,7 @@ pub use self::id_map::IdMap;
 pub use self::instruction::{Instruction, Instructions, capabilities, declarations, instructions};
 pub use self::interface::{Located, Locations, Slot};
 pub use self::parse::check_header;
+pub use self::stores::writable_images;
 pub use self::types::{Image, Number, Scalar};
 use crate::Stage;
 use crate::error::{Error, Result};

@@ -1,8 +1,32 @@
 //! What a shader does that outlasts it.
 
-use rspirv::spirv::{Op, StorageClass};
+use rspirv::spirv::{Decoration, Op, StorageClass};
 
-use super::{Id, Instruction, Module, Section};
+use super::{Id, Instruction, Module, Section, declarations};
+use crate::error::Result;
+
+/// The set and the binding of each storage image that a module's code uses and may write. A module
+/// that declares none is not parsed.
+pub fn writable_images(words: &[u32]) -> Result<Vec<[u32; 2]>> {
+    let is_storage = |ty: Instruction| ty.is(Op::TypeImage) && ty.word(7) == 2;
+    if !declarations(words).any(is_storage) {
+        return Ok(Vec::new());
+    }
+    let module = Module::parse(words)?;
+    let mut is_used = module.id_map();
+    for inst in module.section(Section::Functions).filter(|&it| !module.is_non_semantic(it)) {
+        inst.for_each_possible_id(|_, id| _ = is_used.set(id, true));
+    }
+    let place = |variable: Instruction| {
+        let (id, ty) = (variable.word(2), module.innermost(module.pointee(variable.word(1))?));
+        let [read_only, set, binding] =
+            [Decoration::NonWritable, Decoration::DescriptorSet, Decoration::Binding]
+                .map(|it| module.decoration(id, it));
+        (is_storage(module.def(ty)?) && is_used.get(id) && read_only.is_none())
+            .then_some([set?, binding?])
+    };
+    Ok(module.variables().filter_map(place).collect())
+}
 
 impl<'a> Module<'a> {
     /// Its atomic operations that change memory and return a value, if the code uses none of those

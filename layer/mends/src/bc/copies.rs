@@ -84,8 +84,8 @@ fn move_into_block_image(
     let Some(moved) = moved else { return image.clone() };
     let handle;
     (handle, *layers, *offset) = moved;
-    // Of an image in a plain format, a copy needs to know no more.
-    let shape = ImageShape { is_3d: image.shape.is_3d, ..Default::default() };
+    // A copy reads no extent of an image whose format is plain.
+    let shape = ImageShape { format: vk::Format::UNDEFINED, ..image.shape };
     TransferImage { handle, layout: image.layout, shape, substitute: None }
 }
 

@@ -29,6 +29,7 @@ use vkmend_runtime::{
 const BC: Setting = Setting::switch("bc");
 const FEATURE: &str = "textureCompressionBC";
 const BORDERS_WITHOUT_FORMAT: &str = "customBorderColorWithoutFormat";
+const SWIZZLED_BORDERS: &str = "borderColorSwizzleFromImage";
 const TOTALS: [&str; 2] = ["BC bytes as blocks", "BC bytes in memory"];
 
 pub const MEND: Mend = Mend { name: "bc", settings: &[BC, BC_MEMORY], totals: &TOTALS, plan };
@@ -50,6 +51,7 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         smaller,
         is_small,
         substitutes_may_vary: driver.has_feature(BORDERS_WITHOUT_FORMAT),
+        can_swizzle_borders: driver.has_feature(SWIZZLED_BORDERS),
     };
     Plan {
         offer: settings.is_on(&BC, lack.is_some()).then(|| Box::new(bc) as _),
@@ -68,6 +70,7 @@ struct Bc {
     /// Whether two images in one format may get different substitutes. They may not where a
     /// sampler's custom border colour has to name the format of its views.
     substitutes_may_vary: bool,
+    can_swizzle_borders: bool,
 }
 
 impl Bc {
@@ -157,6 +160,12 @@ impl Offer for Bc {
         if self.is_small {
             self.smaller.values().for_each(|it| it.enable(request));
         }
+        // The layer swizzles the alpha of some views, which leaves some borders undefined without it.
+        if self.can_swizzle_borders && self.decoders.values().any(|it| it.substitute_adds_alpha) {
+            let extensions = ["VK_EXT_custom_border_color", "VK_EXT_border_color_swizzle"];
+            request.extensions.extend(extensions.map(Into::into));
+            request.features.insert(SWIZZLED_BORDERS);
+        }
         let has_custom_borders = request.features.contains("customBorderColors");
         if has_custom_borders && self.substitutes_may_vary {
             request.features.insert(BORDERS_WITHOUT_FORMAT);
@@ -164,5 +173,17 @@ impl Offer for Bc {
         let substitutes_may_vary = self.substitutes_may_vary || !has_custom_borders;
         rules.transfers = Some(Arc::new(Self { substitutes_may_vary, ..self.clone() }));
         true
+    }
+}
+
+#[test]
+fn a_driver_that_can_swizzle_borders_is_asked_to() {
+    for can in [true, false] {
+        let (mut driver, mut request) = (Driver::default(), Request::default());
+        driver.features.extend(can.then_some(SWIZZLED_BORDERS));
+        let offer = plan(&Settings::default(), &driver).offer.expect("it has no BC format");
+        offer.enable(&mut request, &mut Rules::default());
+        assert_eq!(request.features.contains(SWIZZLED_BORDERS), can);
+        assert_eq!(request.extensions.contains("VK_EXT_border_color_swizzle"), can);
     }
 }

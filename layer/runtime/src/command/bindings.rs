@@ -142,10 +142,11 @@ impl Bindings {
             .then_some(layout)
     }
 
-    /// The application's sets that still stand, each with its layout and what was pushed to it.
-    pub fn standing_sets(&self) -> impl Iterator<Item = (&SetLayout, SetBinding, &[Pushed])> {
+    /// The application's sets that still stand, each with its number, its layout and what was
+    /// pushed to it.
+    pub fn standing_sets(&self) -> impl Iterator<Item = (u32, &SetLayout, SetBinding, &[Pushed])> {
         self.slots.iter().enumerate().filter_map(|(number, slot)| {
-            Some((self.standing(number)?.set(number)?, slot.bound, &slot.pushed[..]))
+            Some((number as u32, self.standing(number)?.set(number)?, slot.bound, &slot.pushed[..]))
         })
     }
 
@@ -323,6 +324,7 @@ impl Recording {
         each: impl IntoIterator<Item = SetBinding>,
         mut offsets: &[u32],
     ) {
+        self.watch_for_stores(commands, point);
         let Some((layout, bindings)) =
             self.layouts.hold(commands, layout).zip(self.bound.at(point))
         else {
@@ -337,7 +339,6 @@ impl Recording {
                 offsets = rest;
             }
         }
-        self.note_graphics_descriptors(commands);
     }
 }
 

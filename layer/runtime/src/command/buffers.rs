@@ -190,6 +190,7 @@ hooks!(
                 recording.is_begun = true;
                 let continues =
                     (*info).flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
+                recording.block_writes.is_in_pass = recording.kind.secondary && continues;
                 if recording.kind.secondary && continues && commands.objects.defers_passes() {
                     return recording.begin_inside_pass(commands, &*info.cast());
                 }

@@ -151,6 +151,7 @@ pub fn draw(
     if recording.can_draw_directly() {
         pass_on()
     } else {
+        recording.note_draw_stores(commands);
         recording.draw_slow_path(commands, &pass_on, &call())
     }
 }
@@ -167,6 +168,7 @@ pub fn maybe_rare(
     if recording.can_draw_directly() && !(call.is_rare() && recording.has_draw_rules()) {
         pass_on()
     } else {
+        recording.note_draw_stores(commands);
         recording.draw_slow_path(commands, &pass_on, &call)
     }
 }

@@ -132,6 +132,8 @@ pub struct Recording {
 #[derive(Clone, Default)]
 struct Bound {
     pipeline: Option<NonNull<Pipeline>>,
+    /// Its handle, even where the layer keeps no pipelines. It is null for shader objects.
+    graphics_pipeline: vk::Pipeline,
     /// Its draws cannot go straight to the driver.
     needs_layer: bool,
     /// The variant that the driver has bound.
@@ -155,6 +157,7 @@ impl Recording {
         let bound = &mut self.bound;
         (bound.pipeline, bound.needs_layer, bound.indices, bound.compute_shader) =
             Default::default();
+        bound.graphics_pipeline = vk::Pipeline::null();
         bound.feedback_buffers.clear();
         bound.graphics.clear();
         bound.compute.clear();

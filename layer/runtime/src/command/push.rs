@@ -80,7 +80,7 @@ impl Recording {
                 self.check(result);
             }
         }
-        self.note_graphics_descriptors(commands);
+        self.watch_for_stores(commands, point);
         set.size_table.is_none()
     }
 

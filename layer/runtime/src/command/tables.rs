@@ -82,7 +82,9 @@ recorded! {
         bind_pipeline: PFN_vkCmdBindPipeline (point: BindPoint, pipeline: vk::Pipeline)
             => run |it, commands, pass_on| {
                 if point == BindPoint::GRAPHICS {
-                    return it.bind_pipeline(commands, pass_on, pipeline);
+                    it.bound.graphics_pipeline = pipeline;
+                    it.bind_pipeline(commands, pass_on, pipeline);
+                    return it.watch_for_stores(commands, point);
                 }
                 if point == BindPoint::COMPUTE {
                     it.bound.compute_shader = ComputeShader::Pipeline(pipeline);
@@ -97,7 +99,9 @@ recorded! {
                 it.bound.compute_shader = ComputeShader::Object(shaders.get(index).copied().unwrap_or_default());
             }
             if stages != [Stages::COMPUTE] {
+                it.bound.graphics_pipeline = vk::Pipeline::null();
                 it.bind_graphics_shaders(commands);
+                it.watch_for_stores(commands, BindPoint::GRAPHICS);
             }
         };
         bind_index_buffer: PFN_vkCmdBindIndexBuffer (buffer: Buffer, offset: DeviceSize, kind: vk::IndexType)

@@ -17,7 +17,7 @@ pub mod inline_modules;
 pub mod inputs;
 mod lost;
 pub mod modules;
-mod stages;
+pub mod stages;
 pub mod state;
 pub mod variants;
 

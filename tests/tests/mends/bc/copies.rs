@@ -345,3 +345,15 @@ fn an_image_is_filled_in_one_queue_family_and_sampled_in_another() {
         assert_same(&reader.read(&image), &reader.read(&filled(&gpu, info, 1)));
     }
 }
+
+#[test]
+fn the_remaining_layers_are_copied_from_block_images_to_a_block_buffer() {
+    let setup = mended("hide=textureCompressionBC").extensions(&[vk::KHR_MAINTENANCE5_NAME]);
+    let (gpu, info) = (Gpu::new(&setup), texture_2d(F::BC7_UNORM_BLOCK, 8, 8).array_layers(3));
+    let (from, to) = (filled(&gpu, info.flags(BLOCK_VIEWS), 1), gpu.image(info.array_layers(2)));
+    let [read, written] = [1, 0].map(|first| layers(0, first, vk::REMAINING_ARRAY_LAYERS));
+    let region = vk::ImageCopy::default().src_subresource(read).dst_subresource(written);
+    let regions = [region.extent(info.extent)];
+    gpu.run(|cmd| record!(cmd, cmd_copy_image(from.handle, GENERAL, to.handle, GENERAL, &regions)));
+    assert_same(&read_back(&gpu, &to), &blocks_for(&info, 1)[whole(&info).1 / 3..]);
+}

@@ -7,9 +7,7 @@ use super::{Calls, Subresources, Substitutes, Writer, note};
 use crate::command::{Commands, Recording};
 use crate::ffi::{Arena, raw};
 use crate::objects::substitutes::{PartRange, Substitute};
-use crate::vk::{
-    self, AccessFlags2 as Access, ImageLayout as Layout, PipelineStageFlags2 as Stages,
-};
+use crate::vk::{self, AccessFlags2 as Access, ImageLayout as Layout};
 
 /// What both versions of an image barrier say.
 struct Transition {
@@ -17,31 +15,29 @@ struct Transition {
     range: vk::ImageSubresourceRange,
     layouts: [Layout; 2],
     families: [u32; 2],
-    /// The first version's stages are its command's.
-    source: (Stages, Access),
+    source_access: Access,
 }
 
 trait ImageBarrier: Copy {
     type Memory: Copy;
 
-    fn read(&self, stages: Stages) -> Transition;
+    fn read(&self) -> Transition;
     fn for_part(self, part: PartRange) -> Self;
     fn for_all_memory(&self) -> Self::Memory;
 }
 
 macro_rules! image_barrier {
-    ($image:ident as $memory:ident { $($scope:ident),* } $(from $stages:ident)?) => {
+    ($image:ident as $memory:ident { $($scope:ident),* }) => {
         impl ImageBarrier for vk::$image<'static> {
             type Memory = vk::$memory<'static>;
 
-            fn read(&self, stages: Stages) -> Transition {
-                let access = Access::from_raw(u64::from(self.src_access_mask.as_raw()));
+            fn read(&self) -> Transition {
                 Transition {
                     image: self.image,
                     range: self.subresource_range,
                     layouts: [self.old_layout, self.new_layout],
                     families: [self.src_queue_family_index, self.dst_queue_family_index],
-                    source: (stages $(| self.$stages)?, access),
+                    source_access: Access::from_raw(u64::from(self.src_access_mask.as_raw())),
                 }
             }
 
@@ -60,21 +56,18 @@ macro_rules! image_barrier {
 image_barrier!(ImageMemoryBarrier as MemoryBarrier { src_access_mask, dst_access_mask });
 image_barrier!(ImageMemoryBarrier2 as MemoryBarrier2 {
     src_stage_mask, src_access_mask, dst_stage_mask, dst_access_mask
-} from src_stage_mask);
+});
 
 impl Transition {
     fn changes_nothing(&self) -> bool {
         self.layouts[0] == self.layouts[1] && self.families[0] == self.families[1]
     }
 
-    /// Whether it waits for a shader's stores, and stands outside any pass.
+    /// Whether it waits for a shader's stores on this queue.
     fn follows_stores(&self, own_family: u32) -> bool {
         let stores = Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE | Access::MEMORY_WRITE;
-        let outside =
-            Stages::COMPUTE_SHADER | Stages::RAY_TRACING_SHADER_KHR | Stages::ALL_COMMANDS;
         let is_acquire = self.families[0] != self.families[1] && self.families[1] == own_family;
-        (self.layouts[0] == Layout::GENERAL && self.source.1.intersects(stores) && !is_acquire)
-            && (self.source.0.intersects(outside) || !self.changes_nothing())
+        self.layouts[0] == Layout::GENERAL && self.source_access.intersects(stores) && !is_acquire
     }
 }
 
@@ -85,8 +78,9 @@ impl Recording {
         let layers = of.shape.layers_in(it.range.base_array_layer, it.range.layer_count);
         for level in of.shape.levels_in(&it.range) {
             let changed = Subresources { image: it.image, level, layers: layers.clone() };
-            let is_decoded = self.block_writes.decoded.iter().any(|it| it.overlaps(&changed));
-            if !is_decoded && self.kind.can_compute && it.follows_stores(self.kind.family) {
+            let is_decoded = self.block_writes.decoded.iter().any(|it| it.contains(&changed));
+            let can_decode = self.kind.can_compute && !self.block_writes.is_in_pass;
+            if !is_decoded && can_decode && it.follows_stores(self.kind.family) {
                 self.decode_blocks(commands, of, changed.clone(), Writer::Shader);
             }
             self.block_writes.note_layout(changed, it.layouts[1]);
@@ -100,12 +94,13 @@ impl Substitutes {
     #[inline]
     unsafe fn for_parts<'a, B: ImageBarrier>(
         &self,
-        (arena, handle, stages): (&'a Arena, Option<vk::CommandBuffer>, Stages),
+        arena: &'a Arena,
+        handle: Option<vk::CommandBuffer>,
         memory: &'a [B::Memory],
         images: &'a [B],
     ) -> (&'a [B::Memory], &'a [B]) {
         let parts_of = |barrier: &B| {
-            self.objects.substitute(barrier.read(stages).image).filter(|it| it.has_several_images())
+            self.objects.substitute(barrier.read().image).filter(|it| it.has_several_images())
         };
         if !self.objects.any_has_several_images.load(Relaxed)
             || images.iter().all(|it| parts_of(it).is_none())
@@ -118,7 +113,7 @@ impl Substitutes {
                 all.push(*barrier);
                 continue;
             };
-            let transition = barrier.read(stages);
+            let transition = barrier.read();
             if let Some(handle) = handle.filter(|_| substitute.has_storage_view.load(Relaxed)) {
                 // SAFETY: `handle` is the current hook's.
                 unsafe {
@@ -147,7 +142,8 @@ impl Substitutes {
         // SAFETY: each array of `info` has the length beside it.
         let (memory, images) = unsafe {
             self.for_parts::<vk::ImageMemoryBarrier2>(
-                (arena, handle, Stages::NONE),
+                arena,
+                handle,
                 raw::slice(info.p_memory_barriers.cast(), info.memory_barrier_count),
                 raw::slice(info.p_image_memory_barriers.cast(), info.image_memory_barrier_count),
             )
@@ -156,10 +152,9 @@ impl Substitutes {
     }
 }
 
-/// Declares the hooks of the commands that take the first version's barriers after `$from`, the
-/// stages that they wait for, and those of the second version.
+/// Declares the hooks of the commands that take the first version's barriers, and then the rest.
 macro_rules! barrier_hooks {
-    ($($name:ident($($parameter:ident: $type:ty),*) after $from:ident;)* | $($rest:tt)*) => {
+    ($($name:ident($($parameter:ident: $type:ty),*);)* | $($rest:tt)*) => {
         hooks!(
             $(unsafe fn $name(
                 substitutes: &Substitutes,
@@ -172,11 +167,12 @@ macro_rules! barrier_hooks {
                 image_count: u32,
                 images: *const vk::ImageMemoryBarrier,
             ) {
-                let (arena, stages) = (Arena::default(), Stages::from_raw($from.as_raw().into()));
+                let arena = Arena::default();
                 // SAFETY: each array has the length beside it, and so has what takes its place.
                 unsafe {
                     let (memory, images) = substitutes.for_parts::<vk::ImageMemoryBarrier>(
-                        (&arena, Some(handle), stages),
+                        &arena,
+                        Some(handle),
                         raw::slice(memory.cast(), count),
                         raw::slice(images.cast(), image_count),
                     );
@@ -194,11 +190,11 @@ macro_rules! barrier_hooks {
 barrier_hooks!(
     cmd_pipeline_barrier(
         from: vk::PipelineStageFlags, to: vk::PipelineStageFlags, flags: vk::DependencyFlags
-    ) after from;
+    );
     cmd_wait_events(
         event_count: u32, events: *const vk::Event, from: vk::PipelineStageFlags,
         to: vk::PipelineStageFlags
-    ) after from;
+    );
     |
 
     unsafe fn cmd_pipeline_barrier2(

@@ -2,13 +2,14 @@
 //!
 //! [`barriers`] gives every part the application's layouts. Whatever may have written blocks
 //! through a block-texel view is followed by a decode: the end of one of the [`passes`], or a
-//! dispatch whose descriptors allow [`stores`].
+//! dispatch whose [`shaders`] and descriptors allow [`stores`].
 //!
 //! These hooks stand in front of all others. So a deferred pass or a replayed secondary never sees
 //! the application's image, only its parts.
 
 mod barriers;
 mod passes;
+mod shaders;
 mod stores;
 
 use std::ops::Range;
@@ -21,11 +22,16 @@ use crate::ffi::commands::{Hook, Lookup};
 use crate::ffi::guard::service;
 use crate::objects::Objects;
 use crate::objects::substitutes::Substitute;
-use crate::objects::substitutes::views::BlockView;
+use crate::objects::substitutes::views::{BlockView, ImageStores};
 use crate::vk::{self, AccessFlags as Access, ImageLayout as Layout, PipelineStageFlags as Stages};
 
 commands! {
     pub struct Calls {
+        create_module: PFN_vkCreateShaderModule;
+        destroy_module: PFN_vkDestroyShaderModule;
+        create_graphics: PFN_vkCreateGraphicsPipelines;
+        create_compute: PFN_vkCreateComputePipelines;
+        destroy_pipeline: PFN_vkDestroyPipeline;
         create_framebuffer: PFN_vkCreateFramebuffer;
         destroy_framebuffer: PFN_vkDestroyFramebuffer;
         cmd_begin_render_pass: PFN_vkCmdBeginRenderPass;
@@ -52,6 +58,8 @@ pub struct Substitutes {
     /// The layer's other hooks, or the driver's commands where it has none.
     next: Calls,
     framebuffers: HandleMap<passes::Framebuffer>,
+    /// Only those that store to images.
+    modules: HandleMap<ImageStores>,
     objects: Arc<Objects>,
 }
 
@@ -59,11 +67,12 @@ service!(Substitutes, objects.gpu.log);
 
 impl Substitutes {
     pub fn new(objects: Arc<Objects>, next: Lookup) -> Self {
-        Self { next: Calls::load(next), framebuffers: HandleMap::new(), objects }
+        let (framebuffers, modules) = Default::default();
+        Self { next: Calls::load(next), framebuffers, modules, objects }
     }
 
     pub fn hooks() -> impl Iterator<Item = &'static Hook> {
-        [barriers::HOOKS, passes::HOOKS, stores::HOOKS].into_iter().flatten()
+        [barriers::HOOKS, passes::HOOKS, shaders::HOOKS, stores::HOOKS].into_iter().flatten()
     }
 }
 
@@ -80,6 +89,12 @@ impl Subresources {
         Self { image: view.substitute.decoded[0].0, level: view.level, layers: view.layers.clone() }
     }
 
+    fn contains(&self, other: &Self) -> bool {
+        self.overlaps(other)
+            && self.layers.start <= other.layers.start
+            && other.layers.end <= self.layers.end
+    }
+
     fn overlaps(&self, other: &Self) -> bool {
         (self.image, self.level) == (other.image, other.level)
             && self.layers.start < other.layers.end
@@ -92,14 +107,16 @@ impl Subresources {
 pub struct BlockWrites {
     /// The current pass's attachments, each with the layout that it ends in.
     attachments: Vec<(Arc<BlockView>, Layout)>,
-    /// The storage images that the current pass's draws have had bound.
+    /// The views that the current pass's draws may have stored through.
     stored: Vec<Arc<BlockView>>,
+    /// No decode can be recorded now.
+    pub(super) is_in_pass: bool,
     /// The last pass that began will be resumed, and nothing may be recorded until then.
     is_suspending: bool,
     /// What this buffer has left in a layout that allows no stores.
     unstorable: Vec<Subresources>,
     has_changed_layouts: bool,
-    /// What has been decoded since the last barrier that named it.
+    /// What has been decoded since the last barrier that named it, and the last unseen store.
     decoded: Vec<Subresources>,
 }
 

@@ -11,7 +11,7 @@ use crate::command::{Commands, Recording};
 use crate::ffi::deep_copy::{Copier, Sealed};
 use crate::ffi::{Allocator, Arena, Lock, VkResult, chain, raw};
 use crate::objects::substitutes::views::BlockView;
-use crate::vk;
+use crate::vk::{self, RenderingFlags as Flags};
 
 /// The block-texel views among a framebuffer's attachments, each with its index.
 type Attachments = Vec<(usize, Arc<BlockView>)>;
@@ -129,21 +129,21 @@ impl Substitutes {
         handle: vk::CommandBuffer,
         mut begin: vk::RenderPassBeginInfo<'a>,
     ) -> vk::RenderPassBeginInfo<'a> {
-        if !self.objects.block_views.any() {
-            return begin;
-        }
-        let pass = self.objects.render_passes.get(begin.render_pass);
-        let with_layout =
-            |(index, view): (usize, _)| Some((view, *pass.as_ref()?.final_layouts.get(index)?));
         // SAFETY: `begin` is the application's, and `handle` is the current hook's.
         unsafe {
-            let attachments = self.attachments(&mut begin);
-            note(handle, |recording, commands| match attachments {
-                Ok(all) => {
-                    let all = all.into_iter().filter_map(with_layout).collect();
-                    recording.begin_block_writes(commands, all, Default::default());
-                }
-                Err(error) => recording.check(Err(error)),
+            let attachments = match self.objects.block_views.any() {
+                true => self.attachments(&mut begin),
+                false => Ok(Vec::new()),
+            };
+            let with_layout = |(index, view): (usize, _)| {
+                let pass = self.objects.render_passes.get(begin.render_pass)?;
+                Some((view, *pass.final_layouts.get(index)?))
+            };
+            note(handle, |recording, commands| {
+                let all = attachments.map(|all| all.into_iter().filter_map(with_layout).collect());
+                let begun =
+                    all.map(|it| recording.begin_block_writes(commands, it, Flags::empty()));
+                recording.check(begun);
             });
         }
         begin
@@ -151,36 +151,33 @@ impl Substitutes {
 
     /// Call once the pass has ended beneath.
     unsafe fn end(&self, handle: vk::CommandBuffer) {
-        if self.objects.block_views.any() {
-            // SAFETY: `handle` is the current hook's.
-            unsafe { note(handle, Recording::end_block_writes) };
-        }
+        // SAFETY: `handle` is the current hook's.
+        unsafe { note(handle, Recording::end_block_writes) };
     }
 }
 
 impl Recording {
+    /// Every pass is noted, since the first block-texel view may be made in the middle of one.
     fn begin_block_writes(
         &mut self,
         commands: &Commands,
         attachments: Vec<(Arc<BlockView>, vk::ImageLayout)>,
-        flags: vk::RenderingFlags,
+        flags: Flags,
     ) {
         let writes = &mut self.block_writes;
-        writes.attachments = attachments;
-        if !flags.contains(vk::RenderingFlags::RESUMING) {
-            writes.stored.clear();
-        } else if !writes.is_suspending && commands.objects.block_views.any_for_storage() {
-            // The pass began in another command buffer, which could not decode.
-            commands.objects.warn_of_unseen_stores();
+        let began_elsewhere = flags.contains(Flags::RESUMING) && !writes.is_suspending;
+        (writes.attachments, writes.is_in_pass) = (attachments, true);
+        writes.is_suspending = flags.contains(Flags::SUSPENDING);
+        if began_elsewhere && commands.objects.block_views.any_for_storage() {
+            self.note_unseen_stores(commands);
         }
-        writes.is_suspending = flags.contains(vk::RenderingFlags::SUSPENDING);
-        self.note_graphics_descriptors(commands);
     }
 
     fn end_block_writes(&mut self, commands: &Commands) {
         if self.block_writes.is_suspending {
             return;
         }
+        self.block_writes.is_in_pass = false;
         for (view, layout) in std::mem::take(&mut self.block_writes.attachments) {
             let written = Subresources::of(&view);
             self.decode_blocks(commands, &view.substitute, written, Writer::Pass(layout));
@@ -252,19 +249,16 @@ hooks!(
         let views = &substitutes.objects.block_views;
         // SAFETY: `info` has as many colour attachments as it counts, and goes down as it came.
         unsafe {
-            if views.any() {
-                let colors =
-                    raw::slice((*info).p_color_attachments, (*info).color_attachment_count);
-                let written = colors.iter().flat_map(|it| {
-                    let resolved = (it.resolve_image_view, it.resolve_image_layout);
-                    let resolved = (!it.resolve_mode.is_empty()).then_some(resolved);
-                    resolved.into_iter().chain([(it.image_view, it.image_layout)])
-                });
-                let written = written.filter_map(|(view, layout)| Some((views.get(view)?, layout)));
-                note(handle, |recording, commands| {
-                    recording.begin_block_writes(commands, written.collect(), (*info).flags)
-                });
-            }
+            let count = if views.any() { (*info).color_attachment_count } else { 0 };
+            let written = raw::slice((*info).p_color_attachments, count).iter().flat_map(|it| {
+                let resolved = (it.resolve_image_view, it.resolve_image_layout);
+                let resolved = (!it.resolve_mode.is_empty()).then_some(resolved);
+                resolved.into_iter().chain([(it.image_view, it.image_layout)])
+            });
+            let written = written.filter_map(|(view, layout)| Some((views.get(view)?, layout)));
+            note(handle, |recording, commands| {
+                recording.begin_block_writes(commands, written.collect(), (*info).flags)
+            });
             (substitutes.next.cmd_begin_rendering)(handle, info);
         }
     }

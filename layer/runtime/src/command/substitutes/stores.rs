@@ -1,32 +1,38 @@
-//! Shaders that may store through block-texel views, as the bound descriptors tell.
+//! Draws and dispatches that may store through block-texel views, as their shaders and the bound
+//! descriptors tell.
 
 use std::sync::Arc;
 
 use super::{Calls, Subresources, Substitutes, Writer, note};
 use crate::command::bindings::{Bindings, SetBinding};
+use crate::command::compute::ComputeShader;
 use crate::command::secondary::ended;
 use crate::command::{Commands, Recording};
 use crate::ffi::raw;
 use crate::objects::layouts::Binding;
-use crate::objects::substitutes::views::BlockView;
+use crate::objects::substitutes::views::{BlockView, BlockViews};
 use crate::objects::writes::Value;
-use crate::vk::{self, DescriptorBindingFlags as Flags, ShaderStageFlags as Stages};
+use crate::vk::{
+    self, DescriptorBindingFlags as Flags, DescriptorType as Type, PipelineBindPoint as BindPoint,
+};
 
 /// An array with an element for each level of an image is no longer.
 const LONGEST_PLAIN_ARRAY: u32 = 16;
 
-/// Adds to `views` those that shaders of some `stages` can store through.
+/// Adds to `views` those that `pipeline` may store through, which is null for shader objects.
+/// Returns whether it may store through others, which recording cannot see.
 fn find_stored(
-    commands: &Commands,
-    (bindings, stages): (&Bindings, Stages),
+    known: &BlockViews,
+    pipeline: vk::Pipeline,
+    bindings: &Bindings,
     views: &mut Vec<Arc<BlockView>>,
-) {
-    let (known, mut is_unseen) = (&commands.objects.block_views, false);
-    let can_store = |it: &&Binding| {
-        matches!(it.kind, vk::DescriptorType::STORAGE_IMAGE | vk::DescriptorType::MUTABLE_EXT)
-            && it.stages.intersects(stages)
-    };
-    for (layout, bound, pushed) in bindings.standing_sets() {
+) -> bool {
+    let (Some(stores), mut is_unseen) = (known.stores_of(pipeline), false) else { return false };
+    for (set, layout, bound, pushed) in bindings.standing_sets() {
+        let can_store = |it: &&Binding| {
+            matches!(it.kind, Type::STORAGE_IMAGE | Type::MUTABLE_EXT)
+                && stores.contains([set, it.number])
+        };
         let mut storable = layout.bindings.iter().filter(can_store);
         let found = match bound {
             _ if storable.clone().next().is_none() => continue,
@@ -55,25 +61,47 @@ fn find_stored(
         is_unseen |= matches!(bound, SetBinding::InBuffer(..))
             || storable.any(|it| it.flags.intersects(changes));
     }
-    if is_unseen {
-        commands.objects.warn_of_unseen_stores();
-    }
+    is_unseen
 }
 
 impl Recording {
-    /// Call whenever descriptors have been bound or pushed.
+    /// Call whenever shaders or descriptors have been bound. A view may be newer than the pipeline.
     #[inline(always)]
-    pub(in crate::command) fn note_graphics_descriptors(&mut self, commands: &Commands) {
-        if commands.objects.block_views.any_for_storage() {
-            let graphics = (&self.bound.graphics, Stages::ALL & !Stages::COMPUTE);
-            find_stored(commands, graphics, &mut self.block_writes.stored);
+    pub(in crate::command) fn watch_for_stores(&mut self, commands: &Commands, point: BindPoint) {
+        let known = &commands.objects.block_views;
+        if !known.any_for_storage() || point == BindPoint::COMPUTE {
+            return;
         }
+        if point == BindPoint::GRAPHICS {
+            self.bound.needs_layer |= known.stores_of(self.bound.graphics_pipeline).is_some();
+        } else {
+            self.note_unseen_stores(commands);
+        }
+    }
+
+    /// Call for each draw that needs the layer.
+    #[inline(always)]
+    pub(in crate::command) fn note_draw_stores(&mut self, commands: &Commands) {
+        let (known, bound) = (&commands.objects.block_views, &self.bound);
+        let stored = &mut self.block_writes.stored;
+        if known.any_for_storage()
+            && find_stored(known, bound.graphics_pipeline, &bound.graphics, stored)
+        {
+            self.note_unseen_stores(commands);
+        }
+    }
+
+    /// The next barrier that names such an image must decode it, even if it was decoded before.
+    #[cold]
+    pub(super) fn note_unseen_stores(&mut self, commands: &Commands) {
+        commands.objects.warn_of_unseen_stores();
+        self.block_writes.decoded.clear();
     }
 
     pub(super) fn decode_stores(&mut self, commands: &Commands, views: &[Arc<BlockView>]) {
         for view in views {
             let written = Subresources::of(view);
-            // A set may stay bound after the last shader that used it.
+            // A shader need not reach every image that it names.
             if !self.block_writes.unstorable.iter().any(|it| it.overlaps(&written)) {
                 self.decode_blocks(commands, &view.substitute, written, Writer::Shader);
             }
@@ -81,9 +109,16 @@ impl Recording {
     }
 
     fn decode_dispatch(&mut self, commands: &Commands) {
-        let mut views = Vec::new();
-        find_stored(commands, (&self.bound.compute, Stages::COMPUTE), &mut views);
+        let pipeline = match self.bound.compute_shader {
+            ComputeShader::Pipeline(pipeline) => pipeline,
+            _ => vk::Pipeline::null(),
+        };
+        let (known, mut views) = (&commands.objects.block_views, Vec::new());
+        let is_unseen = find_stored(known, pipeline, &self.bound.compute, &mut views);
         self.decode_stores(commands, &views);
+        if is_unseen {
+            self.note_unseen_stores(commands);
+        }
     }
 }
 
@@ -127,6 +162,8 @@ dispatch_hooks!(
                     let writes = &mut recording.block_writes;
                     for theirs in secondaries.map(|it| &it.block_writes) {
                         writes.stored.extend(theirs.stored.iter().cloned());
+                        // They may have had unseen stores.
+                        writes.decoded.clear();
                         // Their barriers may have changed any layout.
                         if theirs.has_changed_layouts {
                             writes.unstorable.clone_from(&theirs.unstorable);

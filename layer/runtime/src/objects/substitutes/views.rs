@@ -14,7 +14,7 @@ use crate::ffi::calls::Calls;
 use crate::ffi::{Allocator, Arena, HandleMap, Lock, VkResult, chain};
 use crate::objects::Objects;
 use crate::objects::writes::{Run, Value};
-use crate::vk;
+use crate::vk::{self, Handle};
 
 /// A block-texel view: one whose texels are the blocks of a compressed image.
 pub struct BlockView {
@@ -22,6 +22,31 @@ pub struct BlockView {
     pub level: u32,
     pub layers: Range<u32>,
     is_storage: bool,
+}
+
+/// Where some shaders may store to images.
+pub enum ImageStores {
+    /// By set and binding.
+    At(Vec<[u32; 2]>),
+    /// Their code is not known.
+    Anywhere,
+}
+
+impl ImageStores {
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::At(places) if places.is_empty())
+    }
+
+    pub fn contains(&self, place: [u32; 2]) -> bool {
+        !matches!(self, Self::At(places) if !places.contains(&place))
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        match (self, other) {
+            (Self::At(own), Self::At(others)) => own.extend(others),
+            (this, _) => *this = Self::Anywhere,
+        }
+    }
 }
 
 /// By binding and element, as an update named them: an element may run on into a later binding.
@@ -34,10 +59,12 @@ pub struct BlockViews {
     storage_count: AtomicUsize,
     /// The sets that have one as a storage image.
     sets: Lock<FxHashMap<vk::DescriptorSet, Descriptors>>,
+    /// Only those that store to images.
+    pub pipelines: HandleMap<ImageStores>,
 }
 
 impl BlockViews {
-    /// While there is none, no pass has to be looked at.
+    /// While there is none, no attachment has to be looked at.
     #[inline]
     pub fn any(&self) -> bool {
         self.count.load(Relaxed) > 0
@@ -51,6 +78,14 @@ impl BlockViews {
 
     pub fn get(&self, view: vk::ImageView) -> Option<Arc<BlockView>> {
         self.all.get(view)
+    }
+
+    /// `None` if `pipeline` stores to no image. A null one stands for shader objects.
+    pub fn stores_of(&self, pipeline: vk::Pipeline) -> Option<Arc<ImageStores>> {
+        match pipeline.is_null() {
+            true => Some(Arc::new(ImageStores::Anywhere)),
+            false => self.pipelines.get(pipeline),
+        }
     }
 
     pub(in crate::objects) fn insert(&self, handle: vk::ImageView, view: BlockView) {
@@ -101,15 +136,13 @@ impl BlockViews {
     ///
     /// `run` must be of the application's current call.
     pub unsafe fn note_write(&self, set: vk::DescriptorSet, run: Run) {
-        let kinds = [vk::DescriptorType::STORAGE_IMAGE, vk::DescriptorType::SAMPLED_IMAGE];
-        if !kinds.contains(&run.kind) {
+        if run.kind != vk::DescriptorType::STORAGE_IMAGE {
             return;
         }
         let (mut views, mut end) = (Vec::new(), run.element);
         // SAFETY: `run` leads to as many descriptors as it counts.
         for value in unsafe { run.values() } {
-            // In a mutable binding, a sampled image can take a storage image's place.
-            if let (Value::Image(image), true) = (value, run.kind == kinds[0]) {
+            if let Value::Image(image) = value {
                 views.extend(self.get(image.image_view).map(|it| (end, Arc::downgrade(&it))));
             }
             end += 1;
@@ -136,10 +169,11 @@ impl Objects {
         let (count, mut copied) = (copy.descriptor_count, Vec::new());
         for ((binding, element), view) in self.block_views.in_set(copy.src_set) {
             let index = element.checked_sub(copy.src_array_element).filter(|&it| it < count);
+            let may_meet = if binding > copy.src_binding { count > 1 } else { element > 0 };
             if binding == copy.src_binding {
                 copied.extend(index.map(|it| (copy.dst_array_element + it, Arc::downgrade(&view))));
-            } else if binding > copy.src_binding && count > 1 {
-                // Only the sets' layouts could tell whether the copy runs on this far.
+            } else if may_meet {
+                // Only the set's layout could tell whether the copy or the write ran on this far.
                 self.warn_of_unseen_stores();
             }
         }

@@ -86,11 +86,10 @@ fn the_decoded_image_ends_in_the_final_layout_of_a_render_pass() {
     let gpu = Gpu::new(&mended("mali-g52"));
     let texture = Texture::new(&gpu, F::BC1_RGBA_UNORM_BLOCK, Usage::COLOR_ATTACHMENT);
     let mut pass = gpu.pass(Api::RenderPass, &[texture.blocks(LEVEL, LAYER)]);
-    let read = vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL;
     let attachment = vk::AttachmentDescription::default().format(texture.block_format);
     let attachments = [attachment
         .samples(vk::SampleCountFlags::TYPE_1)
-        .final_layout(read)
+        .final_layout(READ_ONLY)
         .load_op(vk::AttachmentLoadOp::DONT_CARE)];
     let colors =
         [vk::AttachmentReference::default().layout(vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL)];
@@ -107,11 +106,44 @@ fn the_decoded_image_ends_in_the_final_layout_of_a_render_pass() {
             cmd.draw(0..3);
         });
         let range = texture.image.range().base_mip_level(LEVEL).level_count(1);
-        let back = vk::ImageMemoryBarrier::default().old_layout(read).new_layout(GENERAL);
-        let back = back.src_access_mask(vk::AccessFlags::MEMORY_WRITE).image(texture.image.handle);
+        let back = texture.barrier([READ_ONLY, GENERAL]);
         let back = [back.subresource_range(range.base_array_layer(LAYER).layer_count(1))];
-        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        let all = Stages::ALL_COMMANDS;
         record!(cmd, cmd_pipeline_barrier(all, all, Default::default(), &[], &[], &back));
     });
     texture.assert_is_written();
+}
+
+#[test]
+fn resolved_blocks_are_decoded() {
+    let gpu = Gpu::new(&mended("mali-g720"));
+    for api in [Api::RenderPass, Api::Dynamic] {
+        let texture = Texture::new(&gpu, F::BC1_RGBA_UNORM_BLOCK, Usage::COLOR_ATTACHMENT);
+        let samples = target(texture.block_format, BLOCKS[0], BLOCKS[1]);
+        let samples = gpu.image(samples.samples(vk::SampleCountFlags::TYPE_4));
+        let images = [samples, texture.blocks(LEVEL, LAYER)];
+        let subpass = Subpass { colors: vec![0], resolves: vec![1], ..Default::default() };
+        let pass = gpu.pass_from(PassInfo::new(api, &images).subpasses(vec![subpass]));
+        let pipeline = gpu.pipeline(&pass, &drawing_blocks());
+        let colors = [vk::RenderingAttachmentInfo::default()
+            .image_view(samples.view)
+            .image_layout(GENERAL)
+            .resolve_mode(vk::ResolveModeFlags::SAMPLE_ZERO)
+            .resolve_image_view(images[1].view)
+            .resolve_image_layout(GENERAL)];
+        let rendering = vk::RenderingInfo::default().render_area(pass.info.area()).layer_count(1);
+        gpu.run(|cmd| {
+            // The harness would average, which integers do not allow.
+            match api {
+                Api::Dynamic => {
+                    record!(cmd, cmd_begin_rendering(&rendering.color_attachments(&colors)))
+                }
+                _ => cmd.begin(&pass, vk::SubpassContents::INLINE),
+            }
+            cmd.bind(pipeline);
+            cmd.draw(0..3);
+            if api == Api::Dynamic { cmd.end_rendering() } else { cmd.end(&pass) }
+        });
+        gpu.case(api, || texture.assert_is_written());
+    }
 }

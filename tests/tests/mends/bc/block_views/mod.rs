@@ -1,9 +1,12 @@
-//! Block-texel views: read here, drawn into in [`attachments`], and stored through in [`stores`].
+//! Block-texel views: read here, drawn into in [`attachments`], and stored through in [`stores`]
+//! and [`unseen`]. [`events`] change their layouts.
 
 mod attachments;
+mod events;
 mod stores;
+mod unseen;
 
-use vk::{ImageCreateFlags as Flags, ImageUsageFlags as Usage};
+use vk::{ImageCreateFlags as Flags, ImageUsageFlags as Usage, PipelineStageFlags as Stages};
 
 use super::*;
 
@@ -11,6 +14,7 @@ use super::*;
 const LEVEL: u32 = 1;
 const LAYER: u32 = 1;
 const BLOCKS: [u32; 2] = [5, 3];
+const READ_ONLY: vk::ImageLayout = vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL;
 
 /// GLSL for the block that every test writes at `at`. In BC7 it has mode 6.
 const BLOCK_AT: &str = "uvec4 block_at(ivec2 at) {
@@ -68,6 +72,17 @@ impl<'a> Texture<'a> {
         let vk::Extent3D { width, height, .. } = level_extent(&self.image.info, level);
         let info = texture_2d(self.block_format, width.div_ceil(4), height.div_ceil(4));
         Image { view, info: info.flags(self.image.info.flags).usage(self.usage), ..self.image }
+    }
+
+    /// A barrier for all of it, between any two accesses.
+    fn barrier(&self, [old, new]: [vk::ImageLayout; 2]) -> vk::ImageMemoryBarrier<'static> {
+        vk::ImageMemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
+            .old_layout(old)
+            .new_layout(new)
+            .image(self.image.handle)
+            .subresource_range(self.image.range())
     }
 
     /// Checks that it holds `blocks`, and that views in both of its BC formats show them.

@@ -1,26 +1,26 @@
-//! Storing blocks, as DXVK does for `ColorFill`. But where a test says so, no barrier names the image.
+//! Storing blocks, as DXVK does for `ColorFill`. No barrier names the image unless a test needs one.
 
 use super::*;
 
 const IMAGE: &str = "layout(binding = 0, rgba32ui) writeonly uniform uimage2D view;";
 
-fn storing_at(place: &str) -> String {
+pub fn storing_at(place: &str) -> String {
     format!(
         "{IMAGE}\n{BLOCK_AT}\nvoid main() {{ ivec2 at = ivec2({place}); imageStore(view, at, block_at(at)); }}"
     )
 }
 
-fn compute(gpu: &Gpu, set: vk::DescriptorSetLayout) -> Pipeline {
+pub fn compute(gpu: &Gpu, set: vk::DescriptorSetLayout) -> Pipeline {
     gpu.compute(storing_at("gl_WorkGroupID").as_str(), gpu.layout(&[set]), &[])
 }
 
-fn storable(gpu: &Gpu) -> (Texture<'_>, [Binding; 1]) {
+pub fn storable(gpu: &Gpu) -> (Texture<'_>, [Binding; 1]) {
     let texture = Texture::new(gpu, F::BC7_UNORM_BLOCK, Usage::STORAGE);
     let binding = Binding::storage_image(texture.blocks(LEVEL, LAYER).view);
     (texture, [binding])
 }
 
-fn dispatch(cmd: Cmd, pipeline: Pipeline, set: Set) {
+pub fn dispatch(cmd: Cmd, pipeline: Pipeline, set: Set) {
     cmd.bind(pipeline);
     cmd.bind_sets(pipeline, 0, &[set], &[]);
     cmd.dispatch(BLOCKS[0], BLOCKS[1], 1);
@@ -138,41 +138,82 @@ fn every_slice_of_a_volume_is_decoded() {
     );
 }
 
+/// A set of one storage image, whose binding has these `flags`.
+pub fn set_with(gpu: &Gpu, bindings: &[Binding; 1], flags: vk::DescriptorBindingFlags) -> Set {
+    let (declared, flags) = (Binding::declarations(bindings), [flags]);
+    let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+    let info =
+        vk::DescriptorSetLayoutCreateInfo::default().bindings(&declared).push_next(&mut flags);
+    gpu.empty_set(info.flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL))
+}
+
 /// A decode would name the wrong layout, which validation reports.
 #[test]
-fn a_set_that_stays_bound_is_not_followed_once_its_image_can_take_no_stores() {
-    let gpu = Gpu::new(&mended("mali-g52"));
+fn a_bound_view_that_no_shader_writes_is_not_decoded() {
+    for weak in ["mali-g720", "hide=textureCompressionBC"] {
+        let gpu = Gpu::new(&mended(weak));
+        let (texture, bindings) = storable(&gpu);
+        let (set, other) = (gpu.set(&bindings), gpu.set(&storable(&gpu).1));
+        let (layout, idle) = (gpu.layout(&[set.layout]), format!("{IMAGE}\nvoid main() {{}}"));
+        let pass = gpu.pass(Api::RenderPass, &[gpu.image(target(F::R8_UNORM, 1, 1))]);
+        let [idle_draw, storing_draw] = [&idle, &storing_at("gl_FragCoord")]
+            .map(|it| gpu.pipeline(&pass, &Graphics::new(it.as_str()).layout(layout)));
+        let idle_dispatch = gpu.compute(idle.as_str(), layout, &[]);
+        gpu.run(|cmd| cmd.transition(&texture.image, GENERAL, READ_ONLY));
+        gpu.run(|cmd| {
+            dispatch(cmd, idle_dispatch, set);
+            cmd.render(&pass, || {
+                cmd.bind(idle_draw);
+                cmd.bind_sets(idle_draw, 0, &[set], &[]);
+                cmd.draw(0..3);
+                cmd.bind(storing_draw);
+                cmd.bind_sets(storing_draw, 0, &[other], &[]);
+                cmd.draw(0..3);
+            });
+        });
+        gpu.run(|cmd| cmd.transition(&texture.image, READ_ONLY, GENERAL));
+        texture.assert_holds(&blocks_for(&texture.image.info, 1));
+    }
+}
+
+#[test]
+fn a_view_that_a_shader_names_is_not_decoded_once_its_image_can_take_no_stores() {
+    let gpu = Gpu::new(&mended("mali-g720"));
     let (texture, bindings) = storable(&gpu);
-    let (set, read) = (gpu.set(&bindings), vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL);
-    let (stores, idles) =
-        (compute(&gpu, set.layout), gpu.compute("void main() {}", gpu.layout(&[]), &[]));
+    let set = set_with(&gpu, &bindings, vk::DescriptorBindingFlags::PARTIALLY_BOUND);
+    gpu.update(set, 0, &bindings[0]);
+    let pipeline = compute(&gpu, set.layout);
     gpu.run(|cmd| {
-        dispatch(cmd, stores, set);
-        cmd.transition(&texture.image, GENERAL, read);
-        cmd.bind(idles);
-        cmd.dispatch(1, 1, 1);
-        cmd.transition(&texture.image, read, GENERAL);
+        dispatch(cmd, pipeline, set);
+        cmd.transition(&texture.image, GENERAL, READ_ONLY);
+        cmd.dispatch(0, 0, 0);
+        cmd.transition(&texture.image, READ_ONLY, GENERAL);
     });
     texture.assert_is_written();
 }
 
+/// No decode may stand between the parts of a suspended pass.
 #[test]
-fn a_store_through_a_descriptor_written_after_recording_is_decoded_at_its_images_barrier() {
-    let gpu = Gpu::new(&mended("mali-g720"));
-    let (texture, bindings) = storable(&gpu);
-    let (declared, flags) =
-        (Binding::declarations(&bindings), [vk::DescriptorBindingFlags::UPDATE_AFTER_BIND]);
-    let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
-    let info =
-        vk::DescriptorSetLayoutCreateInfo::default().bindings(&declared).push_next(&mut flags);
-    let set = gpu.empty_set(info.flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL));
-    let pipeline = compute(&gpu, set.layout);
-    let recorded = gpu.record(|cmd| {
-        dispatch(cmd, pipeline, set);
-        cmd.transition(&texture.image, GENERAL, GENERAL);
+fn a_devices_first_view_may_be_made_after_its_pass_has_begun_and_its_pipeline_is_bound() {
+    let gpu = Gpu::new(&mended("hide=textureCompressionBC"));
+    let texture = Texture::new(&gpu, F::BC7_UNORM_BLOCK, Usage::STORAGE);
+    let declared = Binding::declarations(&[Binding::storage_image(Default::default())]);
+    let set = gpu.empty_set(vk::DescriptorSetLayoutCreateInfo::default().bindings(&declared));
+    let pass = gpu.pass(Api::Dynamic, &[gpu.image(target(F::R8_UNORM, BLOCKS[0], BLOCKS[1]))]);
+    let state = Graphics::new(storing_at("gl_FragCoord").as_str());
+    let pipeline = gpu.pipeline(&pass, &state.layout(gpu.layout(&[set.layout])));
+    gpu.run(|cmd| {
+        cmd.enter_layouts(&pass);
+        cmd.begin_rendering(&pass, vk::RenderingFlags::SUSPENDING);
+        cmd.bind(pipeline);
+        gpu.update(set, 0, &Binding::storage_image(texture.blocks(LEVEL, LAYER).view));
+        cmd.bind_sets(pipeline, 0, &[set], &[]);
+        cmd.draw(0..3);
+        cmd.end_rendering();
+        cmd.begin_rendering(&pass, vk::RenderingFlags::RESUMING);
+        cmd.end_rendering();
+        cmd.leave_layouts(&pass);
     });
-    gpu.update(set, 0, &bindings[0]);
-    gpu.submit(&[recorded.unwrap()]);
     texture.assert_is_written();
-    assert_eq!(gpu.log().matches("inexact (bc-unseen-stores)").count(), 1);
+    assert!(!gpu.log().contains("inexact"), "{}", gpu.log());
 }
