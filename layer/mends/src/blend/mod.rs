@@ -40,7 +40,7 @@ const DYNAMIC_STATE: [&str; 6] = [
     "extendedDynamicState3LogicOpEnable",
     "extendedDynamicState3RasterizationSamples",
 ];
-/// The same, for a second source only: a logic op turns blending off.
+/// The same, for a second source only: a logic op can do without the blender.
 const DYNAMIC_EQUATIONS: [&str; 2] =
     ["extendedDynamicState3ColorBlendAdvanced", "extendedDynamicState3ColorBlendEquation"];
 /// Ways of drawing that cannot fetch.

@@ -60,7 +60,11 @@ impl Blend {
         let targets: Vec<_> = locations.filter_map(|it| target(pipeline, it)).collect();
         let affected =
             || targets.iter().filter(|it| it.1.encoding.has_logic_ops() && it.1.bits != [0; 4]);
-        let can_invert = (self.independent || affected().count() == targets.len())
+        // A driver with its own second source keeps these dynamic, and they would replace the layer's.
+        let equations =
+            [DynamicState::COLOR_BLEND_EQUATION_EXT, DynamicState::COLOR_BLEND_ADVANCED_EXT];
+        let can_invert = !equations.into_iter().any(|it| pipeline.state().is_dynamic(it))
+            && (self.independent || affected().count() == targets.len())
             && affected().all(|&(index, target)| {
                 let format = pipeline.formats().of(Place::Color(index));
                 target.encoding == Encoding::Unorm && self.blendable.contains(&format)

@@ -21,6 +21,11 @@ fn gpus() -> [Gpu; 2] {
     [phone("mali-g52"), Setup::lavapipe()].map(|it| Gpu::new(&it.extensions(&feedback)))
 }
 
+/// Lavapipe with its own extensions, but with no order and no second source.
+fn unordered() -> Setup {
+    Setup::lavapipe().weak(Config { no_order: true, ..Config::default() }.hide(FEATURES)).mend()
+}
+
 /// The ways of drawing two overlapping triangles.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Call {
@@ -132,6 +137,62 @@ fn the_blender_inverts() {
     assert!(!has_fetched(&gpus[0]) && warnings(&gpus[0]) == 0, "{}", gpus[0].log());
 }
 
+/// Only a driver with a second source of its own is left with dynamic equations.
+#[test]
+fn a_dynamic_equation_does_not_change_an_inversion() {
+    let weak = Setup::lavapipe().weak(Config::default().hide(&["logicOp"])).mend();
+    let gpus = [weak, Setup::lavapipe()]
+        .map(|it| Gpu::new(&it.extensions(&[vk::EXT_EXTENDED_DYNAMIC_STATE3_NAME])));
+    let extra = Extra { logic_op: Some(vk::LogicOp::INVERT), ..Extra::default() };
+    let mut state =
+        noisy("layout(location = 0) out vec4 color; void main() { color = vec4(0.3); }");
+    state.dynamic = vec![vk::DynamicState::COLOR_BLEND_EQUATION_EXT];
+    let [drawn, expected] = pair(&gpus, RGBA8, 1).map(|canvas| {
+        let Canvas { gpu, pass, .. } = &canvas;
+        let commands = ash::ext::extended_dynamic_state3::Device::new(&gpu.instance, &gpu.device);
+        let pipeline = pipeline(gpu, pass, &state, extra);
+        canvas.draw(|cmd| {
+            cmd.bind(pipeline);
+            record!(cmd, commands => cmd_set_color_blend_equation(0, &[Default::default()]));
+            cmd.draw(0..3);
+        })
+    });
+    assert_same(&drawn, &expected);
+}
+
+#[test]
+fn each_repeat_has_the_dynamic_constants_and_the_condition() {
+    let gpus = [unordered(), Setup::lavapipe()]
+        .map(|it| Gpu::new(&it.extensions(&[vk::EXT_CONDITIONAL_RENDERING_NAME])));
+    let mut state =
+        two_sources(15, blending(add(Factor::CONSTANT_COLOR, Factor::SRC1_COLOR), KEEP));
+    state.dynamic = vec![vk::DynamicState::BLEND_CONSTANTS];
+    let [drawn, expected] = pair(&gpus, RGBA8, 1).map(|canvas| {
+        let Canvas { gpu, pass, .. } = &canvas;
+        let table = ash::ext::conditional_rendering::Device::new(&gpu.instance, &gpu.device);
+        let pipeline = pipeline(gpu, pass, &state, Extra::default());
+        let conditions =
+            gpu.buffer_for(vk::BufferUsageFlags::CONDITIONAL_RENDERING_EXT, &[1_u32, 0, 1]);
+        canvas.draw(|cmd| {
+            cmd.bind(pipeline);
+            for (at, constants) in (0..).zip([CONSTANTS, [1.0; 4], [0.6, 0.2, -1.0, 0.4]]) {
+                let condition = vk::ConditionalRenderingBeginInfoEXT::default()
+                    .buffer(conditions.handle)
+                    .offset(4 * at);
+                record!(cmd, cmd_set_blend_constants(&constants));
+                // SAFETY: `cmd` is recording, and `condition` names a word of a live buffer.
+                unsafe {
+                    (table.fp().cmd_begin_conditional_rendering_ext)(cmd.handle, &condition);
+                    cmd.draw(0..6);
+                    (table.fp().cmd_end_conditional_rendering_ext)(cmd.handle);
+                }
+            }
+        })
+    });
+    assert_close(&drawn, &expected, 2.0);
+    assert!(!has_fetched(&gpus[0]));
+}
+
 #[test]
 fn an_alpha_with_two_values_fetches_and_is_inexact_where_it_cannot_be_cut() {
     let gpus = gpus();
@@ -144,6 +205,50 @@ fn an_alpha_with_two_values_fetches_and_is_inexact_where_it_cannot_be_cut() {
     let xor = Extra { logic_op: Some(vk::LogicOp::XOR), ..Extra::default() };
     assert_eq!(compare(&canvases, Call::Indirect, &state, xor), 1);
     assert!(warnings(&gpus[0]) == 1 && gpus[0].log().contains("inexact (fetch-order)"));
+}
+
+/// The result of the occlusion query that `commands` make, the first of their pool.
+fn occlusion(gpu: &Gpu, commands: impl FnOnce(Cmd, vk::QueryPool)) -> u32 {
+    let info =
+        vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::OCCLUSION).query_count(1);
+    // SAFETY: the create info is valid.
+    let pool = unsafe { gpu.device.create_query_pool(&info, None) }.unwrap();
+    gpu.own(pool, ash::Device::destroy_query_pool);
+    gpu.run(|cmd| {
+        record!(cmd, cmd_reset_query_pool(pool, 0, 1));
+        commands(cmd, pool)
+    });
+    let mut samples = [0_u32];
+    // SAFETY: the query has been submitted.
+    unsafe { gpu.device.get_query_pool_results(pool, 0, &mut samples, vk::QueryResultFlags::WAIT) }
+        .unwrap();
+    samples[0]
+}
+
+/// Lavapipe counts such a query without claiming `inheritedQueries`, which validation would ask for.
+#[test]
+fn a_query_around_a_secondary_counts_each_fragment_once() {
+    let gpu = &Gpu::new(&unordered().validation(Validation::Off));
+    let Canvas { pass, .. } = &Canvas::new(gpu, Api::RenderPass, RGBA8, 1);
+    let pipeline = pipeline(gpu, pass, &two_sources(15, blending(TEXT, KEEP)), Extra::default());
+    let inheritance = vk::CommandBufferInheritanceInfo::default()
+        .render_pass(pass.handle)
+        .occlusion_query_enable(true)
+        .query_flags(vk::QueryControlFlags::PRECISE);
+    let begin = vk::CommandBufferBeginInfo::default()
+        .flags(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
+        .inheritance_info(&inheritance);
+    let handle = gpu.command_buffer(vk::CommandBufferLevel::SECONDARY);
+    let secondary = gpu.record_into(handle, &begin, |cmd| {
+        cmd.bind(pipeline);
+        cmd.draw(0..6);
+    });
+    let samples = occlusion(gpu, |cmd, pool| {
+        record!(cmd, cmd_begin_query(pool, 0, vk::QueryControlFlags::PRECISE));
+        cmd.execute(pass, &[secondary.unwrap()]);
+        record!(cmd, cmd_end_query(pool, 0));
+    });
+    assert_eq!(samples, 2 * SIZE * SIZE);
 }
 
 #[test]
@@ -162,13 +267,7 @@ fn queries_and_stores_count_each_fragment_once() {
         Graphics { blend: plain.blend.clone(), ..storing.layout(gpu.layout(&[set.layout])) };
     let [plain, storing] =
         [plain, storing].map(|it| pipeline(gpu, &canvas.pass, &it, Extra::default()));
-    let info =
-        vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::OCCLUSION).query_count(1);
-    // SAFETY: the create info is valid.
-    let pool = unsafe { gpu.device.create_query_pool(&info, None) }.unwrap();
-    gpu.own(pool, ash::Device::destroy_query_pool);
-    gpu.run(|cmd| {
-        record!(cmd, cmd_reset_query_pool(pool, 0, 1));
+    let samples = occlusion(gpu, |cmd, pool| {
         cmd.render(&canvas.pass, || {
             cmd.bind(storing);
             cmd.bind_sets(storing, 0, &[set], &[]);
@@ -180,11 +279,7 @@ fn queries_and_stores_count_each_fragment_once() {
             cmd.draw(0..6);
         })
     });
-    let mut samples = [0_u32];
-    // SAFETY: the query has been submitted.
-    unsafe { gpu.device.get_query_pool_results(pool, 0, &mut samples, vk::QueryResultFlags::WAIT) }
-        .unwrap();
-    assert_eq!([samples[0], gpu.read_buffer::<u32>(&counter)[0]], [2 * SIZE * SIZE; 2]);
+    assert_eq!([samples, gpu.read_buffer::<u32>(&counter)[0]], [2 * SIZE * SIZE; 2]);
     assert_eq!(draws(gpu), 2 + 2 + 3);
 }
 
@@ -197,12 +292,16 @@ fn a_draw_is_cut_if_its_own_writes_could_change_its_repeats() {
         (state.clone().depth(vk::CompareOp::LESS), &[][..], 2),
         (state.clone().depth(vk::CompareOp::ALWAYS), &[], 3),
         (state.clone().stencil(vk::StencilOp::INVERT, 0), &[], 2),
+        (state.clone().depth(vk::CompareOp::ALWAYS), &[1], 2),
         (state, &[0], 2),
     ] {
+        // The view of an input attachment has one aspect.
+        let depth = if inputs == [1] { Format::D16_UNORM } else { Format::D24_UNORM_S8_UINT };
         let canvases = gpus.each_ref().map(|gpu| {
-            let info = target(RGBA8, SIZE, SIZE);
-            let picture = gpu.image(info.usage(info.usage | vk::ImageUsageFlags::INPUT_ATTACHMENT));
-            let tests = gpu.image(target(Format::D24_UNORM_S8_UINT, SIZE, SIZE));
+            let [picture, tests] = [RGBA8, depth].map(|format| {
+                let info = target(format, SIZE, SIZE);
+                gpu.image(info.usage(info.usage | vk::ImageUsageFlags::INPUT_ATTACHMENT))
+            });
             let mut info = PassInfo::new(Api::RenderPass, &[picture, tests]);
             info.subpasses[0].inputs = inputs.to_vec();
             Canvas::of(gpu, info.clear(1, clear_depth_stencil(1.0, 0)), picture)

@@ -39,6 +39,7 @@ const UNIFORM: BufferLimits = [
         value: |it| &mut it.max_per_stage_descriptor_uniform_buffers,
         with_after_bind: "maxPerStageDescriptorUpdateAfterBindUniformBuffers",
         kinds: &[Type::UNIFORM_BUFFER, Type::UNIFORM_BUFFER_DYNAMIC],
+        // Zink keeps one for plain uniforms, so OpenGL 3.1 takes 13 and OpenGL 4.3 takes 15.
         required: &[12, 13, 15, 16],
     },
     Limit {
