@@ -121,7 +121,7 @@ compare() {
 }
 
 # Blender reads unsigned attributes as signed ones. Validation has one identifier for that where vertex
-# input is dynamic, as on a reference, and another where vkmend hides that extension.
+# input is dynamic, as on a reference, and another in a pipeline that fixes it.
 findings() { validation_findings "$1/validation.log" | sed 's/.*-Input-0873[34]$/a mistyped attribute/' | sort -u; }
 
 # picture OUT.png
