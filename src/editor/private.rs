@@ -51,7 +51,9 @@ impl<'a> Editor<'_, 'a> {
     ) -> Result<Vec<Slot>> {
         let (moved, interpolations) = self.redirect_loads(entry, slots, class)?;
         match interpolations.first() {
-            Some(&inst) => Err(self.module.unsupported(inst, "it interpolates a built-in")),
+            Some(&inst) => {
+                Err(self.module.unsupported(inst, "it interpolates an input that must be replaced"))
+            }
             None => Ok(moved),
         }
     }
@@ -90,7 +92,14 @@ impl<'a> Redirect<'_, '_, 'a> {
         let Some(old) = module.def_as(slot.variable, Op::Variable) else {
             return Err(module.invalid(entry.0, "it lists what is no variable"));
         };
-        if module.decoration(module.innermost(slot.ty), Decoration::Block).is_some() {
+        // A private variable's type may not have members that are built-ins or have places.
+        let placing =
+            [Decoration::BuiltIn, Decoration::Location, Decoration::Component, Decoration::Offset];
+        let innermost = module.innermost(slot.ty);
+        let mut decorations = module.interface_decorations(slot.variable, innermost);
+        if module.decoration(innermost, Decoration::Block).is_some()
+            && decorations.any(|it| it.member.is_some() && placing.iter().any(|&own| it.is(own)))
+        {
             return Err(module.unsupported(old, "a whole block cannot be made private"));
         }
         let old_type = module.pointee(old.word(1)).unwrap_or(0);

@@ -256,7 +256,7 @@ fn a_variable_becomes_private_unless_it_is_interpolated() {
     let words = run("v[1]").unwrap();
     assert!(Module::parse(&words).unwrap().entry_points().next().unwrap().interface().is_empty());
     let error = run("interpolateAtCentroid(v[1])").unwrap_err().to_string();
-    assert!(error.contains("other than by loading"), "{error}");
+    assert!(error.contains("it interpolates an input"), "{error}");
 }
 
 #[test]

@@ -175,3 +175,18 @@ fn specialization_may_lengthen_an_array_of_attributes() {
     });
     assert_same(&picture[..3], &[[1.0; 4], [2.0; 4], [0.0; 4]]);
 }
+
+#[test]
+fn attributes_may_fill_an_array_of_blocks() {
+    let gpu = Gpu::new(&mended("mali-g720"));
+    let shader = assemble(include_str!("../../../shaders/vertex_input/array-of-blocks.spvasm"));
+    let state = reading(Format::R32_SFLOAT, Rate::VERTEX).vertex(shader);
+    let (plot, buffer) = (Plot::new(&gpu, Api::Dynamic), floats(&gpu).handle);
+    let pipeline = plot.pipeline(&state.attribute(Format::R32_SFLOAT, 4, Rate::VERTEX));
+    let picture = plot.draw(|cmd| {
+        cmd.bind(pipeline);
+        record!(cmd, cmd_bind_vertex_buffers2(0, &[buffer; 2], &[0; 2], Some(&[64, 8]), None));
+        cmd.draw(0..3);
+    });
+    assert_same(&picture[..3], &[1.0, 2.0, 0.0].map(|red| [red, 0.0, 0.0, 1.0]));
+}
