@@ -121,6 +121,7 @@ fn distances_and_viewports_apply_to_the_triangle() {
         pair.check(Scene { clip_distance: true, mode: PolygonMode::POINT, ..scene });
         pair.check(Scene { clip_distance: true, two_sided: true, ..scene });
     }
+    pair.check(Scene { clip_distance: true, depth: Depth::Tested, ..wireframe() });
     pair.check(Scene {
         stages: Stages::Geometry,
         viewports: true,

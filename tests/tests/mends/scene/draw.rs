@@ -130,6 +130,16 @@ impl Scene {
             let blend = blend.src_color_blend_factor(own).dst_color_blend_factor(last);
             state.blend = vec![blend.src_alpha_blend_factor(own).dst_alpha_blend_factor(last)];
         }
+        if self.hides_edge_order() {
+            state.depth_stencil.depth_write_enable = vk::FALSE;
+            if !self.blends() {
+                let greatest = vk::PipelineColorBlendAttachmentState::default()
+                    .blend_enable(true)
+                    .color_blend_op(vk::BlendOp::MAX)
+                    .alpha_blend_op(vk::BlendOp::MAX);
+                state.blend = vec![greatest.color_write_mask(vk::ColorComponentFlags::RGBA)];
+            }
+        }
         let [constant, clamp, slope] = self.bias.unwrap_or_default();
         let mut rasterization = (state.rasterization.polygon_mode(self.mode))
             .cull_mode(self.cull)

@@ -169,11 +169,7 @@ impl Pair {
         let covered = expected.iter().filter(|it| it.color != [0; 4]).count();
         let differs = |&at: &usize| !drawn[at].is_close(&expected[at], scene.depth_tolerance());
         let wrong: Vec<_> = (0..drawn.len()).filter(differs).collect();
-        let is_covered = |it: &Pixel| it.color != [0; 4];
-        let in_both =
-            wrong.iter().filter(|&&at| is_covered(&drawn[at]) && is_covered(&expected[at]));
-        let excused = in_both.count().min(scene.overdrawn_pixels(covered));
-        if wrong.len() - excused <= scene.stray_pixels(covered) || on_real_driver() {
+        if wrong.len() <= scene.stray_pixels(covered) || on_real_driver() {
             return Ok(covered);
         }
         let describe = |&at: &usize| {
@@ -213,9 +209,15 @@ impl Scene {
     }
 
     /// Vulkan gives a polygon's edges no order, and lavapipe's changes once the polygon is clipped.
-    /// A pixel that two of its edges cover may then show either.
-    fn overdrawn_pixels(&self, covered: usize) -> usize {
-        if self.clip_distance && self.mode == vk::PolygonMode::LINE { covered / 10 } else { 0 }
+    /// Unless the nearest simply wins, such a scene is drawn so that no order shows: it writes no
+    /// depth, and the greatest of each channel stays. If it blends, a polygon's edges have one colour.
+    fn hides_edge_order(&self) -> bool {
+        let nearest_wins = self.depth == Depth::Tested && !self.blends();
+        self.clip_distance && self.mode == vk::PolygonMode::LINE && !nearest_wins
+    }
+
+    fn blends(&self) -> bool {
+        self.fetches || self.dual_source
     }
 
     /// Where one driver cuts or moves a primitive and the other does not, its vertices snap to

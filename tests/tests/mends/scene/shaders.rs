@@ -105,7 +105,7 @@ const FRAGMENT: &str = "
     const float scale = 0.5;
     #endif
     void main() {
-        color = vec4(shade, block.tag, 0.5, 1) * scale;
+        color = vec4(FLAT == 1 ? block.tag : shade, block.tag, 0.5, 1) * scale;
     #if BUILT_INS
         color.b = (gl_PrimitiveID % 8) / 32.0 + (gl_FrontFacing ? 0.25 : 0.0);
     #endif
@@ -127,6 +127,7 @@ impl Scene {
         let fragment = [
             ("FETCH", self.fetches && !is_reference),
             ("DUAL_SOURCE", self.dual_source),
+            ("FLAT", self.hides_edge_order() && self.blends()),
             ("SETS", self.four_sets),
             ("BUILT_INS", self.built_ins),
         ];
