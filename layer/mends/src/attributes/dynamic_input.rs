@@ -6,8 +6,7 @@ use std::sync::Arc;
 use vkmend_runtime::draw::Call;
 use vkmend_runtime::vk::{self, DynamicState};
 use vkmend_runtime::{
-    DrawRules, Editor, Failure, PipelineRules, Recorder, Request, Resolved, Rules, State,
-    VertexBinding,
+    DrawRules, Editor, Failure, PipelineRules, Recorder, Request, Rules, State, VertexBinding,
 };
 
 const FEATURE: &str = "vertexInputDynamicState";
@@ -80,12 +79,9 @@ impl PipelineRules for DynamicInput {
 
 impl DrawRules for DynamicInput {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
-        let key = self.variant_for_state(recorder.state());
+        let input = recorder.state().command_buffer;
+        let key = if self.0(input) { key_of(input) } else { Vec::new() };
         recorder.use_variant(&key)?;
         recorder.draw(call)
-    }
-
-    fn variant_for_state(&self, state: Resolved) -> Vec<u64> {
-        if self.0(state.command_buffer) { key_of(state.command_buffer) } else { Vec::new() }
     }
 }

@@ -69,7 +69,7 @@ impl Offer for Streams {
     }
 
     fn services(&self) -> Services {
-        Services::CAPTURES
+        if self.draws { Services::ARGUMENTS } else { Services::CAPTURES }
     }
 
     fn services_for(&self, request: &Request) -> Services {

@@ -13,6 +13,7 @@ pub mod buffers;
 mod compute;
 mod deferred;
 mod draw;
+mod feedback;
 mod floats;
 mod inputs;
 mod jobs;
@@ -120,7 +121,8 @@ pub struct Recording {
     staging: transfers::StagingRanges,
     block_writes: substitutes::BlockWrites,
     condition: transfers::Condition,
-    feedback: Option<Box<draw::Feedback>>,
+    held_feedback: Option<Box<draw::HeldFeedback>>,
+    open_feedback: Option<Box<feedback::OpenFeedback>>,
     queries: queries::Queries,
     own_queries: OwnQueries,
     secondaries: secondary::Secondaries,
@@ -177,7 +179,8 @@ impl Recording {
         self.sets.reset(&commands.gpu);
         self.scratch.reset();
         self.own_queries.reset();
-        (self.feedback, self.queries, self.lacks_jobs) = Default::default();
+        (self.held_feedback, self.open_feedback, self.queries, self.lacks_jobs) =
+            Default::default();
         self.spill_memory.reset();
         (self.staging, self.condition, self.spill, self.pulls_vertices) = Default::default();
         self.block_writes = Default::default();

@@ -5,16 +5,15 @@ use std::ffi::c_void;
 use super::barriers::{is_for_attachments, is_for_attachments2};
 use super::bindings::{SetBinding, bind_points};
 use super::compute::ComputeShader;
-use super::draw::Counters;
+use super::feedback::Feedbacks;
 use super::floats::Floats;
-use super::states::{OtherStates, States, grown};
+use super::states::{OtherStates, States};
 use super::transfers::Conditions;
 use super::viewports::Viewports;
 use super::{Commands, Recording};
 use crate::ffi::commands::{Hook, Lookup};
 use crate::ffi::raw::slice;
 use crate::gpu::Services;
-use crate::meta::memory::BufferRange;
 use crate::pipeline::draw::{ByteCount, Call, Draw, IndexBuffer, Indirect};
 use crate::vk::{
     self, Buffer, DeviceSize, PipelineBindPoint as BindPoint, PipelineLayout,
@@ -45,6 +44,7 @@ tables! {
     states: States for DRAWS,
     viewports: Viewports for DRAWS,
     floats: Floats for DRAWS,
+    feedbacks: Feedbacks for DRAWS,
     binds: Binds for DESCRIPTORS,
     constants: Constants for COMPUTE | PASSES,
     conditions: Conditions for SUBSTITUTES | PASSES,
@@ -342,32 +342,6 @@ recorded! {
             stage: vk::PipelineStageFlags2, buffer: Buffer, offset: DeviceSize, value: u32,
         );
         device_mask: PFN_vkCmdSetDeviceMask | vkCmdSetDeviceMaskKHR (mask: u32);
-        bind_feedback_buffers: PFN_vkCmdBindTransformFeedbackBuffersEXT (
-            first: u32, count: u32, buffers: *const Buffer [count],
-            offsets: *const DeviceSize [count], sizes: *const DeviceSize [count],
-        ) => note |it, _| {
-            let (buffers, offsets, sizes) = (slice(buffers, count), slice(offsets, count), slice(sizes, count));
-            for (at, range) in grown(&mut it.bound.feedback_buffers, first, count).iter_mut().enumerate() {
-                let size = sizes.get(at).copied().unwrap_or(vk::WHOLE_SIZE);
-                *range = BufferRange { buffer: buffers[at], offset: offsets[at], size };
-            }
-        };
-        begin_feedback: PFN_vkCmdBeginTransformFeedbackEXT (
-            first: u32, count: u32, counters: *const Buffer [count],
-            offsets: *const DeviceSize [count],
-        ) => run |it, commands, pass_on| it.begin_feedback(commands, pass_on, || {
-            Counters::new(first, slice(counters, count), slice(offsets, count))
-        });
-        end_feedback: PFN_vkCmdEndTransformFeedbackEXT (
-            first: u32, count: u32, counters: *const Buffer [count],
-            offsets: *const DeviceSize [count],
-        ) => run |it, commands, pass_on| {
-            let (counters, offsets) = (slice(counters, count), slice(offsets, count));
-            if it.capture.active {
-                it.plan.write_counters(counters, offsets);
-            }
-            it.end_feedback(commands, pass_on, || Counters::new(first, counters, offsets));
-        };
 
         bind_descriptor_buffers: PFN_vkCmdBindDescriptorBuffersEXT (
             count: u32, infos: *const vk::DescriptorBufferBindingInfoEXT {count},

@@ -47,6 +47,9 @@ bitflags::bitflags! {
         /// [`Editor::capture_apart`](crate::Editor::capture_apart). Ask for it only on a device that
         /// enables `VK_EXT_transform_feedback`.
         const CAPTURES = 1 << 20 | Self::JOBS.bits();
+        /// [`Recorder::arguments_in_pass`](crate::Recorder::arguments_in_pass). Any pipeline may need a
+        /// variant for that, so every create info is kept.
+        const ARGUMENTS = 1 << 21 | Self::CAPTURES.bits();
         /// The sizes of buffers.
         const BUFFERS = 1 << 12;
         /// Images with a substitute format, their blocks beside them, and rules for copying them.

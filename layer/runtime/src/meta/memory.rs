@@ -10,7 +10,7 @@ use range_alloc::RangeAllocator;
 
 use super::Meta;
 use crate::ffi::{Lock, VkResult};
-use crate::gpu::{Gpu, Owned, Services};
+use crate::gpu::{Gpu, Owned};
 use crate::vk::{self, BufferUsageFlags as Usage, DeviceSize, MemoryPropertyFlags as Properties};
 
 const BLOCK_BYTES: DeviceSize = 4 << 20;
@@ -152,8 +152,9 @@ impl Block {
             | Usage::STORAGE_BUFFER
             | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST;
-        if gpu.services.contains(Services::CAPTURES) {
-            usage |= Usage::TRANSFORM_FEEDBACK_BUFFER_EXT;
+        if gpu.driver.has_extension("VK_EXT_transform_feedback") {
+            usage |=
+                Usage::TRANSFORM_FEEDBACK_BUFFER_EXT | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
         }
         let (mut needs, mut mapped) = (vk::MemoryRequirements::default(), null_mut());
         // SAFETY: `buffer` and `memory` are new, and every plain buffer can have coherent host

@@ -12,14 +12,14 @@ unsafe fn edited<'a>(
     mut info: vk::BufferCreateInfo<'a>,
 ) -> VkResult<Option<vk::BufferCreateInfo<'a>>> {
     let rules = &objects.rules;
-    let if_captures = |usage| if objects.captures_apart() { usage } else { Usage::empty() };
+    let only_if = |is_so, usage| if is_so { usage } else { Usage::empty() };
     let added = |usage: Usage| {
         let all = [
             (rules.job_inputs, Usage::TRANSFER_SRC),
             // Inside a pass, a transform feedback counter is read as a vertex attribute.
-            (if_captures(Usage::INDIRECT_BUFFER), Usage::VERTEX_BUFFER),
+            (only_if(objects.captures_arguments(), Usage::INDIRECT_BUFFER), Usage::VERTEX_BUFFER),
             // A copy of query results reads what it may have to leave as it was.
-            (if_captures(Usage::TRANSFER_DST), Usage::TRANSFER_SRC),
+            (only_if(objects.captures_apart(), Usage::TRANSFER_DST), Usage::TRANSFER_SRC),
             (rules.storage_inputs, Usage::STORAGE_BUFFER),
         ];
         all.into_iter()

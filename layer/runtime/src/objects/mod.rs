@@ -141,6 +141,10 @@ impl Objects {
         self.gpu.services.contains(Services::CAPTURES)
     }
 
+    pub fn captures_arguments(&self) -> bool {
+        self.gpu.services.contains(Services::ARGUMENTS)
+    }
+
     #[inline]
     pub fn has_size_tables(&self) -> bool {
         self.gpu.services.contains(Services::SIZE_TABLES)

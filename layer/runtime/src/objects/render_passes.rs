@@ -51,7 +51,7 @@ pub const ARGUMENTS_DEPENDENCY: vk::SubpassDependency = {
 /// Adds the [`ARGUMENTS_DEPENDENCY`] to a pass that may need it, and says whether it did. Transform
 /// feedback cannot be active with multiview.
 fn allow_arguments(objects: &Objects, pass: &mut Description) -> bool {
-    let is_needed = objects.captures_apart()
+    let is_needed = objects.captures_arguments()
         && pass.feeds_counters()
         && pass.subpasses.iter().all(|it| it.view_mask == 0);
     let subpasses = (0..pass.subpasses.len() as u32).filter(|_| is_needed);

@@ -144,7 +144,8 @@ impl Pipelines {
             };
             let handle = first.handle;
             let builds_again = is_library
-                || self.objects.captures_apart()
+                || self.objects.captures_arguments()
+                || first.streams.is_some()
                 || first.has_rules_for_any_call()
                 || self.objects.rules.passes.is_some();
             let may_compile = !info.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);

@@ -17,12 +17,6 @@ pub trait DrawRules: Send + Sync {
         Vec::new()
     }
 
-    /// The key that it gives every draw in this state, if any. That variant is bound before transform
-    /// feedback begins, since none may be later.
-    fn variant_for_state(&self, _state: Resolved) -> Vec<u64> {
-        Vec::new()
-    }
-
     /// True if it hands on all but [rare](Call::is_rare) calls as they came, and uses no variant.
     /// Other draws then cost nothing.
     fn is_only_for_rare_calls(&self) -> bool {
@@ -86,7 +80,7 @@ pub trait Recorder {
     fn spill(&self) -> BufferRange;
 
     /// Makes the arguments of an indirect draw from a counter, inside the pass, for where no
-    /// [job](Self::job) can. It needs [`Services::CAPTURES`](crate::Services::CAPTURES).
+    /// [job](Self::job) can. It needs [`Services::ARGUMENTS`](crate::Services::ARGUMENTS).
     fn arguments_in_pass(&mut self, draw: &ByteCount) -> Result<BufferRange, Failure>;
 
     /// The draw is only being looked at, to learn which jobs and attachments its pass needs.

@@ -143,7 +143,7 @@ fn self_dependent(gpu: &Gpu) -> Plot<'_> {
 
 fn without_the_draw() -> [Setup; 3] {
     let forced = phone("").set("streams", "true").validation(Validation::Synchronization);
-    [phone("mali-g52"), phone("adreno-740"), forced].map(with_feedback)
+    [phone("mali-g52"), phone("adreno-740,hide=transformFeedbackDraw"), forced].map(with_feedback)
 }
 
 #[test]
@@ -218,4 +218,21 @@ fn a_draw_from_an_earlier_subpass_is_captured_and_counted_with_its_dynamic_state
         let row = picture[SIDE as usize..][..5].iter().map(|it| it[0]);
         assert_eq!(Vec::from_iter(row), [1.0, 4.0, 7.0, 10.0, -7.0]);
     });
+}
+
+/// A create info that is kept holds its layout.
+#[test]
+fn a_plain_pipelines_create_info_is_kept_only_for_draws_by_byte_count() {
+    let features =
+        ["geometryShader", "shaderTessellationAndGeometryPointSize", "transformFeedback"];
+    for (name, is_kept) in [("adreno-650", false), ("mali-g52", true)] {
+        let setup = Setup { only_features: Some(features.into()), ..phone(name) };
+        let gpu = Gpu::new(&setup.extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME]));
+        let layouts = || gpu.probe().live().get(&vk::ObjectType::PIPELINE_LAYOUT).copied();
+        let (plot, layout) = (Plot::new(&gpu, Api::RenderPass), gpu.layout(&[]));
+        plot.pipeline(&plotting("", "vec4(1)").layout(layout));
+        let before = layouts();
+        gpu.destroy(layout);
+        assert_eq!(layouts() == before, is_kept, "{name}");
+    }
 }

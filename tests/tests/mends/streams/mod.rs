@@ -5,7 +5,7 @@ pub mod captures;
 mod queries;
 
 pub use byte_count::captures_and_draws;
-use captures::Captures;
+use captures::{Captures, StreamQueries};
 use rspirv::spirv::Capability;
 use vk::{DynamicState, ShaderStageFlags as Stage};
 use vkmend_tests::*;
@@ -18,7 +18,8 @@ pub fn with_feedback(setup: Setup) -> Setup {
         vk::EXT_PRIMITIVES_GENERATED_QUERY_NAME,
         vk::EXT_VERTEX_INPUT_DYNAMIC_STATE_NAME,
     ];
-    // Validation forgets the attachments that a pipeline with rasterizer discard was made for.
+    // Validation forgets the attachments that a pipeline with rasterizer discard was made for:
+    // https://github.com/KhronosGroup/Vulkan-ValidationLayers/issues/7858
     let setup = setup.allow("VUID-vkCmdDraw-colorAttachmentCount-06179");
     let setup = setup.allow("VUID-vkCmdDrawIndirect-colorAttachmentCount-06179");
     let setup = setup.allow("VUID-vkCmdDrawIndexed-colorAttachmentCount-06179");
@@ -199,6 +200,34 @@ fn dynamic_state_and_a_condition_hold_for_the_draws_that_they_held_for() {
 }
 
 #[test]
+fn each_held_draw_is_captured_with_its_own_variant() {
+    let gpu = Gpu::new(&with_feedback(phone("hide=geometryStreams,hide=scaled-vertex-formats")));
+    let scene = Scene::with(&gpu, |state| state.dynamic.push(DynamicState::VERTEX_INPUT_EXT), None);
+    let (captures, queries) = (Captures::new(&gpu, [64; 4]), StreamQueries::written(&gpu));
+    let input = ash::ext::vertex_input_dynamic_state::Device::new(&gpu.instance, &gpu.device);
+    let minus_two = gpu.buffer(&[-2_i32]);
+    scene.plot.draw(|cmd| {
+        let draw = |buffer, format| {
+            let binding = vk::VertexInputBindingDescription2EXT::default().stride(4).divisor(1);
+            let attribute = vk::VertexInputAttributeDescription2EXT::default().format(format);
+            record!(cmd, input => cmd_set_vertex_input(&[binding], &[attribute]));
+            cmd.bind_vertices(&[buffer]);
+            cmd.draw(0..1);
+        };
+        scene.bind(cmd);
+        queries.count(cmd, &[0, 1], || {
+            captures.append(cmd, || {
+                draw(minus_two, vk::Format::R8_SSCALED);
+                draw(scene.vertices, vk::Format::R32_SFLOAT);
+                draw(minus_two, vk::Format::R8_USCALED);
+            });
+        });
+    });
+    assert_eq!(captures.read(), captured(&[98, 101, 354]));
+    assert_eq!(queries.read(), [&[3, 3][..], &[6, 6], &[], &[]]);
+}
+
+#[test]
 fn the_pipeline_chooses_the_stream_that_is_rasterized() {
     each(phones(), |gpu| {
         for stream in 0..4 {
@@ -306,6 +335,25 @@ fn stream_0_is_drawn_once_whether_or_not_the_pipeline_names_it() {
         });
         pictures.into()
     });
+}
+
+/// Once this fails, [`with_feedback`] can stop allowing the message.
+#[test]
+fn validation_misreads_a_valid_pipeline_that_discards() {
+    let features = vec!["dynamicRendering"];
+    let gpu = Gpu::new(&Setup { only_features: Some(features), ..Setup::lavapipe() });
+    let (plot, mut state) = (Plot::new(&gpu, Api::Dynamic), plotting("", "vec4(1)"));
+    state.rasterization.rasterizer_discard_enable = vk::TRUE;
+    state.stages.retain(|it| it.0 == Stage::VERTEX);
+    let pipeline = plot.pipeline(&state);
+    _ = gpu.record(|cmd| {
+        cmd.render(&plot.pass, || {
+            cmd.bind(pipeline);
+            cmd.draw(0..1);
+        })
+    });
+    let messages = gpu.instance.take_messages();
+    assert!(messages.iter().any(|it| it.contains("colorAttachmentCount-06179")), "{messages:?}");
 }
 
 #[test]

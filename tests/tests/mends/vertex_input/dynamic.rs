@@ -104,20 +104,28 @@ fn only_what_the_driver_lacks_takes_a_variant() {
 }
 
 #[test]
-fn the_variant_is_bound_before_transform_feedback_begins() {
+fn no_variant_is_bound_while_transform_feedback_is_active() {
     let capturing = |setup| {
         dynamic(setup)
             .extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME])
             .allow("WARNING-Shader-OutputNotConsumed")
     };
-    assert_like(capturing(Setup::lavapipe()), [capturing(phone("adreno-740"))], |plot| {
+    // With these features, no mend keeps passes from the driver.
+    let features = vec!["dynamicRendering", "transformFeedback", "vertexInputDynamicState"];
+    let few = Setup { only_features: Some(features), ..phone("hide=scaled-vertex-formats") };
+    assert_like(capturing(Setup::lavapipe()), [phone("adreno-740"), few].map(capturing), |plot| {
         let output = "layout(location = 1, xfb_buffer = 0, xfb_offset = 0) out vec4 kept;";
         let (pipeline, buffer) = (reading(plot, output, "(kept = value)"), bytes(plot.gpu));
         let prepare = |cmd: Cmd| {
             cmd.bind(pipeline);
             cmd.bind_vertices(&[buffer]);
-            set_input(plot.gpu, cmd, F::R8G8B8A8_SSCALED, 8, None);
         };
-        super::captured(plot, prepare, |cmd| cmd.draw(0..SIDE))
+        let formats = [F::R8G8B8A8_SSCALED, F::R8G8_UNORM, F::R16_USCALED, F::R16_USCALED];
+        super::captured(plot, prepare, |cmd| {
+            for (first, format) in (0..).step_by(4).zip(formats) {
+                set_input(plot.gpu, cmd, format, 8, None);
+                cmd.draw(first..first + 4);
+            }
+        })
     });
 }

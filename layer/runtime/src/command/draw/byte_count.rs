@@ -20,7 +20,7 @@ impl Drawing<'_> {
         let recording = &mut *self.recording;
         if let Purpose::Capturing(_) = self.purpose {
             // The draw that rasterized has made them, and the counter is the same since.
-            let known = recording.feedback.as_ref().and_then(|it| it.arguments(draw));
+            let known = recording.held_feedback.as_ref().and_then(|it| it.arguments(draw));
             if let Some(arguments) = known {
                 return Ok(arguments);
             }
@@ -36,20 +36,20 @@ impl Drawing<'_> {
             Drawing::new(recording, commands, pipeline, &|| {}, Purpose::Arguments)?.variant.handle;
         let counted = recording.queries.running();
         recording.stop_counting(commands);
-        recording.feedback.iter_mut().for_each(|it| it.note_arguments(*draw, arguments));
+        recording.held_feedback.iter_mut().for_each(|it| it.note_arguments(*draw, arguments));
 
         let own = [*recording.bound.vertex_buffer(0), *recording.bound.vertex_buffer(1)];
         let inputs = [(counter, at), (constants.buffer, constants.offset)];
         let inputs =
             inputs.map(|(buffer, offset)| VertexBuffer { buffer, offset, size: None, stride: 0 });
         self.bind_vertex_buffers(&inputs);
-        self.recording.bind_variant(commands, variant);
+        self.recording.bind_variant(commands, variant)?;
         self.arguments_barrier();
         self.draw_one_point(arguments);
         self.arguments_barrier();
 
         // The variant has overwritten the dynamic state that it sets statically.
-        self.recording.bind_variant(commands, self.variant.handle);
+        self.recording.bind_variant(commands, self.variant.handle)?;
         self.bind_vertex_buffers(&own);
         let (recording, dynamic) = (&mut *self.recording, &self.variant.dynamic);
         recording.bound.send_vertex_state(dynamic, commands, recording.handle);
@@ -64,7 +64,7 @@ impl Drawing<'_> {
             let buffers: Vec<_> = ranges.iter().map(|it| it.buffer).collect();
             let (offsets, sizes): (Vec<_>, Vec<_>) =
                 ranges.iter().map(|it| (it.offset, it.size)).unzip();
-            let (bind, count) = (next.captured.bind_feedback_buffers, ranges.len() as u32);
+            let (bind, count) = (next.feedbacks.bind_feedback_buffers, ranges.len() as u32);
             // SAFETY: each array has `count` elements, which are of transform feedback buffers, and
             // transform feedback is not active in the driver.
             unsafe { bind(handle, 0, count, buffers.as_ptr(), offsets.as_ptr(), sizes.as_ptr()) };
@@ -72,9 +72,9 @@ impl Drawing<'_> {
         bind(&[target]);
         // SAFETY: the pipeline that is bound in `handle` captures one point to `target`.
         unsafe {
-            (next.captured.begin_feedback)(handle, 0, 0, null(), null());
+            (next.feedbacks.begin_feedback)(handle, 0, 0, null(), null());
             (next.draws.draw)(handle, 1, 1, 0, 0);
-            (next.captured.end_feedback)(handle, 0, 0, null(), null());
+            (next.feedbacks.end_feedback)(handle, 0, 0, null(), null());
         }
         let own = self.recording.bound.feedback_buffers.split(|it| it.buffer.is_null()).next();
         own.filter(|it| !it.is_empty()).map(bind);

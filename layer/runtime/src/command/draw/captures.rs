@@ -7,10 +7,10 @@
 //! the held draws are made again for each stream, between one begin and one end that have the
 //! counters of that stream's buffers.
 
-use smallvec::SmallVec;
 use vkmend::one_stream::Stream;
 
 use super::{Drawing, Purpose};
+use crate::command::feedback::Counters;
 use crate::command::queries::Active;
 use crate::command::transfers::Condition;
 use crate::command::{Bound, Commands, Recording};
@@ -20,10 +20,10 @@ use crate::pipeline::Failure;
 use crate::pipeline::captures::{ONE_STREAM, Streams};
 use crate::pipeline::draw::{ByteCount, Call, Change, VertexBuffer};
 use crate::pipeline::variants::Pipeline;
-use crate::vk::{self, DeviceSize, DynamicState};
+use crate::vk::{self, DynamicState};
 
 /// Transform feedback that the application has begun, and the driver has not.
-pub struct Feedback {
+pub struct HeldFeedback {
     counters: Counters,
     streams: Streams,
     held: Vec<Held>,
@@ -31,7 +31,7 @@ pub struct Feedback {
     arguments: Vec<(ByteCount, BufferRange)>,
 }
 
-impl Feedback {
+impl HeldFeedback {
     pub(super) fn note_arguments(&mut self, draw: ByteCount, arguments: BufferRange) {
         self.arguments.push((draw, arguments));
     }
@@ -48,36 +48,6 @@ struct Held {
     queries: Active,
 }
 
-/// The arguments of a command that begins or ends transform feedback.
-#[derive(Clone)]
-pub struct Counters {
-    first: u32,
-    buffers: SmallVec<[vk::Buffer; 4]>,
-    offsets: SmallVec<[DeviceSize; 4]>,
-}
-
-impl Counters {
-    /// `offsets` may be empty.
-    pub fn new(first: u32, buffers: &[vk::Buffer], offsets: &[DeviceSize]) -> Self {
-        let offsets = offsets.iter().copied().chain(std::iter::repeat(0)).take(buffers.len());
-        Self { first, buffers: buffers.into(), offsets: offsets.collect() }
-    }
-
-    /// Records `command` with the counters of the buffers whose bits are in `mask`.
-    fn record(&self, handle: vk::CommandBuffer, command: Command, mask: u32) {
-        let kept = |(index, &buffer): (u32, _)| {
-            if mask >> index & 1 != 0 { buffer } else { vk::Buffer::null() }
-        };
-        let buffers: SmallVec<[_; 4]> = (self.first..).zip(&self.buffers).map(kept).collect();
-        let (count, offsets) = (buffers.len() as u32, self.offsets.as_ptr());
-        // SAFETY: `buffers` and `offsets` have `count` elements, each the application's or null.
-        unsafe { command(handle, self.first, count, buffers.as_ptr(), offsets) };
-    }
-}
-
-/// The commands that begin and end transform feedback have the same type.
-type Command = vk::PFN_vkCmdBeginTransformFeedbackEXT;
-
 impl Recording {
     pub(in crate::command) fn begin_feedback(
         &mut self,
@@ -89,15 +59,20 @@ impl Recording {
             return;
         }
         let streams = self.pipeline().and_then(|pipeline| pipeline.first.streams);
-        let is_held = self.lacks_jobs && commands.objects.captures_apart();
-        let Some(streams) = streams.or(is_held.then_some(ONE_STREAM)) else {
-            self.bind_variant_now(commands);
+        let is_held = self.lacks_jobs && commands.objects.captures_arguments();
+        let streams = streams.or(is_held.then_some(ONE_STREAM));
+        if self.pipeline().is_none() || streams.is_none() && self.can_draw_directly() {
             return pass_on();
-        };
+        }
         (self.plan.needs_hooks, self.bound.needs_layer) = (true, true);
-        if !self.is_deferring() {
-            let (counters, held, arguments) = (counters(), Vec::new(), Vec::new());
-            self.feedback = Some(Box::new(Feedback { counters, streams, held, arguments }));
+        match streams {
+            _ if self.is_deferring() => {}
+            None => self.open_feedback(counters(), u32::MAX),
+            Some(streams) => {
+                let (counters, held, arguments) = (counters(), Vec::new(), Vec::new());
+                self.held_feedback =
+                    Some(Box::new(HeldFeedback { counters, streams, held, arguments }));
+            }
         }
     }
 
@@ -110,7 +85,10 @@ impl Recording {
         if self.is_pipeline_lost() {
             return;
         }
-        let Some(pipeline) = self.pipeline().filter(|_| self.feedback.is_some()) else {
+        if self.open_feedback.is_some() {
+            return self.close_feedback(commands, &counters());
+        }
+        let Some(pipeline) = self.pipeline().filter(|_| self.held_feedback.is_some()) else {
             return pass_on();
         };
         // A secondary whose plan is pending is recorded again.
@@ -118,7 +96,7 @@ impl Recording {
             let result = self.capture_held(commands, pipeline, &counters());
             self.check(result.map_err(|it| it.report(&commands.gpu, pipeline)));
         }
-        self.feedback = None;
+        self.held_feedback = None;
     }
 
     fn capture_held(
@@ -127,7 +105,7 @@ impl Recording {
         pipeline: &Pipeline,
         ends: &Counters,
     ) -> Result<(), Failure> {
-        let Some(feedback) = &mut self.feedback else { return Ok(()) };
+        let Some(feedback) = &mut self.held_feedback else { return Ok(()) };
         let (starts, streams, held) =
             (feedback.counters.clone(), feedback.streams, std::mem::take(&mut feedback.held));
         // A counter whose buffer captures nothing is written too.
@@ -139,10 +117,9 @@ impl Recording {
             let buffers = buffers | if stream == 0 { unused } else { 0 };
             if buffers != 0 || !held.is_empty() {
                 self.with_capturing(commands, pipeline, stream, |it| {
-                    let (handle, next) = (it.handle, &commands.next.captured);
-                    starts.record(handle, next.begin_feedback, buffers);
+                    it.open_feedback(starts.clone(), buffers);
                     let result = it.draw_held(commands, pipeline, stream, &held);
-                    ends.record(handle, next.end_feedback, buffers);
+                    it.close_feedback(commands, ends);
                     result
                 })?;
             }
@@ -158,7 +135,7 @@ impl Recording {
         pass_on: &dyn Fn(),
         call: &Call,
     ) -> Result<(), Failure> {
-        let is_apart = pipeline.first.streams.is_some() || self.feedback.is_some();
+        let is_apart = pipeline.first.streams.is_some() || self.held_feedback.is_some();
         if !is_apart && self.queries.is_empty() {
             return Drawing::new(self, commands, pipeline, pass_on, Purpose::Drawing)?.start(call);
         }
@@ -169,7 +146,7 @@ impl Recording {
         self.count_for(commands, &counted)?;
         Drawing::new(self, commands, pipeline, pass_on, Purpose::Drawing)?.start(call)?;
 
-        if let Some(feedback) = &mut self.feedback {
+        if let Some(feedback) = &mut self.held_feedback {
             let (call, bound, condition) = (call.clone(), self.bound.clone(), self.condition);
             feedback.held.push(Held { call, bound, condition, queries });
             return Ok(());
@@ -197,13 +174,13 @@ impl Recording {
         draws: impl FnOnce(&mut Self) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let mut variant = |purpose| {
-            Drawing::new(self, commands, pipeline, &|| {}, purpose).and_then(Drawing::foresee)
+            Drawing::new(self, commands, pipeline, &|| {}, purpose).map(|it| it.variant.handle)
         };
         let (capturing, rasterizing) =
             (variant(Purpose::Capturing(stream))?, variant(Purpose::Drawing)?);
-        self.bind_variant(commands, capturing);
+        self.bind_variant(commands, capturing)?;
         let result = draws(self);
-        self.bind_variant(commands, rasterizing);
+        self.bind_variant(commands, rasterizing)?;
         self.restore_discard(commands, &pipeline.first.dynamic);
         result
     }

@@ -8,12 +8,12 @@ mod own_set;
 mod recorder;
 mod send;
 
-use std::mem::replace;
 use std::ptr::NonNull;
 
 use smallvec::SmallVec;
 
 use super::{Commands, Recording};
+use crate::ffi::VkResult;
 use crate::meta::memory::BufferRange;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{Call, Change, Recorder};
@@ -21,7 +21,7 @@ use crate::pipeline::variants::{
     Circumstances, KeyWords, Ordering, Pipeline, Role, Rules, Target, Variant,
 };
 use crate::vk::{self, DynamicState, ImageAspectFlags as Aspects, PipelineBindPoint as BindPoint};
-pub use captures::{Counters, Feedback};
+pub use captures::HeldFeedback;
 pub use own_set::LastSet;
 
 type Words = SmallVec<[u32; 16]>;
@@ -81,24 +81,10 @@ impl Recording {
         self.pipeline().is_some_and(|pipeline| !pipeline.first.rules.is_empty())
     }
 
-    /// No pipeline may be bound once transform feedback has begun, so the draw would be too late.
-    fn bind_variant_now(&mut self, commands: &Commands) {
-        let Some(pipeline) = self.pipeline() else { return };
-        // An earlier pass may have left a variant bound.
-        let is_stale = !self.is_deferring() && self.bound.variant != pipeline.first.handle;
-        let may_vary = !self.is_deferring()
-            && pipeline.first.dynamic.contains(&DynamicState::VERTEX_INPUT_EXT);
-        if self.readable().is_none() && !is_stale && !may_vary {
-            return;
-        }
-        let result = Drawing::new(self, commands, pipeline, &|| {}, Purpose::Drawing)
-            .and_then(Drawing::foresee);
-        let result = result.map(|variant| self.bind_variant(commands, variant));
-        self.check(result.map_err(|failure| failure.report(&commands.gpu, pipeline)));
-    }
-
-    fn bind_variant(&mut self, commands: &Commands, variant: vk::Pipeline) {
-        if replace(&mut self.bound.variant, variant) != variant {
+    fn bind_variant(&mut self, commands: &Commands, variant: vk::Pipeline) -> VkResult<()> {
+        if self.bound.variant != variant {
+            self.pause_feedback(commands)?;
+            self.bound.variant = variant;
             // The next pass may need the application's own again.
             self.bound.needs_layer = true;
             // SAFETY: `variant` has no dynamic state that the application's pipeline lacks.
@@ -106,6 +92,7 @@ impl Recording {
                 (commands.next.draws.bind_pipeline)(self.handle, BindPoint::GRAPHICS, variant)
             };
         }
+        Ok(())
     }
 
     #[inline(never)]
@@ -243,19 +230,6 @@ impl<'a> Drawing<'a> {
             && self.pipeline.can_have_variants()
     }
 
-    /// The variant that draws will get, as far as the state that is set now decides that.
-    fn foresee(mut self) -> Result<vk::Pipeline, Failure> {
-        for rules in &self.pipeline.first.rules {
-            self.rules = Some(rules);
-            let key = rules.draws.variant_for_state(self.state());
-            if !key.is_empty() {
-                self.use_variant(&key)?;
-                break;
-            }
-        }
-        Ok(self.variant.handle)
-    }
-
     fn start(mut self, call: &Call) -> Result<(), Failure> {
         // A converted pass has both aspects of a format, where the application may have attached one.
         for (aspect, state, off) in [
@@ -284,7 +258,7 @@ impl<'a> Drawing<'a> {
             self.find_variant()?;
         }
         let (commands, variant, handle) = (self.commands, self.variant, self.recording.handle);
-        self.recording.bind_variant(commands, variant.handle);
+        self.recording.bind_variant(commands, variant.handle)?;
         match &variant.layout {
             Some(layout) => self.bind_own_set(layout)?,
             None => self.recording.bound.graphics.restore(commands, handle, BindPoint::GRAPHICS),
@@ -301,6 +275,7 @@ impl<'a> Drawing<'a> {
             self.recording.bound.send_vertex_input(input, &commands.next.states, handle);
             self.has_set_vertex_input = true;
         }
+        self.recording.resume_feedback(commands);
         // SAFETY: `handle` is ready for the application's draw, and `call` is a part of it.
         unsafe { send::draw(&commands.next.draws, handle, call, self.pass_on) };
         if variant.layout.as_ref().is_some_and(|layout| layout.extras.pushes_data) {
