@@ -65,6 +65,42 @@ fn the_draws_of_a_lost_pipeline_are_left_out_and_logged_once() {
     }
 }
 
+/// The library discards, so the state of the stages after the rasterizer is ignored and may dangle.
+#[test]
+fn what_links_a_lost_library_is_lost() {
+    use vk::GraphicsPipelineLibraryFlagsEXT as Parts;
+
+    let extensions = [
+        vk::KHR_PIPELINE_LIBRARY_NAME,
+        vk::EXT_GRAPHICS_PIPELINE_LIBRARY_NAME,
+        vk::EXT_SHADER_TILE_IMAGE_NAME,
+    ];
+    let gpu = Gpu::new(&setup().extensions(&extensions).validation(Validation::Off));
+    let canvas = canvas(&gpu);
+    let pass = gpu.pass(Api::RenderPass, &[canvas]);
+    let body = "void main() { gl_Position = vec4(texelFetch(line, 0, 0)); }";
+    let mut state =
+        filler().stage(vk::ShaderStageFlags::VERTEX, too_new(vk::ShaderStageFlags::VERTEX, body));
+    state.rasterization.rasterizer_discard_enable = vk::TRUE;
+    let lost = state.with_info(&gpu, &pass, |info| {
+        let part = |parts| vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(parts);
+        let (mut shaders, mut rest) = (
+            part(Parts::PRE_RASTERIZATION_SHADERS),
+            part(Parts::VERTEX_INPUT_INTERFACE | Parts::FRAGMENT_OUTPUT_INTERFACE),
+        );
+        let library = info.flags(vk::PipelineCreateFlags::LIBRARY_KHR).push_next(&mut shaders);
+        let libraries = [gpu.pipeline_from(state.cache, library)?.handle];
+        let mut link = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
+        let mut info = info.stages(&[]).push_next(&mut rest).push_next(&mut link);
+        info.p_color_blend_state = std::ptr::dangling();
+        gpu.pipeline_from(state.cache, info)
+    });
+    paint_all(&gpu, &pass, gpu.pipeline(&pass, &filler()), &[5]);
+    paint_all(&gpu, &pass, lost.unwrap(), &[9]);
+    assert_all(&gpu.read(&canvas), 5);
+    assert_error(&gpu, "is lost: ");
+}
+
 #[test]
 fn a_lost_compute_shader_does_nothing() {
     let body = "layout(binding = 1) buffer Out { uint sum; }; void main() { sum = texelFetch(line, 0, 0).x; }";

@@ -106,11 +106,13 @@ impl Pipelines {
                 &inline_modules::rewrite(&arena, given, |words, name| self.mend(words, name))?[0];
             let libraries: Vec<_> =
                 stages::libraries(given).iter().filter_map(|&it| self.graphics.get(it)).collect();
+            // Without a library's state, there is no telling which pointers of `given` are ignored.
+            if libraries.iter().any(|it| it.first.is_lost) {
+                return Err(LOST);
+            }
             let linked: Vec<_> = libraries.iter().filter_map(|it| it.info.as_deref()).collect();
             let mut info = CreateInfo::new(self, given, &linked)?;
-            if libraries.iter().any(|it| it.first.is_lost)
-                || info.stages.iter().any(|it| it.0.module.is_lost)
-            {
+            if info.stages.iter().any(|it| it.0.module.is_lost) {
                 return Err(LOST);
             }
             info.cache = self.objects.caches.used(creation.cache);

@@ -53,8 +53,8 @@ pub trait Recorder {
     /// Whether the pass lets an input attachment name this one. That is assumed while planning.
     fn can_read(&self, place: Place) -> bool;
 
-    /// Whether the command buffer lets a draw be repeated unseen: no query is active, and no colour
-    /// attachment is in a layout in which the application's shaders could read it.
+    /// Whether the command buffer lets a draw be repeated unseen: no query is active, and no colour or
+    /// depth attachment is in a layout in which a draw could both read and write it.
     fn can_repeat(&self) -> bool;
 
     fn change(&mut self, change: Change);
