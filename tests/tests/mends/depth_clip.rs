@@ -240,3 +240,11 @@ fn the_drivers_own_viewports_each_have_their_range() {
         }
     }
 }
+
+#[test]
+fn a_driver_that_refuses_the_trial_still_gets_a_device() {
+    let setup = crate::plot::phone("mali-g720,max-image-2d=0");
+    let gpu = Gpu::new(&setup.extensions(&[vk::EXT_DEPTH_CLIP_ENABLE_NAME]));
+    assert!(!gpu.probe().take_violations().is_empty());
+    assert!(gpu.log().contains("saturates a biased depth in D32_SFLOAT: unknown"), "{}", gpu.log());
+}

@@ -12,7 +12,7 @@ use super::tables::Tables;
 use super::{BUFFERS, Commands, Recording, with_recording};
 use crate::ffi::deep_copy::Copier;
 use crate::ffi::protocol::Key;
-use crate::ffi::{Arena, REFUSED, VkResult, chain};
+use crate::ffi::{Arena, LOST, REFUSED, VkResult, chain};
 use crate::gpu::{Gpu, Owned};
 use crate::vk;
 
@@ -176,9 +176,12 @@ impl Recording {
                 let all = handles
                     .iter()
                     .map(|&it| self.stand_in(commands, it))
+                    .filter(|it| *it != Err(LOST))
                     .collect::<VkResult<Vec<_>>>();
                 let result = all.map(|all| {
-                    (commands.next.draws.execute)(self.handle, all.len() as u32, all.as_ptr())
+                    if !all.is_empty() {
+                        (commands.next.draws.execute)(self.handle, all.len() as u32, all.as_ptr())
+                    }
                 });
                 self.check(result);
             }
@@ -202,9 +205,8 @@ impl Recording {
             return Ok(handle);
         };
         if let Some(obstacle) = original.capture.obstacle {
-            return Err(commands.gpu.refuse(format_args!(
-                "a secondary command buffer must be recorded again, but it uses {obstacle}"
-            )));
+            let why = format!("it must be recorded again, but it uses {obstacle}");
+            return Err(commands.gpu.lose("a secondary command buffer", &why));
         }
         let target = self.secondaries.next_buffer(&commands.gpu, self.kind)?;
         // The hooks need notes on it only until it ends.

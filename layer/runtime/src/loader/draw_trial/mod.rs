@@ -27,10 +27,22 @@ impl Verdict {
         self.0.load(Relaxed)
     }
 
-    /// `claim` is what a driver does that passes.
-    fn settle(&self, gpu: &Gpu, claim: &str, has_passed: bool) {
-        log!(gpu.log, Info, "the driver {claim}: {has_passed}");
-        self.0.store(has_passed, Relaxed);
+    /// `claim` is what a driver does that passes. A driver that will not draw the trial still gets
+    /// its device, unless it has lost that or has no memory left.
+    fn settle(&self, gpu: &Gpu, claim: &str, outcome: VkResult<bool>) -> VkResult<()> {
+        match outcome {
+            Ok(has_passed) => {
+                log!(gpu.log, Info, "the driver {claim}: {has_passed}");
+                self.0.store(has_passed, Relaxed);
+            }
+            Err(
+                error @ (vk::Result::ERROR_DEVICE_LOST
+                | vk::Result::ERROR_OUT_OF_HOST_MEMORY
+                | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
+            ) => return Err(error),
+            Err(error) => log!(gpu.log, Info, "the driver {claim}: unknown, after {error:?}"),
+        }
+        Ok(())
     }
 }
 
@@ -56,10 +68,10 @@ pub(super) unsafe fn run_all(
     // SAFETY: the device has a queue of `family`, which only this thread knows.
     let queue = || unsafe { Queue::new(gpu, lookup, family) };
     for (trial, verdict) in &rules.draw_trials {
-        verdict.settle(gpu, trial.claim, trial.run(&queue())?);
+        verdict.settle(gpu, trial.claim, trial.run(&queue()))?;
     }
     for (trial, verdict) in &rules.bias_trials {
-        verdict.settle(gpu, &trial.claim, trial.run(&queue())?);
+        verdict.settle(gpu, &trial.claim, trial.run(&queue()))?;
     }
     Ok(())
 }
