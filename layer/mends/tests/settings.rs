@@ -164,7 +164,7 @@ fn the_manual_agrees_with_the_code() {
 #[test]
 fn the_table_of_inexact_cases_has_a_row_for_each() {
     let page = project_file("docs/limits.md");
-    let table = page.split("## Lost draws").next().unwrap();
+    let table = page.split("\n## ").next().unwrap();
     let rows = table.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
     let cases = vkmend_mends::inexact::ALL.iter().map(|case| case.name);
     assert_eq!(BTreeSet::from_iter(rows), BTreeSet::from_iter(cases));
