@@ -17,14 +17,7 @@ fn options(stage: Stage, entry_point: &str, select: bool) -> Options {
 
 #[test]
 fn snapshot() {
-    snapshots("cut", |case| {
-        let stage = match case.name.split('.').nth(1) {
-            Some("frag") => Stage::Fragment,
-            Some("geom") => Stage::Geometry,
-            _ => Stage::Vertex,
-        };
-        options(stage, "main", case.has("select"))
-    });
+    snapshots("cut", |case| options(case.entry().stage, "main", case.has("select")));
 }
 
 #[test]

@@ -1,24 +1,14 @@
 use vkmend::point_size::{self, Uses, squares};
 use vkmend::raster::Shader;
-use vkmend::{DrawData, Entry, Options, Stage};
+use vkmend::{DrawData, Options};
 
 use crate::support::{Case, snapshots};
-
-fn entry(case: &Case) -> Entry {
-    let stage = match case.name.split('.').nth(1) {
-        Some("tesc") => Stage::TessellationControl,
-        Some("geom") => Stage::Geometry,
-        Some("frag") => Stage::Fragment,
-        _ => Stage::Vertex,
-    };
-    Entry::new(stage, "main")
-}
 
 #[test]
 fn snapshot() {
     snapshots("point-size", |case| {
         let options = point_size::Options {
-            entry: (!case.has("drop")).then(|| entry(case)),
+            entry: (!case.has("drop")).then(|| case.entry()),
             input: Some(3),
             output: (!case.has("last")).then_some(4),
             capture: Some(5),
@@ -38,7 +28,7 @@ fn a_size_that_is_only_handed_on_or_is_one_is_told_from_others() {
     let uses = |body: &str| {
         let head = "layout(points) in; layout(points, max_vertices = 1) out;";
         let case = Case::new("a.geom", &format!("{head} void main() {{ {body}; EmitVertex(); }}"));
-        point_size::uses(&Shader::new(&case.words, &entry(&case), |_| None).unwrap()).unwrap()
+        point_size::uses(&Shader::new(&case.words, &case.entry(), |_| None).unwrap()).unwrap()
     };
     let writes = Uses { writes: true, ..Uses::default() };
     assert_eq!(uses("gl_PointSize = 1"), writes);

@@ -3,21 +3,11 @@
 use vkmend::clip_distance::{self, Link};
 use vkmend::depth_clip::{self, Method};
 use vkmend::raster::{Fragments, Shader, empty_fragment_shader};
-use vkmend::{DrawData, Entry, Options, Stage, clipper, pack, viewports};
+use vkmend::{DrawData, Options, Stage, clipper, pack, viewports};
 
 use crate::support::{Case, snapshots, validate};
 
 const DATA: DrawData = DrawData { set: 2, binding: 5, offset: 32 };
-
-fn entry(case: &Case) -> Entry {
-    let stage = match case.name.split('.').nth(1) {
-        Some("tesc") => Stage::TessellationControl,
-        Some("geom") => Stage::Geometry,
-        Some("frag") => Stage::Fragment,
-        _ => Stage::Vertex,
-    };
-    Entry::new(stage, "main")
-}
 
 fn fragments(case: &Case) -> Option<Fragments> {
     let samples = if case.has("multisampled") { 2 } else { 1 };
@@ -27,7 +17,7 @@ fn fragments(case: &Case) -> Option<Fragments> {
 #[test]
 fn clip_distance() {
     snapshots("clip-distance", |case| {
-        let entry = entry(case);
+        let entry = case.entry();
         let link = Link { location: 4, clip: 0b11, cull: 0, culling: 1 };
         let options = clip_distance::Options {
             input: (entry.stage != Stage::Vertex && !case.has("first")).then_some(link),
@@ -44,7 +34,7 @@ fn clip_distance() {
 fn viewports() {
     snapshots("viewports", |case| {
         let options = viewports::Options {
-            entry: (!case.has("drop")).then(|| entry(case)),
+            entry: (!case.has("drop")).then(|| case.entry()),
             data: (!case.has("first") && !case.has("only")).then_some(DATA),
             only: case.has("only").then_some(2),
             open_sides: case.has("points"),
@@ -69,7 +59,7 @@ fn depth_clip() {
         ];
         let named = named.into_iter().find(|(flag, _)| case.has(flag));
         let options = depth_clip::Options {
-            entry: entry(case),
+            entry: case.entry(),
             method: Some(named.map_or(Method::Compute, |(_, method)| method)),
             unclip: named.is_none(),
             flattened: case.has("flattened"),
@@ -92,7 +82,7 @@ fn clipper() {
             no_perspective: vec![0],
             flat: vec![1],
             spare: Some(4),
-            ..clipper::Options::new(entry(case))
+            ..clipper::Options::new(case.entry())
         };
         Options { clipper: Some(options), ..Options::default() }
     });
@@ -101,10 +91,10 @@ fn clipper() {
 #[test]
 fn pack() {
     let [from, to] = ["outputs.vert", "inputs.frag"].map(|name| Case::load("pack", name));
-    let [from, to] = [&from, &to].map(|it| Shader::new(&it.words, &entry(it), |_| None).unwrap());
+    let [from, to] = [&from, &to].map(|it| Shader::new(&it.words, &it.entry(), |_| None).unwrap());
     let moves = pack::plan(&from, Some(&to)).unwrap().unwrap();
     snapshots("pack", |case| {
-        let entry = entry(case);
+        let entry = case.entry();
         let (inputs, moves) = (entry.stage == Stage::Fragment, moves.clone());
         let options =
             pack::Options { entry, specialization: Vec::new(), inputs, moves, built_ins: !inputs };
@@ -126,7 +116,7 @@ fn only_distances_that_may_be_negative_count() {
     .replace("void main", "out float gl_CullDistance[2]; void main");
     let case = Case::new("planes.vert", &source);
     for (planes, negative) in [(0, 0b0010), (0x50, 0b1010), (0x20, 0b1110)] {
-        let shader = Shader::new(&case.words, &entry(&case), |id| (id == 3).then_some(planes));
+        let shader = Shader::new(&case.words, &case.entry(), |id| (id == 3).then_some(planes));
         let uses = clip_distance::uses(&shader.unwrap()).unwrap();
         assert_eq!((uses.clip.written, uses.clip.negative), (0b1111, negative));
         assert_eq!((uses.cull.written, uses.cull.negative), (0b11, 0b10));

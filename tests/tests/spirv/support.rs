@@ -5,7 +5,7 @@ use std::fs;
 use std::io::Write;
 use std::process::{Command, Output};
 
-use vkmend::{Options, Rewritten, rewrite};
+use vkmend::{Entry, Options, Rewritten, Stage, rewrite};
 use vkmend_tests::{assemble, glsl_with, paths, vk, without_flat};
 
 /// A shader from a file in `tests/shaders`. A comment `test: WORD...` in it sets its flags:
@@ -60,6 +60,17 @@ impl Case {
         };
         let words = if flags.contains(&"strip".into()) { without_flat(&words) } else { words };
         Case { name: name.into(), words, flags }
+    }
+
+    /// `main`, in the stage that its name gives, as in `a.geom` or `a.geom.spvasm`; else a vertex shader.
+    pub fn entry(&self) -> Entry {
+        let stage = match self.name.split('.').nth(1) {
+            Some("tesc") => Stage::TessellationControl,
+            Some("geom") => Stage::Geometry,
+            Some("frag") => Stage::Fragment,
+            _ => Stage::Vertex,
+        };
+        Entry::new(stage, "main")
     }
 
     pub fn has(&self, flag: &str) -> bool {

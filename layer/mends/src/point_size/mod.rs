@@ -21,7 +21,6 @@ use crate::raster::{self, Rasterizer, clipper};
 
 const POINT_SIZE: Setting = Setting::switch("point_size");
 const FEATURE: &str = "shaderTessellationAndGeometryPointSize";
-const FEEDBACK: &str = "VK_EXT_transform_feedback";
 
 pub const MEND: Mend = Mend { name: "point-size", settings: &[POINT_SIZE], totals: &[], plan };
 
@@ -39,7 +38,6 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
             clips_centers: driver.property("pointClippingBehavior") == all_planes,
         },
         point_fill: Arc::new(PointFill(polygon_mode::rules(settings, driver))),
-        captures: driver.has_extension(FEEDBACK),
     };
     Plan {
         lack: (!driver.has_feature(FEATURE)).then(|| FEATURE.into()),
@@ -51,8 +49,6 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
 struct PointSizeOffer {
     points: PointSize,
     point_fill: Arc<PointFill>,
-    /// The driver has transform feedback.
-    captures: bool,
 }
 
 impl Offer for PointSizeOffer {
@@ -61,11 +57,11 @@ impl Offer for PointSizeOffer {
     }
 
     fn services(&self) -> Services {
-        if self.captures { Services::CAPTURES } else { Services::DESCRIPTORS }
+        self.points.rasterizer.services_to_replace_primitives(None)
     }
 
     fn services_for(&self, request: &Request) -> Services {
-        if request.extensions.contains(FEEDBACK) { self.services() } else { Services::DESCRIPTORS }
+        self.points.rasterizer.services_to_replace_primitives(Some(request))
     }
 
     fn show(&self, shown: &mut Driver) {

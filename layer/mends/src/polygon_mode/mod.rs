@@ -16,7 +16,6 @@ use crate::raster::Rasterizer;
 
 const POLYGON_MODE: Setting = Setting::switch("polygon_mode");
 const FEATURE: &str = "fillModeNonSolid";
-const FEEDBACK: &str = "VK_EXT_transform_feedback";
 const MULTIVIEW: &str = "multiviewGeometryShader";
 const POINT_SIZE: &str = "shaderTessellationAndGeometryPointSize";
 
@@ -56,8 +55,6 @@ struct PolygonMode {
     mends_point_size: bool,
     /// It has `shaderFloat16` and `shaderInt16`.
     narrow: [bool; 2],
-    /// The driver has transform feedback.
-    captures: bool,
 }
 
 impl PolygonMode {
@@ -69,7 +66,6 @@ impl PolygonMode {
             point_size: mends_point_size || driver.has_feature(POINT_SIZE),
             mends_point_size,
             narrow: NARROW.map(|it| driver.has_feature(it)),
-            captures: driver.has_extension(FEEDBACK),
         }
     }
 }
@@ -95,11 +91,11 @@ impl Offer for PolygonMode {
     }
 
     fn services(&self) -> Services {
-        if self.captures { Services::CAPTURES } else { Services::DESCRIPTORS }
+        self.rasterizer.services_to_replace_primitives(None)
     }
 
     fn services_for(&self, request: &Request) -> Services {
-        if request.extensions.contains(FEEDBACK) { self.services() } else { Services::DESCRIPTORS }
+        self.rasterizer.services_to_replace_primitives(Some(request))
     }
 
     fn show(&self, shown: &mut Driver) {

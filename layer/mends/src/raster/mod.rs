@@ -10,7 +10,7 @@ use vkmend::{Entry, Stage};
 use vkmend_policy::Driver;
 use vkmend_runtime::attachments::Place;
 use vkmend_runtime::vk::{self, DynamicState, ShaderStageFlags as Stages};
-use vkmend_runtime::{Editor, Failure, Request, State};
+use vkmend_runtime::{Editor, Failure, Request, Services, State};
 
 /// In the order in which they run.
 pub const STAGES: [(Stages, Stage); 5] = [
@@ -22,6 +22,7 @@ pub const STAGES: [(Stages, Stage); 5] = [
 ];
 
 const SAMPLE_SHADING: &str = "sampleRateShading";
+const FEEDBACK: &str = "VK_EXT_transform_feedback";
 const GEOMETRY: &str = "geometryShader";
 const MULTIVIEW_GEOMETRY: &str = "multiviewGeometryShader";
 
@@ -62,6 +63,7 @@ pub fn hide_other_depths(shown: &mut Driver) {
 #[derive(Clone, Copy)]
 pub struct Rasterizer {
     limits: vk::PhysicalDeviceLimits,
+    has_feedback: bool,
     has_geometry: bool,
     has_multiview_geometry: bool,
 }
@@ -70,6 +72,7 @@ impl Rasterizer {
     pub fn new(driver: &Driver) -> Self {
         Self {
             limits: driver.limits,
+            has_feedback: driver.has_extension(FEEDBACK),
             has_geometry: driver.has_feature(GEOMETRY),
             has_multiview_geometry: driver.has_feature(MULTIVIEW_GEOMETRY),
         }
@@ -77,6 +80,13 @@ impl Rasterizer {
 
     pub fn limits(&self) -> &vk::PhysicalDeviceLimits {
         &self.limits
+    }
+
+    /// What a mend needs whose geometry shader emits other primitives than the application's: on
+    /// one device, or with no `request` on any.
+    pub fn services_to_replace_primitives(&self, request: Option<&Request>) -> Services {
+        let captures = request.map_or(self.has_feedback, |it| it.extensions.contains(FEEDBACK));
+        if captures { Services::CAPTURES } else { Services::DESCRIPTORS }
     }
 
     pub fn geometry_limits(&self) -> Limits {
