@@ -1,5 +1,6 @@
 //! `bc_memory=small` through the layer. SwiftShader samples ASTC and EAC, and lavapipe has neither.
 
+use parking_lot::Mutex;
 use vk::ImageCreateFlags as Flags;
 use vkmend_tests::bc::formats;
 use vkmend_tests::transcoding::*;
@@ -9,6 +10,10 @@ use super::*;
 
 /// The least that is worth transcoding.
 const SIDE: u32 = 128;
+
+/// SwiftShader builds one of the process's tables anew each time that it decodes ASTC. Meanwhile
+/// another thread's blocks decode as errors, so the tests that sample ASTC take turns.
+static SAMPLING_ASTC: Mutex<()> = Mutex::new(());
 
 fn setup(driver: Driver, memory: &str) -> Setup {
     let setup = Setup::new(driver).validation(Validation::Synchronization).mend();
@@ -80,6 +85,7 @@ fn needs(gpu: &Gpu, info: vk::ImageCreateInfo) -> u64 {
 
 #[test]
 fn every_format_is_sampled_and_blitted_within_its_aim_and_read_back_as_written() {
+    let _turn = SAMPLING_ASTC.lock();
     let (gpus, picture) = (gpus(Driver::SwiftShader), stone());
     let mut blocks = Vec::new();
     for format in formats().filter(|&it| it != F::BC6H_SFLOAT_BLOCK) {
@@ -120,6 +126,7 @@ fn nearly_exact(info: &vk::ImageCreateInfo, seed: u64) -> Vec<u8> {
 
 #[test]
 fn levels_layers_edges_and_copies_between_images_land_where_they_should() {
+    let _turn = SAMPLING_ASTC.lock();
     let large = texture_2d(F::BC3_UNORM_BLOCK, 101, 90).mip_levels(7).array_layers(2);
     let tiny = texture_2d(F::BC3_UNORM_BLOCK, 16, 16);
     let [small, exact] = gpus(Driver::SwiftShader).map(|gpu| {
@@ -149,6 +156,7 @@ fn levels_layers_edges_and_copies_between_images_land_where_they_should() {
 
 #[test]
 fn images_that_astc_and_eac_cannot_serve_stay_exact() {
+    let _turn = SAMPLING_ASTC.lock();
     let flat = texture_2d(F::BC7_UNORM_BLOCK, SIDE, SIDE);
     let extent = vk::Extent3D { width: 32, height: 32, depth: 16 };
     for (driver, kind, info) in [
@@ -192,6 +200,7 @@ fn a_driver_without_astc_or_eac_still_saves_on_bc4_bc5_and_bc6h() {
 /// DXVK lists a texture's linear and sRGB formats. Zink may list none, and allow block-texel views.
 #[test]
 fn the_textures_of_dxvk_and_zink_are_small_in_each_of_their_views() {
+    let _turn = SAMPLING_ASTC.lock();
     let gpu = Gpu::new(&setup(Driver::SwiftShader, "small"));
     let as_zink = Flags::MUTABLE_FORMAT | Flags::BLOCK_TEXEL_VIEW_COMPATIBLE;
     for (twins, flags, is_listed) in [
