@@ -89,7 +89,9 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
             _ => return Err(module.unsupported(inst, "it copies its whole push constant block")),
         }
     }
-    own.into_iter().for_each(|id| editor.delete(id));
+    // An entry point may list a block that it never reads, and may list only one.
+    let listed = entry.interface().iter().copied().filter(|&id| has_class(id, CLASS));
+    listed.chain(own).for_each(|id| editor.delete(id));
     editor.finish()
 }
 
