@@ -209,7 +209,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
 }
 
 /// The built-ins behind a pointer, each with its field of [`Piece`].
-type Target = Vec<(u32, BuiltInInput)>;
+type ReadBuiltIns = Vec<(u32, BuiltInInput)>;
 
 struct Cut<'m, 'a> {
     module: &'m Module<'a>,
@@ -218,18 +218,18 @@ struct Cut<'m, 'a> {
     editor: Editor<'m, 'a>,
     /// For each pointer to such built-ins, its index in `targets`, whose first is empty.
     pointers: IdMap<u32>,
-    targets: Vec<Target>,
+    targets: Vec<ReadBuiltIns>,
     block: Option<DrawBlock>,
     /// (A function, the block) for each function that reads the block.
     users: Vec<(usize, Id)>,
 }
 
 impl Cut<'_, '_> {
-    fn target(&self, pointer: Id) -> Target {
+    fn target(&self, pointer: Id) -> ReadBuiltIns {
         self.targets[self.pointers.get(pointer) as usize].clone()
     }
 
-    fn point(&mut self, pointer: Id, target: Target) {
+    fn point(&mut self, pointer: Id, target: ReadBuiltIns) {
         if !target.is_empty() {
             self.pointers.set(pointer, self.targets.len() as u32);
             self.targets.push(target);

@@ -118,7 +118,7 @@ impl<'m, 'a> Editor<'m, 'a> {
     ) -> Slot {
         let whole = vertices.map_or(ty, |vertices| self.array(ty, vertices));
         let variable = self.variable(class, whole);
-        self.list_in_twins(entry, class, variable);
+        self.list_in_all_of_function(entry, class, variable);
         Slot { variable, class, vertices, member: None, ty }
     }
 
@@ -150,7 +150,7 @@ impl<'m, 'a> Editor<'m, 'a> {
         if let Some(slot) = declared.map(|it| it.2).or(self.module.built_in(entry, class, built_in))
         {
             // Another entry point with the same function may lack it.
-            self.list_in_twins(entry, class, slot.variable);
+            self.list_in_all_of_function(entry, class, slot.variable);
             return slot;
         }
         let ty = self.numbers(scalar, count);
@@ -171,9 +171,10 @@ impl<'m, 'a> Editor<'m, 'a> {
         self.load(slot, None)
     }
 
-    fn list_in_twins(&mut self, entry: EntryPoint, class: StorageClass, variable: Id) {
-        for twin in self.module.entry_points().filter(|twin| twin.function() == entry.function()) {
-            self.list(twin, class, variable);
+    fn list_in_all_of_function(&mut self, entry: EntryPoint, class: StorageClass, variable: Id) {
+        for other in self.module.entry_points().filter(|other| other.function() == entry.function())
+        {
+            self.list(other, class, variable);
         }
     }
 

@@ -103,7 +103,7 @@ impl PipelineRules for ClipDistance {
         Ok(draws)
     }
 
-    fn stand_in(&self, words: &[u32], passes: &mut Options) {
+    fn placeholder_passes(&self, words: &[u32], passes: &mut Options) {
         passes.clip_distance = pass::needed(words).then(pass::Options::default);
     }
 }
@@ -192,7 +192,7 @@ impl ClipDistance {
                     options.fragments = Some(self.rasterizer.fragments(pipeline));
                 }
             }
-            // Any other stage only loses its distances, as its stand-in has.
+            // Any other stage only loses its distances, as its placeholder module has.
             if options.input.is_some() || count != 0 {
                 options.entry = raster::entry(pipeline, kind);
                 let passes = Options { clip_distance: Some(options), ..Default::default() };

@@ -94,7 +94,7 @@ impl DrawRules for Loop {
         })
     }
 
-    fn is_only_for_rare_calls(&self) -> bool {
+    fn is_only_for_multi_indirect_or_byte_count(&self) -> bool {
         true
     }
 }

@@ -50,7 +50,7 @@ pub fn lacking(driver: &Driver) -> impl Iterator<Item = vk::Format> {
 }
 
 /// The other format that views of an image in `format` can have: its sRGB or its signed one.
-pub fn twin(format: vk::Format) -> vk::Format {
+pub fn sibling(format: vk::Format) -> vk::Format {
     let first = F::BC1_RGB_UNORM_BLOCK.as_raw();
     F::from_raw(first + ((format.as_raw() - first) ^ 1))
 }

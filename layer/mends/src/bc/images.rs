@@ -29,10 +29,10 @@ pub fn has_views_for_its_usage(image: &ImageDescription) -> bool {
         || image.flags.contains(Flags::BLOCK_TEXEL_VIEW_COMPATIBLE | Flags::EXTENDED_USAGE)
 }
 
-/// Whether it can have views in the [`formats::twin`] of its format.
-fn has_twin(ImageRequest { description, view_formats, .. }: &ImageRequest) -> bool {
+/// Whether it can have views in the [`formats::sibling`] of its format.
+fn has_sibling(ImageRequest { description, view_formats, .. }: &ImageRequest) -> bool {
     description.flags.contains(Flags::MUTABLE_FORMAT)
-        && (view_formats.is_empty() || view_formats.contains(&formats::twin(description.format)))
+        && (view_formats.is_empty() || view_formats.contains(&formats::sibling(description.format)))
 }
 
 impl Bc {
@@ -41,7 +41,7 @@ impl Bc {
         let usual = self.decoders[&format];
         if self.is_small
             && self.substitutes_may_vary
-            && let Some(smaller) = self.smaller[&format].choose(image, has_twin(image))
+            && let Some(smaller) = self.smaller[&format].choose(image, has_sibling(image))
         {
             return smaller;
         }
@@ -77,15 +77,15 @@ impl SubstituteRules for Bc {
 
     fn substitution(&self, image: &ImageRequest) -> Result<Substitution, &'static str> {
         check(&image.description)?;
-        let (format, twin) = (image.shape.format, formats::twin(image.shape.format));
+        let (format, sibling) = (image.shape.format, formats::sibling(image.shape.format));
         let own = self.choose(image, format);
         let mut decodings = vec![Decoding { views: vec![(format, own.substitute)] }];
-        if has_twin(image) {
-            let other = self.choose(image, twin);
+        if has_sibling(image) {
+            let other = self.choose(image, sibling);
             // An sRGB view reads the same texels, and one of the other sign does not.
             match other.is_signed() == own.is_signed() {
-                true => decodings[0].views.push((twin, other.substitute)),
-                false => decodings.push(Decoding { views: vec![(twin, other.substitute)] }),
+                true => decodings[0].views.push((sibling, other.substitute)),
+                false => decodings.push(Decoding { views: vec![(sibling, other.substitute)] }),
             }
         }
         Ok(Substitution { decodings, block_bytes: own.block_bytes })

@@ -33,7 +33,8 @@ impl Smaller {
         };
         let decoder =
             |(kernel, substitute, texel_bits)| Decoder { kernel, substitute, texel_bits, ..usual };
-        let compressed = transcoder(format).filter(|_| has(format) && has(formats::twin(format)));
+        let compressed =
+            transcoder(format).filter(|_| has(format) && has(formats::sibling(format)));
         let in_32_bits = (kernel!("small/bc6h_32_bits"), F::E5B9G9R9_UFLOAT_PACK32, 32);
         let plain = match format {
             F::BC6H_UFLOAT_BLOCK => Some(decoder(in_32_bits)),
@@ -46,18 +47,18 @@ impl Smaller {
         self.compressed.into_iter().chain(self.plain)
     }
 
-    /// The decoder for one image, or `None` if that stays exact. `has_twin` says whether it can
+    /// The decoder for one image, or `None` if that stays exact. `has_sibling` says whether it can
     /// have views in its other format.
-    pub fn choose(self, image: &ImageRequest, has_twin: bool) -> Option<Decoder> {
+    pub fn choose(self, image: &ImageRequest, has_sibling: bool) -> Option<Decoder> {
         let texels: u64 = image.shape.level_texels(0).map(u64::from).into_iter().product();
         // Vulkan promises ASTC and EAC only for 2D images.
         let is_2d = image.description.kind == vk::ImageType::TYPE_2D;
-        self.for_large_images(is_2d, has_twin).filter(|_| texels >= LEAST_TEXELS)
+        self.for_large_images(is_2d, has_sibling).filter(|_| texels >= LEAST_TEXELS)
     }
 
-    pub fn for_large_images(self, is_2d: bool, has_twin: bool) -> Option<Decoder> {
+    pub fn for_large_images(self, is_2d: bool, has_sibling: bool) -> Option<Decoder> {
         // BC4 in eight bits is nearer than in EAC, and small enough unless each sign has an image.
-        let is_needless = self.plain.is_some_and(|it| it.texel_bits == 8) && !has_twin;
+        let is_needless = self.plain.is_some_and(|it| it.texel_bits == 8) && !has_sibling;
         self.compressed.filter(|_| is_2d && !is_needless).or(self.plain)
     }
 

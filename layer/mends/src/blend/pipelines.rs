@@ -40,7 +40,7 @@ impl PipelineRules for Blend {
         Ok((has_data || repeats.is_some()).then(|| Box::new(BlendDraws(repeats)) as _))
     }
 
-    fn stand_in(&self, words: &[u32], passes: &mut Options) {
+    fn placeholder_passes(&self, words: &[u32], passes: &mut Options) {
         if self.dual_source && blend::has_second_source(words) {
             passes.blend = Some(blend::Options::default());
         }

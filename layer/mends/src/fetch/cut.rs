@@ -18,7 +18,7 @@ pub const MAX_LISTED_INDICES: u32 = 4_000_000;
 
 /// How a variant differs from the pipeline that the application holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct VariantKey {
+pub struct CutKey {
     /// Front and back are swapped, for the odd triangles of a cut strip.
     pub flipped: bool,
     pub pieces: Pieces,
@@ -34,7 +34,7 @@ pub enum Pieces {
     Selection,
 }
 
-impl VariantKey {
+impl CutKey {
     pub fn word(self) -> u64 {
         (self.pieces as u64) << 1 | u64::from(self.flipped)
     }
@@ -86,7 +86,7 @@ pub enum Method {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Plan {
+pub struct Cutting {
     pub method: Method,
     pub pieces: Pieces,
     /// Instances are reached by moving the vertex buffers, since `firstInstance` ignores divisors.
@@ -218,7 +218,7 @@ pub struct Cut {
 pub struct Uncuttable;
 
 /// `Ok(None)` if the draws hold one primitive at most.
-pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, Uncuttable> {
+pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Cutting>, Uncuttable> {
     let Situation { assembly: state, uses, .. } = *situation;
     let shape = state.shape();
     let outputs = Outputs::new(uses.geometry, situation.tests_facing || uses.front_facing);
@@ -277,11 +277,11 @@ pub fn plan(situation: &Situation, draws: &[Draw]) -> Result<Option<Plan>, Uncut
         (_, true) => Pieces::Offsets,
         _ => Pieces::Nothing,
     };
-    Ok(Some(Plan { method, pieces, moves_buffers, assembly: state, outputs }))
+    Ok(Some(Cutting { method, pieces, moves_buffers, assembly: state, outputs }))
 }
 
 /// The most that a draw of several primitives and instances may need.
-pub fn foresee(situation: &Situation) -> VariantKey {
+pub fn foresee(situation: &Situation) -> CutKey {
     let draw = |vertex_offset| Draw {
         count: 12,
         instances: 2,
@@ -290,8 +290,8 @@ pub fn foresee(situation: &Situation) -> VariantKey {
         vertex_offset,
     };
     let plans = [None, Some(0)].map(|indexed| plan(situation, &[draw(indexed)]).ok().flatten());
-    let flips = |plan: &Plan| plan.outputs.flip || plan.method == Method::Windows { flip: true };
-    VariantKey {
+    let flips = |plan: &Cutting| plan.outputs.flip || plan.method == Method::Windows { flip: true };
+    CutKey {
         flipped: plans.iter().flatten().any(flips),
         pieces: plans.iter().flatten().map(|plan| plan.pieces).max().unwrap_or(Pieces::Nothing),
     }
@@ -352,7 +352,7 @@ fn method_from_indices(
     }
 }
 
-impl Plan {
+impl Cutting {
     /// The layer's indices for a draw that is cut by [`Method::OwnIndices`]. They are what
     /// `list.comp` makes of indices that count from zero.
     pub fn own_indices(&self, draw: &Draw) -> Vec<u32> {

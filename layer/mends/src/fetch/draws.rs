@@ -8,7 +8,7 @@ use vkmend_runtime::vk::{self, DynamicState as Dynamic};
 use vkmend_runtime::{BufferRange, DrawRules, Failure, Kernel, Recorder, Resolved, VertexBinding};
 
 use super::Order;
-use super::cut::{self, Assembly, Method, Pieces, Plan, Situation, Uncuttable, VariantKey};
+use super::cut::{self, Assembly, CutKey, Cutting, Method, Pieces, Situation, Uncuttable};
 use super::races::Read;
 use crate::inexact::{UNORDERED, UNREADABLE};
 
@@ -58,7 +58,7 @@ pub struct Cutter {
 impl DrawRules for FetchDraws {
     fn foreseen_variants(&self) -> Vec<u64> {
         let flipping = self.cutter.iter().filter(|it| it.flips);
-        flipping.map(|it| VariantKey { flipped: true, pieces: it.first }.word()).collect()
+        flipping.map(|it| CutKey { flipped: true, pieces: it.first }.word()).collect()
     }
 
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
@@ -112,7 +112,7 @@ impl Cutter {
         &self,
         draws: &[Draw],
         recorder: &mut dyn Recorder,
-    ) -> Result<Option<(Plan, Vec<BufferRange>)>, Uncuttable> {
+    ) -> Result<Option<(Cutting, Vec<BufferRange>)>, Uncuttable> {
         let situation = self.situation(recorder.state());
         let Some(mut plan) = cut::plan(&situation, draws)? else { return Ok(None) };
         let mut lists = Vec::new();
@@ -130,7 +130,7 @@ impl Cutter {
     fn draw_per_primitive(
         &self,
         recorder: &mut dyn Recorder,
-        plan: Plan,
+        plan: Cutting,
         draws: &[Draw],
         lists: &[BufferRange],
     ) -> Result<(), Failure> {
@@ -167,7 +167,7 @@ impl Cutter {
                 }
                 for cut in plan.cuts(draw, draw_index, instance) {
                     let key =
-                        VariantKey { flipped: cut.flipped && face.is_none(), pieces: plan.pieces };
+                        CutKey { flipped: cut.flipped && face.is_none(), pieces: plan.pieces };
                     self.use_variant(recorder, key)?;
                     if let Some(face) = face {
                         recorder.change(Change::FrontFace(if cut.flipped {
@@ -184,9 +184,9 @@ impl Cutter {
         Ok(())
     }
 
-    fn use_variant(&self, recorder: &mut dyn Recorder, key: VariantKey) -> Result<(), Failure> {
+    fn use_variant(&self, recorder: &mut dyn Recorder, key: CutKey) -> Result<(), Failure> {
         let is_other = self.has_variants && (key.flipped || key.pieces > self.first);
-        let key = VariantKey { pieces: key.pieces.max(self.first), ..key };
+        let key = CutKey { pieces: key.pieces.max(self.first), ..key };
         recorder.use_variant(is_other.then(|| key.word()).as_slice())
     }
 
@@ -224,7 +224,7 @@ impl Cutter {
             return recorder.draw(call);
         }
         let pieces = if self.uses.draw_index { Pieces::Offsets } else { Pieces::Nothing };
-        self.use_variant(recorder, VariantKey { flipped: false, pieces })?;
+        self.use_variant(recorder, CutKey { flipped: false, pieces })?;
         (0..count).try_for_each(|index| {
             recorder.set_data(&whole(index).words());
             recorder.draw(&match call {

@@ -88,7 +88,7 @@ fn add_inputs(pass: &mut RenderPassDescription, wanted: Aspects, max_inputs: u32
 ///
 /// - one from each subpass to itself, which allows the layer's barriers;
 /// - one in and one out of each, for the layout transitions that the application does not expect;
-/// - a twin of each of its own between subpasses, which name attachment reads and not fetches.
+/// - a copy of each of its own between subpasses, which name attachment reads and not fetches.
 fn dependencies(pass: &RenderPassDescription) -> Vec<Dependency> {
     let Scope { stages, writes, accesses } = Scope::all();
     let between = |src_subpass, dst_subpass, dependency_flags, view_offset| Dependency {
@@ -118,18 +118,19 @@ fn dependencies(pass: &RenderPassDescription) -> Vec<Dependency> {
             ]
         },
     );
-    let twins = pass.dependencies.iter().filter_map(|&Dependency { between: own, view_offset }| {
-        let (from, to) = (own.src_subpass, own.dst_subpass);
-        (from != to && draws(from) && draws(to))
-            .then(|| between(from, to, own.dependency_flags, view_offset))
-    });
-    each.chain(twins).collect()
+    let copies =
+        pass.dependencies.iter().filter_map(|&Dependency { between: own, view_offset }| {
+            let (from, to) = (own.src_subpass, own.dst_subpass);
+            (from != to && draws(from) && draws(to))
+                .then(|| between(from, to, own.dependency_flags, view_offset))
+        });
+    each.chain(copies).collect()
 }
 
 #[test]
 fn attachments_follow_the_applications_inputs_while_there_is_room() {
     use vk::Format;
-    use vkmend_runtime::attachments::Target;
+    use vkmend_runtime::attachments::AttachmentUse;
     use vkmend_runtime::render_pass_description::SubpassDescription;
 
     let formats =
@@ -151,7 +152,12 @@ fn attachments_follow_the_applications_inputs_while_there_is_room() {
         add_inputs(&mut pass, super::EVERY_ASPECT, max_inputs);
         let result = pass.targets(&pass.subpasses[0]);
         let color = |slot, input| {
-            Some(Target { slot, input: Some(input), layout: Layout::GENERAL, multisampled: false })
+            Some(AttachmentUse {
+                slot,
+                input: Some(input),
+                layout: Layout::GENERAL,
+                multisampled: false,
+            })
         };
         assert_eq!(result.colors, [color(0, 1), None, color(1, 2)]);
         assert_eq!(result.depth.map(|it| (it.input, it.layout)), Some((depth_input, depth.layout)));

@@ -10,7 +10,7 @@ use vkmend_runtime::{
     Resolved, State,
 };
 
-use super::cut::{Pieces, VariantKey, can_cut_geometry, foresee};
+use super::cut::{CutKey, Pieces, can_cut_geometry, foresee};
 use super::draws::{Cutter, FetchDraws, flipped};
 use super::races::{Read, writing_everything};
 use super::{Fetch, Order};
@@ -51,12 +51,12 @@ impl PipelineRules for Fetch {
         };
         let usage = fetch::usage(stage.words(), &stage.entry_point, self.inout);
         let result = usage.map_err(Failure::from).and_then(|usage| {
-            self.serve(pipeline, &usage, key.first().copied().map(VariantKey::from_word))
+            self.serve(pipeline, &usage, key.first().copied().map(CutKey::from_word))
         });
         result.map_err(|failure| pipeline.blame(Stages::FRAGMENT, &pass(self.inout, None), failure))
     }
 
-    fn stand_in(&self, words: &[u32], passes: &mut Options) {
+    fn placeholder_passes(&self, words: &[u32], passes: &mut Options) {
         if !self.native && fetch::needed(words, false) {
             passes.inner_lengths = Some(inner_lengths::Options::default());
             passes.fetch = pass(false, Some(Vec::new())).fetch;
@@ -80,7 +80,7 @@ impl Fetch {
         &self,
         pipeline: &mut Editor,
         usage: &Usage,
-        key: Option<VariantKey>,
+        key: Option<CutKey>,
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         // A read that gets no input gives zero.
         let mut reads_zero = false;
@@ -165,7 +165,7 @@ impl Fetch {
         pipeline: &mut Editor,
         uses: Uses,
         usage: &Usage,
-        key: Option<VariantKey>,
+        key: Option<CutKey>,
     ) -> Result<Cutter, Failure> {
         // `PrimitiveId` is counted for the first stage that follows the vertex shader.
         let second = match uses.geometry {
@@ -185,8 +185,8 @@ impl Fetch {
             pipeline.state(),
             Cutter { uses, first, flips, has_variants, can_select, can_list },
         );
-        let VariantKey { flipped: is_flipped, pieces } =
-            key.unwrap_or(VariantKey { flipped: false, pieces: cutter.first });
+        let CutKey { flipped: is_flipped, pieces } =
+            key.unwrap_or(CutKey { flipped: false, pieces: cutter.first });
         if pieces != Pieces::Nothing {
             let DrawData { set, binding, offset } =
                 pipeline.draw_data(both, size_of::<Piece>() as u32)?;
@@ -214,7 +214,7 @@ impl Fetch {
             Order::Exact => {
                 foresee(&cutter.situation(Resolved { pipeline: state, command_buffer: &guess }))
             }
-            _ => VariantKey { flipped: false, pieces: Pieces::Nothing },
+            _ => CutKey { flipped: false, pieces: Pieces::Nothing },
         };
         let Uses {
             primitive_id,

@@ -128,7 +128,7 @@ impl PipelineRules for PointSize {
         Ok(draws)
     }
 
-    fn stand_in(&self, words: &[u32], passes: &mut Options) {
+    fn placeholder_passes(&self, words: &[u32], passes: &mut Options) {
         passes.point_size = pass::needed(words).then(pass::Options::default);
     }
 }

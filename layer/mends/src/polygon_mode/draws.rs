@@ -23,14 +23,14 @@ pub fn is_triangles(topology: Topology) -> bool {
 
 /// What is compiled into the geometry shader.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct VariantKey {
+pub struct PolygonKey {
     pub adjacency: bool,
     pub last_provokes: bool,
     /// Lines and points always face front, so the back's stencil state takes triangles.
     pub quads: bool,
 }
 
-impl VariantKey {
+impl PolygonKey {
     pub fn from_words(words: &[u64]) -> Option<Self> {
         let [adjacency, last_provokes, quads] =
             words.first().map(|it| [1, 2, 4].map(|bit| it & bit != 0))?;
@@ -44,7 +44,7 @@ impl VariantKey {
 
 pub struct PolygonDraws {
     /// The variant that the application holds.
-    pub first: VariantKey,
+    pub first: PolygonKey,
     /// The geometry shader is the layer's, and comes straight after the vertex shader.
     pub follows_topology: bool,
     pub has_stencil: bool,
@@ -65,9 +65,9 @@ impl PolygonDraws {
             || self.has_stencil && STENCIL_STATES.into_iter().any(|it| state.is_dynamic(it))
     }
 
-    pub fn variant(&self, state: Resolved) -> VariantKey {
+    pub fn variant(&self, state: Resolved) -> PolygonKey {
         let topology = state.of(Dynamic::PRIMITIVE_TOPOLOGY).assembly.topology;
-        VariantKey {
+        PolygonKey {
             adjacency: self.follows_topology && ADJACENCY.contains(&topology),
             last_provokes: state.of(Dynamic::PROVOKING_VERTEX_MODE_EXT).last_provokes,
             quads: self.has_stencil && back_has_its_own_stencil_test(state),

@@ -7,7 +7,7 @@ use vkmend_runtime::vk::{self, DynamicState as Dynamic, ShaderStageFlags as Stag
 use vkmend_runtime::{DrawRules, Editor, Failure, PipelineRules, Resolved, State};
 
 use super::PolygonMode;
-use super::draws::{PolygonDraws, VariantKey, is_triangles};
+use super::draws::{PolygonDraws, PolygonKey, is_triangles};
 use crate::inexact;
 use crate::raster::pass_through::{PassThrough, interface, rewrite, with_shader};
 use crate::raster::{ask, viewports};
@@ -72,7 +72,7 @@ impl PolygonMode {
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         let state = pipeline.state();
         let mut draws = PolygonDraws {
-            first: VariantKey::default(),
+            first: PolygonKey::default(),
             follows_topology: last == VERTEX,
             has_stencil: pipeline.formats().stencil != vk::Format::UNDEFINED,
             depth_format: pipeline.formats().depth,
@@ -84,7 +84,7 @@ impl PolygonMode {
         // The pipeline's own topology is the best guess of a dynamic one.
         let guess = State { assembly: state.assembly, ..State::default() };
         draws.first = draws.variant(Resolved { pipeline: state, command_buffer: &guess });
-        let key = VariantKey::from_words(key).unwrap_or(draws.first);
+        let key = PolygonKey::from_words(key).unwrap_or(draws.first);
         let depth_bias = state.rasterization.depth_bias_enable != 0
             || state.is_dynamic(Dynamic::DEPTH_BIAS_ENABLE);
         let culls =

@@ -130,7 +130,7 @@ impl PipelineRules for Streams {
         Ok((draws.byte_counts || draws.discards).then(|| Box::new(draws) as _))
     }
 
-    fn stand_in(&self, words: &[u32], passes: &mut Options) {
+    fn placeholder_passes(&self, words: &[u32], passes: &mut Options) {
         if self.streams && vkmend::streams::needed(words) {
             passes.one_stream = Some(one_stream::Options { keep: Some(0), ..Default::default() });
         }
@@ -202,7 +202,7 @@ impl DrawRules for StreamDraws {
         }))
     }
 
-    fn is_only_for_rare_calls(&self) -> bool {
+    fn is_only_for_multi_indirect_or_byte_count(&self) -> bool {
         !self.discards
     }
 }

@@ -123,7 +123,7 @@ impl PipelineRules for Viewports {
             pipeline.warn_inexact(&inexact::NO_ROOM);
             return Ok(draws);
         };
-        // Any other stage only loses its index, as its stand-in has.
+        // Any other stage only loses its index, as its placeholder module has.
         for (kind, is_needed) in [
             (last, chooses || vertex.captures),
             (Stages::FRAGMENT, options.data.is_some() || fragment.reads),
@@ -137,7 +137,7 @@ impl PipelineRules for Viewports {
         Ok(draws)
     }
 
-    fn stand_in(&self, words: &[u32], passes: &mut Options) {
+    fn placeholder_passes(&self, words: &[u32], passes: &mut Options) {
         passes.viewports = pass::needed(words).then(pass::Options::default);
     }
 

@@ -156,8 +156,8 @@ impl Bindings {
     }
 
     /// The application's set that the layer's has to stand in for.
-    pub fn host(&self, private: &PrivateLayout) -> Option<vk::DescriptorSet> {
-        private.own.host.as_ref()?;
+    pub fn extended_set(&self, private: &PrivateLayout) -> Option<vk::DescriptorSet> {
+        private.own.extended_set.as_ref()?;
         match self.usable(private.set, &private.application)?.bound {
             SetBinding::Set(set) if !set.is_null() => Some(set),
             _ => None,
@@ -237,9 +237,15 @@ impl Bindings {
             return;
         }
         self.restore_below(commands, buffer, point, shared);
-        let needed = private.own.host.as_ref().map_or(0, |host| host.dynamic_offsets);
+        let needed = private
+            .own
+            .extended_set
+            .as_ref()
+            .map_or(0, |extended_set| extended_set.dynamic_offsets);
         let mut offsets = match self.usable(private.set, layout) {
-            Some(host) if host.offsets.len() == needed => host.offsets.clone(),
+            Some(extended_set) if extended_set.offsets.len() == needed => {
+                extended_set.offsets.clone()
+            }
             _ => SmallVec::from_elem(0, needed),
         };
         offsets.extend(offset);

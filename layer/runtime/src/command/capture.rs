@@ -156,7 +156,7 @@ pub fn draw(
     }
 }
 
-/// The action of a drawing command that can be [rare](draw::Call::is_rare).
+/// The action of a drawing command that can be [rare](draw::Call::is_multi_indirect_or_byte_count).
 #[inline(always)]
 pub fn maybe_rare(
     recording: &mut Recording,
@@ -165,7 +165,9 @@ pub fn maybe_rare(
     call: impl FnOnce() -> draw::Call,
 ) {
     let call = call();
-    if recording.can_draw_directly() && !(call.is_rare() && recording.has_draw_rules()) {
+    if recording.can_draw_directly()
+        && !(call.is_multi_indirect_or_byte_count() && recording.has_draw_rules())
+    {
         pass_on()
     } else {
         recording.note_draw_stores(commands);

@@ -107,8 +107,10 @@ impl Recording {
         let &Dispatch { descriptors, dynamic_offsets: offsets, constants, groups: [x, y, z] } =
             dispatch;
         let compiled = commands.meta.kernels.get(&commands.objects, kernel)?;
-        let contents =
-            Contents { descriptors: (0..).zip(descriptors.iter().copied()).collect(), host: None };
+        let contents = Contents {
+            descriptors: (0..).zip(descriptors.iter().copied()).collect(),
+            extended_set: None,
+        };
         let set = self.sets.get(&commands.meta, &compiled.set_layout, contents)?;
         let (handle, next, layout) = (self.handle, &commands.next, compiled.layout.handle);
         let (stage, bytes) = (vk::ShaderStageFlags::COMPUTE, size_of_val(constants) as u32);

@@ -83,7 +83,7 @@ impl Recording {
             self.bound = before;
         }
         let (wanted, can_run) =
-            (plan.jobs.len(), self.kind.can_compute && !begin.feeds_itself(commands));
+            (plan.jobs.len(), self.kind.can_compute && !begin.writes_own_draw_inputs(commands));
         plan.jobs.retain(|job| can_run && !plan.too_early.contains(job));
         self.lacks_jobs = !has_ended || plan.jobs.len() < wanted;
         let result = self.run_jobs(commands, plan.jobs);

@@ -12,10 +12,10 @@ use crate::ffi::deep_copy::Copier;
 use crate::ffi::{Arena, VkResult, chain, raw};
 use crate::objects::attachments::{Place, Scope, Subpass, allows_feedback_loop, allows_reads};
 use crate::objects::images::View;
-use crate::objects::render_passes::{ReadablePass, RenderPass};
+use crate::objects::render_passes::{InputAttachmentPass, RenderPass};
 use crate::objects::rendering::Rendering;
 use crate::objects::{DynamicRendering, conversion};
-use crate::pipeline::variants::Target;
+use crate::pipeline::variants::DrawnPass;
 use crate::vk::{self, Handle, RenderingFlags};
 
 /// The arguments of a command that begins a pass. The second version of `vkCmdBeginRenderPass`
@@ -50,9 +50,13 @@ impl Begin {
         }
     }
 
-    pub fn feeds_itself(&self, commands: &Commands) -> bool {
+    pub fn writes_own_draw_inputs(&self, commands: &Commands) -> bool {
         let Self::Object(info, _) = self else { return false };
-        commands.objects.render_passes.get(info.render_pass).is_some_and(|pass| pass.feeds_itself)
+        commands
+            .objects
+            .render_passes
+            .get(info.render_pass)
+            .is_some_and(|pass| pass.writes_own_draw_inputs)
     }
 }
 
@@ -84,9 +88,9 @@ impl Pass {
 #[derive(Clone)]
 pub struct Readable {
     /// What its pipelines must be built for.
-    pub target: Target,
+    pub target: DrawnPass,
     /// The render pass that the driver has; `None` with local read.
-    pub object: Option<Arc<ReadablePass>>,
+    pub object: Option<Arc<InputAttachmentPass>>,
     pub subpass: Arc<Subpass>,
     /// By slot.
     pub views: Vec<Option<Arc<View>>>,
@@ -98,8 +102,8 @@ impl Readable {
     /// `None` if an attachment lacks the usage, as one of a swapchain may.
     fn of_object(
         commands: &Commands,
-        target: Target,
-        object: Arc<ReadablePass>,
+        target: DrawnPass,
+        object: Arc<InputAttachmentPass>,
         views: &[vk::ImageView],
     ) -> Option<Self> {
         let views: Vec<_> = views.iter().map(|&view| commands.objects.views.get(view)).collect();
@@ -129,7 +133,7 @@ impl Readable {
 
     /// Whether it is dynamic rendering as a render pass object.
     pub fn is_converted(&self) -> bool {
-        self.object.is_some() && self.target != Target::Twin
+        self.object.is_some() && self.target != DrawnPass::InputAttachmentPass
     }
 }
 
@@ -189,7 +193,7 @@ impl Recording {
                     let object = commands.objects.render_passes.get(info.render_pass);
                     let given = info.framebuffer;
                     let readable = if wants_readable {
-                        use_twin(commands, object.as_deref(), &mut info)
+                        use_input_attachment_pass(commands, object.as_deref(), &mut info)
                     } else {
                         Ok(None)
                     };
@@ -243,7 +247,7 @@ impl Recording {
         };
         Readable {
             subpass: Arc::new(formats.as_subpass(layout)),
-            target: Target::Rendering(Arc::new(formats)),
+            target: DrawnPass::Rendering(Arc::new(formats)),
             object: None,
             views: attachments.iter().map(|it| it.as_ref().map(|it| it.view.clone())).collect(),
             transitions,
@@ -273,7 +277,7 @@ impl Recording {
             true => vk::SubpassContents::SECONDARY_COMMAND_BUFFERS,
             false => vk::SubpassContents::INLINE,
         };
-        let target = Target::Rendering(Arc::new(rendering.formats()));
+        let target = DrawnPass::Rendering(Arc::new(rendering.formats()));
         let readable =
             Readable::of_object(commands, target, converted.render_pass, &converted.views);
         if readable.is_none() {
@@ -341,7 +345,7 @@ impl Recording {
         rects: &[vk::ClearRect],
     ) {
         self.order(commands, Default::default());
-        let Some(Target::Rendering(formats)) =
+        let Some(DrawnPass::Rendering(formats)) =
             self.readable().filter(|it| it.is_converted()).map(|it| &it.target)
         else {
             return pass_on();
@@ -371,25 +375,26 @@ impl Recording {
     }
 }
 
-/// Points `info` at the twins of its render pass and its framebuffer.
-unsafe fn use_twin(
+/// Points `info` at the input attachment pass of its render pass, and a framebuffer for that.
+unsafe fn use_input_attachment_pass(
     commands: &Commands,
     object: Option<&RenderPass>,
     info: &mut vk::RenderPassBeginInfo,
 ) -> VkResult<Option<Readable>> {
-    let twin = object.and_then(|object| object.readable.clone());
+    let pass = object.and_then(|object| object.readable.clone());
     let framebuffer = commands.objects.framebuffers.get(info.framebuffer);
-    let Some((twin, framebuffer)) = twin.zip(framebuffer) else { return Ok(None) };
+    let Some((pass, framebuffer)) = pass.zip(framebuffer) else { return Ok(None) };
     // SAFETY: `info` has a valid chain, with as many views in it as it counts.
     let imageless = unsafe {
         chain::find::<vk::RenderPassAttachmentBeginInfo>(info.p_next)
             .map(|it| raw::slice(it.p_attachments, it.attachment_count))
     };
     let views = imageless.filter(|views| !views.is_empty()).unwrap_or(&framebuffer.views);
-    let readable = Readable::of_object(commands, Target::Twin, twin.clone(), views);
+    let readable =
+        Readable::of_object(commands, DrawnPass::InputAttachmentPass, pass.clone(), views);
     if readable.is_some() {
         (info.framebuffer, info.render_pass) =
-            (framebuffer.readable(&commands.gpu, &twin)?, twin.object.handle);
+            (framebuffer.readable(&commands.gpu, &pass)?, pass.object.handle);
     }
     Ok(readable)
 }

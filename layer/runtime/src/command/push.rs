@@ -95,7 +95,7 @@ impl Recording {
         let (meta, dummies) = (&commands.meta, commands.meta.dummies()?);
         let Some(bindings) = self.bound.at(point) else { return Ok(()) };
         let mut new: Vec<_> =
-            pushed.map(|it| (dummies.stand_in(it), meta.size_of(it.value))).collect();
+            pushed.map(|it| (dummies.replace_null(it), meta.size_of(it.value))).collect();
         let mut words = vec![0; table.words as usize];
         for &(Written { place: (binding, element), .. }, size) in
             bindings.note_pushed(layout, number, new.iter().copied())

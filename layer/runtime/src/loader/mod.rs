@@ -1,6 +1,7 @@
 //! The layer as loaders see it: instances, physical devices and devices.
 
 pub mod device;
+mod dispatch_keys;
 pub(crate) mod draw_trial;
 pub mod instance;
 pub(crate) mod mend;
@@ -9,7 +10,6 @@ pub mod physical;
 pub mod pre_instance;
 pub mod probe;
 pub(crate) mod request;
-mod stamps;
 mod substitutes;
 pub mod wrap;
 

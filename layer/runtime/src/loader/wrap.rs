@@ -1,7 +1,8 @@
 //! `vkmendWrap`: the layer on top of any `vkGetInstanceProcAddr`, with no loader to chain it.
 //!
 //! Only the commands that take no instance are served here. Once an instance is made, the layer
-//! runs as it does under a loader. Over a bare driver, [`stamps`] does the rest of a loader's work.
+//! runs as it does under a loader. Over a bare driver, [`dispatch_keys`] does the rest of a
+//! loader's work.
 
 use std::ffi::{CStr, c_char};
 use std::mem::transmute;
@@ -9,8 +10,8 @@ use std::sync::OnceLock;
 
 use vkmend_policy::LAYER_NAME;
 
+use super::dispatch_keys;
 use super::instance::{self, Instance};
-use super::stamps;
 use crate::ffi::commands::{Pointer, erase};
 use crate::ffi::guard::{Service, guard};
 use crate::ffi::log::Log;
@@ -149,8 +150,8 @@ unsafe fn create(
 
         let handle = *out;
         let calls = Calls::load(&|name| below(handle, name.as_ptr()));
-        let next = if stamps::is_missing_from(handle) {
-            stamps::adopt(handle, below).map(Some).ok_or(failed)
+        let next = if dispatch_keys::is_missing_from(handle) {
+            dispatch_keys::adopt(handle, below).map(Some).ok_or(failed)
         } else {
             has_the_layer(handle, &calls).map(|has| (!has).then_some(below))
         };

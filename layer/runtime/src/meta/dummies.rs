@@ -66,7 +66,7 @@ impl Dummies {
     }
 
     /// The descriptor that the driver gets.
-    pub fn stand_in(&self, written: Written) -> Written {
+    pub fn replace_null(&self, written: Written) -> Written {
         let value = match written.value {
             _ if !has_size(written.kind) || !is_null(written.value) => written.value,
             Value::Image(it) => {

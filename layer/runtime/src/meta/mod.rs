@@ -2,8 +2,8 @@
 //!
 //! A pipeline that needs descriptors gets a [`private_layout`]: the application's, with a set of
 //! the layer's own after it. If every set number is taken, the layer's descriptors join one of the
-//! application's sets instead, the *host*, and a copy of that set is bound in its place
-//! ([`shadows`]). A command buffer owns the [`sets`] and the [`memory`] that its commands use: its
+//! application's sets instead, the *extended set*, and a copy of that set is bound in its place
+//! ([`set_copies`]). A command buffer owns the [`sets`] and the [`memory`] that its commands use: its
 //! reset is the one moment when the GPU is known to be done with them.
 //!
 //! For robustness, the application's sets get [`size_tables`], and its null handles [`dummies`].
@@ -14,8 +14,8 @@ pub mod kernels;
 pub mod memory;
 pub mod private_layout;
 pub mod queries;
+mod set_copies;
 pub mod sets;
-mod shadows;
 pub mod size_tables;
 pub mod updates;
 
@@ -34,7 +34,7 @@ pub struct Meta {
     size_tables: size_tables::SizeTables,
     dummies: once_cell::sync::OnceCell<dummies::Dummies>,
     allocator: Arc<memory::Allocator>,
-    shadows: Arc<shadows::Shadows>,
+    set_copies: Arc<set_copies::SetCopies>,
     objects: Arc<Objects>,
 }
 
@@ -50,7 +50,7 @@ impl Meta {
             size_tables: Default::default(),
             dummies: Default::default(),
             allocator: Default::default(),
-            shadows: Default::default(),
+            set_copies: Default::default(),
             objects,
         }
     }

@@ -47,10 +47,11 @@ impl PrivateLayout {
     }
 }
 
-/// The layout of a set that the layer allocates: its host's bindings if it has one, then its own.
+/// The layout of a set that the layer allocates: the bindings of the application's set that it
+/// extends, if any, and then its own.
 pub struct OwnSetLayout {
     pub object: Owned<vk::DescriptorSetLayout>,
-    pub host: Option<Arc<SetLayout>>,
+    pub extended_set: Option<Arc<SetLayout>>,
     pub bindings: Vec<Binding>,
 }
 
@@ -84,17 +85,22 @@ fn shared<Key: Eq + Hash, Value>(
 impl OwnSetLayout {
     pub fn new(
         gpu: &Gpu,
-        host: Option<Arc<SetLayout>>,
+        extended_set: Option<Arc<SetLayout>>,
         own: impl Iterator<Item = Binding>,
     ) -> VkResult<Self> {
-        let mut bindings = host.as_ref().map(|host| host.bindings.clone()).unwrap_or_default();
-        // Only the last binding may vary in length, and the host's is no longer last.
+        let mut bindings = extended_set
+            .as_ref()
+            .map(|extended_set| extended_set.bindings.clone())
+            .unwrap_or_default();
+        // Only the last binding may vary in length, and the application's is no longer last.
         bindings.iter_mut().for_each(|it| it.flags &= !BindingFlags::VARIABLE_DESCRIPTOR_COUNT);
         bindings.extend(own);
-        let flags = host.as_ref().map(|host| host.flags).unwrap_or_default();
-        // SAFETY: the host was valid, and the layer's own `bindings` are within the limits.
+        let flags =
+            extended_set.as_ref().map(|extended_set| extended_set.flags).unwrap_or_default();
+        // SAFETY: the application's bindings were valid, and the layer's own `bindings` are within
+        // the limits.
         let object = unsafe { make_set_layout(gpu, flags, &bindings) }?;
-        Ok(Self { object, host, bindings })
+        Ok(Self { object, extended_set, bindings })
     }
 }
 
@@ -115,7 +121,8 @@ impl Meta {
         }
         let has_spare =
             layout.sets.len() < self.gpu.driver.limits.max_bound_descriptor_sets as usize;
-        let Some(set) = has_spare.then_some(layout.sets.len()).or_else(|| choose_host(layout))
+        let Some(set) =
+            has_spare.then_some(layout.sets.len()).or_else(|| choose_extended_set(layout))
         else {
             return Ok(Err("none of its sets can be copied"));
         };
@@ -124,19 +131,19 @@ impl Meta {
     }
 
     fn extend(&self, layout: &Arc<Layout>, set: usize, extras: Extras) -> VkResult<PrivateLayout> {
-        let (gpu, host) = (&self.gpu, layout.sets.get(set).cloned().flatten());
+        let (gpu, extended_set) = (&self.gpu, layout.sets.get(set).cloned().flatten());
         let handle = |set: &Option<Arc<SetLayout>>| {
             set.as_ref().map(|set| set.object.handle).unwrap_or_default()
         };
-        let mut room = Room::beside(layout, host.as_deref(), &gpu.driver);
+        let mut room = Room::beside(layout, extended_set.as_deref(), &gpu.driver);
         room.inputs *= u32::from(self.objects.rules.passes.is_some());
         let Extras { vertex_storage, pushes_data } = extras;
         if pushes_data {
             room = room.without_data();
         }
-        let last = host.as_ref().and_then(|host| host.bindings.last());
+        let last = extended_set.as_ref().and_then(|extended_set| extended_set.bindings.last());
         let first_binding = last.map_or(0, |last| last.number + 1);
-        let key = (handle(&host), Room { vertex_storage, ..room });
+        let key = (handle(&extended_set), Room { vertex_storage, ..room });
         let own = shared(&self.private_layouts.set_layouts, key, || {
             let inputs = (0..room.inputs).map(|_| (Type::INPUT_ATTACHMENT, Stages::FRAGMENT));
             let storage = (0..vertex_storage).map(|_| (Type::STORAGE_BUFFER, Stages::VERTEX));
@@ -149,7 +156,7 @@ impl Meta {
                 stages,
                 ..Binding::default()
             });
-            OwnSetLayout::new(gpu, host, own.filter(|binding| !binding.stages.is_empty()))
+            OwnSetLayout::new(gpu, extended_set, own.filter(|binding| !binding.stages.is_empty()))
         })?;
 
         let mut sets: Vec<_> = layout.sets.iter().map(handle).collect();
@@ -175,12 +182,13 @@ impl Meta {
     }
 }
 
-/// The last set that can host, so that fewest others are bound again; but rather one that is cheap
-/// to copy and keep in step. A gap is the best host of all.
-fn choose_host(layout: &Layout) -> Option<usize> {
-    // A host must be an allocated set. Vulkan lets a layout push only one of its sets.
-    let can_host = |set: &SetLayout| (set.flags & !SetFlags::UPDATE_AFTER_BIND_POOL).is_empty();
-    let hosts = (0..layout.sets.len()).filter(|&number| layout.set(number).is_none_or(can_host));
+/// The last set that can be extended, so that fewest others are bound again; but rather one that is
+/// cheap to copy and keep in step. A gap is best of all.
+fn choose_extended_set(layout: &Layout) -> Option<usize> {
+    // Only an allocated set can be copied. Vulkan lets a layout push only one of its sets.
+    let can_extend = |set: &SetLayout| (set.flags & !SetFlags::UPDATE_AFTER_BIND_POOL).is_empty();
+    let candidates =
+        (0..layout.sets.len()).filter(|&number| layout.set(number).is_none_or(can_extend));
     let cost = |set: &SetLayout| (set.variable_binding().is_some(), set.changes_after_bind());
-    hosts.rev().min_by_key(|&number| layout.set(number).map(cost))
+    candidates.rev().min_by_key(|&number| layout.set(number).map(cost))
 }

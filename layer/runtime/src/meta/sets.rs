@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Meta;
 use super::private_layout::OwnSetLayout;
-use super::shadows::Following;
+use super::set_copies::Following;
 use crate::ffi::{Arena, VkResult};
 use crate::gpu::{Gpu, Owned};
 use crate::objects::layouts::SetLayout;
@@ -43,8 +43,8 @@ struct Pool {
 pub struct Contents {
     /// By binding.
     pub descriptors: SmallVec<[(u32, Descriptor); 4]>,
-    /// The application's set to copy, if the layout has a host and one is bound.
-    pub host: Option<vk::DescriptorSet>,
+    /// The application's set to copy, if the layout extends one and one is bound.
+    pub extended_set: Option<vk::DescriptorSet>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -85,8 +85,13 @@ impl Sets {
         // Descriptors are copied only between pools of one kind
         // (VUID-VkCopyDescriptorSet-srcSet-01920).
         let flag = vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL;
-        let after_bind = layout.host.as_ref().is_some_and(|host| host.flags.contains(flag))
-            || contents.host.is_some_and(|set| meta.shadows.is_from_after_bind_pool(set));
+        let after_bind = layout
+            .extended_set
+            .as_ref()
+            .is_some_and(|extended_set| extended_set.flags.contains(flag))
+            || contents
+                .extended_set
+                .is_some_and(|set| meta.set_copies.is_from_after_bind_pool(set));
         let (set, pool) = self.allocate(gpu, layout, after_bind)?;
 
         let arena = Arena::default();
@@ -120,8 +125,10 @@ impl Sets {
         }));
         // SAFETY: `writes` point into `arena`, and `set` is new.
         unsafe { gpu.update_sets(writes, &[]) };
-        if let Some((source, host)) = contents.host.zip(layout.host.as_deref()) {
-            self.following.extend(meta.shadows.copy(gpu, host, source, set, pool));
+        if let Some((source, extended_set)) =
+            contents.extended_set.zip(layout.extended_set.as_deref())
+        {
+            self.following.extend(meta.set_copies.copy(gpu, extended_set, source, set, pool));
         }
         self.made.insert(key, set);
         Ok(set)
@@ -135,7 +142,7 @@ impl Sets {
         descriptors: impl Iterator<Item = Written>,
     ) -> VkResult<vk::DescriptorSet> {
         let is_alike = |own: &&Arc<OwnSetLayout>| {
-            own.host.as_ref().is_some_and(|host| Arc::ptr_eq(host, layout))
+            own.extended_set.as_ref().is_some_and(|extended_set| Arc::ptr_eq(extended_set, layout))
                 && own.bindings.len() == layout.bindings.len()
         };
         let own = match self.pools.iter().map(|pool| &pool.layout).find(is_alike) {

@@ -196,7 +196,7 @@ impl Meta {
             }
             let writes = runs.flat_map(|run| {
                 let each =
-                    run.descriptors(&table.layout).map(|it| dummies.stand_in(it).write(arena));
+                    run.descriptors(&table.layout).map(|it| dummies.replace_null(it).write(arena));
                 each.chain(run.inline_write(arena))
             });
             has_null.then(|| writes.map(|write| write.dst_set(set)).collect())

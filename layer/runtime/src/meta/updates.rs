@@ -1,4 +1,4 @@
-//! The hooks of the application's descriptor pools and sets, for [`shadows`](super::shadows) and
+//! The hooks of the application's descriptor pools and sets, for [`set_copies`](super::set_copies) and
 //! [`size_tables`](super::size_tables).
 
 use std::borrow::Cow;
@@ -49,7 +49,7 @@ hooks!(
                 .for_each(|it| unsafe { block_views.note_write(it.dst_set, Run::of_write(it)) });
             copies.iter().for_each(|copy| meta.objects.note_copied_block_views(copy));
         }
-        if meta.shadows.any_following() {
+        if meta.set_copies.any_following() {
             let written = writes.iter().map(|it| {
                 (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
             });
@@ -57,7 +57,7 @@ hooks!(
                 (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
             });
             for (set, range) in written.chain(copied) {
-                meta.shadows.pass_on(&meta.gpu, set, std::iter::once(range));
+                meta.set_copies.pass_on(&meta.gpu, set, std::iter::once(range));
             }
         }
     }
@@ -92,12 +92,12 @@ hooks!(
             // SAFETY: `data` is laid out as the template's entries say.
             runs.for_each(|run| unsafe { block_views.note_write(set, run) });
         }
-        if let Some(template) = meta.shadows.any_following().then(known).flatten() {
+        if let Some(template) = meta.set_copies.any_following().then(known).flatten() {
             let ranges = template
                 .entries
                 .iter()
                 .map(|it| (it.dst_binding, it.dst_array_element, it.descriptor_count));
-            meta.shadows.pass_on(&meta.gpu, set, ranges);
+            meta.set_copies.pass_on(&meta.gpu, set, ranges);
         }
     }
 
@@ -120,7 +120,7 @@ hooks!(
                 chain::find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>((*info).p_next);
             let counts = counts
                 .map_or(&[][..], |it| raw::slice(it.p_descriptor_counts, it.descriptor_set_count));
-            meta.shadows.add_sets(pool, sets, counts);
+            meta.set_copies.add_sets(pool, sets, counts);
             meta.objects.block_views.note_new_sets(sets);
         }
         Ok(())
@@ -135,7 +135,7 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `sets` has `count` handles, and goes down as it came.
         unsafe {
-            meta.shadows.remove_sets(pool, raw::slice(sets, count));
+            meta.set_copies.remove_sets(pool, raw::slice(sets, count));
             meta.size_tables.free(pool, raw::slice(sets, count));
             (meta.gpu.calls.free_sets)(device, pool, count, sets).result()
         }
@@ -162,7 +162,7 @@ hooks!(
             }
             let create = meta.gpu.calls.create_descriptor_pool;
             create(device, &info.pool_sizes(&sizes), allocator, out).result()?;
-            meta.shadows.add_pool(*out, info.flags);
+            meta.set_copies.add_pool(*out, info.flags);
             if has_tables {
                 meta.size_tables.add_pool(*out);
             }
@@ -176,7 +176,7 @@ hooks!(
         pool: vk::DescriptorPool,
         flags: vk::DescriptorPoolResetFlags,
     ) -> VkResult<()> {
-        meta.shadows.reset_pool(pool);
+        meta.set_copies.reset_pool(pool);
         meta.size_tables.reset(pool);
         // SAFETY: `pool` goes down as it came.
         unsafe { (meta.gpu.calls.reset_descriptor_pool)(device, pool, flags) }.result()
@@ -188,7 +188,7 @@ hooks!(
         pool: vk::DescriptorPool,
         allocator: Allocator,
     ) {
-        meta.shadows.remove_pool(pool);
+        meta.set_copies.remove_pool(pool);
         meta.size_tables.remove_pool(pool);
         // SAFETY: `pool` and `allocator` go down as they came.
         unsafe { (meta.gpu.calls.destroy_descriptor_pool)(device, pool, allocator) };

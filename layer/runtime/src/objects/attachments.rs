@@ -8,14 +8,14 @@ use crate::vk::{self, AccessFlags as Access, ImageAspectFlags as Aspects, ImageL
 /// What a subpass draws to.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Subpass {
-    pub colors: Vec<Option<Target>>,
-    pub depth: Option<Target>,
-    pub stencil: Option<Target>,
+    pub colors: Vec<Option<AttachmentUse>>,
+    pub depth: Option<AttachmentUse>,
+    pub stencil: Option<AttachmentUse>,
     pub view_mask: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Target {
+pub struct AttachmentUse {
     /// Its place among the views of the render pass instance.
     pub slot: usize,
     /// Its place among the subpass's input attachments, if the driver's limit left one.
@@ -62,11 +62,11 @@ impl fmt::Display for Place {
 }
 
 impl Subpass {
-    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+    pub fn targets(&self) -> impl Iterator<Item = &AttachmentUse> {
         self.colors.iter().chain([&self.depth, &self.stencil]).flatten()
     }
 
-    pub fn target(&self, place: Place) -> Option<Target> {
+    pub fn target(&self, place: Place) -> Option<AttachmentUse> {
         match place {
             Place::Color(index) => *self.colors.get(index)?,
             Place::Depth => self.depth,
@@ -105,7 +105,7 @@ impl Formats {
         let (count, multisampled) =
             (self.colors.len(), self.samples != vk::SampleCountFlags::TYPE_1);
         let target = |slot, place| {
-            self.has(place).then(|| Target {
+            self.has(place).then(|| AttachmentUse {
                 slot,
                 input: None,
                 layout: layout(slot),

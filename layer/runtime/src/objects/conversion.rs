@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Objects;
 use super::attachments::{Formats, allows_reads, aspects, is_read_only};
 use super::render_pass_description::Reference;
-use super::render_passes::{ReadablePass, make_readable2};
+use super::render_passes::{InputAttachmentPass, make_readable2};
 use super::rendering::{Attached, Rendering, rendered_samples};
 use crate::ffi::{Arena, Lock, REFUSED, VkResult, chain, raw};
 use crate::gpu::Owned;
@@ -22,7 +22,7 @@ pub struct Conversions {
     framebuffers: Lock<FxHashMap<FramebufferKey, Arc<Owned<vk::Framebuffer>>>>,
     framebuffers_of: Lock<FxHashMap<vk::ImageView, FxHashSet<FramebufferKey>>>,
     /// These last as long as the device: they name no object, and an application has few.
-    render_passes: Lock<FxHashMap<RenderPassKey, Arc<ReadablePass>>>,
+    render_passes: Lock<FxHashMap<RenderPassKey, Arc<InputAttachmentPass>>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -60,7 +60,7 @@ struct RenderPassKey {
 
 /// What `vkCmdBeginRenderPass` needs.
 pub struct Converted {
-    pub render_pass: Arc<ReadablePass>,
+    pub render_pass: Arc<InputAttachmentPass>,
     pub framebuffer: vk::Framebuffer,
     pub views: Vec<vk::ImageView>,
     pub clear_values: Vec<vk::ClearValue>,
@@ -87,7 +87,7 @@ impl Conversions {
 }
 
 /// A render pass that is compatible with every conversion of these formats.
-pub fn compatible(objects: &Objects, formats: &Formats) -> VkResult<Arc<ReadablePass>> {
+pub fn compatible(objects: &Objects, formats: &Formats) -> VkResult<Arc<InputAttachmentPass>> {
     let attachment = |format| {
         let uses = [Use { layout: Layout::GENERAL, ..Use::default() }; 2];
         (format != vk::Format::UNDEFINED).then_some(Attachment {
@@ -247,7 +247,7 @@ fn layout_of_aspect(layout: Layout, aspect: Aspects, apart: bool) -> Layout {
 }
 
 impl RenderPassKey {
-    fn make(&self, objects: &Objects) -> VkResult<ReadablePass> {
+    fn make(&self, objects: &Objects) -> VkResult<InputAttachmentPass> {
         let arena = Arena::default();
         let mut descriptions = Vec::new();
         let mut refer = |attachment: &Option<Attachment>| {

@@ -1,9 +1,10 @@
-//! The application's framebuffers. One gets a twin when a pass first reads its attachments.
+//! The application's framebuffers. One is made again, for an input attachment pass, when a pass
+//! first reads its attachments.
 
 use once_cell::sync::OnceCell;
 
 use super::Objects;
-use super::render_passes::ReadablePass;
+use super::render_passes::InputAttachmentPass;
 use crate::ffi::calls::Calls;
 use crate::ffi::deep_copy::{Copier, Sealed};
 use crate::ffi::{Allocator, Arena, Lock, VkResult, chain, raw};
@@ -33,8 +34,8 @@ impl Framebuffer {
         Ok(self.info.as_ref().ok_or_else(unknown)?.value)
     }
 
-    /// `pass` must be the twin of a render pass that this framebuffer suits.
-    pub fn readable(&self, gpu: &Gpu, pass: &ReadablePass) -> VkResult<vk::Framebuffer> {
+    /// `pass` must be the input attachment pass of a render pass that this framebuffer suits.
+    pub fn readable(&self, gpu: &Gpu, pass: &InputAttachmentPass) -> VkResult<vk::Framebuffer> {
         let made = self.readable.get_or_try_init(|| {
             let info = self.info(gpu)?.render_pass(pass.object.handle);
             // SAFETY: `info` points into its own arena, and its views live while a pass uses them.
@@ -46,8 +47,9 @@ impl Framebuffer {
 
 impl Objects {
     /// An imageless framebuffer names the usage that the layer adds to images, which a hardware buffer
-    /// or a swapchain's image may lack. Points `begin`, whose framebuffer is `given` or its twin, at
-    /// one that has the usage of its own attachments (VUID-VkRenderPassBeginInfo-framebuffer-04627).
+    /// or a swapchain's image may lack. Points `begin`, whose framebuffer is `given` or made from
+    /// it, at one that has the usage of its own attachments
+    /// (VUID-VkRenderPassBeginInfo-framebuffer-04627).
     ///
     /// # Safety
     ///

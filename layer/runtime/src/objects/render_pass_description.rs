@@ -1,7 +1,7 @@
 //! A render pass as mends see it. Both versions of the create info are read into this, and what
 //! mends change is written over a copy of the version that came: a driver may have only the first.
 
-use super::attachments::{Formats, Subpass, Target, aspects};
+use super::attachments::{AttachmentUse, Formats, Subpass, aspects};
 use crate::ffi::{Arena, VkResult, chain, raw};
 use crate::vk::{self, AccessFlags as Access, ImageAspectFlags as Aspects};
 
@@ -249,7 +249,7 @@ impl RenderPassDescription {
                 input.attachment == reference.attachment && input.aspects.contains(aspect)
             };
             let stencil_layout = reference.stencil_layout.filter(|_| aspect == Aspects::STENCIL);
-            aspects(format).contains(aspect).then(|| Target {
+            aspects(format).contains(aspect).then(|| AttachmentUse {
                 slot: reference.attachment as usize,
                 input: subpass.inputs.iter().rposition(reads_it).map(|index| index as u32),
                 layout: stencil_layout.unwrap_or(reference.layout),
@@ -265,7 +265,7 @@ impl RenderPassDescription {
     }
 
     /// Whether a dependency inside it lets later commands read what its shaders wrote to buffers.
-    pub(super) fn feeds_itself(&self) -> bool {
+    pub(super) fn writes_own_draw_inputs(&self) -> bool {
         let writes =
             Access::SHADER_WRITE | Access::TRANSFORM_FEEDBACK_WRITE_EXT | Access::MEMORY_WRITE;
         let reads = Access::INDEX_READ

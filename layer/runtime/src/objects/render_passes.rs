@@ -1,5 +1,5 @@
-//! The application's render passes. Each has a twin, for the instances of it that read their
-//! attachments.
+//! The application's render passes. Each has an input attachment pass, for the instances of it that
+//! read their attachments.
 
 use std::sync::Arc;
 
@@ -20,12 +20,12 @@ pub struct RenderPass {
     /// The subpasses in which the application may record barriers.
     pub self_dependent: Vec<u32>,
     /// Its draws may write buffers for later ones, so no job can run before it.
-    pub feeds_itself: bool,
+    pub writes_own_draw_inputs: bool,
     /// Shaders could read an attachment that their draw writes.
     pub allows_feedback_loops: bool,
     /// Each of its subpasses has the [`ARGUMENTS_DEPENDENCY`] on itself.
     pub feeds_counters: bool,
-    pub readable: Option<Arc<ReadablePass>>,
+    pub readable: Option<Arc<InputAttachmentPass>>,
 }
 
 /// Lets a vertex shader read a counter that the application has made ready for a draw by byte
@@ -61,7 +61,7 @@ fn allow_arguments(objects: &Objects, pass: &mut Description) -> bool {
 }
 
 /// A render pass as [`PassRules`](super::PassRules) edited it.
-pub struct ReadablePass {
+pub struct InputAttachmentPass {
     pub object: Owned<vk::RenderPass>,
     pub subpasses: Vec<Arc<Subpass>>,
 }
@@ -72,17 +72,17 @@ fn make_readable(
     objects: &Objects,
     mut pass: Description,
     make: impl FnOnce(&Arena, &Description) -> Made,
-) -> VkResult<Option<ReadablePass>> {
+) -> VkResult<Option<InputAttachmentPass>> {
     let Some(rules) = &objects.rules.passes else { return Ok(None) };
     rules.render_pass(&mut pass);
     let subpasses = pass.subpasses.iter().map(|subpass| Arc::new(pass.targets(subpass))).collect();
-    Ok(Some(ReadablePass { object: make(&Arena::default(), &pass)?, subpasses }))
+    Ok(Some(InputAttachmentPass { object: make(&Arena::default(), &pass)?, subpasses }))
 }
 
 pub(super) unsafe fn make_readable2(
     objects: &Objects,
     info: &vk::RenderPassCreateInfo2,
-) -> VkResult<Option<ReadablePass>> {
+) -> VkResult<Option<InputAttachmentPass>> {
     let gpu = &objects.gpu;
     // SAFETY: `info` is a valid create info, and what the description was read from.
     unsafe {
@@ -92,8 +92,8 @@ pub(super) unsafe fn make_readable2(
     }
 }
 
-/// Makes the application's render pass and its twin. `make` is given a description, if the layer has
-/// changed it, and otherwise makes the pass as it came.
+/// Makes the application's render pass and its input attachment pass. `make` is given a
+/// description, if the layer has changed it, and otherwise makes the pass as it came.
 fn create(
     objects: &Objects,
     mut pass: Description,
@@ -108,7 +108,7 @@ fn create(
         formats: pass.subpasses.iter().map(|subpass| pass.formats(subpass)).collect(),
         final_layouts: pass.final_layouts.clone(),
         self_dependent: self_dependent.map(|it| it.src_subpass).collect(),
-        feeds_itself: pass.feeds_itself(),
+        writes_own_draw_inputs: pass.writes_own_draw_inputs(),
         allows_feedback_loops: (pass
             .subpasses
             .iter()

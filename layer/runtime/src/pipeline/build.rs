@@ -9,7 +9,7 @@ use super::Pipelines;
 use super::create_info::CreateInfo;
 use super::editor::Editor;
 use super::state::State;
-use super::variants::{Ordering, Role, Rules, Target, Variant, VariantKey};
+use super::variants::{DrawnPass, MendDraws, Ordering, Role, Variant, VariantKey};
 use crate::ffi::{Allocator, Arena, VkResult, chain, deep_copy};
 use crate::objects::attachments::{Formats, Place, aspects};
 use crate::objects::caches;
@@ -29,7 +29,7 @@ impl Pipelines {
         info: &'a CreateInfo,
         key: &VariantKey,
         name: &'a dyn Display,
-    ) -> VkResult<(Editor<'a>, Vec<Rules>)> {
+    ) -> VkResult<(Editor<'a>, Vec<MendDraws>)> {
         let stages = info.stages.iter().map(|(stage, _)| stage.clone());
         let mut editor = Editor {
             pipelines: self,
@@ -63,7 +63,7 @@ impl Pipelines {
             let (state, start) = (editor.state.clone(), editor.data_bytes as usize / 4);
             let draws = rules.edit(&mut editor, &key).map_err(|it| it.report(&self.gpu, name))?;
             let data = start..editor.data_bytes as usize / 4;
-            all.extend(draws.map(|draws| Rules { mend, draws, state, data }));
+            all.extend(draws.map(|draws| MendDraws { mend, draws, state, data }));
         }
         editor.fit_data_to_layout()?;
         Ok((editor, all))
@@ -76,7 +76,7 @@ impl Editor<'_> {
     /// The create info must be whole, or the call that it came in still running.
     pub(super) unsafe fn build(
         mut self,
-        rules: Vec<Rules>,
+        rules: Vec<MendDraws>,
         creation: Option<Creation>,
     ) -> VkResult<Variant> {
         let (arena, gpu, given) = (Arena::default(), &self.pipelines.gpu, self.info);
@@ -115,7 +115,7 @@ impl Editor<'_> {
             state.dynamic.retain(|&it| it != vk::DynamicState::VERTEX_INPUT_BINDING_STRIDE);
             state.dynamic.push(vk::DynamicState::VERTEX_INPUT_EXT);
         }
-        if let Target::Rendering(drawn) = &self.target {
+        if let DrawnPass::Rendering(drawn) = &self.target {
             if state.is_dynamic(vk::DynamicState::RASTERIZATION_SAMPLES_EXT) {
                 state.multisample.rasterization_samples = drawn.samples;
             }
@@ -151,8 +151,8 @@ impl Editor<'_> {
         let (mut modules, mut stages) = (Vec::new(), Vec::new());
         for stage in &self.stages {
             let name = stage.module.name.lock().clone();
-            let module =
-                gpu.make_module(&self.pipelines.stand_in(stage.words(), name.as_deref())?)?;
+            let module = gpu
+                .make_module(&self.pipelines.placeholder_module(stage.words(), name.as_deref())?)?;
             let added =
                 vk::PipelineShaderStageCreateInfo::default().stage(stage.kind).name(c"main");
             let own = given.stages.iter().find(|(own, _)| own.kind == stage.kind);

@@ -54,6 +54,6 @@ impl Pipelines {
         let name = stage.module.name.lock().clone();
         let run = Run { options: &options, name: name.as_deref(), for_pipeline: true };
         let Cow::Owned(words) = self.gpu.rewrite(stage.words(), &run)? else { return Ok(None) };
-        self.gpu.make_module(&self.stand_in(&words, run.name)?).map(Some)
+        self.gpu.make_module(&self.placeholder_module(&words, run.name)?).map(Some)
     }
 }

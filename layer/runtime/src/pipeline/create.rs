@@ -165,10 +165,11 @@ impl Pipelines {
     unsafe fn create_as_given(&self, info: &Info, creation: Creation) -> VkResult<vk::Pipeline> {
         let (arena, mut handle) = (Arena::default(), vk::Pipeline::null());
         let (create, infos) = (self.gpu.calls.create_graphics, std::slice::from_ref(info));
-        // SAFETY: `info` is a valid create info, and stays one with stand-ins for its modules.
+        // SAFETY: `info` is a valid create info, and stays one with placeholder modules.
         unsafe {
-            let info =
-                inline_modules::rewrite(&arena, infos, |words, name| self.stand_in(words, name))?;
+            let info = inline_modules::rewrite(&arena, infos, |words, name| {
+                self.placeholder_module(words, name)
+            })?;
             create(
                 self.gpu.device,
                 creation.cache,

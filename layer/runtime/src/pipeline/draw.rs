@@ -17,9 +17,9 @@ pub trait DrawRules: Send + Sync {
         Vec::new()
     }
 
-    /// True if it hands on all but [rare](Call::is_rare) calls as they came, and uses no variant.
-    /// Other draws then cost nothing.
-    fn is_only_for_rare_calls(&self) -> bool {
+    /// True if it hands on all but [rare](Call::is_multi_indirect_or_byte_count) calls as they
+    /// came, and uses no variant. Other draws then cost nothing.
+    fn is_only_for_multi_indirect_or_byte_count(&self) -> bool {
         false
     }
 }
@@ -120,7 +120,7 @@ pub enum Call {
 
 impl Call {
     /// Whether it is several indirect draws, or a draw by byte count.
-    pub fn is_rare(&self) -> bool {
+    pub fn is_multi_indirect_or_byte_count(&self) -> bool {
         matches!(self, Self::Indirect(Indirect { count: 2.., .. }) | Self::ByteCount(_))
     }
 

@@ -9,7 +9,7 @@ use super::captures::Streams;
 use super::create_info::CreateInfo;
 use super::modules::Module;
 use super::state::{State, VertexBinding};
-use super::variants::{Circumstances, Input, Role, Target};
+use super::variants::{Circumstances, DrawnPass, Input, Role};
 use super::{Failure, Pipelines};
 use crate::ffi::VkResult;
 use crate::gpu::Inexact;
@@ -41,7 +41,7 @@ pub struct Editor<'a> {
     pub(super) pipelines: &'a Pipelines,
     pub(super) info: &'a CreateInfo,
     pub(super) name: &'a dyn Display,
-    pub(super) target: Target,
+    pub(super) target: DrawnPass,
     pub(super) stages: Vec<Stage>,
     pub(super) state: Arc<State>,
     pub(super) changed: bool,

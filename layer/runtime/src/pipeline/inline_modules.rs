@@ -88,7 +88,7 @@ impl Pipelines {
         // SAFETY: `infos` are valid create infos, and so are their copies.
         unsafe {
             let mended = rewrite(arena, infos, |words, name| self.mend(words, name))?;
-            rewrite(arena, mended, |words, name| self.stand_in(words, name))
+            rewrite(arena, mended, |words, name| self.placeholder_module(words, name))
         }
     }
 

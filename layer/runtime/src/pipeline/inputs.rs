@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::Failure;
 use super::create_info::CreateInfo;
 use super::editor::Editor;
-use super::variants::{Input, Ordering, Target};
+use super::variants::{DrawnPass, Input, Ordering};
 use crate::ffi::{VkResult, chain, raw};
 use crate::objects::attachments::Place;
-use crate::objects::render_passes::ReadablePass;
+use crate::objects::render_passes::InputAttachmentPass;
 use crate::objects::{DynamicRendering, conversion};
 use crate::vk;
 
@@ -51,7 +51,7 @@ impl Editor<'_> {
     /// pipeline draws in readable.
     pub fn read_attachment(&mut self, place: Place, ordering: Ordering) -> VkResult<Reading> {
         let formats = match &self.target {
-            Target::Rendering(formats) => formats.clone(),
+            DrawnPass::Rendering(formats) => formats.clone(),
             _ => Arc::new(self.info.formats.clone()),
         };
         if !formats.has(place) || !self.info.formats.has(place) {
@@ -63,8 +63,11 @@ impl Editor<'_> {
             Err(_) => return Ok(Reading::Impossible),
         };
         let multisampled = formats.samples != vk::SampleCountFlags::TYPE_1;
-        let target =
-            if self.is_for_dynamic_rendering() { Target::Rendering(formats) } else { Target::Twin };
+        let target = if self.is_for_dynamic_rendering() {
+            DrawnPass::Rendering(formats)
+        } else {
+            DrawnPass::InputAttachmentPass
+        };
         let index = match self.readable_pass(&target)? {
             None => self.local_read_index(place),
             Some((pass, subpass)) => {
@@ -108,16 +111,16 @@ impl Editor<'_> {
     /// The render pass object and subpass that the driver gets in place of the application's.
     pub(super) fn readable_pass(
         &self,
-        target: &Target,
-    ) -> VkResult<Option<(Arc<ReadablePass>, u32)>> {
+        target: &DrawnPass,
+    ) -> VkResult<Option<(Arc<InputAttachmentPass>, u32)>> {
         let objects = &self.pipelines.objects;
         Ok(match target {
-            Target::Twin => self
+            DrawnPass::InputAttachmentPass => self
                 .info
                 .render_pass
                 .as_ref()
                 .and_then(|(pass, index)| Some((pass.readable.clone()?, *index))),
-            Target::Rendering(formats)
+            DrawnPass::Rendering(formats)
                 if objects.dynamic_rendering() == DynamicRendering::RenderPasses =>
             {
                 Some((conversion::compatible(objects, formats)?, 0))

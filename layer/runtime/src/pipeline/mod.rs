@@ -51,7 +51,7 @@ pub trait PipelineRules: Send + Sync {
     /// Turns on the passes that take out of a module what the driver would refuse. The driver gets
     /// the result where it needs a module before the pipeline is known, and for each stage after
     /// [`Self::edit`]. This is asked of every module, so it should be quick.
-    fn stand_in(&self, _words: &[u32], _passes: &mut vkmend::Options) {}
+    fn placeholder_passes(&self, _words: &[u32], _passes: &mut vkmend::Options) {}
 
     /// Turns on the passes for a compute shader, given the bindings that are in size tables.
     fn compute(

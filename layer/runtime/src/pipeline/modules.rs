@@ -33,19 +33,19 @@ impl Pipelines {
         self.gpu.rewrite(words, &Run { options: &self.passes, name, for_pipeline: false })
     }
 
-    fn stand_in_passes(&self, words: &[u32]) -> vkmend::Options {
+    fn placeholder_passes(&self, words: &[u32]) -> vkmend::Options {
         let mut options = vkmend::Options::default();
-        self.rules.iter().for_each(|rules| rules.stand_in(words, &mut options));
+        self.rules.iter().for_each(|rules| rules.placeholder_passes(words, &mut options));
         options
     }
 
     /// The module without what only the mends can serve. It is neither counted nor dumped.
-    pub(super) fn stand_in<'a>(
+    pub(super) fn placeholder_module<'a>(
         &self,
         words: &'a [u32],
         name: Option<&str>,
     ) -> VkResult<Cow<'a, [u32]>> {
-        let options = &self.stand_in_passes(words);
+        let options = &self.placeholder_passes(words);
         match vkmend::rewrite(words, options) {
             Ok(rewritten) => Ok(rewritten.words),
             Err(error) if error.pass().is_none() => Ok(words.into()),
@@ -70,11 +70,11 @@ hooks!(
         // SAFETY: `info` is a valid create info, with `codeSize` bytes of code.
         let (info, given) = unsafe { (*info, stages::words((*info).p_code, (*info).code_size)) };
         let mended = pipelines.mend(given, None);
-        let stand_in =
-            mended.as_ref().map_err(|it| *it).and_then(|it| pipelines.stand_in(it, None));
-        let is_lost = stand_in == Err(LOST) && pipelines.keeps_graphics();
-        let stand_in = if is_lost { Cow::from(&lost::EMPTY_SHADER[..]) } else { stand_in? };
-        let info = if std::ptr::eq(&*stand_in, given) { info } else { info.code(&stand_in) };
+        let placeholder =
+            mended.as_ref().map_err(|it| *it).and_then(|it| pipelines.placeholder_module(it, None));
+        let is_lost = placeholder == Err(LOST) && pipelines.keeps_graphics();
+        let placeholder = if is_lost { Cow::from(&lost::EMPTY_SHADER[..]) } else { placeholder? };
+        let info = if std::ptr::eq(&*placeholder, given) { info } else { info.code(&placeholder) };
         // SAFETY: `info` has the application's chain, and the driver writes `out` if it succeeds.
         let handle = unsafe {
             (pipelines.gpu.calls.create_module)(device, &info, allocator, out).result()?;
@@ -112,9 +112,9 @@ hooks!(
         // SAFETY: `info` is a valid create info, with `codeSize` bytes of code.
         let (info, given) = unsafe { (*info, stages::words((*info).p_code, (*info).code_size)) };
         let mended = pipelines.mend(given, None).unwrap_or(given.into());
-        let stand_in = pipelines.stand_in(&mended, None).unwrap_or(given.into());
+        let placeholder = pipelines.placeholder_module(&mended, None).unwrap_or(given.into());
         // SAFETY: `info` has the application's chain, and `out` goes down as it came.
-        unsafe { (pipelines.gpu.calls.module_identifier)(device, &info.code(&stand_in), out) };
+        unsafe { (pipelines.gpu.calls.module_identifier)(device, &info.code(&placeholder), out) };
     }
 
     unsafe fn create_shaders(
@@ -141,7 +141,7 @@ hooks!(
             let rules = pipelines.rules.iter();
             let cases = rules.filter_map(|it| it.shader_object(&mended, info.stage, &entry_point));
             cases.for_each(|case| pipelines.gpu.warn_inexact(case));
-            let code = pipelines.stand_in(&mended, None)?;
+            let code = pipelines.placeholder_module(&mended, None)?;
             if !std::ptr::eq(&*code, given) {
                 (info.code_size, info.p_code) =
                     (size_of_val(&*code), arena.keep_all(&code).as_ptr().cast());

@@ -31,7 +31,7 @@ type OwnedVariant = (Variant, Owned<vk::Pipeline>);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct VariantKey {
-    pub target: Target,
+    pub target: DrawnPass,
     pub words: KeyWords,
     pub role: Role,
     pub circumstances: Circumstances,
@@ -62,13 +62,13 @@ pub(crate) type KeyWords = SmallVec<[(usize, u64); 2]>;
 
 /// The kind of pass that a variant draws in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) enum Target {
+pub(crate) enum DrawnPass {
     /// As the application described it. In a key, a variant that reads attachments gets the
     /// readable pass of that description instead.
     #[default]
     AsGiven,
-    /// The twin of its render pass.
-    Twin,
+    /// The input attachment pass of its render pass.
+    InputAttachmentPass,
     /// Readable dynamic rendering, whose attachments may differ from those that it was made for.
     Rendering(Arc<Formats>),
 }
@@ -76,9 +76,9 @@ pub(crate) enum Target {
 #[derive(Default)]
 pub(crate) struct Variant {
     pub handle: vk::Pipeline,
-    pub target: Target,
+    pub target: DrawnPass,
     /// In the order of the mends.
-    pub rules: Vec<Rules>,
+    pub rules: Vec<MendDraws>,
     /// Present if it has inputs or data.
     pub layout: Option<Arc<PrivateLayout>>,
     pub inputs: Vec<Input>,
@@ -97,7 +97,7 @@ pub(crate) struct Variant {
 }
 
 /// One mend's part in the draws of a variant.
-pub(crate) struct Rules {
+pub(crate) struct MendDraws {
     pub mend: usize,
     pub draws: Box<dyn DrawRules>,
     /// Before the mend edited it.
@@ -133,7 +133,7 @@ impl Variant {
     }
 
     pub fn has_rules_for_any_call(&self) -> bool {
-        self.rules.iter().any(|rules| !rules.draws.is_only_for_rare_calls())
+        self.rules.iter().any(|rules| !rules.draws.is_only_for_multi_indirect_or_byte_count())
     }
 }
 
@@ -151,7 +151,7 @@ impl Pipeline {
     pub fn variant(
         &self,
         pipelines: &Pipelines,
-        target: &Target,
+        target: &DrawnPass,
         words: &KeyWords,
         role: Role,
         circumstances: Circumstances,
@@ -159,7 +159,7 @@ impl Pipeline {
         if words.is_empty()
             && circumstances == Circumstances::default()
             && role == Role::Rasterizing
-            && (*target == Target::AsGiven || *target == self.first.target)
+            && (*target == DrawnPass::AsGiven || *target == self.first.target)
         {
             return Ok(&self.first);
         }
@@ -189,7 +189,7 @@ impl Pipeline {
 
     /// Builds the variants that its draw rules expect, so that no draw has to.
     pub(super) fn build_foreseen(&self, pipelines: &Pipelines) -> VkResult<()> {
-        for Rules { mend, draws, .. } in &self.first.rules {
+        for MendDraws { mend, draws, .. } in &self.first.rules {
             for word in draws.foreseen_variants() {
                 let key = VariantKey { words: [(*mend, word)][..].into(), ..VariantKey::default() };
                 self.others.get_or_make(key, |key| self.build(pipelines, key))?;

@@ -140,7 +140,7 @@ fn list(state: &Assembly, indices: &[u32], draw: Draw) -> Vec<u32> {
     list
 }
 
-fn draw_cut(uses: &Uses, strips: &[u32], indices: &[u32], plan: Plan, draw: Draw) -> Vec<Seen> {
+fn draw_cut(uses: &Uses, strips: &[u32], indices: &[u32], plan: Cutting, draw: Draw) -> Vec<Seen> {
     let indices = match plan.method {
         Method::OwnIndices => plan.own_indices(&draw),
         Method::Listed => list(&plan.assembly, indices, draw),

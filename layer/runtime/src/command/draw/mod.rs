@@ -18,7 +18,7 @@ use crate::meta::memory::BufferRange;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{Call, Change, Recorder};
 use crate::pipeline::variants::{
-    Circumstances, KeyWords, Ordering, Pipeline, Role, Rules, Target, Variant,
+    Circumstances, DrawnPass, KeyWords, MendDraws, Ordering, Pipeline, Role, Variant,
 };
 use crate::vk::{self, DynamicState, ImageAspectFlags as Aspects, PipelineBindPoint as BindPoint};
 pub use captures::HeldFeedback;
@@ -152,7 +152,7 @@ struct Drawing<'a> {
     key: KeyWords,
     variant: &'a Variant,
     /// Those of the mend whose turn it is.
-    rules: Option<&'a Rules>,
+    rules: Option<&'a MendDraws>,
     /// By mend.
     data: SmallVec<[(usize, Words); 2]>,
     /// In the order of their bindings.
@@ -202,14 +202,14 @@ impl<'a> Drawing<'a> {
         let find = |target, circumstances| {
             self.pipeline.variant(&self.commands.pipelines, target, &self.key, role, circumstances)
         };
-        let mut variant = find(&Target::AsGiven, Circumstances::default())?;
+        let mut variant = find(&DrawnPass::AsGiven, Circumstances::default())?;
         let unreadable = variant.inputs.iter().filter(|input| !self.can_read(input.place));
         let circumstances = Circumstances {
             unreadable: unreadable.fold(0, |all, input| all | input.place.bit()),
             is_crowded: self.should_push_data(variant),
         };
         if circumstances != Circumstances::default() {
-            variant = find(&Target::AsGiven, circumstances)?;
+            variant = find(&DrawnPass::AsGiven, circumstances)?;
         }
         let reads = !variant.inputs.is_empty();
         match self.recording.readable() {
@@ -284,7 +284,7 @@ impl<'a> Drawing<'a> {
         Ok(())
     }
 
-    fn mend(&self) -> &'a Rules {
+    fn mend(&self) -> &'a MendDraws {
         self.rules.expect("only a mend's rules are given the recorder")
     }
 }

@@ -29,8 +29,8 @@ pub struct LastSet {
     changes: u32,
 }
 
-/// All that the contents of the layer's set depend on, within a subpass: the variant, its host and
-/// the buffer of its data.
+/// All that the contents of the layer's set depend on, within a subpass: the variant, its extended
+/// set and the buffer of its data.
 type SetKey = (vk::Pipeline, Option<vk::DescriptorSet>, Option<BufferRange>);
 
 impl LastSet {
@@ -55,7 +55,7 @@ impl Drawing<'_> {
             .room
             .is_dynamic()
             .then(|| data.as_mut().map_or(0, |it| replace(&mut it.offset, 0) as u32));
-        let key = (self.variant.handle, self.recording.bound.graphics.host(layout), data);
+        let key = (self.variant.handle, self.recording.bound.graphics.extended_set(layout), data);
         let last = self.recording.last_set.set.filter(|_| self.vertex_storage.is_empty());
         let set = match last.filter(|last| last.0 == key) {
             Some((_, set)) => set,
@@ -70,7 +70,7 @@ impl Drawing<'_> {
                 self.recording.sets.get(
                     &self.commands.meta,
                     &layout.own,
-                    Contents { descriptors, host: key.1 },
+                    Contents { descriptors, extended_set: key.1 },
                 )?
             }
         };

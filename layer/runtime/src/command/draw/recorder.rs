@@ -102,7 +102,7 @@ impl Recorder for Drawing<'_> {
         self.recording.plan.pulls_vertices |= self.planning;
         self.vertex_storage.push(range);
         let object = self.recording.pass.as_ref().and_then(|pass| pass.object.as_ref());
-        !object.is_some_and(|it| it.feeds_itself)
+        !object.is_some_and(|it| it.writes_own_draw_inputs)
     }
 
     fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure> {

@@ -23,7 +23,7 @@ static COPY_COUNTS: Kernel = Kernel {
 };
 
 /// Where the application wants the results.
-struct Target {
+struct Destination {
     buffer: vk::Buffer,
     offset: DeviceSize,
     stride: DeviceSize,
@@ -36,7 +36,7 @@ impl Recording {
         commands: &Commands,
         pool: &StreamPool,
         [first, count]: [u32; 2],
-        Target { buffer, offset, stride, flags }: Target,
+        Destination { buffer, offset, stride, flags }: Destination,
     ) -> VkResult<()> {
         let (handle, calls, values) = (self.handle, &commands.gpu.calls, pool.kind.values() as u32);
         let half = RESULT_BYTES * DeviceSize::from(count);
@@ -99,7 +99,7 @@ hooks!(
             // SAFETY: the arguments go down as they came.
             return unsafe { copy(handle, pool, first, count, buffer, offset, stride, flags) };
         };
-        let target = Target { buffer, offset, stride, flags };
+        let target = Destination { buffer, offset, stride, flags };
         // SAFETY: the application records into `handle` from one thread.
         unsafe {
             with_recording(handle, module_path!(), |it, _| {

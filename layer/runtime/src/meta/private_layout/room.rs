@@ -146,8 +146,8 @@ fn count(layout: &Layout, after_bind: bool, is_counted: impl Fn(&Binding) -> boo
 }
 
 impl Room {
-    /// `host` is the set that the layer's descriptors join, if they have none of their own.
-    pub fn beside(layout: &Layout, host: Option<&SetLayout>, driver: &Driver) -> Self {
+    /// `extended_set` is the set that the layer's descriptors join, if they have none of their own.
+    pub fn beside(layout: &Layout, extended_set: Option<&SetLayout>, driver: &Driver) -> Self {
         let limits = &driver.limits;
         let left = |limit: &Limit, stages| limit.left(driver, layout, stages);
         let buffers =
@@ -169,7 +169,8 @@ impl Room {
         // VUID-VkDescriptorSetLayoutCreateInfo-descriptorType-03001
         let after_bind =
             |binding: &Binding| binding.flags.contains(BindingFlags::UPDATE_AFTER_BIND);
-        let may_be_dynamic = !host.is_some_and(|host| host.bindings.iter().any(after_bind));
+        let may_be_dynamic =
+            !extended_set.is_some_and(|extended_set| extended_set.bindings.iter().any(after_bind));
         let choices = [&STORAGE, &UNIFORM].into_iter().map(|of_kind @ [each, _, dynamic]| {
             // The bits from the vertex stage to the fragment stage.
             let stages = (0..5).map(|bit| Stages::from_raw(1 << bit));

@@ -1,7 +1,7 @@
 //! Copies of the application's sets, and keeping them in step with updates after binding.
 //!
 //! An update is passed on as a copy of exactly the descriptors that it wrote, so it is as legal on
-//! the shadow as it was on the original. While no shadow follows anything, updates take no lock.
+//! the copy as it was on the original. While no copy follows anything, updates take no lock.
 
 use std::collections::{HashMap, HashSet};
 
@@ -15,8 +15,8 @@ use crate::objects::layouts::SetLayout;
 use crate::vk;
 
 #[derive(Default)]
-pub struct Shadows {
-    by_source: Lock<HashMap<vk::DescriptorSet, HashMap<vk::DescriptorSet, Arc<Shadow>>>>,
+pub struct SetCopies {
+    by_source: Lock<HashMap<vk::DescriptorSet, HashMap<vk::DescriptorSet, Arc<SetCopy>>>>,
     following: AtomicUsize,
     /// The application's sets that were not allocated the plain way, and the pools they are in.
     unusual: HandleMap<Allocation>,
@@ -34,29 +34,29 @@ struct SourcePool {
     unusual: Lock<HashSet<vk::DescriptorSet>>,
 }
 
-struct Shadow {
+struct SetCopy {
     set: vk::DescriptorSet,
     updates: AtomicUsize,
     _pool: Arc<Owned<vk::DescriptorPool>>,
 }
 
-/// While this lives, a shadow follows its source.
+/// While this lives, a copy follows its source.
 pub struct Following {
-    shadows: Arc<Shadows>,
+    set_copies: Arc<SetCopies>,
     source: vk::DescriptorSet,
-    shadow: Arc<Shadow>,
+    set_copy: Arc<SetCopy>,
 }
 
 impl Drop for Following {
     fn drop(&mut self) {
-        let mut by_source = self.shadows.by_source.lock();
+        let mut by_source = self.set_copies.by_source.lock();
         if let Some(all) = by_source.get_mut(&self.source) {
-            all.remove(&self.shadow.set);
+            all.remove(&self.set_copy.set);
             if all.is_empty() {
                 by_source.remove(&self.source);
             }
         }
-        self.shadows.following.fetch_sub(1, SeqCst);
+        self.set_copies.following.fetch_sub(1, SeqCst);
     }
 }
 
@@ -79,12 +79,12 @@ fn copy_of(
 }
 
 fn make_copies(gpu: &Gpu, copies: &[vk::CopyDescriptorSet]) {
-    // SAFETY: in each of `copies`, the shadow's layout begins with the source's bindings, and their
+    // SAFETY: in each of `copies`, the copy's layout begins with the source's bindings, and their
     // pools are of one kind.
     unsafe { gpu.update_sets(&[], copies) };
 }
 
-/// The copies that fill a shadow.
+/// The copies that fill a copy.
 fn whole_set(
     layout: &SetLayout,
     variable_count: u32,
@@ -101,7 +101,7 @@ fn whole_set(
         {
             continue;
         }
-        // A shadow has the full length, all of which must be valid unless it may be partly bound.
+        // A copy has the full length, all of which must be valid unless it may be partly bound.
         let partly = binding.flags.contains(vk::DescriptorBindingFlags::PARTIALLY_BOUND);
         let filled = if partly { count } else { binding.count };
         copies.extend((0..filled).step_by(count as usize).map(|element| {
@@ -112,7 +112,7 @@ fn whole_set(
     copies
 }
 
-impl Shadows {
+impl SetCopies {
     pub fn is_from_after_bind_pool(&self, set: vk::DescriptorSet) -> bool {
         self.unusual.get(set).is_some_and(|allocation| allocation.after_bind_pool)
     }
@@ -134,15 +134,15 @@ impl Shadows {
             copy_all();
             return None;
         }
-        let shadow = Arc::new(Shadow { set, updates: AtomicUsize::new(0), _pool: pool });
+        let set_copy = Arc::new(SetCopy { set, updates: AtomicUsize::new(0), _pool: pool });
         self.following.fetch_add(1, SeqCst);
-        self.by_source.lock().entry(source).or_default().insert(set, shadow.clone());
+        self.by_source.lock().entry(source).or_default().insert(set, set_copy.clone());
         // Another thread's update during the copy could be overwritten with what it replaced.
         loop {
-            let before = shadow.updates.load(SeqCst);
+            let before = set_copy.updates.load(SeqCst);
             copy_all();
-            if shadow.updates.load(SeqCst) == before {
-                return Some(Following { shadows: self.clone(), source, shadow });
+            if set_copy.updates.load(SeqCst) == before {
+                return Some(Following { set_copies: self.clone(), source, set_copy });
             }
         }
     }
@@ -157,12 +157,15 @@ impl Shadows {
         source: vk::DescriptorSet,
         ranges: impl Iterator<Item = Range> + Clone,
     ) {
-        let shadows = self.by_source.lock().get(&source).cloned();
-        for shadow in shadows.iter().flat_map(HashMap::values) {
-            shadow.updates.fetch_add(1, SeqCst);
+        let set_copies = self.by_source.lock().get(&source).cloned();
+        for set_copy in set_copies.iter().flat_map(HashMap::values) {
+            set_copy.updates.fetch_add(1, SeqCst);
             make_copies(
                 gpu,
-                &ranges.clone().map(|range| copy_of(source, shadow.set, range)).collect::<Vec<_>>(),
+                &ranges
+                    .clone()
+                    .map(|range| copy_of(source, set_copy.set, range))
+                    .collect::<Vec<_>>(),
             );
         }
     }
@@ -179,7 +182,7 @@ impl Shadows {
         sets: &[vk::DescriptorSet],
         counts: &[u32],
     ) {
-        // A shadow can outlive its source, whose handle is now another set's.
+        // A copy can outlive its source, whose handle is now another set's.
         for set in sets.iter().filter(|_| self.any_following()) {
             let _dropped_after_the_lock = self.by_source.lock().remove(set);
         }

@@ -13,7 +13,7 @@ use crate::ffi::{Allocator, VkResult, raw};
 use crate::vk::{self, Handle};
 
 /// `ICD_LOADER_MAGIC`, and Android's `HWVULKAN_DISPATCH_MAGIC`. No aligned pointer ends in it.
-const UNSTAMPED: u32 = 0x01CD_C0DE;
+const LOADER_MAGIC: u32 = 0x01CD_C0DE;
 
 commands! {
     /// The driver's commands that hand out or end a dispatchable handle.
@@ -38,13 +38,14 @@ struct Bare {
 
 service!(Bare, log);
 
-/// Whether no loader has stamped `handle`, which must be live.
+/// Whether no loader has given `handle` a key. It must be live.
 pub unsafe fn is_missing_from(handle: vk::Instance) -> bool {
     // SAFETY: `handle` is live.
-    unsafe { Key::of(handle) }.as_raw() as u32 == UNSTAMPED
+    unsafe { Key::of(handle) }.as_raw() as u32 == LOADER_MAGIC
 }
 
-/// Stamps a new instance of `driver`, and returns what the layer is to call in the driver's place.
+/// Gives a new instance of `driver` a key, and returns what the layer is to call in the driver's
+/// place.
 pub unsafe fn adopt(
     handle: vk::Instance,
     driver: vk::PFN_vkGetInstanceProcAddr,
@@ -116,7 +117,7 @@ unsafe extern "system" fn destroy_device(handle: vk::Device, allocator: Allocato
 }
 
 /// Gives the key of the live `parent` to each of the `children` that it has just handed out.
-unsafe fn stamp<H: Handle + Copy>(parent: impl Handle + Copy, children: &[H]) {
+unsafe fn pass_key_on<H: Handle + Copy>(parent: impl Handle + Copy, children: &[H]) {
     // SAFETY: `parent` is live, and so is each `child` that is not null.
     unsafe {
         let key = Key::of(parent);
@@ -140,7 +141,7 @@ hooks!(
         unsafe {
             let result = (bare.calls.physical_devices)(handle, count, out);
             if result.as_raw() >= 0 {
-                stamp(handle, raw::slice(out, *count));
+                pass_key_on(handle, raw::slice(out, *count));
             }
             result.result()
         }
@@ -157,7 +158,7 @@ hooks!(
             let result = (bare.calls.groups)(handle, count, out);
             if result.as_raw() >= 0 {
                 for group in raw::slice(out, *count) {
-                    stamp(handle, group.physical_devices_as_slice());
+                    pass_key_on(handle, group.physical_devices_as_slice());
                 }
             }
             result.result()
@@ -183,7 +184,7 @@ hooks!(
         // SAFETY: the driver writes a queue to `out`.
         unsafe {
             (bare.calls.queue)(device, family, index, out);
-            stamp(device, &[*out]);
+            pass_key_on(device, &[*out]);
         }
     }
 
@@ -196,7 +197,7 @@ hooks!(
         // SAFETY: the driver writes a queue, or null, to `out`.
         unsafe {
             (bare.calls.queue2)(device, info, out);
-            stamp(device, &[*out]);
+            pass_key_on(device, &[*out]);
         }
     }
 
@@ -209,7 +210,7 @@ hooks!(
         // SAFETY: on success `out` holds as many command buffers as `info` counts.
         unsafe {
             (bare.calls.command_buffers)(device, info, out).result()?;
-            stamp(device, raw::slice(out, (*info).command_buffer_count));
+            pass_key_on(device, raw::slice(out, (*info).command_buffer_count));
         }
         Ok(())
     }
