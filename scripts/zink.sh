@@ -87,7 +87,7 @@ given_back() {
 # zink_lacks WEAKNESS: prints what the chosen Zink cannot start without, and vkmend does not give there.
 zink_lacks() {
     case $zink:$1 in
-        *:adreno-650 | *:powervr-ge8320) echo 'timeline semaphores and imageless framebuffers' ;;
+        *:adreno-610 | *:adreno-650 | *:powervr-ge8320) echo 'timeline semaphores and imageless framebuffers' ;;
         26:mali-g52 | 26:mali-g78) echo 'nullDescriptor, which vkmend gives only from Vulkan 1.3' ;;
     esac
 }

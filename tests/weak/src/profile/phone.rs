@@ -26,6 +26,7 @@ phones!(
     "mali-g78",
     "mali-g720",
     "mali-g715",
+    "adreno-610",
     "adreno-650",
     "adreno-740",
     "powervr-ge8320",
