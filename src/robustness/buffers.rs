@@ -1,6 +1,6 @@
 //! Checks an access to a buffer against the buffer's range.
 
-use rspirv::spirv::{Capability, GlslStd450Op, Op};
+use rspirv::spirv::{Capability, Op};
 
 use super::Pass;
 use super::offsets::{Base, Pointer, Term, enter_element};
@@ -79,7 +79,7 @@ impl Pass<'_, '_> {
 
     /// An `OpCopyMemory` to a buffer, from one, or both.
     pub(super) fn copy_memory(&mut self, inst: Instruction) -> Result<()> {
-        let [target, source] = [1, 2].map(|at| self.buffer(inst.word(at)).cloned());
+        let [target, source] = [1, 2].map(|at| self.buffer(inst.word(at)));
         let ty = source.as_ref().map_or(0, |it| it.ty);
         let target = target.map(|it| self.is_inside(inst, it)).transpose()?;
         let Some(source) = source.map(|it| self.is_inside(inst, it)).transpose()? else {
@@ -102,14 +102,7 @@ impl Pass<'_, '_> {
         Ok(())
     }
 
-    /// Whether `inst` is a `Modf` or a `Frexp`, which stores through its word 6.
-    pub(super) fn stores_a_part(&self, inst: Instruction) -> bool {
-        inst.is(Op::ExtInst)
-            && [GlslStd450Op::Modf as u32, GlslStd450Op::Frexp as u32].contains(&inst.word(4))
-            && self.module.import("GLSL.std.450") == Some(inst.word(3))
-    }
-
-    /// Has such an instruction store to a private variable, which is copied if the pointer allows.
+    /// Has a `Modf` or `Frexp` store to a private variable, which is copied if the pointer allows.
     pub(super) fn store_part(&mut self, inst: Instruction, pointer: Pointer) -> Result<()> {
         let ty = pointer.ty;
         let (inside, editor) = (self.is_inside(inst, pointer)?, &mut self.editor);

@@ -64,17 +64,17 @@ impl<'a> Pass<'_, 'a> {
         let Some(crossing) = self.crossing(self.module.type_of(owner).unwrap_or(0)) else { return };
         let variable = self.channel(owner, crossing);
         let sent = match (crossing, self.get(value)) {
-            (Crossing::Word, Some(&Traced::Image(it))) => {
+            (Crossing::Word, Some(Traced::Image(it))) => {
                 self.tables.word(&mut self.editor, inst, it)
             }
             // Another call may pass one that is checked.
             (Crossing::Word, _) => self.editor.uint(!OPAQUE),
-            (Crossing::Place(_), Some(&Traced::Array(first, _))) => {
+            (Crossing::Place(_), Some(Traced::Array(first, _))) => {
                 self.tables.place(self.editor.before(inst), Some(first))
             }
             (Crossing::Place(_), _) => self.tables.place(&mut self.editor, None),
             (Crossing::Shadow, _) => {
-                let like = self.buffer(value).cloned();
+                let like = self.buffer(value);
                 self.channels.entry(owner).and_modify(|it| it.like = like.or(it.like.take()));
                 self.shadow(inst, value)
             }
@@ -94,23 +94,25 @@ impl<'a> Pass<'_, 'a> {
         let variable = self.channel(owner, crossing);
         match crossing {
             Crossing::Word if id == owner => {
-                self.trace(id, Traced::Image(Descriptor::Passed(variable)))
+                self.pointers.add_root(id, Traced::Image(Descriptor::Passed(variable)))
             }
             Crossing::Word => {
                 // The next call of the same function overwrites the variable.
                 let uint = self.editor.scalar(Scalar::Unsigned);
                 let word = self.editor.value(Op::Load, uint, &[variable]);
-                self.trace(id, Traced::Image(Descriptor::Computed(word)));
+                self.pointers.add_root(id, Traced::Image(Descriptor::Computed(word)));
             }
             Crossing::Place(element) => {
                 let first = Descriptor::InPassedArray(variable, Index::Fixed(0));
-                self.trace(id, Traced::Array(first, element));
+                self.pointers.add_root(id, Traced::Array(first, element));
             }
             Crossing::Shadow => {
                 let ty = self.shadow_type(ty);
                 let shadow = self.editor.value(Op::Load, ty, &[variable]);
                 match self.channels.get(&owner).and_then(|it| it.like.as_ref()) {
-                    Some(like) => self.trace(id, Traced::Buffer(like.moved_to(Base::Span(shadow)))),
+                    Some(like) => self
+                        .pointers
+                        .add_root(id, Traced::Buffer(like.moved_to(Base::Span(shadow)))),
                     None => self.set_shadow(id, shadow),
                 }
             }
@@ -118,14 +120,11 @@ impl<'a> Pass<'_, 'a> {
         }
     }
 
-    pub(super) fn call(&mut self, call: Instruction) {
-        let (module, callee) = (self.module, call.word(3));
-        let parameters =
-            module.function_index(callee).into_iter().flat_map(|it| module.parameters(it));
-        for (parameter, &argument) in parameters.zip(call.tail(4)) {
-            self.send(call, argument, parameter.word(2));
+    pub(super) fn call(&mut self, call: Instruction<'a>) {
+        for (parameter, argument) in self.module.arguments(call) {
+            self.send(call, argument, parameter);
         }
         self.editor.after(call);
-        self.receive(call.word(2), callee);
+        self.receive(call.word(2), call.word(3));
     }
 }

@@ -31,7 +31,7 @@ use crate::Entry;
 use crate::arguments::{options, record};
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{Id, IdMap, Instruction, Module, Section};
+use crate::module::{Id, IdMap, Instruction, Module, Pointers, Section, Usage};
 
 /// The bit in a texel buffer's word that makes a texel past its end read an alpha of 1.
 pub const OPAQUE: u32 = 1 << 31;
@@ -64,6 +64,7 @@ options! {
 }
 
 /// What a value is known to come from.
+#[derive(Clone)]
 enum Traced {
     /// An array of descriptors, or a pointer to one: the first of them, and their type.
     Array(Descriptor, Id),
@@ -83,9 +84,8 @@ struct Pass<'m, 'a> {
     editor: Editor<'m, 'a>,
     tables: Tables<'a>,
     layouts: Layouts,
-    /// For each id, one more than its place in `values`.
-    traced: IdMap<u32>,
-    values: Vec<Traced>,
+    /// The pointers to descriptors and into buffers, and the images that were loaded from them.
+    pointers: Pointers<'m, 'a, Traced>,
     /// The types that are or hold a device address, and the parts of the zeros made for those.
     holds_address: IdMap<bool>,
     zeroed_parts: usize,
@@ -111,8 +111,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         editor: Editor::for_entry(module, entry),
         tables: Tables::new(entry),
         layouts: Layouts::default(),
-        traced: module.id_map(),
-        values: Vec::new(),
+        pointers: Pointers::new(module),
         holds_address: address_holders(module),
         zeroed_parts: 0,
         carriers: spans::carriers(module),
@@ -123,7 +122,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         last_phi: None,
     };
     pass.trace_variables(&options.binding);
-    if pass.values.is_empty() {
+    if pass.pointers.is_empty() {
         return Ok(None);
     }
     // Callers first, so that a parameter is traced before the code that uses it.
@@ -146,12 +145,41 @@ fn address_holders(module: &Module) -> IdMap<bool> {
     all
 }
 
-impl<'a> Pass<'_, 'a> {
-    fn get(&self, id: Id) -> Option<&Traced> {
-        self.values.get((self.traced.get(id) as usize).checked_sub(1)?)
+impl Traced {
+    /// A pointer to one descriptor of type `ty`, unless that is a sampler.
+    fn single(module: &Module, descriptor: Descriptor, ty: Id) -> Option<Self> {
+        match module.def_as(ty, Op::TypeStruct) {
+            Some(_) => Some(Traced::Buffer(Pointer::new(Base::Start(descriptor), ty))),
+            None => module.image(ty).map(|_| Traced::Image(descriptor)),
+        }
     }
 
-    fn buffer(&self, id: Id) -> Option<&Pointer> {
+    /// Applies the indices of access chains. `None` if they lead to nothing with a layout.
+    fn descend(self, module: &Module, layouts: &mut Layouts, path: &[Id]) -> Option<Self> {
+        match (self, path) {
+            (whole, []) => Some(whole),
+            (Traced::Array(first, ty), [index, rest @ ..]) => {
+                let fixed = module.integer(*index);
+                let index = fixed.map_or(Index::Value(*index), |it| Index::Fixed(it as u32));
+                Self::single(module, first.at(index), ty)?.descend(module, layouts, rest)
+            }
+            (Traced::Buffer(mut pointer), _) => {
+                path.iter().try_for_each(|&index| layouts.descend(module, &mut pointer, index))?;
+                Some(Traced::Buffer(pointer))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Pass<'_, 'a> {
+    /// What `id` comes from: its root, with its path applied.
+    fn get(&mut self, id: Id) -> Option<Traced> {
+        let pointer = self.pointers.get(id)?;
+        pointer.data.clone().descend(self.module, &mut self.layouts, pointer.path)
+    }
+
+    fn buffer(&mut self, id: Id) -> Option<Pointer> {
         match self.get(id) {
             Some(Traced::Buffer(pointer)) => Some(pointer),
             _ => None,
@@ -162,11 +190,6 @@ impl<'a> Pass<'_, 'a> {
         [Decoration::Block, Decoration::BufferBlock]
             .iter()
             .any(|&it| self.module.decoration(ty, it).is_some())
-    }
-
-    fn trace(&mut self, id: Id, value: Traced) {
-        self.values.push(value);
-        self.traced.set(id, self.values.len() as u32);
     }
 
     fn trace_variables(&mut self, bindings: &[Binding]) {
@@ -182,19 +205,11 @@ impl<'a> Pass<'_, 'a> {
             let found = bindings.binary_search_by_key(&place, |it| [it.set, it.binding].map(Some));
             let Ok(found) = found else { continue };
             let descriptor = Descriptor::Bound(bindings[found], Index::Fixed(0));
-            let value = match module.element(ty) {
-                Some(element) => Some(Traced::Array(descriptor, element)),
-                None => self.single(descriptor, ty),
-            };
-            value.into_iter().for_each(|value| self.trace(id, value));
-        }
-    }
-
-    /// A pointer to one descriptor of type `ty`, unless that is a sampler.
-    fn single(&self, descriptor: Descriptor, ty: Id) -> Option<Traced> {
-        match self.module.def_as(ty, Op::TypeStruct) {
-            Some(_) => Some(Traced::Buffer(Pointer::new(Base::Start(descriptor), ty))),
-            None => self.module.image(ty).map(|_| Traced::Image(descriptor)),
+            let element = module.element(ty);
+            if let Some(single) = Traced::single(module, descriptor, element.unwrap_or(ty)) {
+                self.pointers
+                    .add_root(id, element.map_or(single, |it| Traced::Array(descriptor, it)));
+            }
         }
     }
 
@@ -222,7 +237,8 @@ impl<'a> Pass<'_, 'a> {
             } else if inst.is(Op::ReturnValue) {
                 self.send(inst, inst.word(1), module.functions()[function].id);
             } else if !(has_variable_pointers && self.mirror(inst))
-                && self.traced.has_any(inst.tail(1))
+                && self.pointers.has_any(inst.tail(1))
+                && !self.pointers.follow(inst)
             {
                 self.visit(inst)?;
             }
@@ -233,93 +249,61 @@ impl<'a> Pass<'_, 'a> {
 
     fn visit(&mut self, inst: Instruction) -> Result<()> {
         let module = self.module;
-        match (inst.op(), self.get(inst.word(3))) {
-            (Op::FunctionParameter | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff, _) => {
-                return Ok(());
-            }
-            (Op::CopyMemory, _) => return self.copy_memory(inst),
-            (Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain, Some(_)) => {
-                return self.chain(inst);
-            }
-            (Op::CompositeExtract, Some(&Traced::Array(first, ty))) => {
-                let value = self.single(first.at(Index::Fixed(inst.word(4))), ty);
-                value.into_iter().for_each(|value| self.trace(inst.word(2), value));
-                return Ok(());
-            }
-            (Op::CopyObject, Some(_))
-            | (Op::Load, Some(Traced::Array(..)))
-            | (Op::Load | Op::SampledImage | Op::Image, Some(Traced::Image(_))) => {
-                self.traced.set(inst.word(2), self.traced.get(inst.word(3)));
-                return Ok(());
-            }
-            (Op::ImageTexelPointer, Some(&Traced::Image(descriptor))) => {
-                let image = module.type_of(inst.word(3)).and_then(|ty| module.pointee(ty));
-                let texel = Traced::Texel {
-                    descriptor,
-                    image: image.unwrap_or(0),
-                    coordinate: inst.word(4),
-                };
-                self.trace(inst.word(2), texel);
-                return Ok(());
+        let (first, result) = (if inst.result().is_some() { 3 } else { 1 }, inst.word(2));
+        match inst.op() {
+            Op::FunctionParameter | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => return Ok(()),
+            Op::CopyMemory => return self.copy_memory(inst),
+            Op::ExtInst if module.usage(inst, 6) == Usage::Writes => {
+                return self.buffer(inst.word(6)).map_or(Ok(()), |it| self.store_part(inst, it));
             }
             _ => {}
         }
-        let mut used = Vec::new();
-        inst.for_each_possible_id(|at, id| used.extend(self.get(id).map(|_| at)));
-        if used.is_empty() || module.is_non_semantic(inst) {
+        let (mut uses_first, mut uses_other) = (false, false);
+        inst.for_each_possible_id(|at, id| {
+            *(if at == first { &mut uses_first } else { &mut uses_other }) |= self.pointers.has(id)
+        });
+        if !(uses_first || uses_other) || module.is_non_semantic(inst) {
             return Ok(());
         }
-        if let Some(pointer) = self.buffer(inst.word(6)).filter(|_| self.stores_a_part(inst)) {
-            return self.store_part(inst, pointer.clone());
+        let unchecked = || {
+            module.unsupported(inst, "this use of a descriptor cannot be checked against its size")
+        };
+        if uses_other {
+            return Err(unchecked());
         }
-        let first = if inst.result().is_some() { 3 } else { 1 };
+        let no_layout = || module.invalid(inst, "it leads to no part of a buffer with a layout");
         let is_access = is_atomic(inst) || inst.is(Op::Load) || inst.is(Op::Store);
-        match self.get(inst.word(first)).filter(|_| used == [first]) {
-            Some(Traced::Buffer(pointer)) if inst.is(Op::ArrayLength) => {
-                self.array_length(inst, pointer.clone())
-            }
-            Some(Traced::Buffer(pointer)) if is_access => self.access(inst, pointer.clone()),
-            Some(&Traced::Texel { descriptor, image, coordinate }) if is_atomic(inst) => {
-                self.use_image(inst, descriptor, image, coordinate)
-            }
-            Some(&Traced::Image(descriptor)) if images::is_known(inst) => {
-                let image = module.type_of(inst.word(first)).unwrap_or(0);
-                self.use_image(inst, descriptor, image, inst.word(first + 1))
-            }
-            _ => Err(module
-                .unsupported(inst, "this use of a descriptor cannot be checked against its size")),
-        }
-    }
-
-    fn chain(&mut self, inst: Instruction) -> Result<()> {
-        let mut indices = inst.tail(4);
-        let base = match (self.get(inst.word(3)), indices.split_first()) {
-            (_, None) => {
-                self.traced.set(inst.word(2), self.traced.get(inst.word(3)));
+        let root = match (inst.op(), self.get(inst.word(first)).ok_or_else(no_layout)?) {
+            (Op::Load, Traced::Array(..))
+            | (Op::Load | Op::SampledImage | Op::Image, Traced::Image(_)) => {
+                self.pointers.alias(result, inst.word(3));
                 return Ok(());
             }
-            (Some(Traced::Buffer(pointer)), Some((_, rest))) if inst.is(Op::PtrAccessChain) => {
-                indices = rest;
-                Some(Traced::Buffer(self.element(inst, &pointer.clone())?))
+            (Op::PtrAccessChain, mut base) => {
+                if let Traced::Buffer(pointer) = &mut base {
+                    *pointer = self.element(inst, pointer)?;
+                }
+                base.descend(module, &mut self.layouts, inst.tail(5))
             }
-            (Some(&Traced::Array(first, ty)), Some((&index, rest))) => {
-                indices = rest;
-                let fixed = self.module.integer(index);
-                let index = fixed.map_or(Index::Value(index), |it| Index::Fixed(it as u32));
-                self.single(first.at(index), ty)
+            (Op::CompositeExtract, Traced::Array(first, ty)) => {
+                Traced::single(module, first.at(Index::Fixed(inst.word(4))), ty)
             }
-            (Some(Traced::Buffer(pointer)), _) => Some(Traced::Buffer(pointer.clone())),
-            _ => return Err(self.module.invalid(inst, "it indexes an image")),
+            (Op::ImageTexelPointer, Traced::Image(descriptor)) => {
+                let image = module.pointee_of(inst.word(3));
+                image.map(|image| Traced::Texel { descriptor, image, coordinate: inst.word(4) })
+            }
+            (Op::ArrayLength, Traced::Buffer(pointer)) => return self.array_length(inst, pointer),
+            (_, Traced::Buffer(pointer)) if is_access => return self.access(inst, pointer),
+            (_, Traced::Texel { descriptor, image, coordinate }) if is_atomic(inst) => {
+                return self.use_image(inst, descriptor, image, coordinate);
+            }
+            (_, Traced::Image(descriptor)) if images::is_known(inst) => {
+                let image = module.type_of(inst.word(first)).unwrap_or(0);
+                return self.use_image(inst, descriptor, image, inst.word(first + 1));
+            }
+            _ => return Err(unchecked()),
         };
-        let Some(mut value) = base else { return Ok(()) };
-        if let Traced::Buffer(pointer) = &mut value {
-            for &index in indices {
-                self.layouts.descend(self.module, pointer, index).ok_or_else(|| {
-                    self.module.invalid(inst, "it leads to no part of a buffer with a layout")
-                })?;
-            }
-        }
-        self.trace(inst.word(2), value);
+        self.pointers.add_root(result, root.ok_or_else(no_layout)?);
         Ok(())
     }
 }

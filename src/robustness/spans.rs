@@ -118,7 +118,7 @@ impl<'a> Pass<'_, 'a> {
     /// The span or the shadow of a value that `inst` uses. It leaves the cursor before `inst`.
     pub(super) fn shadow(&mut self, inst: Instruction, id: Id) -> Id {
         let (module, ty) = (self.module, self.module.type_of(id).unwrap_or(0));
-        if let Some(pointer) = self.buffer(id).cloned() {
+        if let Some(pointer) = self.buffer(id) {
             return self.span(inst, &pointer);
         }
         self.editor.before(inst);
@@ -169,7 +169,9 @@ impl<'a> Pass<'_, 'a> {
     pub(super) fn set_shadow(&mut self, id: Id, shadow: Id) {
         let pointee = self.module.type_of(id).and_then(|ty| self.module.pointee(ty));
         match pointee.filter(|_| self.carries(id) == Carries::Pointer) {
-            Some(ty) => self.trace(id, Traced::Buffer(Pointer::new(Base::Span(shadow), ty))),
+            Some(ty) => {
+                self.pointers.add_root(id, Traced::Buffer(Pointer::new(Base::Span(shadow), ty)))
+            }
             None => _ = self.shadows.set(id, shadow),
         }
     }
