@@ -2,11 +2,13 @@
 
     python3 scripts/registry.py $VKMEND_TOOLS/share/vulkan/registry/vk.xml
 
-With `capabilities` after the path, it prints src/inspect/capabilities.in instead.
+With `names` after the path it prints layer/policy/src/names.in instead, and with `capabilities`
+src/inspect/capabilities.in.
 """
 
 import re
 import sys
+import textwrap
 import xml.etree.ElementTree as ET
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -35,6 +37,10 @@ def for_vulkan(elements: Iterable[ET.Element], key: str = "api") -> list[ET.Elem
 
 def strings(names: Iterable[str]) -> str:
     return "&[" + ", ".join(f'"{name}"' for name in names) + "]"
+
+
+def variants(kind: str, names: Iterable[str]) -> str:
+    return "&[" + ", ".join(f"{kind}::{name}" for name in names) + "]"
 
 
 class Registry:
@@ -112,6 +118,7 @@ class Registry:
             yield f"s({tag}, {sizes}, {str(not self.has_pointers(name)).lower()})"
 
     def numeric_members(self, name: str, arrays: bool) -> Iterator[str]:
+        """Rows for the limits, whose arrays count, or for a structure of properties."""
         offsets = zip(*(self.layout(name, abi)[0] for abi in ABIS), strict=True)
         for member, at in zip(self.members(name), offsets, strict=True):
             if member.pointer or member.name == "sType" or (member.count > 1 and not arrays):
@@ -119,21 +126,21 @@ class Registry:
             size = self.shape(member.type, ABIS[0])[0]
             kind = {"float": "F32", "int32_t": "I32", "size_t": "Size"}.get(member.type, f"U{size * 8}")
             if size >= 4 and self.types[member.type].get("category") not in ("struct", "union"):
-                yield f'm("{member.name}", {list(at)}, {kind}, {member.count})'
+                yield f"m({'L' if arrays else 'P'}::{member.name}, {list(at)}, {kind}, {member.count})"
 
     def blocks(self, base: str) -> Iterator[tuple[str, str]]:
         for tag, name in self.tagged():
             sources = [it for it in self.sources[name] if not it.get("provisional")]
             if base in self.types[name].get("structextends", "").split(",") and sources:
                 minor = min((it.attrib["number"][2:] for it in sources if it.tag == "feature"), default="NEVER")
-                extensions = strings(sorted({it.attrib["name"] for it in sources if it.get("type") == "device"}))
+                extensions = variants("E", sorted({it.attrib["name"] for it in sources if it.get("type") == "device"}))
                 yield name, f"{tag}, {minor}, {extensions}"
 
     def features(self) -> Iterator[str]:
         for name, head in self.blocks("VkPhysicalDeviceFeatures2"):
             members = list(self.members(name))[2:]
             if all(member.type == "VkBool32" for member in members):
-                yield f"block({head}, {strings(member.name for member in members)})"
+                yield f"block({head}, {variants('F', (member.name for member in members))})"
 
     def properties(self) -> Iterator[str]:
         for name, head in self.blocks("VkPhysicalDeviceProperties2"):
@@ -167,11 +174,12 @@ class Registry:
         for extension in sorted(self.extensions + named, key=lambda it: it.attrib["name"]):
             if extension.get("type") == "device":
                 needs = self.needs(re.findall(r"[\w:]+|[+,()]", extension.get("depends", "")))
-                alternatives = [] if (0, frozenset()) in needs else [f"({a}, {strings(sorted(b))})" for a, b in needs]
+                needs = [] if (0, frozenset()) in needs else needs
+                alternatives = [f"({minor}, {variants('E', sorted(others))})" for minor, others in needs]
                 names = sorted({it.attrib["name"] for it in extension.findall("require/command")})
                 where = {name: commands[commands[name].get("alias", name)].get("renderpass") for name in names}
                 inside = strings(name for name in names if where[name] in ("inside", "both"))
-                yield f'e("{extension.attrib["name"]}", &[{", ".join(sorted(set(alternatives)))}], {inside})'
+                yield f"e(E::{extension.attrib['name']}, &[{', '.join(sorted(set(alternatives)))}], {inside})"
 
     def capabilities(self) -> Iterator[str]:
         """Each SPIR-V capability that is optional, and the names of which any allows it."""
@@ -193,6 +201,13 @@ def table(name: str, element: str, rows: Iterable[str], in_a_line: int = 1) -> N
     print("];")
 
 
+def enumeration(name: str, doc: str, rows: Iterable[str]) -> None:
+    """Declares the names that `rows` use under the enumeration's initial."""
+    names = sorted({it for row in rows for it in re.findall(rf"\b{name[0]}::(\w+)", row)})
+    print(f"names! {{\n    /// {doc}\n    {name}:")
+    print(textwrap.indent(textwrap.fill(" ".join(names), 156), "    ") + "\n}")
+
+
 def main() -> None:
     registry = Registry(sys.argv[1])
     print("// Written by scripts/registry.py from vk.xml, which is copyright The Khronos Group Inc.")
@@ -200,12 +215,20 @@ def main() -> None:
     if sys.argv[2:] == ["capabilities"]:
         table("CAPABILITIES", "(&str, &str)", registry.capabilities())
         return
+    core_features = [f"F::{it.name}" for it in registry.members("VkPhysicalDeviceFeatures")]
+    limits = registry.numeric_members("VkPhysicalDeviceLimits", arrays=True)
+    if sys.argv[2:] == ["names"]:
+        enumeration("Feature", "A member of any structure of features.", [*core_features, *registry.features()])
+        enumeration("Limit", "A member of `VkPhysicalDeviceLimits`.", limits)
+        enumeration("Property", "A number in a structure that extends the properties.", registry.properties())
+        enumeration("Extension", "A device extension.", registry.device_extensions())
+        return
     table("STRUCTURES", "Structure", registry.structures(), 4)
-    table("CORE_FEATURES", "&str", (f'"{it.name}"' for it in registry.members("VkPhysicalDeviceFeatures")), 4)
-    table("LIMITS", "Member", registry.numeric_members("VkPhysicalDeviceLimits", arrays=True), 2)
-    table("FEATURES", "Block<&str>", registry.features())
+    table("CORE_FEATURES", "F", core_features, 4)
+    table("LIMITS", "Member<L>", limits, 2)
+    table("FEATURES", "Block<F>", registry.features())
     table("PROPERTIES", "Block<Member>", registry.properties())
-    table("EXTENSIONS", "Extension", registry.device_extensions())
+    table("EXTENSIONS", "ExtensionFacts", registry.device_extensions())
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ fn limits_of(driver: &Driver) -> Limits {
     let signed = |limit: u32| limit.try_into().unwrap_or(i32::MAX);
     Limits {
         gather: vkmend::gather::Driver {
-            extended: driver.has_feature("shaderImageGatherExtended"),
+            extended: driver.has(vkmend_policy::Feature::shaderImageGatherExtended),
             min_offset: driver.limits.min_texel_gather_offset,
             max_offset: signed(driver.limits.max_texel_gather_offset),
         },

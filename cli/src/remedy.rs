@@ -51,7 +51,7 @@ impl Remedy {
 /// A driver under the layer.
 pub struct Mended {
     pub plans: Plans,
-    unknown_features: BTreeSet<&'static str>,
+    unknown_features: BTreeSet<vkmend_policy::Feature>,
     /// The driver as each mend leaves it: those that are on in their order, then the others forced.
     steps: Vec<(&'static str, Driver)>,
 }

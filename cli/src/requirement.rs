@@ -28,8 +28,8 @@ impl Requirement {
     }
 
     /// Whether it could be met by one of these features.
-    pub fn is_among(&self, features: &std::collections::BTreeSet<&str>) -> bool {
-        matches!(self, Self::Named(names) if names.split('|').any(|name| features.contains(name)))
+    pub fn is_among(&self, features: &std::collections::BTreeSet<vkmend_policy::Feature>) -> bool {
+        matches!(self, Self::Named(names) if names.split('|').any(|name| features.iter().any(|it| it.name() == name)))
     }
 }
 

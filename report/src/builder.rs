@@ -5,19 +5,15 @@ use std::sync::LazyLock;
 
 use ash::vk;
 use serde_json::Value;
-use vkmend_policy::Driver;
 use vkmend_policy::driver::FormatFeatures;
 use vkmend_policy::registry::{CORE_FEATURES, FEATURES, LIMITS, Member, Number, PROPERTIES};
+use vkmend_policy::{Driver, Feature};
 
 use crate::json::Node;
 use crate::{Error, Ids, QueueFamily, Report, Result, constants};
 
-static FEATURE_NAMES: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
-    CORE_FEATURES.iter().chain(FEATURES.iter().flat_map(|block| block.members)).copied().collect()
-});
-
 static PROPERTY_MEMBERS: LazyLock<HashMap<&str, &Member>> = LazyLock::new(|| {
-    PROPERTIES.iter().flat_map(|block| block.members).map(|it| (it.name, it)).collect()
+    PROPERTIES.iter().flat_map(|block| block.members).map(|it| (it.name(), it)).collect()
 });
 
 #[derive(Default)]
@@ -26,7 +22,7 @@ pub struct Builder {
     ids: Ids,
     queue_families: Vec<QueueFamily>,
     /// The features that the report says something about.
-    told: BTreeSet<&'static str>,
+    told: BTreeSet<Feature>,
 }
 
 /// A number, the name of a constant, or a list of the names of flags.
@@ -73,7 +69,7 @@ impl Builder {
         };
         let limits = properties.get("limits")?;
         for member in LIMITS {
-            let node = limits.get(member.name)?;
+            let node = limits.get(member.name())?;
             let elements = if member.count > 1 { node.tuple(member.count)? } else { vec![node] };
             for (index, element) in elements.iter().enumerate() {
                 let (bits, size) = (bits(element, member.number)?, member.number.bytes());
@@ -111,7 +107,7 @@ impl Builder {
     }
 
     pub fn feature(&mut self, name: &str, value: &Node) -> Result {
-        if let Some(&name) = FEATURE_NAMES.get(name) {
+        if let Some(name) = Feature::named(name) {
             self.told.insert(name);
             self.driver.features.extend(value.boolean()?.then_some(name));
         }
@@ -127,7 +123,7 @@ impl Builder {
         if let Some(member) = PROPERTY_MEMBERS.get(name)
             && let Ok(bits) = bits(value, member.number)
         {
-            self.driver.properties.insert(member.name, bits);
+            self.driver.properties.insert(member.id, bits);
         }
     }
 
@@ -168,7 +164,7 @@ impl Builder {
         // An extension's only feature must be there with it, whether or not the tool knew of it.
         for block in FEATURES {
             if let &[name] = block.members
-                && block.extensions.iter().any(|name| driver.has_extension(name))
+                && block.extensions.iter().any(|name| driver.has(name))
                 && told.insert(name)
             {
                 driver.features.insert(name);

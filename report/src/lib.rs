@@ -17,7 +17,7 @@ use std::path::Path;
 
 use ash::vk;
 use serde_json::Value;
-use vkmend_policy::Driver;
+use vkmend_policy::{Driver, Feature};
 
 /// The largest file that is read. A desktop driver's profile has a few hundred kilobytes.
 pub const MAX_BYTES: usize = 8 << 20;
@@ -30,7 +30,7 @@ pub struct Report {
     pub queue_families: Vec<QueueFamily>,
     /// Features that the driver may have, but that the reporting tool did not know. They are left
     /// out of `driver`.
-    pub unknown_features: BTreeSet<&'static str>,
+    pub unknown_features: BTreeSet<Feature>,
 }
 
 /// Those of `VkPhysicalDeviceProperties`, as far as the report has them.

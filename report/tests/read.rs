@@ -3,18 +3,19 @@
 use ash::vk::{self, FormatFeatureFlags2 as Bits};
 use serde_json::{Map, Value, json};
 use vkmend_policy::registry::{CORE_FEATURES, LIMITS};
+use vkmend_policy::{Feature, Property};
 use vkmend_report::{Ids, MAX_BYTES, QueueFamily, Report, parse};
 
 /// `given`, and zero for the other limits.
 fn limits(given: Value) -> Value {
     let zero = |count| if count > 1 { json!(vec![0; count]) } else { json!(0) };
-    let mut limits: Map<_, _> = LIMITS.iter().map(|it| (it.name.into(), zero(it.count))).collect();
+    let mut limits: Map<_, _> = LIMITS.iter().map(|it| (it.id.into(), zero(it.count))).collect();
     limits.extend(given.as_object().unwrap().clone());
     limits.into()
 }
 
 fn features(value: fn(bool) -> Value) -> Value {
-    CORE_FEATURES.iter().map(|&name| (name, value(name == "logicOp"))).collect()
+    CORE_FEATURES.iter().map(|&it| (it.name(), value(it == Feature::logicOp))).collect()
 }
 
 fn gpuinfo() -> Value {
@@ -102,17 +103,23 @@ fn both_formats_give_the_device() {
     assert_eq!(format!("{driver:?}"), format!("{:?}", read(&profile()).driver));
 
     assert_eq!((driver.name.as_str(), driver.api_version), ("Pebble", vk::API_VERSION_1_1));
-    assert_eq!(driver.features, ["depthClipEnable", "logicOp", "transformFeedback"].into());
-    assert!(unknown_features.contains("multiview"));
-    assert!(!unknown_features.contains("geometryStreams"), "the report says no");
-    assert!(!unknown_features.contains("nullDescriptor"), "it lacks the extension");
+    assert_eq!(
+        driver.features,
+        [Feature::depthClipEnable, Feature::logicOp, Feature::transformFeedback].into()
+    );
+    assert!(unknown_features.contains(&Feature::multiview));
+    assert!(!unknown_features.contains(&Feature::geometryStreams), "the report says no");
+    assert!(!unknown_features.contains(&Feature::nullDescriptor), "it lacks the extension");
     let limits = driver.limits;
     assert_eq!((limits.sparse_address_space_size, limits.min_texel_gather_offset), (1 << 32, -8));
     assert_eq!((limits.max_draw_indirect_count, limits.point_size_range), (u32::MAX, [0.5, 64.0]));
     assert_eq!(limits.framebuffer_color_sample_counts.as_raw(), 5);
     let properties =
         ["transformFeedbackDraw", "maxTransformFeedbackBufferSize", "supportedOperations"];
-    assert_eq!(properties.map(|name| driver.property(name)), [1, 1 << 28, 3]);
+    assert_eq!(
+        properties.map(|name| driver.property(Property::named(name).unwrap())),
+        [1, 1 << 28, 3]
+    );
     assert_eq!(driver.formats.len(), 2);
     assert_eq!(driver.format(vk::Format::R8G8B8A8_USCALED).buffer, Bits::VERTEX_BUFFER);
     let astc = driver.format(vk::Format::ASTC_4X4_UNORM_BLOCK).optimal;

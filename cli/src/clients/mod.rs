@@ -70,20 +70,19 @@ fn level<const N: usize>(name: &'static str, needs: [Vec<Requirement>; N]) -> Le
 
 #[test]
 fn every_name_is_vulkans() {
-    use vkmend_policy::registry::{CORE_FEATURES, FEATURES, LIMITS, PROPERTIES, extension};
+    use vkmend_policy::{Extension, Feature, Limit, Property};
 
     let is_known = |name: &str| {
         name.starts_with("VK_VERSION_1_")
             || name.starts_with("VK_SUBGROUP_FEATURE_")
-            || extension(name).is_some()
-            || CORE_FEATURES.contains(&name)
-            || FEATURES.iter().any(|block| block.members.contains(&name))
-            || PROPERTIES.iter().flat_map(|block| block.members).any(|it| it.name == name)
+            || Extension::named(name).is_some()
+            || Feature::named(name).is_some()
+            || Property::named(name).is_some()
     };
     for requirement in all(&Driver::default()).flat_map(|it| Vec::from_iter(it.requirements())) {
         let known = match requirement {
             Requirement::Named(names) => names.split('|').all(is_known),
-            Requirement::Limit(name, ..) => LIMITS.iter().any(|it| it.name == name),
+            Requirement::Limit(name, ..) => Limit::named(name).is_some(),
             Requirement::Format(..) => true,
         };
         assert!(known, "{requirement}");

@@ -10,8 +10,8 @@ use super::{Client, Level, formats, level, named};
 use crate::requirement::Requirement::{self, Limit};
 
 pub fn releases(driver: &Driver) -> [Client; 2] {
-    let imagination =
-        driver.property("driverID") == vk::DriverId::IMAGINATION_PROPRIETARY.as_raw() as u64;
+    let imagination = driver.property(vkmend_policy::Property::driverID)
+        == vk::DriverId::IMAGINATION_PROPRIETARY.as_raw() as u64;
     [("Zink 22.3", false), ("Zink 25", true)].map(|(name, is_25)| Client {
         name,
         api: "GL",

@@ -20,7 +20,7 @@ pub fn section(title: &str, mended: &Mended) -> Section {
     let clients: Vec<_> = clients::all(driver).collect();
     let gaps = gaps(mended, &clients);
     let verdicts: Vec<_> = clients.iter().map(|it| (it, it.on(driver), it.on(shown))).collect();
-    let hidden = driver.extensions.keys().filter(|name| !shown.has_extension(name));
+    let hidden = driver.extensions.keys().filter(|name| !shown.extensions.contains_key(*name));
     let hidden: Vec<_> = hidden.map(String::as_str).collect();
 
     let title = format!("{title}: {}, Vulkan {}", driver.name, version(driver.api_version));

@@ -37,7 +37,7 @@ impl Offer for Capabilities {
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
         let device = Driver {
-            extensions: request.extensions.iter().map(|name| (name.clone(), 0)).collect(),
+            extensions: request.extensions.names().map(|name| (name.into(), 0)).collect(),
             features: request.features.clone(),
             ..self.given.clone()
         };

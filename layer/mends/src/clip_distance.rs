@@ -6,7 +6,7 @@ use vkmend::Options;
 use vkmend::clip_distance::{self as pass, Distances, Link, MOST, Uses};
 use vkmend::raster::Carried;
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Feature, Settings};
 use vkmend_runtime::vk::ShaderStageFlags as Stages;
 use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services,
@@ -18,7 +18,7 @@ use crate::raster::{self, Rasterizer};
 
 const CLIP_DISTANCE: Setting =
     Setting::one_of("clip_distance", &["auto", "true", "false", "ignore"], "auto");
-const FEATURES: [&str; 2] = ["shaderClipDistance", "shaderCullDistance"];
+const FEATURES: [Feature; 2] = [Feature::shaderClipDistance, Feature::shaderCullDistance];
 
 pub const MEND: Mend =
     Mend { name: "clip-distance", settings: &[CLIP_DISTANCE], totals: &[], plan };
@@ -30,7 +30,8 @@ pub fn are_the_drivers(settings: &Settings, driver: &Driver) -> bool {
 }
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    let lacking: Vec<_> = FEATURES.into_iter().filter(|it| !driver.has_feature(it)).collect();
+    let lacking: Vec<_> =
+        FEATURES.into_iter().filter(|it| !driver.has(it)).map(Feature::name).collect();
     let lack = (!lacking.is_empty()).then(|| lacking.join(" and "));
     let ignores = settings.is(&CLIP_DISTANCE, "ignore");
     let is_on =
@@ -69,7 +70,7 @@ impl Offer for ClipDistance {
     }
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
-        if FEATURES.map(|feature| request.features.remove(feature)) == [false; 2] {
+        if FEATURES.map(|feature| request.features.remove(&feature)) == [false; 2] {
             return false;
         }
         if self.ignores {

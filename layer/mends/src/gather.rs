@@ -1,11 +1,11 @@
 //! `shaderImageGatherExtended`, with desktop GL's offsets.
 
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Settings};
 use vkmend_runtime::{Mend, Offer, Plan, Request, Rules, Services};
 
 const GATHER: Setting = Setting::switch("gather");
-const FEATURE: &str = "shaderImageGatherExtended";
+const FEATURE: Feature = Feature::shaderImageGatherExtended;
 const MIN_OFFSET: i32 = -32;
 const MAX_OFFSET: u32 = 31;
 
@@ -13,7 +13,7 @@ pub const MEND: Mend = Mend { name: "gather", settings: &[GATHER], totals: &[], 
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let (min, max) = (driver.limits.min_texel_gather_offset, driver.limits.max_texel_gather_offset);
-    let extended = driver.has_feature(FEATURE);
+    let extended = driver.has(FEATURE);
     let lack = match extended {
         false => Some(format!("{FEATURE} (its gather offsets are {min} to {max})")),
         true => (min > MIN_OFFSET || max < MAX_OFFSET)
@@ -48,10 +48,10 @@ impl Offer for Gather {
     fn show(&self, shown: &mut Driver) {
         // With these, an offset may be in texels of a level that only the sampler knows, or move a
         // footprint that is not 2x2.
-        shown.hide_extension("VK_AMD_texture_gather_bias_lod");
-        shown.hide_extension("VK_QCOM_image_processing3");
+        shown.hide_extension(Extension::VK_AMD_texture_gather_bias_lod);
+        shown.hide_extension_named("VK_QCOM_image_processing3");
         if !self.0.extended {
-            shown.hide_extension("VK_KHR_maintenance8");
+            shown.hide_extension(Extension::VK_KHR_maintenance8);
         }
         let Driver { features, limits, .. } = shown;
         features.insert(FEATURE);

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Feature, Settings};
 use vkmend_runtime::{
     ImageDescription, ImageQuery, ImageRules, Mend, Offer, Plan, Request, Rules, Services, Trial,
     ViewDescription, VkResult, vk,
@@ -72,7 +72,7 @@ impl Offer for Lower1d {
 
     fn show(&self, shown: &mut Driver) {
         // A 1D image of weights means a separable filter, and a 2D one does not.
-        shown.features.remove("textureSampleWeighted");
+        shown.features.remove(&Feature::textureSampleWeighted);
         shown.limits.max_image_dimension1_d = shown.limits.max_image_dimension2_d;
         (shown.refused_1d_formats, shown.refuses_1d_shaders) = (Some(Vec::new()), false);
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vkmend::cut::Piece;
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Settings};
 use vkmend_runtime::draw::Call;
 use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Recorder, Request, Rules,
@@ -14,26 +14,26 @@ use vkmend_runtime::{
 use crate::pieces;
 
 const MULTI_DRAW: Setting = Setting::switch("multi_draw");
-const FEATURE: &str = "multiDrawIndirect";
+const FEATURE: Feature = Feature::multiDrawIndirect;
 /// The least that Vulkan allows with the feature.
 const MAX_DRAWS: u32 = 65535;
 /// Each has draws that the layer cannot count or take apart, or layouts with no place for `DrawIndex`.
-const HIDDEN: [&str; 8] = [
-    "VK_AMD_draw_indirect_count",
-    "VK_KHR_draw_indirect_count",
-    "VK_EXT_descriptor_buffer",
-    "VK_EXT_device_generated_commands",
-    "VK_NV_device_generated_commands",
-    "VK_EXT_mesh_shader",
-    "VK_NV_mesh_shader",
-    "VK_EXT_shader_object",
+const HIDDEN: [Extension; 8] = [
+    Extension::VK_AMD_draw_indirect_count,
+    Extension::VK_KHR_draw_indirect_count,
+    Extension::VK_EXT_descriptor_buffer,
+    Extension::VK_EXT_device_generated_commands,
+    Extension::VK_NV_device_generated_commands,
+    Extension::VK_EXT_mesh_shader,
+    Extension::VK_NV_mesh_shader,
+    Extension::VK_EXT_shader_object,
 ];
 const LOOPS: &str = "indirect draws taken apart";
 
 pub const MEND: Mend = Mend { name: "multi-draw", settings: &[MULTI_DRAW], totals: &[LOOPS], plan };
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    let lack = (!driver.has_feature(FEATURE)).then(|| FEATURE.into());
+    let lack = (!driver.has(FEATURE)).then(|| FEATURE.into());
     Plan {
         offer: settings.is_on(&MULTI_DRAW, lack.is_some()).then(|| Box::new(MultiDraw) as _),
         lack,
@@ -55,12 +55,12 @@ impl Offer for MultiDraw {
     fn show(&self, shown: &mut Driver) {
         shown.features.insert(FEATURE);
         shown.limits.max_draw_indirect_count = MAX_DRAWS;
-        HIDDEN.iter().for_each(|name| shown.hide_extension(name));
-        shown.features.remove("drawIndirectCount");
+        HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
+        shown.features.remove(&Feature::drawIndirectCount);
     }
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
-        let is_enabled = request.features.remove(FEATURE);
+        let is_enabled = request.features.remove(&FEATURE);
         rules.pipelines.extend(is_enabled.then(|| Arc::new(Self) as _));
         is_enabled
     }

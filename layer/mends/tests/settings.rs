@@ -10,7 +10,7 @@ use vkmend_mends::ALL;
 use vkmend_policy::settings::{
     DUMP_DIR, Entry, HIDE, MAX_FILE_BYTES, Resolved, Setting, Source, Values, parse_file,
 };
-use vkmend_policy::{Driver, LAYER_DESCRIPTION, LAYER_NAME, Settings};
+use vkmend_policy::{Driver, Extension, Feature, LAYER_DESCRIPTION, LAYER_NAME, Settings};
 use vkmend_runtime::{Mend, Plans, vk};
 
 fn known() -> Vec<&'static Setting> {
@@ -173,8 +173,12 @@ fn the_table_of_inexact_cases_has_a_row_for_each() {
 fn strong_driver() -> Driver {
     Driver {
         api_version: vk::API_VERSION_1_3,
-        extensions: [("VK_EXT_shader_tile_image".into(), 1)].into(),
-        features: ["shaderImageGatherExtended", "rasterizationOrderColorAttachmentAccess"].into(),
+        extensions: [(Extension::VK_EXT_shader_tile_image.into(), 1)].into(),
+        features: [
+            Feature::shaderImageGatherExtended,
+            Feature::rasterizationOrderColorAttachmentAccess,
+        ]
+        .into(),
         limits: vk::PhysicalDeviceLimits::default()
             .min_texel_gather_offset(-32)
             .max_texel_gather_offset(31),
@@ -220,10 +224,10 @@ fn settings_override_the_driver() {
 #[test]
 fn the_extensions_that_a_platforms_loader_needs_are_shown() {
     let (mut driver, names) =
-        (strong_driver(), ["VK_ANDROID_native_buffer", "VK_OHOS_native_buffer"]);
+        (strong_driver(), [Extension::VK_ANDROID_native_buffer, Extension::VK_OHOS_native_buffer]);
     driver.extensions.extend(names.map(|name| (name.into(), 8)));
     let shown = Plans::new(ALL, &Settings::default(), driver).shown;
-    assert_eq!(names.map(|name| shown.has_extension(name)), [true; 2]);
+    assert_eq!(names.map(|name| shown.has(name)), [true; 2]);
 }
 
 #[test]
@@ -234,7 +238,10 @@ fn what_cannot_be_captured_is_hidden_only_where_passes_may_be_deferred() {
     driver.api_version = vk::make_api_version(0, 1, 9, 0);
     let shown = |settings| {
         let shown = Plans::new(&ALL[ALL.len() - 1..], &settings, driver.clone()).shown;
-        (names.map(|name| shown.has_extension(name)), vk::api_version_minor(shown.api_version))
+        (
+            names.map(|name| shown.extensions.contains_key(name)),
+            vk::api_version_minor(shown.api_version),
+        )
     };
     assert_eq!(shown(Settings::default()), ([true, false, false], 4));
     assert_eq!(shown(with(&[("fetch", "false")])), ([true; 3], 9));

@@ -5,10 +5,12 @@
 #![deny(unsafe_code)]
 
 pub mod driver;
+pub mod names;
 pub mod registry;
 pub mod settings;
 
 pub use driver::Driver;
+pub use names::{Extension, Extensions, Feature, Limit, Property};
 pub use settings::Settings;
 
 /// The name by which applications ask for the layer.

@@ -4,6 +4,7 @@
 use ash::vk;
 
 use self::Number::{F32, I32, Size, U32, U64};
+use crate::names::{Extension as E, Feature as F, Limit as L, Name, Property as P};
 
 include!("registry.in");
 
@@ -25,13 +26,13 @@ pub struct Block<M: 'static> {
     /// The minor version of Vulkan from which it is core; `u32::MAX` if there is none.
     pub core_minor: u32,
     /// Any of these brings it too.
-    pub extensions: &'static [&'static str],
+    pub extensions: &'static [E],
     pub members: &'static [M],
 }
 
 /// A number in a structure, or an array of `count` numbers.
-pub struct Member {
-    pub name: &'static str,
+pub struct Member<N = P> {
+    pub id: N,
     /// In bytes from the start of the structure.
     pub offset: usize,
     pub number: Number,
@@ -48,11 +49,11 @@ pub enum Number {
     Size,
 }
 
-/// A device extension.
-pub struct Extension {
-    pub name: &'static str,
+/// What a device extension needs and brings.
+pub struct ExtensionFacts {
+    pub name: E,
     /// Alternatives, each a minor version and other device extensions; empty if it needs nothing.
-    pub needs: &'static [(u32, &'static [&'static str])],
+    pub needs: &'static [(u32, &'static [E])],
     /// Its commands that may be recorded inside a render pass.
     pub render_pass_commands: &'static [&'static str],
 }
@@ -61,13 +62,21 @@ pub fn structure(tag: vk::StructureType) -> Option<&'static Structure> {
     STRUCTURES.binary_search_by_key(&tag.as_raw(), |it| it.tag).ok().map(|at| &STRUCTURES[at])
 }
 
-pub fn extension(name: &str) -> Option<&'static Extension> {
-    EXTENSIONS.binary_search_by_key(&name, |it| it.name).ok().map(|at| &EXTENSIONS[at])
+impl E {
+    pub fn facts(self) -> &'static ExtensionFacts {
+        &EXTENSIONS[self as usize]
+    }
 }
 
 /// The block of `blocks`, which is [`FEATURES`] or [`PROPERTIES`], that has this tag.
 pub fn block_of<M>(blocks: &[Block<M>], tag: vk::StructureType) -> Option<&Block<M>> {
     blocks.binary_search_by_key(&tag, |it| it.tag).ok().map(|at| &blocks[at])
+}
+
+impl<N: Name> Member<N> {
+    pub fn name(&self) -> &'static str {
+        self.id.text()
+    }
 }
 
 impl Number {
@@ -93,25 +102,30 @@ const fn s(tag: i32, size: [usize; 3], flat: bool) -> Structure {
     Structure { tag, size: size[ABI], flat }
 }
 
-const fn m(name: &'static str, offset: [usize; 3], number: Number, count: usize) -> Member {
-    Member { name, offset: offset[ABI], number, count }
+const fn m<N>(id: N, offset: [usize; 3], number: Number, count: usize) -> Member<N> {
+    Member { id, offset: offset[ABI], number, count }
 }
 
 const fn block<M>(
     tag: i32,
     core_minor: u32,
-    extensions: &'static [&'static str],
+    extensions: &'static [E],
     members: &'static [M],
 ) -> Block<M> {
     Block { tag: vk::StructureType::from_raw(tag), core_minor, extensions, members }
 }
 
 const fn e(
-    name: &'static str,
-    needs: &'static [(u32, &'static [&'static str])],
+    name: E,
+    needs: &'static [(u32, &'static [E])],
     render_pass_commands: &'static [&'static str],
-) -> Extension {
-    Extension { name, needs, render_pass_commands }
+) -> ExtensionFacts {
+    ExtensionFacts { name, needs, render_pass_commands }
+}
+
+#[test]
+fn each_extension_has_its_own_facts() {
+    assert!(E::ALL.iter().all(|&it| it.facts().name == it));
 }
 
 /// Checked when compiling, so for every target that the layer is built for.

@@ -37,11 +37,11 @@ fn shown<'a, M>(gpu: &Gpu, blocks: &'a [Block<M>]) -> Vec<&'a Block<M>> {
         .iter()
         .map(|it| it.extension_name_as_c_str().unwrap().to_str().unwrap())
         .collect();
-    let is_offered = |name: &&str| names.contains(name);
+    let is_offered = |name: &str| names.contains(&name);
     let minor = vk::api_version_minor(gpu.api_version);
     blocks
         .iter()
-        .filter(|it| it.core_minor <= minor || it.extensions.iter().any(is_offered))
+        .filter(|it| it.core_minor <= minor || it.extensions.iter().any(|it| is_offered(it.name())))
         .collect()
 }
 

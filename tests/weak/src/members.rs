@@ -1,6 +1,7 @@
 //! The members of Vulkan's structures of features and of properties, by name.
 
 use ash::vk;
+use vkmend_policy::names::Name;
 use vkmend_policy::registry::{self, CORE_FEATURES, FEATURES, Member, Number};
 
 /// Each feature of one structure, and where its boolean is.
@@ -17,27 +18,27 @@ pub unsafe fn features_in(
     };
     // A features structure is a link, and then its booleans.
     let booleans = structure.wrapping_add(1).cast::<vk::Bool32>();
-    names.iter().enumerate().map(move |(index, &name)| (name, booleans.wrapping_add(index)))
+    names.iter().enumerate().map(move |(index, it)| (it.name(), booleans.wrapping_add(index)))
 }
 
 /// The elements of each of `members`.
 ///
 /// # Safety
 /// `structure` points to a structure that has them.
-pub unsafe fn numbers_in(
+pub unsafe fn numbers_in<N: Name>(
     structure: *const u8,
-    members: &[Member],
+    members: &[Member<N>],
 ) -> Vec<(&'static str, Vec<f64>)> {
-    let elements = |member: &Member| {
+    let elements = |member: &Member<N>| {
         // SAFETY: `index` is under the count of `member`, which `structure` has.
         (0..member.count).map(|index| unsafe { read(structure, member, index) }).collect()
     };
-    members.iter().map(|member| (member.name, elements(member))).collect()
+    members.iter().map(|member| (member.name(), elements(member))).collect()
 }
 
 /// # Safety
 /// `structure` points to a structure that has `member`, of which `index` is an element.
-pub(crate) unsafe fn read(structure: *const u8, member: &Member, index: usize) -> f64 {
+pub(crate) unsafe fn read<N>(structure: *const u8, member: &Member<N>, index: usize) -> f64 {
     // SAFETY: the registry gives the member's offset and type in `structure`.
     unsafe {
         let at = structure.add(member.offset + index * member.number.bytes());
@@ -53,7 +54,7 @@ pub(crate) unsafe fn read(structure: *const u8, member: &Member, index: usize) -
 
 /// # Safety
 /// As for [`read`], and the structure can be written.
-pub(crate) unsafe fn write(structure: *mut u8, member: &Member, index: usize, value: f64) {
+pub(crate) unsafe fn write<N>(structure: *mut u8, member: &Member<N>, index: usize, value: f64) {
     // SAFETY: the registry gives the member's offset and type in `structure`.
     unsafe {
         let at = structure.add(member.offset + index * member.number.bytes());

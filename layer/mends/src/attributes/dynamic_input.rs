@@ -3,18 +3,19 @@
 
 use std::sync::Arc;
 
+use vkmend_policy::Feature;
 use vkmend_runtime::draw::Call;
 use vkmend_runtime::vk::{self, DynamicState};
 use vkmend_runtime::{
     DrawRules, Editor, Failure, PipelineRules, Recorder, Request, Rules, State, VertexBinding,
 };
 
-const FEATURE: &str = "vertexInputDynamicState";
+const FEATURE: Feature = Feature::vertexInputDynamicState;
 /// In place of a divisor, in a key.
 const BY_VERTEX: u64 = u64::MAX;
 
 pub fn is_enabled(request: &Request) -> bool {
-    request.features.contains(FEATURE)
+    request.features.contains(&FEATURE)
 }
 
 /// Adds the rule to a device that needs it. The mend's own pipeline rules must come next.

@@ -4,14 +4,15 @@ pub mod dynamic_input;
 mod layouts;
 pub mod pulling;
 
-use vkmend_policy::Driver;
+use vkmend_policy::{Driver, Extension, Feature};
 use vkmend_runtime::draw::VertexBuffer;
 use vkmend_runtime::vk::{self, DeviceSize, DynamicState};
 use vkmend_runtime::{Editor, Recorder, Request, Stage, State, Texel, VertexBinding};
 
-const DRAW_PARAMETERS: [&str; 2] = ["shaderDrawParameters", "VK_KHR_shader_draw_parameters"];
-const ARITHMETIC_16: [&str; 2] = ["shaderFloat16", "shaderInt16"];
-const FLOAT_16_EXTENSION: &str = "VK_KHR_shader_float16_int8";
+const DRAW_PARAMETERS: (Feature, Extension) =
+    (Feature::shaderDrawParameters, Extension::VK_KHR_shader_draw_parameters);
+const ARITHMETIC_16: [Feature; 2] = [Feature::shaderFloat16, Feature::shaderInt16];
+const FLOAT_16_EXTENSION: Extension = Extension::VK_KHR_shader_float16_int8;
 
 /// What a driver has of the features that rewritten shaders may need.
 #[derive(Clone, Copy)]
@@ -25,31 +26,31 @@ pub struct ShaderFeatures {
 
 impl ShaderFeatures {
     pub fn new(driver: &Driver) -> Self {
-        let [feature, extension] = DRAW_PARAMETERS;
+        let (feature, extension) = DRAW_PARAMETERS;
         Self {
-            base_instance: driver.has_feature(feature) || driver.has_extension(extension),
-            draw_parameters_extension: driver.has_extension(extension),
-            arithmetic_16: ARITHMETIC_16.iter().all(|it| driver.has_feature(it)),
-            float_16_extension: driver.has_extension(FLOAT_16_EXTENSION),
+            base_instance: driver.has(feature) || driver.has(extension),
+            draw_parameters_extension: driver.has(extension),
+            arithmetic_16: ARITHMETIC_16.iter().all(|it| driver.has(it)),
+            float_16_extension: driver.has(FLOAT_16_EXTENSION),
         }
     }
 
     pub fn enable_base_instance(self, request: &mut Request) {
-        let [feature, extension] = DRAW_PARAMETERS;
+        let (feature, extension) = DRAW_PARAMETERS;
         request.features.extend(self.base_instance.then_some(feature));
-        request.extensions.extend(self.draw_parameters_extension.then(|| extension.into()));
+        request.extensions.extend(self.draw_parameters_extension.then_some(extension));
     }
 
     /// The passes compute with the 16-bit numbers that these `storage` features let a shader load,
     /// so those are hidden where the driver cannot.
-    pub fn show_16_bit(self, shown: &mut Driver, storage: &[&str]) {
+    pub fn show_16_bit(self, shown: &mut Driver, storage: &[Feature]) {
         shown.features.retain(|it| self.arithmetic_16 || !storage.contains(it));
     }
 
-    pub fn enable_16_bit(self, request: &mut Request, storage: &[&str]) {
+    pub fn enable_16_bit(self, request: &mut Request, storage: &[Feature]) {
         if self.arithmetic_16 && storage.iter().any(|it| request.features.contains(it)) {
             request.features.extend(ARITHMETIC_16);
-            request.extensions.extend(self.float_16_extension.then(|| FLOAT_16_EXTENSION.into()));
+            request.extensions.extend(self.float_16_extension.then_some(FLOAT_16_EXTENSION));
         }
     }
 }

@@ -20,23 +20,23 @@ use formats::Decoder;
 use small::{BC_MEMORY, Smaller};
 use vkmend_policy::driver::FormatFeatures;
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Settings};
 use vkmend_runtime::vk::{self, FormatFeatureFlags2 as Features};
 use vkmend_runtime::{
     ImageDescription, ImageQuery, Mend, Offer, Plan, Request, Rules, Services, VkResult,
 };
 
 const BC: Setting = Setting::switch("bc");
-const FEATURE: &str = "textureCompressionBC";
-const BORDERS_WITHOUT_FORMAT: &str = "customBorderColorWithoutFormat";
-const SWIZZLED_BORDERS: &str = "borderColorSwizzleFromImage";
+const FEATURE: Feature = Feature::textureCompressionBC;
+const BORDERS_WITHOUT_FORMAT: Feature = Feature::customBorderColorWithoutFormat;
+const SWIZZLED_BORDERS: Feature = Feature::borderColorSwizzleFromImage;
 const TOTALS: [&str; 2] = ["BC bytes as blocks", "BC bytes in memory"];
 
 pub const MEND: Mend = Mend { name: "bc", settings: &[BC, BC_MEMORY], totals: &TOTALS, plan };
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let lacking = formats::lacking(driver).count();
-    let lack = (!driver.has_feature(FEATURE))
+    let lack = (!driver.has(FEATURE))
         .then(|| format!("{FEATURE} ({lacking} of its {} formats)", formats::all().count()));
     let decoder = |format| (format, Decoder::new(format, driver));
     let decoders: BTreeMap<_, _> = match settings.is(&BC, "true") {
@@ -50,8 +50,8 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         decoders,
         smaller,
         is_small,
-        substitutes_may_vary: driver.has_feature(BORDERS_WITHOUT_FORMAT),
-        can_swizzle_borders: driver.has_feature(SWIZZLED_BORDERS),
+        substitutes_may_vary: driver.has(BORDERS_WITHOUT_FORMAT),
+        can_swizzle_borders: driver.has(SWIZZLED_BORDERS),
     };
     Plan {
         offer: settings.is_on(&BC, lack.is_some()).then(|| Box::new(bc) as _),
@@ -124,7 +124,7 @@ impl Offer for Bc {
         for &format in self.decoders.keys() {
             let of_each = self.choices(format).map(|it| small::features(shown, it.substitute));
             let mut optimal = of_each.fold(served, |all, features| all & features);
-            if shown.has_feature("hostImageCopy") {
+            if shown.has(Feature::hostImageCopy) {
                 optimal |= Features::HOST_IMAGE_TRANSFER_EXT;
             }
             shown.formats.insert(format, FormatFeatures { optimal, ..Default::default() });
@@ -153,7 +153,7 @@ impl Offer for Bc {
 
     /// A format that the queries show may be used without the feature, so every device is served.
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
-        request.features.remove(FEATURE);
+        request.features.remove(&FEATURE);
         if self.decoders.is_empty() {
             return true;
         }
@@ -162,11 +162,12 @@ impl Offer for Bc {
         }
         // The layer swizzles the alpha of some views, which leaves some borders undefined without it.
         if self.can_swizzle_borders && self.decoders.values().any(|it| it.substitute_adds_alpha) {
-            let extensions = ["VK_EXT_custom_border_color", "VK_EXT_border_color_swizzle"];
-            request.extensions.extend(extensions.map(Into::into));
+            let extensions =
+                [Extension::VK_EXT_custom_border_color, Extension::VK_EXT_border_color_swizzle];
+            request.extensions.extend(extensions);
             request.features.insert(SWIZZLED_BORDERS);
         }
-        let has_custom_borders = request.features.contains("customBorderColors");
+        let has_custom_borders = request.features.contains(&Feature::customBorderColors);
         if has_custom_borders && self.substitutes_may_vary {
             request.features.insert(BORDERS_WITHOUT_FORMAT);
         }
@@ -183,7 +184,7 @@ fn a_driver_that_can_swizzle_borders_is_asked_to() {
         driver.features.extend(can.then_some(SWIZZLED_BORDERS));
         let offer = plan(&Settings::default(), &driver).offer.expect("it has no BC format");
         offer.enable(&mut request, &mut Rules::default());
-        assert_eq!(request.features.contains(SWIZZLED_BORDERS), can);
-        assert_eq!(request.extensions.contains("VK_EXT_border_color_swizzle"), can);
+        assert_eq!(request.features.contains(&SWIZZLED_BORDERS), can);
+        assert_eq!(request.extensions.contains(&Extension::VK_EXT_border_color_swizzle), can);
     }
 }

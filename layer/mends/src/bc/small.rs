@@ -1,7 +1,7 @@
 //! `bc_memory=small`: substitutes that lose a little, and take about as much memory as the blocks.
 
-use vkmend_policy::Driver;
 use vkmend_policy::settings::Setting;
+use vkmend_policy::{Driver, Extension, Feature};
 use vkmend_runtime::vk::{self, Format as F, FormatFeatureFlags2 as Features};
 use vkmend_runtime::{ImageRequest, Kernel, Request};
 
@@ -12,8 +12,8 @@ pub const BC_MEMORY: Setting = Setting::one_of("bc_memory", &["exact", "small"],
 /// An image with fewer texels in its first level saves little, and is often a table or an icon.
 const LEAST_TEXELS: u64 = 128 * 128;
 
-const HDR_EXTENSION: &str = "VK_EXT_texture_compression_astc_hdr";
-const HDR_FEATURE: &str = "textureCompressionASTC_HDR";
+const HDR_EXTENSION: Extension = Extension::VK_EXT_texture_compression_astc_hdr;
+const HDR_FEATURE: Feature = Feature::textureCompressionASTC_HDR;
 
 /// What may take the place of one format's usual decoder.
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ impl Smaller {
     /// Enables what its substitutes need. Their format features alone allow the LDR ones.
     pub fn enable(self, request: &mut Request) {
         if self.compressed.is_some_and(|it| it.substitute == F::ASTC_4X4_SFLOAT_BLOCK) {
-            request.extensions.insert(HDR_EXTENSION.into());
+            request.extensions.insert(HDR_EXTENSION);
             request.features.insert(HDR_FEATURE);
         }
     }
@@ -106,7 +106,7 @@ fn transcoder(format: vk::Format) -> Option<(&'static Kernel, vk::Format, vk::De
 /// Those of a substitute. A [`Driver`] lists only Vulkan 1.0's formats, so ASTC HDR has what its
 /// feature promises.
 pub fn features(driver: &Driver, substitute: vk::Format) -> Features {
-    let has_hdr = driver.has_extension(HDR_EXTENSION) && driver.has_feature(HDR_FEATURE);
+    let has_hdr = driver.has(HDR_EXTENSION) && driver.has(HDR_FEATURE);
     match substitute {
         F::ASTC_4X4_SFLOAT_BLOCK if has_hdr => {
             REQUIRED | Features::TRANSFER_SRC | Features::TRANSFER_DST
@@ -118,6 +118,6 @@ pub fn features(driver: &Driver, substitute: vk::Format) -> Features {
 /// A host copy has no command buffer to transcode in. Zink would make every texture for host
 /// copies, and without them it uploads through a buffer.
 pub fn hide_host_copies(shown: &mut Driver) {
-    shown.hide_extension("VK_EXT_host_image_copy");
-    shown.features.remove("hostImageCopy");
+    shown.hide_extension(Extension::VK_EXT_host_image_copy);
+    shown.features.remove(&Feature::hostImageCopy);
 }

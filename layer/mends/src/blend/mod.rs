@@ -14,37 +14,40 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Settings};
 use vkmend_runtime::{Mend, Offer, Plan, Request, Rules, Services, vk};
 
 use crate::fetch;
 
 const BLEND: Setting = Setting::switch("blend");
 
-const DUAL_SOURCE: &str = "dualSrcBlend";
-const LOGIC_OP: &str = "logicOp";
-const INDEPENDENT: &str = "independentBlend";
-const SAMPLE_SHADING: &str = "sampleRateShading";
+const DUAL_SOURCE: Feature = Feature::dualSrcBlend;
+const LOGIC_OP: Feature = Feature::logicOp;
+const INDEPENDENT: Feature = Feature::independentBlend;
+const SAMPLE_SHADING: Feature = Feature::sampleRateShading;
 /// A 16-bit output that becomes a private variable takes the two arithmetic features.
-const NARROW_OUTPUTS: &str = "storageInputOutput16";
-const NARROW_ARITHMETIC: [&str; 2] = ["shaderFloat16", "shaderInt16"];
-const FLOAT16_EXTENSION: &str = "VK_KHR_shader_float16_int8";
+const NARROW_OUTPUTS: Feature = Feature::storageInputOutput16;
+const NARROW_ARITHMETIC: [Feature; 2] = [Feature::shaderFloat16, Feature::shaderInt16];
+const FLOAT16_EXTENSION: Extension = Extension::VK_KHR_shader_float16_int8;
 
 /// State that is compiled into the shader. Without these, a client makes a pipeline for each state,
 /// and nothing is compiled in the middle of a pass.
-const DYNAMIC_STATE: [&str; 6] = [
-    "extendedDynamicState2LogicOp",
-    "extendedDynamicState3AlphaToCoverageEnable",
-    "extendedDynamicState3AlphaToOneEnable",
-    "extendedDynamicState3ColorBlendEnable",
-    "extendedDynamicState3LogicOpEnable",
-    "extendedDynamicState3RasterizationSamples",
+const DYNAMIC_STATE: [Feature; 6] = [
+    Feature::extendedDynamicState2LogicOp,
+    Feature::extendedDynamicState3AlphaToCoverageEnable,
+    Feature::extendedDynamicState3AlphaToOneEnable,
+    Feature::extendedDynamicState3ColorBlendEnable,
+    Feature::extendedDynamicState3LogicOpEnable,
+    Feature::extendedDynamicState3RasterizationSamples,
 ];
 /// The same, for a second source only: a logic op can do without the blender.
-const DYNAMIC_EQUATIONS: [&str; 2] =
-    ["extendedDynamicState3ColorBlendAdvanced", "extendedDynamicState3ColorBlendEquation"];
+const DYNAMIC_EQUATIONS: [Feature; 2] = [
+    Feature::extendedDynamicState3ColorBlendAdvanced,
+    Feature::extendedDynamicState3ColorBlendEquation,
+];
 /// Ways of drawing that cannot fetch.
-const HIDDEN: [&str; 2] = ["VK_EXT_descriptor_buffer", "VK_EXT_shader_object"];
+const HIDDEN: [Extension; 2] =
+    [Extension::VK_EXT_descriptor_buffer, Extension::VK_EXT_shader_object];
 
 pub const MEND: Mend = Mend { name: "blend", settings: &[BLEND], totals: &[], plan };
 
@@ -64,20 +67,23 @@ struct Blend {
 }
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    let lacks: Vec<_> =
-        [DUAL_SOURCE, LOGIC_OP].into_iter().filter(|it| !driver.has_feature(it)).collect();
+    let lacks: Vec<_> = [DUAL_SOURCE, LOGIC_OP]
+        .into_iter()
+        .filter(|it| !driver.has(it))
+        .map(Feature::name)
+        .collect();
     // With several samples, a shader that fetches runs for each.
-    let is_possible = fetch::is_on(settings) && driver.has_feature(SAMPLE_SHADING);
-    let serves = |name| settings.is_on(&BLEND, lacks.contains(&name)) && is_possible;
+    let is_possible = fetch::is_on(settings) && driver.has(SAMPLE_SHADING);
+    let serves = |it: Feature| settings.is_on(&BLEND, !driver.has(it)) && is_possible;
     let blending = vk::FormatFeatureFlags2::COLOR_ATTACHMENT_BLEND;
     let blendable = driver.formats.iter().filter(|it| it.1.optimal.contains(blending));
     let blend = Blend {
         dual_source: serves(DUAL_SOURCE),
         logic_op: serves(LOGIC_OP),
-        independent: driver.has_feature(INDEPENDENT),
+        independent: driver.has(INDEPENDENT),
         inout: fetch::is_inout(settings),
         is_unordered: fetch::cuts_for_colors(settings, driver),
-        float16_extension: driver.has_extension(FLOAT16_EXTENSION),
+        float16_extension: driver.has(FLOAT16_EXTENSION),
         blendable: blendable.map(|it| *it.0).collect(),
     };
     Plan {
@@ -104,16 +110,16 @@ impl Offer for Blend {
         }
         shown.features.extend(self.logic_op.then_some(LOGIC_OP));
         shown.features.retain(|it| !DYNAMIC_STATE.contains(it));
-        if !NARROW_ARITHMETIC.iter().all(|it| shown.has_feature(it)) {
-            shown.features.remove(NARROW_OUTPUTS);
+        if !NARROW_ARITHMETIC.iter().all(|it| shown.has(it)) {
+            shown.features.remove(&NARROW_OUTPUTS);
         }
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
     }
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
         let blend = Blend {
-            dual_source: self.dual_source && request.features.remove(DUAL_SOURCE),
-            logic_op: self.logic_op && request.features.remove(LOGIC_OP),
+            dual_source: self.dual_source && request.features.remove(&DUAL_SOURCE),
+            logic_op: self.logic_op && request.features.remove(&LOGIC_OP),
             ..self.clone()
         };
         if !blend.dual_source && !blend.logic_op {
@@ -121,9 +127,9 @@ impl Offer for Blend {
         }
         request.features.extend(self.independent.then_some(INDEPENDENT));
         request.features.insert(SAMPLE_SHADING);
-        if request.features.contains(NARROW_OUTPUTS) {
+        if request.features.contains(&NARROW_OUTPUTS) {
             request.features.extend(NARROW_ARITHMETIC);
-            request.extensions.extend(self.float16_extension.then(|| FLOAT16_EXTENSION.into()));
+            request.extensions.extend(self.float16_extension.then_some(FLOAT16_EXTENSION));
         }
         rules.reads_colors = true;
         rules.pipelines.push(Arc::new(blend));

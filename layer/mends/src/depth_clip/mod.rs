@@ -7,7 +7,7 @@ mod saturation;
 use std::sync::Arc;
 
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Settings};
 use vkmend_runtime::{Mend, Offer, Plan, Request, Rules, Services, vk};
 
 use self::saturation::Saturation;
@@ -15,17 +15,17 @@ use crate::clip_distance;
 use crate::raster::{self, Rasterizer};
 
 const DEPTH_CLIP: Setting = Setting::switch("depth_clip");
-const EXTENSION: &str = "VK_EXT_depth_clip_enable";
-const CLIP: &str = "depthClipEnable";
-const CLAMP: &str = "depthClamp";
+const EXTENSION: Extension = Extension::VK_EXT_depth_clip_enable;
+const CLIP: Feature = Feature::depthClipEnable;
+const CLAMP: Feature = Feature::depthClamp;
 
 pub const MEND: Mend = Mend { name: "depth-clip", settings: &[DEPTH_CLIP], totals: &[], plan };
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    let lacking = [(CLIP, EXTENSION), (CLAMP, CLAMP)].into_iter();
-    let lacking: Vec<_> = lacking.filter(|it| !driver.has_feature(it.0)).map(|it| it.1).collect();
+    let lacking = [(CLIP, EXTENSION.name()), (CLAMP, CLAMP.name())].into_iter();
+    let lacking: Vec<_> = lacking.filter(|it| !driver.has(it.0)).map(|it| it.1).collect();
     let lack = (!lacking.is_empty()).then(|| lacking.join(" and "));
-    let driver_clamps = driver.has_feature(CLAMP) && !settings.is(&DEPTH_CLIP, "true");
+    let driver_clamps = driver.has(CLAMP) && !settings.is(&DEPTH_CLIP, "true");
     let has_distances = driver_clamps && clip_distance::are_the_drivers(settings, driver);
     let (rasterizer, saturation) = (Rasterizer::new(driver), Saturation::new(driver));
     let offer = DepthClip { driver_clamps, has_distances, rasterizer, saturation };
@@ -60,17 +60,17 @@ impl Offer for DepthClip {
         raster::hide_other_depths(shown);
         raster::hide_other_primitives(shown);
         if !self.driver_clamps {
-            shown.hide_extension("VK_EXT_depth_bias_control");
+            shown.hide_extension(Extension::VK_EXT_depth_bias_control);
         }
     }
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
-        request.features.remove(CLIP);
-        let clips = request.extensions.remove(EXTENSION);
-        let clamps = !self.driver_clamps && request.features.remove(CLAMP);
+        request.features.remove(&CLIP);
+        let clips = request.extensions.remove(&EXTENSION);
+        let clamps = !self.driver_clamps && request.features.remove(&CLAMP);
         if clips || clamps {
             request.features.extend(self.driver_clamps.then_some(CLAMP));
-            request.features.extend(self.has_distances.then_some("shaderClipDistance"));
+            request.features.extend(self.has_distances.then_some(Feature::shaderClipDistance));
             self.rasterizer.enable(request);
             // Only the extension lets a pipeline both clip and clamp.
             let saturation =

@@ -13,7 +13,7 @@ pub mod races;
 use std::sync::Arc;
 
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
 use vkmend_runtime::vk::{self, ImageAspectFlags as Aspects};
 use vkmend_runtime::{
     DynamicRendering, ImageDescription, ImageQuery, ImageRules, Mend, Offer, Plan, Request, Rules,
@@ -27,27 +27,27 @@ const INOUT: Setting = Setting::flag("inout", false);
 const DRIVER_ORDER: Setting = Setting::flag("driver_order", true);
 const ORDER: Setting = Setting::one_of("order", &["exact", "draws", "assume"], "exact");
 
-const EXTENSION: &str = "VK_EXT_shader_tile_image";
-const READ_FEATURES: [&str; 3] = [
-    "shaderTileImageColorReadAccess",
-    "shaderTileImageDepthReadAccess",
-    "shaderTileImageStencilReadAccess",
+const EXTENSION: Extension = Extension::VK_EXT_shader_tile_image;
+const READ_FEATURES: [Feature; 3] = [
+    Feature::shaderTileImageColorReadAccess,
+    Feature::shaderTileImageDepthReadAccess,
+    Feature::shaderTileImageStencilReadAccess,
 ];
-const ORDER_EXTENSIONS: [&str; 2] = [
-    "VK_EXT_rasterization_order_attachment_access",
-    "VK_ARM_rasterization_order_attachment_access",
+const ORDER_EXTENSIONS: [Extension; 2] = [
+    Extension::VK_EXT_rasterization_order_attachment_access,
+    Extension::VK_ARM_rasterization_order_attachment_access,
 ];
-const ORDER_FEATURES: [(Aspects, &str); 3] = [
-    (Aspects::COLOR, "rasterizationOrderColorAttachmentAccess"),
-    (Aspects::DEPTH, "rasterizationOrderDepthAttachmentAccess"),
-    (Aspects::STENCIL, "rasterizationOrderStencilAttachmentAccess"),
+const ORDER_FEATURES: [(Aspects, Feature); 3] = [
+    (Aspects::COLOR, Feature::rasterizationOrderColorAttachmentAccess),
+    (Aspects::DEPTH, Feature::rasterizationOrderDepthAttachmentAccess),
+    (Aspects::STENCIL, Feature::rasterizationOrderStencilAttachmentAccess),
 ];
-const LOCAL_READ_EXTENSION: &str = "VK_KHR_dynamic_rendering_local_read";
-const LOCAL_READ: &str = "dynamicRenderingLocalRead";
+const LOCAL_READ_EXTENSION: Extension = Extension::VK_KHR_dynamic_rendering_local_read;
+const LOCAL_READ: Feature = Feature::dynamicRenderingLocalRead;
 /// What Vulkan 1.4's local read may lack, unlike the extension's.
-const LOCAL_READ_PROPERTIES: [&str; 2] = [
-    "dynamicRenderingLocalReadDepthStencilAttachments",
-    "dynamicRenderingLocalReadMultisampledAttachments",
+const LOCAL_READ_PROPERTIES: [Property; 2] = [
+    Property::dynamicRenderingLocalReadDepthStencilAttachments,
+    Property::dynamicRenderingLocalReadMultisampledAttachments,
 ];
 const EVERY_ASPECT: Aspects = Aspects::from_raw(0b111);
 
@@ -89,7 +89,7 @@ struct Fetch {
     primitive_id: bool,
     sample_shading: bool,
     /// Those that give the driver's order and its local read.
-    extensions: [Option<&'static str>; 2],
+    extensions: [Option<Extension>; 2],
 }
 
 /// Whether tile image reads are served.
@@ -108,7 +108,7 @@ pub fn cuts_for_colors(settings: &Settings, driver: &Driver) -> bool {
 }
 
 fn driver_orders(settings: &Settings, driver: &Driver) -> Aspects {
-    let is_trusted = |name| driver.has_feature(name) && settings.is(&DRIVER_ORDER, "true");
+    let is_trusted = |name| driver.has(name) && settings.is(&DRIVER_ORDER, "true");
     let ordered = ORDER_FEATURES.into_iter().filter(|it| is_trusted(it.1));
     ordered.fold(Aspects::empty(), |all, it| all | it.0)
 }
@@ -116,20 +116,21 @@ fn driver_orders(settings: &Settings, driver: &Driver) -> Aspects {
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let (offered, inout) = (is_on(settings), is_inout(settings));
     // The driver's tile images know nothing of `inout`.
-    let native = driver.has_extension(EXTENSION) && !settings.is(&FETCH, "true") && !inout;
-    let has = |name: &&str| driver.has_extension(name);
+    let native = driver.has(EXTENSION) && !settings.is(&FETCH, "true") && !inout;
+    let has = |name: &Extension| driver.has(name);
     let local_read_lacks =
         LOCAL_READ_PROPERTIES.map(|name| !has(&LOCAL_READ_EXTENSION) && driver.property(name) == 0);
     let fetch = Fetch {
         offered,
         inout,
         native,
-        dynamic_rendering: match driver.has_feature(LOCAL_READ) {
+        dynamic_rendering: match driver.has(LOCAL_READ) {
             true if local_read_lacks == [false; 2] => DynamicRendering::LocalRead,
             _ => DynamicRendering::RenderPasses,
         },
         local_read_lacks,
-        misreads_layers: driver.property("driverID") == vk::DriverId::MESA_LLVMPIPE.as_raw() as u64,
+        misreads_layers: driver.property(Property::driverID)
+            == vk::DriverId::MESA_LLVMPIPE.as_raw() as u64,
         readable: EVERY_ASPECT,
         driver_orders: driver_orders(settings, driver),
         order: match () {
@@ -138,15 +139,15 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
             () => Order::Exact,
         },
         max_inputs: driver.limits.max_per_stage_descriptor_input_attachments,
-        primitive_id: driver.has_feature("geometryShader"),
-        sample_shading: driver.has_feature("sampleRateShading"),
+        primitive_id: driver.has(Feature::geometryShader),
+        sample_shading: driver.has(Feature::sampleRateShading),
         extensions: [
             ORDER_EXTENSIONS.into_iter().find(has),
             Some(LOCAL_READ_EXTENSION).filter(has),
         ],
     };
     Plan {
-        lack: (!driver.has_extension(EXTENSION)).then(|| EXTENSION.into()),
+        lack: (!driver.has(EXTENSION)).then(|| EXTENSION.into()),
         offer: (offered || inout).then(|| Box::new(fetch) as _),
         ..Plan::default()
     }
@@ -185,19 +186,19 @@ impl Offer for Fetch {
     fn show(&self, shown: &mut Driver) {
         // They cannot draw in the render pass object that dynamic rendering may become.
         if self.dynamic_rendering == DynamicRendering::RenderPasses {
-            shown.hide_extension("VK_EXT_shader_object");
+            shown.hide_extension(Extension::VK_EXT_shader_object);
         }
         if self.offered && !self.native {
             shown.offer_extension(EXTENSION, vk::EXT_SHADER_TILE_IMAGE_SPEC_VERSION);
             shown.features.extend(READ_FEATURES);
             shown.properties.extend([
                 (
-                    "shaderTileImageCoherentReadAccelerated",
+                    Property::shaderTileImageCoherentReadAccelerated,
                     self.driver_orders.contains(Aspects::COLOR).into(),
                 ),
                 // A barrier and rasterization order cover only the samples that a fragment does.
-                ("shaderTileImageReadSampleFromPixelRateInvocation", 0),
-                ("shaderTileImageReadFromHelperInvocation", 0),
+                (Property::shaderTileImageReadSampleFromPixelRateInvocation, 0),
+                (Property::shaderTileImageReadFromHelperInvocation, 0),
             ]);
         }
     }
@@ -216,13 +217,13 @@ impl Offer for Fetch {
     }
 
     fn enable(&self, Request { extensions, features }: &mut Request, rules: &mut Rules) -> bool {
-        let (mut fetch, enabled) = (self.clone(), self.offered && extensions.contains(EXTENSION));
+        let (mut fetch, enabled) = (self.clone(), self.offered && extensions.contains(&EXTENSION));
         // A program that names no feature at all gets them all.
-        if !enabled || READ_FEATURES.map(|it| features.contains(it)) == [true, false, false] {
+        if !enabled || READ_FEATURES.map(|it| features.contains(&it)) == [true, false, false] {
             fetch.readable = Aspects::COLOR;
         }
         if self.offered && !self.native {
-            extensions.remove(EXTENSION);
+            extensions.remove(&EXTENSION);
             features.retain(|it| !READ_FEATURES.contains(it));
         }
         if !enabled && !self.inout && !rules.reads_colors {
@@ -232,8 +233,7 @@ impl Offer for Fetch {
         fetch.native &= enabled;
         features.extend((fetch.native && rules.reads_colors).then_some(READ_FEATURES[0]));
 
-        let [order_extension, local_read_extension] =
-            self.extensions.map(|it| it.map(String::from));
+        let [order_extension, local_read_extension] = self.extensions;
         fetch.driver_orders &= fetch.readable;
         extensions.extend(order_extension.filter(|_| !fetch.driver_orders.is_empty()));
         features.extend(
@@ -242,18 +242,18 @@ impl Offer for Fetch {
                 .filter(|it| fetch.driver_orders.contains(it.0))
                 .map(|it| it.1),
         );
-        if fetch.native || !features.contains("dynamicRendering") {
+        if fetch.native || !features.contains(&Feature::dynamicRendering) {
             fetch.dynamic_rendering = DynamicRendering::Driver;
         } else if self.dynamic_rendering == DynamicRendering::LocalRead {
             extensions.extend(local_read_extension);
             features.insert(LOCAL_READ);
-        } else if features.contains(LOCAL_READ) {
+        } else if features.contains(&LOCAL_READ) {
             // A render pass object cannot stand in for the application's own local read.
             fetch.dynamic_rendering = DynamicRendering::LocalRead;
         }
         // `PrimitiveId` picks one primitive out of a draw, and `inout` reads at `SampleId`.
-        features.extend((fetch.cuts() && self.primitive_id).then_some("geometryShader"));
-        features.extend((self.inout && self.sample_shading).then_some("sampleRateShading"));
+        features.extend((fetch.cuts() && self.primitive_id).then_some(Feature::geometryShader));
+        features.extend((self.inout && self.sample_shading).then_some(Feature::sampleRateShading));
         if fetch.cuts() {
             rules.job_inputs |= vk::BufferUsageFlags::INDEX_BUFFER;
         }

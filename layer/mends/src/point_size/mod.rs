@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use vkmend::{Options, point_size as pass};
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
 use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, vk,
 };
@@ -20,14 +20,13 @@ use crate::polygon_mode;
 use crate::raster::{self, Rasterizer, clipper};
 
 const POINT_SIZE: Setting = Setting::switch("point_size");
-const FEATURE: &str = "shaderTessellationAndGeometryPointSize";
+const FEATURE: Feature = Feature::shaderTessellationAndGeometryPointSize;
 
 pub const MEND: Mend = Mend { name: "point-size", settings: &[POINT_SIZE], totals: &[], plan };
 
 /// Whether the mend serves this driver.
 pub fn is_on(settings: &Settings, driver: &Driver) -> bool {
-    settings.is_on(&POINT_SIZE, !driver.has_feature(FEATURE))
-        && driver.has_feature("geometryShader")
+    settings.is_on(&POINT_SIZE, !driver.has(FEATURE)) && driver.has(Feature::geometryShader)
 }
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
@@ -35,12 +34,12 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let offer = || PointSizeOffer {
         points: PointSize {
             rasterizer: Rasterizer::new(driver),
-            clips_centers: driver.property("pointClippingBehavior") == all_planes,
+            clips_centers: driver.property(Property::pointClippingBehavior) == all_planes,
         },
         point_fill: Arc::new(PointFill(polygon_mode::rules(settings, driver))),
     };
     Plan {
-        lack: (!driver.has_feature(FEATURE)).then(|| FEATURE.into()),
+        lack: (!driver.has(FEATURE)).then(|| FEATURE.into()),
         offer: is_on(settings, driver).then(|| Box::new(offer()) as _),
         ..Plan::default()
     }
@@ -66,18 +65,18 @@ impl Offer for PointSizeOffer {
 
     fn show(&self, shown: &mut Driver) {
         shown.features.insert(FEATURE);
-        shown.hide_extension("VK_EXT_shader_object");
+        shown.hide_extension(Extension::VK_EXT_shader_object);
         // Squares must be filled, and point fill must be known when the shaders are compiled.
-        shown.features.remove("extendedDynamicState3PolygonMode");
+        shown.features.remove(&Feature::extendedDynamicState3PolygonMode);
     }
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
-        if !request.features.remove(FEATURE) {
+        if !request.features.remove(&FEATURE) {
             return false;
         }
         self.points.rasterizer.enable_geometry(request);
         // The polygon mode's mend has taken this out, if it is on.
-        if request.features.contains("fillModeNonSolid") {
+        if request.features.contains(&Feature::fillModeNonSolid) {
             rules.pipelines.push(self.point_fill.clone());
         }
         rules.pipelines.push(Arc::new(self.points));

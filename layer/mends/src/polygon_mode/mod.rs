@@ -9,38 +9,38 @@ mod pipelines;
 use std::sync::Arc;
 
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
 use vkmend_runtime::{Mend, Offer, PipelineRules, Plan, Request, Rules, Services};
 
 use crate::raster::Rasterizer;
 
 const POLYGON_MODE: Setting = Setting::switch("polygon_mode");
-const FEATURE: &str = "fillModeNonSolid";
-const MULTIVIEW: &str = "multiviewGeometryShader";
-const POINT_SIZE: &str = "shaderTessellationAndGeometryPointSize";
+const FEATURE: Feature = Feature::fillModeNonSolid;
+const MULTIVIEW: Feature = Feature::multiviewGeometryShader;
+const POINT_SIZE: Feature = Feature::shaderTessellationAndGeometryPointSize;
 
 /// A vertex shader needs these to keep its 16-bit varyings in private variables, and pack them.
-const NARROW: [&str; 2] = ["shaderFloat16", "shaderInt16"];
+const NARROW: [Feature; 2] = [Feature::shaderFloat16, Feature::shaderInt16];
 /// A polygon mode is compiled into a shader, and a quad cannot be stippled.
-const HIDDEN_FEATURES: [&str; 4] = [
-    "extendedDynamicState3PolygonMode",
-    "stippledRectangularLines",
-    "stippledBresenhamLines",
-    "stippledSmoothLines",
+const HIDDEN_FEATURES: [Feature; 4] = [
+    Feature::extendedDynamicState3PolygonMode,
+    Feature::stippledRectangularLines,
+    Feature::stippledBresenhamLines,
+    Feature::stippledSmoothLines,
 ];
 
 /// These draw without a pipeline that can take a geometry shader and per-draw data, change the
 /// arithmetic that it does, or show a fragment shader the triangle.
-const HIDDEN: [&str; 9] = [
-    "VK_AMD_shader_explicit_vertex_parameter",
-    "VK_KHR_fragment_shader_barycentric",
-    "VK_NV_fragment_shader_barycentric",
-    "VK_EXT_shader_object",
-    "VK_EXT_mesh_shader",
-    "VK_NV_mesh_shader",
-    "VK_EXT_descriptor_buffer",
-    "VK_EXT_depth_bias_control",
-    "VK_EXT_depth_clip_control",
+const HIDDEN: [Extension; 9] = [
+    Extension::VK_AMD_shader_explicit_vertex_parameter,
+    Extension::VK_KHR_fragment_shader_barycentric,
+    Extension::VK_NV_fragment_shader_barycentric,
+    Extension::VK_EXT_shader_object,
+    Extension::VK_EXT_mesh_shader,
+    Extension::VK_NV_mesh_shader,
+    Extension::VK_EXT_descriptor_buffer,
+    Extension::VK_EXT_depth_bias_control,
+    Extension::VK_EXT_depth_clip_control,
 ];
 
 pub const MEND: Mend = Mend { name: "polygon-mode", settings: &[POLYGON_MODE], totals: &[], plan };
@@ -62,10 +62,10 @@ impl PolygonMode {
         let mends_point_size = crate::point_size::is_on(settings, driver);
         Self {
             rasterizer: Rasterizer::new(driver),
-            multiview: driver.has_feature(MULTIVIEW),
-            point_size: mends_point_size || driver.has_feature(POINT_SIZE),
+            multiview: driver.has(MULTIVIEW),
+            point_size: mends_point_size || driver.has(POINT_SIZE),
             mends_point_size,
-            narrow: NARROW.map(|it| driver.has_feature(it)),
+            narrow: NARROW.map(|it| driver.has(it)),
         }
     }
 }
@@ -76,8 +76,8 @@ pub fn rules(settings: &Settings, driver: &Driver) -> Arc<dyn PipelineRules> {
 }
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    let (lacks, mend) = (!driver.has_feature(FEATURE), PolygonMode::new(settings, driver));
-    let is_on = settings.is_on(&POLYGON_MODE, lacks) && driver.has_feature("geometryShader");
+    let (lacks, mend) = (!driver.has(FEATURE), PolygonMode::new(settings, driver));
+    let is_on = settings.is_on(&POLYGON_MODE, lacks) && driver.has(Feature::geometryShader);
     Plan {
         lack: lacks.then(|| FEATURE.into()),
         offer: is_on.then(|| Box::new(mend) as _),
@@ -103,29 +103,29 @@ impl Offer for PolygonMode {
         shown.features.retain(|it| !HIDDEN_FEATURES.contains(it));
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
         for (name, is_so) in [
-            ("polygonModePointSize", self.point_size),
-            ("dynamicPrimitiveTopologyUnrestricted", false),
+            (Property::polygonModePointSize, self.point_size),
+            (Property::dynamicPrimitiveTopologyUnrestricted, false),
         ] {
             shown.properties.entry(name).and_modify(|value| *value = is_so.into());
         }
     }
 
     fn enable(&self, Request { features, extensions }: &mut Request, rules: &mut Rules) -> bool {
-        if !features.remove(FEATURE) {
+        if !features.remove(&FEATURE) {
             return false;
         }
-        let multiview = self.multiview && features.contains("multiview");
-        features.insert("geometryShader");
+        let multiview = self.multiview && features.contains(&Feature::multiview);
+        features.insert(Feature::geometryShader);
         features.extend(multiview.then_some(MULTIVIEW));
         // Before maintenance5, the driver's own feature obliges every shader to write a size.
-        if self.mends_point_size || self.point_size && features.contains("maintenance5") {
+        if self.mends_point_size || self.point_size && features.contains(&Feature::maintenance5) {
             features.insert(POINT_SIZE);
         }
-        if features.contains("storageInputOutput16") {
+        if features.contains(&Feature::storageInputOutput16) {
             features.extend(NARROW.into_iter().zip(self.narrow).filter(|it| it.1).map(|it| it.0));
-            extensions.extend(self.narrow[0].then(|| "VK_KHR_shader_float16_int8".into()));
+            extensions.extend(self.narrow[0].then_some(Extension::VK_KHR_shader_float16_int8));
         }
-        let point_size = features.contains(POINT_SIZE);
+        let point_size = features.contains(&POINT_SIZE);
         rules.pipelines.push(Arc::new(PolygonMode { multiview, point_size, ..*self }));
         true
     }

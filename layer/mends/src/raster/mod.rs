@@ -7,7 +7,7 @@ mod room;
 use vkmend::clipper::Limits;
 use vkmend::raster::{Fragments, Shader, empty_fragment_shader};
 use vkmend::{Entry, Stage};
-use vkmend_policy::Driver;
+use vkmend_policy::{Driver, Extension, Feature, Property};
 use vkmend_runtime::attachments::Place;
 use vkmend_runtime::vk::{self, DynamicState, ShaderStageFlags as Stages};
 use vkmend_runtime::{Editor, Failure, Request, Services, State};
@@ -21,42 +21,49 @@ pub const STAGES: [(Stages, Stage); 5] = [
     (Stages::FRAGMENT, Stage::Fragment),
 ];
 
-const SAMPLE_SHADING: &str = "sampleRateShading";
-const FEEDBACK: &str = "VK_EXT_transform_feedback";
-const GEOMETRY: &str = "geometryShader";
-const MULTIVIEW_GEOMETRY: &str = "multiviewGeometryShader";
+const SAMPLE_SHADING: Feature = Feature::sampleRateShading;
+const FEEDBACK: Extension = Extension::VK_EXT_transform_feedback;
+const GEOMETRY: Feature = Feature::geometryShader;
+const MULTIVIEW_GEOMETRY: Feature = Feature::multiviewGeometryShader;
 
 /// Hides the ways of drawing whose stages cannot be rewritten together.
 pub fn hide_other_stages(shown: &mut Driver) {
-    for name in ["VK_EXT_shader_object", "VK_EXT_mesh_shader", "VK_NV_mesh_shader"] {
+    for name in [
+        Extension::VK_EXT_shader_object,
+        Extension::VK_EXT_mesh_shader,
+        Extension::VK_NV_mesh_shader,
+    ] {
         shown.hide_extension(name);
     }
 }
 
 /// Hides the dynamic state that a geometry shader of the layer's would have to be compiled for.
 pub fn hide_other_primitives(shown: &mut Driver) {
-    shown.features.remove("extendedDynamicState3ProvokingVertexMode");
-    shown.properties.entry("dynamicPrimitiveTopologyUnrestricted").and_modify(|value| *value = 0);
+    shown.features.remove(&Feature::extendedDynamicState3ProvokingVertexMode);
+    shown
+        .properties
+        .entry(Property::dynamicPrimitiveTopologyUnrestricted)
+        .and_modify(|value| *value = 0);
 }
 
 /// Whether shaders can tell samples apart, without which they cannot stand in for the rasterizer.
 pub fn can_serve(driver: &Driver) -> bool {
-    driver.has_feature(SAMPLE_SHADING)
+    driver.has(SAMPLE_SHADING)
 }
 
 /// Hides what would change how a position becomes a depth, or leave no room for per-draw data.
 pub fn hide_other_depths(shown: &mut Driver) {
     for name in [
-        "VK_EXT_depth_clamp_control",
-        "VK_EXT_depth_clip_control",
-        "VK_EXT_depth_range_unrestricted",
-        "VK_EXT_descriptor_buffer",
+        Extension::VK_EXT_depth_clamp_control,
+        Extension::VK_EXT_depth_clip_control,
+        Extension::VK_EXT_depth_range_unrestricted,
+        Extension::VK_EXT_descriptor_buffer,
     ] {
         shown.hide_extension(name);
     }
-    shown.features.remove("extendedDynamicState3DepthClampEnable");
-    shown.features.remove("extendedDynamicState3DepthClipEnable");
-    shown.features.remove("extendedDynamicState3DepthClipNegativeOneToOne");
+    shown.features.remove(&Feature::extendedDynamicState3DepthClampEnable);
+    shown.features.remove(&Feature::extendedDynamicState3DepthClipEnable);
+    shown.features.remove(&Feature::extendedDynamicState3DepthClipNegativeOneToOne);
 }
 
 /// What a driver leaves to shaders.
@@ -72,9 +79,9 @@ impl Rasterizer {
     pub fn new(driver: &Driver) -> Self {
         Self {
             limits: driver.limits,
-            has_feedback: driver.has_extension(FEEDBACK),
-            has_geometry: driver.has_feature(GEOMETRY),
-            has_multiview_geometry: driver.has_feature(MULTIVIEW_GEOMETRY),
+            has_feedback: driver.has(FEEDBACK),
+            has_geometry: driver.has(GEOMETRY),
+            has_multiview_geometry: driver.has(MULTIVIEW_GEOMETRY),
         }
     }
 
@@ -85,7 +92,7 @@ impl Rasterizer {
     /// What a mend needs whose geometry shader emits other primitives than the application's: on
     /// one device, or with no `request` on any.
     pub fn services_to_replace_primitives(&self, request: Option<&Request>) -> Services {
-        let captures = request.map_or(self.has_feedback, |it| it.extensions.contains(FEEDBACK));
+        let captures = request.map_or(self.has_feedback, |it| it.extensions.contains(&FEEDBACK));
         if captures { Services::CAPTURES } else { Services::DESCRIPTORS }
     }
 
@@ -106,7 +113,7 @@ impl Rasterizer {
     /// Enables what a geometry shader of the layer's needs.
     pub fn enable_geometry(&self, Request { features, .. }: &mut Request) {
         features.extend(self.has_geometry.then_some(GEOMETRY));
-        if self.has_multiview_geometry && features.contains("multiview") {
+        if self.has_multiview_geometry && features.contains(&Feature::multiview) {
             features.insert(MULTIVIEW_GEOMETRY);
         }
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use vkmend::robustness::{self as pass, Binding};
 use vkmend::{Entry, Options, Stage};
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
 use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services,
     Verdict, vk,
@@ -24,43 +24,46 @@ use crate::attributes::{ShaderFeatures, dynamic_input, pulling};
 use crate::raster;
 
 const ROBUSTNESS: Setting = Setting::switch("robustness");
-const EXTENSION: &str = "VK_EXT_robustness2";
-const FEATURES: [&str; 2] = ["nullDescriptor", "robustBufferAccess2"];
-const PARTIALLY_BOUND: &str = "descriptorBindingPartiallyBound";
-const STORAGE_16: &[&str] =
-    &["storageBuffer16BitAccess", "storageInputOutput16", "uniformAndStorageBuffer16BitAccess"];
-const DIVISORS: [&str; 2] =
-    ["vertexAttributeInstanceRateDivisor", "vertexAttributeInstanceRateZeroDivisor"];
+const EXTENSION: Extension = Extension::VK_EXT_robustness2;
+const FEATURES: [Feature; 2] = [Feature::nullDescriptor, Feature::robustBufferAccess2];
+const PARTIALLY_BOUND: Feature = Feature::descriptorBindingPartiallyBound;
+const STORAGE_16: &[Feature] = &[
+    Feature::storageBuffer16BitAccess,
+    Feature::storageInputOutput16,
+    Feature::uniformAndStorageBuffer16BitAccess,
+];
+const DIVISORS: [Feature; 2] =
+    [Feature::vertexAttributeInstanceRateDivisor, Feature::vertexAttributeInstanceRateZeroDivisor];
 
 /// Each has descriptors that no size table describes, code that no pipeline shows,
 /// or a way to ask for robustness without its features.
-const HIDDEN: [&str; 16] = [
-    "VK_ARM_tensors",
-    "VK_EXT_descriptor_buffer",
-    "VK_EXT_descriptor_heap",
-    "VK_EXT_device_generated_commands",
-    "VK_EXT_mutable_descriptor_type",
-    "VK_EXT_pipeline_robustness",
-    "VK_EXT_shader_module_identifier",
-    "VK_KHR_acceleration_structure",
-    "VK_KHR_cooperative_matrix",
-    "VK_KHR_shader_untyped_pointers",
-    "VK_NV_cooperative_matrix",
-    "VK_NV_cooperative_vector",
-    "VK_NV_device_generated_commands",
-    "VK_NV_ray_tracing",
-    "VK_QCOM_image_processing",
-    "VK_VALVE_mutable_descriptor_type",
+const HIDDEN: [Extension; 16] = [
+    Extension::VK_ARM_tensors,
+    Extension::VK_EXT_descriptor_buffer,
+    Extension::VK_EXT_descriptor_heap,
+    Extension::VK_EXT_device_generated_commands,
+    Extension::VK_EXT_mutable_descriptor_type,
+    Extension::VK_EXT_pipeline_robustness,
+    Extension::VK_EXT_shader_module_identifier,
+    Extension::VK_KHR_acceleration_structure,
+    Extension::VK_KHR_cooperative_matrix,
+    Extension::VK_KHR_shader_untyped_pointers,
+    Extension::VK_NV_cooperative_matrix,
+    Extension::VK_NV_cooperative_vector,
+    Extension::VK_NV_device_generated_commands,
+    Extension::VK_NV_ray_tracing,
+    Extension::VK_QCOM_image_processing,
+    Extension::VK_VALVE_mutable_descriptor_type,
 ];
 /// A size table is the last binding of its set, and only the last may vary in length.
-const HIDDEN_FEATURES: [&str; 2] =
-    ["descriptorBindingVariableDescriptorCount", "pipelineRobustness"];
+const HIDDEN_FEATURES: [Feature; 2] =
+    [Feature::descriptorBindingVariableDescriptorCount, Feature::pipelineRobustness];
 /// A driver may not allow these beside `robustBufferAccess`.
-const BUFFERS_AFTER_BIND: [&str; 4] = [
-    "descriptorBindingStorageBufferUpdateAfterBind",
-    "descriptorBindingStorageTexelBufferUpdateAfterBind",
-    "descriptorBindingUniformBufferUpdateAfterBind",
-    "descriptorBindingUniformTexelBufferUpdateAfterBind",
+const BUFFERS_AFTER_BIND: [Feature; 4] = [
+    Feature::descriptorBindingStorageBufferUpdateAfterBind,
+    Feature::descriptorBindingStorageTexelBufferUpdateAfterBind,
+    Feature::descriptorBindingUniformBufferUpdateAfterBind,
+    Feature::descriptorBindingUniformTexelBufferUpdateAfterBind,
 ];
 
 pub const MEND: Mend = Mend {
@@ -71,12 +74,13 @@ pub const MEND: Mend = Mend {
 };
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    let lacking: Vec<_> = FEATURES.into_iter().filter(|it| !driver.has_feature(it)).collect();
+    let lacking: Vec<_> =
+        FEATURES.into_iter().filter(|it| !driver.has(it)).map(Feature::name).collect();
     // DXVK 1.x would enable it and gain nothing, and DXVK 2 needs Vulkan 1.3.
     let is_wanted = !lacking.is_empty() && driver.api_version >= vk::API_VERSION_1_3;
     let offer = Robustness {
-        partially_bound: driver.has_feature(PARTIALLY_BOUND),
-        indexing_extension: driver.has_extension("VK_EXT_descriptor_indexing"),
+        partially_bound: driver.has(PARTIALLY_BOUND),
+        indexing_extension: driver.has(Extension::VK_EXT_descriptor_indexing),
         shaders: ShaderFeatures::new(driver),
     };
     Plan {
@@ -113,35 +117,35 @@ impl Offer for Robustness {
     fn show(&self, shown: &mut Driver) {
         shown.offer_extension(EXTENSION, vk::EXT_ROBUSTNESS2_SPEC_VERSION);
         shown.features.extend(FEATURES);
-        shown.properties.insert("robustStorageBufferAccessSizeAlignment", 1);
-        shown.properties.insert("robustUniformBufferAccessSizeAlignment", 1);
+        shown.properties.insert(Property::robustStorageBufferAccessSizeAlignment, 1);
+        shown.properties.insert(Property::robustUniformBufferAccessSizeAlignment, 1);
         raster::hide_other_stages(shown);
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
         shown.features.retain(|it| !HIDDEN_FEATURES.contains(it));
         shown.features.retain(|it| self.shaders.base_instance || !DIVISORS.contains(it));
         self.shaders.show_16_bit(shown, STORAGE_16);
-        if shown.property("robustBufferAccessUpdateAfterBind") == 0 {
+        if shown.property(Property::robustBufferAccessUpdateAfterBind) == 0 {
             shown.features.retain(|it| !BUFFERS_AFTER_BIND.contains(it));
         }
         // A null descriptor that only some of a quad choose is behind a branch.
-        shown.properties.entry("quadDivergentImplicitLod").and_modify(|value| *value = 0);
+        shown.properties.entry(Property::quadDivergentImplicitLod).and_modify(|value| *value = 0);
         reserve_tables(shown);
     }
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
-        let [has_null, checks_ranges] = FEATURES.map(|feature| request.features.remove(feature));
+        let [has_null, checks_ranges] = FEATURES.map(|feature| request.features.remove(&feature));
         if !has_null && !checks_ranges {
             return false;
         }
         self.shaders.enable_base_instance(request);
         self.shaders.enable_16_bit(request, STORAGE_16);
         let Request { extensions, features } = request;
-        features.insert("robustBufferAccess");
+        features.insert(Feature::robustBufferAccess);
         if self.partially_bound && features.insert(PARTIALLY_BOUND) && self.indexing_extension {
             // The instance may be older than Vulkan 1.2 (VUID-VkDeviceCreateInfo-ppEnabledExtensionNames-02833).
             extensions
-                .extend(["VK_EXT_descriptor_indexing", "VK_KHR_maintenance3"].map(String::from));
-            features.insert("descriptorIndexing");
+                .extend([Extension::VK_EXT_descriptor_indexing, Extension::VK_KHR_maintenance3]);
+            features.insert(Feature::descriptorIndexing);
         }
         rules.job_inputs |=
             vk::BufferUsageFlags::INDEX_BUFFER | vk::BufferUsageFlags::INDIRECT_BUFFER;
@@ -170,11 +174,11 @@ fn reserve_tables(Driver { limits, properties, .. }: &mut Driver) {
         *limit = limit.saturating_sub(sets).max(least.min(*limit));
     }
     for (name, taken, least) in [
-        ("maxDescriptorSetUpdateAfterBindStorageBuffers", sets, 500_000),
-        ("maxPerStageDescriptorUpdateAfterBindStorageBuffers", sets, 500_000),
-        ("maxPerStageUpdateAfterBindResources", sets, 500_000),
-        ("maxPerSetDescriptors", 1, 1024),
-        ("maxPushDescriptors", 1, 32),
+        (Property::maxDescriptorSetUpdateAfterBindStorageBuffers, sets, 500_000),
+        (Property::maxPerStageDescriptorUpdateAfterBindStorageBuffers, sets, 500_000),
+        (Property::maxPerStageUpdateAfterBindResources, sets, 500_000),
+        (Property::maxPerSetDescriptors, 1, 1024),
+        (Property::maxPushDescriptors, 1, 32),
     ] {
         properties
             .entry(name)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use vkmend::Options;
 use vkmend::one_stream::{self, STREAMS as MAX_STREAMS};
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
 use vkmend_runtime::draw::{ByteCount, Call, Change, Indirect, Job};
 use vkmend_runtime::vk::ShaderStageFlags as Stages;
 use vkmend_runtime::{
@@ -15,11 +15,11 @@ use vkmend_runtime::{
 };
 
 const SETTING: Setting = Setting::switch("streams");
-const EXTENSION: &str = "VK_EXT_transform_feedback";
-const STREAMS: &str = "geometryStreams";
-const DRAW: &str = "transformFeedbackDraw";
-const FIRST_INSTANCE: &str = "drawIndirectFirstInstance";
-const OTHER_QUERIES: &str = "primitivesGeneratedQueryWithNonZeroStreams";
+const EXTENSION: Extension = Extension::VK_EXT_transform_feedback;
+const STREAMS: Feature = Feature::geometryStreams;
+const DRAW: Property = Property::transformFeedbackDraw;
+const FIRST_INSTANCE: Feature = Feature::drawIndirectFirstInstance;
+const OTHER_QUERIES: Feature = Feature::primitivesGeneratedQueryWithNonZeroStreams;
 const DRAWS_COMPUTED: &str = "draws computed from counters";
 
 static BYTE_COUNT: Kernel = Kernel {
@@ -33,17 +33,16 @@ pub const MEND: Mend =
     Mend { name: "streams", settings: &[SETTING], totals: &[DRAWS_COMPUTED], plan };
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    if !driver.has_feature("transformFeedback") {
+    if !driver.has(Feature::transformFeedback) {
         return Plan::default();
     }
-    let has_geometry = driver.has_feature("geometryShader");
-    let (no_streams, no_draw) =
-        (has_geometry && !driver.has_feature(STREAMS), driver.property(DRAW) == 0);
+    let has_geometry = driver.has(Feature::geometryShader);
+    let (no_streams, no_draw) = (has_geometry && !driver.has(STREAMS), driver.property(DRAW) == 0);
     let streams = Streams {
         streams: has_geometry && settings.is_on(&SETTING, no_streams),
-        draws: driver.has_feature(FIRST_INSTANCE) && settings.is_on(&SETTING, no_draw),
+        draws: driver.has(FIRST_INSTANCE) && settings.is_on(&SETTING, no_draw),
     };
-    let lacks = [no_streams.then_some(STREAMS), no_draw.then_some(DRAW)];
+    let lacks = [no_streams.then_some(STREAMS.name()), no_draw.then_some(DRAW.name())];
     let lacks: Vec<_> = lacks.into_iter().flatten().collect();
     Plan {
         lack: (!lacks.is_empty()).then(|| lacks.join(" and ")),
@@ -73,22 +72,22 @@ impl Offer for Streams {
     }
 
     fn services_for(&self, request: &Request) -> Services {
-        if request.extensions.contains(EXTENSION) { self.services() } else { Services::SHADERS }
+        if request.extensions.contains(&EXTENSION) { self.services() } else { Services::SHADERS }
     }
 
     fn show(&self, shown: &mut Driver) {
         // Its draws have no pipeline to carry rules, and it sets the stream dynamically.
-        shown.hide_extension("VK_EXT_shader_object");
+        shown.hide_extension(Extension::VK_EXT_shader_object);
         if self.streams {
             shown.features.insert(STREAMS);
-            shown.features.remove("extendedDynamicState3RasterizationStream");
-            if shown.has_feature("primitivesGeneratedQuery") {
+            shown.features.remove(&Feature::extendedDynamicState3RasterizationStream);
+            if shown.has(Feature::primitivesGeneratedQuery) {
                 shown.features.insert(OTHER_QUERIES);
             }
             shown.properties.extend([
-                ("maxTransformFeedbackStreams", MAX_STREAMS as _),
-                ("transformFeedbackRasterizationStreamSelect", 1),
-                ("transformFeedbackStreamsLinesTriangles", 1),
+                (Property::maxTransformFeedbackStreams, MAX_STREAMS as _),
+                (Property::transformFeedbackRasterizationStreamSelect, 1),
+                (Property::transformFeedbackStreamsLinesTriangles, 1),
             ]);
         }
         if self.draws {
@@ -98,12 +97,12 @@ impl Offer for Streams {
 
     fn enable(&self, Request { extensions, features }: &mut Request, rules: &mut Rules) -> bool {
         // Zink declares the capability without looking at the feature.
-        let strips = self.streams && features.contains("geometryShader");
+        let strips = self.streams && features.contains(&Feature::geometryShader);
         rules.module_passes.streams = strips;
         if self.streams {
             features.retain(|&it| it != STREAMS && it != OTHER_QUERIES);
         }
-        if !extensions.contains(EXTENSION) {
+        if !extensions.contains(&EXTENSION) {
             return strips;
         }
         if self.draws {

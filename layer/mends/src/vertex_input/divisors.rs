@@ -9,7 +9,7 @@
 //! Only the GPU knows the instances of an indirect draw. Where they matter, the draw gets a variant
 //! whose vertex shader reads those bindings itself.
 
-use vkmend_policy::Driver;
+use vkmend_policy::{Driver, Extension, Feature, Property};
 use vkmend_runtime::vk;
 use vkmend_runtime::{DrawRules, Editor, Failure, Request, Rules, Services, State, VertexBinding};
 
@@ -17,19 +17,19 @@ use super::runs::{Moved, Pulled, Runs};
 use crate::attributes::{self, divides, pulling};
 use crate::pieces;
 
-const EXT: &str = "VK_EXT_vertex_attribute_divisor";
-const KHR: &str = "VK_KHR_vertex_attribute_divisor";
-const DIVISOR: &str = "vertexAttributeInstanceRateDivisor";
-const ZERO: &str = "vertexAttributeInstanceRateZeroDivisor";
-const INDIRECT_FIRST_INSTANCE: &str = "drawIndirectFirstInstance";
+const EXT: Extension = Extension::VK_EXT_vertex_attribute_divisor;
+const KHR: Extension = Extension::VK_KHR_vertex_attribute_divisor;
+const DIVISOR: Feature = Feature::vertexAttributeInstanceRateDivisor;
+const ZERO: Feature = Feature::vertexAttributeInstanceRateZeroDivisor;
+const INDIRECT_FIRST_INSTANCE: Feature = Feature::drawIndirectFirstInstance;
 
 pub fn lack(driver: &Driver) -> Option<String> {
-    let feature = [DIVISOR, ZERO].into_iter().find(|name| !driver.has_feature(name));
-    if driver.has_extension(EXT) { feature } else { Some(EXT) }.map(Into::into)
+    let feature = [DIVISOR, ZERO].into_iter().find(|name| !driver.has(name));
+    if driver.has(EXT) { feature.map(Into::into) } else { Some(EXT.into()) }
 }
 
 fn are_enabled(Request { extensions, features }: &Request) -> bool {
-    extensions.contains(EXT) || features.contains(DIVISOR) || features.contains(ZERO)
+    extensions.contains(&EXT) || features.contains(&DIVISOR) || features.contains(&ZERO)
 }
 
 /// What is left to the driver, and once it is enabled, what one device may ask for.
@@ -49,14 +49,14 @@ pub struct Divisors {
 
 impl Divisors {
     pub fn new(driver: &Driver, is_forced: bool) -> Option<Self> {
-        let above_one = !is_forced && driver.has_feature(DIVISOR);
+        let above_one = !is_forced && driver.has(DIVISOR);
         let first_instance =
-            driver.has_extension(EXT) || driver.property("supportsNonZeroFirstInstance") != 0;
+            driver.has(EXT) || driver.property(Property::supportsNonZeroFirstInstance) != 0;
         (is_forced || lack(driver).is_some()).then(|| Self {
             above_one,
-            zero: above_one && first_instance && driver.has_feature(ZERO),
+            zero: above_one && first_instance && driver.has(ZERO),
             first_instance,
-            khr: driver.has_extension(KHR),
+            khr: driver.has(KHR),
             asks_for_zero: false,
             indirect_first_instance: false,
             multi_draw: false,
@@ -75,8 +75,8 @@ impl Divisors {
         shown.offer_extension(EXT, vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_SPEC_VERSION);
         shown.features.extend([DIVISOR, ZERO]);
         if !self.above_one {
-            shown.properties.insert("maxVertexAttribDivisor", u32::MAX.into());
-            shown.properties.insert("supportsNonZeroFirstInstance", 1);
+            shown.properties.insert(Property::maxVertexAttribDivisor, u32::MAX.into());
+            shown.properties.insert(Property::supportsNonZeroFirstInstance, 1);
         }
     }
 
@@ -96,10 +96,10 @@ impl Divisors {
         let Request { extensions, features } = request;
         are_enabled(request).then(|| Self {
             // Only the older extension promises a first instance where the driver denies it.
-            first_instance: self.first_instance || !extensions.contains(EXT),
-            asks_for_zero: features.contains(ZERO),
-            indirect_first_instance: features.contains(INDIRECT_FIRST_INSTANCE),
-            multi_draw: features.contains("multiDraw"),
+            first_instance: self.first_instance || !extensions.contains(&EXT),
+            asks_for_zero: features.contains(&ZERO),
+            indirect_first_instance: features.contains(&INDIRECT_FIRST_INSTANCE),
+            multi_draw: features.contains(&Feature::multiDraw),
             ..self
         })
     }
@@ -118,7 +118,7 @@ impl Divisors {
         let Request { extensions, features } = request;
         if self.above_one {
             features.insert(DIVISOR);
-            extensions.extend(self.khr.then(|| KHR.into()));
+            extensions.extend(self.khr.then_some(KHR));
         } else {
             features.retain(|name| ![DIVISOR, ZERO].contains(name));
         }

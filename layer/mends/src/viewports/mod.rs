@@ -9,7 +9,7 @@ use vkmend::Options;
 use vkmend::raster::Carried;
 use vkmend::viewports::{self as pass, LOCATIONS, MOST};
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
 use vkmend_runtime::vk::{self, DynamicState, ShaderStageFlags as Stages};
 use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, State,
@@ -21,26 +21,26 @@ use crate::inexact;
 use crate::raster::{self, Rasterizer};
 
 const VIEWPORTS: Setting = Setting::switch("viewports");
-const FEATURE: &str = "multiViewport";
+const FEATURE: Feature = Feature::multiViewport;
 
 /// Each has state of its own for every viewport.
-const PER_VIEWPORT: [&str; 8] = [
-    "VK_NV_clip_space_w_scaling",
-    "VK_NV_inherited_viewport_scissor",
-    "VK_NV_scissor_exclusive",
-    "VK_NV_shading_rate_image",
-    "VK_NV_viewport_array2",
-    "VK_NV_viewport_swizzle",
-    "VK_NVX_multiview_per_view_attributes",
-    "VK_QCOM_multiview_per_view_viewports",
+const PER_VIEWPORT: [Extension; 8] = [
+    Extension::VK_NV_clip_space_w_scaling,
+    Extension::VK_NV_inherited_viewport_scissor,
+    Extension::VK_NV_scissor_exclusive,
+    Extension::VK_NV_shading_rate_image,
+    Extension::VK_NV_viewport_array2,
+    Extension::VK_NV_viewport_swizzle,
+    Extension::VK_NVX_multiview_per_view_attributes,
+    Extension::VK_QCOM_multiview_per_view_viewports,
 ];
 
 pub const MEND: Mend = Mend { name: "viewports", settings: &[VIEWPORTS], totals: &[], plan };
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    let lack = (!driver.has_feature(FEATURE)).then(|| FEATURE.to_owned());
+    let lack = (!driver.has(FEATURE)).then(|| FEATURE.into());
     let user_planes = vk::PointClippingBehavior::USER_CLIP_PLANES_ONLY.as_raw() as u64;
-    let keeps_points = driver.property("pointClippingBehavior") == user_planes;
+    let keeps_points = driver.property(Property::pointClippingBehavior) == user_planes;
     let offer = Viewports { rasterizer: Rasterizer::new(driver), keeps_points };
     let is_on = settings.is_on(&VIEWPORTS, lack.is_some()) && raster::can_serve(driver);
     Plan { offer: is_on.then(|| Box::new(offer) as _), lack, ..Plan::default() }
@@ -72,7 +72,7 @@ impl Offer for Viewports {
     }
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
-        let is_used = request.features.remove(FEATURE);
+        let is_used = request.features.remove(&FEATURE);
         if is_used {
             self.rasterizer.enable(request);
             rules.pipelines.push(Arc::new(*self));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Values;
 use super::sources::variable;
-use crate::registry;
+use crate::Extension;
 
 /// `Err` completes the sentence "KEY = VALUE …".
 pub fn parse(values: &Values, value: &OsStr) -> Result<OsString, String> {
@@ -46,10 +46,10 @@ fn path(value: &OsStr) -> Result<OsString, String> {
 fn extensions(text: &str) -> Result<String, String> {
     let names = text.split([',', ';', ':', ' ', '\t']).filter(|name| !name.is_empty());
     let spelled = names.map(|name| {
-        let known = registry::EXTENSIONS.iter().find(|it| it.name.eq_ignore_ascii_case(name));
+        let known = Extension::ALL.iter().find(|it| it.name().eq_ignore_ascii_case(name));
         // A driver may have extensions that are newer than the layer.
         let newer = name.starts_with("VK_").then_some(name);
-        known.map(|it| it.name).or(newer).ok_or(format!("has {name:?}, which is no extension"))
+        known.map(|it| it.name()).or(newer).ok_or(format!("has {name:?}, which is no extension"))
     });
     Ok(spelled.collect::<Result<Vec<_>, _>>()?.join(","))
 }

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::mem::transmute;
 use std::sync::Arc;
 
-use vkmend_policy::Driver;
+use vkmend_policy::{Driver, Extension, Feature};
 
 use super::instance::Instance;
 use super::mend::{Plans, Rules};
@@ -118,13 +118,13 @@ impl Enabled {
 
 /// Enables what the layer's own queries need. Every known driver with transform feedback has it.
 fn enable_captures(driver: &Driver, request: &mut Request, rules: &mut Rules) {
-    const HOST_RESET: &str = "VK_EXT_host_query_reset";
-    const WITH_DISCARD: &str = "primitivesGeneratedQueryWithRasterizerDiscard";
+    const HOST_RESET: Extension = Extension::VK_EXT_host_query_reset;
+    const WITH_DISCARD: Feature = Feature::primitivesGeneratedQueryWithRasterizerDiscard;
 
     rules.jobs_in_any_pass = true;
-    request.extensions.extend(driver.has_extension(HOST_RESET).then(|| HOST_RESET.into()));
-    request.features.insert("hostQueryReset");
-    if request.features.contains("primitivesGeneratedQuery") && driver.has_feature(WITH_DISCARD) {
+    request.extensions.extend(driver.has(HOST_RESET).then_some(HOST_RESET));
+    request.features.insert(Feature::hostQueryReset);
+    if request.features.contains(&Feature::primitivesGeneratedQuery) && driver.has(WITH_DISCARD) {
         request.features.insert(WITH_DISCARD);
     }
 }
@@ -182,10 +182,12 @@ pub(super) unsafe extern "system" fn create(
             }
             let Enabled { request, rules, services, totals, description } = enabled;
             log!(instance.log, Info, "{description}");
-            let added_geometry_stage =
-                request.features.difference(&wanted.features).any(|&it| it == "geometryShader");
+            let added_geometry_stage = request
+                .features
+                .difference(&wanted.features)
+                .any(|&it| it == Feature::geometryShader);
             let mut driver = Driver { features: request.features, ..plans.driver.clone() };
-            driver.extensions.retain(|name, _| request.extensions.contains(name));
+            driver.extensions.retain(|name, _| request.extensions.names().any(|it| it == name));
             let (log, dump, physical) =
                 (instance.log.clone(), instance.dump.clone(), describe(instance, physical));
             let gpu = Gpu {

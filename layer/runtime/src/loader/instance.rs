@@ -47,10 +47,13 @@ impl Instance {
             Plans::new(super::mends(), &self.settings, unsafe { self.queries.probe(device) }?);
         let Plans { driver, shown, .. } = &plans;
         let only = |a: &vkmend_policy::Driver, b: &vkmend_policy::Driver| {
-            let extensions =
-                a.extensions.keys().filter(|name| !b.has_extension(name)).map(String::as_str);
+            let extensions = a
+                .extensions
+                .keys()
+                .filter(|name| !b.extensions.contains_key(*name))
+                .map(String::as_str);
             let names: Vec<_> =
-                extensions.chain(a.features.difference(&b.features).copied()).collect();
+                extensions.chain(a.features.difference(&b.features).map(|it| it.name())).collect();
             if names.is_empty() { "nothing".into() } else { names.join(", ") }
         };
         let mends = || plans.offers().map(|(mend, _)| mend.name).collect::<Vec<_>>().join(", ");

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use vkmend_policy::settings::{GENERAL, Setting};
-use vkmend_policy::{Driver, Settings, registry};
+use vkmend_policy::{Driver, Extension, Feature, Settings, registry};
 
 use super::draw_trial::{BiasTrial, DrawTrial, Verdict};
 use super::request::Request;
@@ -110,13 +110,13 @@ pub struct Rules {
 }
 
 /// Each draws, binds or describes a pipeline in a way that the layer can neither follow nor keep.
-const BYPASSING_DRAW_RULES: [&str; 6] = [
-    "VK_ARM_tensors",
-    "VK_EXT_descriptor_heap",
-    "VK_EXT_device_generated_commands",
-    "VK_NV_device_generated_commands",
-    "VK_NV_ray_tracing",
-    "VK_NV_shading_rate_image",
+const BYPASSING_DRAW_RULES: [Extension; 6] = [
+    Extension::VK_ARM_tensors,
+    Extension::VK_EXT_descriptor_heap,
+    Extension::VK_EXT_device_generated_commands,
+    Extension::VK_NV_device_generated_commands,
+    Extension::VK_NV_ray_tracing,
+    Extension::VK_NV_shading_rate_image,
 ];
 
 /// What the layer does for one physical device.
@@ -135,7 +135,7 @@ impl Plans {
         let services = plans.offers().fold(Services::empty(), |all, (_, it)| all | it.services());
         if services.contains(Services::PIPELINES) {
             // A binary brings no code for a mend to see.
-            shown.hide_extension("VK_KHR_pipeline_binary");
+            shown.hide_extension(Extension::VK_KHR_pipeline_binary);
         }
         if services.contains(Services::DRAWS) {
             BYPASSING_DRAW_RULES.into_iter().for_each(|name| shown.hide_extension(name));
@@ -150,9 +150,9 @@ impl Plans {
         if services.contains(Services::DESCRIPTORS) {
             room::reserve(&mut shown);
             // Its sets cannot be copied, and its layouts may push every set.
-            shown.hide_extension("VK_NV_per_stage_descriptor_set");
+            shown.hide_extension(Extension::VK_NV_per_stage_descriptor_set);
         }
-        settings.hidden_extensions().for_each(|name| shown.hide_extension(name));
+        settings.hidden_extensions().for_each(|name| shown.hide_extension_named(name));
         plans.shown = shown;
         plans
     }
@@ -167,14 +167,14 @@ fn hide_what_cannot_be_captured(shown: &mut Driver) {
     let names = super::hooks_for(Services::all()).flat_map(|hook| hook.names);
     let hooked: rustc_hash::FxHashSet<_> = names.map(|name| name.trim_end_matches('\0')).collect();
     let is_captured = |name: &str| {
-        registry::extension(name)
-            .is_some_and(|it| it.render_pass_commands.iter().all(|it| hooked.contains(it)))
+        Extension::named(name)
+            .is_some_and(|it| it.facts().render_pass_commands.iter().all(|it| hooked.contains(it)))
     };
     let others: Vec<_> =
         shown.extensions.keys().filter(|name| !is_captured(name)).cloned().collect();
-    others.iter().for_each(|name| shown.hide_extension(name));
+    others.iter().for_each(|name| shown.hide_extension_named(name));
     // It lets a command describe its pipeline layout, where the layer holds one by its handle.
-    shown.features.remove("dynamicPipelineLayout");
+    shown.features.remove(&Feature::dynamicPipelineLayout);
     if vk::api_version_minor(shown.api_version) > vk::api_version_minor(registry::VERSION) {
         shown.api_version = registry::VERSION;
     }

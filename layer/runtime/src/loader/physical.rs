@@ -75,8 +75,8 @@ impl Plans {
             for node in chain::nodes(root.cast()) {
                 let is_own = self.is_own(registry::FEATURES, (*node).s_type);
                 for (name, value) in features_in(node) {
-                    if is_own || self.shown.has_feature(name) != self.driver.has_feature(name) {
-                        *value = self.shown.has_feature(name).into();
+                    if is_own || self.shown.has(name) != self.driver.has(name) {
+                        *value = self.shown.has(name).into();
                     }
                 }
             }
@@ -184,10 +184,10 @@ hooks!(
                 for member in block
                     .members
                     .iter()
-                    .filter(|it| is_own || shown.property(it.name) != driver.property(it.name))
+                    .filter(|it| is_own || shown.property(it.id) != driver.property(it.id))
                 {
                     bytes_of(node, member).copy_from_slice(
-                        &shown.property(member.name).to_le_bytes()[..member.number.bytes()],
+                        &shown.property(member.id).to_le_bytes()[..member.number.bytes()],
                     );
                 }
             }

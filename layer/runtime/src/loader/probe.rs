@@ -3,8 +3,8 @@
 use std::ffi::{CStr, c_void};
 use std::ptr::null;
 
-use vkmend_policy::Driver;
 use vkmend_policy::registry::{self, Block, Member};
+use vkmend_policy::{Driver, Feature};
 
 use super::mend::Plans;
 use crate::ffi::chain::{self, Node};
@@ -52,7 +52,7 @@ pub struct Queries {
 /// `node` must be a whole structure.
 pub(super) unsafe fn features_in(
     node: *const Node,
-) -> impl Iterator<Item = (&'static str, *mut vk::Bool32)> {
+) -> impl Iterator<Item = (Feature, *mut vk::Bool32)> {
     // SAFETY: `node` begins with its tag.
     let names = match unsafe { (*node).s_type } {
         vk::StructureType::PHYSICAL_DEVICE_FEATURES_2 => registry::CORE_FEATURES,
@@ -182,7 +182,7 @@ impl Queries {
                     let value = bytes_of(node, member)
                         .iter()
                         .rfold(0, |value, &byte| value << 8 | u64::from(byte));
-                    driver.properties.insert(member.name, value);
+                    driver.properties.insert(member.id, value);
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use vkmend_policy::registry;
+use vkmend_policy::{Driver, Extensions, Feature, registry};
 
 use super::mend::Plans;
 use super::probe::{features_in, push_empty};
@@ -12,9 +12,9 @@ use crate::vk;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
-    pub extensions: BTreeSet<String>,
+    pub extensions: Extensions,
     /// Those that are enabled, in whichever structure.
-    pub features: BTreeSet<&'static str>,
+    pub features: BTreeSet<Feature>,
 }
 
 /// None of these may stand beside the structures that it replaces, so the layer adds none.
@@ -39,6 +39,10 @@ unsafe fn feature_nodes(arena: &Arena, info: &vk::DeviceCreateInfo) -> Vec<*cons
     }
 }
 
+fn lists(driver: &Driver, extension: &str) -> bool {
+    driver.extensions.contains_key(extension)
+}
+
 impl Request {
     pub(super) unsafe fn read(info: &vk::DeviceCreateInfo) -> Self {
         let arena = Arena::default();
@@ -48,10 +52,11 @@ impl Request {
             let features =
                 feature_nodes(&arena, info).into_iter().flat_map(|node| features_in(node));
             Self {
-                extensions: names
-                    .iter()
-                    .filter_map(|&name| Some(raw::string(name)?.to_string_lossy().into()))
-                    .collect(),
+                extensions: Extensions::from_names(
+                    names
+                        .iter()
+                        .filter_map(|&name| Some(raw::string(name)?.to_string_lossy().into())),
+                ),
                 features: features
                     .filter(|&(_, value)| *value != 0)
                     .map(|(name, _)| name)
@@ -67,7 +72,7 @@ impl Request {
         Plans { driver, shown, .. }: &Plans,
     ) -> Result<(), (vk::Result, &str)> {
         if let Some(name) =
-            self.extensions.iter().find(|it| driver.has_extension(it) && !shown.has_extension(it))
+            self.extensions.names().find(|it| lists(driver, it) && !lists(shown, it))
         {
             return Err((vk::Result::ERROR_EXTENSION_NOT_PRESENT, name));
         }
@@ -75,18 +80,18 @@ impl Request {
             registry::FEATURES.iter().filter(|it| shown.has_block(it) && !driver.has_block(it));
         let of_the_layer: Vec<_> = of_the_layer.flat_map(|block| block.members).collect();
         let is_answered = |name| {
-            driver.has_feature(name)
-                || driver.denied_features.contains(name)
+            driver.has(name)
+                || driver.denied_features.contains(&name)
                 || of_the_layer.contains(&&name)
         };
-        let hidden = self.features.iter().find(|&&it| !shown.has_feature(it) && is_answered(it));
-        hidden.map_or(Ok(()), |name| Err((vk::Result::ERROR_FEATURE_NOT_PRESENT, name)))
+        let hidden = self.features.iter().find(|&&it| !shown.has(it) && is_answered(it));
+        hidden.map_or(Ok(()), |it| Err((vk::Result::ERROR_FEATURE_NOT_PRESENT, it.name())))
     }
 
     /// Leaves out what only the mends have.
     pub(super) fn for_driver(&mut self, Plans { driver, shown, .. }: &Plans) {
-        self.extensions.retain(|it| driver.has_extension(it) || !shown.has_extension(it));
-        self.features.retain(|it| driver.has_feature(it) || !shown.has_feature(it));
+        self.extensions.retain_names(|it| lists(driver, it) || !lists(shown, it));
+        self.features.retain(|it| driver.has(it) || !shown.has(it));
     }
 
     /// `info`, which asks for `given`, changed as little as will make it ask for this. Unrelated
@@ -101,8 +106,8 @@ impl Request {
         let changed: BTreeSet<_> =
             self.features.symmetric_difference(&given.features).copied().collect();
         let mut missing = &self.features - &given.features;
-        let is_on = |(name, value): (&str, *mut vk::Bool32)| match changed.contains(name) {
-            true => self.features.contains(name),
+        let is_on = |(name, value): (Feature, *mut vk::Bool32)| match changed.contains(&name) {
+            true => self.features.contains(&name),
             // SAFETY: `value` lies in a structure of the chain.
             false => unsafe { *value != 0 },
         };
@@ -112,7 +117,7 @@ impl Request {
             let set = |node: *const Node, missing: &mut BTreeSet<_>| {
                 for (name, value) in features_in(node) {
                     *value = is_on((name, value)).into();
-                    missing.remove(name);
+                    missing.remove(&name);
                 }
             };
             let mut edited = Vec::new();
@@ -121,7 +126,7 @@ impl Request {
                 let block = registry::block_of(registry::FEATURES, (*node).s_type);
                 let is_the_layers = block
                     .is_some_and(|it| plans.shown.has_block(it) && !plans.driver.has_block(it));
-                if is_the_layers || features_in(node).any(|(name, _)| changed.contains(name)) {
+                if is_the_layers || features_in(node).any(|(name, _)| changed.contains(&name)) {
                     chain::remove_node(arena, &mut info.p_next, node)?;
                     edited.extend(
                         Some(node).filter(|_| !is_the_layers && features_in(node).any(is_on)),
@@ -164,7 +169,7 @@ impl Request {
         }
         let names = self
             .extensions
-            .iter()
+            .names()
             .map(|name| arena.keep_all(&[name.as_bytes(), b"\0"].concat()).as_ptr().cast());
         Ok(info.enabled_extension_names(arena.keep_all(&names.collect::<Vec<_>>())))
     }

@@ -1,7 +1,7 @@
 //! What physical-device queries say where some formats have substitutes: such an image is neither
 //! partly resident nor external, and only a queue that can compute may copy.
 
-use vkmend_policy::Driver;
+use vkmend_policy::{Driver, Extension, Feature};
 
 use super::instance::Instance;
 use super::mend::Plans;
@@ -12,14 +12,14 @@ use crate::vk;
 
 pub fn hide_what_bypasses_substitutes(shown: &mut Driver) {
     // They fill or view an image through no command that the layer hooks.
-    shown.hide_extension("VK_NV_copy_memory_indirect");
-    shown.hide_extension("VK_KHR_device_address_commands");
-    shown.hide_extension("VK_EXT_descriptor_heap");
-    shown.hide_extension("VK_EXT_zero_initialize_device_memory");
+    shown.hide_extension(Extension::VK_NV_copy_memory_indirect);
+    shown.hide_extension_named("VK_KHR_device_address_commands");
+    shown.hide_extension(Extension::VK_EXT_descriptor_heap);
+    shown.hide_extension(Extension::VK_EXT_zero_initialize_device_memory);
     // Its structures would override the flags and the usage that each part gets.
-    shown.hide_extension("VK_KHR_extended_flags");
+    shown.hide_extension_named("VK_KHR_extended_flags");
     // A secondary could not lift its primary's condition around the layer's dispatches.
-    shown.features.remove("inheritedConditionalRendering");
+    shown.features.remove(&Feature::inheritedConditionalRendering);
 }
 
 impl Plans {

@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 use range_alloc::RangeAllocator;
 
+use vkmend_policy::Extension;
+
 use super::Meta;
 use crate::ffi::{Lock, VkResult};
 use crate::gpu::{Gpu, Owned};
@@ -152,7 +154,7 @@ impl Block {
             | Usage::STORAGE_BUFFER
             | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST;
-        if gpu.driver.has_extension("VK_EXT_transform_feedback") {
+        if gpu.driver.has(Extension::VK_EXT_transform_feedback) {
             usage |=
                 Usage::TRANSFORM_FEEDBACK_BUFFER_EXT | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
         }

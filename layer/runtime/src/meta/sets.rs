@@ -5,6 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use vkmend_policy::Property;
+
 use super::Meta;
 use super::private_layout::OwnSetLayout;
 use super::set_copies::Following;
@@ -57,7 +59,7 @@ pub enum Descriptor {
 /// command buffer could crash the driver.
 pub fn check_mappings(gpu: &Gpu, count: usize) -> VkResult<()> {
     if count == LAVAPIPE_MAPPINGS
-        && gpu.driver.property("driverID") == vk::DriverId::MESA_LLVMPIPE.as_raw() as u64
+        && gpu.driver.property(Property::driverID) == vk::DriverId::MESA_LLVMPIPE.as_raw() as u64
     {
         log!(
             gpu.log,

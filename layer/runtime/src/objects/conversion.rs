@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use vkmend_policy::Feature;
+
 use super::Objects;
 use super::attachments::{Formats, allows_reads, aspects, is_read_only};
 use super::render_pass_description::Reference;
@@ -220,7 +222,7 @@ fn both_uses(objects: &Objects, format: vk::Format, given: [Option<Use>; 2]) -> 
         .chain([Layout::STENCIL_ATTACHMENT_OPTIMAL, Layout::STENCIL_READ_ONLY_OPTIMAL])
         .any(|layout| layout == named.layout);
     if separate || uses[0].layout != uses[1].layout {
-        let apart = objects.gpu.driver.has_feature("separateDepthStencilLayouts");
+        let apart = objects.gpu.driver.has(Feature::separateDepthStencilLayouts);
         uses[0].layout = layout_of_aspect(uses[0].layout, Aspects::DEPTH, apart);
         uses[1].layout = layout_of_aspect(uses[1].layout, Aspects::STENCIL, apart);
     }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use vkmend_policy::{Feature, Property};
+
 use super::Objects;
 use crate::ffi::calls::Calls;
 use crate::ffi::{Allocator, VkResult, chain, raw};
@@ -184,7 +186,7 @@ fn add_size_table(gpu: &Gpu, bindings: &mut Vec<Binding>) -> Option<SizeTable> {
         stages |= it.stages;
         // A dummy suits few of the shaders that declare it, and none of them accesses it.
         if it.kind < Type::UNIFORM_BUFFER
-            && gpu.driver.has_feature("descriptorBindingPartiallyBound")
+            && gpu.driver.has(Feature::descriptorBindingPartiallyBound)
         {
             it.flags |= BindingFlags::PARTIALLY_BOUND;
         }
@@ -259,7 +261,7 @@ hooks!(
             let descriptors = bindings.iter().map(|it| u64::from(it.count));
             let is_too_large_to_push = size_table.is_some()
                 && info.flags.contains(pushed)
-                && descriptors.sum::<u64>() > gpu.driver.property("maxPushDescriptors");
+                && descriptors.sum::<u64>() > gpu.driver.property(Property::maxPushDescriptors);
             let flags = if is_too_large_to_push { info.flags & !pushed } else { info.flags };
             let layout = SetLayout {
                 object: match size_table {

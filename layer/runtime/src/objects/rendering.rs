@@ -3,6 +3,8 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use vkmend_policy::Feature;
+
 use super::Objects;
 use super::attachments::{Formats, aspects, is_read_only};
 use super::images::View;
@@ -102,7 +104,7 @@ impl<'a> Rendering<'a> {
         arena: &'a Arena,
     ) -> Vec<vk::ImageMemoryBarrier<'static>> {
         let mut transitions: Vec<vk::ImageMemoryBarrier> = Vec::new();
-        let apart = objects.gpu.driver.has_feature("separateDepthStencilLayouts");
+        let apart = objects.gpu.driver.has(Feature::separateDepthStencilLayouts);
         self.edit(arena, |attached_as, Attached { info, view }| {
             let (old, rules) = (info.image_layout, objects.rules.passes.as_ref());
             let new = rules.map_or(old, |rules| rules.local_read_layout(attached_as, old));

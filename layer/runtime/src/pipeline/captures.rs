@@ -3,6 +3,8 @@
 use vkmend::Options;
 use vkmend::one_stream::{self, STREAMS, Stream};
 
+use vkmend_policy::Feature;
+
 use super::editor::{Editor, Stage};
 use super::state::{State, VertexBinding};
 use super::variants::Role;
@@ -63,7 +65,7 @@ impl Editor<'_> {
     /// Makes the pipeline a capturing variant, before any mend sees it.
     pub(super) fn only_capture(&mut self) -> VkResult<()> {
         self.rasterize_nothing();
-        if self.pipelines.gpu.driver.has_feature("vertexPipelineStoresAndAtomics") {
+        if self.pipelines.gpu.driver.has(Feature::vertexPipelineStoresAndAtomics) {
             self.rewrite_vertex_stages(one_stream::Options {
                 repeated: true,
                 ..Default::default()

@@ -37,6 +37,7 @@ fn for_dynamic(state: D) -> Option<&'static str> {
             registry::block_of(FEATURES, tag)?
                 .members
                 .iter()
+                .map(|it| it.name())
                 .find(|it| it.eq_ignore_ascii_case(&name))?
         }
     })

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use vkmend_policy::{
-    Driver,
+    Driver, Limit, Property,
+    names::Name,
     registry::{LIMITS, Member, Number, PROPERTIES},
 };
 
@@ -33,21 +34,18 @@ const COMBINED_DISTANCES: &str = "maxCombinedClipAndCullDistances";
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Limits(BTreeMap<&'static str, Vec<f64>>);
 
-fn member(name: &str) -> Option<&'static Member> {
-    LIMITS
-        .iter()
-        .chain(PROPERTIES.iter().flat_map(|block| block.members))
-        .find(|it| it.name == name)
+fn known(name: &str) -> Option<&'static str> {
+    Limit::named(name).map(Limit::name).or(Property::named(name).map(Property::name))
 }
 
 pub(super) fn is_limit(name: &str) -> bool {
-    member(name).is_some()
+    known(name).is_some()
 }
 
 fn matching(pattern: &'static str) -> Vec<&'static str> {
     match pattern.strip_suffix('*') {
         Some(prefix) => {
-            LIMITS.iter().map(|it| it.name).filter(|name| name.starts_with(prefix)).collect()
+            LIMITS.iter().map(|it| it.name()).filter(|name| name.starts_with(prefix)).collect()
         }
         None => vec![pattern],
     }
@@ -82,10 +80,11 @@ impl Limits {
     pub(super) fn of(driver: &Driver) -> Self {
         // SAFETY: `LIMITS` are the members of `VkPhysicalDeviceLimits`.
         let limits = unsafe { numbers_in((&raw const driver.limits).cast(), LIMITS) };
-        let unsigned =
-            |name| member(name).is_some_and(|it| !matches!(it.number, Number::I32 | Number::F32));
-        let others = driver.properties.iter().filter(|(name, _)| unsigned(name));
-        Self(others.map(|(&name, &value)| (name, vec![value as f64])).chain(limits).collect())
+        let members = PROPERTIES.iter().flat_map(|block| block.members);
+        let unsigned = members.filter(|it| !matches!(it.number, Number::I32 | Number::F32));
+        let others = unsigned
+            .filter_map(|it| Some((it.name(), vec![*driver.properties.get(&it.id)? as f64])));
+        Self(others.chain(limits).collect())
     }
 
     pub fn get(&self, name: &str) -> Option<f64> {
@@ -97,8 +96,8 @@ impl Limits {
     }
 
     pub(super) fn set(&mut self, name: &str, values: Vec<f64>) -> Result<(), String> {
-        let member = member(name).ok_or_else(|| format!("Vulkan has no limit {name:?}"))?;
-        self.0.insert(member.name, values);
+        let name = known(name).ok_or_else(|| format!("Vulkan has no limit {name:?}"))?;
+        self.0.insert(name, values);
         Ok(())
     }
 
@@ -130,13 +129,13 @@ impl Limits {
     ///
     /// # Safety
     /// `structure` points to a structure that has `members`.
-    pub unsafe fn apply(&self, structure: *mut u8, members: &[Member]) {
+    pub unsafe fn apply(&self, structure: *mut u8, members: &[Member<impl Name>]) {
         for member in members {
-            for (index, &weak) in self.all(member.name).iter().take(member.count).enumerate() {
+            for (index, &weak) in self.all(member.name()).iter().take(member.count).enumerate() {
                 // SAFETY: as the caller promises.
                 unsafe {
                     let driver = read(structure, member, index);
-                    let value = stricter(member.name, index, driver, weak);
+                    let value = stricter(member.name(), index, driver, weak);
                     // A large number does not come back from a float as it was.
                     if value != driver {
                         write(structure, member, index, value);

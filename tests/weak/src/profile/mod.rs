@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use ash::vk;
 use vkmend_policy::registry::{self, Block, CORE_FEATURES, FEATURES, PROPERTIES};
+use vkmend_policy::{Extension, Feature};
 use vkmend_report::{Ids, QueueFamily};
 
 pub(crate) use self::formats::{Formats, Kind};
@@ -43,12 +44,12 @@ pub struct Profile {
     pub(crate) formats: Formats,
 }
 
-fn blocks_with(feature: &str) -> impl Iterator<Item = &'static Block<&'static str>> {
-    FEATURES.iter().filter(move |block| block.members.contains(&feature))
+fn blocks_with(feature: &str) -> impl Iterator<Item = &'static Block<Feature>> {
+    FEATURES.iter().filter(move |block| block.members.iter().any(|it| it.name() == feature))
 }
 
 fn is_feature(name: &str) -> bool {
-    CORE_FEATURES.contains(&name) || blocks_with(name).next().is_some()
+    Feature::named(name).is_some()
 }
 
 impl Profile {
@@ -66,7 +67,7 @@ impl Profile {
             queue_families: phone.queue_families,
             extensions: phone.extensions,
             hidden_extensions: HashSet::new(),
-            features: CORE_FEATURES.iter().map(|&name| (name, true)).collect(),
+            features: CORE_FEATURES.iter().map(|it| (it.name(), true)).collect(),
             limits: phone.limits,
             formats: phone.formats,
         };
@@ -142,20 +143,23 @@ impl Profile {
     }
 
     fn shows<M>(&self, block: &Block<M>) -> bool {
-        block.core_minor <= self.minor() || block.extensions.iter().any(|name| self.has(name))
+        block.core_minor <= self.minor() || block.extensions.iter().any(|it| self.has(it.name()))
     }
 
     fn find_features(&mut self, lacks: &HashSet<String>) {
         for block in FEATURES {
             let shown = self.shows(block);
-            block.members.iter().for_each(|name| *self.features.entry(name).or_default() |= shown);
+            block
+                .members
+                .iter()
+                .for_each(|it| *self.features.entry(it.name()).or_default() |= shown);
         }
         // No phone has Vulkan 1.4 yet, so what it took in goes with its extensions.
         for block in
             FEATURES.iter().filter(|block| block.core_minor == 4 && !block.extensions.is_empty())
         {
-            if !block.extensions.iter().any(|name| self.has(name)) {
-                self.features.extend(block.members.iter().map(|&name| (name, false)));
+            if !block.extensions.iter().any(|it| self.has(it.name())) {
+                self.features.extend(block.members.iter().map(|it| (it.name(), false)));
             }
         }
         self.features.iter_mut().for_each(|(name, left)| *left &= !lacks.contains(*name));
@@ -190,26 +194,26 @@ impl Profile {
             self.set_feature(name, false);
         } else if limits::is_limit(name) {
             self.limits.set(name, vec![0.0])?;
-        } else if registry::extension(name).is_none() {
+        } else if Extension::named(name).is_none() {
             self.formats.change(name, false)?;
         }
         Ok(())
     }
 
     fn give(&mut self, name: &str) -> Result<(), String> {
-        if registry::extension(name).is_some() {
+        if let Some(extension) = Extension::named(name) {
             self.show_extension(name);
-            for block in FEATURES.iter().filter(|block| block.extensions.contains(&name)) {
-                block.members.iter().for_each(|feature| self.set_feature(feature, true));
+            for block in FEATURES.iter().filter(|block| block.extensions.contains(&extension)) {
+                block.members.iter().for_each(|feature| self.set_feature(feature.name(), true));
             }
-            for block in PROPERTIES.iter().filter(|block| block.extensions.contains(&name)) {
-                block.members.iter().for_each(|member| self.limits.lift(member.name));
+            for block in PROPERTIES.iter().filter(|block| block.extensions.contains(&extension)) {
+                block.members.iter().for_each(|member| self.limits.lift(member.name()));
             }
         } else if is_feature(name) {
             if !blocks_with(name).any(|block| self.shows(block)) {
                 blocks_with(name)
                     .flat_map(|block| block.extensions)
-                    .for_each(|it| self.show_extension(it));
+                    .for_each(|it| self.show_extension(it.name()));
             }
             self.set_feature(name, true);
         } else if limits::is_limit(name) {

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, path::Path};
 
 use ash::vk;
-use vkmend_policy::registry::{CORE_FEATURES, FEATURES};
+use vkmend_policy::Feature;
 use vkmend_report::{Ids, QueueFamily, Report};
 
 use super::{
@@ -79,8 +79,7 @@ impl Phone {
     pub fn reported(path: &Path) -> Result<Self, String> {
         let Report { driver, ids, queue_families, unknown_features } =
             vkmend_report::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
-        let lacks = |name: &str| !driver.has_feature(name) && !unknown_features.contains(name);
-        let features = CORE_FEATURES.iter().chain(FEATURES.iter().flat_map(|block| block.members));
+        let lacks = |it: &&Feature| !driver.has(it) && !unknown_features.contains(it);
         let mut formats = Formats::default();
         for format in core() {
             let bits = driver.format(format);
@@ -91,7 +90,7 @@ impl Phone {
             version: Some(driver.api_version),
             ids,
             queue_families,
-            lacks: features.filter(|name| lacks(name)).map(|&name| name.into()).collect(),
+            lacks: Feature::ALL.iter().filter(lacks).map(|&it| it.into()).collect(),
             limits: Limits::of(&driver),
             formats,
             extensions: Some(driver.extensions.into_keys().collect()),

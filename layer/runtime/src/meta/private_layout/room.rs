@@ -1,7 +1,7 @@
 //! What the driver's limits leave to the layer beside an application's layout, and the lower limits
 //! that the application is shown, so that per-draw data always has a place.
 
-use vkmend_policy::Driver;
+use vkmend_policy::{Driver, Property};
 
 use crate::objects::layouts::{Binding, Layout, SetLayout};
 use crate::vk::{
@@ -25,7 +25,7 @@ pub struct Room {
 struct Limit {
     value: fn(&mut vk::PhysicalDeviceLimits) -> &mut u32,
     /// The property that also counts update-after-bind sets.
-    with_after_bind: &'static str,
+    with_after_bind: Property,
     kinds: &'static [Type],
     /// What a version of Vulkan, OpenGL or Direct3D requires. A limit is not lowered below these.
     required: &'static [u32],
@@ -37,20 +37,20 @@ type BufferLimits = [Limit; 3];
 const UNIFORM: BufferLimits = [
     Limit {
         value: |it| &mut it.max_per_stage_descriptor_uniform_buffers,
-        with_after_bind: "maxPerStageDescriptorUpdateAfterBindUniformBuffers",
+        with_after_bind: Property::maxPerStageDescriptorUpdateAfterBindUniformBuffers,
         kinds: &[Type::UNIFORM_BUFFER, Type::UNIFORM_BUFFER_DYNAMIC],
         // Zink keeps one for plain uniforms, so OpenGL 3.1 takes 13 and OpenGL 4.3 takes 15.
         required: &[12, 13, 15, 16],
     },
     Limit {
         value: |it| &mut it.max_descriptor_set_uniform_buffers,
-        with_after_bind: "maxDescriptorSetUpdateAfterBindUniformBuffers",
+        with_after_bind: Property::maxDescriptorSetUpdateAfterBindUniformBuffers,
         kinds: &[Type::UNIFORM_BUFFER, Type::UNIFORM_BUFFER_DYNAMIC],
         required: &[72, 90],
     },
     Limit {
         value: |it| &mut it.max_descriptor_set_uniform_buffers_dynamic,
-        with_after_bind: "maxDescriptorSetUpdateAfterBindUniformBuffersDynamic",
+        with_after_bind: Property::maxDescriptorSetUpdateAfterBindUniformBuffersDynamic,
         kinds: &[Type::UNIFORM_BUFFER_DYNAMIC],
         required: &[8],
     },
@@ -59,19 +59,19 @@ const UNIFORM: BufferLimits = [
 const STORAGE: BufferLimits = [
     Limit {
         value: |it| &mut it.max_per_stage_descriptor_storage_buffers,
-        with_after_bind: "maxPerStageDescriptorUpdateAfterBindStorageBuffers",
+        with_after_bind: Property::maxPerStageDescriptorUpdateAfterBindStorageBuffers,
         kinds: &[Type::STORAGE_BUFFER, Type::STORAGE_BUFFER_DYNAMIC],
         required: &[4, 8, 16],
     },
     Limit {
         value: |it| &mut it.max_descriptor_set_storage_buffers,
-        with_after_bind: "maxDescriptorSetUpdateAfterBindStorageBuffers",
+        with_after_bind: Property::maxDescriptorSetUpdateAfterBindStorageBuffers,
         kinds: &[Type::STORAGE_BUFFER, Type::STORAGE_BUFFER_DYNAMIC],
         required: &[24, 96],
     },
     Limit {
         value: |it| &mut it.max_descriptor_set_storage_buffers_dynamic,
-        with_after_bind: "maxDescriptorSetUpdateAfterBindStorageBuffersDynamic",
+        with_after_bind: Property::maxDescriptorSetUpdateAfterBindStorageBuffersDynamic,
         kinds: &[Type::STORAGE_BUFFER_DYNAMIC],
         required: &[4],
     },
@@ -81,13 +81,13 @@ const STORAGE: BufferLimits = [
 const INPUTS: [Limit; 2] = [
     Limit {
         value: |it| &mut it.max_per_stage_descriptor_input_attachments,
-        with_after_bind: "maxPerStageDescriptorUpdateAfterBindInputAttachments",
+        with_after_bind: Property::maxPerStageDescriptorUpdateAfterBindInputAttachments,
         kinds: &[Type::INPUT_ATTACHMENT],
         required: &[4],
     },
     Limit {
         value: |it| &mut it.max_descriptor_set_input_attachments,
-        with_after_bind: "maxDescriptorSetUpdateAfterBindInputAttachments",
+        with_after_bind: Property::maxDescriptorSetUpdateAfterBindInputAttachments,
         kinds: &[Type::INPUT_ATTACHMENT],
         required: &[4],
     },
@@ -114,7 +114,7 @@ impl Limit {
     /// Takes one descriptor off what is shown, if that loses nothing.
     fn lower(&self, shown: &mut Driver) -> bool {
         let can_lower = |value| value > self.required[0] && !self.required.contains(&value);
-        if let Some(value) = shown.properties.get_mut(self.with_after_bind) {
+        if let Some(value) = shown.properties.get_mut(&self.with_after_bind) {
             *value -= u64::from(can_lower(*value as u32) && *value != REQUIRED_AFTER_BIND);
         }
         let value = (self.value)(&mut shown.limits);

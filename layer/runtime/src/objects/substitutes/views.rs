@@ -8,6 +8,8 @@ use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
 
+use vkmend_policy::Feature;
+
 use super::Substitute;
 use super::parts::block_usage;
 use crate::ffi::calls::Calls;
@@ -246,7 +248,7 @@ hooks!(
                 && let Some(usual) = objects.substitute_format(border.format)
             {
                 // Two images in one format may have different substitutes.
-                let needs_none = objects.gpu.driver.has_feature("customBorderColorWithoutFormat");
+                let needs_none = objects.gpu.driver.has(Feature::customBorderColorWithoutFormat);
                 border.format = if needs_none { vk::Format::UNDEFINED } else { usual };
             }
             (objects.gpu.calls.create_sampler)(device, &info, allocator, out).result()
