@@ -112,7 +112,7 @@ impl PipelineRules for ClipDistance {
 /// The stages that run, in their order, and what each does with distances.
 fn survey(pipeline: &Editor) -> Result<Vec<(Stages, Uses)>, Failure> {
     let mut kinds = raster::vertex_stages(pipeline);
-    kinds.extend(raster::rasterizes(pipeline.state()).then_some(Stages::FRAGMENT));
+    kinds.extend((!pipeline.state().discards()).then_some(Stages::FRAGMENT));
     let uses = |kind| Ok((kind, raster::ask_if(pipeline, kind, pass::needed, pass::uses)?));
     kinds.into_iter().map(uses).collect()
 }

@@ -37,6 +37,6 @@ pub use objects::{DynamicRendering, ImageRules, PassRules, attachments, render_p
 pub use pipeline::draw::{self, DrawRules, Recorder};
 pub use pipeline::editor::{Editor, Stage};
 pub use pipeline::inputs::{InputAttachment, Reading};
-pub use pipeline::state::{Resolved, State, VertexBinding};
+pub use pipeline::state::{self, Resolved, State, VertexBinding};
 pub use pipeline::variants::Ordering;
 pub use pipeline::{Failure, PipelineRules};

@@ -51,6 +51,25 @@ fn frames_with_handles_that_never_repeat_stay_flat_too() {
     });
 }
 
+/// As in DXVK, each pipeline has modules of its own.
+#[test]
+fn pipelines_with_equal_code_keep_it_once() {
+    leaving_nothing(|| {
+        let gpu = &Gpu::new(&unordered("").validation(Validation::Off));
+        let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
+        let steps = "color = color * color.yzwx + gl_FragCoord;".repeat(200);
+        let code = format!("layout(location = 0) out vec4 color; void main() {{ {steps} }}");
+        let state = Graphics::new(&*code).layout(gpu.layout(&[]));
+        let kept_by = |count| {
+            let before = heap().bytes;
+            (0..count).for_each(|_| _ = gpu.pipeline(&pass, &state));
+            (heap().bytes - before) / count
+        };
+        let (first, each_other) = (kept_by(1), kept_by(20));
+        assert!(first > 16_000 && each_other < 4_000, "{first} bytes, then {each_other} for each");
+    });
+}
+
 #[test]
 fn recording_allocates_nothing_while_tile_images_are_unused() {
     let recording = |gpu: &Gpu, api| {

@@ -71,7 +71,7 @@ impl Repeats {
             .iter()
             .all(|&it| !state.pipeline.is_dynamic(it));
         let ignores_own_depth = is_static
-            && tests.depth_bounds_test_enable == vk::FALSE
+            && !tests.depth_bounds_test_enable
             && matches!(tests.depth_compare_op, CompareOp::ALWAYS | CompareOp::EQUAL);
         self.tested.iter().any(|&place| {
             races::writes(state, place, vk::ColorComponentFlags::empty())
@@ -97,7 +97,7 @@ fn allows_repeats(blend: &Blend, pipeline: &Editor) -> bool {
     let state = pipeline.state();
     !state.is_dynamic(Dynamic::COLOR_WRITE_MASK_EXT)
         // The draws would not agree on coverage, since each has another alpha.
-        && state.multisample.alpha_to_coverage_enable == vk::FALSE
+        && !state.multisample.alpha_to_coverage_enable
         && pipeline.stage(Stages::MESH_EXT).is_none()
         && pipeline.can_have_variants()
         && !fetch::reads_attachments(pipeline, blend.inout)

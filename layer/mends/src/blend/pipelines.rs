@@ -4,10 +4,8 @@ use vkmend::blend::{self, Encoding, Equation, Factor, LogicOp, Operation, Target
 use vkmend::module::Scalar;
 use vkmend::{Entry, Options, Stage, limits};
 use vkmend_runtime::attachments::Place;
-use vkmend_runtime::vk::{
-    self, BlendFactor, DynamicState, PipelineColorBlendAttachmentState as Attachment,
-    ShaderStageFlags as Stages,
-};
+use vkmend_runtime::state::{BlendAttachment as Attachment, Multisample};
+use vkmend_runtime::vk::{self, BlendFactor, DynamicState, ShaderStageFlags as Stages};
 use vkmend_runtime::{DrawRules, Editor, Failure, PipelineRules, State};
 
 use super::draws::{BlendDraws, Repeats, WHOLE};
@@ -28,7 +26,7 @@ impl PipelineRules for Blend {
             return Ok(None);
         }
         let (work, repeats) = match pipeline.state().blend.logic_op_enable {
-            vk::FALSE => self.blend_in_shader(pipeline, key.first().map(|&it| it as Components)),
+            false => self.blend_in_shader(pipeline, key.first().map(|&it| it as Components)),
             _ if self.logic_op => (self.logic_op_in_shader(pipeline)?, None),
             _ => (None, None),
         };
@@ -47,7 +45,7 @@ impl PipelineRules for Blend {
     }
 
     fn driver_refuses(&self, state: &State) -> bool {
-        self.logic_op && state.blend.logic_op_enable != vk::FALSE
+        self.logic_op && state.blend.logic_op_enable
             || self.dual_source && state.blend_attachments.iter().any(names_second_source)
     }
 }
@@ -75,8 +73,8 @@ impl Blend {
             pipeline.warn_inexact(&UNREADABLE);
         }
         let state = pipeline.state_mut();
-        state.blend.logic_op_enable = vk::FALSE;
-        state.blend_attachments.iter_mut().for_each(|it| it.blend_enable = vk::FALSE);
+        state.blend.logic_op_enable = false;
+        state.blend_attachments.iter_mut().for_each(|it| it.blend_enable = false);
 
         let can_mask = self.independent && !state.is_dynamic(DynamicState::COLOR_WRITE_MASK_EXT);
         if op == LogicOp::NoOp && can_mask {
@@ -93,7 +91,7 @@ impl Blend {
             let inverse = Equation { src: Factor::OneMinusDstColor, ..Equation::SOURCE };
             for (index, attachment) in state.blend_attachments.iter_mut().enumerate() {
                 if !self.independent || affected().any(|it| it.0 == index) {
-                    *attachment = with_equations(attachment.blend_enable(true), [inverse; 2]);
+                    *attachment = with_equations(*attachment, true, [inverse; 2]);
                 }
             }
             op = LogicOp::Set;
@@ -111,7 +109,7 @@ impl Blend {
     ) -> (Work, Option<Repeats>) {
         let Some((index, mut target)) = target(pipeline, 0) else { return (None, None) };
         let given = pipeline.state().blend_attachments[index];
-        let is_dual = given.blend_enable != vk::FALSE && names_second_source(&given);
+        let is_dual = given.blend_enable && names_second_source(&given);
         let Some(equations) = equations(&given).filter(|_| is_dual) else { return (None, None) };
         let stored = (0..4).filter(|&at| target.bits[at] != 0).fold(0, |all, at| all | 1 << at);
         let repeats = Repeats::new(self, pipeline, Place::Color(index), (equations, stored));
@@ -122,8 +120,8 @@ impl Blend {
         // Without `independentBlend`, the attachments that were alike must stay so.
         let attachments = pipeline.state_mut().blend_attachments.iter_mut();
         for attachment in attachments.filter(|it| names_second_source(it)) {
-            let blends = attachment.blend_enable != vk::FALSE && driver != [Equation::SOURCE; 2];
-            *attachment = with_equations(attachment.blend_enable(blends), driver);
+            let blends = attachment.blend_enable && driver != [Equation::SOURCE; 2];
+            *attachment = with_equations(*attachment, blends, driver);
             attachment.color_write_mask &= vk::ColorComponentFlags::from_raw(mask);
         }
         let [color, alpha] = shader;
@@ -156,12 +154,9 @@ fn rewrite(pipeline: &mut Editor, mut options: blend::Options) -> Result<bool, F
 }
 
 /// Alpha to coverage and alpha to one act on the source, which the driver may no longer get.
-fn take_over_multisampling(
-    state: &mut vk::PipelineMultisampleStateCreateInfo,
-    options: &mut blend::Options,
-) {
-    options.alpha_to_one = std::mem::take(&mut state.alpha_to_one_enable) != vk::FALSE;
-    let samples = state.rasterization_samples.as_raw();
+fn take_over_multisampling(state: &mut Multisample, options: &mut blend::Options) {
+    options.alpha_to_one = std::mem::take(&mut state.alpha_to_one_enable);
+    let samples = state.rasterization_samples().as_raw();
     // Lavapipe's coverage is all or nothing where a shader runs for each sample.
     let by_sample = samples > 1 && options.reads_destination();
     let must_cover = |it: &Target| {
@@ -172,27 +167,33 @@ fn take_over_multisampling(
         it.location == 0 && it.encoding.scalar() == Scalar::Float && (changes_alpha || by_sample)
     };
     if options.target.iter().any(must_cover) {
-        options.alpha_to_coverage =
-            std::mem::take(&mut state.alpha_to_coverage_enable) != vk::FALSE;
+        options.alpha_to_coverage = std::mem::take(&mut state.alpha_to_coverage_enable);
     }
     if by_sample || samples > 1 && options.alpha_to_coverage {
         options.samples = Some(samples);
-        options.sample_shading = state.sample_shading_enable != vk::FALSE
-            && state.min_sample_shading * samples as f32 > 1.0;
+        options.sample_shading =
+            state.sample_shading_enable && state.min_sample_shading * samples as f32 > 1.0;
         // A tile image read allows no smaller fraction.
         state.min_sample_shading = 1.0;
     }
 }
 
-fn with_equations(attachment: Attachment, [color, alpha]: [Equation; 2]) -> Attachment {
+fn with_equations(
+    given: Attachment,
+    blend_enable: bool,
+    [color, alpha]: [Equation; 2],
+) -> Attachment {
     let factor = |factor: Factor| BlendFactor::from_raw(factor as i32);
-    attachment
-        .src_color_blend_factor(factor(color.src))
-        .dst_color_blend_factor(factor(color.dst))
-        .color_blend_op(vk::BlendOp::from_raw(color.op as i32))
-        .src_alpha_blend_factor(factor(alpha.src))
-        .dst_alpha_blend_factor(factor(alpha.dst))
-        .alpha_blend_op(vk::BlendOp::from_raw(alpha.op as i32))
+    Attachment {
+        blend_enable,
+        src_color_blend_factor: factor(color.src),
+        dst_color_blend_factor: factor(color.dst),
+        color_blend_op: vk::BlendOp::from_raw(color.op as i32),
+        src_alpha_blend_factor: factor(alpha.src),
+        dst_alpha_blend_factor: factor(alpha.dst),
+        alpha_blend_op: vk::BlendOp::from_raw(alpha.op as i32),
+        ..given
+    }
 }
 
 /// The colour's and the alpha's. An advanced operation has none.

@@ -55,7 +55,7 @@ impl Depths {
     fn bias(&self, state: Resolved) -> Option<Bias> {
         let it = state.of(DynamicState::DEPTH_BIAS).rasterization;
         let (factor, slope) = (it.depth_bias_constant_factor, it.depth_bias_slope_factor);
-        let is_on = state.of(DynamicState::DEPTH_BIAS_ENABLE).rasterization.depth_bias_enable != 0;
+        let is_on = state.of(DynamicState::DEPTH_BIAS_ENABLE).rasterization.depth_bias_enable;
         let (constant, relative) = match resolution(self.format) {
             Some(step) => (factor * step, 0.0),
             None => (0.0, factor * f32::EPSILON),

@@ -4,7 +4,7 @@ use vkmend::Options;
 use vkmend::clipper::Depth;
 use vkmend::depth_clip::{self as pass, Method};
 use vkmend::raster::{Carried, Fragments};
-use vkmend_runtime::vk::{self, DynamicState, ShaderStageFlags as Stages};
+use vkmend_runtime::vk::{DynamicState, ShaderStageFlags as Stages};
 use vkmend_runtime::{DrawRules, Editor, Failure, PipelineRules, State};
 
 use super::DepthClip;
@@ -32,7 +32,7 @@ impl PipelineRules for DepthClip {
         };
         let driver_clamps = self.driver_clamps && !clips;
         let mut it = Edit { mend: self, pipeline, key, draws, driver_clamps };
-        if raster::rasterizes(it.pipeline.state()) && it.pipeline.stage(Stages::VERTEX).is_some() {
+        if !it.pipeline.state().discards() && it.pipeline.stage(Stages::VERTEX).is_some() {
             let tests = raster::tests_depth(it.pipeline);
             match (clips, clamps) {
                 (false, _) if !self.driver_clamps => it.unclip(tests)?,
@@ -44,14 +44,13 @@ impl PipelineRules for DepthClip {
         let Edit { pipeline, draws, driver_clamps, .. } = it;
         if self.driver_refuses(pipeline.state()) {
             let state = pipeline.state_mut();
-            (state.depth_clip, state.rasterization.depth_clamp_enable) =
-                (None, driver_clamps.into());
+            (state.depth_clip, state.rasterization.depth_clamp_enable) = (None, driver_clamps);
         }
         Ok(draws.are_needed().then(|| Box::new(draws) as _))
     }
 
     fn driver_refuses(&self, state: &State) -> bool {
-        let clamps = state.rasterization.depth_clamp_enable != vk::FALSE;
+        let clamps = state.rasterization.depth_clamp_enable;
         state.depth_clip.is_some() || clamps && !self.driver_clamps
     }
 }

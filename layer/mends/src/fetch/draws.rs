@@ -198,14 +198,13 @@ impl Cutter {
                 restart: state
                     .of(Dynamic::PRIMITIVE_RESTART_ENABLE)
                     .assembly
-                    .primitive_restart_enable
-                    != 0,
+                    .primitive_restart_enable,
                 stippled: state.of(Dynamic::LINE_STIPPLE_ENABLE_EXT).stippled,
                 last_provokes: state.of(Dynamic::PROVOKING_VERTEX_MODE_EXT).last_provokes,
             },
             uses: self.uses,
             tests_facing: !state.of(Dynamic::CULL_MODE).rasterization.cull_mode.is_empty()
-                || state.of(Dynamic::STENCIL_TEST_ENABLE).depth_stencil.stencil_test_enable != 0,
+                || state.of(Dynamic::STENCIL_TEST_ENABLE).depth_stencil.stencil_test_enable,
             divisors: bindings.iter().any(|it| it.divisor.is_some_and(|divisor| divisor != 1)),
             can_flip: self.has_variants || state.pipeline.is_dynamic(Dynamic::FRONT_FACE),
             can_select: self.can_select,

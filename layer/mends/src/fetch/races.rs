@@ -1,6 +1,7 @@
 //! Whether a draw writes what it reads, so that its primitives must be kept apart.
 
 use vkmend_runtime::attachments::{Place, is_read_only};
+use vkmend_runtime::state::DepthStencil;
 use vkmend_runtime::vk::{self, DynamicState as Dynamic, ImageLayout as Layout};
 use vkmend_runtime::{Resolved, State};
 
@@ -33,10 +34,14 @@ impl Read {
 /// Dynamic state that lets a draw write all that it can.
 pub fn writing_everything() -> State {
     let face = vk::StencilOpState::default().write_mask(!0).pass_op(vk::StencilOp::REPLACE);
-    let tests = vk::PipelineDepthStencilStateCreateInfo::default()
-        .depth_test_enable(true)
-        .depth_write_enable(true);
-    State { depth_stencil: tests.stencil_test_enable(true).front(face), ..State::default() }
+    let depth_stencil = DepthStencil {
+        depth_test_enable: true,
+        depth_write_enable: true,
+        stencil_test_enable: true,
+        front: face,
+        ..DepthStencil::default()
+    };
+    State { depth_stencil, ..State::default() }
 }
 
 /// `components` matters only for a colour.
@@ -45,15 +50,14 @@ pub fn writes(state: Resolved, place: Place, components: vk::ColorComponentFlags
     match place {
         Place::Color(index) => {
             let attachment = state.of(Dynamic::COLOR_WRITE_MASK_EXT).blend_attachments.get(index);
-            state.of(Dynamic::COLOR_WRITE_ENABLE_EXT).color_write_enables.get(index)
-                != Some(&vk::FALSE)
+            state.of(Dynamic::COLOR_WRITE_ENABLE_EXT).color_write_enables.get(index) != Some(&false)
                 && attachment
                     .map_or(vk::ColorComponentFlags::RGBA, |it| it.color_write_mask)
                     .intersects(components)
         }
         Place::Depth => {
-            tests(Dynamic::DEPTH_TEST_ENABLE).depth_test_enable != 0
-                && tests(Dynamic::DEPTH_WRITE_ENABLE).depth_write_enable != 0
+            tests(Dynamic::DEPTH_TEST_ENABLE).depth_test_enable
+                && tests(Dynamic::DEPTH_WRITE_ENABLE).depth_write_enable
         }
         Place::Stencil => {
             let (masks, operations) =
@@ -62,7 +66,7 @@ pub fn writes(state: Resolved, place: Place, components: vk::ColorComponentFlags
                 mask.write_mask & 0xff != 0
                     && [face.fail_op, face.pass_op, face.depth_fail_op] != [vk::StencilOp::KEEP; 3]
             };
-            tests(Dynamic::STENCIL_TEST_ENABLE).stencil_test_enable != 0
+            tests(Dynamic::STENCIL_TEST_ENABLE).stencil_test_enable
                 && (writes(masks.front, operations.front) || writes(masks.back, operations.back))
         }
     }

@@ -17,7 +17,7 @@ use vkmend_runtime::{
 
 use self::sizes::Sizes;
 use crate::polygon_mode;
-use crate::raster::{self, Rasterizer, clipper};
+use crate::raster::{Rasterizer, clipper};
 
 const POINT_SIZE: Setting = Setting::switch("point_size");
 const FEATURE: Feature = Feature::shaderTessellationAndGeometryPointSize;
@@ -116,9 +116,7 @@ impl PipelineRules for PointSize {
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         let Some(mut sizes) = Sizes::of(pipeline)? else { return Ok(None) };
         let mut draws = None;
-        if sizes.may_be_large()
-            && raster::rasterizes(pipeline.state())
-            && clipper::corners(pipeline)? == 1
+        if sizes.may_be_large() && !pipeline.state().discards() && clipper::corners(pipeline)? == 1
         {
             draws = self.draw_squares(pipeline)?;
             sizes = Sizes::of(pipeline)?.unwrap_or(sizes);

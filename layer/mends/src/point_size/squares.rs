@@ -60,11 +60,8 @@ impl PointSize {
         }
         // A point faces front, is never culled, and need have no bias.
         let state = &mut pipeline.state_mut().rasterization;
-        *state = state
-            .polygon_mode(vk::PolygonMode::FILL)
-            .cull_mode(vk::CullModeFlags::NONE)
-            .front_face(FRONT_FACE)
-            .depth_bias_enable(false);
+        (state.polygon_mode, state.cull_mode) = (vk::PolygonMode::FILL, vk::CullModeFlags::NONE);
+        (state.front_face, state.depth_bias_enable) = (FRONT_FACE, false);
         Ok(Some(Box::new(draws)))
     }
 

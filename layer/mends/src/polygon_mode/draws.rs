@@ -86,7 +86,7 @@ impl PolygonDraws {
             line_width: self.largest_point.unwrap_or(width),
             ..Rasterizer::default()
         };
-        if of(Dynamic::DEPTH_BIAS_ENABLE).depth_bias_enable != 0 {
+        if of(Dynamic::DEPTH_BIAS_ENABLE).depth_bias_enable {
             use vk::Format as F;
             let bias = of(Dynamic::DEPTH_BIAS);
             // The specification's minimum resolvable difference, at the most that it allows.
@@ -108,7 +108,7 @@ fn back_has_its_own_stencil_test(state: Resolved) -> bool {
         STENCIL_STATES.map(|dynamic| &state.of(dynamic).depth_stencil);
     let ops_of = |it: vk::StencilOpState| (it.fail_op, it.pass_op, it.depth_fail_op, it.compare_op);
     let culled = state.of(Dynamic::CULL_MODE).rasterization.cull_mode;
-    enable.stencil_test_enable != 0
+    enable.stencil_test_enable
         && !culled.contains(vk::CullModeFlags::BACK)
         && (ops_of(ops.front) != ops_of(ops.back)
             || (compare_mask.front.compare_mask ^ compare_mask.back.compare_mask

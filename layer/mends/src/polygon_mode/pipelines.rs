@@ -35,8 +35,7 @@ impl PipelineRules for PolygonMode {
         let Some(mode) = mode(pipeline.state()) else { return Ok(None) };
         let state = pipeline.state_mut();
         state.rasterization.polygon_mode = vk::PolygonMode::FILL;
-        let discards = state.rasterization.rasterizer_discard_enable != 0
-            && !state.is_dynamic(Dynamic::RASTERIZER_DISCARD_ENABLE);
+        let discards = state.discards();
         let last = [GEOMETRY, EVALUATION].into_iter().find(|&it| pipeline.stage(it).is_some());
         let last = last.unwrap_or(VERTEX);
         if discards || last == VERTEX && !is_triangles(pipeline.state().assembly.topology) {
@@ -85,13 +84,13 @@ impl PolygonMode {
         let guess = State { assembly: state.assembly, ..State::default() };
         draws.first = draws.variant(Resolved { pipeline: state, command_buffer: &guess });
         let key = PolygonKey::from_words(key).unwrap_or(draws.first);
-        let depth_bias = state.rasterization.depth_bias_enable != 0
-            || state.is_dynamic(Dynamic::DEPTH_BIAS_ENABLE);
+        let depth_bias =
+            state.rasterization.depth_bias_enable || state.is_dynamic(Dynamic::DEPTH_BIAS_ENABLE);
         let culls =
             !state.rasterization.cull_mode.is_empty() || state.is_dynamic(Dynamic::CULL_MODE);
         let may_vary = draws.may_vary(state);
         // A driver may add it to lines too, and by their own slopes.
-        pipeline.state_mut().rasterization.depth_bias_enable = vk::FALSE;
+        pipeline.state_mut().rasterization.depth_bias_enable = false;
 
         let mut options = Options {
             quads: key.quads,

@@ -126,7 +126,7 @@ impl Rasterizer {
     fn samples(&self, state: &State) -> u32 {
         let it = &self.limits;
         let samples = match state.is_dynamic(DynamicState::RASTERIZATION_SAMPLES_EXT) {
-            false => state.multisample.rasterization_samples,
+            false => state.multisample.rasterization_samples(),
             true => {
                 it.framebuffer_color_sample_counts
                     | it.framebuffer_depth_sample_counts
@@ -146,14 +146,14 @@ impl Rasterizer {
     pub fn shade_each_sample(&self, pipeline: &mut Editor) {
         if self.samples(pipeline.state()) > 1 {
             let state = &mut pipeline.state_mut().multisample;
-            *state = state.sample_shading_enable(true).min_sample_shading(1.0);
+            (state.sample_shading_enable, state.min_sample_shading) = (true, 1.0);
         }
     }
 
     /// What a pipeline does with its fragments.
     pub fn fragments(&self, pipeline: &Editor) -> Fragments {
         let state = pipeline.state();
-        let may = |dynamic, fixed| state.is_dynamic(dynamic) || fixed != vk::FALSE;
+        let may = |dynamic, fixed| state.is_dynamic(dynamic) || fixed;
         let (tests, has) = (&state.depth_stencil, |place| pipeline.formats().has(place));
         Fragments {
             samples: self.samples(state),
@@ -247,29 +247,24 @@ pub fn viewports(pipeline: &Editor, chooses: bool) -> u32 {
     }
 }
 
-pub fn rasterizes(state: &State) -> bool {
-    state.rasterization.rasterizer_discard_enable == vk::FALSE
-        || state.is_dynamic(DynamicState::RASTERIZER_DISCARD_ENABLE)
-}
-
 /// Whether a fragment's depth may matter.
 pub fn tests_depth(pipeline: &Editor) -> bool {
     let state = pipeline.state();
     pipeline.formats().has(Place::Depth)
         && (state.is_dynamic(DynamicState::DEPTH_TEST_ENABLE)
-            || state.depth_stencil.depth_test_enable != vk::FALSE)
+            || state.depth_stencil.depth_test_enable)
 }
 
 /// Whether depth is clipped, and whether it is clamped.
 pub fn clips_and_clamps(state: &State) -> (bool, bool) {
-    let clamps = state.rasterization.depth_clamp_enable != vk::FALSE;
+    let clamps = state.rasterization.depth_clamp_enable;
     (state.depth_clip.unwrap_or(!clamps), clamps)
 }
 
 /// Whether some draw with this state may have a depth bias.
 pub fn may_bias(state: &State) -> bool {
     let it = &state.rasterization;
-    (state.is_dynamic(DynamicState::DEPTH_BIAS_ENABLE) || it.depth_bias_enable != vk::FALSE)
+    (state.is_dynamic(DynamicState::DEPTH_BIAS_ENABLE) || it.depth_bias_enable)
         && (state.is_dynamic(DynamicState::DEPTH_BIAS)
             || it.depth_bias_constant_factor != 0.0
             || it.depth_bias_slope_factor != 0.0)

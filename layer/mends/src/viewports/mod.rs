@@ -93,7 +93,7 @@ impl PipelineRules for Viewports {
         let (vertex, fragment, state) = (vertex?, fragment?, pipeline.state());
         let has_several = state.viewport.viewport_count > 1
             || state.is_dynamic(DynamicState::VIEWPORT_WITH_COUNT);
-        let chooses = vertex.writes && raster::rasterizes(state);
+        let chooses = vertex.writes && !state.discards();
         let captures_position =
             chooses && raster::ask(pipeline, last, |it| Ok(it.captures_position()))?;
         let copies = u32::from(vertex.captures) + u32::from(captures_position);

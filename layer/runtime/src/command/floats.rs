@@ -95,7 +95,8 @@ floats! {
         => |it: &mut Recording| it.bound.state.rasterization.line_width = width;
     depth_bias: PFN_vkCmdSetDepthBias (constant, clamp, slope) => |it: &mut Recording| {
         let state = &mut it.bound.state.rasterization;
-        *state = state.depth_bias_constant_factor(constant).depth_bias_clamp(clamp).depth_bias_slope_factor(slope);
+        state.depth_bias_constant_factor = constant;
+        (state.depth_bias_clamp, state.depth_bias_slope_factor) = (clamp, slope);
     };
     depth_bounds: PFN_vkCmdSetDepthBounds (min, max) => |_| {};
     overestimation: PFN_vkCmdSetExtraPrimitiveOverestimationSizeEXT (size) => |_| {};

@@ -13,7 +13,7 @@ recorded! {
             value: vk::PrimitiveTopology,
         ) => note |it, _| it.bound.state.assembly.topology = value;
         restart: PFN_vkCmdSetPrimitiveRestartEnable | vkCmdSetPrimitiveRestartEnableEXT (on: Bool32)
-            => note |it, _| it.bound.state.assembly.primitive_restart_enable = on;
+            => note |it, _| it.bound.state.assembly.primitive_restart_enable = on != 0;
         vertex_input: PFN_vkCmdSetVertexInputEXT (
             count: u32, bindings: *const vk::VertexInputBindingDescription2EXT {count},
             attribute_count: u32,
@@ -30,13 +30,13 @@ recorded! {
         domain_origin: PFN_vkCmdSetTessellationDomainOriginEXT (origin: vk::TessellationDomainOrigin)
             => note |it, _| it.bound.patches.domain_origin = origin;
         discard: PFN_vkCmdSetRasterizerDiscardEnable | vkCmdSetRasterizerDiscardEnableEXT (on: Bool32)
-            => note |it, _| it.bound.state.rasterization.rasterizer_discard_enable = on;
+            => note |it, _| it.bound.state.rasterization.rasterizer_discard_enable = on != 0;
         front_face: PFN_vkCmdSetFrontFace | vkCmdSetFrontFaceEXT (value: vk::FrontFace)
             => note |it, _| it.bound.state.rasterization.front_face = value;
         cull: PFN_vkCmdSetCullMode | vkCmdSetCullModeEXT (value: vk::CullModeFlags)
             => note |it, _| it.bound.state.rasterization.cull_mode = value;
         depth_bias_enable: PFN_vkCmdSetDepthBiasEnable | vkCmdSetDepthBiasEnableEXT (on: Bool32)
-            => note |it, _| it.bound.state.rasterization.depth_bias_enable = on;
+            => note |it, _| it.bound.state.rasterization.depth_bias_enable = on != 0;
         stippled: PFN_vkCmdSetLineStippleEnableEXT (on: Bool32)
             => note |it, _| it.bound.state.stippled = on != 0;
         line_mode: PFN_vkCmdSetLineRasterizationModeEXT (mode: vk::LineRasterizationModeEXT)
@@ -44,14 +44,14 @@ recorded! {
         provoking_vertex: PFN_vkCmdSetProvokingVertexModeEXT (mode: vk::ProvokingVertexModeEXT)
             => note |it, _| it.bound.state.last_provokes = mode == vk::ProvokingVertexModeEXT::LAST_VERTEX;
         depth_test: PFN_vkCmdSetDepthTestEnable | vkCmdSetDepthTestEnableEXT (on: Bool32)
-            => note |it, _| it.bound.state.depth_stencil.depth_test_enable = on;
+            => note |it, _| it.bound.state.depth_stencil.depth_test_enable = on != 0;
         depth_write: PFN_vkCmdSetDepthWriteEnable | vkCmdSetDepthWriteEnableEXT (on: Bool32)
-            => note |it, _| it.bound.state.depth_stencil.depth_write_enable = on;
+            => note |it, _| it.bound.state.depth_stencil.depth_write_enable = on != 0;
         depth_bounds_test: PFN_vkCmdSetDepthBoundsTestEnable | vkCmdSetDepthBoundsTestEnableEXT (
             on: Bool32,
-        ) => note |it, _| it.bound.state.depth_stencil.depth_bounds_test_enable = on;
+        ) => note |it, _| it.bound.state.depth_stencil.depth_bounds_test_enable = on != 0;
         stencil_test: PFN_vkCmdSetStencilTestEnable | vkCmdSetStencilTestEnableEXT (on: Bool32)
-            => note |it, _| it.bound.state.depth_stencil.stencil_test_enable = on;
+            => note |it, _| it.bound.state.depth_stencil.stencil_test_enable = on != 0;
         stencil_write_mask: PFN_vkCmdSetStencilWriteMask (faces: Faces, mask: u32)
             => note |it, _| it.stencil_faces(faces).for_each(|face| face.write_mask = mask);
         stencil_compare_mask: PFN_vkCmdSetStencilCompareMask (faces: Faces, mask: u32)
@@ -73,7 +73,10 @@ recorded! {
             attachments.iter_mut().zip(slice(masks, count)).for_each(|(to, &mask)| to.color_write_mask = mask);
         };
         color_write_enable: PFN_vkCmdSetColorWriteEnableEXT (count: u32, enables: *const Bool32 [count])
-            => note |it, _| slice(enables, count).clone_into(&mut it.bound.state.color_write_enables);
+            => note |it, _| {
+                it.bound.state.color_write_enables.clear();
+                it.bound.state.color_write_enables.extend(slice(enables, count).iter().map(|&on| on != 0));
+            };
     }
 }
 
@@ -118,7 +121,7 @@ impl Bound {
                 match state {
                     DynamicState::PRIMITIVE_TOPOLOGY => (next.topology)(handle, assembly.topology),
                     DynamicState::PRIMITIVE_RESTART_ENABLE => {
-                        (next.restart)(handle, assembly.primitive_restart_enable)
+                        (next.restart)(handle, assembly.primitive_restart_enable.into())
                     }
                     // Only a pipeline that tessellates needs it set.
                     DynamicState::PATCH_CONTROL_POINTS_EXT if patches.control_points != 0 => {

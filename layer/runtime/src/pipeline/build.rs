@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Pipelines;
-use super::create_info::CreateInfo;
+use super::description::Description;
 use super::editor::Editor;
 use super::state::State;
 use super::variants::{DrawnPass, MendDraws, Ordering, Role, Variant, VariantKey};
-use crate::ffi::{Allocator, Arena, VkResult, chain, deep_copy};
+use crate::ffi::{Allocator, Arena, VkResult, chain};
 use crate::objects::attachments::{Formats, Place, aspects};
 use crate::objects::caches;
 use crate::vk::{self, ImageAspectFlags as Aspects, PipelineCreateFlags2KHR as Flags};
@@ -26,20 +26,20 @@ pub struct Creation {
 impl Pipelines {
     pub(super) fn edit<'a>(
         &'a self,
-        info: &'a CreateInfo,
+        info: &'a Description,
         key: &VariantKey,
         name: &'a dyn Display,
     ) -> VkResult<(Editor<'a>, Vec<MendDraws>)> {
-        let stages = info.stages.iter().map(|(stage, _)| stage.clone());
+        let stages = info.stages.iter().cloned();
         let mut editor = Editor {
             pipelines: self,
             info,
             name,
             target: key.target.clone(),
             stages: stages
-                .filter(|it| !info.discards() || it.kind != vk::ShaderStageFlags::FRAGMENT)
+                .filter(|it| !info.state.discards() || it.kind != vk::ShaderStageFlags::FRAGMENT)
                 .collect(),
-            state: Arc::new(State::read(info)),
+            state: info.state.clone(),
             changed: false,
             layout: None,
             inputs: Vec::new(),
@@ -73,7 +73,7 @@ impl Pipelines {
 impl Editor<'_> {
     /// # Safety
     ///
-    /// The create info must be whole, or the call that it came in still running.
+    /// The description must be whole, or the call that it came in still running.
     pub(super) unsafe fn build(
         mut self,
         rules: Vec<MendDraws>,
@@ -81,8 +81,7 @@ impl Editor<'_> {
     ) -> VkResult<Variant> {
         let (arena, gpu, given) = (Arena::default(), &self.pipelines.gpu, self.info);
         let mut info = vk::GraphicsPipelineCreateInfo::default().base_pipeline_index(-1);
-        // SAFETY: a create info holds the arenas of its `chain`.
-        info.p_next = unsafe { deep_copy::link(&arena, &given.chain) };
+        info.p_next = given.chain.link(&arena);
 
         // An attachment is read for each pixel, and without these a fragment is one pixel.
         if !self.inputs.is_empty() {
@@ -142,7 +141,7 @@ impl Editor<'_> {
                 }
             }
         }
-        state.write(&arena, given, &mut info)?;
+        state.write(&arena, given, &mut info);
         let private = self.layout.as_ref().map(|layout| layout.object.handle);
         info.layout =
             private.or(given.layout.as_ref().map(|it| it.object.handle)).unwrap_or_default();
@@ -153,11 +152,7 @@ impl Editor<'_> {
             let name = stage.module.name.lock().clone();
             let module = gpu
                 .make_module(&self.pipelines.placeholder_module(stage.words(), name.as_deref())?)?;
-            let added =
-                vk::PipelineShaderStageCreateInfo::default().stage(stage.kind).name(c"main");
-            let own = given.stages.iter().find(|(own, _)| own.kind == stage.kind);
-            let own = own.filter(|_| self.role != Role::Arguments);
-            stages.push(own.map_or(added, |own| own.1).module(module.handle));
+            stages.push(stage.write(&arena).module(module.handle));
             modules.push(module);
         }
         info = info.stages(&stages);
@@ -165,7 +160,7 @@ impl Editor<'_> {
 
         let (mut handle, allocator) =
             (vk::Pipeline::null(), creation.map_or(null(), |it| it.allocator));
-        // SAFETY: `info` points into `arena`, the create info's arenas and the locals above.
+        // SAFETY: `info` points into `arena`, the description and the locals above.
         let mut create = |cache| unsafe {
             (gpu.calls.create_graphics)(gpu.device, cache, 1, &info, allocator, &mut handle)
         };
@@ -203,7 +198,7 @@ fn fit_to_render_pass(state: &mut State, named: &Formats, drawn: &Formats) -> As
     let first = state.blend_attachments.first().copied().unwrap_or_default();
     state.blend_attachments.resize(drawn.colors.len(), first);
     if !state.color_write_enables.is_empty() {
-        state.color_write_enables.resize(drawn.colors.len(), vk::TRUE);
+        state.color_write_enables.resize(drawn.colors.len(), true);
     }
     for (index, attachment) in state.blend_attachments.iter_mut().enumerate() {
         if drawn.has(Place::Color(index)) && !named.has(Place::Color(index)) {
@@ -218,13 +213,11 @@ fn fit_to_render_pass(state: &mut State, named: &Formats, drawn: &Formats) -> As
         unattached &= !place.aspect();
     }
     if unattached.contains(Aspects::DEPTH) {
-        *tests = tests
-            .depth_test_enable(false)
-            .depth_write_enable(false)
-            .depth_bounds_test_enable(false);
+        (tests.depth_test_enable, tests.depth_write_enable) = (false, false);
+        tests.depth_bounds_test_enable = false;
     }
     if unattached.contains(Aspects::STENCIL) {
-        tests.stencil_test_enable = vk::FALSE;
+        tests.stencil_test_enable = false;
     }
     unattached
 }
@@ -232,7 +225,7 @@ fn fit_to_render_pass(state: &mut State, named: &Formats, drawn: &Formats) -> As
 fn set_flags(
     arena: &Arena,
     info: &mut vk::GraphicsPipelineCreateInfo,
-    given: &CreateInfo,
+    given: &Description,
     creation: Option<Creation>,
 ) {
     let mut flags = given.flags

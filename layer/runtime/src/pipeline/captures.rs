@@ -6,7 +6,7 @@ use vkmend::one_stream::{self, STREAMS, Stream};
 use vkmend_policy::Feature;
 
 use super::editor::{Editor, Stage};
-use super::state::{State, VertexBinding};
+use super::state::{Rasterization, State, VertexBinding};
 use super::variants::Role;
 use crate::ffi::VkResult;
 use crate::vk::{self, ShaderStageFlags as Stages};
@@ -58,7 +58,7 @@ impl Editor<'_> {
         let State { depth_stencil, blend, .. } = State::default();
         (state.depth_stencil, state.blend) = (depth_stencil, blend);
         state.blend_attachments.fill(Default::default());
-        state.rasterization.rasterizer_discard_enable = vk::TRUE;
+        state.rasterization.rasterizer_discard_enable = true;
         state.dynamic.retain(|&it| it != vk::DynamicState::RASTERIZER_DISCARD_ENABLE);
     }
 
@@ -101,7 +101,7 @@ impl Editor<'_> {
                 .map(|binding| VertexBinding { binding, stride: 0, divisor: None })
                 .into(),
             vertex_attributes: formats.map(attribute).collect(),
-            rasterization: vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0),
+            rasterization: Rasterization { line_width: 1.0, ..Default::default() },
             ..State::default()
         };
         self.rasterize_nothing();

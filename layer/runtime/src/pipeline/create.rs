@@ -1,8 +1,6 @@
 //! `vkCreateGraphicsPipelines`: which pipelines the layer builds, and which it only remembers.
 
 use super::build::Creation;
-use super::create_info::CreateInfo;
-use super::state::State;
 use super::variants::{Pipeline, Variant, VariantKey};
 use super::{Pipelines, inline_modules, stages};
 use crate::ffi::calls::Calls;
@@ -111,14 +109,13 @@ impl Pipelines {
                 return Err(LOST);
             }
             let linked: Vec<_> = libraries.iter().filter_map(|it| it.info.as_deref()).collect();
-            let mut info = CreateInfo::new(self, given, &linked)?;
-            if info.stages.iter().any(|it| it.0.module.is_lost) {
+            let mut info = self.describe(given, &linked)?;
+            if info.stages.iter().any(|it| it.module.is_lost) {
                 return Err(LOST);
             }
             info.cache = self.objects.caches.used(creation.cache);
             let is_library = info.flags.contains(Flags::LIBRARY);
-            let state = State::read(&info);
-            let refused = self.rules.iter().any(|rules| rules.driver_refuses(&state));
+            let refused = self.rules.iter().any(|rules| rules.driver_refuses(&info.state));
             let first = if is_library {
                 let handle = if refused {
                     self.create_empty_library(creation)
@@ -141,7 +138,12 @@ impl Pipelines {
                     editor.build(rules, Some(creation))?
                 } else {
                     let handle = self.create_as_given(given, creation)?;
-                    Variant { handle, rules, dynamic: state.dynamic, ..Variant::default() }
+                    Variant {
+                        handle,
+                        rules,
+                        dynamic: info.state.dynamic.clone(),
+                        ..Variant::default()
+                    }
                 }
             };
             let handle = first.handle;

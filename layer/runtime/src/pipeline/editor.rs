@@ -6,7 +6,7 @@ use std::sync::Arc;
 use vkmend::DrawData;
 
 use super::captures::Streams;
-use super::create_info::CreateInfo;
+use super::description::{Chain, Description};
 use super::modules::Module;
 use super::state::{State, VertexBinding};
 use super::variants::{Circumstances, DrawnPass, Input, Role};
@@ -22,24 +22,32 @@ use crate::vk::{self, ShaderStageFlags as Stages};
 pub struct Stage {
     pub kind: Stages,
     pub entry_point: String,
-    pub(super) constants: Vec<[u32; 2]>,
+    pub(super) flags: vk::PipelineShaderStageCreateFlags,
+    /// Its specialization.
+    pub(super) map_entries: Vec<vk::SpecializationMapEntry>,
+    pub(super) data: Vec<u8>,
+    pub(super) chain: Chain,
     pub(super) module: Arc<Module>,
 }
 
 impl Stage {
     pub fn words(&self) -> &[u32] {
-        &self.module.words
+        &self.module.code.words
     }
 
     /// Each `SpecId` that the pipeline gives a value, with the first 32 bits of that.
     pub fn constants(&self) -> Vec<[u32; 2]> {
-        self.constants.clone()
+        let constant = |entry: &vk::SpecializationMapEntry| {
+            let bytes = self.data.get(entry.offset as usize..)?.get(..entry.size)?;
+            Some([entry.constant_id, u32::from_ne_bytes(*bytes.first_chunk()?)])
+        };
+        self.map_entries.iter().filter_map(constant).collect()
     }
 }
 
 pub struct Editor<'a> {
     pub(super) pipelines: &'a Pipelines,
-    pub(super) info: &'a CreateInfo,
+    pub(super) info: &'a Description,
     pub(super) name: &'a dyn Display,
     pub(super) target: DrawnPass,
     pub(super) stages: Vec<Stage>,
@@ -85,8 +93,15 @@ impl Editor<'_> {
 
     /// Adds a stage that the pipeline lacks. Its entry point is `main`.
     pub fn add_stage(&mut self, kind: Stages, words: Vec<u32>) {
-        let module = Arc::new(Module::new(words, None));
-        self.stages.push(Stage { kind, entry_point: "main".into(), constants: Vec::new(), module });
+        self.stages.push(Stage {
+            kind,
+            entry_point: "main".into(),
+            flags: Default::default(),
+            map_entries: Vec::new(),
+            data: Vec::new(),
+            chain: Chain::default(),
+            module: Arc::new(self.pipelines.module(&words, None)),
+        });
         self.changed = true;
     }
 
@@ -98,7 +113,7 @@ impl Editor<'_> {
         let name = stage.module.name.lock().clone();
         let run = Run { options, name: name.as_deref(), for_pipeline: true };
         if let std::borrow::Cow::Owned(words) = self.pipelines.gpu.rewrite(stage.words(), &run)? {
-            (stage.module, self.changed) = (Arc::new(Module::new(words, name)), true);
+            (stage.module, self.changed) = (Arc::new(self.pipelines.module(&words, name)), true);
         }
         Ok(())
     }

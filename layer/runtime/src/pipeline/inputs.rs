@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use super::Failure;
-use super::create_info::CreateInfo;
 use super::editor::Editor;
 use super::variants::{DrawnPass, Input, Ordering};
-use crate::ffi::{VkResult, chain, raw};
+use crate::ffi::{VkResult, raw};
 use crate::objects::attachments::Place;
 use crate::objects::render_passes::InputAttachmentPass;
 use crate::objects::{DynamicRendering, conversion};
@@ -35,8 +34,8 @@ pub struct InputAttachment {
 impl Editor<'_> {
     /// The colour attachment that a fragment output's location leads to.
     pub fn color_at(&self, location: u32) -> Option<Place> {
-        let mapped = self.info.chained::<vk::RenderingAttachmentLocationInfoKHR>();
-        // SAFETY: the create info holds its copy of `pColorAttachmentLocations`.
+        let mapped = self.info.chain.find::<vk::RenderingAttachmentLocationInfoKHR>();
+        // SAFETY: the description holds its copy of `pColorAttachmentLocations`.
         let locations = mapped.map(|it| unsafe {
             raw::slice(it.p_color_attachment_locations, it.color_attachment_count)
         });
@@ -88,10 +87,11 @@ impl Editor<'_> {
     fn local_read_index(&self, place: Place) -> Option<Option<u32>> {
         let mapped = self
             .info
-            .chained::<vk::RenderingInputAttachmentIndexInfoKHR>()
+            .chain
+            .find::<vk::RenderingInputAttachmentIndexInfoKHR>()
             .copied()
             .unwrap_or_default();
-        // SAFETY: the create info holds its copies of the three arrays, or they are null.
+        // SAFETY: the description holds its copies of the three arrays, or they are null.
         let index = unsafe {
             match place {
                 Place::Color(at) => {
@@ -127,13 +127,5 @@ impl Editor<'_> {
             }
             _ => None,
         })
-    }
-}
-
-impl CreateInfo {
-    fn chained<T: vk::TaggedStructure>(&self) -> Option<&T> {
-        let found = self.chain.iter().find(|it| it.tag == T::STRUCTURE_TYPE)?;
-        // SAFETY: `self` holds the arena that `found` lies in, and its tag is `T`'s.
-        unsafe { chain::find(found.as_ptr()) }
     }
 }

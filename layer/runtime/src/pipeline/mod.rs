@@ -1,25 +1,28 @@
 //! Shaders and pipelines.
 //!
 //! Passes that need only the module run as it comes in ([`modules`], [`inline_modules`]). Of a
-//! graphics pipeline the layer keeps the [`create_info`], merged with its libraries'. Mends edit a
-//! description of it in turn ([`editor`]), and [`build`] hands that to the driver. The first result
+//! graphics pipeline the layer keeps a [`description`], which is [`read`] once and merged with its
+//! libraries'. Mends edit it in turn ([`editor`]), and [`build`] hands it to the driver. The first result
 //! is the application's handle; further [`variants`] are built for what a [`draw`] turns out to need.
 
 mod build;
 pub mod captures;
+mod code;
 mod compute;
 pub mod create;
-mod create_info;
 mod data;
+mod description;
 pub mod draw;
 pub mod editor;
 pub mod inline_modules;
 pub mod inputs;
 mod lost;
 pub mod modules;
+mod read;
 pub mod stages;
 pub mod state;
 pub mod variants;
+mod write;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -145,6 +148,7 @@ pub(crate) struct Pipelines {
     /// Some pipeline reads its attachments.
     pub has_reader: AtomicBool,
     modules: HandleMap<modules::Module>,
+    code: Arc<code::SharedCode>,
     /// The hashes of changed modules, kept at `info`: a module gets its name only after it is made.
     changed_modules: HandleMap<String>,
     meta: Arc<Meta>,
@@ -167,6 +171,7 @@ impl Pipelines {
             graphics: LiveMap::new(),
             has_reader: false.into(),
             modules: HandleMap::new(),
+            code: Arc::default(),
             changed_modules: HandleMap::new(),
             meta,
             objects,

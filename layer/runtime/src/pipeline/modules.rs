@@ -2,7 +2,9 @@
 //! application may destroy a module before the layer has built every variant.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
+use super::code::Code;
 use super::{Pipelines, lost, stages};
 use crate::ffi::calls::Calls;
 use crate::ffi::log::Level;
@@ -12,18 +14,16 @@ use crate::vk;
 
 pub struct Module {
     pub name: Lock<Option<String>>,
-    pub words: Box<[u32]>,
+    pub code: Arc<Code>,
     /// The layer cannot mend it, so the driver has an empty module in its place.
     pub is_lost: bool,
 }
 
-impl Module {
-    pub fn new(words: impl Into<Box<[u32]>>, name: Option<String>) -> Self {
-        Self { name: Lock::new(name), words: words.into(), is_lost: false }
-    }
-}
-
 impl Pipelines {
+    pub(super) fn module(&self, words: &[u32], name: Option<String>) -> Module {
+        Module { name: Lock::new(name), code: self.code.keep(words), is_lost: false }
+    }
+
     /// Runs the passes that need only the module.
     pub(super) fn mend<'a>(
         &self,
@@ -85,7 +85,7 @@ hooks!(
             pipelines.changed_modules.insert(handle, dump::hash(given));
         }
         if pipelines.keeps_graphics() {
-            pipelines.modules.insert(handle, Module { is_lost, ..Module::new(mended, None) });
+            pipelines.modules.insert(handle, Module { is_lost, ..pipelines.module(&mended, None) });
         }
         Ok(())
     }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use super::Pipelines;
 use super::editor::Stage;
-use super::modules::Module;
 use crate::ffi::{chain, raw};
 use crate::vk::{self, Handle};
 
@@ -39,7 +38,7 @@ pub unsafe fn inline_words<'a>(stage: &vk::PipelineShaderStageCreateInfo) -> Opt
 }
 
 impl Pipelines {
-    /// `None` if the stage names its code by an identifier.
+    /// All of a stage but its chain. `None` if it names its code by an identifier.
     pub(super) unsafe fn read_stage(
         &self,
         info: &vk::PipelineShaderStageCreateInfo,
@@ -48,22 +47,15 @@ impl Pipelines {
         // entries and the bytes that it counts.
         unsafe {
             let name = || chained_name(info.p_next).map(Into::into);
-            let inline = inline_words(info).map(|words| Arc::new(Module::new(words, name())));
+            let inline = inline_words(info).map(|words| Arc::new(self.module(words, name())));
             let given = info.p_specialization_info.as_ref().copied().unwrap_or_default();
-            let constant = |entry: &vk::SpecializationMapEntry| {
-                let first = given.p_data.cast::<u8>().wrapping_add(entry.offset as usize);
-                Some([
-                    entry.constant_id,
-                    u32::from_ne_bytes(*raw::slice(first, entry.size as u32).first_chunk()?),
-                ])
-            };
             Some(Stage {
                 kind: info.stage,
                 entry_point: raw::string(info.p_name).unwrap_or_default().to_string_lossy().into(),
-                constants: raw::slice(given.p_map_entries, given.map_entry_count)
-                    .iter()
-                    .filter_map(constant)
-                    .collect(),
+                flags: info.flags,
+                map_entries: raw::slice(given.p_map_entries, given.map_entry_count).into(),
+                data: raw::slice(given.p_data.cast(), given.data_size as u32).into(),
+                chain: Default::default(),
                 module: inline.or_else(|| self.modules.get(info.module))?,
             })
         }

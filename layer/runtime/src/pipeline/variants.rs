@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::Pipelines;
 use super::captures::Streams;
-use super::create_info::CreateInfo;
+use super::description::Description;
 use super::draw::DrawRules;
 use super::state::State;
 use crate::ffi::calls::Calls;
@@ -21,7 +21,7 @@ use crate::vk::{self, Handle};
 pub(crate) struct Pipeline {
     pub name: Lock<Option<String>>,
     /// `None` if nothing will ever be built from it.
-    pub(super) info: Option<Box<CreateInfo>>,
+    pub(super) info: Option<Box<Description>>,
     /// The one that the application holds, and destroys.
     pub first: Variant,
     others: Lock<FxHashMap<VariantKey, Arc<OwnedVariant>>>,
@@ -138,7 +138,7 @@ impl Variant {
 }
 
 impl Pipeline {
-    pub(super) fn new(info: Option<CreateInfo>, first: Variant) -> Self {
+    pub(super) fn new(info: Option<Description>, first: Variant) -> Self {
         Self { name: Lock::default(), info: info.map(Box::new), first, others: Lock::default() }
     }
 

@@ -19,7 +19,6 @@ impl Drawing<'_> {
         let (next, handle, bound) =
             (&self.commands.next, self.recording.handle, &mut self.recording.bound);
         let tests = &mut bound.state.depth_stencil;
-        let flip = |state: &mut vk::Bool32, on: bool| replace(state, on.into()) != 0;
         let old = match change {
             Change::Indices(indices) => Change::Indices(replace(&mut bound.indices, indices)),
             Change::VertexBuffer(at, buffer) => {
@@ -39,21 +38,21 @@ impl Drawing<'_> {
                 Change::FrontFace(replace(&mut bound.state.rasterization.front_face, face))
             }
             Change::DepthBias(on) => {
-                Change::DepthBias(flip(&mut bound.state.rasterization.depth_bias_enable, on))
+                Change::DepthBias(replace(&mut bound.state.rasterization.depth_bias_enable, on))
             }
-            Change::RasterizerDiscard(on) => Change::RasterizerDiscard(flip(
+            Change::RasterizerDiscard(on) => Change::RasterizerDiscard(replace(
                 &mut bound.state.rasterization.rasterizer_discard_enable,
                 on,
             )),
-            Change::DepthTest(on) => Change::DepthTest(flip(&mut tests.depth_test_enable, on)),
+            Change::DepthTest(on) => Change::DepthTest(replace(&mut tests.depth_test_enable, on)),
             Change::DepthBoundsTest(on) => {
-                Change::DepthBoundsTest(flip(&mut tests.depth_bounds_test_enable, on))
+                Change::DepthBoundsTest(replace(&mut tests.depth_bounds_test_enable, on))
             }
             Change::ShadingRate(rate) => {
                 Change::ShadingRate(replace(&mut bound.shading_rate, rate))
             }
             Change::StencilTest(on) => {
-                Change::StencilTest(flip(&mut tests.stencil_test_enable, on))
+                Change::StencilTest(replace(&mut tests.stencil_test_enable, on))
             }
         };
         if self.planning || old == change {
