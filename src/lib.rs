@@ -56,6 +56,13 @@
 //! | [`inner_lengths`] | fixes the lengths of inner arrays that fetch must know |
 //! | [`push_data`] | reads per-draw data from push constants |
 //! | [`storage_data`] | reads per-draw data from a storage buffer |
+//! | [`non_semantic`] | takes out non-semantic instructions |
+//! | [`demote`] | turns demotion to a helper invocation into guarded stores and a later kill |
+//! | [`terminate`] | turns `OpTerminateInvocation` into `OpKill` |
+//! | [`dot_product`] | writes out integer dot products |
+//! | [`zero_workgroup`] | zeroes the workgroup variables that have an initializer |
+//! | [`local_size`] | gives a workgroup its size without `LocalSizeId` |
+//! | [`lower_version`] | lowers SPIR-V up to 1.6 to an earlier version |
 //!
 //! # Design
 //!
@@ -85,7 +92,9 @@ pub mod clip_distance;
 pub mod clipper;
 pub mod combine_samplers;
 pub mod cut;
+pub mod demote;
 pub mod depth_clip;
+pub mod dot_product;
 mod draw_data;
 pub mod editor;
 mod error;
@@ -95,9 +104,12 @@ pub mod gather;
 pub mod inner_lengths;
 pub mod inspect;
 pub mod limits;
+pub mod local_size;
 pub mod lower_1d;
+pub mod lower_version;
 pub mod module;
 mod names;
+pub mod non_semantic;
 pub mod one_stream;
 pub mod pack;
 pub mod pairs;
@@ -112,11 +124,13 @@ pub mod spec_constants;
 mod stage;
 pub mod storage_data;
 pub mod streams;
+pub mod terminate;
 pub mod vertex_bounds;
 pub mod vertex_input;
 pub mod vertex_pull;
 pub mod viewports;
 pub mod workgroups;
+pub mod zero_workgroup;
 
 pub use draw_data::DrawData;
 pub use error::{Cause, Error, Result, Site, SourceLine};

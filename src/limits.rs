@@ -40,3 +40,7 @@ pub const SWITCH_CASES: usize = 16_383;
 pub const LOOP_DEPTH: usize = 64;
 /// Access chains and parameters that lead to a pointer which is used after a barrier.
 pub const POINTER_DEPTH: usize = 64;
+/// Members and elements that a pass writes code for one by one, as it zeroes, copies or selects.
+pub const UNROLLED_PARTS: usize = 4096;
+/// Iterations that a demoted invocation runs for the sake of its quad. It is then killed.
+pub const DEMOTED_ITERATIONS: usize = 4096;

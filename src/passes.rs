@@ -105,6 +105,33 @@ passes! {
     PushData("push-data") push_data: Option<crate::push_data::Options>;
     /// Per-draw data is read from a storage buffer.
     StorageData("storage-data") storage_data: Option<crate::storage_data::Options>;
+
+    // What a driver before Vulkan 1.3 lacks, once no other pass can add any of it.
+
+    /// Non-semantic instructions are taken out.
+    NonSemantic("non-semantic") non_semantic: bool
+        => |step, ()| step.run_if(crate::non_semantic::needed, crate::non_semantic::run);
+    /// A demoted invocation stores nothing, and is killed once its quad does not need it.
+    Demote("demote") demote: bool
+        => |step, ()| step.run_if(crate::demote::needed, crate::demote::run);
+    /// `OpTerminateInvocation` becomes `OpKill`.
+    Terminate("terminate") terminate: bool
+        => |step, ()| step.run_if(crate::terminate::needed, crate::terminate::run);
+    /// Integer dot products become multiplications and additions.
+    DotProduct("dot-product") dot_product: bool
+        => |step, ()| step.run_if(crate::dot_product::needed, crate::dot_product::run);
+    /// The shader itself zeroes the workgroup variables that have an initializer.
+    ZeroWorkgroup("zero-workgroup") zero_workgroup: bool
+        => |step, ()| step.run_if(crate::zero_workgroup::needed, crate::zero_workgroup::run);
+    /// `LocalSizeId` becomes `LocalSize`, or the `WorkgroupSize` built-in.
+    LocalSize("local-size") local_size: bool
+        => |step, ()| step.run_if(crate::local_size::needed, crate::local_size::run);
+    /// The module gets an earlier version of SPIR-V.
+    LowerVersion("lower-version") lower_version: Option<crate::lower_version::Options>
+        => |step, o| step.run_if(
+            |words| crate::lower_version::needed(words, o),
+            |module| crate::lower_version::run(module, o),
+        );
 }
 
 impl Options {

@@ -154,6 +154,21 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
         Pass::ClipDistance => options.clip_distance = Some(raster::clip_distance(words, bit)),
         Pass::Viewports => options.viewports = Some(raster::viewports(words, bit)),
         Pass::DepthClip => options.depth_clip = Some(raster::depth_clip(words, bit)),
+        Pass::NonSemantic => options.non_semantic = true,
+        Pass::Demote => options.demote = true,
+        Pass::Terminate => options.terminate = true,
+        Pass::DotProduct => options.dot_product = true,
+        Pass::ZeroWorkgroup => options.zero_workgroup = true,
+        Pass::LocalSize => options.local_size = true,
+        Pass::LowerVersion => {
+            let has = |name: &str| match name {
+                "VK_VERSION_1_3" => false,
+                "VK_VERSION_1_2" => bit(2),
+                "VK_KHR_spirv_1_4" => bit(4),
+                _ => bit(5),
+            };
+            options.lower_version = Options::lowering(has).lower_version;
+        }
         Pass::Flat => options.flat = true,
         Pass::CombineSamplers => options.combine_samplers = true,
         Pass::Gather => {

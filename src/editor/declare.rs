@@ -17,6 +17,11 @@ fn literal(text: &str) -> Vec<u32> {
     words
 }
 
+/// `value` as the literal of an integer with `width` bits.
+pub(crate) fn integer_words(width: u32, value: u64) -> Vec<u32> {
+    [value as u32, (value >> 32) as u32][..if width > 32 { 2 } else { 1 }].to_vec()
+}
+
 impl Editor<'_, '_> {
     /// The 32-bit type of that kind.
     pub fn scalar(&mut self, scalar: Scalar) -> Id {
@@ -64,6 +69,22 @@ impl Editor<'_, '_> {
     pub fn uint(&mut self, value: u32) -> Id {
         let ty = self.scalar(Scalar::Unsigned);
         self.constant(Op::Constant, ty, &[value])
+    }
+
+    /// A constant of the integer type `ty`, which has `width` bits.
+    pub fn integer(&mut self, ty: Id, width: u32, value: u64) -> Id {
+        self.constant(Op::Constant, ty, &integer_words(width, value))
+    }
+
+    /// One of the module's integers as a 32-bit unsigned one, converted at the cursor if need be.
+    pub fn as_uint(&mut self, value: Id) -> Id {
+        let uint = self.scalar(Scalar::Unsigned);
+        match (self.module.integer(value), self.module.number_of(value)) {
+            (Some(constant), _) => self.uint(constant as u32),
+            (_, Some(Number { width: 32, scalar: Scalar::Unsigned, .. })) => value,
+            (_, Some(Number { width: 32, .. })) => self.value(Op::Bitcast, uint, &[value]),
+            _ => self.value(Op::UConvert, uint, &[value]),
+        }
     }
 
     /// Writes an instruction of `GLSL.std.450` at the cursor.
@@ -201,6 +222,12 @@ impl Editor<'_, '_> {
             self.remove(inst);
             self.capability(Capability::Shader);
         }
+    }
+
+    /// Takes out every declaration of an extension.
+    pub fn remove_extension(&mut self, name: &str) {
+        let own = self.module.section(Section::Extensions).filter(|inst| inst.string_is(1, name));
+        own.for_each(|inst| self.remove(inst));
     }
 
     fn once(&mut self, section: Section, op: Op, operands: Vec<u32>) -> Id {

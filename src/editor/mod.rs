@@ -17,6 +17,7 @@ mod word_buffers;
 
 use rspirv::spirv::Op;
 
+pub(crate) use self::declare::integer_words;
 pub use self::draw_data::DrawBlock;
 pub use self::word_buffers::WordBuffers;
 use crate::error::{Error, Result};

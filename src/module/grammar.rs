@@ -96,9 +96,13 @@ impl Instruction<'_> {
 
     /// The mask of its image operands; empty if it has none.
     pub fn image_operands(self) -> ImageOperands {
+        ImageOperands::from_bits_retain(self.image_operands_index().map_or(0, |it| self.word(it)))
+    }
+
+    /// The index of the word for that mask, if its opcode takes one.
+    pub fn image_operands_index(self) -> Option<usize> {
         let mut operands = GRAMMAR.operands(self.opcode()).iter();
-        let index = operands.position(|operand| operand.kind == OperandKind::ImageOperands);
-        ImageOperands::from_bits_retain(index.map_or(0, |index| self.word(1 + index)))
+        Some(1 + operands.position(|operand| operand.kind == OperandKind::ImageOperands)?)
     }
 
     /// Calls `visit(word index, id)` for each id that the instruction uses: its result type and its

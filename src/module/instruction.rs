@@ -167,3 +167,11 @@ pub fn declarations(words: &[u32]) -> impl Iterator<Item = Instruction<'_>> + Cl
 pub fn capabilities(words: &[u32]) -> impl Iterator<Item = Instruction<'_>> + Clone {
     instructions(words).take_while(|inst| inst.is(Op::Capability))
 }
+
+/// Whether a module that has not been parsed declares that extension.
+pub fn declares_extension(words: &[u32], name: &str) -> bool {
+    instructions(words)
+        .skip_while(|inst| inst.is(Op::Capability))
+        .take_while(|inst| inst.is(Op::Extension))
+        .any(|inst| inst.string_is(1, name))
+}

@@ -27,7 +27,9 @@ pub(crate) use self::decorations::QUALITIES;
 pub use self::decorations::{BuiltInInput, Decorated};
 pub(crate) use self::fold::fold;
 pub use self::id_map::IdMap;
-pub use self::instruction::{Instruction, Instructions, capabilities, declarations, instructions};
+pub use self::instruction::{
+    Instruction, Instructions, capabilities, declarations, declares_extension, instructions,
+};
 pub use self::interface::{Located, Locations, Slot};
 pub use self::parse::check_header;
 pub use self::pointers::{Pointer, PointerUse, Pointers, Usage};

@@ -138,7 +138,7 @@ pub(crate) fn test_late(
 }
 
 /// Whether `inst` may take a value from the other fragments of its quad.
-fn needs_neighbours(module: &Module, inst: Instruction) -> bool {
+pub(crate) fn needs_neighbours(module: &Module, inst: Instruction) -> bool {
     use Op::*;
     let within = |first: Op, last: Op| (first as u16..=last as u16).contains(&inst.opcode());
     match inst.op() {

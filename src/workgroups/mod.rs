@@ -77,7 +77,9 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
 }
 
 /// The decorations that make a constant the workgroup's size, whatever execution modes say.
-fn size_decorations<'a>(module: &Module<'a>) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+pub(crate) fn size_decorations<'a>(
+    module: &Module<'a>,
+) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
     let operands = [Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32];
     module
         .section(Section::Annotations)

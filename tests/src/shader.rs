@@ -71,7 +71,12 @@ pub fn glsl_with(stage: vk::ShaderStageFlags, source: &str, arguments: &[&str]) 
 
 /// Assembles SPIR-V text for Vulkan 1.1.
 pub fn assemble(text: &str) -> Vec<u32> {
-    translate("spirv-as", &["--target-env", "vulkan1.1"], text.as_bytes())
+    assemble_for("vulkan1.1", text)
+}
+
+/// Assembles SPIR-V text for one of spirv-as's environments.
+pub fn assemble_for(environment: &str, text: &str) -> Vec<u32> {
+    translate("spirv-as", &["--target-env", environment], text.as_bytes())
 }
 
 /// `words` after spirv-opt has put them in SSA form.

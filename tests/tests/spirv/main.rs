@@ -16,6 +16,7 @@ mod inout;
 mod inout_model;
 mod inspect;
 mod lower_1d;
+mod lowering;
 mod point_size;
 mod polygon_mode;
 mod push_data;

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::process::{Command, Output};
 
 use vkmend::{Entry, Options, Rewritten, Stage, rewrite};
-use vkmend_tests::{assemble, glsl_with, paths, vk, without_flat};
+use vkmend_tests::{assemble_for, glsl_with, paths, vk, without_flat};
 
 /// A shader from a file in `tests/shaders`. A comment `test: WORD...` in it sets its flags:
 /// `spirv1.0` to `spirv1.6` (1.3 by default), glslang's `-g` and `-gVS`, `strip` to take
@@ -52,7 +52,7 @@ impl Case {
             "frag" => compile(vk::ShaderStageFlags::FRAGMENT),
             "comp" => compile(vk::ShaderStageFlags::COMPUTE),
             "spvasm" => {
-                let mut words = assemble(source);
+                let mut words = assemble_for(vulkan_for(minor.max(3)), source);
                 words[1] = 1 << 16 | minor << 8;
                 words
             }

@@ -1,0 +1,62 @@
+//! Serves the `LocalSizeId` execution mode on a driver without `maintenance4`.
+//!
+//! Plain constants become the literals of `LocalSize`. Specialization constants become a composite
+//! with the `WorkgroupSize` built-in, which overrides the modes of every entry point in the module.
+
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op};
+
+use crate::editor::Editor;
+use crate::error::Result;
+use crate::module::{Id, Instruction, Module, Scalar, Section, instructions};
+
+fn is_by_id(inst: &Instruction) -> bool {
+    inst.is(Op::ExecutionModeId) && inst.word(2) == ExecutionMode::LocalSizeId as u32
+}
+
+/// Whether the module has that mode.
+pub fn needed(words: &[u32]) -> bool {
+    let is_later = |inst: &Instruction| inst.is(Op::Decorate) || inst.is(Op::TypeFunction);
+    instructions(words).take_while(|inst| !is_later(inst)).any(|inst| is_by_id(&inst))
+}
+
+/// The constant that is the size of every workgroup, whatever the execution modes say.
+pub(crate) fn built_in(module: &Module) -> Option<Id> {
+    Some(crate::workgroups::size_decorations(module).next()?.word(1))
+}
+
+pub(crate) fn run(module: &Module) -> Result<Option<Vec<u32>>> {
+    let mut editor = Editor::new(module);
+    let modes = || module.section(Section::ExecutionModes);
+    for inst in modes().filter(is_by_id) {
+        let side = |word| module.default_value(inst.word(word)).map_or(1, |it| it.max(1) as u32);
+        let head = [inst.word(1), ExecutionMode::LocalSize as u32];
+        editor.replace(inst).emit_parts(Op::ExecutionMode, &[&head, &[3, 4, 5].map(side)]);
+    }
+    let is_specialized =
+        |inst: &Instruction| inst.tail(3).iter().any(|&id| module.integer(id).is_none());
+    let specialized = modes().filter(is_by_id).find(is_specialized);
+    if let Some(mode) = specialized.filter(|_| built_in(module).is_none()) {
+        let is_size =
+            |it: &Instruction| is_by_id(it) || it.word(2) == ExecutionMode::LocalSize as u32;
+        if modes().filter(is_size).any(|other| other.tail(2) != mode.tail(2)) {
+            let why = "its workgroup size is specialized, and another entry point has another";
+            return Err(module.unsupported(mode, why));
+        }
+        declare_built_in(&mut editor, mode);
+    }
+    editor.finish()
+}
+
+fn declare_built_in(editor: &mut Editor, mode: Instruction) {
+    let uint = editor.scalar(Scalar::Unsigned);
+    let sides = [3, 4, 5].map(|word| match editor.module().type_of(mode.word(word)) {
+        Some(ty) if ty == uint => mode.word(word),
+        _ => {
+            let sum = [Op::IAdd as u32, mode.word(word), editor.uint(0)];
+            editor.global(Op::SpecConstantOp, uint, &sum)
+        }
+    });
+    let vector = editor.vector(uint, 3);
+    let size = editor.global(Op::SpecConstantComposite, vector, &sides);
+    editor.decorate(size, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize as u32]);
+}
