@@ -6,21 +6,20 @@
 //! draw ([`DrawRules`]) becomes. The runtime hooks each command that this takes, once, and only on
 //! a device whose mends ask for that command's service.
 //!
-//! Each folder uses only those before it: `ffi`, `gpu`, `objects`, `meta`, `pipeline`, `command`,
+//! Each folder uses only those before it: `gpu`, `objects`, `meta`, `pipeline`, `command`,
 //! `loader`.
 
 #[macro_use]
-mod ffi;
+extern crate vkmend_vk;
+
 mod command;
 mod gpu;
 pub mod loader;
 mod meta;
 mod objects;
 mod pipeline;
-pub mod vk;
 
 pub use command::transfers::{Staging, Step, Transfer, TransferImage, TransferRules};
-pub use ffi::VkResult;
 pub use gpu::{Inexact, Services};
 pub use loader::draw_trial::{BiasTrial, DrawTrial, Verdict};
 pub use loader::mend::{ImageQuery, Mend, Offer, Plan, Plans, Rules, Trial};
@@ -40,3 +39,4 @@ pub use pipeline::inputs::{InputAttachment, Reading};
 pub use pipeline::state::{self, Resolved, State, VertexBinding};
 pub use pipeline::variants::Ordering;
 pub use pipeline::{Failure, PipelineRules};
+pub use vkmend_vk::{VkResult, vk};

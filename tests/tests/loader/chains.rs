@@ -43,5 +43,5 @@ fn only_an_unknown_structure_needs_a_system_call_and_its_failure_is_logged() {
     };
     assert_eq!(results, [Ok(()), Err(vk::Result::ERROR_UNKNOWN)]);
     let log = gpu.log();
-    assert!(log.contains("create_view fails: a structure of an unknown type"), "{log}");
+    assert!(log.contains("create_image_view fails: a structure of an unknown type"), "{log}");
 }

@@ -22,19 +22,19 @@ fn a_panic_in_a_hook_is_logged_and_fails_the_call() {
     for (hook, outcome) in [
         ("loader::device::create", fails),
         ("loader::device::destroy", carries_on),
-        ("pipeline::modules::create_module", fails),
-        ("pipeline::create::create_graphics", fails),
+        ("pipeline::modules::create_shader_module", fails),
+        ("pipeline::create::create_graphics_pipelines", fails),
         ("objects::images::create_image", fails),
-        ("objects::images::create_view", fails),
-        ("objects::images::destroy_view", carries_on),
-        ("objects::layouts::create_layout", fails),
+        ("objects::images::create_image_view", fails),
+        ("objects::images::destroy_image_view", carries_on),
+        ("objects::layouts::create_pipeline_layout", fails),
         ("pipeline::variants::destroy_pipeline", carries_on),
         // A command has no result, so vkEndCommandBuffer fails.
-        ("command::passes::begin_render_pass", fails),
-        ("command::passes::end_render_pass", fails),
-        ("command::tables::bind_sets", fails),
-        ("command::tables::draw", fails),
-        ("command::tables::execute", fails),
+        ("command::passes::cmd_begin_render_pass", fails),
+        ("command::passes::cmd_end_render_pass", fails),
+        ("command::tables::cmd_bind_descriptor_sets", fails),
+        ("command::tables::cmd_draw", fails),
+        ("command::tables::cmd_execute_commands", fails),
     ] {
         let log = tempfile::NamedTempFile::new().unwrap();
         let name = std::thread::current().name().unwrap().to_owned();

@@ -2,9 +2,10 @@
 
 use std::ptr::null;
 
+use vkmend_vk::raw;
+
 use super::passes::Pass;
 use super::{Commands, Recording};
-use crate::ffi::raw;
 use crate::gpu::BARRIERS_ADDED;
 use crate::objects::DynamicRendering;
 use crate::objects::attachments::{Scope, barrier_flags};
@@ -59,7 +60,7 @@ impl Recording {
         images: &[vk::ImageMemoryBarrier],
     ) {
         let (barrier, memory, stages) =
-            (commands.next.captured.barrier, scope.memory_barrier(), scope.stages);
+            (commands.next.captured.cmd_pipeline_barrier, scope.memory_barrier(), scope.stages);
         // SAFETY: `images` has the length beside it. Inside a pass, the subpass's dependency on
         // itself or local read allows the barrier.
         unsafe {
@@ -86,7 +87,8 @@ impl Recording {
         to: (Stages, Access),
     ) {
         let memory = vk::MemoryBarrier::default().src_access_mask(from.1).dst_access_mask(to.1);
-        let (barrier, flags) = (commands.next.captured.barrier, DependencyFlags::empty());
+        let (barrier, flags) =
+            (commands.next.captured.cmd_pipeline_barrier, DependencyFlags::empty());
         // SAFETY: `memory` is the one barrier, and is allowed at this point in `handle`.
         unsafe { barrier(self.handle, from.0, to.0, flags, 1, &memory, 0, null(), 0, null()) };
     }

@@ -283,7 +283,7 @@ impl Slot {
         unsafe {
             match &self.bound {
                 SetBinding::Nothing => {}
-                SetBinding::Set(set) => (next.bind_sets)(
+                SetBinding::Set(set) => (next.cmd_bind_descriptor_sets)(
                     buffer,
                     point,
                     layout,
@@ -297,11 +297,14 @@ impl Slot {
                     push::record(commands, buffer, point, layout, number, &self.pushed)
                 }
                 SetBinding::InBuffer(index, offset) => {
-                    (next.set_buffer_offsets)(buffer, point, layout, number, 1, index, offset)
+                    (next.cmd_set_descriptor_buffer_offsets_ext)(
+                        buffer, point, layout, number, 1, index, offset,
+                    )
                 }
-                SetBinding::EmbeddedSamplers => {
-                    (next.bind_embedded_samplers)(buffer, point, layout, number)
-                }
+                SetBinding::EmbeddedSamplers => (next
+                    .cmd_bind_descriptor_buffer_embedded_samplers_ext)(
+                    buffer, point, layout, number,
+                ),
             }
         }
     }

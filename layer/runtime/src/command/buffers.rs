@@ -4,9 +4,9 @@ use std::cell::UnsafeCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use vkmend_vk::{Allocator, Lock, REFUSED, VkResult, raw};
+
 use super::{BUFFERS, Buffer, Commands, Recording, with_recording};
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, Lock, REFUSED, VkResult, raw};
 use crate::vk::{self, Handle};
 
 #[derive(Clone, Copy, Default)]

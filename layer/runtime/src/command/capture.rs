@@ -1,10 +1,11 @@
 //! Keeps the commands of a secondary command buffer or a deferred pass, each as a call that can be
 //! made later: to the driver, or to the layer's hooks again.
 
+use vkmend_vk::Arena;
+use vkmend_vk::deep_copy::Copier;
+
 use super::tables::Tables;
 use super::{Commands, Recording};
-use crate::ffi::Arena;
-use crate::ffi::deep_copy::Copier;
 use crate::pipeline::draw;
 use crate::vk;
 
@@ -52,7 +53,7 @@ impl Capture {
 }
 
 /// Declares hooks for commands that can stand inside a render pass, and their table, which is the
-/// field `$field` of [`Tables`]. A line is `name: PFN_vkName | vkAlias (parameters) action;`.
+/// field `$field` of [`Tables`]. A line is `name (parameters) action;`.
 ///
 /// A pointer parameter says how it is copied: `[length]` for plain data, `{length}` for structures
 /// with a tag, or `= |arena| copy`. After the parameters, `keeps_itself` marks a command whose
@@ -64,17 +65,17 @@ macro_rules! recorded {
     (
         $(#[$doc:meta])*
         pub struct $table:ident in $field:ident {$(
-            $name:ident: $pfn:ident $(| $alias:ident)*
+            $name:ident
             ($($parameter:ident: $type:ty $([$length:expr])? $({$count:expr})? $(= $copy:expr)?),* $(,)?)
             $($keeping:ident)? $(=> $action:ident $closure:expr)?;
         )*}
     ) => {
-        commands! { $(#[$doc])* pub struct $table { $($name: $pfn $(| $alias)*;)* } }
+        commands! { $(#[$doc])* pub struct $table { $($name,)* } }
 
         impl $table {
             pub const HOOKED: Self = Self { $($name,)* };
-            pub const HOOKS: &[$crate::ffi::commands::Hook] =
-                &[$(hook!($table::$name = $name(handle: vk::CommandBuffer $(, $parameter: $type)*) -> ()),)*];
+            pub const HOOKS: &[vkmend_vk::hooks::Hook] =
+                &[$(vkmend_vk::commands::$name.hook($name),)*];
         }
 
         $(#[allow(clippy::too_many_arguments, unused_unsafe)] // The parameters are Vulkan's.
@@ -92,7 +93,7 @@ macro_rules! recorded {
                         )*
                         move |target, tables: &super::tables::Tables| (tables.$field.$name)(target, $($parameter),*)
                     })) {
-                        recording.capture.obstacle = Some(&stringify!($pfn)["PFN_".len()..]);
+                        recording.capture.obstacle = Some(stringify!($name));
                         if recording.is_deferring() {
                             return true;
                         }

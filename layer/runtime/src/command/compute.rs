@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use smallvec::SmallVec;
+use vkmend_vk::VkResult;
 
 use super::bindings::HeldLayout;
 use super::transfers::Condition;
 use super::{Commands, Recording};
-use crate::ffi::VkResult;
 use crate::meta::kernels::Kernel;
 use crate::meta::sets::{Contents, Descriptor};
 use crate::vk::{self, PipelineBindPoint as BindPoint};
@@ -50,7 +50,7 @@ impl PushConstants {
     /// Pushes them all again.
     pub fn send(&self, commands: &Commands, handle: vk::CommandBuffer) {
         for Push { layout, stages, offset, bytes } in &self.0 {
-            let (push, layout) = (commands.next.constants.push_constants, layout.object.handle);
+            let (push, layout) = (commands.next.constants.cmd_push_constants, layout.object.handle);
             let (offset, size) = (*offset as u32, bytes.len() as u32);
             // SAFETY: the application made this call in `handle`, with a `layout` that is held.
             unsafe { push(handle, layout, *stages, offset, size, bytes.as_ptr().cast()) };
@@ -116,8 +116,8 @@ impl Recording {
         let (stage, bytes) = (vk::ShaderStageFlags::COMPUTE, size_of_val(constants) as u32);
         // SAFETY: `set` and `constants` suit `layout`, and `offsets` has the length beside it.
         unsafe {
-            (next.draws.bind_pipeline)(handle, BindPoint::COMPUTE, compiled.pipeline.handle);
-            (next.binds.bind_sets)(
+            (next.draws.cmd_bind_pipeline)(handle, BindPoint::COMPUTE, compiled.pipeline.handle);
+            (next.binds.cmd_bind_descriptor_sets)(
                 handle,
                 BindPoint::COMPUTE,
                 layout,
@@ -127,7 +127,7 @@ impl Recording {
                 offsets.len() as u32,
                 offsets.as_ptr(),
             );
-            (next.constants.push_constants)(
+            (next.constants.cmd_push_constants)(
                 handle,
                 layout,
                 stage,
@@ -135,7 +135,7 @@ impl Recording {
                 bytes,
                 constants.as_ptr().cast(),
             );
-            (commands.gpu.calls.dispatch)(handle, x, y, z);
+            (commands.gpu.calls.cmd_dispatch)(handle, x, y, z);
         }
         Ok(())
     }
@@ -153,8 +153,10 @@ impl Recording {
             let [a, b] = [from, to].map(|it| it.map(|it| (it.buffer, it.offset, it.flags)));
             // SAFETY: `from` is active in `handle`, and the application has begun `to` before.
             unsafe {
-                from.filter(|_| a != b).inspect(|_| (next.end_conditional)(handle));
-                to.filter(|_| a != b).inspect(|info| (next.begin_conditional)(handle, info));
+                from.filter(|_| a != b)
+                    .inspect(|_| (next.cmd_end_conditional_rendering_ext)(handle));
+                to.filter(|_| a != b)
+                    .inspect(|info| (next.cmd_begin_conditional_rendering_ext)(handle, info));
             }
         };
         switch(active, wanted);
@@ -170,11 +172,14 @@ impl Recording {
             match self.bound.compute_shader {
                 ComputeShader::None => {}
                 ComputeShader::Pipeline(pipeline) => {
-                    (next.draws.bind_pipeline)(handle, BindPoint::COMPUTE, pipeline)
+                    (next.draws.cmd_bind_pipeline)(handle, BindPoint::COMPUTE, pipeline)
                 }
-                ComputeShader::Object(shader) => {
-                    (next.draws.bind_shaders)(handle, 1, &vk::ShaderStageFlags::COMPUTE, &shader)
-                }
+                ComputeShader::Object(shader) => (next.draws.cmd_bind_shaders_ext)(
+                    handle,
+                    1,
+                    &vk::ShaderStageFlags::COMPUTE,
+                    &shader,
+                ),
             }
         }
         self.bound.constants.send(commands, handle);

@@ -5,17 +5,17 @@
 //! needs another variant, it is paused for the bind, with counters of the layer's.
 
 use smallvec::SmallVec;
+use vkmend_vk::VkResult;
+use vkmend_vk::raw::slice;
 
 use super::states::grown;
 use super::{Commands, Recording};
-use crate::ffi::VkResult;
-use crate::ffi::raw::slice;
 use crate::meta::memory::BufferRange;
 use crate::vk::{self, Buffer, DeviceSize, Handle};
 
 recorded! {
     pub struct Feedbacks in feedbacks {
-        bind_feedback_buffers: PFN_vkCmdBindTransformFeedbackBuffersEXT (
+        cmd_bind_transform_feedback_buffers_ext (
             first: u32, count: u32, buffers: *const Buffer [count],
             offsets: *const DeviceSize [count], sizes: *const DeviceSize [count],
         ) => note |it, _| {
@@ -25,13 +25,13 @@ recorded! {
                 *range = BufferRange { buffer: buffers[at], offset: offsets[at], size };
             }
         };
-        begin_feedback: PFN_vkCmdBeginTransformFeedbackEXT (
+        cmd_begin_transform_feedback_ext (
             first: u32, count: u32, counters: *const Buffer [count],
             offsets: *const DeviceSize [count],
         ) => run |it, commands, pass_on| it.begin_feedback(commands, pass_on, || {
             Counters::new(first, slice(counters, count), slice(offsets, count))
         });
-        end_feedback: PFN_vkCmdEndTransformFeedbackEXT (
+        cmd_end_transform_feedback_ext (
             first: u32, count: u32, counters: *const Buffer [count],
             offsets: *const DeviceSize [count],
         ) => run |it, commands, pass_on| {
@@ -93,7 +93,11 @@ impl Recording {
         if let Some(open) = &mut self.open_feedback
             && let Some(starts) = open.starts.take()
         {
-            starts.record(self.handle, commands.next.feedbacks.begin_feedback, open.buffers);
+            starts.record(
+                self.handle,
+                commands.next.feedbacks.cmd_begin_transform_feedback_ext,
+                open.buffers,
+            );
         }
     }
 
@@ -110,7 +114,11 @@ impl Recording {
             buffers: bound.iter().map(counter).collect(),
             offsets: (words.offset..).step_by(4).take(bound.len()).collect(),
         };
-        counters.record(self.handle, commands.next.feedbacks.end_feedback, open.buffers);
+        counters.record(
+            self.handle,
+            commands.next.feedbacks.cmd_end_transform_feedback_ext,
+            open.buffers,
+        );
         open.starts = Some(counters);
         Ok(())
     }
@@ -119,7 +127,11 @@ impl Recording {
     pub(super) fn close_feedback(&mut self, commands: &Commands, ends: &Counters) {
         self.resume_feedback(commands);
         if let Some(open) = self.open_feedback.take() {
-            ends.record(self.handle, commands.next.feedbacks.end_feedback, open.buffers);
+            ends.record(
+                self.handle,
+                commands.next.feedbacks.cmd_end_transform_feedback_ext,
+                open.buffers,
+            );
         }
     }
 }

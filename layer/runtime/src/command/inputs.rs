@@ -32,7 +32,9 @@ impl Recording {
             pass_on();
         } else if let Some(dummy) = self.dummy_buffer(commands) {
             // SAFETY: `dummy` is an index buffer, and no draw reads it.
-            unsafe { (commands.next.draws.bind_index_buffer)(self.handle, dummy, 0, indices.kind) };
+            unsafe {
+                (commands.next.draws.cmd_bind_index_buffer)(self.handle, dummy, 0, indices.kind)
+            };
         }
     }
 
@@ -78,11 +80,11 @@ impl Recording {
         unsafe {
             match [&sizes, strides].map(|it| (!it.is_empty()).then_some(it.as_ptr())) {
                 [None, None] => {
-                    (next.bind_vertex_buffers)(self.handle, first, count, buffers, offsets)
+                    (next.cmd_bind_vertex_buffers)(self.handle, first, count, buffers, offsets)
                 }
                 optional => {
                     let [sizes, strides] = optional.map(Option::unwrap_or_default);
-                    (next.bind_vertex_buffers2)(
+                    (next.cmd_bind_vertex_buffers2)(
                         self.handle,
                         first,
                         count,

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use vkmend_vk::VkResult;
 
 use super::compute::Dispatch;
 use super::{Commands, Recording};
-use crate::ffi::VkResult;
 use crate::meta::memory::BufferRange;
 use crate::meta::sets::Descriptor;
 use crate::pipeline::draw::{Job, SPILL_BYTES};
@@ -105,7 +105,9 @@ impl Recording {
         let region = vk::BufferCopy { src_offset: from.offset, dst_offset, size: from.size };
         if from.size > 0 {
             // SAFETY: no pass is active, and `region` is inside both buffers.
-            unsafe { (commands.gpu.calls.copy_buffer)(self.handle, from.buffer, to, 1, &region) };
+            unsafe {
+                (commands.gpu.calls.cmd_copy_buffer)(self.handle, from.buffer, to, 1, &region)
+            };
         }
     }
 

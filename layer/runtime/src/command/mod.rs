@@ -32,8 +32,9 @@ use std::cell::UnsafeCell;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use crate::ffi::guard::{catch, service};
-use crate::ffi::{HandleMap, LOST, LiveMap, REFUSED, VkResult};
+use vkmend_vk::guard::catch;
+use vkmend_vk::{HandleMap, LOST, LiveMap, REFUSED, VkResult};
+
 use crate::gpu::Gpu;
 use crate::meta::Meta;
 use crate::meta::memory::{BufferRange, Scratch};

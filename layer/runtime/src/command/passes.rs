@@ -1,15 +1,14 @@
 //! Render pass instances: as the application wrote them, or made readable.
 
-use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use vkmend_vk::deep_copy::Copier;
+use vkmend_vk::hooks::Hook;
+use vkmend_vk::{Arena, VkResult, chain, raw};
+
 use super::deferred::release;
 use super::{Commands, Recording, with_recording};
-use crate::ffi::calls::Calls;
-use crate::ffi::commands::Hook;
-use crate::ffi::deep_copy::Copier;
-use crate::ffi::{Arena, VkResult, chain, raw};
 use crate::objects::attachments::{Place, Scope, Subpass, allows_feedback_loop, allows_reads};
 use crate::objects::images::View;
 use crate::objects::render_passes::{InputAttachmentPass, RenderPass};
@@ -164,7 +163,7 @@ impl Recording {
             match &mut begin {
                 Begin::Object(info, _) => *info = *copier.structures(info, 1),
                 Begin::Rendering(info) if !commands.objects.defers_dynamic_rendering() => {
-                    return (commands.gpu.calls.begin_rendering)(self.handle, info);
+                    return (commands.gpu.calls.cmd_begin_rendering)(self.handle, info);
                 }
                 Begin::Rendering(info) => *info = *copier.structures(info, 1),
             }
@@ -198,7 +197,7 @@ impl Recording {
                         Ok(None)
                     };
                     self.check(commands.objects.suit_framebuffer(given, &mut info));
-                    (calls.begin_render_pass)(self.handle, &info, contents);
+                    (calls.cmd_begin_render_pass)(self.handle, &info, contents);
                     (object, readable)
                 }
                 Begin::Rendering(info) => {
@@ -219,7 +218,7 @@ impl Recording {
                         if info.flags.contains(RenderingFlags::RESUMING) {
                             self.change_layouts(commands, Vec::new());
                         }
-                        (calls.begin_rendering)(self.handle, &rendering.info);
+                        (calls.cmd_begin_rendering)(self.handle, &rendering.info);
                     }
                     (None, readable)
                 }
@@ -240,7 +239,7 @@ impl Recording {
             (rendering.formats(), rendering.use_local_read(&commands.objects, arena));
         self.change_layouts(commands, transitions.clone());
         // SAFETY: `info` is the application's, with the images in the layouts that it now names.
-        unsafe { (commands.gpu.calls.begin_rendering)(self.handle, &rendering.info) };
+        unsafe { (commands.gpu.calls.cmd_begin_rendering)(self.handle, &rendering.info) };
         let attachments = &rendering.attachments;
         let layout = |slot: usize| {
             attachments[slot].as_ref().map(|it| it.info.image_layout).unwrap_or_default()
@@ -290,7 +289,7 @@ impl Recording {
             {
                 chain::push(&arena, &mut info.p_next, group);
             }
-            (commands.gpu.calls.begin_render_pass)(self.handle, &info, contents);
+            (commands.gpu.calls.cmd_begin_render_pass)(self.handle, &info, contents);
         }
         Ok(readable)
     }
@@ -321,7 +320,7 @@ impl Recording {
         let readable = self.pass.take().and_then(|pass| pass.readable);
         match readable.as_ref().is_some_and(Readable::is_converted) {
             // SAFETY: the layer began a render pass object in `handle`.
-            true => unsafe { (commands.gpu.calls.end_render_pass)(self.handle) },
+            true => unsafe { (commands.gpu.calls.cmd_end_render_pass)(self.handle) },
             false => pass_on(),
         }
         self.set_pass(None);
@@ -363,7 +362,7 @@ impl Recording {
         if !kept.is_empty() {
             // SAFETY: `kept` and `rects` are a part of the application's call.
             unsafe {
-                (commands.next.captured.clear)(
+                (commands.next.captured.cmd_clear_attachments)(
                     self.handle,
                     kept.len() as u32,
                     kept.as_ptr(),
@@ -423,19 +422,19 @@ macro_rules! pass_hooks {
                     }
                 }
             }
-            hook!(Calls::$name = entry(handle: vk::CommandBuffer $(, $parameter: $type)*) -> ())
+            vkmend_vk::commands::$name.hook(entry)
         },)*];
     };
 }
 
 pass_hooks! {
-    begin_render_pass(info: *const vk::RenderPassBeginInfo, contents: vk::SubpassContents)
+    cmd_begin_render_pass(info: *const vk::RenderPassBeginInfo, contents: vk::SubpassContents)
         => Begin::Object(*info.cast(), contents);
-    begin_render_pass2(info: *const vk::RenderPassBeginInfo, begin: *const vk::SubpassBeginInfo)
+    cmd_begin_render_pass2(info: *const vk::RenderPassBeginInfo, begin: *const vk::SubpassBeginInfo)
         => Begin::Object(*info.cast(), (*begin).contents);
-    begin_rendering(info: *const vk::RenderingInfo) => Begin::Rendering(*info.cast());
-    end_render_pass();
-    end_render_pass2(end: *const vk::SubpassEndInfo);
-    end_rendering();
-    end_rendering2(info: *const c_void);
+    cmd_begin_rendering(info: *const vk::RenderingInfo) => Begin::Rendering(*info.cast());
+    cmd_end_render_pass();
+    cmd_end_render_pass2(end: *const vk::SubpassEndInfo);
+    cmd_end_rendering();
+    cmd_end_rendering2_khr(info: *const vk::RenderingEndInfoKHR);
 }

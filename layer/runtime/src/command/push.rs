@@ -3,10 +3,11 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use vkmend_vk::{Arena, VkResult};
+
 use super::bindings::{HeldLayout, SetBinding};
 use super::tables::Tables;
 use super::{Commands, Recording};
-use crate::ffi::{Arena, VkResult};
 use crate::meta::size_tables;
 use crate::objects::layouts::{SetLayout, SizeTable};
 use crate::objects::writes::{Run, Written};
@@ -31,7 +32,7 @@ pub unsafe fn record(
     number: u32,
     pushed: &[Pushed],
 ) {
-    let (arena, push) = (Arena::default(), commands.next.binds.push_set);
+    let (arena, push) = (Arena::default(), commands.next.binds.cmd_push_descriptor_set);
     let writes = writes(&arena, pushed.iter().map(|it| it.0));
     if !writes.is_empty() {
         // SAFETY: `writes` point into `arena`, and suit set `number` of `layout`.
@@ -64,7 +65,14 @@ impl Recording {
                 let (count, writes) = (writes.len() as u32, writes.as_ptr().cast::<c_void>());
                 // SAFETY: `writes` and all that they point to are in the capture's arena.
                 move |target, tables: &Tables| unsafe {
-                    (tables.binds.push_set)(target, point, handle, number, count, writes.cast())
+                    (tables.binds.cmd_push_descriptor_set)(
+                        target,
+                        point,
+                        handle,
+                        number,
+                        count,
+                        writes.cast(),
+                    )
                 }
             });
         }
@@ -110,7 +118,7 @@ impl Recording {
             self.bind_each(commands, point, handle, number, [SetBinding::Set(set)], &[]);
             // SAFETY: the layout of `set` is defined just as set `number` of `handle` is.
             unsafe {
-                (commands.next.binds.bind_sets)(
+                (commands.next.binds.cmd_bind_descriptor_sets)(
                     self.handle,
                     point,
                     handle,

@@ -6,13 +6,14 @@
 
 use std::sync::Arc;
 
+use vkmend_vk::deep_copy::Copier;
+use vkmend_vk::protocol::Key;
+use vkmend_vk::{Arena, LOST, REFUSED, VkResult, chain};
+
 use super::buffers::{BufferKind, Pool};
 use super::passes::Pass;
 use super::tables::Tables;
 use super::{BUFFERS, Commands, Recording, with_recording};
-use crate::ffi::deep_copy::Copier;
-use crate::ffi::protocol::Key;
-use crate::ffi::{Arena, LOST, REFUSED, VkResult, chain};
 use crate::gpu::{Gpu, Owned};
 use crate::vk;
 
@@ -180,7 +181,11 @@ impl Recording {
                     .collect::<VkResult<Vec<_>>>();
                 let result = all.map(|all| {
                     if !all.is_empty() {
-                        (commands.next.draws.execute)(self.handle, all.len() as u32, all.as_ptr())
+                        (commands.next.draws.cmd_execute_commands)(
+                            self.handle,
+                            all.len() as u32,
+                            all.as_ptr(),
+                        )
                     }
                 });
                 self.check(result);

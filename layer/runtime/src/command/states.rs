@@ -1,20 +1,21 @@
 //! The commands that set dynamic state. Draw rules see what is noted here. The rest is hooked only
 //! so that it can be kept: to track a state, move its line up and give it a note.
 
+use vkmend_vk::raw::slice;
+
 use super::{Bound, Commands, Recording};
-use crate::ffi::raw::slice;
 use crate::pipeline::draw::{FragmentSize, ShadingRate};
 use crate::pipeline::state::{State, VertexBinding};
 use crate::vk::{self, Bool32, DynamicState, StencilFaceFlags as Faces, StencilOp};
 
 recorded! {
     pub struct States in states {
-        topology: PFN_vkCmdSetPrimitiveTopology | vkCmdSetPrimitiveTopologyEXT (
+        cmd_set_primitive_topology (
             value: vk::PrimitiveTopology,
         ) => note |it, _| it.bound.state.assembly.topology = value;
-        restart: PFN_vkCmdSetPrimitiveRestartEnable | vkCmdSetPrimitiveRestartEnableEXT (on: Bool32)
+        cmd_set_primitive_restart_enable (on: Bool32)
             => note |it, _| it.bound.state.assembly.primitive_restart_enable = on != 0;
-        vertex_input: PFN_vkCmdSetVertexInputEXT (
+        cmd_set_vertex_input_ext (
             count: u32, bindings: *const vk::VertexInputBindingDescription2EXT {count},
             attribute_count: u32,
             attributes: *const vk::VertexInputAttributeDescription2EXT {attribute_count},
@@ -25,54 +26,54 @@ recorded! {
                 false => pass_on(),
             }
         };
-        control_points: PFN_vkCmdSetPatchControlPointsEXT (count: u32)
+        cmd_set_patch_control_points_ext (count: u32)
             => note |it, _| it.bound.patches.control_points = count;
-        domain_origin: PFN_vkCmdSetTessellationDomainOriginEXT (origin: vk::TessellationDomainOrigin)
+        cmd_set_tessellation_domain_origin_ext (origin: vk::TessellationDomainOrigin)
             => note |it, _| it.bound.patches.domain_origin = origin;
-        discard: PFN_vkCmdSetRasterizerDiscardEnable | vkCmdSetRasterizerDiscardEnableEXT (on: Bool32)
+        cmd_set_rasterizer_discard_enable (on: Bool32)
             => note |it, _| it.bound.state.rasterization.rasterizer_discard_enable = on != 0;
-        front_face: PFN_vkCmdSetFrontFace | vkCmdSetFrontFaceEXT (value: vk::FrontFace)
+        cmd_set_front_face (value: vk::FrontFace)
             => note |it, _| it.bound.state.rasterization.front_face = value;
-        cull: PFN_vkCmdSetCullMode | vkCmdSetCullModeEXT (value: vk::CullModeFlags)
+        cmd_set_cull_mode (value: vk::CullModeFlags)
             => note |it, _| it.bound.state.rasterization.cull_mode = value;
-        depth_bias_enable: PFN_vkCmdSetDepthBiasEnable | vkCmdSetDepthBiasEnableEXT (on: Bool32)
+        cmd_set_depth_bias_enable (on: Bool32)
             => note |it, _| it.bound.state.rasterization.depth_bias_enable = on != 0;
-        stippled: PFN_vkCmdSetLineStippleEnableEXT (on: Bool32)
+        cmd_set_line_stipple_enable_ext (on: Bool32)
             => note |it, _| it.bound.state.stippled = on != 0;
-        line_mode: PFN_vkCmdSetLineRasterizationModeEXT (mode: vk::LineRasterizationModeEXT)
+        cmd_set_line_rasterization_mode_ext (mode: vk::LineRasterizationModeEXT)
             => note |it, _| it.bound.state.bresenham = mode == vk::LineRasterizationModeEXT::BRESENHAM;
-        provoking_vertex: PFN_vkCmdSetProvokingVertexModeEXT (mode: vk::ProvokingVertexModeEXT)
+        cmd_set_provoking_vertex_mode_ext (mode: vk::ProvokingVertexModeEXT)
             => note |it, _| it.bound.state.last_provokes = mode == vk::ProvokingVertexModeEXT::LAST_VERTEX;
-        depth_test: PFN_vkCmdSetDepthTestEnable | vkCmdSetDepthTestEnableEXT (on: Bool32)
+        cmd_set_depth_test_enable (on: Bool32)
             => note |it, _| it.bound.state.depth_stencil.depth_test_enable = on != 0;
-        depth_write: PFN_vkCmdSetDepthWriteEnable | vkCmdSetDepthWriteEnableEXT (on: Bool32)
+        cmd_set_depth_write_enable (on: Bool32)
             => note |it, _| it.bound.state.depth_stencil.depth_write_enable = on != 0;
-        depth_bounds_test: PFN_vkCmdSetDepthBoundsTestEnable | vkCmdSetDepthBoundsTestEnableEXT (
+        cmd_set_depth_bounds_test_enable (
             on: Bool32,
         ) => note |it, _| it.bound.state.depth_stencil.depth_bounds_test_enable = on != 0;
-        stencil_test: PFN_vkCmdSetStencilTestEnable | vkCmdSetStencilTestEnableEXT (on: Bool32)
+        cmd_set_stencil_test_enable (on: Bool32)
             => note |it, _| it.bound.state.depth_stencil.stencil_test_enable = on != 0;
-        stencil_write_mask: PFN_vkCmdSetStencilWriteMask (faces: Faces, mask: u32)
+        cmd_set_stencil_write_mask (faces: Faces, mask: u32)
             => note |it, _| it.stencil_faces(faces).for_each(|face| face.write_mask = mask);
-        stencil_compare_mask: PFN_vkCmdSetStencilCompareMask (faces: Faces, mask: u32)
+        cmd_set_stencil_compare_mask (faces: Faces, mask: u32)
             => note |it, _| it.stencil_faces(faces).for_each(|face| face.compare_mask = mask);
-        stencil_reference: PFN_vkCmdSetStencilReference (faces: Faces, value: u32)
+        cmd_set_stencil_reference (faces: Faces, value: u32)
             => note |it, _| it.stencil_faces(faces).for_each(|face| face.reference = value);
-        stencil_op: PFN_vkCmdSetStencilOp | vkCmdSetStencilOpEXT (
+        cmd_set_stencil_op (
             faces: Faces, fail: StencilOp, pass: StencilOp, depth_fail: StencilOp,
             compare: vk::CompareOp,
         ) => note |it, _| it.stencil_faces(faces).for_each(|face| {
             *face = face.fail_op(fail).pass_op(pass).depth_fail_op(depth_fail).compare_op(compare);
         });
-        blend_constants: PFN_vkCmdSetBlendConstants (values: *const [f32; 4] [1])
+        cmd_set_blend_constants (values: *const [f32; 4] [1])
             => note |it, _| it.bound.state.blend.blend_constants = *values;
-        color_write_mask: PFN_vkCmdSetColorWriteMaskEXT (
+        cmd_set_color_write_mask_ext (
             first: u32, count: u32, masks: *const vk::ColorComponentFlags [count],
         ) => note |it, _| {
             let attachments = grown(&mut it.bound.state.blend_attachments, first, count);
             attachments.iter_mut().zip(slice(masks, count)).for_each(|(to, &mask)| to.color_write_mask = mask);
         };
-        color_write_enable: PFN_vkCmdSetColorWriteEnableEXT (count: u32, enables: *const Bool32 [count])
+        cmd_set_color_write_enable_ext (count: u32, enables: *const Bool32 [count])
             => note |it, _| {
                 it.bound.state.color_write_enables.clear();
                 it.bound.state.color_write_enables.extend(slice(enables, count).iter().map(|&on| on != 0));
@@ -119,19 +120,23 @@ impl Bound {
             // SAFETY: the application has given each `dynamic` state this value in `handle`.
             unsafe {
                 match state {
-                    DynamicState::PRIMITIVE_TOPOLOGY => (next.topology)(handle, assembly.topology),
-                    DynamicState::PRIMITIVE_RESTART_ENABLE => {
-                        (next.restart)(handle, assembly.primitive_restart_enable.into())
+                    DynamicState::PRIMITIVE_TOPOLOGY => {
+                        (next.cmd_set_primitive_topology)(handle, assembly.topology)
                     }
+                    DynamicState::PRIMITIVE_RESTART_ENABLE => (next
+                        .cmd_set_primitive_restart_enable)(
+                        handle,
+                        assembly.primitive_restart_enable.into(),
+                    ),
                     // Only a pipeline that tessellates needs it set.
                     DynamicState::PATCH_CONTROL_POINTS_EXT if patches.control_points != 0 => {
-                        (next.control_points)(handle, patches.control_points)
+                        (next.cmd_set_patch_control_points_ext)(handle, patches.control_points)
                     }
                     DynamicState::TESSELLATION_DOMAIN_ORIGIN_EXT => {
-                        (next.domain_origin)(handle, patches.domain_origin)
+                        (next.cmd_set_tessellation_domain_origin_ext)(handle, patches.domain_origin)
                     }
                     DynamicState::PROVOKING_VERTEX_MODE_EXT => {
-                        (next.provoking_vertex)(handle, provoking)
+                        (next.cmd_set_provoking_vertex_mode_ext)(handle, provoking)
                     }
                     DynamicState::VERTEX_INPUT_EXT => self.restore_vertex_input(commands, handle),
                     _ => {}
@@ -172,7 +177,7 @@ impl Bound {
         // SAFETY: `bindings` and `attributes` have the lengths beside them, and the driver has what
         // they ask for.
         unsafe {
-            (next.vertex_input)(
+            (next.cmd_set_vertex_input_ext)(
                 handle,
                 count,
                 bindings.as_ptr(),
@@ -209,99 +214,64 @@ impl Bound {
 
 recorded! {
     pub struct OtherStates in other_states {
-        depth_compare: PFN_vkCmdSetDepthCompareOp | vkCmdSetDepthCompareOpEXT (
+        cmd_set_depth_compare_op (
             value: vk::CompareOp,
         );
-        line_stipple: PFN_vkCmdSetLineStippleKHR | vkCmdSetLineStippleEXT | vkCmdSetLineStipple (
+        cmd_set_line_stipple (
             factor: u32, pattern: u16,
         );
-        locations: PFN_vkCmdSetRenderingAttachmentLocationsKHR
-            | vkCmdSetRenderingAttachmentLocations (
+        cmd_set_rendering_attachment_locations (
             info: *const vk::RenderingAttachmentLocationInfoKHR {1},
         );
-        input_indices: PFN_vkCmdSetRenderingInputAttachmentIndicesKHR
-            | vkCmdSetRenderingInputAttachmentIndices (
+        cmd_set_rendering_input_attachment_indices (
             info: *const vk::RenderingInputAttachmentIndexInfoKHR {1},
         );
-        shading_rate: PFN_vkCmdSetFragmentShadingRateKHR (
+        cmd_set_fragment_shading_rate_khr (
             size: *const vk::Extent2D [1],
             combiners: *const [vk::FragmentShadingRateCombinerOpKHR; 2] [1],
         ) => note |it, _| {
             it.bound.shading_rate = ShadingRate { size: FragmentSize::Pixels(*size), combiners: *combiners };
         };
 
-        alpha_to_coverage: PFN_vkCmdSetAlphaToCoverageEnableEXT (on: Bool32);
-        alpha_to_one: PFN_vkCmdSetAlphaToOneEnableEXT (on: Bool32);
-        blend_advanced: PFN_vkCmdSetColorBlendAdvancedEXT (
+        cmd_set_alpha_to_coverage_enable_ext (on: Bool32);
+        cmd_set_alpha_to_one_enable_ext (on: Bool32);
+        cmd_set_color_blend_advanced_ext (
             first: u32, count: u32, values: *const vk::ColorBlendAdvancedEXT [count],
         );
-        blend_enable: PFN_vkCmdSetColorBlendEnableEXT (
+        cmd_set_color_blend_enable_ext (
             first: u32, count: u32, values: *const Bool32 [count],
         );
-        blend_equation: PFN_vkCmdSetColorBlendEquationEXT (
+        cmd_set_color_blend_equation_ext (
             first: u32, count: u32, values: *const vk::ColorBlendEquationEXT [count],
         );
-        conservative: PFN_vkCmdSetConservativeRasterizationModeEXT (
+        cmd_set_conservative_rasterization_mode_ext (
             mode: vk::ConservativeRasterizationModeEXT,
         );
-        depth_bias2: PFN_vkCmdSetDepthBias2EXT (
+        cmd_set_depth_bias2_ext (
             info: *const vk::DepthBiasInfoEXT {1},
         );
-        depth_clamp: PFN_vkCmdSetDepthClampEnableEXT (on: Bool32);
-        depth_clamp_range: PFN_vkCmdSetDepthClampRangeEXT (mode: i32, range: *const [f32; 2] [1]);
-        depth_clip: PFN_vkCmdSetDepthClipEnableEXT (on: Bool32);
-        depth_clip_negative: PFN_vkCmdSetDepthClipNegativeOneToOneEXT (on: Bool32);
-        discard_rectangles: PFN_vkCmdSetDiscardRectangleEXT (
+        cmd_set_depth_clamp_enable_ext (on: Bool32);
+        cmd_set_depth_clamp_range_ext (mode: i32, range: *const [f32; 2] [1]);
+        cmd_set_depth_clip_enable_ext (on: Bool32);
+        cmd_set_depth_clip_negative_one_to_one_ext (on: Bool32);
+        cmd_set_discard_rectangle_ext (
             first: u32, count: u32, values: *const vk::Rect2D [count],
         );
-        discard_rectangle_enable: PFN_vkCmdSetDiscardRectangleEnableEXT (on: Bool32);
-        discard_rectangle_mode: PFN_vkCmdSetDiscardRectangleModeEXT (
+        cmd_set_discard_rectangle_enable_ext (on: Bool32);
+        cmd_set_discard_rectangle_mode_ext (
             mode: vk::DiscardRectangleModeEXT,
         );
-        feedback_loop: PFN_vkCmdSetAttachmentFeedbackLoopEnableEXT (aspects: vk::ImageAspectFlags);
-        logic_op: PFN_vkCmdSetLogicOpEXT (value: vk::LogicOp);
-        logic_op_enable: PFN_vkCmdSetLogicOpEnableEXT (on: Bool32);
-        polygon_mode: PFN_vkCmdSetPolygonModeEXT (mode: vk::PolygonMode);
-        sample_locations: PFN_vkCmdSetSampleLocationsEXT (info: *const vk::SampleLocationsInfoEXT {1});
-        sample_locations_enable: PFN_vkCmdSetSampleLocationsEnableEXT (on: Bool32);
-        sample_mask: PFN_vkCmdSetSampleMaskEXT (
+        cmd_set_attachment_feedback_loop_enable_ext (aspects: vk::ImageAspectFlags);
+        cmd_set_logic_op_ext (value: vk::LogicOp);
+        cmd_set_logic_op_enable_ext (on: Bool32);
+        cmd_set_polygon_mode_ext (mode: vk::PolygonMode);
+        cmd_set_sample_locations_ext (info: *const vk::SampleLocationsInfoEXT {1});
+        cmd_set_sample_locations_enable_ext (on: Bool32);
+        cmd_set_sample_mask_ext (
             samples: vk::SampleCountFlags,
             mask: *const vk::SampleMask [samples.as_raw().div_ceil(32)],
         );
-        samples: PFN_vkCmdSetRasterizationSamplesEXT (count: vk::SampleCountFlags);
-        stream: PFN_vkCmdSetRasterizationStreamEXT (index: u32);
-
-        coverage_modulation: PFN_vkCmdSetCoverageModulationModeNV (
-            mode: vk::CoverageModulationModeNV,
-        );
-        coverage_reduction: PFN_vkCmdSetCoverageReductionModeNV (mode: vk::CoverageReductionModeNV);
-        coverage_table: PFN_vkCmdSetCoverageModulationTableNV (
-            count: u32, values: *const f32 [count],
-        );
-        coverage_table_enable: PFN_vkCmdSetCoverageModulationTableEnableNV (on: Bool32);
-        coverage_to_color: PFN_vkCmdSetCoverageToColorEnableNV (on: Bool32);
-        coverage_to_color_location: PFN_vkCmdSetCoverageToColorLocationNV (location: u32);
-        exclusive_scissor: PFN_vkCmdSetExclusiveScissorNV (
-            first: u32, count: u32, values: *const vk::Rect2D [count],
-        );
-        exclusive_scissor_enable: PFN_vkCmdSetExclusiveScissorEnableNV (
-            first: u32, count: u32, values: *const Bool32 [count],
-        );
-        representative_test: PFN_vkCmdSetRepresentativeFragmentTestEnableNV (on: Bool32);
-        shading_rate_enum: PFN_vkCmdSetFragmentShadingRateEnumNV (
-            rate: vk::FragmentShadingRateNV,
-            combiners: *const [vk::FragmentShadingRateCombinerOpKHR; 2] [1],
-        ) => note |it, _| {
-            it.bound.shading_rate = ShadingRate { size: FragmentSize::Nv(rate), combiners: *combiners };
-        };
-        // Shader objects and extended dynamic state name this too.
-        shading_rate_image_enable: PFN_vkCmdSetShadingRateImageEnableNV (on: Bool32);
-        swizzle: PFN_vkCmdSetViewportSwizzleNV (
-            first: u32, count: u32, values: *const vk::ViewportSwizzleNV [count],
-        );
-        w_scaling: PFN_vkCmdSetViewportWScalingNV (
-            first: u32, count: u32, values: *const vk::ViewportWScalingNV [count],
-        );
-        w_scaling_enable: PFN_vkCmdSetViewportWScalingEnableNV (on: Bool32);
+        cmd_set_rasterization_samples_ext (count: vk::SampleCountFlags);
+        cmd_set_rasterization_stream_ext (index: u32);
     }
 }

@@ -7,10 +7,10 @@ use std::ops::Range;
 use std::ptr::null;
 use std::sync::Arc;
 
+use vkmend_vk::{VkResult, raw};
+
 use super::compute::Dispatch;
 use super::{Commands, Recording, with_recording};
-use crate::ffi::calls::Calls;
-use crate::ffi::{VkResult, raw};
 use crate::gpu::BARRIERS_ADDED;
 use crate::meta::Meta;
 use crate::meta::kernels::Kernel;
@@ -121,13 +121,13 @@ pub type Condition = Option<vk::ConditionalRenderingBeginInfoEXT<'static>>;
 
 recorded! {
     pub struct Conditions in conditions {
-        begin_conditional: PFN_vkCmdBeginConditionalRenderingEXT (
+        cmd_begin_conditional_rendering_ext (
             info: *const vk::ConditionalRenderingBeginInfoEXT {1},
         ) => note |it, _| {
             let new = vk::ConditionalRenderingBeginInfoEXT::default();
             it.condition = Some(new.buffer((*info).buffer).offset((*info).offset).flags((*info).flags));
         };
-        end_conditional: PFN_vkCmdEndConditionalRenderingEXT () => note |it, _| it.condition = None;
+        cmd_end_conditional_rendering_ext () => note |it, _| it.condition = None;
     }
 }
 
@@ -215,7 +215,8 @@ impl Recording {
             .new_layout(new)
             .image(image)
             .subresource_range(range);
-        let (next, stage) = (commands.next.captured.barrier, vk::PipelineStageFlags::TRANSFER);
+        let (next, stage) =
+            (commands.next.captured.cmd_pipeline_barrier, vk::PipelineStageFlags::TRANSFER);
         // SAFETY: `barrier` is the one barrier, and no pass is active in `handle`.
         unsafe {
             next(self.handle, stage, stage, Default::default(), 0, null(), 0, null(), 1, &barrier)
@@ -227,18 +228,31 @@ impl Recording {
         // SAFETY: no pass is active in `handle`, and each list of `regions` has the length beside it.
         unsafe {
             match transfer {
-                Transfer::Buffers(from, to, regions) => {
-                    (calls.copy_buffer)(handle, *from, *to, regions.len() as u32, regions.as_ptr())
-                }
+                Transfer::Buffers(from, to, regions) => (calls.cmd_copy_buffer)(
+                    handle,
+                    *from,
+                    *to,
+                    regions.len() as u32,
+                    regions.as_ptr(),
+                ),
                 Transfer::BufferToImage(from, to, regions) => {
                     let (count, regions) = (regions.len() as u32, regions.as_ptr());
-                    (calls.copy_to_image)(handle, *from, to.handle, to.layout, count, regions)
+                    (calls.cmd_copy_buffer_to_image)(
+                        handle, *from, to.handle, to.layout, count, regions,
+                    )
                 }
                 Transfer::ImageToBuffer(from, to, regions) => {
                     let (count, regions) = (regions.len() as u32, regions.as_ptr());
-                    (calls.copy_to_buffer)(handle, from.handle, from.layout, *to, count, regions)
+                    (calls.cmd_copy_image_to_buffer)(
+                        handle,
+                        from.handle,
+                        from.layout,
+                        *to,
+                        count,
+                        regions,
+                    )
                 }
-                Transfer::Images(from, to, regions) => (calls.copy_image)(
+                Transfer::Images(from, to, regions) => (calls.cmd_copy_image)(
                     handle,
                     from.handle,
                     from.layout,
@@ -271,7 +285,7 @@ fn image_region(it: &vk::ImageCopy2) -> vk::ImageCopy {
 }
 
 hooks!(
-    unsafe fn copy_to_image(
+    unsafe fn cmd_copy_buffer_to_image(
         commands: &Commands,
         handle: vk::CommandBuffer,
         from: vk::Buffer,
@@ -280,7 +294,8 @@ hooks!(
         count: u32,
         regions: *const vk::BufferImageCopy,
     ) {
-        let (to, next) = (commands.image(image, layout), commands.gpu.calls.copy_to_image);
+        let (to, next) =
+            (commands.image(image, layout), commands.gpu.calls.cmd_copy_buffer_to_image);
         // SAFETY: `regions` has `count` elements, and `handle` is this thread's.
         unsafe {
             if to.substitute.is_none() {
@@ -291,7 +306,7 @@ hooks!(
         }
     }
 
-    unsafe fn copy_to_image2(
+    unsafe fn cmd_copy_buffer_to_image2(
         commands: &Commands,
         handle: vk::CommandBuffer,
         info: *const vk::CopyBufferToImageInfo2,
@@ -301,7 +316,7 @@ hooks!(
             let info = &*info;
             let to = commands.image(info.dst_image, info.dst_image_layout);
             if to.substitute.is_none() {
-                return (commands.gpu.calls.copy_to_image2)(handle, info);
+                return (commands.gpu.calls.cmd_copy_buffer_to_image2)(handle, info);
             }
             let regions = raw::slice(info.p_regions, info.region_count).iter().map(buffer_region);
             let transfer = Transfer::BufferToImage(info.src_buffer, to, regions.collect());
@@ -309,7 +324,7 @@ hooks!(
         }
     }
 
-    unsafe fn copy_to_buffer(
+    unsafe fn cmd_copy_image_to_buffer(
         commands: &Commands,
         handle: vk::CommandBuffer,
         image: vk::Image,
@@ -318,7 +333,8 @@ hooks!(
         count: u32,
         regions: *const vk::BufferImageCopy,
     ) {
-        let (from, next) = (commands.image(image, layout), commands.gpu.calls.copy_to_buffer);
+        let (from, next) =
+            (commands.image(image, layout), commands.gpu.calls.cmd_copy_image_to_buffer);
         // SAFETY: `regions` has `count` elements, and `handle` is this thread's.
         unsafe {
             if from.substitute.is_none() {
@@ -329,7 +345,7 @@ hooks!(
         }
     }
 
-    unsafe fn copy_to_buffer2(
+    unsafe fn cmd_copy_image_to_buffer2(
         commands: &Commands,
         handle: vk::CommandBuffer,
         info: *const vk::CopyImageToBufferInfo2,
@@ -339,7 +355,7 @@ hooks!(
             let info = &*info;
             let from = commands.image(info.src_image, info.src_image_layout);
             if from.substitute.is_none() {
-                return (commands.gpu.calls.copy_to_buffer2)(handle, info);
+                return (commands.gpu.calls.cmd_copy_image_to_buffer2)(handle, info);
             }
             let regions = raw::slice(info.p_regions, info.region_count).iter().map(buffer_region);
             let transfer = Transfer::ImageToBuffer(from, info.dst_buffer, regions.collect());
@@ -347,7 +363,7 @@ hooks!(
         }
     }
 
-    unsafe fn copy_image(
+    unsafe fn cmd_copy_image(
         commands: &Commands,
         handle: vk::CommandBuffer,
         source: vk::Image,
@@ -358,7 +374,7 @@ hooks!(
         regions: *const vk::ImageCopy,
     ) {
         let from = commands.image(source, source_layout);
-        let (to, next) = (commands.image(target, target_layout), commands.gpu.calls.copy_image);
+        let (to, next) = (commands.image(target, target_layout), commands.gpu.calls.cmd_copy_image);
         // SAFETY: `regions` has `count` elements, and `handle` is this thread's.
         unsafe {
             if from.substitute.is_none() && to.substitute.is_none() {
@@ -369,7 +385,7 @@ hooks!(
         }
     }
 
-    unsafe fn copy_image2(
+    unsafe fn cmd_copy_image2(
         commands: &Commands,
         handle: vk::CommandBuffer,
         info: *const vk::CopyImageInfo2,
@@ -380,7 +396,7 @@ hooks!(
             let from = commands.image(info.src_image, info.src_image_layout);
             let to = commands.image(info.dst_image, info.dst_image_layout);
             if from.substitute.is_none() && to.substitute.is_none() {
-                return (commands.gpu.calls.copy_image2)(handle, info);
+                return (commands.gpu.calls.cmd_copy_image2)(handle, info);
             }
             let regions = raw::slice(info.p_regions, info.region_count).iter().map(image_region);
             commands.replace(handle, &Transfer::Images(from, to, regions.collect()));

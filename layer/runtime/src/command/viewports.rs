@@ -1,43 +1,44 @@
 //! Dynamic viewports and scissors. Draw rules see all of them, and the driver may get only the first.
 
+use vkmend_vk::raw::slice;
+
 use super::states::grown;
 use super::{Commands, Recording};
-use crate::ffi::raw::slice;
 use crate::gpu::Services;
 use crate::vk::{self, DynamicState};
 
 recorded! {
     pub struct Viewports in viewports {
-        viewport: PFN_vkCmdSetViewport (first: u32, count: u32, values: *const vk::Viewport [count])
+        cmd_set_viewport (first: u32, count: u32, values: *const vk::Viewport [count])
             => run |it, commands, _| {
                 grown(&mut it.bound.state.viewports, first, count).copy_from_slice(slice(values, count));
                 if let Some(count) = it.passed_on(commands, first, count) {
-                    (commands.next.viewports.viewport)(it.handle, first, count, values);
+                    (commands.next.viewports.cmd_set_viewport)(it.handle, first, count, values);
                 }
             };
-        scissor: PFN_vkCmdSetScissor (first: u32, count: u32, values: *const vk::Rect2D [count])
+        cmd_set_scissor (first: u32, count: u32, values: *const vk::Rect2D [count])
             => run |it, commands, _| {
                 grown(&mut it.bound.state.scissors, first, count).copy_from_slice(slice(values, count));
                 if let Some(count) = it.passed_on(commands, first, count) {
-                    (commands.next.viewports.scissor)(it.handle, first, count, values);
+                    (commands.next.viewports.cmd_set_scissor)(it.handle, first, count, values);
                 }
             };
-        viewports: PFN_vkCmdSetViewportWithCount | vkCmdSetViewportWithCountEXT (
+        cmd_set_viewport_with_count (
             count: u32, values: *const vk::Viewport [count],
         ) => run |it, commands, _| {
             grown(&mut it.bound.state.viewports, 0, count).copy_from_slice(slice(values, count));
             it.bound.state.viewport.viewport_count = count;
             if let Some(count) = it.passed_on(commands, 0, count) {
-                (commands.next.viewports.viewports)(it.handle, count, values);
+                (commands.next.viewports.cmd_set_viewport_with_count)(it.handle, count, values);
             }
         };
-        scissors: PFN_vkCmdSetScissorWithCount | vkCmdSetScissorWithCountEXT (
+        cmd_set_scissor_with_count (
             count: u32, values: *const vk::Rect2D [count],
         ) => run |it, commands, _| {
             grown(&mut it.bound.state.scissors, 0, count).copy_from_slice(slice(values, count));
             it.bound.state.viewport.scissor_count = count;
             if let Some(count) = it.passed_on(commands, 0, count) {
-                (commands.next.viewports.scissors)(it.handle, count, values);
+                (commands.next.viewports.cmd_set_scissor_with_count)(it.handle, count, values);
             }
         };
     }
@@ -65,8 +66,14 @@ impl Recording {
         // SAFETY: `values` has `count` viewports, and the application has used the same command.
         unsafe {
             match counted {
-                true => (commands.next.viewports.viewports)(self.handle, count, values),
-                false => (commands.next.viewports.viewport)(self.handle, first, count, values),
+                true => (commands.next.viewports.cmd_set_viewport_with_count)(
+                    self.handle,
+                    count,
+                    values,
+                ),
+                false => {
+                    (commands.next.viewports.cmd_set_viewport)(self.handle, first, count, values)
+                }
             }
         }
     }
@@ -80,8 +87,10 @@ impl Recording {
         // SAFETY: `values` has `count` scissors, and the application has used the same command.
         unsafe {
             match counted {
-                true => (commands.next.viewports.scissors)(self.handle, count, values),
-                false => (commands.next.viewports.scissor)(self.handle, 0, count, values),
+                true => {
+                    (commands.next.viewports.cmd_set_scissor_with_count)(self.handle, count, values)
+                }
+                false => (commands.next.viewports.cmd_set_scissor)(self.handle, 0, count, values),
             }
         }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, io};
 
-use crate::ffi::log::{Log, one_line};
+use vkmend_vk::log::{Log, one_line};
 
 /// The name of a module in the log and in the folder: FNV-1a over its words.
 pub fn hash(words: &[u32]) -> String {

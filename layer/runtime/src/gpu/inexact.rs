@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 
+use vkmend_vk::LOST;
+
 use super::Gpu;
-use crate::ffi::LOST;
 use crate::vk;
 
 /// A case that is drawn inexactly. Each has a row in `docs/limits.md`, with the reason.

@@ -1,5 +1,6 @@
 //! One device as every service sees it: the commands beneath, its limits, its log and its totals.
 
+pub mod calls;
 pub mod dump;
 mod inexact;
 mod owned;
@@ -14,10 +15,10 @@ pub use owned::Owned;
 use rustc_hash::FxHashSet;
 pub use totals::{BARRIERS_ADDED, LATE_PIPELINES, Totals};
 use vkmend_policy::Driver;
+use vkmend_vk::log::Log;
+use vkmend_vk::{Lock, REFUSED};
 
-use crate::ffi::calls::Calls;
-use crate::ffi::log::Log;
-use crate::ffi::{Lock, REFUSED};
+use crate::gpu::calls::Calls;
 use crate::vk;
 
 bitflags::bitflags! {
@@ -98,7 +99,7 @@ impl Gpu {
         let [write_count, copy_count] = [writes.len(), copies.len()].map(|it| it as u32);
         // SAFETY: `writes` and `copies` have the lengths beside them.
         unsafe {
-            (self.calls.update_sets)(
+            (self.calls.update_descriptor_sets)(
                 self.device,
                 write_count,
                 writes.as_ptr(),

@@ -2,9 +2,10 @@
 
 use std::ptr::null;
 
+use vkmend_vk::{Allocator, VkResult};
+
 use super::Gpu;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, VkResult};
+use crate::gpu::calls::Calls;
 use crate::vk;
 
 type Create<Info, H> =
@@ -48,22 +49,25 @@ objects! {
     BufferView: destroy_buffer_view,
     CommandPool: destroy_command_pool,
     DescriptorPool: destroy_descriptor_pool,
-    DescriptorSetLayout: destroy_set_layout,
+    DescriptorSetLayout: destroy_descriptor_set_layout,
     DeviceMemory: free_memory,
     Framebuffer: destroy_framebuffer,
     Image: destroy_image,
-    ImageView: destroy_view,
+    ImageView: destroy_image_view,
     Pipeline: destroy_pipeline,
-    PipelineCache: destroy_cache,
-    PipelineLayout: destroy_layout,
+    PipelineCache: destroy_pipeline_cache,
+    PipelineLayout: destroy_pipeline_layout,
     QueryPool: destroy_query_pool,
     RenderPass: destroy_render_pass,
-    ShaderModule: destroy_module,
+    ShaderModule: destroy_shader_module,
 }
 
 impl Gpu {
-    /// Takes charge of an object that was made with no allocator.
-    pub fn own<H: Object>(&self, handle: H) -> Owned<H> {
+    /// # Safety
+    ///
+    /// `handle` must be null, or an object of this device that was made with no allocator and that
+    /// nothing else destroys.
+    pub unsafe fn own<H: Object>(&self, handle: H) -> Owned<H> {
         Owned { handle, device: self.device, destroy: H::destroyer(&self.calls) }
     }
 
@@ -76,9 +80,11 @@ impl Gpu {
         info: &Info,
     ) -> VkResult<Owned<H>> {
         let mut handle = H::default();
-        // SAFETY: `info` is valid, and `handle` is there to be written.
-        unsafe { create(self.device, info, null(), &mut handle) }.result()?;
-        Ok(self.own(handle))
+        // SAFETY: `info` is valid, and `handle` is there to be written and then new.
+        unsafe {
+            create(self.device, info, null(), &mut handle).result()?;
+            Ok(self.own(handle))
+        }
     }
 
     /// Memory of the first type that suits.
@@ -93,6 +99,6 @@ impl Gpu {
     pub fn make_module(&self, words: &[u32]) -> VkResult<Owned<vk::ShaderModule>> {
         let info = vk::ShaderModuleCreateInfo::default().code(words);
         // SAFETY: `info` points only to `words`, and the passes keep a valid module valid.
-        unsafe { self.make(self.calls.create_module, &info) }
+        unsafe { self.make(self.calls.create_shader_module, &info) }
     }
 }

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::time::Instant;
 
+use vkmend_vk::log::Level;
+use vkmend_vk::{LOST, REFUSED, VkResult};
+
 use super::Gpu;
 use super::dump::{self, Run};
-use crate::ffi::log::Level;
-use crate::ffi::{LOST, REFUSED, VkResult};
 use crate::vk;
 
 impl Gpu {

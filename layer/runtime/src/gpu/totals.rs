@@ -11,10 +11,11 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, MutexGuard, Weak};
 use std::time::Duration;
 
+use vkmend_vk::Lock;
+use vkmend_vk::guard::guard;
+use vkmend_vk::log::Level;
+
 use super::Gpu;
-use crate::ffi::Lock;
-use crate::ffi::guard::guard;
-use crate::ffi::log::Level;
 
 /// The totals that the runtime keeps. A mend declares its own.
 pub const BARRIERS_ADDED: &str = "barriers added";

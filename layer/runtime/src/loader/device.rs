@@ -1,10 +1,15 @@
 //! Devices: each gets the services that its mends ask for, and the hooks of those.
 
 use std::ffi::{CStr, c_char};
-use std::mem::transmute;
 use std::sync::Arc;
 
 use vkmend_policy::{Driver, Extension, Feature};
+use vkmend_vk::commands;
+use vkmend_vk::guard::{Service, guard, with};
+use vkmend_vk::hooks::{self, Hook};
+use vkmend_vk::log::Level;
+use vkmend_vk::protocol::{DeviceLink, Key, take_link};
+use vkmend_vk::{Allocator, Arena, Lock, VkResult, raw, trampolines};
 
 use super::instance::Instance;
 use super::mend::{Plans, Rules};
@@ -13,12 +18,7 @@ use super::request::Request;
 use crate::command::Commands;
 use crate::command::substitutes::Substitutes;
 use crate::command::tables::Tables;
-use crate::ffi::calls::Calls;
-use crate::ffi::commands::{self, Hook, Pointer, erase};
-use crate::ffi::guard::{Service, guard, service, with};
-use crate::ffi::log::Level;
-use crate::ffi::protocol::{DeviceLink, Key, take_link};
-use crate::ffi::{Allocator, Arena, Lock, VkResult, raw, trampolines};
+use crate::gpu::calls::Calls;
 use crate::gpu::{BARRIERS_ADDED, Gpu, LATE_PIPELINES, Physical, Services, Totals};
 use crate::meta::Meta;
 use crate::objects::{ObjectRules, Objects};
@@ -37,7 +37,7 @@ impl Device {
     fn lookup(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
         let next = self.lookup_behind_substitutes(name)?;
         let is_on = self.gpu.services.contains(Services::SUBSTITUTES);
-        let hook = commands::find(Substitutes::hooks().filter(|_| is_on), name);
+        let hook = hooks::find(Substitutes::hooks().filter(|_| is_on), name);
         Some(hook.map_or(next, |hook| hook.pointer))
     }
 
@@ -46,12 +46,12 @@ impl Device {
         // SAFETY: `device` lives as long as this, and `name` is terminated.
         let next = unsafe { (self.next_proc_addr)(gpu.device, name.as_ptr()) }?;
         if name == c"vkDestroyDevice" {
-            return Some(erase::<vk::PFN_vkDestroyDevice>(destroy));
+            return Some(commands::destroy_device.pointer(destroy));
         }
         let names_matter =
             gpu.services.contains(Services::PIPELINES) || gpu.log.enabled(Level::Info);
         let hooks = super::hooks_for(gpu.services).chain(HOOKS.iter().filter(|_| names_matter));
-        Some(commands::find(hooks, name).map_or(next, |hook| hook.pointer))
+        Some(hooks::find(hooks, name).map_or(next, |hook| hook.pointer))
     }
 }
 
@@ -71,7 +71,7 @@ pub unsafe extern "system" fn get_proc_addr(
     unsafe {
         match raw::string(name)? {
             name if name == c"vkGetDeviceProcAddr" => {
-                Some(erase::<vk::PFN_vkGetDeviceProcAddr>(get_proc_addr))
+                Some(commands::get_device_proc_addr.pointer(get_proc_addr))
             }
             _ if handle.is_null() => None,
             name => with(handle, module_path!(), |device: &Device| device.lookup(name)),
@@ -147,8 +147,9 @@ pub(super) unsafe extern "system" fn create(
                 false => take_link((*info).p_next, tag),
             };
             let link = link.ok_or(failed)?;
-            let create = (link.get_instance_proc_addr)(instance.handle, c"vkCreateDevice".as_ptr());
-            let create = transmute::<Pointer, vk::PFN_vkCreateDevice>(create.ok_or(failed)?);
+            let lookup =
+                |name: &CStr| (link.get_instance_proc_addr)(instance.handle, name.as_ptr());
+            let create = commands::create_device.find(&lookup).ok_or(failed)?;
 
             let (mut plans, wanted, arena) =
                 (instance.plans(physical)?, Request::read(&*info), Arena::default());
@@ -171,8 +172,8 @@ pub(super) unsafe extern "system" fn create(
                 &plans,
                 &plans.driver,
                 handle,
-                calls.create_module,
-                calls.destroy_module,
+                calls.create_shader_module,
+                calls.destroy_shader_module,
             );
             if let Some(driver) =
                 found.inspect_err(|_| (calls.destroy_device)(handle, allocator))?
@@ -214,16 +215,16 @@ unsafe fn describe(instance: &Instance, handle: vk::PhysicalDevice) -> Physical 
     let (calls, mut memory) = (&instance.queries.calls, Default::default());
     // SAFETY: `handle` is the instance's, and each query gets room for its answer.
     let queue_families = raw::collect(|count, out| unsafe {
-        (calls.queue_families)(handle, count, out);
+        (calls.get_physical_device_queue_family_properties)(handle, count, out);
         vk::Result::SUCCESS
     });
     // SAFETY: `handle` is the instance's, and `memory` is there to be written.
-    unsafe { (calls.memory)(handle, &mut memory) };
+    unsafe { (calls.get_physical_device_memory_properties)(handle, &mut memory) };
     Physical {
         handle,
         memory,
         queue_families: queue_families.unwrap_or_default(),
-        surface_capabilities: calls.surface,
+        surface_capabilities: calls.get_physical_device_surface_capabilities_khr,
     }
 }
 
@@ -306,7 +307,7 @@ pub(super) unsafe extern "system" fn destroy(handle: vk::Device, allocator: Allo
 }
 
 hooks!(
-    unsafe fn name_object(
+    unsafe fn set_debug_utils_object_name_ext(
         device: &Device,
         handle: vk::Device,
         info: *const vk::DebugUtilsObjectNameInfoEXT,
@@ -319,7 +320,7 @@ hooks!(
                 (*info).object_handle,
                 name.as_deref().filter(|it| !it.is_empty()),
             );
-            (device.gpu.calls.name_object)(handle, info).result()
+            (device.gpu.calls.set_debug_utils_object_name_ext)(handle, info).result()
         }
     }
 );

@@ -5,11 +5,13 @@
 
 use std::ffi::{CStr, c_char};
 
-use crate::ffi::commands::{self, Lookup, erase};
-use crate::ffi::guard::{Service, guard, service, with};
-use crate::ffi::log::Log;
-use crate::ffi::protocol::{DeviceLink, Key};
-use crate::ffi::{Allocator, VkResult, raw};
+use vkmend_vk::commands;
+use vkmend_vk::guard::{Service, guard, with};
+use vkmend_vk::hooks::{self, Lookup};
+use vkmend_vk::log::Log;
+use vkmend_vk::protocol::{DeviceLink, Key};
+use vkmend_vk::{Allocator, VkResult, raw};
+
 use crate::vk::{self, Handle};
 
 /// `ICD_LOADER_MAGIC`, and Android's `HWVULKAN_DISPATCH_MAGIC`. No aligned pointer ends in it.
@@ -18,14 +20,14 @@ const LOADER_MAGIC: u32 = 0x01CD_C0DE;
 commands! {
     /// The driver's commands that hand out or end a dispatchable handle.
     struct Calls {
-        destroy_instance: PFN_vkDestroyInstance;
-        physical_devices: PFN_vkEnumeratePhysicalDevices;
-        groups: PFN_vkEnumeratePhysicalDeviceGroups | vkEnumeratePhysicalDeviceGroupsKHR;
-        create_device: PFN_vkCreateDevice;
-        destroy_device: PFN_vkDestroyDevice;
-        queue: PFN_vkGetDeviceQueue;
-        queue2: PFN_vkGetDeviceQueue2;
-        command_buffers: PFN_vkAllocateCommandBuffers;
+        destroy_instance,
+        enumerate_physical_devices,
+        enumerate_physical_device_groups,
+        create_device,
+        destroy_device,
+        get_device_queue,
+        get_device_queue2,
+        allocate_command_buffers,
     }
 }
 
@@ -65,10 +67,10 @@ unsafe fn add(handle: impl Handle + Copy, driver: DeviceLink, lookup: Lookup) {
 /// The driver's command, or the hook that stands for it.
 fn hooked(name: &CStr, drivers: vk::PFN_vkVoidFunction) -> vk::PFN_vkVoidFunction {
     drivers.map(|drivers| match name.to_bytes() {
-        b"vkGetDeviceProcAddr" => erase::<vk::PFN_vkGetDeviceProcAddr>(device_proc_addr),
-        b"vkDestroyInstance" => erase::<vk::PFN_vkDestroyInstance>(destroy_instance),
-        b"vkDestroyDevice" => erase::<vk::PFN_vkDestroyDevice>(destroy_device),
-        _ => commands::find(HOOKS, name).map_or(drivers, |hook| hook.pointer),
+        b"vkGetDeviceProcAddr" => commands::get_device_proc_addr.pointer(device_proc_addr),
+        b"vkDestroyInstance" => commands::destroy_instance.pointer(destroy_instance),
+        b"vkDestroyDevice" => commands::destroy_device.pointer(destroy_device),
+        _ => hooks::find(HOOKS, name).map_or(drivers, |hook| hook.pointer),
     })
 }
 
@@ -131,7 +133,7 @@ unsafe fn pass_key_on<H: Handle + Copy>(parent: impl Handle + Copy, children: &[
 }
 
 hooks!(
-    unsafe fn physical_devices(
+    unsafe fn enumerate_physical_devices(
         bare: &Bare,
         handle: vk::Instance,
         count: *mut u32,
@@ -139,7 +141,7 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `out` is null, or after any code but an error holds `*count` handles.
         unsafe {
-            let result = (bare.calls.physical_devices)(handle, count, out);
+            let result = (bare.calls.enumerate_physical_devices)(handle, count, out);
             if result.as_raw() >= 0 {
                 pass_key_on(handle, raw::slice(out, *count));
             }
@@ -147,7 +149,7 @@ hooks!(
         }
     }
 
-    unsafe fn groups(
+    unsafe fn enumerate_physical_device_groups(
         bare: &Bare,
         handle: vk::Instance,
         count: *mut u32,
@@ -155,7 +157,7 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `out` is null, or after any code but an error holds `*count` groups.
         unsafe {
-            let result = (bare.calls.groups)(handle, count, out);
+            let result = (bare.calls.enumerate_physical_device_groups)(handle, count, out);
             if result.as_raw() >= 0 {
                 for group in raw::slice(out, *count) {
                     pass_key_on(handle, group.physical_devices_as_slice());
@@ -180,15 +182,21 @@ hooks!(
         Ok(())
     }
 
-    unsafe fn queue(bare: &Bare, device: vk::Device, family: u32, index: u32, out: *mut vk::Queue) {
+    unsafe fn get_device_queue(
+        bare: &Bare,
+        device: vk::Device,
+        family: u32,
+        index: u32,
+        out: *mut vk::Queue,
+    ) {
         // SAFETY: the driver writes a queue to `out`.
         unsafe {
-            (bare.calls.queue)(device, family, index, out);
+            (bare.calls.get_device_queue)(device, family, index, out);
             pass_key_on(device, &[*out]);
         }
     }
 
-    unsafe fn queue2(
+    unsafe fn get_device_queue2(
         bare: &Bare,
         device: vk::Device,
         info: *const vk::DeviceQueueInfo2,
@@ -196,12 +204,12 @@ hooks!(
     ) {
         // SAFETY: the driver writes a queue, or null, to `out`.
         unsafe {
-            (bare.calls.queue2)(device, info, out);
+            (bare.calls.get_device_queue2)(device, info, out);
             pass_key_on(device, &[*out]);
         }
     }
 
-    unsafe fn command_buffers(
+    unsafe fn allocate_command_buffers(
         bare: &Bare,
         device: vk::Device,
         info: *const vk::CommandBufferAllocateInfo,
@@ -209,7 +217,7 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: on success `out` holds as many command buffers as `info` counts.
         unsafe {
-            (bare.calls.command_buffers)(device, info, out).result()?;
+            (bare.calls.allocate_command_buffers)(device, info, out).result()?;
             pass_key_on(device, raw::slice(out, (*info).command_buffer_count));
         }
         Ok(())

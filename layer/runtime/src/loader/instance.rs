@@ -1,20 +1,20 @@
 //! Instances: their settings, their log, and what is known of their physical devices.
 
 use std::ffi::{CStr, c_char, c_void};
-use std::mem::transmute;
 use std::sync::Arc;
 
-use vkmend_policy::settings::{DUMP_DIR, Entry, Source, Sources};
+use vkmend_policy::settings::{DUMP_DIR, Entry, LOG_FILE, Source, Sources};
 use vkmend_policy::{LAYER_DESCRIPTION, LAYER_NAME, Settings, registry};
+use vkmend_vk::commands;
+use vkmend_vk::guard::{Service, guard, with};
+use vkmend_vk::hooks::{self};
+use vkmend_vk::log::Log;
+use vkmend_vk::protocol::{InstanceLink, Key, take_link};
+use vkmend_vk::{Allocator, HandleMap, VkResult, chain, raw};
 
 use super::mend::{Mend, Plans};
 use super::probe::Queries;
 use super::{device, physical};
-use crate::ffi::commands::{self, Pointer, erase};
-use crate::ffi::guard::{Service, guard, service, with};
-use crate::ffi::log::Log;
-use crate::ffi::protocol::{InstanceLink, Key, take_link};
-use crate::ffi::{Allocator, HandleMap, VkResult, chain, raw};
 use crate::gpu::dump::Dump;
 use crate::vk::{self, Handle};
 
@@ -73,23 +73,23 @@ impl Instance {
 /// The hooks that are handed out with or without an instance.
 fn global(name: &CStr) -> vk::PFN_vkVoidFunction {
     Some(match name.to_bytes() {
-        b"vkGetInstanceProcAddr" => erase::<vk::PFN_vkGetInstanceProcAddr>(get_proc_addr),
-        b"vkGetDeviceProcAddr" => erase::<vk::PFN_vkGetDeviceProcAddr>(device::get_proc_addr),
-        b"vkCreateInstance" => erase::<vk::PFN_vkCreateInstance>(create),
-        b"vkDestroyInstance" => erase::<vk::PFN_vkDestroyInstance>(destroy),
-        b"vkCreateDevice" => erase::<vk::PFN_vkCreateDevice>(device::create),
-        b"vkDestroyDevice" => erase::<vk::PFN_vkDestroyDevice>(device::destroy),
+        b"vkGetInstanceProcAddr" => commands::get_instance_proc_addr.pointer(get_proc_addr),
+        b"vkGetDeviceProcAddr" => commands::get_device_proc_addr.pointer(device::get_proc_addr),
+        b"vkCreateInstance" => commands::create_instance.pointer(create),
+        b"vkDestroyInstance" => commands::destroy_instance.pointer(destroy),
+        b"vkCreateDevice" => commands::create_device.pointer(device::create),
+        b"vkDestroyDevice" => commands::destroy_device.pointer(device::destroy),
         b"vkEnumerateInstanceLayerProperties" => {
-            erase::<vk::PFN_vkEnumerateInstanceLayerProperties>(enumerate_layers)
+            commands::enumerate_instance_layer_properties.pointer(enumerate_layers)
         }
         b"vkEnumerateInstanceExtensionProperties" => {
-            erase::<vk::PFN_vkEnumerateInstanceExtensionProperties>(enumerate_extensions)
+            commands::enumerate_instance_extension_properties.pointer(enumerate_extensions)
         }
         b"vkEnumerateDeviceLayerProperties" => {
-            erase::<vk::PFN_vkEnumerateDeviceLayerProperties>(physical::enumerate_layers)
+            commands::enumerate_device_layer_properties.pointer(physical::enumerate_layers)
         }
         b"vkEnumerateDeviceExtensionProperties" => {
-            erase::<vk::PFN_vkEnumerateDeviceExtensionProperties>(physical::enumerate_extensions)
+            commands::enumerate_device_extension_properties.pointer(physical::enumerate_extensions)
         }
         _ => return None,
     })
@@ -110,11 +110,9 @@ pub unsafe extern "system" fn get_proc_addr(
         }
         with(handle, module_path!(), |instance: &Instance| {
             let next = (instance.next_proc_addr)(handle, name.as_ptr())?;
-            let hook =
-                commands::find(physical::HOOKS.iter().chain(super::substitutes::HOOKS), name)
-                    .map(|hook| hook.pointer);
-            hook.or_else(|| Some(commands::find(device::hookable(), name)?.trampoline))
-                .or(Some(next))
+            let hook = hooks::find(physical::HOOKS.iter().chain(super::substitutes::HOOKS), name)
+                .map(|hook| hook.pointer);
+            hook.or_else(|| Some(hooks::find(device::hookable(), name)?.trampoline)).or(Some(next))
         })
     }
 }
@@ -141,9 +139,8 @@ unsafe extern "system" fn create(
             return Err(failed);
         };
         let next_proc_addr = link.get_instance_proc_addr;
-        let create =
-            next_proc_addr(vk::Instance::null(), c"vkCreateInstance".as_ptr()).ok_or(failed)?;
-        transmute::<Pointer, vk::PFN_vkCreateInstance>(create)(info, allocator, out).result()?;
+        let lookup = |name: &CStr| next_proc_addr(vk::Instance::null(), name.as_ptr());
+        commands::create_instance.find(&lookup).ok_or(failed)?(info, allocator, out).result()?;
         start(*out, &*info, next_proc_addr, false, (settings, log));
         Ok(())
     })
@@ -183,7 +180,7 @@ pub(super) unsafe fn read_settings(head: *const c_void) -> (Settings, Log) {
     };
     let known = Mend::settings_of(super::mends());
     let resolved = Sources::gather(&known, passed).resolve(&known);
-    let log = Log::open(&resolved.settings);
+    let log = Log::open(resolved.settings.level(), resolved.settings.path(&LOG_FILE));
     for problem in &resolved.problems {
         log!(log, Warn, "{problem}");
     }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use vkmend_policy::settings::{GENERAL, Setting};
 use vkmend_policy::{Driver, Extension, Feature, Settings, registry};
+use vkmend_vk::VkResult;
 
 use super::draw_trial::{BiasTrial, DrawTrial, Verdict};
 use super::request::Request;
 use crate::command::transfers::TransferRules;
-use crate::ffi::VkResult;
 use crate::gpu::Services;
 use crate::meta::private_layout::room;
 use crate::objects::images::ImageDescription;
@@ -164,11 +164,8 @@ impl Plans {
 
 /// A command that the layer does not hook would reach the driver before the pass that it is in.
 fn hide_what_cannot_be_captured(shown: &mut Driver) {
-    let names = super::hooks_for(Services::all()).flat_map(|hook| hook.names);
-    let hooked: rustc_hash::FxHashSet<_> = names.map(|name| name.trim_end_matches('\0')).collect();
     let is_captured = |name: &str| {
-        Extension::named(name)
-            .is_some_and(|it| it.facts().render_pass_commands.iter().all(|it| hooked.contains(it)))
+        Extension::named(name).is_some() && !vkmend_vk::logged::UNLOGGED_EXTENSIONS.contains(&name)
     };
     let others: Vec<_> =
         shown.extensions.keys().filter(|name| !is_captured(name)).cloned().collect();

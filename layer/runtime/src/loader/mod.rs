@@ -15,10 +15,11 @@ pub mod wrap;
 
 use std::sync::OnceLock;
 
-use crate::ffi::commands::Hook;
-pub use crate::ffi::protocol::Negotiation;
+use vkmend_vk::hooks::Hook;
+
 use crate::gpu::Services;
 use crate::{command, meta, objects, pipeline};
+pub use vkmend_vk::protocol::Negotiation;
 
 static MENDS: OnceLock<&[mend::Mend]> = OnceLock::new();
 

@@ -6,13 +6,13 @@ use std::ffi::{CString, c_char};
 
 use vkmend_policy::driver::FormatFeatures;
 use vkmend_policy::{LAYER_NAME, registry};
+use vkmend_vk::chain::{self, Node};
+use vkmend_vk::guard::{guard, with};
+use vkmend_vk::{Arena, VkResult, raw};
 
 use super::instance::{self, Instance};
 use super::mend::{ImageQuery, Offer, Plans};
-use super::probe::{Calls, bytes_of, features_in};
-use crate::ffi::chain::{self, Node};
-use crate::ffi::guard::{guard, with};
-use crate::ffi::{Arena, VkResult, raw};
+use super::probe::{bytes_of, features_in};
 use crate::objects::images::ImageDescription;
 use crate::vk::{self, Handle};
 
@@ -49,7 +49,10 @@ pub unsafe extern "system" fn enumerate_extensions(
         }
         with(device, module_path!(), |instance: &Instance| {
             if name.is_some() {
-                return (instance.queries.calls.extensions)(device, layer, count, out).result();
+                return (instance.queries.calls.enumerate_device_extension_properties)(
+                    device, layer, count, out,
+                )
+                .result();
             }
             let extension = |(name, &revision): (&String, _)| {
                 instance::extension(&CString::new(&**name).unwrap_or_default(), revision)
@@ -123,7 +126,7 @@ impl Plans {
 }
 
 hooks!(
-    unsafe fn features(
+    unsafe fn get_physical_device_features(
         instance: &Instance,
         device: vk::PhysicalDevice,
         out: *mut vk::PhysicalDeviceFeatures,
@@ -131,47 +134,47 @@ hooks!(
         let mut all = vk::PhysicalDeviceFeatures2::default();
         // SAFETY: `all` has no chain, and `out` is there to be written.
         unsafe {
-            (instance.queries.calls.features)(device, &mut all.features);
+            (instance.queries.calls.get_physical_device_features)(device, &mut all.features);
             _ = instance.plans(device).map(|plans| plans.show_features((&raw mut all).cast()));
             out.write(all.features);
         }
     }
 
-    unsafe fn features2(
+    unsafe fn get_physical_device_features2(
         instance: &Instance,
         device: vk::PhysicalDevice,
         out: *mut vk::PhysicalDeviceFeatures2,
     ) {
         // SAFETY: `out` begins a valid chain of results.
         unsafe {
-            let query = || (instance.queries.calls.features2)(device, out);
+            let query = || (instance.queries.calls.get_physical_device_features2)(device, out);
             let Ok(plans) = instance.plans(device) else { return query() };
             chain::without(out.cast(), |tag| plans.is_own(registry::FEATURES, tag), query);
             plans.show_features(out.cast());
         }
     }
 
-    unsafe fn properties(
+    unsafe fn get_physical_device_properties(
         instance: &Instance,
         device: vk::PhysicalDevice,
         out: *mut vk::PhysicalDeviceProperties,
     ) {
         // SAFETY: `out` is there to be written.
         unsafe {
-            (instance.queries.calls.properties)(device, out);
+            (instance.queries.calls.get_physical_device_properties)(device, out);
             let Ok(plans) = instance.plans(device) else { return };
             ((*out).api_version, (*out).limits) = (plans.shown.api_version, plans.shown.limits);
         }
     }
 
-    unsafe fn properties2(
+    unsafe fn get_physical_device_properties2(
         instance: &Instance,
         device: vk::PhysicalDevice,
         out: *mut vk::PhysicalDeviceProperties2,
     ) {
         // SAFETY: `out` begins a valid chain of results, whose members are where the registry says.
         unsafe {
-            let query = || (instance.queries.calls.properties2)(device, out);
+            let query = || (instance.queries.calls.get_physical_device_properties2)(device, out);
             let Ok(plans) = instance.plans(device) else { return query() };
             chain::without(out.cast(), |tag| plans.is_own(registry::PROPERTIES, tag), query);
             let (Plans { driver, shown, .. }, core) = (&*plans, &mut (*out).properties);
@@ -194,7 +197,7 @@ hooks!(
         }
     }
 
-    unsafe fn format(
+    unsafe fn get_physical_device_format_properties(
         instance: &Instance,
         device: vk::PhysicalDevice,
         format: vk::Format,
@@ -202,12 +205,12 @@ hooks!(
     ) {
         // SAFETY: `out` is there to be written.
         unsafe {
-            (instance.queries.calls.format)(device, format, out);
+            (instance.queries.calls.get_physical_device_format_properties)(device, format, out);
             _ = instance.plans(device).map(|plans| plans.show_format1(format, &mut *out));
         }
     }
 
-    unsafe fn format2(
+    unsafe fn get_physical_device_format_properties2(
         instance: &Instance,
         device: vk::PhysicalDevice,
         format: vk::Format,
@@ -215,7 +218,7 @@ hooks!(
     ) {
         // SAFETY: `out` begins a valid chain of results.
         unsafe {
-            (instance.queries.calls.format2)(device, format, out);
+            (instance.queries.calls.get_physical_device_format_properties2)(device, format, out);
             let Ok(plans) = instance.plans(device) else { return };
             plans.show_format1(format, &mut (*out).format_properties);
             let wide = chain::nodes((*out).p_next)
@@ -237,7 +240,7 @@ hooks!(
         }
     }
 
-    unsafe fn image_format(
+    unsafe fn get_physical_device_image_format_properties(
         instance: &Instance,
         device: vk::PhysicalDevice,
         format: vk::Format,
@@ -250,7 +253,7 @@ hooks!(
         // SAFETY: `device` is the instance's, and `out` is there to be written.
         unsafe {
             let driver = &mut |ImageDescription { kind, format, tiling, usage, flags }| {
-                (instance.queries.calls.image_format)(
+                (instance.queries.calls.get_physical_device_image_format_properties)(
                     device, format, kind, tiling, usage, flags, out,
                 )
                 .result()
@@ -264,7 +267,7 @@ hooks!(
         }
     }
 
-    unsafe fn image_format2(
+    unsafe fn get_physical_device_image_format_properties2(
         instance: &Instance,
         device: vk::PhysicalDevice,
         info: *const vk::PhysicalDeviceImageFormatInfo2,
@@ -279,9 +282,11 @@ hooks!(
             let driver = &mut |ImageDescription { kind: ty, format, tiling, usage, flags }| {
                 let info =
                     vk::PhysicalDeviceImageFormatInfo2 { ty, format, tiling, usage, flags, ..info };
-                (instance.queries.calls.image_format2)(device, &info, out)
-                    .result()
-                    .map(|()| (*out).image_format_properties)
+                (instance.queries.calls.get_physical_device_image_format_properties2)(
+                    device, &info, out,
+                )
+                .result()
+                .map(|()| (*out).image_format_properties)
             };
             let vk::PhysicalDeviceImageFormatInfo2 {
                 ty: kind, format, tiling, usage, flags, ..

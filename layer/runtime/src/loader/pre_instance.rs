@@ -6,8 +6,9 @@
 
 use std::ffi::c_char;
 
-use crate::ffi::guard::guard;
-use crate::ffi::raw;
+use vkmend_vk::guard::guard;
+use vkmend_vk::raw;
+
 use crate::vk;
 
 /// `VkEnumerateInstanceExtensionPropertiesChain`

@@ -5,35 +5,32 @@ use std::ptr::null;
 
 use vkmend_policy::registry::{self, Block, Member};
 use vkmend_policy::{Driver, Feature};
+use vkmend_vk::chain::{self, Node};
+use vkmend_vk::hooks::Lookup;
+use vkmend_vk::{Arena, VkResult, raw};
 
 use super::mend::Plans;
-use crate::ffi::chain::{self, Node};
-use crate::ffi::commands::Lookup;
-use crate::ffi::{Arena, VkResult, raw};
 use crate::vk;
 
 commands! {
     /// The next layer's commands on an instance and its physical devices.
     pub(super) struct Calls {
-        destroy_instance: PFN_vkDestroyInstance;
-        extensions: PFN_vkEnumerateDeviceExtensionProperties;
-        features: PFN_vkGetPhysicalDeviceFeatures;
-        features2: PFN_vkGetPhysicalDeviceFeatures2 | vkGetPhysicalDeviceFeatures2KHR;
-        properties: PFN_vkGetPhysicalDeviceProperties;
-        properties2: PFN_vkGetPhysicalDeviceProperties2 | vkGetPhysicalDeviceProperties2KHR;
-        format: PFN_vkGetPhysicalDeviceFormatProperties;
-        format2: PFN_vkGetPhysicalDeviceFormatProperties2 | vkGetPhysicalDeviceFormatProperties2KHR;
-        image_format: PFN_vkGetPhysicalDeviceImageFormatProperties;
-        image_format2: PFN_vkGetPhysicalDeviceImageFormatProperties2
-            | vkGetPhysicalDeviceImageFormatProperties2KHR;
-        memory: PFN_vkGetPhysicalDeviceMemoryProperties;
-        queue_families: PFN_vkGetPhysicalDeviceQueueFamilyProperties;
-        queue_families2: PFN_vkGetPhysicalDeviceQueueFamilyProperties2
-            | vkGetPhysicalDeviceQueueFamilyProperties2KHR;
-        sparse_format: PFN_vkGetPhysicalDeviceSparseImageFormatProperties;
-        sparse_format2: PFN_vkGetPhysicalDeviceSparseImageFormatProperties2
-            | vkGetPhysicalDeviceSparseImageFormatProperties2KHR;
-        surface: PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR;
+        destroy_instance,
+        enumerate_device_extension_properties,
+        get_physical_device_features,
+        get_physical_device_features2,
+        get_physical_device_properties,
+        get_physical_device_properties2,
+        get_physical_device_format_properties,
+        get_physical_device_format_properties2,
+        get_physical_device_image_format_properties,
+        get_physical_device_image_format_properties2,
+        get_physical_device_memory_properties,
+        get_physical_device_queue_family_properties,
+        get_physical_device_queue_family_properties2,
+        get_physical_device_sparse_image_format_properties,
+        get_physical_device_sparse_image_format_properties2,
+        get_physical_device_surface_capabilities_khr,
     }
 }
 
@@ -119,15 +116,16 @@ impl Queries {
         let (calls, mut properties) = (&self.calls, vk::PhysicalDeviceProperties::default());
         // SAFETY: `device` is the instance's, and each query gets room for its answer.
         unsafe {
-            (calls.properties)(device, &mut properties);
-            let extensions =
-                raw::collect(|count, out| (calls.extensions)(device, null(), count, out))?;
+            (calls.get_physical_device_properties)(device, &mut properties);
+            let extensions = raw::collect(|count, out| {
+                (calls.enumerate_device_extension_properties)(device, null(), count, out)
+            })?;
             let name = |it: Result<&CStr, _>| it.unwrap_or_default().to_string_lossy().into_owned();
             let formats = (1..=vk::Format::ASTC_12X12_SRGB_BLOCK.as_raw())
                 .map(vk::Format::from_raw)
                 .map(|format| {
                     let mut features = vk::FormatProperties::default();
-                    (calls.format)(device, format, &mut features);
+                    (calls.get_physical_device_format_properties)(device, format, &mut features);
                     (format, features.into())
                 });
             let mut driver = Driver {
@@ -165,10 +163,10 @@ impl Queries {
             if self.has_chains {
                 features.p_next = chain_of(&arena, driver, registry::FEATURES);
                 properties.p_next = chain_of(&arena, driver, registry::PROPERTIES);
-                (self.calls.features2)(device, &mut features);
-                (self.calls.properties2)(device, &mut properties);
+                (self.calls.get_physical_device_features2)(device, &mut features);
+                (self.calls.get_physical_device_properties2)(device, &mut properties);
             } else {
-                (self.calls.features)(device, &mut features.features);
+                (self.calls.get_physical_device_features)(device, &mut features.features);
             }
             let all = chain::nodes((&raw const features).cast()).flat_map(|node| features_in(node));
             for (name, value) in all {
@@ -195,7 +193,15 @@ impl Queries {
                 (vk::ImageTiling::OPTIMAL, Default::default(), Default::default());
             // SAFETY: `device` may be asked about any core format, with any usage.
             unsafe {
-                (self.calls.image_format)(device, format, kind, tiling, usage, flags, &mut answer)
+                (self.calls.get_physical_device_image_format_properties)(
+                    device,
+                    format,
+                    kind,
+                    tiling,
+                    usage,
+                    flags,
+                    &mut answer,
+                )
             }
         };
         let refused = |&format: &vk::Format| {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use vkmend_policy::{Driver, Extensions, Feature, registry};
+use vkmend_vk::chain::{self, Node};
+use vkmend_vk::{Arena, VkResult, raw};
 
 use super::mend::Plans;
 use super::probe::{features_in, push_empty};
-use crate::ffi::chain::{self, Node};
-use crate::ffi::{Arena, VkResult, raw};
 use crate::vk;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

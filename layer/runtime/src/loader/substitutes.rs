@@ -2,11 +2,10 @@
 //! partly resident nor external, and only a queue that can compute may copy.
 
 use vkmend_policy::{Driver, Extension, Feature};
+use vkmend_vk::{Arena, VkResult, chain};
 
 use super::instance::Instance;
 use super::mend::Plans;
-use super::probe::Calls;
-use crate::ffi::{Arena, VkResult, chain};
 use crate::gpu::Services;
 use crate::vk;
 
@@ -88,7 +87,7 @@ impl Instance {
 }
 
 hooks!(
-    unsafe fn queue_families(
+    unsafe fn get_physical_device_queue_family_properties(
         instance: &Instance,
         device: vk::PhysicalDevice,
         count: *mut u32,
@@ -96,14 +95,16 @@ hooks!(
     ) {
         // SAFETY: `out` is null, or the driver has written `*count` families to it.
         unsafe {
-            (instance.queries.calls.queue_families)(device, count, out);
+            (instance.queries.calls.get_physical_device_queue_family_properties)(
+                device, count, out,
+            );
             for index in (0..*count as usize).filter(|_| !out.is_null()) {
                 instance.show_family(device, &mut (*out.add(index)).queue_flags);
             }
         }
     }
 
-    unsafe fn queue_families2(
+    unsafe fn get_physical_device_queue_family_properties2(
         instance: &Instance,
         device: vk::PhysicalDevice,
         count: *mut u32,
@@ -111,7 +112,9 @@ hooks!(
     ) {
         // SAFETY: `out` is null, or the driver has written `*count` families to it.
         unsafe {
-            (instance.queries.calls.queue_families2)(device, count, out);
+            (instance.queries.calls.get_physical_device_queue_family_properties2)(
+                device, count, out,
+            );
             for index in (0..*count as usize).filter(|_| !out.is_null()) {
                 let family = &mut (*out.add(index)).queue_family_properties;
                 instance.show_family(device, &mut family.queue_flags);
@@ -119,7 +122,7 @@ hooks!(
         }
     }
 
-    unsafe fn sparse_format(
+    unsafe fn get_physical_device_sparse_image_format_properties(
         instance: &Instance,
         device: vk::PhysicalDevice,
         format: vk::Format,
@@ -130,7 +133,7 @@ hooks!(
         count: *mut u32,
         out: *mut vk::SparseImageFormatProperties,
     ) {
-        let next = instance.queries.calls.sparse_format;
+        let next = instance.queries.calls.get_physical_device_sparse_image_format_properties;
         // SAFETY: `count` is there to be written, or goes down with `out` as they came.
         unsafe {
             match instance.has_substitute(device, format) {
@@ -140,7 +143,7 @@ hooks!(
         }
     }
 
-    unsafe fn sparse_format2(
+    unsafe fn get_physical_device_sparse_image_format_properties2(
         instance: &Instance,
         device: vk::PhysicalDevice,
         info: *const vk::PhysicalDeviceSparseImageFormatInfo2,
@@ -151,7 +154,11 @@ hooks!(
         unsafe {
             match instance.has_substitute(device, (*info).format) {
                 true => count.write(0),
-                false => (instance.queries.calls.sparse_format2)(device, info, count, out),
+                false => {
+                    (instance.queries.calls.get_physical_device_sparse_image_format_properties2)(
+                        device, info, count, out,
+                    )
+                }
             }
         }
     }

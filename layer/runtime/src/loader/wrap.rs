@@ -5,27 +5,26 @@
 //! loader's work.
 
 use std::ffi::{CStr, c_char};
-use std::mem::transmute;
 use std::sync::OnceLock;
 
 use vkmend_policy::LAYER_NAME;
+use vkmend_vk::commands;
+use vkmend_vk::guard::{Service, guard};
+use vkmend_vk::log::Log;
+use vkmend_vk::protocol::Key;
+use vkmend_vk::{Allocator, VkResult, raw};
 
 use super::dispatch_keys;
 use super::instance::{self, Instance};
-use crate::ffi::commands::{Pointer, erase};
-use crate::ffi::guard::{Service, guard};
-use crate::ffi::log::Log;
-use crate::ffi::protocol::Key;
-use crate::ffi::{Allocator, VkResult, raw};
 use crate::vk::{self, Handle};
 
 type ProcAddr = vk::PFN_vkGetInstanceProcAddr;
 
 commands! {
     struct Calls {
-        destroy_instance: PFN_vkDestroyInstance;
-        physical_devices: PFN_vkEnumeratePhysicalDevices;
-        enabled_layers: PFN_vkEnumerateDeviceLayerProperties;
+        destroy_instance,
+        enumerate_physical_devices,
+        enumerate_device_layer_properties,
     }
 }
 
@@ -98,13 +97,17 @@ unsafe fn get_proc_addr(
         };
         let global = || below(vk::Instance::null(), name);
         match raw::string(name)?.to_bytes() {
-            b"vkGetInstanceProcAddr" => Some(erase::<ProcAddr>(own.get_proc_addr)),
-            b"vkCreateInstance" => Some(erase::<vk::PFN_vkCreateInstance>(own.create)),
+            b"vkGetInstanceProcAddr" => {
+                Some(commands::get_instance_proc_addr.pointer(own.get_proc_addr))
+            }
+            b"vkCreateInstance" => Some(commands::create_instance.pointer(own.create)),
             b"vkEnumerateInstanceExtensionProperties" | b"vkEnumerateInstanceVersion" => global(),
             b"vkEnumerateInstanceLayerProperties" => {
-                global().or(Some(erase::<vk::PFN_vkEnumerateInstanceLayerProperties>(no_layers)))
+                global().or(Some(commands::enumerate_instance_layer_properties.pointer(no_layers)))
             }
-            other if other == MARK.to_bytes() => Some(erase::<ProcAddr>(own.get_proc_addr)),
+            other if other == MARK.to_bytes() => {
+                Some(commands::get_instance_proc_addr.pointer(own.get_proc_addr))
+            }
             _ if is_mended_here() => instance::get_proc_addr(handle, name),
             _ => below(handle, name),
         }
@@ -130,7 +133,8 @@ unsafe fn create(
     // names' types, and it has written `out` once it succeeds.
     unsafe {
         let (settings, log) = instance::read_settings(info.p_next);
-        let Some(create) = below(vk::Instance::null(), c"vkCreateInstance".as_ptr()) else {
+        let lookup = |name: &CStr| below(vk::Instance::null(), name.as_ptr());
+        let Some(create) = commands::create_instance.find(&lookup) else {
             log!(log, Error, "the function that vkmendWrap was given has no vkCreateInstance");
             return Err(failed);
         };
@@ -146,7 +150,7 @@ unsafe fn create(
             vk::EXT_LAYER_SETTINGS_NAME,
         );
         let info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);
-        transmute::<Pointer, vk::PFN_vkCreateInstance>(create)(&info, allocator, out).result()?;
+        create(&info, allocator, out).result()?;
 
         let handle = *out;
         let calls = Calls::load(&|name| below(handle, name.as_ptr()));
@@ -171,14 +175,17 @@ unsafe fn has_the_layer(handle: vk::Instance, calls: &Calls) -> VkResult<bool> {
             return Ok(true);
         }
         // A device's layers are those that its instance has on.
-        let devices = match raw::collect(|count, out| (calls.physical_devices)(handle, count, out))
-        {
-            // This is how some loaders say that there is no device, which is the program's to learn.
-            Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
-            devices => devices?,
-        };
+        let devices =
+            match raw::collect(|count, out| (calls.enumerate_physical_devices)(handle, count, out))
+            {
+                // This is how some loaders say that there is no device, which is the program's to learn.
+                Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
+                devices => devices?,
+            };
         let Some(&device) = devices.first() else { return Ok(false) };
-        let layers = raw::collect(|count, out| (calls.enabled_layers)(device, count, out))?;
+        let layers = raw::collect(|count, out| {
+            (calls.enumerate_device_layer_properties)(device, count, out)
+        })?;
         Ok(layers.iter().any(|layer| layer.layer_name_as_c_str() == Ok(LAYER_NAME)))
     }
 }

@@ -3,7 +3,8 @@
 //! Shaders skip each use of a null image or texel buffer, so one of each serves for every view type
 //! and format, and the image needs no layout.
 
-use crate::ffi::VkResult;
+use vkmend_vk::VkResult;
+
 use crate::gpu::{Gpu, Owned};
 use crate::objects::layouts::has_size;
 use crate::objects::writes::{Value, Written};
@@ -50,13 +51,13 @@ impl Dummies {
         unsafe {
             let buffer = gpu.make(calls.create_buffer, &buffer)?;
             let image = gpu.make(calls.create_image, &image)?;
-            (calls.buffer_memory)(device, buffer.handle, &mut needs[0]);
-            (calls.image_needs)(device, image.handle, &mut needs[1]);
+            (calls.get_buffer_memory_requirements)(device, buffer.handle, &mut needs[0]);
+            (calls.get_image_memory_requirements)(device, image.handle, &mut needs[1]);
             let memory = [gpu.make_memory(needs[0])?, gpu.make_memory(needs[1])?];
             (calls.bind_buffer_memory)(device, buffer.handle, memory[0].handle, 0).result()?;
             (calls.bind_image_memory)(device, image.handle, memory[1].handle, 0).result()?;
             Ok(Self {
-                view: gpu.make(calls.create_view, &view.image(image.handle))?,
+                view: gpu.make(calls.create_image_view, &view.image(image.handle))?,
                 texels: gpu.make(calls.create_buffer_view, &texels.buffer(buffer.handle))?,
                 _image: image,
                 buffer,

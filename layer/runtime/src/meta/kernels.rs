@@ -4,9 +4,9 @@ use std::ptr::null;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use vkmend_vk::{Lock, VkResult};
 
 use super::private_layout::OwnSetLayout;
-use crate::ffi::{Lock, VkResult};
 use crate::gpu::{Gpu, LATE_PIPELINES, Owned};
 use crate::objects::layouts::Binding;
 use crate::objects::{Objects, caches};
@@ -79,9 +79,10 @@ fn compile(gpu: &Gpu, cache: vk::PipelineCache, kernel: &Kernel) -> VkResult<Com
     let mut pipeline = vk::Pipeline::null();
     // SAFETY: each `info` points to locals, and names objects that were just made.
     unsafe {
-        let layout = gpu.make(gpu.calls.create_layout, &info)?;
+        let layout = gpu.make(gpu.calls.create_pipeline_layout, &info)?;
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout.handle);
-        (gpu.calls.create_compute)(gpu.device, cache, 1, &info, null(), &mut pipeline).result()?;
+        (gpu.calls.create_compute_pipelines)(gpu.device, cache, 1, &info, null(), &mut pipeline)
+            .result()?;
         Ok(Compiled { pipeline: gpu.own(pipeline), layout, set_layout })
     }
 }

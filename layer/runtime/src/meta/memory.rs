@@ -7,11 +7,11 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use range_alloc::RangeAllocator;
+use vkmend_vk::{Lock, VkResult};
 
 use vkmend_policy::Extension;
 
 use super::Meta;
-use crate::ffi::{Lock, VkResult};
 use crate::gpu::{Gpu, Owned};
 use crate::vk::{self, BufferUsageFlags as Usage, DeviceSize, MemoryPropertyFlags as Properties};
 
@@ -166,7 +166,7 @@ impl Block {
                 calls.create_buffer,
                 &vk::BufferCreateInfo::default().size(size).usage(usage),
             )?;
-            (calls.buffer_memory)(device, buffer.handle, &mut needs);
+            (calls.get_buffer_memory_requirements)(device, buffer.handle, &mut needs);
             let suits = |&(index, kind): &(u32, &vk::MemoryType)| {
                 needs.memory_type_bits >> index & 1 != 0
                     && kind

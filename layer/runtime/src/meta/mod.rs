@@ -21,8 +21,8 @@ pub mod updates;
 
 use std::sync::Arc;
 
-use crate::ffi::HandleMap;
-use crate::ffi::guard::service;
+use vkmend_vk::HandleMap;
+
 use crate::gpu::Gpu;
 use crate::objects::Objects;
 

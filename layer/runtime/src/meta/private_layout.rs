@@ -6,10 +6,10 @@ use std::hash::Hash;
 use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
+use vkmend_vk::{Lock, VkResult};
 
 use self::room::Room;
 use super::Meta;
-use crate::ffi::{Lock, VkResult};
 use crate::gpu::{Gpu, Owned};
 use crate::objects::layouts::{Binding, Layout, SetLayout, make_set_layout};
 use crate::vk::{
@@ -169,7 +169,7 @@ impl Meta {
             .set_layouts(&sets)
             .push_constant_ranges(if pushes_data { &all } else { &layout.push_constants });
         // SAFETY: `layout` and `own` keep the set layouts that `info` names.
-        let object = unsafe { gpu.make(gpu.calls.create_layout, &info) }?;
+        let object = unsafe { gpu.make(gpu.calls.create_pipeline_layout, &info) }?;
         Ok(PrivateLayout {
             object,
             application: layout.clone(),

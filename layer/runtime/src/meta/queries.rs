@@ -9,10 +9,10 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use vkmend_vk::{Allocator, VkResult};
+
 use super::Meta;
 use super::memory::{BufferRange, Scratch};
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, VkResult};
 use crate::gpu::{Gpu, Owned};
 use crate::vk::{self, DeviceSize, QueryResultFlags as Flags};
 

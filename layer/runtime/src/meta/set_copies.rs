@@ -9,7 +9,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
-use crate::ffi::{HandleMap, Lock};
+use vkmend_vk::{HandleMap, Lock};
+
 use crate::gpu::{Gpu, Owned};
 use crate::objects::layouts::SetLayout;
 use crate::vk;

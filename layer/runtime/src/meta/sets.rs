@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use vkmend_vk::{Arena, VkResult};
 
 use vkmend_policy::Property;
 
 use super::Meta;
 use super::private_layout::OwnSetLayout;
 use super::set_copies::Following;
-use crate::ffi::{Arena, VkResult};
 use crate::gpu::{Gpu, Owned};
 use crate::objects::layouts::SetLayout;
 use crate::objects::writes::Written;
@@ -171,7 +171,7 @@ impl Sets {
             .set_layouts(&layouts);
         let mut set = vk::DescriptorSet::null();
         // SAFETY: `object` is this command buffer's alone, and was sized for this layout.
-        unsafe { (gpu.calls.allocate_sets)(gpu.device, &info, &mut set) }.result()?;
+        unsafe { (gpu.calls.allocate_descriptor_sets)(gpu.device, &info, &mut set) }.result()?;
         pool.used += 1;
         Ok((set, object))
     }

@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use vkmend_vk::{Arena, HandleMap, Lock, VkResult};
 
 use super::Meta;
 use super::dummies::{Dummies, is_null};
 use super::memory::{BufferRange, Scratch};
-use crate::ffi::{Arena, HandleMap, Lock, VkResult};
 use crate::objects::layouts::{SetLayout, has_size};
 use crate::objects::writes::{Run, Value, Written};
 use crate::vk;

@@ -4,14 +4,14 @@
 use std::borrow::Cow;
 use std::ffi::c_void;
 
+use vkmend_vk::{Allocator, Arena, VkResult, chain, raw};
+
 use super::Meta;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, Arena, VkResult, chain, raw};
 use crate::objects::writes::Run;
 use crate::vk;
 
 hooks!(
-    unsafe fn update_sets(
+    unsafe fn update_descriptor_sets(
         meta: &Meta,
         _device: vk::Device,
         write_count: u32,
@@ -62,7 +62,7 @@ hooks!(
         }
     }
 
-    unsafe fn update_with_template(
+    unsafe fn update_descriptor_set_with_template(
         meta: &Meta,
         device: vk::Device,
         set: vk::DescriptorSet,
@@ -83,7 +83,9 @@ hooks!(
                 });
             match instead {
                 Some(writes) => meta.gpu.update_sets(&writes, &[]),
-                None => (meta.gpu.calls.update_with_template)(device, set, template, data),
+                None => (meta.gpu.calls.update_descriptor_set_with_template)(
+                    device, set, template, data,
+                ),
             }
         }
         let block_views = &meta.objects.block_views;
@@ -101,7 +103,7 @@ hooks!(
         }
     }
 
-    unsafe fn allocate_sets(
+    unsafe fn allocate_descriptor_sets(
         meta: &Meta,
         device: vk::Device,
         info: *const vk::DescriptorSetAllocateInfo,
@@ -113,7 +115,7 @@ hooks!(
             raw::null_handles(out, count);
             let sets =
                 meta.with_size_tables(pool, raw::slice((*info).p_set_layouts, count), || {
-                    (meta.gpu.calls.allocate_sets)(device, info, out).result()?;
+                    (meta.gpu.calls.allocate_descriptor_sets)(device, info, out).result()?;
                     Ok(raw::slice(out, count))
                 })?;
             let counts =
@@ -126,7 +128,7 @@ hooks!(
         Ok(())
     }
 
-    unsafe fn free_sets(
+    unsafe fn free_descriptor_sets(
         meta: &Meta,
         device: vk::Device,
         pool: vk::DescriptorPool,
@@ -137,7 +139,7 @@ hooks!(
         unsafe {
             meta.set_copies.remove_sets(pool, raw::slice(sets, count));
             meta.size_tables.free(pool, raw::slice(sets, count));
-            (meta.gpu.calls.free_sets)(device, pool, count, sets).result()
+            (meta.gpu.calls.free_descriptor_sets)(device, pool, count, sets).result()
         }
     }
 

@@ -1,8 +1,8 @@
 //! The sizes of buffers. Those that the layer may read get the usages for that.
 
+use vkmend_vk::{Allocator, Arena, VkResult, chain};
+
 use super::Objects;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, Arena, VkResult, chain};
 use crate::vk::{self, BufferUsageFlags as Usage, BufferUsageFlags2KHR as Usage2};
 
 /// The create info that the driver gets, if the layer may read the buffer.
@@ -69,7 +69,7 @@ hooks!(
     }
 
     /// It cannot fail. If the chain cannot be copied, creating the buffer will, and say why.
-    unsafe fn device_buffer_memory(
+    unsafe fn get_device_buffer_memory_requirements(
         objects: &Objects,
         device: vk::Device,
         info: *const vk::DeviceBufferMemoryRequirements,
@@ -79,7 +79,11 @@ hooks!(
         unsafe {
             let (arena, given) = (Arena::default(), *(*info).p_create_info);
             let buffer = edited(objects, &arena, given).ok().flatten().unwrap_or(given);
-            (objects.gpu.calls.device_buffer_memory)(device, &(*info).create_info(&buffer), out);
+            (objects.gpu.calls.get_device_buffer_memory_requirements)(
+                device,
+                &(*info).create_info(&buffer),
+                out,
+            );
         }
     }
 );

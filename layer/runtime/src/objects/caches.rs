@@ -5,9 +5,9 @@
 
 use std::sync::{Arc, PoisonError, RwLock, Weak};
 
+use vkmend_vk::{Allocator, HandleMap, Lock, VkResult};
+
 use super::Objects;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, HandleMap, Lock, VkResult};
 use crate::gpu::Owned;
 use crate::vk;
 
@@ -43,7 +43,7 @@ pub fn through<R>(cache: Option<&Cache>, build: impl FnOnce(vk::PipelineCache) -
 }
 
 hooks!(
-    unsafe fn create_cache(
+    unsafe fn create_pipeline_cache(
         objects: &Objects,
         _device: vk::Device,
         info: *const vk::PipelineCacheCreateInfo,
@@ -55,7 +55,7 @@ hooks!(
         unsafe {
             // The layer builds on whichever threads record.
             let flags = (*info).flags & !vk::PipelineCacheCreateFlags::EXTERNALLY_SYNCHRONIZED;
-            let object = gpu.make(gpu.calls.create_cache, &(*info).flags(flags))?;
+            let object = gpu.make(gpu.calls.create_pipeline_cache, &(*info).flags(flags))?;
             *out = object.handle;
             objects.caches.all.insert(*out, Cache { object, merging: RwLock::default() });
             objects.caches.used(*out);
@@ -63,7 +63,7 @@ hooks!(
         Ok(())
     }
 
-    unsafe fn merge_caches(
+    unsafe fn merge_pipeline_caches(
         objects: &Objects,
         device: vk::Device,
         target: vk::PipelineCache,
@@ -74,10 +74,11 @@ hooks!(
         let _no_build =
             cache.as_ref().map(|it| it.merging.write().unwrap_or_else(PoisonError::into_inner));
         // SAFETY: `target` and `sources` go down as they came.
-        unsafe { (objects.gpu.calls.merge_caches)(device, target, count, sources) }.result()
+        unsafe { (objects.gpu.calls.merge_pipeline_caches)(device, target, count, sources) }
+            .result()
     }
 
-    unsafe fn destroy_cache(
+    unsafe fn destroy_pipeline_cache(
         objects: &Objects,
         _device: vk::Device,
         cache: vk::PipelineCache,

@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use vkmend_vk::{Arena, Lock, REFUSED, VkResult, chain, raw};
 
 use vkmend_policy::Feature;
 
@@ -13,7 +14,6 @@ use super::attachments::{Formats, allows_reads, aspects, is_read_only};
 use super::render_pass_description::Reference;
 use super::render_passes::{InputAttachmentPass, make_readable2};
 use super::rendering::{Attached, Rendering, rendered_samples};
-use crate::ffi::{Arena, Lock, REFUSED, VkResult, chain, raw};
 use crate::gpu::Owned;
 use crate::vk::{self, AttachmentLoadOp as Load, AttachmentStoreOp as Store};
 use crate::vk::{ImageAspectFlags as Aspects, ImageLayout as Layout};

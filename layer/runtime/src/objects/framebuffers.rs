@@ -2,12 +2,11 @@
 //! first reads its attachments.
 
 use once_cell::sync::OnceCell;
+use vkmend_vk::deep_copy::{Copier, Sealed};
+use vkmend_vk::{Allocator, Arena, Lock, VkResult, chain, raw};
 
 use super::Objects;
 use super::render_passes::InputAttachmentPass;
-use crate::ffi::calls::Calls;
-use crate::ffi::deep_copy::{Copier, Sealed};
-use crate::ffi::{Allocator, Arena, Lock, VkResult, chain, raw};
 use crate::gpu::{Gpu, Owned};
 use crate::vk;
 

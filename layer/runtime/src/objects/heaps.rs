@@ -2,10 +2,10 @@
 
 use std::ffi::c_void;
 
+use vkmend_vk::{Arena, VkResult, raw};
+
 use super::Objects;
 use super::images::ViewDescription;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Arena, VkResult, raw};
 use crate::vk::{self, DescriptorType as Type};
 
 const IMAGE_TYPES: [Type; 5] = [
@@ -17,7 +17,7 @@ const IMAGE_TYPES: [Type; 5] = [
 ];
 
 hooks!(
-    unsafe fn write_resource_descriptors(
+    unsafe fn write_resource_descriptors_ext(
         objects: &Objects,
         device: vk::Device,
         count: u32,
@@ -37,7 +37,7 @@ hooks!(
                 image.p_view = arena.keep(info.view_type(view.kind).format(view.format));
                 resource.p_image = arena.keep(image);
             }
-            let write = objects.gpu.calls.write_resource_descriptors;
+            let write = objects.gpu.calls.write_resource_descriptors_ext;
             write(device, count, resources.as_ptr(), descriptors).result()
         }
     }

@@ -1,12 +1,11 @@
 //! Images and views: mends edit them, and those that can be attachments are remembered.
 
 use once_cell::sync::OnceCell;
+use vkmend_vk::{Allocator, Arena, VkResult, chain};
 
 use super::Objects;
 use super::substitutes::host_copies::answer_memcpy_size;
 use super::substitutes::{ImageShape, Substitution};
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, Arena, VkResult, chain};
 use crate::gpu::{Gpu, Owned};
 use crate::vk::{self, ImageAspectFlags as Aspects, ImageUsageFlags as Usage};
 
@@ -79,7 +78,7 @@ impl View {
             .format(self.format)
             .subresource_range(self.range.aspect_mask(aspect));
         // SAFETY: `info` is that of the application's own view, with fewer aspects.
-        let make = || unsafe { gpu.make(gpu.calls.create_view, &info) };
+        let make = || unsafe { gpu.make(gpu.calls.create_image_view, &info) };
         Ok(self.readers[usize::from(aspect == Aspects::STENCIL)].get_or_try_init(make)?.handle)
     }
 }
@@ -190,7 +189,7 @@ hooks!(
         unsafe { (objects.gpu.calls.destroy_image)(device, image, allocator) };
     }
 
-    unsafe fn image_memory(
+    unsafe fn get_device_image_memory_requirements(
         objects: &Objects,
         device: vk::Device,
         info: *const vk::DeviceImageMemoryRequirements,
@@ -200,12 +199,16 @@ hooks!(
         // SAFETY: `info` and its create info are valid, and `out` goes down as it came.
         unsafe {
             let (image, substitution) = for_query(objects, &arena, (*info).p_create_info.cast());
-            (objects.gpu.calls.image_memory)(device, &(*info).create_info(image), out);
+            (objects.gpu.calls.get_device_image_memory_requirements)(
+                device,
+                &(*info).create_info(image),
+                out,
+            );
             substitution.inspect(|it| objects.add_needs_of_parts(&*(*info).p_create_info, it, out));
         }
     }
 
-    unsafe fn image_sparse_memory(
+    unsafe fn get_device_image_sparse_memory_requirements(
         objects: &Objects,
         device: vk::Device,
         info: *const vk::DeviceImageMemoryRequirements,
@@ -217,11 +220,13 @@ hooks!(
         unsafe {
             let info =
                 (*info).create_info(for_query(objects, &arena, (*info).p_create_info.cast()).0);
-            (objects.gpu.calls.image_sparse_memory)(device, &info, count, out);
+            (objects.gpu.calls.get_device_image_sparse_memory_requirements)(
+                device, &info, count, out,
+            );
         }
     }
 
-    unsafe fn image_layout(
+    unsafe fn get_device_image_subresource_layout(
         objects: &Objects,
         device: vk::Device,
         info: *const vk::DeviceImageSubresourceInfoKHR,
@@ -231,7 +236,11 @@ hooks!(
         // SAFETY: `info` and its create info are valid, and `out` goes down as it came.
         unsafe {
             let (image, substitution) = for_query(objects, &arena, (*info).p_create_info.cast());
-            (objects.gpu.calls.image_layout)(device, &(*info).create_info(image), out);
+            (objects.gpu.calls.get_device_image_subresource_layout)(
+                device,
+                &(*info).create_info(image),
+                out,
+            );
             if let Some(Substitution { block_bytes, .. }) = substitution {
                 let shape = ImageShape::of(&*(*info).p_create_info);
                 let level = (*(*info).p_subresource).image_subresource.mip_level;
@@ -240,7 +249,7 @@ hooks!(
         }
     }
 
-    unsafe fn create_view(
+    unsafe fn create_image_view(
         objects: &Objects,
         device: vk::Device,
         info: *const vk::ImageViewCreateInfo,
@@ -263,7 +272,7 @@ hooks!(
                 own.usage |= objects.image_usage(own.usage) & image.usage;
             }
             let info = info.view_type(kind).format(format);
-            (objects.gpu.calls.create_view)(device, &info, allocator, out).result()?;
+            (objects.gpu.calls.create_image_view)(device, &info, allocator, out).result()?;
             *out
         };
         block_view.into_iter().for_each(|it| objects.block_views.insert(handle, it));
@@ -277,7 +286,7 @@ hooks!(
         Ok(())
     }
 
-    unsafe fn destroy_view(
+    unsafe fn destroy_image_view(
         objects: &Objects,
         device: vk::Device,
         view: vk::ImageView,
@@ -288,6 +297,6 @@ hooks!(
             objects.conversions.forget_view(view);
         }
         // SAFETY: `view` and `allocator` go down as they came.
-        unsafe { (objects.gpu.calls.destroy_view)(device, view, allocator) };
+        unsafe { (objects.gpu.calls.destroy_image_view)(device, view, allocator) };
     }
 );

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use vkmend_policy::{Feature, Property};
+use vkmend_vk::{Allocator, VkResult, chain, raw};
 
 use super::Objects;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, VkResult, chain, raw};
 use crate::gpu::{Gpu, Owned};
 use crate::vk::{self, DescriptorBindingFlags as BindingFlags, DescriptorType as Type};
 
@@ -238,11 +237,11 @@ pub unsafe fn make_set_layout(
         info = info.push_next(&mut mutable);
     }
     // SAFETY: `info` points to the vectors above.
-    unsafe { gpu.make(gpu.calls.create_set_layout, &info) }
+    unsafe { gpu.make(gpu.calls.create_descriptor_set_layout, &info) }
 }
 
 hooks!(
-    unsafe fn create_set_layout(
+    unsafe fn create_descriptor_set_layout(
         objects: &Objects,
         _device: vk::Device,
         info: *const vk::DescriptorSetLayoutCreateInfo,
@@ -266,7 +265,7 @@ hooks!(
             let layout = SetLayout {
                 object: match size_table {
                     Some(_) => make_set_layout(gpu, flags, &bindings)?,
-                    None => gpu.make(gpu.calls.create_set_layout, info)?,
+                    None => gpu.make(gpu.calls.create_descriptor_set_layout, info)?,
                 },
                 size_table,
                 is_too_large_to_push,
@@ -280,7 +279,7 @@ hooks!(
         Ok(())
     }
 
-    unsafe fn destroy_set_layout(
+    unsafe fn destroy_descriptor_set_layout(
         objects: &Objects,
         _device: vk::Device,
         layout: vk::DescriptorSetLayout,
@@ -289,7 +288,7 @@ hooks!(
         objects.set_layouts.remove(layout);
     }
 
-    unsafe fn create_layout(
+    unsafe fn create_pipeline_layout(
         objects: &Objects,
         _device: vk::Device,
         info: *const vk::PipelineLayoutCreateInfo,
@@ -302,7 +301,7 @@ hooks!(
             let sets = raw::slice(info.p_set_layouts, info.set_layout_count);
             let ranges = raw::slice(info.p_push_constant_ranges, info.push_constant_range_count);
             let layout = Layout {
-                object: objects.gpu.make(objects.gpu.calls.create_layout, info)?,
+                object: objects.gpu.make(objects.gpu.calls.create_pipeline_layout, info)?,
                 flags: info.flags,
                 sets: sets.iter().map(|&set| objects.set_layouts.get(set)).collect(),
                 push_constants: ranges.to_vec(),
@@ -313,7 +312,7 @@ hooks!(
         Ok(())
     }
 
-    unsafe fn destroy_layout(
+    unsafe fn destroy_pipeline_layout(
         objects: &Objects,
         _device: vk::Device,
         layout: vk::PipelineLayout,

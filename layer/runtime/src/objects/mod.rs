@@ -21,11 +21,11 @@ pub mod writes;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use vkmend_vk::HandleMap;
+
 use images::{ImageDescription, ViewDescription};
 use render_pass_description::RenderPassDescription;
 
-use crate::ffi::HandleMap;
-use crate::ffi::guard::service;
 use crate::gpu::{Gpu, Services};
 use crate::vk;
 

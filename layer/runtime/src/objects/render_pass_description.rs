@@ -1,8 +1,9 @@
 //! A render pass as mends see it. Both versions of the create info are read into this, and what
 //! mends change is written over a copy of the version that came: a driver may have only the first.
 
+use vkmend_vk::{Arena, VkResult, chain, raw};
+
 use super::attachments::{AttachmentUse, Formats, Subpass, aspects};
-use crate::ffi::{Arena, VkResult, chain, raw};
 use crate::vk::{self, AccessFlags as Access, ImageAspectFlags as Aspects};
 
 #[derive(Clone, Debug, Default)]

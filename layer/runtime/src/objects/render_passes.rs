@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
+use vkmend_vk::{Allocator, Arena, VkResult};
+
 use super::Objects;
 use super::attachments::{Formats, Subpass, allows_feedback_loop};
 use super::render_pass_description::{Dependency, RenderPassDescription as Description};
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, Arena, VkResult};
 use crate::gpu::Owned;
 use crate::vk;
 

@@ -4,11 +4,11 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use vkmend_policy::Feature;
+use vkmend_vk::{Arena, chain, raw};
 
 use super::Objects;
 use super::attachments::{Formats, aspects, is_read_only};
 use super::images::View;
-use crate::ffi::{Arena, chain, raw};
 use crate::vk::{self, ImageAspectFlags as Aspects};
 
 /// The attachments of a `VkRenderingInfo`: its colours, then depth, then stencil.

@@ -1,9 +1,9 @@
 //! Swapchain images are attachments too.
 
+use vkmend_vk::{Allocator, VkResult, raw};
+
 use super::Objects;
 use super::images::Image;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, VkResult, raw};
 use crate::vk;
 
 type Info<'a> = vk::SwapchainCreateInfoKHR<'a>;
@@ -24,7 +24,7 @@ fn remember(objects: &Objects, swapchain: vk::SwapchainKHR, info: &Info) -> VkRe
     let gpu = &objects.gpu;
     // SAFETY: `swapchain` was just made, and `collect` gives room for `count` images.
     let handles = raw::collect(|count, out| unsafe {
-        (gpu.calls.swapchain_images)(gpu.device, swapchain, count, out)
+        (gpu.calls.get_swapchain_images_khr)(gpu.device, swapchain, count, out)
     })?;
     let (extent, layers, usage) = (info.image_extent, info.image_array_layers, info.image_usage);
     let image =
@@ -51,14 +51,14 @@ unsafe fn create_all(
     for swapchain in made.iter_mut().filter(|_| result.is_err()) {
         // SAFETY: `swapchain` was made with `allocator`, and the application never gets it.
         unsafe {
-            destroy_swapchain(objects, objects.gpu.device, std::mem::take(swapchain), allocator)
+            destroy_swapchain_khr(objects, objects.gpu.device, std::mem::take(swapchain), allocator)
         };
     }
     result
 }
 
 hooks!(
-    unsafe fn create_swapchain(
+    unsafe fn create_swapchain_khr(
         objects: &Objects,
         device: vk::Device,
         info: *const Info,
@@ -68,12 +68,12 @@ hooks!(
         // SAFETY: `info` is one valid create info, and `out` has room for its handle.
         unsafe {
             create_all(objects, &[*info], allocator, out, |info| {
-                (objects.gpu.calls.create_swapchain)(device, info, allocator, out)
+                (objects.gpu.calls.create_swapchain_khr)(device, info, allocator, out)
             })
         }
     }
 
-    unsafe fn create_shared_swapchains(
+    unsafe fn create_shared_swapchains_khr(
         objects: &Objects,
         device: vk::Device,
         count: u32,
@@ -84,12 +84,14 @@ hooks!(
         // SAFETY: `infos` and `out` both have `count` elements.
         unsafe {
             create_all(objects, raw::slice(infos, count), allocator, out, |infos| {
-                (objects.gpu.calls.create_shared_swapchains)(device, count, infos, allocator, out)
+                (objects.gpu.calls.create_shared_swapchains_khr)(
+                    device, count, infos, allocator, out,
+                )
             })
         }
     }
 
-    unsafe fn destroy_swapchain(
+    unsafe fn destroy_swapchain_khr(
         objects: &Objects,
         device: vk::Device,
         swapchain: vk::SwapchainKHR,
@@ -99,6 +101,6 @@ hooks!(
             objects.images.remove(image);
         }
         // SAFETY: `swapchain` and `allocator` go down as they came.
-        unsafe { (objects.gpu.calls.destroy_swapchain)(device, swapchain, allocator) };
+        unsafe { (objects.gpu.calls.destroy_swapchain_khr)(device, swapchain, allocator) };
     }
 );

@@ -1,8 +1,8 @@
 //! Descriptor update templates, kept to know which descriptors an update reaches.
 
+use vkmend_vk::{Allocator, VkResult, raw};
+
 use super::Objects;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, VkResult, raw};
 use crate::vk;
 
 pub struct Template {
@@ -29,7 +29,7 @@ fn for_driver<'a>(
 }
 
 hooks!(
-    unsafe fn create_template(
+    unsafe fn create_descriptor_update_template(
         objects: &Objects,
         device: vk::Device,
         info: *const vk::DescriptorUpdateTemplateCreateInfo,
@@ -38,7 +38,7 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `info` has as many entries as it counts, and the driver writes `out`.
         unsafe {
-            (objects.gpu.calls.create_template)(
+            (objects.gpu.calls.create_descriptor_update_template)(
                 device,
                 &for_driver(objects, *info),
                 allocator,
@@ -56,7 +56,7 @@ hooks!(
         Ok(())
     }
 
-    unsafe fn destroy_template(
+    unsafe fn destroy_descriptor_update_template(
         objects: &Objects,
         device: vk::Device,
         template: vk::DescriptorUpdateTemplate,
@@ -64,6 +64,8 @@ hooks!(
     ) {
         objects.templates.remove(template);
         // SAFETY: `template` and `allocator` go down as they came.
-        unsafe { (objects.gpu.calls.destroy_template)(device, template, allocator) };
+        unsafe {
+            (objects.gpu.calls.destroy_descriptor_update_template)(device, template, allocator)
+        };
     }
 );

@@ -1,11 +1,10 @@
 //! The sizes of buffer views.
 
 use vkmend::robustness::OPAQUE;
+use vkmend_vk::{Allocator, VkResult};
 
 use super::Objects;
 use super::texels::Texel;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, VkResult};
 use crate::vk;
 
 hooks!(

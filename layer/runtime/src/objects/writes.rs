@@ -2,8 +2,9 @@
 
 use std::ffi::c_void;
 
+use vkmend_vk::{Arena, chain};
+
 use super::layouts::SetLayout;
-use crate::ffi::{Arena, chain};
 use crate::vk::{self, DescriptorType as Type};
 
 /// One descriptor.

@@ -5,12 +5,13 @@ use std::ptr::null;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use vkmend_vk::{Allocator, Arena, VkResult, chain};
+
 use super::Pipelines;
 use super::description::Description;
 use super::editor::Editor;
 use super::state::State;
 use super::variants::{DrawnPass, MendDraws, Ordering, Role, Variant, VariantKey};
-use crate::ffi::{Allocator, Arena, VkResult, chain};
 use crate::objects::attachments::{Formats, Place, aspects};
 use crate::objects::caches;
 use crate::vk::{self, ImageAspectFlags as Aspects, PipelineCreateFlags2KHR as Flags};
@@ -162,7 +163,14 @@ impl Editor<'_> {
             (vk::Pipeline::null(), creation.map_or(null(), |it| it.allocator));
         // SAFETY: `info` points into `arena`, the description and the locals above.
         let mut create = |cache| unsafe {
-            (gpu.calls.create_graphics)(gpu.device, cache, 1, &info, allocator, &mut handle)
+            (gpu.calls.create_graphics_pipelines)(
+                gpu.device,
+                cache,
+                1,
+                &info,
+                allocator,
+                &mut handle,
+            )
         };
         match creation {
             Some(creation) => create(creation.cache),

@@ -2,13 +2,13 @@
 
 use vkmend::Options;
 use vkmend::one_stream::{self, STREAMS, Stream};
+use vkmend_vk::VkResult;
 
 use vkmend_policy::Feature;
 
 use super::editor::{Editor, Stage};
 use super::state::{Rasterization, State, VertexBinding};
 use super::variants::Role;
-use crate::ffi::VkResult;
 use crate::vk::{self, ShaderStageFlags as Stages};
 
 pub type Streams = [Stream; STREAMS];

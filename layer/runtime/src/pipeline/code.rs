@@ -4,8 +4,7 @@ use std::hash::BuildHasher;
 use std::sync::{Arc, Weak};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-
-use crate::ffi::Lock;
+use vkmend_vk::Lock;
 
 /// The code of one device, by hash.
 #[derive(Default)]

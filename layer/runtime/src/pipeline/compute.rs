@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
+use vkmend_vk::{Arena, LOST, VkResult, chain};
+
 use super::{Pipelines, lost};
-use crate::ffi::{Arena, LOST, VkResult, chain};
 use crate::gpu::Owned;
 use crate::gpu::dump::Run;
 use crate::vk;

@@ -1,16 +1,16 @@
 //! `vkCreateGraphicsPipelines`: which pipelines the layer builds, and which it only remembers.
 
+use vkmend_vk::{Allocator, Arena, LOST, VkResult, chain, raw};
+
 use super::build::Creation;
 use super::variants::{Pipeline, Variant, VariantKey};
 use super::{Pipelines, inline_modules, stages};
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, Arena, LOST, VkResult, chain, raw};
 use crate::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
 
 type Info<'a> = vk::GraphicsPipelineCreateInfo<'a>;
 
 hooks!(
-    unsafe fn create_graphics(
+    unsafe fn create_graphics_pipelines(
         pipelines: &Pipelines,
         device: vk::Device,
         cache: vk::PipelineCache,
@@ -28,7 +28,7 @@ hooks!(
                 let infos = inline_modules::rewrite(&arena, infos, |words, name| {
                     pipelines.mend(words, name)
                 })?;
-                let create = pipelines.gpu.calls.create_graphics;
+                let create = pipelines.gpu.calls.create_graphics_pipelines;
                 return create(
                     device,
                     cache,
@@ -166,7 +166,8 @@ impl Pipelines {
 
     unsafe fn create_as_given(&self, info: &Info, creation: Creation) -> VkResult<vk::Pipeline> {
         let (arena, mut handle) = (Arena::default(), vk::Pipeline::null());
-        let (create, infos) = (self.gpu.calls.create_graphics, std::slice::from_ref(info));
+        let (create, infos) =
+            (self.gpu.calls.create_graphics_pipelines, std::slice::from_ref(info));
         // SAFETY: `info` is a valid create info, and stays one with placeholder modules.
         unsafe {
             let info = inline_modules::rewrite(&arena, infos, |words, name| {

@@ -4,9 +4,9 @@
 
 use vkmend::module::capabilities;
 use vkmend::{Entry, Options, Stage, push_data, storage_data};
+use vkmend_vk::VkResult;
 
 use super::editor::Editor;
-use crate::ffi::VkResult;
 use crate::gpu::Services;
 use crate::meta::private_layout::{Extras, PrivateLayout};
 use crate::vk::{self, ShaderStageFlags as Stages};

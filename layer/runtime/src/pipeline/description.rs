@@ -4,10 +4,11 @@ use std::ffi::c_void;
 use std::fmt::Display;
 use std::sync::Arc;
 
+use vkmend_vk::deep_copy::{self, Sealed, Unlinked};
+use vkmend_vk::{Arena, VkResult, chain};
+
 use super::editor::Stage;
 use super::state::State;
-use crate::ffi::deep_copy::{self, Sealed, Unlinked};
-use crate::ffi::{Arena, VkResult, chain};
 use crate::gpu::Gpu;
 use crate::objects::attachments::Formats;
 use crate::objects::caches::Cache;

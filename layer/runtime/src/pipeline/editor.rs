@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use vkmend::DrawData;
+use vkmend_vk::VkResult;
 
 use super::captures::Streams;
 use super::description::{Chain, Description};
@@ -11,7 +12,6 @@ use super::modules::Module;
 use super::state::{State, VertexBinding};
 use super::variants::{Circumstances, DrawnPass, Input, Role};
 use super::{Failure, Pipelines};
-use crate::ffi::VkResult;
 use crate::gpu::Inexact;
 use crate::gpu::dump::Run;
 use crate::meta::private_layout::{Extras, PrivateLayout};

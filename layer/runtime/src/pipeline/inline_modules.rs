@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use vkmend_vk::{Allocator, Arena, VkResult, chain, raw};
+
 use super::{Pipelines, stages};
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, Arena, VkResult, chain, raw};
 use crate::vk::{self, Handle};
 
 type Stage<'a> = vk::PipelineShaderStageCreateInfo<'a>;
@@ -44,7 +44,6 @@ macro_rules! has_stages {
 has_stages! {
     GraphicsPipelineCreateInfo: |it| stages::graphics_stages(it);
     RayTracingPipelineCreateInfoKHR: |it| raw::slice(it.p_stages, it.stage_count);
-    RayTracingPipelineCreateInfoNV: |it| raw::slice(it.p_stages, it.stage_count);
 }
 
 /// The create infos of a batch with their inline modules rewritten: the application's own where
@@ -91,25 +90,10 @@ impl Pipelines {
             rewrite(arena, mended, |words, name| self.placeholder_module(words, name))
         }
     }
-
-    /// The batch that the driver gets, where no mend edits such pipelines.
-    unsafe fn batch<Info: HasStages>(
-        &self,
-        arena: &Arena,
-        infos: *const Info,
-        count: u32,
-        out: *mut vk::Pipeline,
-    ) -> VkResult<*const Info> {
-        // SAFETY: `infos` has `count` valid create infos, and `out` room for their handles.
-        unsafe {
-            raw::null_handles(out, count);
-            Ok(self.mend_inline(arena, raw::slice(infos, count))?.as_ptr())
-        }
-    }
 }
 
 hooks!(
-    unsafe fn create_compute(
+    unsafe fn create_compute_pipelines(
         pipelines: &Pipelines,
         device: vk::Device,
         cache: vk::PipelineCache,
@@ -126,7 +110,7 @@ hooks!(
             for info in &mut *infos {
                 modules.extend(pipelines.edit_compute(&arena, info)?);
             }
-            (pipelines.gpu.calls.create_compute)(
+            (pipelines.gpu.calls.create_compute_pipelines)(
                 device,
                 cache,
                 count,
@@ -138,31 +122,7 @@ hooks!(
         }
     }
 
-    unsafe fn create_ray_tracing_nv(
-        pipelines: &Pipelines,
-        device: vk::Device,
-        cache: vk::PipelineCache,
-        count: u32,
-        infos: *const vk::RayTracingPipelineCreateInfoNV,
-        allocator: Allocator,
-        out: *mut vk::Pipeline,
-    ) -> VkResult<()> {
-        let (arena, create) = (Arena::default(), pipelines.gpu.calls.create_ray_tracing_nv);
-        // SAFETY: `infos` and `out` have `count` elements, and so has the copy in `arena`.
-        unsafe {
-            create(
-                device,
-                cache,
-                count,
-                pipelines.batch(&arena, infos, count, out)?,
-                allocator,
-                out,
-            )
-            .result()
-        }
-    }
-
-    unsafe fn create_ray_tracing(
+    unsafe fn create_ray_tracing_pipelines_khr(
         pipelines: &Pipelines,
         device: vk::Device,
         operation: vk::DeferredOperationKHR,
@@ -172,11 +132,13 @@ hooks!(
         allocator: Allocator,
         out: *mut vk::Pipeline,
     ) -> VkResult<()> {
-        let (arena, create) = (Arena::default(), pipelines.gpu.calls.create_ray_tracing);
+        let (arena, create) =
+            (Arena::default(), pipelines.gpu.calls.create_ray_tracing_pipelines_khr);
         // SAFETY: `infos` and `out` have `count` elements. The copy in `arena` ends with this call,
         // so work on it is not deferred.
         unsafe {
-            let rewritten = pipelines.batch(&arena, infos, count, out)?;
+            raw::null_handles(out, count);
+            let rewritten = pipelines.mend_inline(&arena, raw::slice(infos, count))?.as_ptr();
             if rewritten == infos || operation.is_null() {
                 return create(device, operation, cache, count, rewritten, allocator, out).result();
             }

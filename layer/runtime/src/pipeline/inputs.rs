@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use vkmend_vk::{VkResult, raw};
+
 use super::Failure;
 use super::editor::Editor;
 use super::variants::{DrawnPass, Input, Ordering};
-use crate::ffi::{VkResult, raw};
 use crate::objects::attachments::Place;
 use crate::objects::render_passes::InputAttachmentPass;
 use crate::objects::{DynamicRendering, conversion};

@@ -3,10 +3,11 @@
 //! No client survives the failure of such a call. So it succeeds, with an object of the driver's
 //! that does nothing, and only the draws and dispatches that needed the real one are missing.
 
+use vkmend_vk::{LOST, VkResult};
+
 use super::Pipelines;
 use super::build::Creation;
 use super::variants::{Pipeline, Variant};
-use crate::ffi::{LOST, VkResult};
 use crate::gpu::Services;
 use crate::vk;
 
@@ -42,7 +43,7 @@ impl Pipelines {
             .name(c"main");
         // SAFETY: each create info points only to the locals here, and to the application's feedback.
         unsafe {
-            (gpu.calls.create_layout)(
+            (gpu.calls.create_pipeline_layout)(
                 gpu.device,
                 &Default::default(),
                 std::ptr::null(),
@@ -58,7 +59,7 @@ impl Pipelines {
                 feedback.p_next = std::ptr::null();
                 info = info.push_next(feedback);
             }
-            (gpu.calls.create_compute)(
+            (gpu.calls.create_compute_pipelines)(
                 gpu.device,
                 creation.cache,
                 1,

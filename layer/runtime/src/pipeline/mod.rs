@@ -27,12 +27,12 @@ mod write;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use vkmend_vk::{HandleMap, LiveMap};
+
 use draw::DrawRules;
 use editor::Editor;
 use state::State;
 
-use crate::ffi::guard::service;
-use crate::ffi::{HandleMap, LiveMap};
 use crate::gpu::{Gpu, Inexact};
 use crate::meta::Meta;
 use crate::objects::Objects;

@@ -4,11 +4,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use vkmend_vk::log::Level;
+use vkmend_vk::{Allocator, Arena, LOST, Lock, VkResult, raw};
+
 use super::code::Code;
 use super::{Pipelines, lost, stages};
-use crate::ffi::calls::Calls;
-use crate::ffi::log::Level;
-use crate::ffi::{Allocator, Arena, LOST, Lock, VkResult, raw};
 use crate::gpu::dump::{self, Run};
 use crate::vk;
 
@@ -60,7 +60,7 @@ impl Pipelines {
 }
 
 hooks!(
-    unsafe fn create_module(
+    unsafe fn create_shader_module(
         pipelines: &Pipelines,
         device: vk::Device,
         info: *const vk::ShaderModuleCreateInfo,
@@ -77,7 +77,7 @@ hooks!(
         let info = if std::ptr::eq(&*placeholder, given) { info } else { info.code(&placeholder) };
         // SAFETY: `info` has the application's chain, and the driver writes `out` if it succeeds.
         let handle = unsafe {
-            (pipelines.gpu.calls.create_module)(device, &info, allocator, out).result()?;
+            (pipelines.gpu.calls.create_shader_module)(device, &info, allocator, out).result()?;
             *out
         };
         let mended = mended.unwrap_or(given.into());
@@ -90,7 +90,7 @@ hooks!(
         Ok(())
     }
 
-    unsafe fn destroy_module(
+    unsafe fn destroy_shader_module(
         pipelines: &Pipelines,
         device: vk::Device,
         module: vk::ShaderModule,
@@ -99,11 +99,11 @@ hooks!(
         pipelines.modules.remove(module);
         pipelines.changed_modules.remove(module);
         // SAFETY: `module` and `allocator` go down as they came.
-        unsafe { (pipelines.gpu.calls.destroy_module)(device, module, allocator) };
+        unsafe { (pipelines.gpu.calls.destroy_shader_module)(device, module, allocator) };
     }
 
     /// It must name what `vkCreateShaderModule` would give the driver.
-    unsafe fn module_identifier(
+    unsafe fn get_shader_module_create_info_identifier_ext(
         pipelines: &Pipelines,
         device: vk::Device,
         info: *const vk::ShaderModuleCreateInfo,
@@ -114,10 +114,16 @@ hooks!(
         let mended = pipelines.mend(given, None).unwrap_or(given.into());
         let placeholder = pipelines.placeholder_module(&mended, None).unwrap_or(given.into());
         // SAFETY: `info` has the application's chain, and `out` goes down as it came.
-        unsafe { (pipelines.gpu.calls.module_identifier)(device, &info.code(&placeholder), out) };
+        unsafe {
+            (pipelines.gpu.calls.get_shader_module_create_info_identifier_ext)(
+                device,
+                &info.code(&placeholder),
+                out,
+            )
+        };
     }
 
-    unsafe fn create_shaders(
+    unsafe fn create_shaders_ext(
         pipelines: &Pipelines,
         device: vk::Device,
         count: u32,
@@ -149,7 +155,7 @@ hooks!(
         }
         // SAFETY: `infos` are the application's, with code that lies in `arena` where it changed.
         unsafe {
-            (pipelines.gpu.calls.create_shaders)(device, count, infos.as_ptr(), allocator, out)
+            (pipelines.gpu.calls.create_shaders_ext)(device, count, infos.as_ptr(), allocator, out)
         }
         .result()
     }

@@ -5,13 +5,14 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use vkmend_vk::deep_copy::{Copier, Sealed};
+use vkmend_vk::raw::slice;
+use vkmend_vk::{Arena, VkResult, chain};
+
 use super::Pipelines;
 use super::description::{Chain, Description, GivenState};
 use super::stages::{self, Parts};
 use super::state::{State, VertexBinding};
-use crate::ffi::deep_copy::{Copier, Sealed};
-use crate::ffi::raw::slice;
-use crate::ffi::{Arena, VkResult, chain};
 use crate::vk::{self, DynamicState as Dynamic, ShaderStageFlags as Stages, StructureType as Tag};
 
 /// What a description has fields for, or what concerns one call only.

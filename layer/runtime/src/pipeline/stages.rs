@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use vkmend_vk::{chain, raw};
+
 use super::Pipelines;
 use super::editor::Stage;
-use crate::ffi::{chain, raw};
 use crate::vk::{self, Handle};
 
 pub type Parts = vk::GraphicsPipelineLibraryFlagsEXT;

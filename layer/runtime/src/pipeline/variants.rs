@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use vkmend_vk::{Allocator, LOST, Lock, REFUSED, VkResult};
 
 use super::Pipelines;
 use super::captures::Streams;
 use super::description::Description;
 use super::draw::DrawRules;
 use super::state::State;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, LOST, Lock, REFUSED, VkResult};
 use crate::gpu::{LATE_PIPELINES, Owned};
 use crate::meta::private_layout::PrivateLayout;
 use crate::objects::attachments::{Formats, Place};
@@ -210,7 +209,8 @@ impl Pipeline {
             Err(LOST) => Variant { is_lost: true, ..Variant::default() },
             built => built?,
         };
-        let owned = pipelines.gpu.own(variant.handle);
+        // SAFETY: `handle` is null, or was just made with no allocator.
+        let owned = unsafe { pipelines.gpu.own(variant.handle) };
         Ok((variant, owned))
     }
 }

@@ -2,10 +2,11 @@
 
 use std::ptr::null;
 
+use vkmend_vk::{Arena, chain};
+
 use super::description::{Chain, Description};
 use super::editor::Stage;
 use super::state::{State, VertexBinding};
-use crate::ffi::{Arena, chain};
 use crate::vk;
 
 impl Stage {

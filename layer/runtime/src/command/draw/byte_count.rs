@@ -64,7 +64,8 @@ impl Drawing<'_> {
             let buffers: Vec<_> = ranges.iter().map(|it| it.buffer).collect();
             let (offsets, sizes): (Vec<_>, Vec<_>) =
                 ranges.iter().map(|it| (it.offset, it.size)).unzip();
-            let (bind, count) = (next.feedbacks.bind_feedback_buffers, ranges.len() as u32);
+            let (bind, count) =
+                (next.feedbacks.cmd_bind_transform_feedback_buffers_ext, ranges.len() as u32);
             // SAFETY: each array has `count` elements, which are of transform feedback buffers, and
             // transform feedback is not active in the driver.
             unsafe { bind(handle, 0, count, buffers.as_ptr(), offsets.as_ptr(), sizes.as_ptr()) };
@@ -72,9 +73,9 @@ impl Drawing<'_> {
         bind(&[target]);
         // SAFETY: the pipeline that is bound in `handle` captures one point to `target`.
         unsafe {
-            (next.feedbacks.begin_feedback)(handle, 0, 0, null(), null());
-            (next.draws.draw)(handle, 1, 1, 0, 0);
-            (next.feedbacks.end_feedback)(handle, 0, 0, null(), null());
+            (next.feedbacks.cmd_begin_transform_feedback_ext)(handle, 0, 0, null(), null());
+            (next.draws.cmd_draw)(handle, 1, 1, 0, 0);
+            (next.feedbacks.cmd_end_transform_feedback_ext)(handle, 0, 0, null(), null());
         }
         let own = self.recording.bound.feedback_buffers.split(|it| it.buffer.is_null()).next();
         own.filter(|it| !it.is_empty()).map(bind);

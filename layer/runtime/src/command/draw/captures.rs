@@ -190,7 +190,12 @@ impl Recording {
         if dynamic.contains(&DynamicState::RASTERIZER_DISCARD_ENABLE) {
             let discards = self.bound.state.rasterization.rasterizer_discard_enable;
             // SAFETY: the application has set this state in `handle`, to this value.
-            unsafe { (commands.next.states.discard)(self.handle, discards.into()) };
+            unsafe {
+                (commands.next.states.cmd_set_rasterizer_discard_enable)(
+                    self.handle,
+                    discards.into(),
+                )
+            };
         }
     }
 

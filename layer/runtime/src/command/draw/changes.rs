@@ -68,9 +68,9 @@ impl Drawing<'_> {
                 // A null one is never drawn from.
                 Change::Indices(Some(indices)) if indices.buffer.is_null() => {}
                 Change::Indices(Some(IndexBuffer { buffer, offset, size, kind })) => match size {
-                    None => (next.draws.bind_index_buffer)(handle, buffer, offset, kind),
+                    None => (next.draws.cmd_bind_index_buffer)(handle, buffer, offset, kind),
                     Some(size) => {
-                        (next.draws.bind_index_buffer2)(handle, buffer, offset, size, kind)
+                        (next.draws.cmd_bind_index_buffer2)(handle, buffer, offset, size, kind)
                     }
                 },
                 Change::VertexBuffer(at, VertexBuffer { buffer, offset, size, stride }) => {
@@ -78,9 +78,9 @@ impl Drawing<'_> {
                         self.variant.dynamic.contains(&DynamicState::VERTEX_INPUT_BINDING_STRIDE);
                     match (size.as_ref(), dynamic.then_some(&stride)) {
                         (None, None) => {
-                            (next.draws.bind_vertex_buffers)(handle, at, 1, &buffer, &offset)
+                            (next.draws.cmd_bind_vertex_buffers)(handle, at, 1, &buffer, &offset)
                         }
-                        (size, stride) => (next.draws.bind_vertex_buffers2)(
+                        (size, stride) => (next.draws.cmd_bind_vertex_buffers2)(
                             handle,
                             at,
                             1,
@@ -97,21 +97,27 @@ impl Drawing<'_> {
                 Change::FirstScissor(_) => {
                     self.recording.send_scissor(self.commands, &self.variant.dynamic)
                 }
-                Change::CullMode(mode) => (next.states.cull)(handle, mode),
-                Change::FrontFace(face) => (next.states.front_face)(handle, face),
-                Change::DepthBias(on) => (next.states.depth_bias_enable)(handle, on.into()),
-                Change::RasterizerDiscard(on) => (next.states.discard)(handle, on.into()),
-                Change::DepthTest(on) => (next.states.depth_test)(handle, on.into()),
-                Change::DepthBoundsTest(on) => (next.states.depth_bounds_test)(handle, on.into()),
+                Change::CullMode(mode) => (next.states.cmd_set_cull_mode)(handle, mode),
+                Change::FrontFace(face) => (next.states.cmd_set_front_face)(handle, face),
+                Change::DepthBias(on) => (next.states.cmd_set_depth_bias_enable)(handle, on.into()),
+                Change::RasterizerDiscard(on) => {
+                    (next.states.cmd_set_rasterizer_discard_enable)(handle, on.into())
+                }
+                Change::DepthTest(on) => (next.states.cmd_set_depth_test_enable)(handle, on.into()),
+                Change::DepthBoundsTest(on) => {
+                    (next.states.cmd_set_depth_bounds_test_enable)(handle, on.into())
+                }
                 Change::ShadingRate(rate) => match rate.size {
-                    FragmentSize::Pixels(size) => {
-                        (next.other_states.shading_rate)(handle, &size, &rate.combiners)
-                    }
-                    FragmentSize::Nv(size) => {
-                        (next.other_states.shading_rate_enum)(handle, size, &rate.combiners)
-                    }
+                    FragmentSize::Pixels(size) => (next
+                        .other_states
+                        .cmd_set_fragment_shading_rate_khr)(
+                        handle, &size, &rate.combiners
+                    ),
+                    FragmentSize::Nv(_) => {}
                 },
-                Change::StencilTest(on) => (next.states.stencil_test)(handle, on.into()),
+                Change::StencilTest(on) => {
+                    (next.states.cmd_set_stencil_test_enable)(handle, on.into())
+                }
             }
         }
         old

@@ -11,9 +11,9 @@ mod send;
 use std::ptr::NonNull;
 
 use smallvec::SmallVec;
+use vkmend_vk::VkResult;
 
 use super::{Commands, Recording};
-use crate::ffi::VkResult;
 use crate::meta::memory::BufferRange;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{Call, Change, Recorder};
@@ -68,7 +68,7 @@ impl Recording {
             let (stage, none) = (vk::ShaderStageFlags::GEOMETRY, vk::ShaderEXT::null());
             // SAFETY: `stage` is enabled, so it must be bound, if only to nothing
             // (VUID-vkCmdDraw-None-08687).
-            unsafe { (commands.next.draws.bind_shaders)(self.handle, 1, &stage, &none) };
+            unsafe { (commands.next.draws.cmd_bind_shaders_ext)(self.handle, 1, &stage, &none) };
         }
     }
 
@@ -89,7 +89,7 @@ impl Recording {
             self.bound.needs_layer = true;
             // SAFETY: `variant` has no dynamic state that the application's pipeline lacks.
             unsafe {
-                (commands.next.draws.bind_pipeline)(self.handle, BindPoint::GRAPHICS, variant)
+                (commands.next.draws.cmd_bind_pipeline)(self.handle, BindPoint::GRAPHICS, variant)
             };
         }
         Ok(())

@@ -101,7 +101,7 @@ impl Drawing<'_> {
         self.recording.bound.constants.read_graphics(&mut bytes);
         bytes.extend(block.iter().flat_map(|word| word.to_ne_bytes()));
         let (push, stages) =
-            (self.commands.next.constants.push_constants, vk::ShaderStageFlags::ALL_GRAPHICS);
+            (self.commands.next.constants.cmd_push_constants, vk::ShaderStageFlags::ALL_GRAPHICS);
         let (size, values) = (bytes.len() as u32, bytes.as_ptr().cast());
         // SAFETY: `values` has `size` bytes, which lie in the one range that `layout` gives `stages`.
         unsafe { push(self.recording.handle, layout.object.handle, stages, 0, size, values) };

@@ -22,10 +22,15 @@ pub(super) unsafe fn draw(
         match *call {
             Call::Direct(Draw { count, instances, first, first_instance, vertex_offset }) => {
                 match vertex_offset {
-                    None => (next.draw)(handle, count, instances, first, first_instance),
-                    Some(offset) => {
-                        (next.draw_indexed)(handle, count, instances, first, offset, first_instance)
-                    }
+                    None => (next.cmd_draw)(handle, count, instances, first, first_instance),
+                    Some(offset) => (next.cmd_draw_indexed)(
+                        handle,
+                        count,
+                        instances,
+                        first,
+                        offset,
+                        first_instance,
+                    ),
                 }
             }
             Call::Multi(ref draws) => {
@@ -43,7 +48,7 @@ pub(super) unsafe fn draw(
                 let all = all.as_ptr();
                 match vertex_offset {
                     // A `VkMultiDrawInfoEXT` is laid out as the start of the indexed one.
-                    None => (next.draw_multi)(
+                    None => (next.cmd_draw_multi_ext)(
                         handle,
                         count,
                         all.cast(),
@@ -51,7 +56,7 @@ pub(super) unsafe fn draw(
                         first_instance,
                         stride,
                     ),
-                    Some(_) => (next.draw_multi_indexed)(
+                    Some(_) => (next.cmd_draw_multi_indexed_ext)(
                         handle,
                         count,
                         all,
@@ -63,7 +68,8 @@ pub(super) unsafe fn draw(
                 }
             }
             Call::Indirect(Indirect { indexed, buffer, offset, count, stride }) => {
-                let draw = if indexed { next.draw_indexed_indirect } else { next.draw_indirect };
+                let draw =
+                    if indexed { next.cmd_draw_indexed_indirect } else { next.cmd_draw_indirect };
                 draw(handle, buffer, offset, count, stride);
             }
             Call::IndirectCount(
@@ -71,9 +77,9 @@ pub(super) unsafe fn draw(
                 (counts, at),
             ) => {
                 let draw = if indexed {
-                    next.draw_indexed_indirect_count
+                    next.cmd_draw_indexed_indirect_count
                 } else {
-                    next.draw_indirect_count
+                    next.cmd_draw_indirect_count
                 };
                 draw(handle, buffer, offset, counts, at, count, stride);
             }
@@ -84,7 +90,7 @@ pub(super) unsafe fn draw(
                 at,
                 offset,
                 stride,
-            }) => (next.draw_byte_count)(
+            }) => (next.cmd_draw_indirect_byte_count_ext)(
                 handle,
                 instances,
                 first_instance,

@@ -3,10 +3,10 @@
 //! The driver's copy waits and gives the availability, but its values are zeros. The sums replace
 //! those of the queries that are available. Any other query must leave the buffer as it was.
 
+use vkmend_vk::VkResult;
+
 use crate::command::compute::Dispatch;
 use crate::command::{Commands, Recording, with_recording};
-use crate::ffi::VkResult;
-use crate::ffi::calls::Calls;
 use crate::meta::kernels::Kernel;
 use crate::meta::queries::{RESULT_BYTES, StreamPool};
 use crate::meta::sets::Descriptor;
@@ -62,7 +62,7 @@ impl Recording {
         }
         self.memory_barrier(commands, (Stages::ALL_COMMANDS, Access::MEMORY_WRITE), transfer);
         // SAFETY: `there` has `count` regions, which the application's own copy covers in `buffer`.
-        unsafe { (calls.copy_buffer)(handle, buffer, copies.buffer, count, there.as_ptr()) };
+        unsafe { (calls.cmd_copy_buffer)(handle, buffer, copies.buffer, count, there.as_ptr()) };
         self.memory_barrier(commands, transfer, transfer);
         copy(buffer, offset, stride, flags);
         copy(copies.buffer, copies.offset + half, RESULT_BYTES, Flags::WITH_AVAILABILITY);
@@ -77,7 +77,7 @@ impl Recording {
         self.restore_compute(commands);
         self.memory_barrier(commands, (shader.0 | transfer.0, shader.1 | transfer.1), transfer);
         // SAFETY: `back` has `count` regions, the same as `there` has.
-        unsafe { (calls.copy_buffer)(handle, copies.buffer, buffer, count, back.as_ptr()) };
+        unsafe { (calls.cmd_copy_buffer)(handle, copies.buffer, buffer, count, back.as_ptr()) };
         Ok(())
     }
 }

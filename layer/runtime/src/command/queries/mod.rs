@@ -8,11 +8,11 @@ mod copies;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use vkmend_vk::VkResult;
 
 pub use self::copies::HOOKS;
 use super::compute::Dispatch;
 use super::{Commands, Recording};
-use crate::ffi::VkResult;
 use crate::meta::kernels::Kernel;
 use crate::meta::queries::{Kind, QueryRange, RESULT_BYTES, StreamPool};
 use crate::meta::sets::Descriptor;
@@ -137,8 +137,8 @@ impl Recording {
             // SAFETY: `own` was begun in this subpass of `handle`, with this index.
             unsafe {
                 match index(&counts[at]) {
-                    0 => (next.end_query)(handle, own.pool, own.first),
-                    index => (next.end_query_indexed)(handle, own.pool, own.first, index),
+                    0 => (next.cmd_end_query)(handle, own.pool, own.first),
+                    index => (next.cmd_end_query_indexed_ext)(handle, own.pool, own.first, index),
                 }
             };
         }
@@ -149,10 +149,10 @@ impl Recording {
                 // SAFETY: `own` is reset, and no query of its type and index is active in `handle`.
                 unsafe {
                     match index(count) {
-                        0 => (next.begin_query)(handle, own.pool, own.first, flags),
-                        index => {
-                            (next.begin_query_indexed)(handle, own.pool, own.first, flags, index)
-                        }
+                        0 => (next.cmd_begin_query)(handle, own.pool, own.first, flags),
+                        index => (next.cmd_begin_query_indexed_ext)(
+                            handle, own.pool, own.first, flags, index,
+                        ),
                     }
                 };
                 running.push((own, at));
@@ -228,13 +228,13 @@ impl Recording {
         for Count { pool, query, .. } in due.iter().filter(|it| it.has_ended) {
             // SAFETY: the application began `query`, so it is reset, and the driver has no active one.
             unsafe {
-                (commands.next.captured.begin_query)(
+                (commands.next.captured.cmd_begin_query)(
                     handle,
                     pool.handle,
                     *query,
                     Default::default(),
                 );
-                (commands.next.captured.end_query)(handle, pool.handle, *query);
+                (commands.next.captured.cmd_end_query)(handle, pool.handle, *query);
             }
         }
         Ok(())

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Calls, Subresources, Substitutes, Writer, note};
+use vkmend_vk::{Arena, raw};
+
+use super::{Subresources, Substitutes, Writer, note};
 use crate::command::{Commands, Recording};
-use crate::ffi::{Arena, raw};
 use crate::objects::substitutes::{PartRange, Substitute};
 use crate::vk::{self, AccessFlags2 as Access, ImageLayout as Layout};
 

@@ -15,11 +15,11 @@ mod stores;
 use std::ops::Range;
 use std::sync::Arc;
 
+use vkmend_vk::HandleMap;
+use vkmend_vk::hooks::{Hook, Lookup};
+
 use super::transfers::{Step, TransferImage};
 use super::{Commands, Recording, with_recording};
-use crate::ffi::HandleMap;
-use crate::ffi::commands::{Hook, Lookup};
-use crate::ffi::guard::service;
 use crate::objects::Objects;
 use crate::objects::substitutes::Substitute;
 use crate::objects::substitutes::views::{BlockView, ImageStores};
@@ -27,29 +27,29 @@ use crate::vk::{self, AccessFlags as Access, ImageLayout as Layout, PipelineStag
 
 commands! {
     pub struct Calls {
-        create_module: PFN_vkCreateShaderModule;
-        destroy_module: PFN_vkDestroyShaderModule;
-        create_graphics: PFN_vkCreateGraphicsPipelines;
-        create_compute: PFN_vkCreateComputePipelines;
-        destroy_pipeline: PFN_vkDestroyPipeline;
-        create_framebuffer: PFN_vkCreateFramebuffer;
-        destroy_framebuffer: PFN_vkDestroyFramebuffer;
-        cmd_begin_render_pass: PFN_vkCmdBeginRenderPass;
-        cmd_begin_render_pass2: PFN_vkCmdBeginRenderPass2 | vkCmdBeginRenderPass2KHR;
-        cmd_begin_rendering: PFN_vkCmdBeginRendering | vkCmdBeginRenderingKHR;
-        cmd_end_render_pass: PFN_vkCmdEndRenderPass;
-        cmd_end_render_pass2: PFN_vkCmdEndRenderPass2 | vkCmdEndRenderPass2KHR;
-        cmd_end_rendering: PFN_vkCmdEndRendering | vkCmdEndRenderingKHR;
-        cmd_end_rendering2: PFN_vkCmdEndRendering2KHR | vkCmdEndRendering2EXT;
-        cmd_execute_commands: PFN_vkCmdExecuteCommands;
-        cmd_dispatch: PFN_vkCmdDispatch;
-        cmd_dispatch_base: PFN_vkCmdDispatchBase | vkCmdDispatchBaseKHR;
-        cmd_dispatch_indirect: PFN_vkCmdDispatchIndirect;
-        cmd_pipeline_barrier: PFN_vkCmdPipelineBarrier;
-        cmd_pipeline_barrier2: PFN_vkCmdPipelineBarrier2 | vkCmdPipelineBarrier2KHR;
-        cmd_set_event2: PFN_vkCmdSetEvent2 | vkCmdSetEvent2KHR;
-        cmd_wait_events: PFN_vkCmdWaitEvents;
-        cmd_wait_events2: PFN_vkCmdWaitEvents2 | vkCmdWaitEvents2KHR;
+        create_shader_module,
+        destroy_shader_module,
+        create_graphics_pipelines,
+        create_compute_pipelines,
+        destroy_pipeline,
+        create_framebuffer,
+        destroy_framebuffer,
+        cmd_begin_render_pass,
+        cmd_begin_render_pass2,
+        cmd_begin_rendering,
+        cmd_end_render_pass,
+        cmd_end_render_pass2,
+        cmd_end_rendering,
+        cmd_end_rendering2_khr,
+        cmd_execute_commands,
+        cmd_dispatch,
+        cmd_dispatch_base,
+        cmd_dispatch_indirect,
+        cmd_pipeline_barrier,
+        cmd_pipeline_barrier2,
+        cmd_set_event2,
+        cmd_wait_events,
+        cmd_wait_events2,
     }
 }
 

@@ -1,15 +1,14 @@
 //! Passes that have block-texel views as attachments, or whose draws may store through them.
 
-use std::ffi::c_void;
 use std::ptr::null;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use vkmend_vk::deep_copy::{Copier, Sealed};
+use vkmend_vk::{Allocator, Arena, Lock, VkResult, chain, raw};
 
-use super::{Calls, Subresources, Substitutes, Writer, note};
+use super::{Subresources, Substitutes, Writer, note};
 use crate::command::{Commands, Recording};
-use crate::ffi::deep_copy::{Copier, Sealed};
-use crate::ffi::{Allocator, Arena, Lock, VkResult, chain, raw};
 use crate::objects::substitutes::views::BlockView;
 use crate::vk::{self, RenderingFlags as Flags};
 
@@ -291,14 +290,14 @@ hooks!(
         }
     }
 
-    unsafe fn cmd_end_rendering2(
+    unsafe fn cmd_end_rendering2_khr(
         substitutes: &Substitutes,
         handle: vk::CommandBuffer,
-        info: *const c_void,
+        info: *const vk::RenderingEndInfoKHR,
     ) {
         // SAFETY: `handle` and `info` go down as they came.
         unsafe {
-            (substitutes.next.cmd_end_rendering2)(handle, info);
+            (substitutes.next.cmd_end_rendering2_khr)(handle, info);
             substitutes.end(handle);
         }
     }

@@ -3,8 +3,9 @@
 //! A descriptor that no shader uses may name an image in any layout, or one that is about to be
 //! destroyed. So being bound does not suffice for a block-texel view to be decoded.
 
-use super::{Calls, Substitutes};
-use crate::ffi::{Allocator, VkResult, raw};
+use vkmend_vk::{Allocator, VkResult, raw};
+
+use super::Substitutes;
 use crate::objects::substitutes::views::ImageStores;
 use crate::pipeline::stages;
 use crate::vk::{self, Handle};
@@ -39,7 +40,7 @@ impl Substitutes {
 }
 
 hooks!(
-    unsafe fn create_module(
+    unsafe fn create_shader_module(
         substitutes: &Substitutes,
         device: vk::Device,
         info: *const vk::ShaderModuleCreateInfo,
@@ -48,14 +49,14 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `info` has `codeSize` bytes of code, and `out` is written once the call succeeds.
         unsafe {
-            (substitutes.next.create_module)(device, info, allocator, out).result()?;
+            (substitutes.next.create_shader_module)(device, info, allocator, out).result()?;
             let stores = stores_in(stages::words((*info).p_code, (*info).code_size));
             (!stores.is_empty()).then(|| substitutes.modules.insert(*out, stores));
         }
         Ok(())
     }
 
-    unsafe fn destroy_module(
+    unsafe fn destroy_shader_module(
         substitutes: &Substitutes,
         device: vk::Device,
         module: vk::ShaderModule,
@@ -63,10 +64,10 @@ hooks!(
     ) {
         substitutes.modules.remove(module);
         // SAFETY: `module` and `allocator` go down as they came.
-        unsafe { (substitutes.next.destroy_module)(device, module, allocator) };
+        unsafe { (substitutes.next.destroy_shader_module)(device, module, allocator) };
     }
 
-    unsafe fn create_graphics(
+    unsafe fn create_graphics_pipelines(
         substitutes: &Substitutes,
         device: vk::Device,
         cache: vk::PipelineCache,
@@ -75,7 +76,7 @@ hooks!(
         allocator: Allocator,
         out: *mut vk::Pipeline,
     ) -> VkResult<()> {
-        let next = substitutes.next.create_graphics;
+        let next = substitutes.next.create_graphics_pipelines;
         // SAFETY: `infos` has `count` valid elements, and even a failure writes a handle for each.
         unsafe {
             let result = next(device, cache, count, infos, allocator, out);
@@ -87,7 +88,7 @@ hooks!(
         }
     }
 
-    unsafe fn create_compute(
+    unsafe fn create_compute_pipelines(
         substitutes: &Substitutes,
         device: vk::Device,
         cache: vk::PipelineCache,
@@ -96,7 +97,7 @@ hooks!(
         allocator: Allocator,
         out: *mut vk::Pipeline,
     ) -> VkResult<()> {
-        let next = substitutes.next.create_compute;
+        let next = substitutes.next.create_compute_pipelines;
         // SAFETY: `infos` has `count` valid elements, and even a failure writes a handle for each.
         unsafe {
             let result = next(device, cache, count, infos, allocator, out);

@@ -3,12 +3,13 @@
 
 use std::sync::Arc;
 
-use super::{Calls, Subresources, Substitutes, Writer, note};
+use vkmend_vk::raw;
+
+use super::{Subresources, Substitutes, Writer, note};
 use crate::command::bindings::{Bindings, SetBinding};
 use crate::command::compute::ComputeShader;
 use crate::command::secondary::ended;
 use crate::command::{Commands, Recording};
-use crate::ffi::raw;
 use crate::objects::layouts::Binding;
 use crate::objects::substitutes::views::{BlockView, BlockViews};
 use crate::objects::writes::Value;

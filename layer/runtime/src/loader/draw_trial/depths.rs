@@ -1,7 +1,8 @@
 //! A trial of the depths that the driver gives a biased triangle.
 
+use vkmend_vk::VkResult;
+
 use super::scene::{AREA, Queue, Scene};
-use crate::ffi::VkResult;
 use crate::vk;
 
 /// Draws of one triangle, which pass if each gives the pixel the depth that is expected of it.
@@ -35,10 +36,10 @@ impl BiasTrial {
         // SAFETY: neither create info has pointers, and the memory is made to the new image's needs.
         let (_memory, _image, view) = unsafe {
             let (image, mut needs) = (gpu.make(gpu.calls.create_image, &info)?, <_>::default());
-            (gpu.calls.image_needs)(gpu.device, image.handle, &mut needs);
+            (gpu.calls.get_image_memory_requirements)(gpu.device, image.handle, &mut needs);
             let memory = gpu.make_memory(needs)?;
             (gpu.calls.bind_image_memory)(gpu.device, image.handle, memory.handle, 0).result()?;
-            let view = gpu.make(gpu.calls.create_view, &view.image(image.handle))?;
+            let view = gpu.make(gpu.calls.create_image_view, &view.image(image.handle))?;
             (memory, image, view)
         };
         let prepare = |handle, draw: u32| {

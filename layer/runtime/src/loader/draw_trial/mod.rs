@@ -8,12 +8,13 @@ mod vertices;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use vkmend_vk::hooks::Lookup;
+use vkmend_vk::{VkResult, raw};
+
 pub use self::depths::BiasTrial;
 use self::scene::Queue;
 pub use self::vertices::DrawTrial;
 use super::mend::Rules;
-use crate::ffi::commands::Lookup;
-use crate::ffi::{VkResult, raw};
 use crate::gpu::Gpu;
 use crate::vk;
 

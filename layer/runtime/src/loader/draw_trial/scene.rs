@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::ptr::null;
 
-use crate::ffi::VkResult;
-use crate::ffi::commands::Lookup;
-use crate::ffi::protocol::Key;
+use vkmend_vk::VkResult;
+use vkmend_vk::hooks::Lookup;
+use vkmend_vk::protocol::Key;
+
 use crate::gpu::{Gpu, Owned};
 use crate::vk;
 
@@ -16,18 +17,18 @@ pub const AREA: vk::Rect2D = vk::Rect2D {
 
 commands! {
     pub struct Calls {
-        get_device_queue: PFN_vkGetDeviceQueue;
-        queue_submit: PFN_vkQueueSubmit;
-        queue_wait_idle: PFN_vkQueueWaitIdle;
-        cmd_update_buffer: PFN_vkCmdUpdateBuffer;
-        cmd_pipeline_barrier: PFN_vkCmdPipelineBarrier;
-        cmd_bind_pipeline: PFN_vkCmdBindPipeline;
-        cmd_bind_vertex_buffers: PFN_vkCmdBindVertexBuffers;
-        cmd_clear_attachments: PFN_vkCmdClearAttachments;
-        cmd_set_depth_bias: PFN_vkCmdSetDepthBias;
-        cmd_begin_query: PFN_vkCmdBeginQuery;
-        cmd_draw: PFN_vkCmdDraw;
-        cmd_end_query: PFN_vkCmdEndQuery;
+        get_device_queue,
+        queue_submit,
+        queue_wait_idle,
+        cmd_update_buffer,
+        cmd_pipeline_barrier,
+        cmd_bind_pipeline,
+        cmd_bind_vertex_buffers,
+        cmd_clear_attachments,
+        cmd_set_depth_bias,
+        cmd_begin_query,
+        cmd_draw,
+        cmd_end_query,
     }
 }
 
@@ -76,7 +77,7 @@ impl<'g> Queue<'g> {
             (
                 gpu.make(calls.create_framebuffer, &framebuffer)?,
                 gpu.make(calls.create_query_pool, &queries.query_count(scene.draws))?,
-                gpu.make(calls.create_layout, &Default::default())?,
+                gpu.make(calls.create_pipeline_layout, &Default::default())?,
             )
         };
         let pipeline = scene.pipeline(gpu, layout.handle, render_pass.handle)?;
@@ -88,7 +89,7 @@ impl<'g> Queue<'g> {
         self.execute(|handle| unsafe {
             (scene.before_pass)(handle);
             (calls.cmd_reset_query_pool)(handle, queries.handle, 0, scene.draws);
-            (calls.begin_render_pass)(handle, &pass, vk::SubpassContents::INLINE);
+            (calls.cmd_begin_render_pass)(handle, &pass, vk::SubpassContents::INLINE);
             (own.cmd_bind_pipeline)(handle, vk::PipelineBindPoint::GRAPHICS, pipeline.handle);
             for draw in 0..scene.draws {
                 (scene.before_draw)(handle, draw);
@@ -96,7 +97,7 @@ impl<'g> Queue<'g> {
                 (own.cmd_draw)(handle, scene.vertices.len() as u32, 1, scene.vertices.start, 0);
                 (own.cmd_end_query)(handle, queries.handle, draw);
             }
-            (calls.end_render_pass)(handle);
+            (calls.cmd_end_render_pass)(handle);
         })?;
         Ok((0..scene.draws).all(|draw| {
             let (mut samples, flags) = (0_u32, vk::QueryResultFlags::empty());
@@ -189,8 +190,11 @@ impl Scene<'_> {
             .render_pass(render_pass);
         let (mut handle, cache) = (vk::Pipeline::null(), vk::PipelineCache::null());
         // SAFETY: `info` points to locals, and names live objects.
-        unsafe { (gpu.calls.create_graphics)(gpu.device, cache, 1, &info, null(), &mut handle) }
-            .result()?;
-        Ok(gpu.own(handle))
+        unsafe {
+            (gpu.calls.create_graphics_pipelines)(gpu.device, cache, 1, &info, null(), &mut handle)
+        }
+        .result()?;
+        // SAFETY: `handle` was just made, with no allocator.
+        Ok(unsafe { gpu.own(handle) })
     }
 }

@@ -2,8 +2,9 @@
 
 use std::ptr::null;
 
+use vkmend_vk::VkResult;
+
 use super::scene::{Queue, Scene};
-use crate::ffi::VkResult;
 use crate::vk::{self, AccessFlags as Access, PipelineStageFlags as Stages};
 
 /// A whole page, so that the buffer's memory ends with it.
@@ -30,7 +31,7 @@ impl DrawTrial {
         // SAFETY: `info` has no pointers, and the memory is made to the new buffer's needs.
         let (_memory, buffer) = unsafe {
             let (buffer, mut needs) = (gpu.make(gpu.calls.create_buffer, &info)?, <_>::default());
-            (gpu.calls.buffer_memory)(gpu.device, buffer.handle, &mut needs);
+            (gpu.calls.get_buffer_memory_requirements)(gpu.device, buffer.handle, &mut needs);
             let memory = gpu.make_memory(needs)?;
             (gpu.calls.bind_buffer_memory)(gpu.device, buffer.handle, memory.handle, 0).result()?;
             (memory, buffer)

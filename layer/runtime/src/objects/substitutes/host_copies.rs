@@ -2,9 +2,9 @@
 //! arrive are decoded on the calling thread. Under `VK_HOST_IMAGE_COPY_MEMCPY_BIT`, an image's own
 //! layout is said to be its blocks, tightly packed.
 
+use vkmend_vk::{VkResult, chain, raw};
+
 use super::{BLOCK_SIDE, ImageShape, Substitute, extent_in_blocks};
-use crate::ffi::calls::Calls;
-use crate::ffi::{VkResult, chain, raw};
 use crate::gpu::Gpu;
 use crate::objects::Objects;
 use crate::vk::{self, DeviceSize};

@@ -3,10 +3,10 @@
 
 use std::ops::Range;
 
+use vkmend_vk::{Allocator, Arena, VkResult, chain, raw};
+
 use super::parts::{Part, PartInfo};
 use super::{Substitute, Substitution};
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, Arena, VkResult, chain, raw};
 use crate::gpu::Gpu;
 use crate::objects::Objects;
 use crate::vk::{self, DeviceSize, MemoryRequirements};
@@ -110,12 +110,12 @@ impl Objects {
                 match part {
                     PartInfo::Image(info) => {
                         let query = vk::DeviceImageMemoryRequirements::default().create_info(info);
-                        (calls.image_memory)(*device, &query, &mut needs);
+                        (calls.get_device_image_memory_requirements)(*device, &query, &mut needs);
                     }
                     PartInfo::Buffer(info) => {
                         let query =
                             vk::DeviceBufferMemoryRequirements::default().create_info(&info);
-                        (calls.device_buffer_memory)(*device, &query, &mut needs);
+                        (calls.get_device_buffer_memory_requirements)(*device, &query, &mut needs);
                     }
                 }
                 Ok(((), needs.memory_requirements))
@@ -165,7 +165,7 @@ impl Objects {
 }
 
 hooks!(
-    unsafe fn image_needs(
+    unsafe fn get_image_memory_requirements(
         objects: &Objects,
         device: vk::Device,
         image: vk::Image,
@@ -173,12 +173,12 @@ hooks!(
     ) {
         // SAFETY: `image` goes down as it came, and `out` is there to be written.
         unsafe {
-            (objects.gpu.calls.image_needs)(device, image, out);
+            (objects.gpu.calls.get_image_memory_requirements)(device, image, out);
             objects.substitute(image).inspect(|it| out.write(it.placement.needs));
         }
     }
 
-    unsafe fn image_needs2(
+    unsafe fn get_image_memory_requirements2(
         objects: &Objects,
         device: vk::Device,
         info: *const vk::ImageMemoryRequirementsInfo2,
@@ -186,7 +186,7 @@ hooks!(
     ) {
         // SAFETY: `info` is valid, and `out` begins a valid chain of results.
         unsafe {
-            (objects.gpu.calls.image_needs2)(device, info, out);
+            (objects.gpu.calls.get_image_memory_requirements2)(device, info, out);
             objects.substitute((*info).image).inspect(|it| answer(out, it.placement.needs));
         }
     }

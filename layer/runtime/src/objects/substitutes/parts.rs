@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use vkmend_vk::{Arena, VkResult, chain, raw};
+
 use super::memory::Placement;
 use super::{Blocks, Decoding, ImageRequest, ImageShape, KnownImage, Substitute, Substitution};
-use crate::ffi::{Arena, VkResult, chain, raw};
 use crate::gpu::Owned;
 use crate::objects::Objects;
 use crate::objects::images::{ImageDescription, edited};
@@ -270,7 +271,7 @@ impl Objects {
         let placement = unsafe {
             let needs_of = |image| {
                 let mut needs = Default::default();
-                (calls.image_needs)(gpu.device, image, &mut needs);
+                (calls.get_image_memory_requirements)(gpu.device, image, &mut needs);
                 needs
             };
             self.lay_out(given, &substitution, needs_of(image), |info| match info {
@@ -283,7 +284,7 @@ impl Objects {
                 PartInfo::Buffer(info) => {
                     let (part, mut needs) =
                         (gpu.make(calls.create_buffer, &info)?, Default::default());
-                    (calls.buffer_memory)(gpu.device, part.handle, &mut needs);
+                    (calls.get_buffer_memory_requirements)(gpu.device, part.handle, &mut needs);
                     Ok((Part::Buffer(part), needs))
                 }
             })?

@@ -7,13 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
+use vkmend_vk::{Allocator, Arena, HandleMap, Lock, VkResult, chain};
 
 use vkmend_policy::Feature;
 
 use super::Substitute;
 use super::parts::block_usage;
-use crate::ffi::calls::Calls;
-use crate::ffi::{Allocator, Arena, HandleMap, Lock, VkResult, chain};
 use crate::objects::Objects;
 use crate::objects::writes::{Run, Value};
 use crate::vk::{self, Handle};

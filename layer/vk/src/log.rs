@@ -3,16 +3,16 @@
 use std::fmt;
 use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 
-use vkmend_policy::Settings;
-use vkmend_policy::settings::LOG_FILE;
 pub use vkmend_policy::settings::Level;
 
 /// `log!(log, Warn, "…")`
+#[macro_export]
 macro_rules! log {
     ($log:expr, $level:ident, $($text:tt)+) => {
-        if $log.enabled($crate::ffi::log::Level::$level) {
-            $log.write($crate::ffi::log::Level::$level, format_args!($($text)+));
+        if $log.enabled($crate::log::Level::$level) {
+            $log.write($crate::log::Level::$level, format_args!($($text)+));
         }
     };
 }
@@ -26,9 +26,9 @@ impl Log {
     /// For what goes wrong where there is no instance.
     pub const DEFAULT: Self = Self { level: Level::Warn, file: None };
 
-    pub fn open(settings: &Settings) -> Self {
-        let mut log = Self { level: settings.level(), file: None };
-        if let Some(path) = settings.path(&LOG_FILE).filter(|_| log.enabled(Level::Error)) {
+    pub fn open(level: Level, path: Option<&Path>) -> Self {
+        let mut log = Self { level, file: None };
+        if let Some(path) = path.filter(|_| log.enabled(Level::Error)) {
             match File::options().create(true).append(true).open(path) {
                 Ok(file) => log.file = Some(file),
                 Err(error) => log!(log, Warn, "cannot open the log file {path:?}: {error}"),

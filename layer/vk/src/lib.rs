@@ -1,21 +1,28 @@
-//! The C side: raw pointers, `pNext` chains, tables of commands, and finding objects by handle.
+//! vkmend's edge to Vulkan's C interface: commands, `pNext` chains, deep copies, the guard around a
+//! hook, and finding objects by handle. `scripts/generate.sh` writes its `.in` files from `vk.xml`.
 //!
 //! A hook's contract is that of the Vulkan command that it stands for. An unsafe function that
 //! takes one of Vulkan's structures, and says nothing else, needs every pointer in it to be as the
 //! specification requires of the application.
 
+#![allow(clippy::missing_safety_doc)] // The paragraph above is that section for most.
+
+#[macro_use]
+mod vfp_abi;
 #[macro_use]
 pub mod commands;
-#[macro_use]
-pub mod log;
-pub mod calls;
 pub mod chain;
 pub mod deep_copy;
 pub mod guard;
 pub mod handle_map;
+pub mod hooks;
+pub mod log;
+pub mod logged;
+mod pointers;
 pub mod protocol;
 pub mod raw;
 pub mod trampolines;
+pub mod vk;
 
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
@@ -24,8 +31,6 @@ pub use ash::prelude::VkResult;
 pub use handle_map::{HandleMap, LiveMap};
 pub use raw::Arena;
 use rustc_hash::FxHashMap;
-
-use crate::vk;
 
 pub type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
 

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::chain;
-use super::commands::Pointer;
+use crate::commands;
 use crate::vk::{self, Handle};
 
 /// `VkLayerInstanceCreateInfo` and `VkLayerDeviceCreateInfo`.
@@ -43,11 +43,9 @@ impl DeviceLink {
     ///
     /// `instance` must be a live instance of `below`.
     pub unsafe fn to(instance: vk::Instance, below: vk::PFN_vkGetInstanceProcAddr) -> Option<Self> {
-        // SAFETY: `below` serves `instance`, and the command has its name's type.
-        let get_device_proc_addr = unsafe {
-            let found = below(instance, c"vkGetDeviceProcAddr".as_ptr())?;
-            std::mem::transmute::<Pointer, vk::PFN_vkGetDeviceProcAddr>(found)
-        };
+        // SAFETY: `below` serves `instance`, and `name` is terminated.
+        let get_device_proc_addr =
+            unsafe { commands::get_device_proc_addr.find(&|name| below(instance, name.as_ptr()))? };
         Some(Self { next: 0, get_instance_proc_addr: below, get_device_proc_addr })
     }
 }

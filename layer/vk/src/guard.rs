@@ -7,6 +7,7 @@ use super::chain::UNREADABLE;
 use super::log::Log;
 use super::protocol::Key;
 use super::{LOST, LiveMap, REFUSED, VkResult};
+use crate::log;
 use crate::vk::{self, Handle};
 
 /// A part of the runtime that has hooks, and one value for each instance or device that uses it.
@@ -17,21 +18,21 @@ pub trait Service: Sized + 'static {
 }
 
 /// Makes a type a [`Service`], given the path from it to its log.
+#[macro_export]
 macro_rules! service {
     ($type:ty, $($log:tt)+) => {
-        impl $crate::ffi::guard::Service for $type {
-            fn all() -> &'static $crate::ffi::LiveMap<Self> {
-                static ALL: $crate::ffi::LiveMap<$type> = $crate::ffi::LiveMap::new();
+        impl $crate::guard::Service for $type {
+            fn all() -> &'static $crate::LiveMap<Self> {
+                static ALL: $crate::LiveMap<$type> = $crate::LiveMap::new();
                 &ALL
             }
 
-            fn log(&self) -> &$crate::ffi::log::Log {
+            fn log(&self) -> &$crate::log::Log {
                 &self.$($log)+
             }
         }
     };
 }
-pub(crate) use service;
 
 /// What the body of a hook returns, and what the application gets for it.
 pub trait Outcome {

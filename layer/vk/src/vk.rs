@@ -1,7 +1,5 @@
 //! Vulkan's types: ash's, and the few newer ones that the layer needs.
 
-#![allow(non_camel_case_types)]
-
 use std::ffi::c_void;
 
 pub use ash::vk::*;
@@ -10,11 +8,11 @@ pub const DYNAMIC_STATE_DEPTH_CLAMP_RANGE_EXT: DynamicState = DynamicState::from
 
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub(crate) struct PipelineViewportDepthClampControlCreateInfoEXT {
+pub struct PipelineViewportDepthClampControlCreateInfoEXT {
     s_type: StructureType,
     p_next: *const c_void,
-    pub depth_clamp_mode: i32,
-    pub p_depth_clamp_range: *const [f32; 2],
+    pub depth_clamp_mode: DepthClampModeEXT,
+    pub p_depth_clamp_range: *const DepthClampRangeEXT,
 }
 
 // SAFETY: this is the structure's tag and layout in `VK_EXT_depth_clamp_control`.
@@ -41,15 +39,10 @@ pub struct ImageDescriptorInfoEXT {
     layout: ImageLayout,
 }
 
-pub type PFN_vkWriteResourceDescriptorsEXT = unsafe extern "system" fn(
-    Device,
-    u32,
-    *const ResourceDescriptorInfoEXT,
-    *const c_void,
-) -> Result;
-
-pub type PFN_vkCmdEndRendering2KHR = unsafe extern "system" fn(CommandBuffer, *const c_void);
-
-/// The last two parameters are a `VkDepthClampModeEXT` and a `VkDepthClampRangeEXT`.
-pub type PFN_vkCmdSetDepthClampRangeEXT =
-    unsafe extern "system" fn(CommandBuffer, i32, *const [f32; 2]);
+pub type DepthClampModeEXT = i32;
+/// The least depth, and the greatest.
+pub type DepthClampRangeEXT = [f32; 2];
+/// The layer only passes it on.
+pub type HostAddressRangeEXT = c_void;
+/// It has nothing but its chain.
+pub type RenderingEndInfoKHR<'a> = BaseInStructure<'a>;

@@ -1,0 +1,108 @@
+//! The commands that begin a render pass or can stand inside one, as values that can be kept.
+
+#![allow(non_camel_case_types, non_snake_case, non_upper_case_globals, clippy::too_many_arguments)]
+
+use std::ffi::c_void;
+
+use crate::deep_copy::Copier;
+use crate::hooks::{Hook, Lookup};
+use crate::vk::*;
+
+/// Takes every [`Command`] that an application records.
+pub trait Recorder {
+    /// `name` is the command's, for messages. It must not unwind.
+    ///
+    /// # Safety
+    ///
+    /// `command` must be valid in `handle`, which only this thread is recording.
+    unsafe fn record(handle: CommandBuffer, name: &'static str, command: Command);
+}
+
+/// A line is as for `declare!`, without the command buffer. After a pointer stands the method of
+/// [`Copier`] that copies what it points to.
+macro_rules! logged {
+    ($($kind:ident $name:ident: $variant:ident $(| $alias:ident)*
+        ($($parameter:ident: $type:ty $(= $copy:ident($($length:expr),*))?),*);
+    )*) => {
+        /// A command with its arguments, in Vulkan's order. An extension's spelling of a command
+        /// becomes the core one.
+        #[derive(Clone, Copy)]
+        pub enum Command<'a> {
+            $($variant($($type),*),)*
+        }
+
+        /// Those commands of one device, beneath the layer.
+        pub struct Table {
+            $($name: declarations::$name,)*
+        }
+
+        impl Table {
+            pub fn load(lookup: Lookup) -> Self {
+                Self { $($name: declarations::$name.load(lookup),)* }
+            }
+        }
+
+        impl Command<'_> {
+            /// Records it in `handle`.
+            ///
+            /// # Safety
+            ///
+            /// It must be valid there, and `table` must be that of `handle`'s device.
+            #[inline(always)]
+            pub unsafe fn send(&self, table: &Table, handle: CommandBuffer) {
+                // SAFETY: `self` is valid in `handle`.
+                unsafe {
+                    match *self {
+                        $(Self::$variant($($parameter),*) => {
+                            across!($kind call table.$name, handle $(, $parameter)*)
+                        })*
+                    }
+                }
+            }
+
+            /// The same command, pointing into the copier's arena. If the copier meets something
+            /// [unknown](Copier::unknown), that is good only during the application's call.
+            ///
+            /// # Safety
+            ///
+            /// Each pointer must lead to as much as Vulkan requires of it.
+            #[inline(always)]
+            pub unsafe fn copied(self, copier: &mut Copier) -> Command<'static> {
+                // SAFETY: each pointer is followed for the length that the registry gives it. The
+                // lifetime of a structure in ash is only a marker.
+                unsafe {
+                    std::mem::transmute::<Self, Command<'static>>(match self {
+                        $(Self::$variant($($parameter),*) => {
+                            $($(let $parameter = copier.$copy($parameter $(, $length)*);)?)*
+                            Self::$variant($($parameter),*)
+                        })*
+                    })
+                }
+            }
+        }
+
+        /// The hooks that hand each command to `R`.
+        pub const fn hooks<R: Recorder>() -> [Hook; [$(stringify!($name)),*].len()] {
+            [$({
+                #[allow(clippy::extra_unused_lifetimes)] // Only some have a structure with a lifetime.
+                unsafe extern "system" fn $variant<'a, R: Recorder>(
+                    handle: CommandBuffer $(, $parameter: $type)*
+                ) {
+                    // SAFETY: the application has called this command on `handle`.
+                    unsafe { R::record(handle, stringify!($variant), Command::$variant($($parameter),*)) }
+                }
+                declarations::$name.hook(across!($kind enter $variant, [R] $($parameter)*))
+            }),*]
+        }
+
+        pub(crate) mod declarations {
+            use super::*;
+
+            declare! {$(
+                $kind $name: $variant $(| $alias)* (handle: CommandBuffer $(, $parameter: $type)*) -> ();
+            )*}
+        }
+    };
+}
+
+include!("logged.in");
