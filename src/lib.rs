@@ -32,12 +32,12 @@
 //! |---|---|
 //! | [`spec_constants`] | repairs constant composites of specialization constants |
 //! | [`lower_1d`] | makes 1D images 2D images one texel high |
+//! | [`image_bounds`] | checks each texel's coordinates against its image's size |
 //! | [`robustness`] | checks each access through a descriptor against its size |
 //! | [`workgroups`] | runs a large workgroup's invocations in turns |
 //! | [`vertex_input`] | converts vertex attributes that come as integers |
 //! | [`vertex_pull`] | reads vertex attributes from storage buffers |
 //! | [`vertex_bounds`] | zeroes vertex attributes past the end of their buffer |
-//! | [`transform_feedback`] | stores captured outputs to storage buffers |
 //! | [`streams`] | takes out geometry streams where only stream 0 is used |
 //! | [`one_stream`] | keeps one geometry stream of several, or takes out transform feedback |
 //! | [`polygon_mode`] | draws triangles as their edges or corners |
@@ -102,6 +102,7 @@ mod error;
 pub mod fetch;
 pub mod flat;
 pub mod gather;
+pub mod image_bounds;
 pub mod inner_lengths;
 pub mod inspect;
 pub mod limits;
@@ -126,7 +127,6 @@ mod stage;
 pub mod storage_data;
 pub mod streams;
 pub mod terminate;
-pub mod transform_feedback;
 pub mod vertex_bounds;
 pub mod vertex_input;
 pub mod vertex_pull;

@@ -18,6 +18,9 @@ passes! {
     /// 1D images become 2D images one texel high.
     Lower1d("lower-1d", default) lower_1d: bool
         => |step, ()| step.run_if(crate::lower_1d::needed, crate::lower_1d::run);
+    /// Texels outside their image read zero and take no write.
+    ImageBounds("image-bounds") image_bounds: bool
+        => |step, ()| step.run_if(crate::image_bounds::needed, crate::image_bounds::run);
     /// Null descriptors, and what lies past a buffer's range, read zero and take no write.
     Robustness("robustness") robustness: Option<crate::robustness::Options>
         => |step, o| step.run_specialized(&o.constant, |module| crate::robustness::run(module, o));
@@ -40,9 +43,6 @@ passes! {
 
     // What the last stage before rasterization writes.
 
-    /// A shader stores what transform feedback would capture.
-    TransformFeedback("transform-feedback") transform_feedback: Option<crate::transform_feedback::Options>
-        => |step, o| step.run_specialized(&o.constant, |module| crate::transform_feedback::run(module, o));
     /// Geometry stream 0 becomes the plain output, in a module that uses no other.
     Streams("streams") streams: bool
         => |step, ()| step.run_if(crate::streams::needed, crate::streams::run);

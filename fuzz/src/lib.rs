@@ -4,7 +4,6 @@
 //! With `VKMEND_FUZZ_VALID` set, inputs that spirv-val refuses are dropped, which keeps the corpus
 //! valid, and spirv-val must accept every output.
 
-mod feedback;
 mod memory;
 mod mutate;
 mod point_size;
@@ -100,12 +99,12 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
     let mut options = Options::default();
     match pass {
         Pass::Lower1d => options.lower_1d = true,
+        Pass::ImageBounds => options.image_bounds = true,
         Pass::SpecConstants => options.spec_constants = true,
         Pass::PolygonMode => options.polygon_mode = Some(polygon_mode::options(words, bit)),
         Pass::Capabilities => options.capabilities = Some(Default::default()),
         Pass::PointSize => options.point_size = Some(point_size::options(words, bit)),
         Pass::Streams => options.streams = true,
-        Pass::TransformFeedback => options.transform_feedback = Some(feedback::options(words, bit)),
         Pass::OneStream => {
             options.one_stream = Some(vkmend::one_stream::Options {
                 keep: Some(choice >> 2 & 3),
@@ -127,7 +126,7 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
                 constant: vec![[0, 3]],
             });
         }
-        Pass::Robustness => options.robustness = Some(robustness::descriptors(words)),
+        Pass::Robustness => options.robustness = Some(robustness::descriptors(words, bit)),
         Pass::VertexPull => options.vertex_pull = Some(robustness::pulled(bit)),
         Pass::VertexBounds => options.vertex_bounds = Some(robustness::attributes(bit)),
         Pass::Workgroups => {

@@ -5,11 +5,12 @@ use vkmend::vertex_bounds::{self, Attribute};
 use vkmend::vertex_pull::{self, Layout, Numeric};
 use vkmend::{DrawData, Entry, Stage};
 
-pub fn descriptors(words: &[u32]) -> robustness::Options {
+pub fn descriptors(words: &[u32], bit: impl Fn(u32) -> bool) -> robustness::Options {
     let binding = |at: u32| Binding { set: at / 16, binding: at % 16, table: 1000, first: at * 4 };
     robustness::Options {
         entry: crate::raster::entry(words),
         binding: (0..64).map(binding).collect(),
+        assumed: (0..32).filter(|&at| bit(at)).map(|at| [at / 16, at % 16]).collect(),
         constant: vec![[0, 3]],
     }
 }

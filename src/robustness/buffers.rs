@@ -2,10 +2,10 @@
 
 use rspirv::spirv::{Capability, Op};
 
-use super::Pass;
 use super::offsets::{Base, Pointer, Term, enter_element};
 use super::spans;
 use super::tables::{Descriptor, narrow};
+use super::{Dummy, Pass};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -53,17 +53,30 @@ impl Pass<'_, '_> {
         (inside, if wants_rest { take(editor, taken) } else { range })
     }
 
-    /// Whether all that a pointer points to is within range. It leaves the cursor before `inst`.
-    fn is_inside(&mut self, inst: Instruction, mut pointer: Pointer) -> Result<Id> {
+    /// A pointer to the end of what `pointer` points to.
+    fn end(&mut self, inst: Instruction, mut pointer: Pointer) -> Result<Pointer> {
         let module = self.module;
         let unknown = || module.invalid(inst, "what it reaches in a buffer has no size");
         self.layouts.pass_over(module, &mut pointer).ok_or_else(unknown)?;
-        Ok(self.check(inst, &pointer, false).0)
+        Ok(pointer)
+    }
+
+    /// Whether all that a pointer points to is within range. It leaves the cursor before `inst`.
+    fn is_inside(&mut self, inst: Instruction, pointer: Pointer) -> Result<Id> {
+        let end = self.end(inst, pointer)?;
+        Ok(self.check(inst, &end, false).0)
     }
 
     /// A load, a store or an atomic.
     pub(super) fn access(&mut self, inst: Instruction, pointer: Pointer) -> Result<()> {
-        let inside = self.is_inside(inst, pointer)?;
+        let end = self.end(inst, pointer)?;
+        if let (Base::Start(descriptor), Ok(bytes), []) =
+            (end.base, end.fixed.try_into(), &end.terms[..])
+            && self.needs.assume(descriptor, bytes, inst.is(Op::Load).then_some(Dummy::Buffer))
+        {
+            return Ok(());
+        }
+        let inside = self.check(inst, &end, false).0;
         match inst.result_type().map(|ty| (ty, self.module.number(ty))) {
             None => self.editor.guard(inst, inside, 0),
             Some((_, Some(number))) if inst.is(Op::Load) => {

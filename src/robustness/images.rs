@@ -3,9 +3,9 @@
 use rspirv::spirv::{Dim, Op};
 
 use super::tables::{Descriptor, narrow};
-use super::{OPAQUE, Pass};
+use super::{Dummy, OPAQUE, Pass};
 use crate::error::Result;
-use crate::module::{Id, Instruction, Scalar};
+use crate::module::{Id, Image, Instruction, Module, Scalar};
 
 /// Whether `inst` samples, reads, writes or measures the image that is its first operand.
 pub fn is_known(inst: Instruction) -> bool {
@@ -20,6 +20,21 @@ pub fn is_known(inst: Instruction) -> bool {
         )
 }
 
+/// Whether `inst` gets from a [`Dummy::Texture`] what it would from a null descriptor.
+fn takes_dummy(module: &Module, inst: Instruction, image: Image) -> bool {
+    use Op::*;
+    let is_float = |ty| module.number(ty).is_some_and(|it| it.scalar == Scalar::Float);
+    let samples = matches!(
+        inst.op(),
+        ImageSampleImplicitLod
+            | ImageSampleExplicitLod
+            | ImageSampleProjImplicitLod
+            | ImageSampleProjExplicitLod
+            | ImageGather
+    );
+    samples && image.has_dim(Dim::Dim2D) && !image.arrayed() && is_float(image.sampled_type())
+}
+
 impl Pass<'_, '_> {
     /// `image` is the descriptor's type. `coordinate` matters only for a texel buffer.
     pub(super) fn use_image(
@@ -29,10 +44,16 @@ impl Pass<'_, '_> {
         image: Id,
         coordinate: Id,
     ) -> Result<()> {
+        let (module, image) = (self.module, self.module.image(image));
+        let is_buffer = image.is_some_and(|it| it.has_dim(Dim::DimBuffer));
+        let dummy = image.filter(|&it| takes_dummy(module, inst, it)).map(|_| Dummy::Texture);
+        if !is_buffer && self.needs.assume(descriptor, 1, dummy) {
+            return Ok(());
+        }
         let word = self.tables.word(&mut self.editor, inst, descriptor);
-        let (module, editor) = (self.module, &mut self.editor);
+        let editor = &mut self.editor;
         let (boolean, uint) = (editor.boolean(), editor.scalar(Scalar::Unsigned));
-        if !module.image(image).is_some_and(|it| it.has_dim(Dim::DimBuffer)) {
+        if !is_buffer {
             let (null, zero) = (editor.uint(0), inst.result_type().map(|ty| editor.null(ty)));
             let is_there = editor.value(Op::INotEqual, boolean, &[word, null]);
             editor.guard(inst, is_there, zero.unwrap_or(0));

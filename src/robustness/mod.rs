@@ -12,10 +12,15 @@
 //!
 //! A load of a number from a buffer is still made, and its result replaced, so the driver must have
 //! `robustBufferAccess`, and a real buffer in place of a null one. Every other access is skipped.
+//!
+//! Most accesses have a constant offset into one known descriptor. Those to an
+//! [assumed](Options::assumed) binding stay as they are, and [`needs`] says what the host must check
+//! in their place.
 
 mod buffers;
 mod calls;
 mod images;
+mod needs;
 mod offsets;
 mod spans;
 mod tables;
@@ -24,6 +29,8 @@ use std::collections::BTreeMap;
 
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
+use self::needs::Needs;
+pub use self::needs::{Dummy, Need};
 use self::offsets::{Base, Layouts, Pointer};
 use self::spans::Carries;
 use self::tables::{Descriptor, Index, Tables};
@@ -32,6 +39,7 @@ use crate::arguments::{options, record};
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{Id, IdMap, Instruction, Module, Pointers, Section, Usage};
+use crate::raster::Shader;
 
 /// The bit in a texel buffer's word that makes a texel past its end read an alpha of 1.
 pub const OPAQUE: u32 = 1 << 31;
@@ -58,6 +66,9 @@ options! {
         pub entry: Entry,
         /// A binding to check, the binding of its set's size table, and its first word there.
         pub binding: Vec<Binding>,
+        /// The set and the number of a binding whose accesses at constant offsets are assumed to be in
+        /// range.
+        pub assumed: Vec<[u32; 2]>,
         /// A specialization constant's `SpecId`, and its value.
         pub constant: Vec<[u32; 2]>,
     }
@@ -84,6 +95,7 @@ struct Pass<'m, 'a> {
     editor: Editor<'m, 'a>,
     tables: Tables<'a>,
     layouts: Layouts,
+    needs: Needs,
     /// The pointers to descriptors and into buffers, and the images that were loaded from them.
     pointers: Pointers<'m, 'a, Traced>,
     /// The types that are or hold a device address, and the parts of the zeros made for those.
@@ -101,7 +113,18 @@ struct Pass<'m, 'a> {
     last_phi: Option<Instruction<'a>>,
 }
 
+/// What the accesses need that the pass leaves unchecked under these options, by set and word.
+pub fn needs(words: &[u32], options: &Options) -> Result<Vec<Need>> {
+    let shader = Shader::specialized(words, &options.entry, &options.constant)?;
+    Ok(visit_all(&shader.module, options)?.map(|it| it.needs.into_vec()).unwrap_or_default())
+}
+
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
+    visit_all(module, options)?.map_or(Ok(None), |pass| pass.editor.finish())
+}
+
+/// `None` if the module has nothing to check.
+fn visit_all<'m, 'a>(module: &'m Module<'a>, options: &Options) -> Result<Option<Pass<'m, 'a>>> {
     if module.has_name(tables::NAME) {
         return Ok(None);
     }
@@ -111,6 +134,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         editor: Editor::for_entry(module, entry),
         tables: Tables::new(entry),
         layouts: Layouts::default(),
+        needs: Needs::new(&options.assumed),
         pointers: Pointers::new(module),
         holds_address: address_holders(module),
         zeroed_parts: 0,
@@ -129,7 +153,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     for function in module.call_order([entry.function()])?.into_iter().rev() {
         pass.visit_function(function, module.functions()[function].id == entry.function())?;
     }
-    pass.editor.finish()
+    Ok(Some(pass))
 }
 
 fn address_holders(module: &Module) -> IdMap<bool> {
@@ -308,7 +332,7 @@ impl<'a> Pass<'_, 'a> {
     }
 }
 
-fn is_atomic(inst: Instruction) -> bool {
+pub(crate) fn is_atomic(inst: Instruction) -> bool {
     (Op::AtomicLoad as u16..=Op::AtomicXor as u16).contains(&inst.opcode())
         || matches!(inst.op(), Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
 }

@@ -1,22 +1,58 @@
-use vkmend::robustness::{self, Binding};
+use vkmend::robustness::{self, Binding, Dummy, Need};
 use vkmend::vertex_bounds::{self, Attribute};
 use vkmend::{DrawData, Entry, Options, Stage};
+use vkmend_tests::{glsl, vk};
 
-use crate::support::snapshots;
+use crate::support::{mended, snapshots};
+
+/// Checks bindings 0 to 3, of which the first `assumed` are assumed.
+fn options(assumed: u32) -> robustness::Options {
+    let binding = |binding| Binding { set: 0, binding, table: 9, first: binding * 2 };
+    robustness::Options {
+        entry: Entry::new(Stage::Compute, "main"),
+        binding: (0..4).map(binding).collect(),
+        assumed: (0..assumed).map(|binding| [0, binding]).collect(),
+        constant: vec![[0, 3]],
+    }
+}
 
 #[test]
 fn descriptors() {
-    let binding = |binding| Binding { set: 0, binding, table: 9, first: binding * 2 };
-    let entry = Entry::new(Stage::Compute, "main");
-    let options = robustness::Options {
-        entry,
-        binding: (0..4).map(binding).collect(),
-        constant: vec![[0, 3]],
-    };
-    snapshots("robustness", |_| Options {
-        robustness: Some(options.clone()),
-        ..Options::default()
-    });
+    snapshots("robustness", |_| Options { robustness: Some(options(0)), ..Options::default() });
+}
+
+#[test]
+fn an_assumed_access_is_a_need_and_any_other_is_checked() {
+    let declarations = "
+        layout(binding = 0) uniform Rows { int at; vec4 rows[8]; };
+        layout(binding = 1) buffer Results { vec4 results[]; };
+        layout(binding = 2) uniform sampler2D pictures[2];
+        layout(binding = 3) uniform samplerCube cube;";
+    let need = |word, least, dummy| Need { set: 0, word, least, dummy };
+    let (result, at) = (need(2, 32, None), need(0, 4, Some(Dummy::Buffer)));
+    for (value, expected, is_checked) in [
+        ("rows[2] + rows[0]", vec![need(0, 64, Some(Dummy::Buffer)), result], false),
+        ("rows[at]", vec![at, result], true),
+        ("texture(pictures[1], vec2(0))", vec![result, need(5, 1, Some(Dummy::Texture))], false),
+        ("texture(pictures[at], vec2(0))", vec![at, result], true),
+        (
+            "texture(pictures[0], textureSize(pictures[0], 0))",
+            vec![result, need(4, 1, None)],
+            false,
+        ),
+        ("texture(cube, vec3(1))", vec![result], true),
+    ] {
+        let source = format!("{declarations} void main() {{ results[1] = {value}; }}");
+        let words = glsl(vk::ShaderStageFlags::COMPUTE, &source);
+        assert_eq!(robustness::needs(&words, &options(3)).unwrap(), expected, "{value}");
+        let options = Options { robustness: Some(options(3)), ..Options::default() };
+        assert_eq!(!mended(&words, &options).applied.is_empty(), is_checked, "{value}");
+    }
+}
+
+#[test]
+fn texels() {
+    snapshots("image-bounds", |_| Options { image_bounds: true, ..Options::default() });
 }
 
 #[test]

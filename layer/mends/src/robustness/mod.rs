@@ -188,7 +188,12 @@ fn reserve_tables(Driver { limits, properties, .. }: &mut Driver) {
 
 fn passes(stage: &vkmend_runtime::Stage, kind: Stage, sized: &[Binding]) -> Option<pass::Options> {
     let (entry, constant) = (Entry::new(kind, &stage.entry_point), stage.constants());
-    (!sized.is_empty()).then(|| pass::Options { entry, binding: sized.to_vec(), constant })
+    (!sized.is_empty()).then(|| pass::Options {
+        entry,
+        binding: sized.to_vec(),
+        assumed: Vec::new(),
+        constant,
+    })
 }
 
 impl PipelineRules for Checks {

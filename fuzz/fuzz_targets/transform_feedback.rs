@@ -1,3 +1,0 @@
-#![no_main]
-
-vkmend_fuzz::module_target!(|words| vkmend_fuzz::check_pass(words, vkmend::Pass::TransformFeedback));

@@ -1,4 +1,0 @@
-// test: hands-on
-#version 450
-
-void main() {}

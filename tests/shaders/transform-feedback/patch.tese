@@ -1,6 +1,0 @@
-// test: hands-on
-#version 450
-
-layout(triangles) in;
-
-void main() {}
