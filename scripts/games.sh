@@ -13,9 +13,10 @@
 #   --picture    put the last frames of OpenArena, without and with vkmend, side by side
 #
 # Frames, logs and the modules that vkmend changed go in target/games/GAME/zink-N/WEAKNESS.
+# Source this file to use its functions.
 set -euo pipefail
 # shellcheck source=scripts/zink.sh
-source "$(dirname "$0")/zink.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/zink.sh"
 
 games=(godot openarena-gl1 openarena-gl2 blender)
 phones=("$root"/tests/weak/phones/*.txt)
@@ -133,6 +134,14 @@ picture() {
     frames pair "$out/without" 'without vkmend: Zink crashes here' "$out/with" 'with vkmend' "$1"
 }
 
+use_games() {
+    need_debian apitrace apitrace-tracers xvfb
+    use_zink
+    use_screen
+}
+
+[[ ${BASH_SOURCE[0]} == "$0" ]] || return 0
+
 usage="usage: scripts/games.sh [--unmended] [--validate] [--zink-22|--zink-25|--zink-26]... [GAME[:WEAKNESS]]..."
 layers=$mended validation='' picture='' chosen=() chosen_zinks=()
 while (($#)); do
@@ -151,10 +160,8 @@ done
 ((${#chosen[@]})) || chosen=("${games[@]}")
 ((${#chosen_zinks[@]})) || chosen_zinks=("${zinks[@]}")
 
-need_debian apitrace apitrace-tracers xvfb
+use_games
 need_python "$pillow"
-use_zink
-use_screen
 if [[ -n $picture ]]; then
     picture "$picture"
     exit

@@ -12,6 +12,8 @@ pub struct Config {
     pub phone: Option<String>,
     /// A gpuinfo.org report or a Khronos profile, in place of [`Self::phone`]. Its path has no comma.
     pub report: Option<PathBuf>,
+    /// A folder that gets each graphics pipeline's shaders, and a list of commands. Its path has no comma.
+    pub dump: Option<PathBuf>,
     pub no_1d_images: bool,
     /// Refuses only depth and stencil formats as 1D, as Turnip and V3DV do.
     pub no_1d_depth_images: bool,
@@ -139,6 +141,7 @@ impl Config {
                 None if PHONES.contains(&item) => self.phone = Some(item.to_owned()),
                 None => *named(self.switches(), item).ok_or_else(unknown)? = true,
                 Some(("report", path)) => self.report = Some(path.into()),
+                Some(("dump", path)) => self.dump = Some(path.into()),
                 Some(("hide", names)) => self.hide.extend(names.split('+').map(str::to_owned)),
                 Some(("give", names)) => self.give.extend(names.split('+').map(str::to_owned)),
                 Some((name, value)) if !name.contains('-') => {
@@ -213,6 +216,7 @@ impl fmt::Display for Config {
         let on = config.switches().into_iter().filter(|(_, on)| **on);
         let mut items = Vec::from_iter(self.phone.clone());
         items.extend(self.report.iter().map(|path| format!("report={}", path.display())));
+        items.extend(self.dump.iter().map(|path| format!("dump={}", path.display())));
         items.extend(on.map(|(name, _)| name.to_owned()));
         let limits = config.limits().into_iter();
         items.extend(limits.filter_map(|(name, limit)| limit.map(|n| format!("{name}={n}"))));

@@ -15,6 +15,10 @@ pub enum Event {
         buffer: vk::CommandBuffer,
         command: Command,
     },
+    /// `vkCmdDispatch`.
+    Dispatch {
+        buffer: vk::CommandBuffer,
+    },
     Submit {
         buffer: vk::CommandBuffer,
     },

@@ -164,6 +164,11 @@ tracing_hooks! {
             => array(secondaries, count).iter().map(|&buffer| Command::Execute { buffer });
     }
 
+    vkCmdDispatch(buffer: vk::CommandBuffer, x: u32, y: u32, z: u32) = |scope, next| {
+        scope.trace(Event::Dispatch { buffer });
+        next(buffer, x, y, z)
+    };
+
     vkBeginCommandBuffer(buffer: vk::CommandBuffer, info: *const c_void) -> vk::Result = |scope, next| {
         scope.find_memory()?;
         scope.forget(buffer);

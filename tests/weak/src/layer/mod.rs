@@ -43,6 +43,7 @@ mod capabilities;
 mod chain;
 mod commands;
 mod descriptors;
+mod dump;
 mod dynamic;
 mod families;
 mod identity;
@@ -184,6 +185,7 @@ impl Weak {
     }
 
     fn trace(&self, event: Event) {
+        self.dump_event(&event);
         self.tell(Note::Event(event));
     }
 

@@ -181,11 +181,14 @@ hooks! {
         allocator: Allocator, out: *mut vk::ShaderModule) -> vk::Result = |scope, next| {
         scope.report_markers((*info).p_next);
         let Cow::Owned(words) = scope.receive((*info).p_code, (*info).code_size)? else {
-            let workgroup = spirv::workgroup(array((*info).p_code, ((*info).code_size / 4) as u32));
+            let words = array((*info).p_code, ((*info).code_size / 4) as u32);
+            let workgroup = spirv::workgroup(words);
             return scope.make(out, || next(device, info, allocator, out))
+                .inspect(|_| scope.keep_for_dump(*out, words))
                 .inspect(|_| workgroup.into_iter().for_each(|it| scope.remember(*out, Known::Workgroup(it))));
         };
         scope.make(out, || next(device, &(*info).code(&words), allocator, out))
+            .inspect(|_| scope.keep_for_dump(*out, &words))
             .inspect(|_| scope.remember(*out, Known::TileImageModule))
     };
 
@@ -201,6 +204,7 @@ hooks! {
             for stage in &mut stages {
                 stand_ins.push(scope.receive_stage(stage, info.render_pass)?);
             }
+            scope.dump_pipeline(&stages);
             info.p_stages = stages.as_ptr();
             stage_lists.push(stages);
         }
