@@ -15,7 +15,9 @@ use crate::Pass;
 pub use crate::Stage;
 use crate::editor::{DrawBlock, Editor};
 use crate::error::Result;
-use crate::module::{BuiltInInput, EntryPoint, Id, IdMap, Instruction, Module, Scalar, Section};
+use crate::module::{
+    BuiltInInput, EntryPoint, Id, Module, Pointer, PointerUse, Pointers, Scalar, Section,
+};
 
 /// The name of the uniform block, by which and its offset the pass also knows its own output.
 const BLOCK_NAME: &str = "vkmend_piece";
@@ -120,10 +122,7 @@ pub fn uses(words: &[u32], stage: Stage, entry_point: &str) -> Result<Uses> {
         ..Uses::default()
     };
     for &variable in entry.interface() {
-        let ty = module
-            .type_of(variable)
-            .and_then(|ty| module.pointee(ty))
-            .map_or(0, |ty| module.innermost(ty));
+        let ty = module.pointee_of(variable).map_or(0, |ty| module.innermost(ty));
         uses.barycentrics |= module.interface_decorations(variable, ty).any(|decorated| {
             decorated.is(Decoration::PerVertexKHR) || decorated.is(Decoration::ExplicitInterpAMD)
         });
@@ -163,41 +162,23 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         options,
         entry,
         editor: if selects_output { Editor::for_entry(module, entry) } else { Editor::new(module) },
-        pointers: module.id_map(),
-        targets: vec![Vec::new()],
         block: None,
         users: Vec::new(),
     };
-    for &variable in entry.interface() {
+    let inputs = entry.interface().iter().map(|&variable| {
         let fields = module.built_ins(variable).filter_map(|input| {
-            Some((
-                FIELDS.iter().position(|&field| field as u32 == input.built_in)? as u32 + 1,
-                input,
-            ))
+            let field = FIELDS.iter().position(|&field| field as u32 == input.built_in)?;
+            Some((field as u32 + 1, input))
         });
-        pass.point(variable, fields.take(FIELDS.len()).collect());
+        (variable, fields.take(FIELDS.len()).collect::<ReadBuiltIns>())
+    });
+    let inputs = inputs.filter(|input| !input.1.is_empty());
+    let own_blocks = own_blocks(module, options.offset).map(|block| (block, Vec::new()));
+    let pointers = Pointers::find(module, inputs.chain(own_blocks), module.reached(entry)?);
+    if pointers.uses().any(|it| it.pointer.data.is_empty()) {
+        return Ok(None);
     }
-    let own_block = module
-        .section(Section::Names)
-        .filter(|inst| inst.is(Op::Name) && inst.string_is(2, BLOCK_NAME));
-    let mut own_blocks = module.id_map();
-    for block in own_block.map(|name| name.word(1)) {
-        let ty = module.type_of(block).and_then(|ty| module.pointee(ty)).unwrap_or(0);
-        let mut decorations = module.interface_decorations(block, ty);
-        let is_same =
-            decorations.any(|it| it.is(Decoration::Offset) && it.value() == options.offset);
-        own_blocks.set(block, is_same);
-    }
-    for function in module.call_order([entry.function()])? {
-        for inst in module.body(function) {
-            if inst.is(Op::AccessChain) && own_blocks.get(inst.word(3)) {
-                return Ok(None);
-            }
-            if pass.pointers.has_any(inst.tail(1)) {
-                pass.follow(inst, function)?;
-            }
-        }
-    }
+    pointers.accesses().try_for_each(|access| pass.read(&access))?;
     if selects_output {
         let block = pass.block(module.entry_start(entry)?.0)?;
         geometry::select(&mut pass.editor, entry, block)?;
@@ -208,76 +189,75 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     pass.editor.finish()
 }
 
-/// The built-ins behind a pointer, each with its field of [`Piece`].
+/// The blocks that an earlier run declared for the same share of the data.
+fn own_blocks(module: &Module, offset: u32) -> impl Iterator<Item = Id> {
+    let names = module.section(Section::Names);
+    let blocks = names.filter(|it| it.is(Op::Name) && it.string_is(2, BLOCK_NAME));
+    blocks.map(|name| name.word(1)).filter(move |&block| {
+        let mut decorations =
+            module.interface_decorations(block, module.pointee_of(block).unwrap_or(0));
+        decorations.any(|it| it.is(Decoration::Offset) && it.value() == offset)
+    })
+}
+
+/// The built-ins in a variable, each with its field of [`Piece`].
 type ReadBuiltIns = Vec<(u32, BuiltInInput)>;
+
+/// The built-ins that a pointer reaches: all of its variable's, or the member that it names.
+fn behind(module: &Module, pointer: &Pointer<ReadBuiltIns>) -> ReadBuiltIns {
+    let mut built_ins = pointer.data.clone();
+    if let Some(&index) = pointer.path.first() {
+        built_ins
+            .retain_mut(|(_, input)| input.member.take().map(i64::from) == module.integer(index));
+    }
+    built_ins
+}
 
 struct Cut<'m, 'a> {
     module: &'m Module<'a>,
     options: &'m Options,
     entry: EntryPoint<'a>,
     editor: Editor<'m, 'a>,
-    /// For each pointer to such built-ins, its index in `targets`, whose first is empty.
-    pointers: IdMap<u32>,
-    targets: Vec<ReadBuiltIns>,
     block: Option<DrawBlock>,
     /// (A function, the block) for each function that reads the block.
     users: Vec<(usize, Id)>,
 }
 
 impl Cut<'_, '_> {
-    fn target(&self, pointer: Id) -> ReadBuiltIns {
-        self.targets[self.pointers.get(pointer) as usize].clone()
-    }
-
-    fn point(&mut self, pointer: Id, target: ReadBuiltIns) {
-        if !target.is_empty() {
-            self.pointers.set(pointer, self.targets.len() as u32);
-            self.targets.push(target);
-        }
-    }
-
-    /// Deals with an instruction that may use a pointer to a built-in.
-    fn follow(&mut self, inst: Instruction, function: usize) -> Result<()> {
-        let module = self.module;
-        match inst.op() {
-            Op::CopyObject | Op::AccessChain | Op::InBoundsAccessChain => {
-                let mut target = self.target(inst.word(3));
-                if let Some(&index) = inst.tail(4).first() {
-                    target.retain_mut(|(_, input)| {
-                        input.member.take().map(i64::from) == module.integer(index)
-                    });
-                }
-                self.point(inst.word(2), target);
+    /// Adds the piece's share to the built-ins that an instruction reads.
+    fn read(&mut self, access: &PointerUse<ReadBuiltIns>) -> Result<()> {
+        let (module, inst) = (self.module, access.inst);
+        let built_ins = behind(module, &access.pointer);
+        let ty = module.pointee_of(inst.word(access.operand)).unwrap_or(0);
+        let function = module.function_at(inst.offset()).unwrap_or(0);
+        match (inst.op(), access.operand) {
+            _ if built_ins.is_empty() => {}
+            (Op::Load, 3) => {
+                let raw = self.editor.replace(inst).value(Op::Load, ty, inst.tail(3));
+                let value = self.adjust(raw, ty, built_ins, function)?;
+                self.editor.emit(Op::CopyObject, &[ty, inst.word(2), value]);
             }
-            Op::Load if self.pointers.get(inst.word(3)) != 0 => {
-                let raw = self.editor.replace(inst).value(Op::Load, inst.word(1), inst.tail(3));
-                let value = self.adjust(raw, inst.word(1), inst.word(3), function)?;
-                self.editor.emit(Op::CopyObject, &[inst.word(1), inst.word(2), value]);
-            }
-            Op::CopyMemory if self.pointers.get(inst.word(2)) != 0 => {
-                let ty =
-                    module.type_of(inst.word(2)).and_then(|ty| module.pointee(ty)).unwrap_or(0);
+            (Op::CopyMemory, 2) => {
                 let raw = self.editor.after(inst).value(Op::Load, ty, &[inst.word(2)]);
-                let value = self.adjust(raw, ty, inst.word(2), function)?;
+                let value = self.adjust(raw, ty, built_ins, function)?;
                 self.editor.emit(Op::Store, &[inst.word(1), value]);
             }
-            _ if module.is_non_semantic(inst) => {}
             _ => {
-                let mut used = false;
-                inst.for_each_possible_id(|_, id| used |= self.pointers.get(id) != 0);
-                if used {
-                    return Err(
-                        module.unsupported(inst, "it uses a built-in other than by loading it")
-                    );
-                }
+                return Err(module.unsupported(inst, "it uses a built-in other than by loading it"));
             }
         }
         Ok(())
     }
 
-    /// `value`, just loaded from `pointer`, with the piece's share added to each built-in in it.
-    fn adjust(&mut self, mut value: Id, ty: Id, pointer: Id, function: usize) -> Result<Id> {
-        for (field, input) in self.target(pointer) {
+    /// `value`, with the piece's share added to each of the `built_ins` in it.
+    fn adjust(
+        &mut self,
+        mut value: Id,
+        ty: Id,
+        built_ins: ReadBuiltIns,
+        function: usize,
+    ) -> Result<Id> {
+        for (field, input) in built_ins {
             let block = self.block(function)?;
             let share = self.editor.load_draw_word(block, field, Scalar::Signed);
             value = match input.member {

@@ -6,7 +6,7 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 use crate::arguments::options;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{Module, Section};
+use crate::module::{Module, PointerUse, Pointers, Section, Usage};
 
 options! {
     /// Where the uniform blocks are that become storage buffers.
@@ -20,7 +20,7 @@ options! {
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
     let (mut editor, mut moved, class) =
-        (Editor::new(module), module.id_map(), StorageClass::StorageBuffer);
+        (Editor::new(module), Vec::new(), StorageClass::StorageBuffer);
     for inst in module.variables().filter(|it| it.word(3) == StorageClass::Uniform as u32) {
         let (id, ty) = (inst.word(2), module.pointee(inst.word(1)).unwrap_or(0));
         let place =
@@ -34,22 +34,18 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
             if module.decoration(id, Decoration::NonWritable).is_none() {
                 editor.decorate(id, Decoration::NonWritable, &[]);
             }
-            moved.set(id, true);
+            moved.push((id, ()));
         }
     }
     if !moved.is_empty() && module.version() < (1, 3) {
         editor.extension("SPV_KHR_storage_buffer_storage_class");
     }
-    for inst in module.section(Section::Functions) {
-        let mut uses = false;
-        if moved.has_any(inst.tail(1)) {
-            inst.for_each_possible_id(|_, id| uses |= moved.get(id));
-        }
-        if uses && matches!(inst.op(), Op::AccessChain | Op::InBoundsAccessChain) {
+    let pointers = Pointers::find(module, moved, module.section(Section::Functions));
+    for PointerUse { inst, usage, .. } in pointers.uses() {
+        if usage == Usage::Derives {
             let pointer = editor.pointer(class, module.pointee(inst.word(1)).unwrap_or(0));
             editor.set_word(inst, 1, pointer);
-            moved.set(inst.word(2), true);
-        } else if uses && !inst.is(Op::Load) && !module.is_non_semantic(inst) {
+        } else if usage != Usage::Reads {
             return Err(module.unsupported(inst, "it uses per-draw data other than by loading it"));
         }
     }

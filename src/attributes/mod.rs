@@ -10,8 +10,8 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 pub use self::layout::{Layout, Numeric};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
-use crate::module::{EntryPoint, Id, Located, Module, Number, Scalar, Section};
-use crate::{Entry, Stage, limits};
+use crate::module::{EntryPoint, Id, Leaf, Module, Number, Scalar, Slot};
+use crate::{Entry, Stage};
 
 /// A scalar or vector within an input.
 pub(crate) struct Part {
@@ -27,7 +27,7 @@ pub(crate) struct Part {
 /// The inputs of a vertex shader that a pass replaces, each with all of its parts.
 pub(crate) struct Inputs<'a> {
     pub entry: EntryPoint<'a>,
-    inputs: Vec<(Located, Vec<Part>)>,
+    inputs: Vec<(Slot, Vec<Part>)>,
 }
 
 impl<'a> Inputs<'a> {
@@ -41,18 +41,19 @@ impl<'a> Inputs<'a> {
         if entry.stage() != Some(Stage::Vertex) {
             return Err(module.unsupported(entry.0, "only a vertex shader has attributes"));
         }
-        let (mut inputs, mut variables) = (Vec::new(), BTreeSet::new());
-        let mut steps = limits::INTERFACE_PARTS;
-        for input in module.located(entry, StorageClass::Input)? {
-            let (next, parts) = (input.location, Vec::new());
-            let mut walk = Walk { module, input, steps: &mut steps, next, parts };
-            walk.visit(entry, input.slot.ty, &mut Vec::new())?;
-            if walk.parts.iter().any(|it| is_replaced(it.location)) {
-                variables.insert(input.slot.variable);
+        let leaves = module.leaves(entry, StorageClass::Input)?;
+        let replaced = leaves.iter().filter(|leaf| leaf.location().is_some_and(&is_replaced));
+        let variables: BTreeSet<_> = replaced.map(|leaf| leaf.slot.variable).collect();
+        let mut inputs = Vec::new();
+        for leaves in leaves.chunk_by(|a, b| a.slot == b.slot) {
+            if variables.contains(&leaves[0].slot.variable) {
+                let parts = leaves.iter().map(|leaf| Part::of(module, leaf));
+                let why = "a vertex input is not made of numbers";
+                let parts =
+                    parts.collect::<Option<_>>().ok_or_else(|| module.invalid(entry.0, why))?;
+                inputs.push((leaves[0].slot, parts));
             }
-            inputs.push((input, walk.parts));
         }
-        inputs.retain(|it| variables.contains(&it.0.slot.variable));
         Ok((!inputs.is_empty()).then_some(Self { entry, inputs }))
     }
 
@@ -63,17 +64,11 @@ impl<'a> Inputs<'a> {
         name: &str,
         mut read: impl FnMut(&mut Editor, &Part) -> Result<Id>,
     ) -> Result<()> {
-        let slots: Vec<_> = self.inputs.iter().map(|it| it.0.slot).collect();
+        let slots: Vec<_> = self.inputs.iter().map(|it| it.0).collect();
         let private = editor.make_private(self.entry, &slots)?;
         editor.wrap(name, |editor, main| {
             for ((_, parts), &private) in self.inputs.iter().zip(&private) {
                 for part in parts {
-                    // Only a module with their arithmetic may keep such numbers in a variable.
-                    match (part.number.scalar, part.number.width) {
-                        (Scalar::Float, 16) => editor.capability(Capability::Float16),
-                        (_, 16) => editor.capability(Capability::Int16),
-                        _ => {}
-                    }
                     let value = read(editor, part)?;
                     let indices: Vec<_> = part.indices.iter().map(|&it| editor.uint(it)).collect();
                     let pointer = editor.pointer_into(private, None, &indices, part.ty);
@@ -83,30 +78,18 @@ impl<'a> Inputs<'a> {
             editor.call(main);
             Ok(())
         })?;
-        self.delete(editor);
+        slots.iter().for_each(|slot| editor.delete(slot.variable));
         Ok(())
-    }
-
-    /// Deletes the variables, and the copies of pointers to whole blocks, which nothing uses now.
-    fn delete(&self, editor: &mut Editor) {
-        let slots = self.inputs.iter().map(|it| it.0.slot);
-        let mut blocks: BTreeSet<_> =
-            slots.clone().filter(|it| it.member.is_some()).map(|it| it.variable).collect();
-        if !blocks.is_empty() {
-            for inst in editor.module().section(Section::Functions) {
-                let copies =
-                    matches!(inst.op(), Op::CopyObject | Op::AccessChain | Op::InBoundsAccessChain);
-                if copies && inst.tail(4).is_empty() && blocks.contains(&inst.word(3)) {
-                    blocks.insert(inst.word(2));
-                }
-            }
-        }
-        blocks.extend(slots.map(|it| it.variable));
-        blocks.into_iter().for_each(|id| editor.delete(id));
     }
 }
 
 impl Part {
+    fn of(module: &Module, leaf: &Leaf) -> Option<Self> {
+        let &Leaf { slot: Slot { variable, .. }, ty, component, .. } = leaf;
+        let (location, number) = (leaf.location()?, module.number(ty)?);
+        Some(Part { location, component, ty, number, variable, indices: leaf.path.clone() })
+    }
+
     /// Declares an input for just this part, and loads it at the cursor.
     pub fn load(&self, editor: &mut Editor, entry: EntryPoint) -> Id {
         let input = editor.located(entry, StorageClass::Input, self.location, self.ty, None);
@@ -170,42 +153,4 @@ pub(crate) fn element(editor: &mut Editor, entry: EntryPoint, divisor: Option<u3
     let instances = editor.value(Op::ISub, uint, &[instance, first]);
     let steps = editor.value(Op::UDiv, uint, &[instances, divisor]);
     editor.value(Op::IAdd, uint, &[first, steps])
-}
-
-struct Walk<'w, 'a> {
-    module: &'w Module<'a>,
-    input: Located,
-    steps: &'w mut usize,
-    next: u32,
-    parts: Vec<Part>,
-}
-
-impl Walk<'_, '_> {
-    fn visit(&mut self, entry: EntryPoint, ty: Id, indices: &mut Vec<u32>) -> Result<()> {
-        let (module, Located { slot, component, .. }) = (self.module, self.input);
-        let too_many = || Error::limit("parts of inputs and outputs", limits::INTERFACE_PARTS);
-        *self.steps = self.steps.checked_sub(1).ok_or_else(too_many)?;
-        if let Some(number) = module.number(ty) {
-            let (location, variable, indices) = (self.next, slot.variable, indices.clone());
-            self.parts.push(Part { location, component, ty, number, variable, indices });
-            let is_wide = number.width > 32 && number.count > 2;
-            self.next = self.next.saturating_add(1 + u32::from(is_wide));
-            return Ok(());
-        }
-        let inst = module.def(ty).unwrap_or(entry.0);
-        let count = match inst.op() {
-            Op::TypeStruct => Some(inst.tail(2).len() as u32),
-            Op::TypeMatrix => Some(inst.word(3)),
-            Op::TypeArray => module.default_value(inst.word(3)).and_then(|it| it.try_into().ok()),
-            _ => None,
-        };
-        let why = "a vertex input is not made of numbers";
-        for index in 0..count.ok_or_else(|| module.invalid(inst, why))? {
-            let member = if inst.is(Op::TypeStruct) { index as usize } else { 0 };
-            indices.push(index);
-            self.visit(entry, inst.word(2 + member), indices)?;
-            indices.pop();
-        }
-        Ok(())
-    }
 }

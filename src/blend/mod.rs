@@ -166,16 +166,16 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     module.specialize(|id| options.constant.iter().find(|it| it[0] == id).map(|it| it[1]));
     let entry = module.entry(Stage::Fragment, &entry.name)?;
     let (mut seconds, firsts): (Vec<_>, Vec<_>) = module
-        .located(entry, StorageClass::Output)?
+        .leaves(entry, StorageClass::Output)?
         .into_iter()
         .partition(|it| outputs::is_second_source(module, it.slot.variable));
 
     let mut editor = Editor::for_entry(module, entry);
     outputs::make_private(&mut editor, entry, &mut seconds)?;
-    let second = Color::find(module, &seconds, 0)?;
+    let second = Color::find(module, &seconds, 0);
     let mut targets = Vec::new();
     for &target in &options.target {
-        let mut color = Color::find(module, &firsts, target.location)?;
+        let mut color = Color::find(module, &firsts, target.location);
         if options.logic_op.is_none() && target.location == 0 {
             color.default_to(&second);
         }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+use rspirv::spirv::{Decoration, Op, StorageClass};
 
 use super::{Encoding, Target, cast};
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::limits;
-use crate::module::{EntryPoint, Id, Located, Module, Number, Scalar, Slot, declarations};
+use crate::module::{EntryPoint, Id, Leaf, Module, Number, Scalar, Slot, declarations};
 
 /// Whether the module may have an output with index 1. This reads only its declarations.
 pub fn has_second_source(words: &[u32]) -> bool {
@@ -25,51 +25,33 @@ pub(super) fn is_second_source(module: &Module, variable: Id) -> bool {
 pub(super) fn hide_second_source(editor: &mut Editor, entries: &[EntryPoint]) -> Result<()> {
     let module = editor.module();
     let all = entries.iter().flat_map(|&entry| module.slots(entry, StorageClass::Output));
-    hide(editor, entries, all.filter(|it| is_second_source(module, it.variable))).map(drop)
+    hide(editor, all.filter(|it| is_second_source(module, it.variable))).map(drop)
 }
 
 /// Makes these outputs private, and points them at what they have become.
 pub(super) fn make_private(
     editor: &mut Editor,
     entry: EntryPoint,
-    outputs: &mut [Located],
+    outputs: &mut [Leaf],
 ) -> Result<()> {
     let slots = editor.module().slots(entry, StorageClass::Output).into_iter();
     let named = slots.filter(|slot| outputs.iter().any(|it| it.slot.variable == slot.variable));
-    let private = hide(editor, &[entry], named)?;
-    for Located { slot, .. } in outputs {
+    let private = hide(editor, named)?;
+    for Leaf { slot, .. } in outputs {
         (slot.variable, slot.class) = (private[&slot.variable], StorageClass::Private);
     }
     Ok(())
 }
 
 /// Gives the private variable that each of these whole outputs has become.
-fn hide(
-    editor: &mut Editor,
-    entries: &[EntryPoint],
-    slots: impl Iterator<Item = Slot>,
-) -> Result<BTreeMap<Id, Id>> {
-    let module = editor.module();
+fn hide(editor: &mut Editor, slots: impl Iterator<Item = Slot>) -> Result<BTreeMap<Id, Id>> {
     let slots: BTreeMap<_, _> = slots.map(|slot| (slot.variable, slot)).collect();
     let slots: Vec<_> = slots.into_values().collect();
     if slots.is_empty() {
         return Ok(BTreeMap::new());
     }
-    // The capability for 16-bit outputs does not allow private variables of their types.
-    for number in slots.iter().filter_map(|it| module.number(module.innermost(it.ty))) {
-        match (number.width, number.scalar) {
-            (16, Scalar::Float) => editor.capability(Capability::Float16),
-            (16, _) => editor.capability(Capability::Int16),
-            _ => {}
-        }
-    }
-    let private = editor.make_private(entries[0], &slots)?;
-    for (old, new) in slots.iter().zip(&private) {
-        editor.delete(old.variable);
-        for &entry in entries.iter().filter(|it| it.interface().contains(&old.variable)) {
-            editor.list(entry, StorageClass::Private, new.variable);
-        }
-    }
+    let private = editor.redirect_everywhere(&slots, StorageClass::Private)?.0;
+    slots.iter().for_each(|old| editor.delete(old.variable));
     Ok(slots.iter().zip(private).map(|(old, new)| (old.variable, new.variable)).collect())
 }
 
@@ -83,12 +65,12 @@ pub(super) struct Redeclared {
 pub(super) fn redeclare(
     editor: &mut Editor,
     entry: EntryPoint,
-    mut outputs: Vec<Located>,
+    mut outputs: Vec<Leaf>,
 ) -> Result<Vec<Redeclared>> {
     make_private(editor, entry, &mut outputs)?;
     let mut all = Vec::new();
     for location in 0..limits::COLOR_LOCATIONS as u32 {
-        let old = Color::find(editor.module(), &outputs, location)?;
+        let old = Color::find(editor.module(), &outputs, location);
         let Some(Number { scalar, .. }) = old.number else { continue };
         let (component, ty) = (editor.scalar(scalar), editor.numbers(scalar, 4));
         let number = Number { component, scalar, width: 32, count: 4 };
@@ -127,13 +109,10 @@ pub(super) struct Color {
 }
 
 impl Color {
-    pub fn find(module: &Module, outputs: &[Located], location: u32) -> Result<Self> {
+    pub fn find(module: &Module, outputs: &[Leaf], location: u32) -> Self {
         let mut lanes: [Option<Lane>; 4] = [const { None }; 4];
-        for &Located { slot, location: first, count, component } in outputs {
-            let Some(offset) = location.checked_sub(first).filter(|&it| it < count) else {
-                continue;
-            };
-            let Some((path, ty)) = module.part_at(slot.ty, offset)? else { continue };
+        let here = outputs.iter().filter(|leaf| leaf.location() == Some(location));
+        for &Leaf { slot, ref path, ty, component, .. } in here {
             let Some(number) = module.number(ty) else { continue };
             for (index, lane) in (0..number.count).zip(lanes.iter_mut().skip(component as usize)) {
                 let path = path.iter().copied().chain((number.count > 1).then_some(index));
@@ -143,7 +122,7 @@ impl Color {
         let number = lanes.iter().flatten().next().map(|lane| lane.number);
         let in_struct = (lanes.iter().flatten())
             .any(|lane| module.def_as(module.innermost(lane.slot.ty), Op::TypeStruct).is_some());
-        Ok(Self { location, lanes, number, in_struct })
+        Self { location, lanes, number, in_struct }
     }
 
     /// If the shader has no output here, one of the type of `other` will be declared.
@@ -205,7 +184,7 @@ impl Color {
             let value = lane.resize(editor, value, lane.number.component);
             let pointer = lane.pointer(editor);
             editor.emit(Op::Store, &[pointer, value]);
-            let whole = module.type_of(lane.slot.variable).and_then(|ty| module.pointee(ty));
+            let whole = module.pointee_of(lane.slot.variable);
             let block = module.innermost(whole.unwrap_or(0));
             for found in module.interface_decorations(lane.slot.variable, block) {
                 if found.is(Decoration::RelaxedPrecision) {

@@ -1,11 +1,12 @@
 //! Reads an attachment as `SPV_EXT_shader_tile_image` does.
 
-use rspirv::spirv::{Capability, Decoration, Dim, ExecutionMode, Op, StorageClass};
+use rspirv::spirv::{Capability, Dim, ExecutionMode, Op, StorageClass};
 
 use super::{Target, cast};
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{EntryPoint, Id, Module, Scalar, Slot};
+use crate::limits;
+use crate::module::{EntryPoint, Id, Leaf, Module, Scalar, Slot, Splitter};
 
 const CLASS: StorageClass = StorageClass::TileImageEXT;
 
@@ -44,15 +45,13 @@ pub(super) fn read(
 /// The tile image that the module has at `location`, where a second would be invalid: its variable
 /// with the image's type, the indices that lead to it, and what it holds.
 fn own_image(module: &Module, location: u32) -> Result<Option<(Slot, Vec<u32>, Scalar)>> {
-    for inst in module.variables().filter(|inst| inst.word(3) == CLASS as u32) {
-        let variable = inst.word(2);
-        let first = module.decoration(variable, Decoration::Location);
-        let offset = first.and_then(|first| location.checked_sub(first));
-        let Some((whole, offset)) = module.pointee(inst.word(1)).zip(offset) else { continue };
-        let Some((path, ty)) = module.part_at(whole, offset)? else { continue };
+    let mut splitter = Splitter::new(module, limits::INTERFACE_PARTS);
+    let variables = module.variables().filter(|inst| inst.word(3) == CLASS as u32);
+    for whole in variables.filter_map(|inst| module.whole_slot(None, inst.word(2))) {
+        let leaf = splitter.split(whole)?.into_iter().find(|it| it.location() == Some(location));
+        let Some(Leaf { path, ty, .. }) = leaf else { continue };
         if let Some(number) = module.image(ty).and_then(|it| module.number(it.sampled_type())) {
-            let slot = Slot { variable, class: CLASS, vertices: None, member: None, ty };
-            return Ok(Some((slot, path, number.scalar)));
+            return Ok(Some((Slot { ty, ..whole }, path, number.scalar)));
         }
     }
     Ok(None)

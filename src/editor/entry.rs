@@ -5,7 +5,7 @@ use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 use super::Editor;
 use crate::Stage;
 use crate::error::Result;
-use crate::module::{EntryPoint, Id, Module, Scalar, Section, Slot};
+use crate::module::{EntryPoint, Id, Leaf, Module, Scalar, Section, Slot};
 
 /// What has become of the entry points.
 #[derive(Debug, Default)]
@@ -202,5 +202,25 @@ impl<'m, 'a> Editor<'m, 'a> {
     pub fn store(&mut self, slot: Slot, vertex: Option<Id>, value: Id) {
         let pointer = self.pointer_into(slot, vertex, &[], slot.ty);
         self.emit(Op::Store, &[pointer, value]);
+    }
+}
+
+impl Leaf {
+    /// A pointer to it, made at the cursor. `vertex` is as for [`Editor::pointer_into`].
+    pub fn pointer(&self, editor: &mut Editor, vertex: Option<Id>) -> Id {
+        let indices: Vec<_> = self.path.iter().map(|&index| editor.int(index as i32)).collect();
+        editor.pointer_into(self.slot, vertex, &indices, self.ty)
+    }
+
+    /// Loads it at the cursor.
+    pub fn load(&self, editor: &mut Editor, vertex: Option<Id>) -> Id {
+        let pointer = self.pointer(editor, vertex);
+        editor.value(Op::Load, self.ty, &[pointer])
+    }
+
+    /// Stores to it at the cursor.
+    pub fn store(&self, editor: &mut Editor, value: Id) {
+        let pointer = self.pointer(editor, None);
+        editor.emit(Op::Store, &[pointer, value]);
     }
 }

@@ -3,7 +3,8 @@
 use rspirv::spirv::Op;
 
 use super::Editor;
-use crate::module::{Id, Instruction, Instructions, Section};
+use crate::error::Result;
+use crate::module::{EntryPoint, Id, Instruction, Instructions, Section};
 
 const DEBUG_INFO_NONE: u32 = 0;
 
@@ -20,6 +21,19 @@ impl Editor<'_, '_> {
     /// information. Any other use of it is for the pass to mend.
     pub fn forget(&mut self, id: Id) {
         self.forgotten.set(id, true);
+    }
+
+    /// Takes out the functions that `entry` does not run, which may use what a pass deletes.
+    pub fn delete_unreached_functions(&mut self, entry: EntryPoint) -> Result<()> {
+        let module = self.module;
+        let mut is_reached = vec![false; module.functions().len()];
+        module.call_order([entry.function()])?.into_iter().for_each(|it| is_reached[it] = true);
+        let unreached = (0..is_reached.len()).filter(|&function| !is_reached[function]);
+        for inst in unreached.flat_map(|function| module.body(function)) {
+            self.remove(inst);
+            inst.result().into_iter().for_each(|id| self.forget(id));
+        }
+        Ok(())
     }
 
     pub(super) fn mend_references(&mut self) {

@@ -11,7 +11,8 @@ mod draw_data;
 mod entry;
 mod forget;
 mod intern;
-mod private;
+mod plain_types;
+mod redirect;
 mod split;
 mod word_buffers;
 

@@ -5,13 +5,13 @@
 //! Where that may be why an output looks read first, `paths` looks again: a needless fetch makes a
 //! multisampled shader run for each sample, which can change its picture.
 
-use rspirv::spirv::{GlslStd450Op, Op};
+use rspirv::spirv::Op;
 
 use super::lanes::Lanes;
 use super::outputs::{Outputs, Slots};
 use super::paths;
 use crate::error::Result;
-use crate::module::{EntryPoint, Id, IdMap, Instruction, Module};
+use crate::module::{EntryPoint, Id, IdMap, Instruction, Module, Usage};
 
 /// What running a function does to the outputs.
 #[derive(Clone, Copy)]
@@ -59,8 +59,6 @@ pub(super) struct Flow<'m, 'a> {
     lanes: Lanes<'m, 'a>,
     /// The loads that are stored back in place.
     written_back: IdMap<bool>,
-    /// The import of `GLSL.std.450`.
-    glsl: Option<Id>,
     /// One more than each label's index in `blocks`.
     labels: IdMap<u32>,
     // The rest is for the function at hand.
@@ -82,7 +80,6 @@ impl<'m, 'a> Flow<'m, 'a> {
             summaries: vec![NOTHING; module.functions().len()],
             lanes: Lanes::new(module),
             written_back: module.id_map(),
-            glsl: module.import("GLSL.std.450"),
             labels: module.id_map(),
             blocks: Vec::new(),
             loads: Vec::new(),
@@ -131,9 +128,9 @@ impl<'m, 'a> Flow<'m, 'a> {
     /// used, and the one through which it surely writes.
     pub fn effect(&self, inst: Instruction) -> (Vec<(Id, u8)>, Option<Id>) {
         let mut read = Vec::new();
-        let write = self.destination(inst);
+        let write = [1, 6].into_iter().find(|&at| self.module.usage(inst, at) == Usage::Writes);
         match inst.op() {
-            Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {}
+            _ if inst.derives_pointer() => {}
             Op::Load
                 if self.lanes.is_tracked(inst.word(2)) && !self.written_back.get(inst.word(2)) =>
             {
@@ -144,22 +141,8 @@ impl<'m, 'a> Flow<'m, 'a> {
                 read.extend((Some(index) != write).then_some((id, 0xf)))
             }),
         }
-        read.retain(|&(id, _)| self.outputs.pointer(id).is_some());
-        (read, write.map(|index| inst.word(index)).filter(|&id| self.outputs.pointer(id).is_some()))
-    }
-
-    /// The word that holds the pointer to which `inst` writes.
-    fn destination(&self, inst: Instruction) -> Option<usize> {
-        let with_pointer = [GlslStd450Op::Modf as u32, GlslStd450Op::Frexp as u32];
-        match inst.op() {
-            Op::Store | Op::CopyMemory => Some(1),
-            Op::ExtInst
-                if Some(inst.word(3)) == self.glsl && with_pointer.contains(&inst.word(4)) =>
-            {
-                Some(6)
-            }
-            _ => None,
-        }
+        read.retain(|&(id, _)| self.outputs.pointers.has(id));
+        (read, write.map(|index| inst.word(index)).filter(|&id| self.outputs.pointers.has(id)))
     }
 
     #[inline]
@@ -196,7 +179,7 @@ impl<'m, 'a> Flow<'m, 'a> {
                 );
             }
         }
-        if !(self.outputs.has_any(inst.tail(1)) && self.access(inst)) {
+        if !(self.outputs.pointers.has_any(inst.tail(1)) && self.access(inst)) {
             self.lanes.visit(inst);
         }
         if inst.is(Op::FunctionCall)
@@ -213,8 +196,8 @@ impl<'m, 'a> Flow<'m, 'a> {
     /// Notes what `inst` does through pointers to outputs. True if its values are dealt with too.
     fn access(&mut self, inst: Instruction) -> bool {
         match inst.op() {
-            Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {
-                self.outputs.chain(inst);
+            _ if inst.derives_pointer() => {
+                self.outputs.pointers.follow(inst);
                 self.summary.vague |=
                     self.outputs.pointer(inst.word(2)).is_some_and(|pointer| !pointer.exact);
             }

@@ -4,9 +4,10 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 
 use super::fragment_entries;
 use super::tiles::bits;
-use crate::error::{Error, Result};
+use crate::Stage;
+use crate::error::Result;
 use crate::limits::{COLOR_LOCATIONS, OUTPUT_PARTS};
-use crate::module::{EntryPoint, Id, IdMap, Instruction, Module, Number};
+use crate::module::{self, EntryPoint, Id, Instruction, Module, Number, Pointers, Splitter};
 
 /// A bit for each component of each location: bit `4 * location + component`.
 pub(super) type Slots = u128;
@@ -16,7 +17,7 @@ pub(super) fn locations(slots: Slots) -> u32 {
     bits(slots).fold(0, |all, slot| all | 1 << (slot / 4))
 }
 
-/// A scalar or vector in an output.
+/// A scalar or vector of an output, which lies in a colour attachment.
 pub(super) struct Leaf {
     pub location: u32,
     pub component: u32,
@@ -27,6 +28,13 @@ pub(super) struct Leaf {
 }
 
 impl Leaf {
+    fn of(module: &Module, leaf: module::Leaf) -> Option<Self> {
+        let (location, number) = (leaf.location()?, module.number(leaf.ty)?);
+        let module::Leaf { component, ty, path, .. } = leaf;
+        ((location as usize) < COLOR_LOCATIONS && component.saturating_add(number.count) <= 4)
+            .then_some(Leaf { location, component, ty, number, path })
+    }
+
     pub fn slots(&self) -> Slots {
         self.slots_of(0xf)
     }
@@ -64,10 +72,8 @@ pub(super) struct Pointer {
 pub(super) struct Outputs<'m, 'a> {
     module: &'m Module<'a>,
     outputs: Vec<Output<'a>>,
-    /// One more than each pointer's index in `pointers`.
-    index: IdMap<u32>,
-    pointers: Vec<Pointer>,
-    parts: usize,
+    /// The pointers into outputs. A root carries its index in `outputs`.
+    pub pointers: Pointers<'m, 'a, u32>,
 }
 
 impl<'m, 'a> Outputs<'m, 'a> {
@@ -76,41 +82,31 @@ impl<'m, 'a> Outputs<'m, 'a> {
         module: &'m Module<'a>,
         entries: impl Iterator<Item = EntryPoint<'a>>,
     ) -> Result<Self> {
-        let mut all = Outputs {
-            module,
-            outputs: Vec::new(),
-            index: module.id_map(),
-            pointers: Vec::new(),
-            parts: 0,
-        };
+        let mut all = Outputs { module, outputs: Vec::new(), pointers: Pointers::new(module) };
+        let mut splitter =
+            Splitter::new(module, OUTPUT_PARTS).with_open_arrays(COLOR_LOCATIONS as u32);
         for variable in entries
             .flat_map(EntryPoint::interface)
             .filter_map(|&id| module.def_as(id, Op::Variable))
         {
             let id = variable.word(2);
-            if variable.word(3) != StorageClass::Output as u32 || all.pointer(id).is_some() {
+            if variable.word(3) != StorageClass::Output as u32 || all.pointers.has(id) {
                 continue;
             }
-            let decoration = |decoration| module.decoration(id, decoration);
-            let mut output = Output { variable, leaves: Vec::new(), open: None, uneven: false };
             // The second source of dual-source blending has no attachment.
-            let is_first_source = decoration(Decoration::Index).unwrap_or(0) == 0;
-            let mut location =
-                decoration(Decoration::Location).filter(|_| is_first_source).unwrap_or(u32::MAX);
-            let (ty, component) = (
-                module.pointee(variable.word(1)).unwrap_or(0),
-                decoration(Decoration::Component).unwrap_or(0),
-            );
-            all.spread(&mut output, ty, &mut location, component, &mut Vec::new())?;
-            let pointer = Pointer {
-                leaves: [u64::MAX; 2],
-                output: all.outputs.len() as u32,
-                depth: 0,
-                lane: None,
-                exact: true,
-            };
-            all.outputs.push(output);
-            all.define(id, pointer);
+            let whole = module.whole_slot(Some(Stage::Fragment), id);
+            let whole =
+                whole.filter(|_| module.decoration(id, Decoration::Index).unwrap_or(0) == 0);
+            let leaves = whole.map_or(Ok(Vec::new()), |whole| splitter.split(whole));
+            let leaves = leaves.map_err(|error| error.at(variable))?;
+            let open =
+                whole.and_then(|it| module.def_as(it.ty, Op::TypeArray)).map(|it| it.word(3));
+            let open = open.filter(|&length| module.integer(length).is_none());
+            let uneven = leaves.iter().any(|leaf| leaf.open_array.is_some_and(|depth| depth > 0));
+            let leaves = leaves.into_iter().filter_map(|leaf| Leaf::of(module, leaf));
+            let leaves = leaves.take(Slots::BITS as usize).collect();
+            all.pointers.add_root(id, all.outputs.len() as u32);
+            all.outputs.push(Output { variable, leaves, open, uneven });
         }
         // Entry points may give their variables overlapping locations.
         if all.outputs.iter().any(|output| output.open.is_some())
@@ -152,118 +148,35 @@ impl<'m, 'a> Outputs<'m, 'a> {
         }
     }
 
-    /// Adds the leaves of a `ty` at `location`, and moves `location` past it. The parser's limit on
-    /// nested types bounds the recursion.
-    fn spread(
-        &mut self,
-        output: &mut Output,
-        ty: Id,
-        location: &mut u32,
-        component: u32,
-        path: &mut Vec<u32>,
-    ) -> Result<()> {
-        let module = self.module;
-        self.parts += 1;
-        if self.parts > OUTPUT_PARTS {
-            return Err(Error::limit("parts of fragment outputs", OUTPUT_PARTS).at(output.variable));
-        }
-        let in_range = |location: u32| (location as usize) < COLOR_LOCATIONS;
-        if let Some(number) = module.number(ty) {
-            if in_range(*location)
-                && component.saturating_add(number.count) <= 4
-                && output.leaves.len() < Slots::BITS as usize
-            {
-                output.leaves.push(Leaf {
-                    location: *location,
-                    component,
-                    ty,
-                    number,
-                    path: path.clone(),
-                });
-            }
-            *location = location.saturating_add(1);
-            return Ok(());
-        }
-        let Some(inst) = module.def(ty) else { return Ok(()) };
-        let count = match inst.op() {
-            Op::TypeStruct => inst.tail(2).len() as u32,
-            Op::TypeMatrix => inst.word(3),
-            Op::TypeArray => {
-                let length = module.integer(inst.word(3));
-                match length {
-                    None if path.is_empty() => output.open = Some(inst.word(3)),
-                    None => output.uneven = true,
-                    Some(_) => {}
-                }
-                length.unwrap_or(i64::MAX).clamp(0, COLOR_LOCATIONS as i64) as u32
-            }
-            _ => 0,
-        };
-        let mut placed: Vec<_> = module
-            .decorations(ty)
-            .filter(|found| found.is(Decoration::Location) || found.is(Decoration::Component))
-            .filter_map(|found| {
-                Some((found.member?, found.is(Decoration::Location), found.value()))
-            })
-            .collect();
-        self.parts += placed.len();
-        placed.sort_unstable();
-        for index in 0..count {
-            let (mut part, mut component) = (inst.word(2), component);
-            if inst.is(Op::TypeStruct) {
-                let own = |is_location| {
-                    placed
-                        .binary_search_by_key(&(index, is_location), |&(m, l, _)| (m, l))
-                        .ok()
-                        .map(|at| placed[at].2)
-                };
-                (part, component) = (inst.word(2 + index as usize), own(false).unwrap_or(0));
-                *location = own(true).unwrap_or(*location);
-            } else if index > 0 && !in_range(*location) {
-                break;
-            }
-            path.push(index);
-            self.spread(output, part, location, component, path)?;
-            path.pop();
-        }
-        Ok(())
-    }
-
     /// The outputs that `entry` lists.
     pub fn of(&self, entry: EntryPoint<'a>) -> impl Iterator<Item = &Output<'a>> {
         entry
             .interface()
             .iter()
-            .filter_map(|&id| self.outputs.get(self.pointer(id)?.output as usize))
+            .filter_map(|&id| self.outputs.get(*self.pointers.get(id)?.data as usize))
     }
 
+    /// What `id` may point to, as far as its constant indices tell.
     pub fn pointer(&self, id: Id) -> Option<Pointer> {
-        self.pointers.get((self.index.get(id) as usize).checked_sub(1)?).copied()
-    }
-
-    /// Whether any of `words` may be a pointer into an output.
-    #[inline]
-    pub fn has_any(&self, words: &[u32]) -> bool {
-        self.index.has_any(words)
-    }
-
-    fn define(&mut self, id: Id, pointer: Pointer) {
-        self.pointers.push(pointer);
-        self.index.set(id, self.pointers.len() as u32);
+        let found = self.pointers.get(id)?;
+        let whole = Pointer {
+            leaves: [u64::MAX; 2],
+            output: *found.data,
+            depth: 0,
+            lane: None,
+            exact: true,
+        };
+        Some(
+            found
+                .path
+                .iter()
+                .fold(whole, |it, &index| self.step(it, self.constant_index(it, index))),
+        )
     }
 
     fn leaves(&self, pointer: Pointer) -> impl Iterator<Item = (usize, &Leaf)> {
         let leaves = self.outputs[pointer.output as usize].leaves.iter().enumerate();
         leaves.filter(move |(index, _)| pointer.leaves[index / 64] >> (index % 64) & 1 != 0)
-    }
-
-    /// Follows an access chain or a copy of a pointer.
-    pub fn chain(&mut self, inst: Instruction) {
-        let Some(mut pointer) = self.pointer(inst.word(3)) else { return };
-        for &index in inst.tail(4).iter().take(u8::MAX.into()) {
-            pointer = self.step(pointer, self.constant_index(pointer, index));
-        }
-        self.define(inst.word(2), pointer);
     }
 
     /// The value of an index into `pointer`. `k < length ? k : 0`, by which `inout` fills an array of

@@ -120,16 +120,11 @@ impl Paths<'_> {
                     if op != Op::FunctionCall {
                         self.access_variable(inst, &mut state);
                         self.access_output(inst, &mut state)?;
-                    } else if let Some(callee) = module
+                    } else if module
                         .function_index(inst.word(3))
-                        .filter(|&callee| self.relevance.enters(callee))
+                        .is_some_and(|it| self.relevance.enters(it))
                     {
-                        let parameters =
-                            module.parameters(callee).map(|parameter| parameter.word(2));
-                        self.bind(
-                            &mut state,
-                            parameters.zip(inst.tail(4).iter().copied()).collect(),
-                        )?;
+                        self.bind(&mut state, module.arguments(inst).collect())?;
                         state.returns.push((inst.end(), state.label));
                         state.offset = module.def(inst.word(3))?.end();
                         return self.queue(state);
@@ -255,7 +250,7 @@ impl Paths<'_> {
 
     fn access_output(&mut self, inst: Instruction, state: &mut State) -> Option<()> {
         let flow = self.flow;
-        if !flow.outputs.has_any(inst.tail(1)) {
+        if !flow.outputs.pointers.has_any(inst.tail(1)) {
             return Some(());
         }
         let (read, write) = flow.effect(inst);
@@ -278,16 +273,12 @@ impl Paths<'_> {
     }
 
     /// What the pointer `id` into an output points to on this path, and its variable and indices.
-    fn resolve(&mut self, state: &State, mut id: Id) -> Option<(Pointer, Vec<Value>)> {
-        let mut indices = Vec::new();
-        while let Some(link) = self.module.def(id).filter(|link| !link.is(Op::Variable)) {
-            self.spend(link.words().len())?;
-            indices.extend(link.tail(4).iter().rev());
-            id = link.word(3);
-        }
+    fn resolve(&mut self, state: &State, id: Id) -> Option<(Pointer, Vec<Value>)> {
         let outputs = &self.flow.outputs;
-        let (mut pointer, mut path) = (outputs.pointer(id)?, vec![Value::Same(id)]);
-        for &index in indices.iter().rev() {
+        let found = outputs.pointers.get(id)?;
+        self.spend(4 * found.path.len())?;
+        let (mut pointer, mut path) = (outputs.pointer(found.root)?, vec![Value::Same(found.root)]);
+        for &index in found.path {
             let value = outputs
                 .constant_index(pointer, index)
                 .map_or_else(|| self.value(state, index), |index| Value::Known(index as i32));

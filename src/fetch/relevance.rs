@@ -28,9 +28,7 @@ impl Relevance {
             for inst in module.body(function) {
                 let (first, second) = (inst.word(1), inst.word(2));
                 match inst.op() {
-                    Op::AccessChain | Op::InBoundsAccessChain
-                        if flow.outputs.pointer(second).is_some() =>
-                    {
+                    _ if inst.derives_pointer() && flow.outputs.pointers.has(second) => {
                         wanted.extend(inst.tail(4))
                     }
                     Op::BranchConditional | Op::Switch
@@ -42,12 +40,8 @@ impl Relevance {
                     Op::Store if holds_number(first) => edges.push((first, second)),
                     Op::Variable if holds_number(second) => edges.push((second, inst.word(4))),
                     Op::FunctionCall => {
-                        let parameters = module
-                            .parameters(module.function_index(inst.word(3))?)
-                            .map(|parameter| parameter.word(2));
-                        for (parameter, &argument) in parameters
-                            .zip(inst.tail(4))
-                            .filter(|&(parameter, _)| holds_number(parameter))
+                        for (parameter, argument) in
+                            module.arguments(inst).filter(|it| holds_number(it.0))
                         {
                             edges.extend([(parameter, argument), (argument, parameter)]);
                         }

@@ -190,13 +190,9 @@ impl<'m, 'a> Tiles<'m, 'a> {
                 self.locations.set(inst.word(2), locations);
             }
             Op::FunctionCall if !defines_tile => {
-                let parameters = module
-                    .function_index(inst.word(3))
-                    .into_iter()
-                    .flat_map(|callee| module.parameters(callee));
-                for (&argument, parameter) in inst.tail(4).iter().zip(parameters) {
-                    let locations = self.locations(argument) | self.locations(parameter.word(2));
-                    self.locations.set(parameter.word(2), locations);
+                for (parameter, argument) in module.arguments(inst) {
+                    let locations = self.locations(argument) | self.locations(parameter);
+                    self.locations.set(parameter, locations);
                 }
             }
             _ => return self.refuse_any_use(inst),

@@ -11,7 +11,7 @@ use super::split::Copier;
 use super::survey::Survey;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{Id, IdMap, Instruction, Module, Section};
+use crate::module::{Id, IdMap, Instruction, Module, PointerUse, Pointers, Section, Usage};
 
 /// More members than a stage has components of input or output for.
 const MEMBERS: usize = 256;
@@ -99,7 +99,7 @@ fn retype<'a>(
 ) -> Result<Option<Vec<u32>>> {
     let mut copier = Copier::new(module);
     // For each variable, its former type and its new one.
-    let mut types = module.id_map::<Option<(Id, Id)>>();
+    let mut types = Vec::new();
     for variable in variables {
         let inst = variable.inst;
         let ty = plain_structure(module, variable).ok_or_else(|| {
@@ -115,39 +115,44 @@ fn retype<'a>(
         let pointer = copier.editor.id();
         copier.editor.before(inst).emit(Op::TypePointer, &[pointer, inst.word(3), copy]);
         copier.editor.set_word(inst, 1, pointer);
-        types.set(variable.id(), Some((ty.word(1), copy)));
+        types.push((variable.id(), (ty.word(1), copy)));
     }
     if types.is_empty() {
         return Ok(None);
     }
 
     let editor = &mut copier.editor;
-    for inst in module.section(Section::Functions) {
-        let mut used = None;
-        inst.for_each_id(|index, id| used = used.or(types.get(id).map(|types| (index, types))));
-        let Some((index, (former, copy))) = used else { continue };
-        match (inst.op(), index) {
+    let pointers = Pointers::find(module, types, module.section(Section::Functions));
+    // The variable and its new type, for a pointer to all of one. The members keep their types.
+    let whole =
+        |id| pointers.get(id).filter(|it| it.path.is_empty()).map(|it| (it.root, it.data.1));
+    for PointerUse { inst, operand, usage, pointer } in pointers.uses() {
+        let Some((variable, copy)) = whole(inst.word(operand)) else { continue };
+        let former = pointer.data.0;
+        match (inst.op(), operand) {
+            _ if usage == Usage::Derives && pointer.path.is_empty() => editor.delete(inst.word(2)),
+            _ if usage == Usage::Derives => editor.set_word(inst, operand, variable),
             (Op::Load, 3) => {
-                let whole = editor.replace(inst).value(Op::Load, copy, inst.tail(3));
+                let operands = [&[variable], inst.tail(4)].concat();
+                let whole = editor.replace(inst).value(Op::Load, copy, &operands);
                 let members = members(module, editor, former, whole);
                 editor.emit_parts(Op::CompositeConstruct, &[&inst.words()[1..3], &members]);
             }
             (Op::Store, 1) => {
                 let members = members(module, editor.before(inst), former, inst.word(2));
                 let whole = editor.value(Op::CompositeConstruct, copy, &members);
+                editor.set_word(inst, 1, variable);
                 editor.set_word(inst, 2, whole);
             }
-            (Op::CopyMemory, 1 | 2) if inst.word(3) == 0 => {
-                let (target, source) = (inst.word(1), inst.word(2));
-                let [to, from] = [target, source].map(|id| types.get(id).map_or(former, |t| t.1));
+            (Op::CopyMemory, 2) if whole(inst.word(1)).is_some() => {}
+            (Op::CopyMemory, 1 | 2) => {
+                let [(target, to), (source, from)] =
+                    [inst.word(1), inst.word(2)].map(|id| whole(id).unwrap_or((id, former)));
                 let whole = editor.replace(inst).value(Op::Load, from, &[source]);
                 let members = members(module, editor, former, whole);
                 let whole = editor.value(Op::CompositeConstruct, to, &members);
                 editor.emit(Op::Store, &[target, whole]);
             }
-            // The members have the types that they had.
-            (Op::AccessChain | Op::InBoundsAccessChain, 3) if inst.word(4) != 0 => {}
-            _ if module.is_non_semantic(inst) => {}
             _ => {
                 let why = "it points to all of a structure whose type has to change";
                 return Err(module.unsupported(inst, why));

@@ -8,11 +8,11 @@ mod locations;
 mod needs;
 mod source;
 
-use rspirv::spirv::ExecutionModel;
+use rspirv::spirv::{ExecutionModel, StorageClass};
 
 pub use self::checks::{Check, Finding};
 pub use self::features::Feature;
-use self::locations::Spreader;
+use self::locations::Lister;
 pub use self::locations::{Interpolation, Location, Sampling};
 pub use self::needs::Need;
 pub use self::source::Source;
@@ -85,11 +85,12 @@ pub fn inspect(words: &[u32], limits: &Limits) -> Result<Report> {
     };
     source::quote(module, findings.iter_mut().filter_map(|finding| finding.source.as_mut()));
 
-    let mut spreader = Spreader::new(module, &names);
+    let mut lister = Lister::new(module, &names);
     let mut entry_points = Vec::new();
     for entry in module.entry_points() {
         let pairs = trace.as_ref().map(|trace| resources.pairs(trace, entry)).transpose()?;
-        let [inputs, outputs] = spreader.interface(entry)?;
+        let inputs = lister.list(entry, StorageClass::Input)?;
+        let outputs = lister.list(entry, StorageClass::Output)?;
         entry_points.push(EntryPoint {
             name: entry.name(),
             stage: stage_name(entry.model()),

@@ -1,10 +1,10 @@
 //! Where an entry point reads and writes one of its inputs or outputs.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use rspirv::spirv::{GlslStd450Op, Op, StorageClass};
+use rspirv::spirv::{Op, StorageClass};
 
-use super::{EntryPoint, Id, Instruction, Module, Slot};
+use super::{EntryPoint, Id, Instruction, Module, PointerUse, Pointers, Slot, Usage};
 use crate::error::Result;
 
 /// One read or write of a [`Slot`].
@@ -20,53 +20,46 @@ pub struct Access<'a> {
     pub value: Option<Id>,
 }
 
-/// How many indices lie between a pointer and its variable, and the first within the slot.
-type Path = (usize, Option<Id>);
-
 impl<'a> Module<'a> {
     /// Whether `inst` interpolates the input that its word 5 points to.
     pub fn interpolates(&self, inst: Instruction) -> bool {
-        use GlslStd450Op::{InterpolateAtCentroid, InterpolateAtOffset};
-        inst.is(Op::ExtInst)
-            && (InterpolateAtCentroid as u32..=InterpolateAtOffset as u32).contains(&inst.word(4))
-            && self.def(inst.word(3)).is_some_and(|set| set.string_is(2, "GLSL.std.450"))
+        self.usage(inst, 5) == Usage::Interpolates
     }
 
     /// The accesses of `slot` in the functions that `entry` runs.
     pub fn accesses(&self, entry: EntryPoint, slot: Slot) -> Result<Vec<Access<'a>>> {
-        let outside = usize::from(slot.vertices.is_some()) + usize::from(slot.member.is_some());
-        let follow = |(depth, element): Path, &index: &Id| {
-            let member = slot.member.filter(|_| depth + 1 == outside);
-            let stays = member.is_none_or(|member| self.integer(index) == Some(member.into()));
-            stays.then_some((depth + 1, if depth == outside { Some(index) } else { element }))
-        };
-        let mut pointers = BTreeMap::from([(slot.variable, (0, None))]);
+        // The indices that lead from the variable to the slot: a vertex, and then a member.
+        let vertices = usize::from(slot.vertices.is_some());
+        let outside = vertices + usize::from(slot.member.is_some());
         let mut accesses = Vec::new();
         if let Some(inst) = self.def(slot.variable).filter(|inst| inst.word(4) != 0) {
             let is_null = self.def_as(inst.word(4), Op::ConstantNull).is_some();
             let value = (outside == 0 || is_null).then(|| inst.word(4));
             accesses.push(Access { inst, element: None, writes: true, value });
         }
-        for inst in self.reached(entry)? {
-            if !inst.tail(1).iter().any(|word| pointers.contains_key(word))
-                || self.is_non_semantic(inst)
-            {
-                continue;
+        let pointers = Pointers::find(self, [(slot.variable, ())], self.reached(entry)?);
+        for PointerUse { inst, usage, pointer, .. } in pointers.accesses() {
+            let member = slot.member.zip(pointer.path.get(vertices));
+            if member.is_none_or(|(member, &index)| self.integer(index) == Some(member.into())) {
+                accesses.push(Access {
+                    inst,
+                    element: pointer.path.get(outside).copied(),
+                    writes: slot.class == StorageClass::Output && usage != Usage::Reads,
+                    value: (inst.is(Op::Store) && pointer.path.len() >= outside)
+                        .then(|| inst.word(2)),
+                });
             }
-            if matches!(inst.op(), Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject) {
-                let base = pointers.get(&inst.word(3));
-                let path = base.and_then(|&base| inst.tail(4).iter().try_fold(base, follow));
-                pointers.extend(path.map(|path| (inst.word(2), path)));
-                continue;
-            }
-            inst.for_each_possible_id(|_, id| {
-                if let Some(&(depth, element)) = pointers.get(&id) {
-                    let writes = slot.class == StorageClass::Output && !inst.is(Op::Load);
-                    let value = (inst.is(Op::Store) && depth >= outside).then(|| inst.word(2));
-                    accesses.push(Access { inst, element, writes, value });
-                }
-            });
         }
         Ok(accesses)
+    }
+
+    /// Of the blocks that are the roots of `pointers`, the members that the code names, each after
+    /// its variable. `None` stands for a block that is read or written whole.
+    pub(crate) fn members_used<T>(&self, pointers: &Pointers<T>) -> BTreeSet<(Id, Option<u32>)> {
+        let member = |PointerUse { usage, pointer, .. }: PointerUse<T>| match pointer.path.first() {
+            Some(&index) => Some((pointer.root, Some(self.integer(index)?.try_into().ok()?))),
+            None => (usage != Usage::Derives).then_some((pointer.root, None)),
+        };
+        pointers.uses().filter_map(member).collect()
     }
 }

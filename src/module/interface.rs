@@ -2,9 +2,9 @@
 
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
-use super::{EntryPoint, Id, Module};
-use crate::error::{Error, Result};
-use crate::{Stage, limits};
+use super::{EntryPoint, Id, Leaf, Module};
+use crate::Stage;
+use crate::error::Result;
 
 /// An input, an output or a private variable: all of it, or one member if it is a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,15 +93,17 @@ impl Module<'_> {
         // Before SPIR-V 1.4, a variable may be listed twice.
         listed.sort_unstable();
         listed.dedup();
-        let slot = |variable| {
-            let inst =
-                self.def_as(variable, Op::Variable).filter(|it| it.word(3) == class as u32)?;
-            let whole = self.pointee(inst.word(1))?;
-            let array = self.def(whole).filter(|_| self.is_arrayed(entry.stage(), variable));
-            let ty = array.map_or(whole, |array| array.word(2));
-            Some(Slot { variable, class, vertices: array.map(|it| it.word(3)), member: None, ty })
-        };
-        listed.into_iter().filter_map(slot).collect()
+        listed.retain(|&id| self.def(id).is_some_and(|it| it.word(3) == class as u32));
+        listed.into_iter().filter_map(|id| self.whole_slot(entry.stage(), id)).collect()
+    }
+
+    /// All of a global variable, as a shader of that stage sees it.
+    pub fn whole_slot(&self, stage: Option<Stage>, variable: Id) -> Option<Slot> {
+        let inst = self.def_as(variable, Op::Variable)?;
+        let (class, whole) = (StorageClass::from_u32(inst.word(3))?, self.pointee(inst.word(1))?);
+        let array = self.def(whole).filter(|_| self.is_arrayed(stage, variable));
+        let ty = array.map_or(whole, |array| array.word(2));
+        Some(Slot { variable, class, vertices: array.map(|it| it.word(3)), member: None, ty })
     }
 
     /// A member of a slot that is a whole block.
@@ -127,7 +129,7 @@ impl Module<'_> {
 
     /// The first operand of a decoration of the slot's member, or else of its variable.
     pub fn slot_decoration(&self, slot: Slot, decoration: Decoration) -> Option<u32> {
-        let block = self.innermost(self.pointee(self.type_of(slot.variable)?)?);
+        let block = self.innermost(self.pointee_of(slot.variable)?);
         self.interface_decorations(slot.variable, block)
             .filter(|it| it.is(decoration) && (it.member.is_none() || it.member == slot.member))
             .last()
@@ -137,83 +139,18 @@ impl Module<'_> {
     /// The inputs or outputs of `entry` that have locations; a block gives one for each member.
     /// An array is as long as [`default_value`](Self::default_value) says.
     pub fn located(&self, entry: EntryPoint, class: StorageClass) -> Result<Vec<Located>> {
-        let mut steps = limits::INTERFACE_PARTS;
-        let mut located = Vec::new();
-        for whole in self.slots(entry, class) {
-            let members = self
-                .def_as(whole.ty, Op::TypeStruct)
-                .filter(|_| self.decoration(whole.ty, Decoration::Block).is_some())
-                .map(|block| block.tail(2).len() as u32);
-            let first = self.decoration(whole.variable, Decoration::Location);
-            let mut next = first;
-            for member in 0..members.unwrap_or(1) {
-                let slot = members.and_then(|_| self.member_slot(whole, member)).unwrap_or(whole);
-                let count = self.location_count(slot.ty, &mut steps)?;
-                let own = self
-                    .interface_decorations(whole.variable, whole.ty)
-                    .find(|it| it.is(Decoration::Location) && it.member == Some(member));
-                let Some(location) = own.map(|it| it.value()).or(next) else { continue };
-                next = Some(location.saturating_add(count));
-                let component = self.slot_decoration(slot, Decoration::Component).unwrap_or(0);
-                located.push(Located { slot, location, count, component });
-            }
-        }
-        Ok(located)
+        let located = |leaves: &[Leaf]| {
+            let (first, last) = (leaves.first()?, leaves.iter().max_by_key(|it| it.location())?);
+            let location = leaves.iter().filter_map(|it| it.location()).min()?;
+            let count = (last.location()? - location).saturating_add(self.span(last.ty));
+            Some(Located { slot: first.slot, location, count, component: first.component })
+        };
+        let leaves = self.leaves(entry, class)?;
+        Ok(leaves.chunk_by(|a, b| a.slot == b.slot).filter_map(located).collect())
     }
 
     /// The locations that the inputs or outputs of `entry` take.
     pub fn locations(&self, entry: EntryPoint, class: StorageClass) -> Result<Locations> {
-        let ranges = self.located(entry, class)?.into_iter();
-        Ok(ranges.fold(Locations(0), |all, it| all | Locations::range(it.location, it.count)))
-    }
-
-    /// The scalar, vector or image that lies `offset` locations into a `ty`: the indices that lead to
-    /// it, and its type.
-    pub fn part_at(&self, mut ty: Id, mut offset: u32) -> Result<Option<(Vec<u32>, Id)>> {
-        let (mut steps, mut path) = (limits::INTERFACE_PARTS, Vec::new());
-        while offset < self.location_count(ty, &mut steps)? {
-            let Some(inst) = self.def(ty) else { break };
-            let mut index = 0;
-            match inst.op() {
-                Op::TypeArray | Op::TypeMatrix => {
-                    ty = inst.word(2);
-                    let each = self.location_count(ty, &mut steps)?.max(1);
-                    (index, offset) = (offset / each, offset % each);
-                }
-                Op::TypeStruct => {
-                    for &member in inst.tail(2) {
-                        ty = member;
-                        let count = self.location_count(member, &mut steps)?;
-                        let Some(rest) = offset.checked_sub(count) else { break };
-                        (index, offset) = (index + 1, rest);
-                    }
-                }
-                _ => return Ok(Some((path, ty))),
-            }
-            path.push(index);
-        }
-        Ok(None)
-    }
-
-    fn location_count(&self, ty: Id, steps: &mut usize) -> Result<u32> {
-        let too_many = || Error::limit("parts of inputs and outputs", limits::INTERFACE_PARTS);
-        *steps = steps.checked_sub(1).ok_or_else(too_many)?;
-        if let Some(number) = self.number(ty) {
-            return Ok(if number.width > 32 && number.count > 2 { 2 } else { 1 });
-        }
-        let Some(inst) = self.def(ty) else { return Ok(0) };
-        let length = match inst.op() {
-            Op::TypeStruct => {
-                return inst.tail(2).iter().try_fold(0, |sum, &member| {
-                    Ok(self.location_count(member, steps)?.saturating_add(sum))
-                });
-            }
-            Op::TypeMatrix => inst.word(3),
-            Op::TypeArray => self.default_value(inst.word(3)).ok_or_else(|| {
-                self.unsupported(inst, "the length of an input or output cannot be worked out")
-            })? as u32,
-            _ => return Ok(1),
-        };
-        Ok(self.location_count(inst.word(2), steps)?.saturating_mul(length))
+        Ok(self.locations_of(&self.leaves(entry, class)?))
     }
 }

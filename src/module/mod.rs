@@ -10,6 +10,7 @@ mod id_map;
 mod images;
 mod instruction;
 mod interface;
+mod leaves;
 mod parse;
 mod pointers;
 mod source;
@@ -31,6 +32,7 @@ pub use self::instruction::{
     Instruction, Instructions, capabilities, declarations, declares_extension, instructions,
 };
 pub use self::interface::{Located, Locations, Slot};
+pub use self::leaves::{Leaf, Place, Splitter};
 pub use self::parse::check_header;
 pub use self::pointers::{Pointer, PointerUse, Pointers, Usage};
 pub use self::stores::writable_images;

@@ -54,6 +54,13 @@ impl Image<'_> {
     }
 }
 
+impl Instruction<'_> {
+    /// The type of one member of this structure type, or of any element of this array or matrix type.
+    pub fn part_type(self, index: u32) -> Id {
+        self.word(if self.is(Op::TypeStruct) { (index as usize).saturating_add(2) } else { 2 })
+    }
+}
+
 impl<'a> Module<'a> {
     /// The numeric scalar or vector type `ty`.
     #[inline]
@@ -90,6 +97,26 @@ impl<'a> Module<'a> {
         self.def(ty)
             .filter(|inst| inst.is(Op::TypeArray) || inst.is(Op::TypeRuntimeArray))
             .map(|inst| inst.word(2))
+    }
+
+    /// How many members, columns or elements the type `ty` has. An array is as long as
+    /// [`default_value`](Self::default_value) says.
+    pub fn part_count(&self, ty: Id) -> Option<u32> {
+        let inst = self.def(ty)?;
+        match inst.op() {
+            Op::TypeStruct => Some(inst.tail(2).len() as u32),
+            Op::TypeMatrix => Some(inst.word(3)),
+            Op::TypeArray => {
+                self.default_value(inst.word(3)).map(|it| it as u32).filter(|&it| it != 0)
+            }
+            _ => None,
+        }
+    }
+
+    /// [`part_count`](Self::part_count), unless specialization can change it.
+    pub fn fixed_part_count(&self, ty: Id) -> Option<u32> {
+        let length = self.def_as(ty, Op::TypeArray).map(|array| self.integer(array.word(3)));
+        self.part_count(ty).filter(|_| length != Some(None))
     }
 
     /// `ty` with every level of array taken off.

@@ -11,7 +11,7 @@ use rspirv::spirv::{Op, StorageClass};
 
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::module::{EntryPoint, Id, IdMap, Instruction, Module};
+use crate::module::{EntryPoint, Id, IdMap, Instruction, Module, Pointers};
 
 /// What a variable or parameter holds, alone or in an array.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,7 +61,8 @@ pub(crate) struct Uses {
 
 pub(crate) struct Trace<'m, 'a> {
     module: &'m Module<'a>,
-    values: IdMap<Value>,
+    /// The pointers to textures and samplers, and what was loaded through them.
+    pointers: Pointers<'m, 'a, Value>,
     /// The word of a call that holds each parameter's argument.
     arguments: IdMap<u32>,
     /// By function index.
@@ -87,7 +88,7 @@ impl<'m, 'a> Trace<'m, 'a> {
         let uses = vec![Uses::default(); functions.len()];
         let mut trace = Trace {
             module,
-            values: module.id_map(),
+            pointers: Pointers::new(module),
             arguments: module.id_map(),
             uses,
             passed: Cell::new(0),
@@ -142,31 +143,36 @@ impl<'m, 'a> Trace<'m, 'a> {
     /// Whether `id` has an origin.
     #[inline]
     pub fn is_traced(&self, id: Id) -> bool {
-        self.origin(id).root != 0
+        self.pointers.has(id)
     }
 
     fn root(&mut self, inst: Instruction) {
         if let Some(kind) = kind(self.module, inst.word(1)) {
             let origin = Origin { root: inst.word(2), index: 0 };
-            self.values.set(origin.root, Value { origin, sampled: kind == Kind::Combined });
+            self.pointers.add_root(origin.root, Value { origin, sampled: kind == Kind::Combined });
         }
     }
 
     /// Gives the result of `inst` the origin of the texture or sampler that it hands on.
     #[inline]
     fn follow(&mut self, inst: Instruction) {
-        let (index, sampled) = match inst.op() {
-            Op::Load | Op::CopyObject | Op::Image => (0, false),
-            Op::AccessChain | Op::InBoundsAccessChain => (inst.word(4), false),
-            Op::SampledImage => (0, true),
-            _ => return,
-        };
-        let mut value = self.values.get(inst.word(3));
-        if value.origin.root != 0 {
-            value.origin.index = if index == 0 { value.origin.index } else { index };
-            value.sampled |= sampled;
-            self.values.set(inst.word(2), value);
+        let (result, operand) = (inst.word(2), inst.word(3));
+        match inst.op() {
+            Op::Load | Op::Image => self.pointers.alias(result, operand),
+            Op::SampledImage if self.is_traced(operand) => {
+                self.pointers.add_root(result, Value { sampled: true, ..self.value(operand) });
+            }
+            _ => _ = self.pointers.follow(inst),
         }
+    }
+
+    #[inline]
+    fn value(&self, id: Id) -> Value {
+        self.pointers.get(id).map_or_else(Value::default, |pointer| {
+            let Value { origin, sampled } = *pointer.data;
+            let index = pointer.path.first().copied().unwrap_or(origin.index);
+            Value { origin: Origin { index, ..origin }, sampled }
+        })
     }
 
     /// The use that `inst` makes by itself.
@@ -184,13 +190,13 @@ impl<'m, 'a> Trace<'m, 'a> {
                     (self.need(inst, operand)?, self.need(inst, inst.word(4))?);
                 Some(Use { texture, sampler, image: image.id() })
             }
-            Load if self.values.get(operand).sampled => {
+            Load if self.value(operand).sampled => {
                 let origin = self.origin(operand);
                 Some(Use { texture: origin, sampler: origin, image: 0 })
             }
             ImageFetch | ImageSparseFetch | ImageQuerySize | ImageQuerySizeLod
             | ImageQueryLevels | ImageQuerySamples
-                if !self.values.get(operand).sampled =>
+                if !self.value(operand).sampled =>
             {
                 let ty = module.type_of(operand).unwrap_or(0);
                 match kind(module, ty) {
@@ -256,13 +262,13 @@ impl<'m, 'a> Trace<'m, 'a> {
     /// Where the value or pointer `id` comes from.
     #[inline]
     pub fn origin(&self, id: Id) -> Origin {
-        self.values.get(id).origin
+        self.value(id).origin
     }
 
     /// Whether `id` is a separate texture or sampler, or points to one.
     #[inline]
     pub fn is_separate(&self, id: Id) -> bool {
-        let value = self.values.get(id);
+        let value = self.value(id);
         value.origin.root != 0 && !value.sampled
     }
 

@@ -36,14 +36,9 @@ pub(super) fn send(
     }
     let outputs = if options.packed { leaves(module, entry, class)? } else { Vec::new() };
     let packing = Packing::new(module, &outputs, options);
-    let plain = packing::without_blocks(module, entry, &outputs)?;
     let varyings =
         outputs.into_iter().filter_map(|it| Some((it.clone(), Varying::of(module, &it)?)));
     let varyings = varyings.collect();
-    // Every id is the same in the module without blocks.
-    let plain = plain.as_deref().map(Module::parse).transpose()?;
-    let module = plain.as_ref().unwrap_or(module);
-    let entry = module.entry(options.entry.stage, &options.entry.name)?;
     let mut editor = Editor::for_entry(module, entry);
     let varyings = packing::make_private(&mut editor, entry, varyings)?;
     let row = packing.declare(&mut editor, entry, class, None);

@@ -11,8 +11,8 @@ use super::triangle::{Shape, Triangle, Word};
 use super::{MARK, Mode, Options, data_bytes};
 use crate::editor::{DrawBlock, Editor};
 use crate::error::{Error, Result};
-use crate::module::{EntryPoint, Id, Module, Scalar};
-use crate::raster::leaves::{Leaf, leaves, locations};
+use crate::module::{EntryPoint, Id, Leaf, Module, Scalar};
+use crate::raster::leaves::leaves;
 use crate::raster::polygon::{Mix, Polygon};
 use crate::raster::strips::{Held, SPARE_COMPONENTS, Share, Strip};
 use crate::raster::test;
@@ -89,7 +89,7 @@ pub(super) fn share(
     let added = options.cull_distances.map_or(0, |[_, count]| count.min(128).div_ceil(4));
     let built_ins = outputs.iter().filter(|leaf| leaf.location().is_none()).count() as u32;
     let at_least = (outputs.len() as u32 - built_ins) / 4;
-    let vectors = locations(module, outputs).0.count_ones().max(at_least) + added;
+    let vectors = module.locations_of(outputs).0.count_ones().max(at_least) + added;
     let components = 4 * (vectors + 2) + built_ins + SPARE_COMPONENTS;
     let limits = options.limits.unwrap_or_default();
     Share::of_pieces(module, entry, limits, [3, pieces], [vertices, components])

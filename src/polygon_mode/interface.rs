@@ -1,14 +1,14 @@
 //! What passes between a shader and the rasterizer.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 
 use super::packing::Varying;
 use super::{Options, geometry};
 use crate::error::{Error, Result};
-use crate::module::{EntryPoint, Id, Locations, Module};
-use crate::raster::leaves::{Leaf, leaves, locations};
+use crate::module::{EntryPoint, Id, Leaf, Locations, Module, PointerUse, Pointers};
+use crate::raster::leaves::leaves;
 use crate::{Entry, Pass, Stage};
 
 /// One stage of a pipeline.
@@ -87,9 +87,10 @@ impl<'a> Shader<'a> {
             _ => leaves(&module, entry, StorageClass::Output)?,
         };
         let count = |built_in| leaves.iter().filter(|leaf| leaf.is(built_in)).count() as u32;
-        let flat = leaves.iter().filter(|leaf| leaf.flat).filter_map(Leaf::location);
+        let flat =
+            leaves.iter().filter(|leaf| leaf.has(Decoration::Flat)).filter_map(Leaf::location);
         Ok(Interface {
-            locations: locations(&module, &leaves),
+            locations: module.locations_of(&leaves),
             flat: flat.collect(),
             components: components(&module, entry, &leaves)?,
             makes_lines_or_points: [Isolines, PointMode, OutputPoints, OutputLineStrip]
@@ -106,20 +107,6 @@ impl<'a> Shader<'a> {
             cull_distances: count(BuiltIn::CullDistance),
         })
     }
-}
-
-/// Four times the location of a varying, plus its `Component`.
-pub(super) fn first_component(module: &Module, leaf: &Leaf) -> Option<u32> {
-    let mut component = module.decoration(leaf.slot.variable, Decoration::Component);
-    let mut ty = leaf.slot.ty;
-    for &index in &leaf.path {
-        let inst = module.def(ty)?;
-        let mut members = module.interface_decorations(0, ty);
-        let own = members.find(|it| it.member == Some(index) && it.is(Decoration::Component));
-        component = own.map(|it| it.value()).or(component);
-        ty = inst.word(if inst.is(Op::TypeStruct) { 2 + index as usize } else { 2 });
-    }
-    Some(leaf.location()? * 4 + component.unwrap_or(0) % 4)
 }
 
 /// The components of `leaves`, but for those of inputs that the code never reaches.
@@ -145,26 +132,11 @@ fn reached_inputs(module: &Module, entry: EntryPoint) -> Result<BTreeSet<(Id, Ve
     /// A deeper part counts as the whole of the one at this depth.
     const DEEPEST: usize = 8;
 
-    // A pointer's variable and indices, and whether those are all of its indices.
-    let inputs = module.slots(entry, StorageClass::Input).into_iter().map(|slot| slot.variable);
-    let mut pointers: BTreeMap<_, _> = inputs.map(|it| (it, (it, Vec::new(), true))).collect();
-    let mut reached = BTreeSet::new();
-    for inst in module.reached(entry)?.filter(|&inst| !module.is_non_semantic(inst)) {
-        let is_chain = inst.is(Op::AccessChain) || inst.is(Op::InBoundsAccessChain);
-        let base = pointers.get(&inst.word(3)).filter(|_| is_chain).cloned();
-        if let Some((variable, mut path, mut is_whole)) = base {
-            for &index in inst.tail(4) {
-                let index = module.integer(index).filter(|_| is_whole && path.len() < DEEPEST);
-                path.extend(index.map(|it| it as u32));
-                is_whole = index.is_some();
-            }
-            pointers.insert(inst.word(2), (variable, path, is_whole));
-        } else {
-            inst.for_each_possible_id(|_, id| {
-                reached
-                    .extend(pointers.get(&id).map(|(variable, path, _)| (*variable, path.clone())));
-            });
-        }
-    }
-    Ok(reached)
+    let inputs = module.slots(entry, StorageClass::Input).into_iter().map(|it| (it.variable, ()));
+    let pointers = Pointers::find(module, inputs, module.reached(entry)?);
+    let part = |PointerUse { pointer, .. }| {
+        let constants = pointer.path.iter().map_while(|&index| Some(module.integer(index)? as u32));
+        (pointer.root, constants.take(DEEPEST).collect())
+    };
+    Ok(pointers.accesses().map(part).collect())
 }

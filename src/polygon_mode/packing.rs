@@ -5,14 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+use rspirv::spirv::{Op, StorageClass};
 
 use super::Options;
-use super::interface::first_component;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{EntryPoint, Id, Module, Number, Scalar, Slot};
-use crate::raster::leaves::Leaf;
+use crate::module::{EntryPoint, Id, Leaf, Module, Number, Scalar, Slot};
 
 /// Interpolated floats give up bits first, but not below this: a flat one may hold an integer's bits.
 const LEAST_SMOOTH_BITS: u32 = 16;
@@ -36,7 +34,8 @@ pub(super) struct Varying {
 
 impl Varying {
     pub fn of(module: &Module, leaf: &Leaf) -> Option<Self> {
-        Some(Self { number: module.number(leaf.ty)?, first: first_component(module, leaf)? })
+        let first = leaf.location()? * 4 + leaf.component % 4;
+        Some(Self { number: module.number(leaf.ty)?, first })
     }
 
     /// How many components one of its numbers takes.
@@ -229,27 +228,6 @@ impl Packing {
     }
 }
 
-/// Makes plain structures of the blocks among `outputs`, so that they can become private.
-pub(super) fn without_blocks(
-    module: &Module,
-    entry: EntryPoint,
-    outputs: &[Leaf],
-) -> Result<Option<Vec<u32>>> {
-    let (mut editor, inputs) = (Editor::new(module), module.slots(entry, StorageClass::Input));
-    for leaf in outputs.iter().filter(|leaf| leaf.location().is_some()) {
-        let ty = module.innermost(leaf.slot.ty);
-        if module.decoration(ty, Decoration::Block).is_some() {
-            if inputs.iter().any(|input| module.innermost(input.ty) == ty) {
-                return Err(
-                    module.unsupported(entry.0, "an input and an output share a block's type")
-                );
-            }
-            editor.forget(ty);
-        }
-    }
-    editor.finish()
-}
-
 /// Moves `outputs` to private variables, and returns them as they are there.
 pub(super) fn make_private(
     editor: &mut Editor,
@@ -261,14 +239,7 @@ pub(super) fn make_private(
     let private = editor.make_private(entry, &slots)?;
     slots.iter().for_each(|slot| editor.delete(slot.variable));
     for (variable, slot) in outputs.chunk_by_mut(|a, b| a.0.slot == b.0.slot).zip(private) {
-        for (leaf, Varying { number, .. }) in variable {
-            leaf.slot = slot;
-            match (number.width, number.scalar) {
-                (16, Scalar::Float) => editor.capability(Capability::Float16),
-                (16, _) => editor.capability(Capability::Int16),
-                _ => {}
-            }
-        }
+        variable.iter_mut().for_each(|(leaf, _)| leaf.slot = slot);
     }
     Ok(outputs)
 }

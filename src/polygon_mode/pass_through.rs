@@ -8,8 +8,8 @@ use super::{Options, built_ins};
 use crate::Pass;
 use crate::editor::Editor;
 use crate::error::{Error, Result};
-use crate::module::{EntryPoint, Id, Module, Scalar, Section, Slot};
-use crate::raster::leaves::{Leaf, Place, leaves, locations};
+use crate::module::{EntryPoint, Id, Leaf, Module, Place, Scalar, Section, Slot};
+use crate::raster::leaves::leaves;
 
 /// A geometry shader that does nothing, and has no primitives yet.
 #[rustfmt::skip]
@@ -95,7 +95,7 @@ pub fn pass_through_for(
         let (pairs, unpacked) = (Vec::new(), Vec::new());
         let mut copier = Copier { source: &source, editor, entry, vertices, pairs, unpacked };
         for parts in given.chunk_by(|a, b| a.slot == b.slot) {
-            let taken = locations(&source, parts).0;
+            let taken = source.locations_of(parts).0;
             if parts[0].location().is_some() && taken & reads.locations.0 == 0 {
                 continue;
             }
@@ -189,7 +189,7 @@ impl Copier<'_, '_> {
         let output = declare(StorageClass::Output, None);
         for part in parts {
             let ty = self.ty(part.ty);
-            let within = |slot| Leaf { slot, ty, ..part.clone() };
+            let within = |slot| part.within(slot, ty);
             if let Some(input) = input {
                 self.pairs.push((within(input), within(output)));
             } else if let Some(varying) = Varying::of(self.source, part) {

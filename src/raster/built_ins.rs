@@ -170,7 +170,6 @@ pub(crate) fn delete(editor: &mut Editor, slots: &[Slot]) {
 /// Takes `built_ins` from every entry point, with nothing in their place.
 pub(crate) fn strip(editor: &mut Editor, built_ins: &[BuiltIn]) -> Result<()> {
     let module = editor.module();
-    let Some(first) = module.entry_points().next() else { return Ok(()) };
     let whole = module.variables().filter_map(|inst| {
         let built_in = module.decoration(inst.word(2), Decoration::BuiltIn)?;
         built_ins.iter().find(|&&it| it as u32 == built_in)?;
@@ -183,16 +182,9 @@ pub(crate) fn strip(editor: &mut Editor, built_ins: &[BuiltIn]) -> Result<()> {
     }
     slots.sort_by_key(|slot| (slot.variable, slot.member));
     slots.dedup_by_key(|slot| (slot.variable, slot.member));
-    let (private, interpolations) = editor.redirect_loads(first, &slots, StorageClass::Private)?;
+    let (_, interpolations) = editor.redirect_everywhere(&slots, StorageClass::Private)?;
     for inst in interpolations {
         editor.replace(inst).emit(Op::Undef, &inst.words()[1..3]);
-    }
-    for entry in module.entry_points() {
-        for &listed in entry.interface() {
-            let start = slots.partition_point(|slot| slot.variable < listed);
-            let own = (start..slots.len()).take_while(|&at| slots[at].variable == listed);
-            own.for_each(|at| editor.list(entry, StorageClass::Private, private[at].variable));
-        }
     }
     for &slot in slots.iter().filter(|slot| slot.member.is_some()) {
         stop_capturing(editor, slot)?;

@@ -1,14 +1,12 @@
 //! Moves the centroid of a fragment that has lost samples to one that it keeps.
 
-use std::collections::BTreeMap;
-
 use rspirv::spirv::{Decoration, GlslStd450Op, Op, StorageClass};
 
 use super::test;
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::module::{EntryPoint, Id, Instruction, Module, Scalar, Slot};
+use crate::module::{EntryPoint, Id, Instruction, Module, PointerUse, Pointers, Scalar, Slot};
 
 fn is_centroid(module: &Module, ty: Id, member: u32) -> bool {
     let mut decorations = module.interface_decorations(0, ty);
@@ -17,42 +15,25 @@ fn is_centroid(module: &Module, ty: Id, member: u32) -> bool {
 
 /// The instructions that may read an input at the centroid, each with whether all of it is so read.
 fn reads<'a>(module: &Module<'a>, entry: EntryPoint) -> Result<Vec<(Instruction<'a>, bool)>> {
-    let mut pointers = BTreeMap::new();
-    for input in module.located(entry, StorageClass::Input)? {
-        let variable = input.slot.variable;
-        pointers
-            .insert(variable, module.decorations(variable).any(|it| it.is(Decoration::Centroid)));
-    }
-    let (mut reads, glsl) = (Vec::new(), module.import("GLSL.std.450"));
-    for inst in module.reached(entry)? {
-        let pointee = |pointer| module.pointee(module.type_of(pointer)?);
-        match (inst.op(), pointers.get(&inst.word(3))) {
-            (Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject, Some(&whole)) => {
-                let (mut ty, mut all) = (pointee(inst.word(3)).unwrap_or(0), whole);
-                for &index in inst.tail(4) {
-                    let Some(outer) = module.def(ty) else { break };
-                    let member = module.integer(index).filter(|_| outer.is(Op::TypeStruct));
-                    all |= member.is_some_and(|member| is_centroid(module, ty, member as u32));
-                    ty = outer.word((member.unwrap_or(0) as u16 as usize) + 2);
-                }
-                pointers.insert(inst.word(2), all);
-            }
-            (Op::Load, Some(&all)) => {
-                let mut members = module.interface_decorations(0, module.innermost(inst.word(1)));
-                let has_some = all || members.any(|it| it.is(Decoration::Centroid));
-                reads.extend(has_some.then_some((inst, all)));
-            }
-            (Op::ExtInst, _)
-                if (Some(inst.word(3)), inst.word(4))
-                    == (glsl, GlslStd450Op::InterpolateAtCentroid as u32)
-                    && pointers.contains_key(&inst.word(5)) =>
-            {
-                reads.push((inst, true))
-            }
-            _ => {}
+    let inputs = module.slots(entry, StorageClass::Input).into_iter();
+    let roots = inputs.filter(|&it| !module.holds_built_in(it)).map(|it| (it.variable, ()));
+    let pointers = Pointers::find(module, roots, module.reached(entry)?);
+    let read = |PointerUse { inst, pointer, .. }| {
+        if module.glsl_op(inst) == Some(GlslStd450Op::InterpolateAtCentroid) {
+            return Some((inst, true));
         }
-    }
-    Ok(reads)
+        let mut all = module.decoration(pointer.root, Decoration::Centroid).is_some();
+        let mut ty = module.pointee_of(pointer.root)?;
+        for &index in pointer.path {
+            let index = module.integer(index).unwrap_or(0) as u32;
+            all |= is_centroid(module, ty, index);
+            ty = module.def(ty)?.part_type(index);
+        }
+        let mut members = module.interface_decorations(0, module.innermost(ty));
+        let has_some = all || members.any(|it| it.is(Decoration::Centroid));
+        (has_some && (inst.is(Op::Load) || inst.is(Op::CopyMemory))).then_some((inst, all))
+    };
+    Ok(pointers.accesses().filter_map(read).collect())
 }
 
 /// Has the shader take each centroid input at the sample whose number is in the variable that this
@@ -67,14 +48,26 @@ pub(crate) fn move_to_sample(editor: &mut Editor, entry: EntryPoint) -> Result<O
     let variable = editor.slot(entry, StorageClass::Private, int, None);
     let mut steps = limits::INTERFACE_PARTS + module.words().len();
     for (inst, all) in reads {
-        let (ty, pointer) = (inst.word(1), inst.word(if inst.is(Op::Load) { 3 } else { 5 }));
-        let usual = editor.replace(inst).value(inst.op(), ty, inst.tail(3));
+        // An `OpCopyMemory` runs as it is, and a store then replaces what it copied.
+        let pointer = inst.word(match inst.op() {
+            Op::CopyMemory => 2,
+            Op::Load => 3,
+            _ => 5,
+        });
+        let ty = module.pointee_of(pointer).unwrap_or(0);
+        let usual = match inst.op() {
+            Op::CopyMemory => editor.after(inst).value(Op::Load, ty, &[pointer]),
+            op => editor.replace(inst).value(op, ty, inst.tail(3)),
+        };
         let (number, zero) = (editor.load(variable, None), editor.int(0));
         let is_moved = test(editor, Op::SGreaterThanEqual, &[number, zero]);
         let sample = editor.glsl(GlslStd450Op::SMax, int, &[number, zero]);
         let mut read = Read { pointer, is_moved, sample, steps: &mut steps };
         let value = read.part(editor, usual, (ty, all), &[])?;
-        editor.emit(Op::CopyObject, &[ty, inst.word(2), value]);
+        match inst.op() {
+            Op::CopyMemory => editor.emit(Op::Store, &[inst.word(1), value]),
+            _ => editor.emit(Op::CopyObject, &[ty, inst.word(2), value]),
+        }
     }
     Ok(Some(variable))
 }
@@ -112,17 +105,9 @@ impl Read<'_> {
             return Ok(editor.value(Op::Select, ty, &[is_moved, moved, usual]));
         }
         let Some(inst) = module.def(ty) else { return Ok(usual) };
-        let count = match inst.op() {
-            Op::TypeStruct => inst.tail(2).len() as u32,
-            Op::TypeMatrix => inst.word(3),
-            Op::TypeArray => module.integer(inst.word(3)).unwrap_or(0) as u32,
-            _ => 0,
-        };
         let mut value = usual;
-        for index in 0..count {
-            let is_member = inst.is(Op::TypeStruct);
-            let part = inst.word(2 + if is_member { index as usize } else { 0 });
-            let all = all || is_member && is_centroid(module, ty, index);
+        for index in 0..module.fixed_part_count(ty).unwrap_or(0) {
+            let (part, all) = (inst.part_type(index), all || is_centroid(module, ty, index));
             let path = [path, &[editor.int(index as i32)]].concat();
             let old = editor.value(Op::CompositeExtract, part, &[usual, index]);
             let new = self.part(editor, old, (part, all), &path)?;

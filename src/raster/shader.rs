@@ -77,9 +77,8 @@ impl<'a> Shader<'a> {
             Interpolation::Flat => Decoration::Flat,
             Interpolation::NoPerspective => Decoration::NoPerspective,
         };
-        let inputs = self.module.located(self.entry, StorageClass::Input)?.into_iter();
-        let inputs = inputs.filter(|it| self.module.slot_decoration(it.slot, decoration).is_some());
-        let all = inputs.fold(0, |all, it| all | Locations::range(it.location, it.count).0);
+        let inputs = self.module.leaves(self.entry, StorageClass::Input)?;
+        let all = self.module.locations_of(inputs.iter().filter(|it| it.has(decoration))).0;
         Ok((0..u128::BITS).filter(|location| all >> location & 1 != 0).collect())
     }
 

@@ -5,11 +5,10 @@
 
 use rspirv::spirv::{BuiltIn, ExecutionMode, Op, StorageClass};
 
-use super::leaves::Leaf;
 use crate::arguments::record;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{EntryPoint, Id, Module, Scalar, Slot};
+use crate::module::{EntryPoint, Id, Leaf, Module, Scalar, Slot};
 
 /// The components in each vertex that a pass leaves for the passes after it.
 pub(crate) const SPARE_COMPONENTS: u32 = 16;
