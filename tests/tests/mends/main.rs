@@ -11,6 +11,7 @@ mod differential;
 mod dxvk_1;
 mod flat;
 mod gather;
+mod lowering;
 mod multi_draw;
 mod pack;
 mod plot;

@@ -1,7 +1,9 @@
 //! Refusing a module that uses what is hidden, whether or not it declares the capability.
 
 use ash::prelude::VkResult;
-use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op};
+use rspirv::spirv::{
+    BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass,
+};
 
 use super::{Weak, interface, spirv};
 
@@ -14,7 +16,14 @@ fn for_capability(capability: Capability) -> Option<&'static str> {
         ClipDistance => "shaderClipDistance",
         CullDistance => "shaderCullDistance",
         DemoteToHelperInvocation => "shaderDemoteToHelperInvocation",
-        DotProduct | DotProductInputAll => "shaderIntegerDotProduct",
+        DenormFlushToZero
+        | DenormPreserve
+        | RoundingModeRTE
+        | RoundingModeRTZ
+        | SignedZeroInfNanPreserve => "VK_VERSION_1_2|VK_KHR_shader_float_controls",
+        DotProduct | DotProductInputAll | DotProductInput4x8Bit | DotProductInput4x8BitPacked => {
+            "shaderIntegerDotProduct"
+        }
         DrawParameters => "shaderDrawParameters|VK_KHR_shader_draw_parameters",
         Float16 => "shaderFloat16",
         Float64 => "shaderFloat64",
@@ -72,6 +81,28 @@ fn for_capability(capability: Capability) -> Option<&'static str> {
         VariablePointers => "variablePointers",
         VariablePointersStorageBuffer => "variablePointersStorageBuffer",
         VulkanMemoryModel => "vulkanMemoryModel",
+        VulkanMemoryModelDeviceScope => "vulkanMemoryModelDeviceScope",
+        _ => return None,
+    })
+}
+
+/// What a SPIR-V extension takes, for those that Vulkan 1.2 and 1.3 brought to every driver.
+fn for_extension(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "SPV_EXT_descriptor_indexing" => "VK_VERSION_1_2|VK_EXT_descriptor_indexing",
+        "SPV_EXT_shader_viewport_index_layer" => {
+            "VK_VERSION_1_2|VK_EXT_shader_viewport_index_layer"
+        }
+        "SPV_KHR_8bit_storage" => "VK_VERSION_1_2|VK_KHR_8bit_storage",
+        "SPV_KHR_float_controls" => "VK_VERSION_1_2|VK_KHR_shader_float_controls",
+        "SPV_KHR_physical_storage_buffer" => "VK_VERSION_1_2|VK_KHR_buffer_device_address",
+        "SPV_KHR_vulkan_memory_model" => "VK_VERSION_1_2|VK_KHR_vulkan_memory_model",
+        "SPV_EXT_demote_to_helper_invocation" => {
+            "VK_VERSION_1_3|VK_EXT_shader_demote_to_helper_invocation"
+        }
+        "SPV_KHR_integer_dot_product" => "VK_VERSION_1_3|VK_KHR_shader_integer_dot_product",
+        "SPV_KHR_non_semantic_info" => "VK_VERSION_1_3|VK_KHR_shader_non_semantic_info",
+        "SPV_KHR_terminate_invocation" => "VK_VERSION_1_3|VK_KHR_shader_terminate_invocation",
         _ => return None,
     })
 }
@@ -139,7 +170,8 @@ impl Weak {
 
     fn check_instruction(&self, op: u32, operands: &[u32]) -> VkResult<()> {
         const STREAM: u32 = Decoration::Stream as u32;
-
+        const WORKGROUP: u32 = StorageClass::Workgroup as u32;
+        const LOCAL_SIZE_ID: u32 = ExecutionMode::LocalSizeId as u32;
         const INVOCATIONS: u32 = ExecutionMode::Invocations as u32;
         const VERTICES: u32 = ExecutionMode::OutputVertices as u32;
         match (Op::from_u32(op), operands) {
@@ -147,6 +179,17 @@ impl Weak {
             | (Some(Op::Decorate), [_, STREAM, _])
             | (Some(Op::MemberDecorate), [_, _, STREAM, _]) => {
                 self.need("geometryStreams", true, "a stream")
+            }
+            (Some(Op::Extension), _) => {
+                let bytes = operands.iter().flat_map(|word| word.to_le_bytes());
+                let name: String = bytes.take_while(|&it| it != 0).map(char::from).collect();
+                for_extension(&name).map_or(Ok(()), |names| self.need(names, true, &name))
+            }
+            (Some(Op::ExecutionModeId), [_, LOCAL_SIZE_ID, ..]) => {
+                self.need("maintenance4", true, "LocalSizeId")
+            }
+            (Some(Op::Variable), [_, _, WORKGROUP, _]) => {
+                self.need("shaderZeroInitializeWorkgroupMemory", true, "a workgroup initializer")
             }
             (Some(Op::ExecutionMode), &[_, INVOCATIONS, count]) => {
                 self.within("maxGeometryShaderInvocations", count, "invocations")

@@ -1,0 +1,183 @@
+//! Shaders of Vulkan 1.3, lowered for phones that have 1.1.
+
+use vk::ShaderStageFlags as Stages;
+use vkmend::Options;
+use vkmend_tests::*;
+
+/// A phone, with what it has of the things that the passes ask about.
+const PHONES: [(&str, &[&str]); 2] = [
+    ("mali-g52", &["VK_KHR_spirv_1_4", "VK_SUBGROUP_FEATURE_SHUFFLE_BIT"]),
+    ("mali-g52,hide=VK_KHR_spirv_1_4+VK_KHR_shader_non_semantic_info", &[]),
+];
+
+fn spirv_1_6(stage: Stages, source: &str) -> Vec<u32> {
+    glsl_with(stage, source, &["--target-env", "vulkan1.3"])
+}
+
+/// Gives what `run` returns on lavapipe, after checking that each phone returns the same.
+fn like_lavapipe<T: PartialEq + std::fmt::Debug>(
+    words: &[u32],
+    run: impl Fn(&Gpu, Vec<u32>) -> T,
+) -> T {
+    let expected = run(&Gpu::new(&Setup::lavapipe()), words.into());
+    for (phone, has) in PHONES {
+        let wanted = [vk::KHR_SPIRV_1_4_NAME, vk::KHR_SHADER_FLOAT_CONTROLS_NAME];
+        let gpu = Gpu::new(&Setup::lavapipe().weak(phone.parse().unwrap()).optional(&wanted));
+        assert!(gpu.try_module(words).is_err());
+        assert!(!gpu.probe().take_violations().is_empty());
+        let options = Options::lowering(|name| has.contains(&name));
+        let lowered = vkmend::rewrite(words, &options).unwrap().words;
+        assert_eq!(run(&gpu, lowered.into()), expected, "on {phone}");
+    }
+    expected
+}
+
+/// The picture of 8 by 2 pixels, and four counters.
+fn draw(body: &str) -> (Vec<f32>, Vec<u32>) {
+    let source = format!(
+        "#extension GL_EXT_demote_to_helper_invocation : require
+        #extension GL_EXT_terminate_invocation : require
+        layout(binding = 0) buffer Counters {{ uint counters[4]; }};
+        layout(location = 0) out float color;
+        #define X uint(gl_FragCoord.x)
+        {body}"
+    );
+    like_lavapipe(&spirv_1_6(Stages::FRAGMENT, &source), |gpu, words| {
+        let image = gpu.image_with(target(vk::Format::R32_SFLOAT, 8, 2), &[0.0_f32; 16]);
+        let (pass, counters) = (gpu.pass(Api::RenderPass, &[image]), gpu.buffer(&[0_u32; 4]));
+        let set = gpu.set(&[Binding::storage(&counters)]);
+        let pipeline = gpu.pipeline(&pass, &Graphics::new(words).layout(gpu.layout(&[set.layout])));
+        gpu.run(|cmd| {
+            cmd.render(&pass, || {
+                cmd.bind(pipeline);
+                cmd.bind_sets(pipeline, 0, &[set], &[]);
+                cmd.draw(0..3);
+            })
+        });
+        (gpu.read(&image), gpu.read_buffer(&counters))
+    })
+}
+
+#[test]
+fn a_demoted_invocation_stores_nothing_and_still_helps_its_quad() {
+    let (picture, counters) = draw(
+        "void cut() { if (X % 2 == 1) demote; }
+        void main() {
+            atomicAdd(counters[0], 1);
+            cut();
+            atomicAdd(counters[1], 1);
+            float own = float(X * X) + (helperInvocationEXT() ? 100 : 0) + (gl_HelperInvocation ? 1000 : 0);
+            color = dFdxFine(own);
+            atomicAdd(counters[2], 1);
+            if (X == 2) terminateInvocation;
+            if (X == 4) demote;
+            atomicAdd(counters[3], 1);
+        }",
+    );
+    assert_eq!(picture[..8], [1101.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1113.0, 0.0]);
+    assert_eq!(counters, [16, 8, 8, 4]);
+}
+
+/// Lavapipe ends every loop of a shader once they have had 65,535 iterations in all. So the last
+/// loop counts to 3 only if the one before it ended.
+#[test]
+fn a_loop_ends_that_only_a_demotion_leaves() {
+    for step in ["1.0", "1.0 + dFdy(float(X))"] {
+        let source = format!(
+            "void main() {{
+                for (float sum = 0; X >= 4 || sum < 2; sum += {step}) if (X >= 4) demote;
+                color = 0;
+                for (uint count = 0; count < 3 + counters[0]; count++) color += 1;
+            }}"
+        );
+        assert_eq!(draw(&source).0[..8], [3.0, 3.0, 3.0, 3.0, 0.0, 0.0, 0.0, 0.0]);
+    }
+}
+
+/// Runs four workgroups over `values`, with 16 for specialization constant 0.
+fn compute(body: &str, values: &[u32]) -> Vec<u32> {
+    let source = format!(
+        "#extension GL_EXT_null_initializer : require
+        #extension GL_EXT_integer_dot_product : require
+        #extension GL_KHR_shader_subgroup_ballot : require
+        #extension GL_KHR_shader_subgroup_quad : require
+        layout(local_size_x_id = 0) in;
+        #define OWN gl_GlobalInvocationID.x
+        {body}"
+    );
+    like_lavapipe(&spirv_1_6(Stages::COMPUTE, &source), |gpu, words| {
+        let buffer = gpu.buffer(values);
+        let set = gpu.set(&[Binding::storage(&buffer)]);
+        let pipeline = gpu.compute(words, gpu.layout(&[set.layout]), &[16]);
+        gpu.run(|cmd| {
+            cmd.bind(pipeline);
+            cmd.bind_sets(pipeline, 0, &[set], &[]);
+            cmd.dispatch(4, 1, 1);
+        });
+        gpu.read_buffer(&buffer)
+    })
+}
+
+#[test]
+fn workgroup_memory_starts_as_zeros_whatever_the_last_workgroup_left() {
+    let body = "
+        layout(binding = 0) buffer Values { uint values[]; };
+        struct Row { uint head; uint cells[gl_WorkGroupSize.x + 3]; };
+        shared Row rows[5] = {};
+        void main() {
+            uint sum = 7;
+            for (uint row = 0; row < 5; row++)
+                for (uint cell = 0; cell < 19; cell++) sum += rows[row].head + rows[row].cells[cell];
+            barrier();
+            for (uint row = 0; row < 5; row++)
+                for (uint cell = 0; cell < 19; cell++) rows[row].head = rows[row].cells[cell] = 9;
+            values[OWN] = sum;
+        }";
+    assert_eq!(compute(body, &[0; 64]), [7; 64]);
+}
+
+#[test]
+fn dot_products_extend_wrap_and_saturate() {
+    const EDGES: [u32; 4] = [0x8080_8080, 0x7f7f_7f7f, 0xffff_ff00, 0x01fe_7f80];
+    let body = "
+        layout(binding = 0) buffer Values { uint values[][8]; };
+        void main() {
+            uint a = values[OWN][0], b = values[OWN][1], c = values[OWN][2];
+            values[OWN] = uint[](
+                dotPacked4x8EXT(a, b), dotPacked4x8EXT(int(a), int(b)), dotPacked4x8EXT(int(a), b),
+                dotPacked4x8AccSatEXT(a, b, c), dotPacked4x8AccSatEXT(int(a), int(b), int(c)),
+                dotPacked4x8AccSatEXT(int(a), b, int(c)), dotEXT(uvec2(a, b), uvec2(c, a)), 0);
+        }";
+    let cases = (0..64).map(|it| {
+        [EDGES[it % 4], EDGES[it / 4 % 4], [0, 0x7fff_fff0, 0x8000_0009, u32::MAX - 5][it / 16]]
+    });
+    let values: Vec<_> = cases.clone().flat_map(|[a, b, c]| [a, b, c, 0, 0, 0, 0, 0]).collect();
+    let expected = cases.flat_map(|[a, b, c]| {
+        let bytes = |it: u32, signed| {
+            it.to_le_bytes().map(|byte| if signed { i32::from(byte as i8) } else { byte.into() })
+        };
+        let [u, s, su] = [(false, false), (true, true), (true, false)].map(|(first, second)| {
+            bytes(a, first).iter().zip(bytes(b, second)).map(|(a, b)| a * b).sum::<i32>()
+        });
+        let [s_sum, su_sum] = [s, su].map(|it| it.saturating_add(c as i32) as u32);
+        let wide = a.wrapping_mul(c).wrapping_add(b.wrapping_mul(a));
+        [u as u32, s as u32, su as u32, (u as u32).saturating_add(c), s_sum, su_sum, wide, 0]
+    });
+    assert_eq!(compute(body, &values), expected.collect::<Vec<_>>());
+}
+
+#[test]
+fn composites_are_copied_and_selected_and_any_invocation_broadcasts() {
+    let body = "
+        struct Row { uint head; uint cells[3]; };
+        layout(binding = 0) buffer Values { uint from; Row rows[]; };
+        void main() {
+            Row own = rows[OWN], other = Row(1, uint[](2, 3, 4));
+            bool is_odd = OWN % 2 == 1;
+            Row chosen = is_odd ? own : other;
+            chosen.head = subgroupBroadcast(own.head, from) * 1000 + subgroupQuadBroadcast(own.head, from);
+            rows[OWN] = chosen;
+        }";
+    let values: Vec<_> = (3..260).collect();
+    assert_eq!(compute(body, &values)[1..9], [16016, 2, 3, 4, 16016, 9, 10, 11]);
+}
