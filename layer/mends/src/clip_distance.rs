@@ -7,7 +7,7 @@ use vkmend::clip_distance::{self as pass, Distances, Link, MOST, Uses};
 use vkmend::raster::Carried;
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Feature, Settings};
-use vkmend_runtime::vk::ShaderStageFlags as Stages;
+use vkmend_runtime::vk::{self, ShaderStageFlags as Stages};
 use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services,
 };
@@ -36,13 +36,17 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let ignores = settings.is(&CLIP_DISTANCE, "ignore");
     let is_on =
         ignores || settings.is_on(&CLIP_DISTANCE, lack.is_some()) && raster::can_serve(driver);
-    let offer = ClipDistance { ignores, rasterizer: Rasterizer::new(driver) };
+    let has_dynamic_topology =
+        driver.api_version >= vk::API_VERSION_1_3 || driver.has(Feature::extendedDynamicState);
+    let offer = ClipDistance { ignores, has_dynamic_topology, rasterizer: Rasterizer::new(driver) };
     Plan { offer: is_on.then(|| Box::new(offer) as _), lack, ..Plan::default() }
 }
 
 #[derive(Clone, Copy)]
 struct ClipDistance {
     ignores: bool,
+    /// The clipper's geometry shader then depends on each draw.
+    has_dynamic_topology: bool,
     rasterizer: Rasterizer,
 }
 
@@ -55,7 +59,11 @@ impl Offer for ClipDistance {
     }
 
     fn services(&self) -> Services {
-        if self.ignores { Services::SHADERS } else { Services::PIPELINES }
+        match (self.ignores, self.has_dynamic_topology) {
+            (true, _) => Services::SHADERS,
+            (false, false) => Services::PIPELINES,
+            (false, true) => Services::DRAWS,
+        }
     }
 
     fn show(&self, shown: &mut Driver) {

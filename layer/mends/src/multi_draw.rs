@@ -17,16 +17,12 @@ const MULTI_DRAW: Setting = Setting::switch("multi_draw");
 const FEATURE: Feature = Feature::multiDrawIndirect;
 /// The least that Vulkan allows with the feature.
 const MAX_DRAWS: u32 = 65535;
-/// Each has draws that the layer cannot count or take apart, or layouts with no place for `DrawIndex`.
-const HIDDEN: [Extension; 8] = [
+/// Each has draws that the layer cannot count or take apart.
+const HIDDEN: [Extension; 4] = [
     Extension::VK_AMD_draw_indirect_count,
     Extension::VK_KHR_draw_indirect_count,
-    Extension::VK_EXT_descriptor_buffer,
-    Extension::VK_EXT_device_generated_commands,
-    Extension::VK_NV_device_generated_commands,
     Extension::VK_EXT_mesh_shader,
     Extension::VK_NV_mesh_shader,
-    Extension::VK_EXT_shader_object,
 ];
 const LOOPS: &str = "indirect draws taken apart";
 

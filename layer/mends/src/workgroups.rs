@@ -6,7 +6,7 @@ use vkmend::robustness::Binding;
 use vkmend::workgroups as pass;
 use vkmend::{Entry, Options};
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Extension, Feature, Settings};
+use vkmend_policy::{Driver, Feature, Settings};
 use vkmend_runtime::{Mend, Offer, PipelineRules, Plan, Request, Rules, Services, Stage};
 
 const WORKGROUPS: Setting = Setting::switch("workgroups");
@@ -49,7 +49,6 @@ impl Offer for Limits {
     }
 
     fn show(&self, shown: &mut Driver) {
-        shown.hide_extension(Extension::VK_EXT_shader_object);
         // The driver's invocations stand in a row, so they form no quads.
         shown.features.remove(&Feature::computeDerivativeGroupQuads);
         let (invocations, size) = (

@@ -160,6 +160,17 @@ fn a_dynamic_topology_may_have_adjacency() {
     }
 }
 
+/// No other mend has the layer hook this driver's draws.
+#[test]
+fn distances_alone_follow_a_dynamic_topology() {
+    let body = format!(
+        "at = corner(gl_VertexIndex / 2); gl_Position = place(at, 0.25); w = gl_Position.w; {TWO_PLANES}"
+    );
+    let way = Way { topology: Some(Topology::TRIANGLE_LIST_WITH_ADJACENCY), ..Way::default() };
+    let pair = Pair::on("hide=shaderClipDistance+shaderCullDistance");
+    pair.agree_in_part("adjacency", &[early("", &body).with(|it| it.vertices = 6)], way);
+}
+
 #[test]
 fn the_pipelines_own_geometry_shader_is_cut() {
     let strip = format!(

@@ -111,6 +111,11 @@ impl Offer for Bc {
         if self.decoders.is_empty() { Services::empty() } else { Services::SUBSTITUTES }
     }
 
+    /// It edits no pipeline, and only its own dispatches read its descriptors.
+    fn can_show(&self, extension: Extension) -> bool {
+        matches!(extension, Extension::VK_EXT_descriptor_buffer | Extension::VK_EXT_shader_object)
+    }
+
     fn show(&self, shown: &mut Driver) {
         let served = formats::REQUIRED
             | Features::TRANSFER_SRC

@@ -45,9 +45,6 @@ const DYNAMIC_EQUATIONS: [Feature; 2] = [
     Feature::extendedDynamicState3ColorBlendAdvanced,
     Feature::extendedDynamicState3ColorBlendEquation,
 ];
-/// Ways of drawing that cannot fetch.
-const HIDDEN: [Extension; 2] =
-    [Extension::VK_EXT_descriptor_buffer, Extension::VK_EXT_shader_object];
 
 pub const MEND: Mend = Mend { name: "blend", settings: &[BLEND], totals: &[], plan };
 
@@ -113,7 +110,6 @@ impl Offer for Blend {
         if !NARROW_ARITHMETIC.iter().all(|it| shown.has(it)) {
             shown.features.remove(&NARROW_OUTPUTS);
         }
-        HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
     }
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
@@ -131,7 +127,7 @@ impl Offer for Blend {
             request.features.extend(NARROW_ARITHMETIC);
             request.extensions.extend(self.float16_extension.then_some(FLOAT16_EXTENSION));
         }
-        rules.reads_colors = true;
+        rules.needed_features.push(Feature::shaderTileImageColorReadAccess);
         rules.pipelines.push(Arc::new(blend));
         true
     }

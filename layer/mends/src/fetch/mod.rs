@@ -183,11 +183,15 @@ impl Offer for Fetch {
         if self.cuts() { Services::JOBS } else { Services::PASSES }
     }
 
+    /// Most programs that enable these never fetch. Shader objects cannot draw in the render pass
+    /// object that dynamic rendering may become.
+    fn can_show(&self, extension: Extension) -> bool {
+        extension == Extension::VK_EXT_descriptor_buffer
+            || extension == Extension::VK_EXT_shader_object
+                && self.dynamic_rendering != DynamicRendering::RenderPasses
+    }
+
     fn show(&self, shown: &mut Driver) {
-        // They cannot draw in the render pass object that dynamic rendering may become.
-        if self.dynamic_rendering == DynamicRendering::RenderPasses {
-            shown.hide_extension(Extension::VK_EXT_shader_object);
-        }
         if self.offered && !self.native {
             shown.offer_extension(EXTENSION, vk::EXT_SHADER_TILE_IMAGE_SPEC_VERSION);
             shown.features.extend(READ_FEATURES);
@@ -226,12 +230,13 @@ impl Offer for Fetch {
             extensions.remove(&EXTENSION);
             features.retain(|it| !READ_FEATURES.contains(it));
         }
-        if !enabled && !self.inout && !rules.reads_colors {
+        let reads_colors = rules.needed_features.contains(&READ_FEATURES[0]);
+        if !enabled && !self.inout && !reads_colors {
             return false;
         }
         // The driver's extension needs Vulkan 1.3, so only the application can ask for it.
         fetch.native &= enabled;
-        features.extend((fetch.native && rules.reads_colors).then_some(READ_FEATURES[0]));
+        features.extend((fetch.native && reads_colors).then_some(READ_FEATURES[0]));
 
         let [order_extension, local_read_extension] = self.extensions;
         fetch.driver_orders &= fetch.readable;

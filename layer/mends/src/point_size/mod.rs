@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use vkmend::{Options, point_size as pass};
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
+use vkmend_policy::{Driver, Feature, Property, Settings};
 use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, vk,
 };
@@ -65,7 +65,6 @@ impl Offer for PointSizeOffer {
 
     fn show(&self, shown: &mut Driver) {
         shown.features.insert(FEATURE);
-        shown.hide_extension(Extension::VK_EXT_shader_object);
         // Squares must be filled, and point fill must be known when the shaders are compiled.
         shown.features.remove(&Feature::extendedDynamicState3PolygonMode);
     }

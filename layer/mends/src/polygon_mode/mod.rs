@@ -29,16 +29,14 @@ const HIDDEN_FEATURES: [Feature; 4] = [
     Feature::stippledSmoothLines,
 ];
 
-/// These draw without a pipeline that can take a geometry shader and per-draw data, change the
+/// These draw without a pipeline that can take a geometry shader, change the
 /// arithmetic that it does, or show a fragment shader the triangle.
-const HIDDEN: [Extension; 9] = [
+const HIDDEN: [Extension; 7] = [
     Extension::VK_AMD_shader_explicit_vertex_parameter,
     Extension::VK_KHR_fragment_shader_barycentric,
     Extension::VK_NV_fragment_shader_barycentric,
-    Extension::VK_EXT_shader_object,
     Extension::VK_EXT_mesh_shader,
     Extension::VK_NV_mesh_shader,
-    Extension::VK_EXT_descriptor_buffer,
     Extension::VK_EXT_depth_bias_control,
     Extension::VK_EXT_depth_clip_control,
 ];

@@ -28,11 +28,7 @@ const MULTIVIEW_GEOMETRY: Feature = Feature::multiviewGeometryShader;
 
 /// Hides the ways of drawing whose stages cannot be rewritten together.
 pub fn hide_other_stages(shown: &mut Driver) {
-    for name in [
-        Extension::VK_EXT_shader_object,
-        Extension::VK_EXT_mesh_shader,
-        Extension::VK_NV_mesh_shader,
-    ] {
+    for name in [Extension::VK_EXT_mesh_shader, Extension::VK_NV_mesh_shader] {
         shown.hide_extension(name);
     }
 }
@@ -51,13 +47,12 @@ pub fn can_serve(driver: &Driver) -> bool {
     driver.has(SAMPLE_SHADING)
 }
 
-/// Hides what would change how a position becomes a depth, or leave no room for per-draw data.
+/// Hides what would change how a position becomes a depth.
 pub fn hide_other_depths(shown: &mut Driver) {
     for name in [
         Extension::VK_EXT_depth_clamp_control,
         Extension::VK_EXT_depth_clip_control,
         Extension::VK_EXT_depth_range_unrestricted,
-        Extension::VK_EXT_descriptor_buffer,
     ] {
         shown.hide_extension(name);
     }

@@ -35,29 +35,16 @@ const STORAGE_16: &[Feature] = &[
 const DIVISORS: [Feature; 2] =
     [Feature::vertexAttributeInstanceRateDivisor, Feature::vertexAttributeInstanceRateZeroDivisor];
 
-/// Each has descriptors that no size table describes, code that no pipeline shows,
-/// or a way to ask for robustness without its features.
-const HIDDEN: [Extension; 16] = [
-    Extension::VK_ARM_tensors,
-    Extension::VK_EXT_descriptor_buffer,
-    Extension::VK_EXT_descriptor_heap,
-    Extension::VK_EXT_device_generated_commands,
-    Extension::VK_EXT_mutable_descriptor_type,
+/// Each has accesses that the pass does not check, code that no pipeline shows, or a way to ask for
+/// robustness without its features.
+const HIDDEN: [Extension; 6] = [
     Extension::VK_EXT_pipeline_robustness,
     Extension::VK_EXT_shader_module_identifier,
-    Extension::VK_KHR_acceleration_structure,
     Extension::VK_KHR_cooperative_matrix,
     Extension::VK_KHR_shader_untyped_pointers,
     Extension::VK_NV_cooperative_matrix,
     Extension::VK_NV_cooperative_vector,
-    Extension::VK_NV_device_generated_commands,
-    Extension::VK_NV_ray_tracing,
-    Extension::VK_QCOM_image_processing,
-    Extension::VK_VALVE_mutable_descriptor_type,
 ];
-/// A size table is the last binding of its set, and only the last may vary in length.
-const HIDDEN_FEATURES: [Feature; 2] =
-    [Feature::descriptorBindingVariableDescriptorCount, Feature::pipelineRobustness];
 /// A driver may not allow these beside `robustBufferAccess`.
 const BUFFERS_AFTER_BIND: [Feature; 4] = [
     Feature::descriptorBindingStorageBufferUpdateAfterBind,
@@ -121,7 +108,7 @@ impl Offer for Robustness {
         shown.properties.insert(Property::robustUniformBufferAccessSizeAlignment, 1);
         raster::hide_other_stages(shown);
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
-        shown.features.retain(|it| !HIDDEN_FEATURES.contains(it));
+        shown.features.remove(&Feature::pipelineRobustness);
         shown.features.retain(|it| self.shaders.base_instance || !DIVISORS.contains(it));
         self.shaders.show_16_bit(shown, STORAGE_16);
         if shown.property(Property::robustBufferAccessUpdateAfterBind) == 0 {
@@ -129,7 +116,6 @@ impl Offer for Robustness {
         }
         // A null descriptor that only some of a quad choose is behind a branch.
         shown.properties.entry(Property::quadDivergentImplicitLod).and_modify(|value| *value = 0);
-        reserve_tables(shown);
     }
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
@@ -159,30 +145,6 @@ impl Offer for Robustness {
         });
         rules.pipelines.push(Arc::new(Checks { checks_ranges, keeps_last_vertex }));
         true
-    }
-}
-
-/// Takes a storage buffer for each set out of the limits.
-fn reserve_tables(Driver { limits, properties, .. }: &mut Driver) {
-    let sets = limits.max_bound_descriptor_sets;
-    // Each with the least that Vulkan allows.
-    for (limit, least) in [
-        (&mut limits.max_descriptor_set_storage_buffers, 24),
-        (&mut limits.max_per_stage_descriptor_storage_buffers, 4),
-        (&mut limits.max_per_stage_resources, 128),
-    ] {
-        *limit = limit.saturating_sub(sets).max(least.min(*limit));
-    }
-    for (name, taken, least) in [
-        (Property::maxDescriptorSetUpdateAfterBindStorageBuffers, sets, 500_000),
-        (Property::maxPerStageDescriptorUpdateAfterBindStorageBuffers, sets, 500_000),
-        (Property::maxPerStageUpdateAfterBindResources, sets, 500_000),
-        (Property::maxPerSetDescriptors, 1, 1024),
-        (Property::maxPushDescriptors, 1, 32),
-    ] {
-        properties
-            .entry(name)
-            .and_modify(|it| *it = it.saturating_sub(taken.into()).max(least.min(*it)));
     }
 }
 

@@ -75,9 +75,12 @@ impl Offer for Streams {
         if request.extensions.contains(&EXTENSION) { self.services() } else { Services::SHADERS }
     }
 
+    /// Its shaders read no descriptor of the layer's.
+    fn can_show(&self, extension: Extension) -> bool {
+        extension == Extension::VK_EXT_descriptor_buffer
+    }
+
     fn show(&self, shown: &mut Driver) {
-        // Its draws have no pipeline to carry rules, and it sets the stream dynamically.
-        shown.hide_extension(Extension::VK_EXT_shader_object);
         if self.streams {
             shown.features.insert(STREAMS);
             shown.features.remove(&Feature::extendedDynamicState3RasterizationStream);

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use divisors::Divisors;
 use formats::Formats;
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Extension, Feature, Settings};
+use vkmend_policy::{Driver, Feature, Settings};
 use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, State,
 };
@@ -18,12 +18,6 @@ use vkmend_runtime::{
 use crate::attributes::{ShaderFeatures, dynamic_input};
 
 const VERTEX_INPUT: Setting = Setting::switch("vertex_input");
-/// These leave no place for per-draw data, or bind vertex buffers where the layer cannot see it.
-const HIDDEN_WITH_DIVISORS: [Extension; 3] = [
-    Extension::VK_EXT_descriptor_buffer,
-    Extension::VK_EXT_device_generated_commands,
-    Extension::VK_NV_device_generated_commands,
-];
 const STORAGE_16: &[Feature] = &[Feature::storageInputOutput16];
 
 pub const MEND: Mend = Mend {
@@ -77,12 +71,7 @@ impl Offer for VertexInput {
     fn show(&self, shown: &mut Driver) {
         self.formats.show(shown);
         self.shaders.show_16_bit(shown, STORAGE_16);
-        // A shader object cannot be built again once the formats are known.
-        shown.hide_extension(Extension::VK_EXT_shader_object);
-        if let Some(divisors) = self.divisors {
-            divisors.show(shown);
-            HIDDEN_WITH_DIVISORS.into_iter().for_each(|name| shown.hide_extension(name));
-        }
+        self.divisors.inspect(|it| it.show(shown));
     }
 
     /// A format needs no enabling, so any device may use one.

@@ -22,7 +22,7 @@ use crate::gpu::calls::Calls;
 use crate::gpu::{BARRIERS_ADDED, Gpu, LATE_PIPELINES, Physical, Services, Totals};
 use crate::meta::Meta;
 use crate::objects::{ObjectRules, Objects};
-use crate::pipeline::Pipelines;
+use crate::pipeline::{Owner, Pipelines};
 use crate::vk::{self, Handle};
 
 struct Device {
@@ -96,6 +96,9 @@ impl Enabled {
             let needed = offer.services_for(&request);
             if offer.enable(&mut request, &mut rules) {
                 services |= needed;
+                rules
+                    .owners
+                    .resize(rules.pipelines.len(), Owner { mend: mend.name, services: needed });
                 on.push(format!("{} ({})", mend.name, offer.how()));
             }
         }
@@ -239,6 +242,7 @@ unsafe fn start(
         images,
         transfers,
         pipelines,
+        owners,
         passes,
         job_inputs,
         storage_inputs,
@@ -264,8 +268,10 @@ unsafe fn start(
         ),
     );
     let meta = Meta::all().insert(key, Meta::new(objects.clone()));
-    let pipelines = Pipelines::all()
-        .insert(key, Pipelines::new(objects.clone(), meta.clone(), module_passes, pipelines));
+    let pipelines = Pipelines::all().insert(
+        key,
+        Pipelines::new(objects.clone(), meta.clone(), module_passes, pipelines, owners),
+    );
     if gpu.services.contains(Services::DRAWS) {
         Commands::all().insert(
             key,

@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use vkmend_policy::settings::{GENERAL, Setting};
-use vkmend_policy::{Driver, Extension, Feature, Settings, registry};
+use vkmend_policy::{Driver, Extension, Feature, Settings};
 use vkmend_vk::VkResult;
 
 use super::draw_trial::{BiasTrial, DrawTrial, Verdict};
 use super::request::Request;
 use crate::command::transfers::TransferRules;
 use crate::gpu::Services;
-use crate::meta::private_layout::room;
 use crate::objects::images::ImageDescription;
 use crate::objects::{ImageRules, PassRules};
-use crate::pipeline::PipelineRules;
+use crate::pipeline::{Owner, PipelineRules};
 use crate::vk;
 
 pub struct Mend {
@@ -64,6 +63,12 @@ pub trait Offer: Send + Sync {
         self.services()
     }
 
+    /// Whether it can do with an extension that bypasses one of its services, such as
+    /// `VK_EXT_shader_object`. Otherwise that is hidden.
+    fn can_show(&self, _extension: Extension) -> bool {
+        false
+    }
+
     /// Edits what the application is shown. Whatever is added here and the driver lacks is taken
     /// out of the device's create info, and whatever is taken away cannot be enabled.
     fn show(&self, _shown: &mut Driver) {}
@@ -105,19 +110,12 @@ pub struct Rules {
     pub draw_trials: Vec<(&'static DrawTrial, Verdict)>,
     /// They run after the `draw_trials`.
     pub bias_trials: Vec<(BiasTrial, Verdict)>,
-    /// Its shaders may read colours as tile images, which a later mend has to serve.
-    pub reads_colors: bool,
+    /// Features that a mend's output uses and the application may not have enabled. A later mend
+    /// that offers one serves it.
+    pub needed_features: Vec<Feature>,
+    /// Whose each of the `pipelines` is.
+    pub(super) owners: Vec<Owner>,
 }
-
-/// Each draws, binds or describes a pipeline in a way that the layer can neither follow nor keep.
-const BYPASSING_DRAW_RULES: [Extension; 6] = [
-    Extension::VK_ARM_tensors,
-    Extension::VK_EXT_descriptor_heap,
-    Extension::VK_EXT_device_generated_commands,
-    Extension::VK_NV_device_generated_commands,
-    Extension::VK_NV_ray_tracing,
-    Extension::VK_NV_shading_rate_image,
-];
 
 /// What the layer does for one physical device.
 pub struct Plans {
@@ -132,26 +130,7 @@ impl Plans {
         let of_mends = mends.iter().map(|mend| (mend, (mend.plan)(settings, &driver))).collect();
         let (mut shown, mut plans) =
             (driver.clone(), Self { driver, shown: Driver::default(), of_mends });
-        let services = plans.offers().fold(Services::empty(), |all, (_, it)| all | it.services());
-        if services.contains(Services::PIPELINES) {
-            // A binary brings no code for a mend to see.
-            shown.hide_extension(Extension::VK_KHR_pipeline_binary);
-        }
-        if services.contains(Services::DRAWS) {
-            BYPASSING_DRAW_RULES.into_iter().for_each(|name| shown.hide_extension(name));
-        }
-        if services.contains(Services::PASSES) {
-            hide_what_cannot_be_captured(&mut shown);
-        }
-        if services.contains(Services::SUBSTITUTES) {
-            super::substitutes::hide_what_bypasses_substitutes(&mut shown);
-        }
-        plans.offers().for_each(|(_, offer)| offer.show(&mut shown));
-        if services.contains(Services::DESCRIPTORS) {
-            room::reserve(&mut shown);
-            // Its sets cannot be copied, and its layouts may push every set.
-            shown.hide_extension(Extension::VK_NV_per_stage_descriptor_set);
-        }
+        super::hidden::show(&plans.offers().map(|it| it.1).collect::<Vec<_>>(), &mut shown);
         settings.hidden_extensions().for_each(|name| shown.hide_extension_named(name));
         plans.shown = shown;
         plans
@@ -159,20 +138,5 @@ impl Plans {
 
     pub fn offers(&self) -> impl Iterator<Item = (&'static Mend, &dyn Offer)> {
         self.of_mends.iter().filter_map(|(mend, plan)| Some((*mend, plan.offer.as_deref()?)))
-    }
-}
-
-/// A command that the layer does not hook would reach the driver before the pass that it is in.
-fn hide_what_cannot_be_captured(shown: &mut Driver) {
-    let is_captured = |name: &str| {
-        Extension::named(name).is_some() && !vkmend_vk::logged::UNLOGGED_EXTENSIONS.contains(&name)
-    };
-    let others: Vec<_> =
-        shown.extensions.keys().filter(|name| !is_captured(name)).cloned().collect();
-    others.iter().for_each(|name| shown.hide_extension_named(name));
-    // It lets a command describe its pipeline layout, where the layer holds one by its handle.
-    shown.features.remove(&Feature::dynamicPipelineLayout);
-    if vk::api_version_minor(shown.api_version) > vk::api_version_minor(registry::VERSION) {
-        shown.api_version = registry::VERSION;
     }
 }

@@ -3,6 +3,7 @@
 pub mod device;
 mod dispatch_keys;
 pub(crate) mod draw_trial;
+mod hidden;
 pub mod instance;
 pub(crate) mod mend;
 pub mod physical;

@@ -7,11 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use vkmend_vk::{Allocator, Arena, VkResult, chain};
 
-use super::Pipelines;
 use super::description::Description;
 use super::editor::Editor;
 use super::state::State;
 use super::variants::{DrawnPass, MendDraws, Ordering, Role, Variant, VariantKey};
+use super::{Owner, Pipelines};
+use crate::gpu::Services;
 use crate::objects::attachments::{Formats, Place, aspects};
 use crate::objects::caches;
 use crate::vk::{self, ImageAspectFlags as Aspects, PipelineCreateFlags2KHR as Flags};
@@ -41,6 +42,7 @@ impl Pipelines {
                 .filter(|it| !info.state.discards() || it.kind != vk::ShaderStageFlags::FRAGMENT)
                 .collect(),
             state: info.state.clone(),
+            owner: Owner::RUNTIME,
             changed: false,
             layout: None,
             inputs: Vec::new(),
@@ -62,7 +64,11 @@ impl Pipelines {
         for (mend, rules) in self.rules.iter().enumerate() {
             let key: Vec<_> = key.words.iter().filter(|it| it.0 == mend).map(|it| it.1).collect();
             let (state, start) = (editor.state.clone(), editor.data_bytes as usize / 4);
+            editor.owner = self.owners[mend];
             let draws = rules.edit(&mut editor, &key).map_err(|it| it.report(&self.gpu, name))?;
+            if draws.is_some() {
+                editor.owner.require(Services::DRAWS, "draw rules");
+            }
             let data = start..editor.data_bytes as usize / 4;
             all.extend(draws.map(|draws| MendDraws { mend, draws, state, data }));
         }

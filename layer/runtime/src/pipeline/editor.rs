@@ -11,9 +11,9 @@ use super::description::{Chain, Description};
 use super::modules::Module;
 use super::state::{State, VertexBinding};
 use super::variants::{Circumstances, DrawnPass, Input, Role};
-use super::{Failure, Pipelines};
-use crate::gpu::Inexact;
+use super::{Failure, Owner, Pipelines};
 use crate::gpu::dump::Run;
+use crate::gpu::{Inexact, Services};
 use crate::meta::private_layout::{Extras, PrivateLayout};
 use crate::objects::attachments::Formats;
 use crate::vk::{self, ShaderStageFlags as Stages};
@@ -52,6 +52,8 @@ pub struct Editor<'a> {
     pub(super) target: DrawnPass,
     pub(super) stages: Vec<Stage>,
     pub(super) state: Arc<State>,
+    /// The mend whose turn it is.
+    pub(super) owner: Owner,
     pub(super) changed: bool,
     pub(super) layout: Option<Arc<PrivateLayout>>,
     pub(super) inputs: Vec<Input>,
@@ -79,6 +81,7 @@ impl Editor<'_> {
         bindings: Vec<VertexBinding>,
         attributes: Vec<vk::VertexInputAttributeDescription>,
     ) {
+        self.owner.require(Services::DRAWS, "dynamic vertex input");
         let state = self.state_mut();
         (state.vertex_bindings, state.vertex_attributes) = (bindings, attributes);
         state.dynamic.retain(|&it| it != vk::DynamicState::VERTEX_INPUT_EXT);
@@ -155,10 +158,12 @@ impl Editor<'_> {
 
     /// The bindings of its layout that are in size tables.
     pub fn sized_bindings(&self) -> Vec<vkmend::robustness::Binding> {
+        self.owner.require(Services::SIZE_TABLES, "size tables");
         self.info.layout.as_ref().map(|it| it.sized_bindings()).unwrap_or_default()
     }
 
     pub(super) fn private_layout(&self) -> Result<Arc<PrivateLayout>, Failure> {
+        self.owner.require(Services::DESCRIPTORS, "the private descriptor set");
         let layout = self.info.layout.as_ref().ok_or("it has no pipeline layout")?;
         let known = self.layout.clone().map(|layout| Ok(Ok(layout)));
         Ok(known

@@ -7,6 +7,7 @@ use vkmend_vk::{VkResult, raw};
 use super::Failure;
 use super::editor::Editor;
 use super::variants::{DrawnPass, Input, Ordering};
+use crate::gpu::Services;
 use crate::objects::attachments::Place;
 use crate::objects::render_passes::InputAttachmentPass;
 use crate::objects::{DynamicRendering, conversion};
@@ -50,6 +51,7 @@ impl Editor<'_> {
     /// Has an attachment bound for the fragment shader to read, which makes the passes that the
     /// pipeline draws in readable.
     pub fn read_attachment(&mut self, place: Place, ordering: Ordering) -> VkResult<Reading> {
+        self.owner.require(Services::PASSES, "input attachments");
         let formats = match &self.target {
             DrawnPass::Rendering(formats) => formats.clone(),
             _ => Arc::new(self.info.formats.clone()),

@@ -33,7 +33,7 @@ use draw::DrawRules;
 use editor::Editor;
 use state::State;
 
-use crate::gpu::{Gpu, Inexact};
+use crate::gpu::{Gpu, Inexact, Services};
 use crate::meta::Meta;
 use crate::objects::Objects;
 use crate::vk;
@@ -138,11 +138,34 @@ impl Failure {
     }
 }
 
+/// The mend that some rules belong to, with the services that it declared for this device.
+#[derive(Clone, Copy)]
+pub(crate) struct Owner {
+    pub mend: &'static str,
+    pub services: Services,
+}
+
+impl Owner {
+    /// The runtime's own edits.
+    const RUNTIME: Self = Self { mend: "runtime", services: Services::all() };
+
+    /// Panics, which fails the call as an internal error: a service that no mend declared has no hooks.
+    pub fn require(self, service: Services, used: &str) {
+        let Self { mend, services } = self;
+        assert!(
+            services.contains(service),
+            "the {mend} mend uses {used} without declaring its service"
+        );
+    }
+}
+
 pub(crate) struct Pipelines {
     pub gpu: Arc<Gpu>,
     /// Those that need only the module.
     passes: vkmend::Options,
     rules: Vec<Arc<dyn PipelineRules>>,
+    /// One for each of the `rules`.
+    pub owners: Vec<Owner>,
     /// Every graphics pipeline, once there are rules.
     pub graphics: LiveMap<variants::Pipeline>,
     /// Some pipeline reads its attachments.
@@ -163,11 +186,13 @@ impl Pipelines {
         meta: Arc<Meta>,
         passes: vkmend::Options,
         rules: Vec<Arc<dyn PipelineRules>>,
+        owners: Vec<Owner>,
     ) -> Self {
         Self {
             gpu: objects.gpu.clone(),
             passes,
             rules,
+            owners,
             graphics: LiveMap::new(),
             has_reader: false.into(),
             modules: HandleMap::new(),

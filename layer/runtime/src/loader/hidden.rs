@@ -1,0 +1,104 @@
+//! What the application is not shown, because it would bypass a service that a mend uses.
+
+use vkmend_policy::{Driver, Extension, Feature, Property, registry};
+
+use super::mend::Offer;
+use crate::gpu::Services;
+use crate::meta::private_layout::room;
+use crate::vk;
+
+const BYPASSES: [(Services, &[Extension]); 4] = [
+    // A binary brings no code for a mend to see, and a shader object cannot be built again.
+    (Services::PIPELINES, &[Extension::VK_KHR_pipeline_binary, Extension::VK_EXT_shader_object]),
+    // Each draws, binds or describes a pipeline in a way that the layer can neither follow nor keep.
+    (
+        Services::DRAWS,
+        &[
+            Extension::VK_ARM_tensors,
+            Extension::VK_EXT_descriptor_heap,
+            Extension::VK_EXT_device_generated_commands,
+            Extension::VK_NV_device_generated_commands,
+            Extension::VK_NV_ray_tracing,
+            Extension::VK_NV_shading_rate_image,
+        ],
+    ),
+    // Their layouts may have no place for a set of the layer's, and no set that it could copy.
+    (
+        Services::DESCRIPTORS,
+        &[Extension::VK_EXT_descriptor_buffer, Extension::VK_NV_per_stage_descriptor_set],
+    ),
+    // Each has descriptors that no size table describes.
+    (
+        Services::SIZE_TABLES,
+        &[
+            Extension::VK_EXT_mutable_descriptor_type,
+            Extension::VK_KHR_acceleration_structure,
+            Extension::VK_QCOM_image_processing,
+            Extension::VK_VALVE_mutable_descriptor_type,
+        ],
+    ),
+];
+
+/// Applies the offers to `shown`, less what their services cannot follow and the room that those take.
+pub fn show(offers: &[&dyn Offer], shown: &mut Driver) {
+    for offer in offers {
+        let used = BYPASSES.iter().filter(|it| offer.services().contains(it.0));
+        let hidden = used.flat_map(|it| it.1).filter(|&&it| !offer.can_show(it));
+        hidden.for_each(|&it| shown.hide_extension(it));
+    }
+    let uses = |service| offers.iter().any(|it| it.services().contains(service));
+    if uses(Services::PASSES) {
+        hide_what_cannot_be_captured(shown);
+    }
+    if uses(Services::SUBSTITUTES) {
+        super::substitutes::hide_what_bypasses_substitutes(shown);
+    }
+    offers.iter().for_each(|offer| offer.show(shown));
+    if uses(Services::SIZE_TABLES) {
+        // A size table is the last binding of its set, and only the last may vary in length.
+        shown.features.remove(&Feature::descriptorBindingVariableDescriptorCount);
+        reserve_tables(shown);
+    }
+    if uses(Services::DESCRIPTORS) {
+        room::reserve(shown);
+    }
+}
+
+/// Takes a storage buffer for each set out of the limits.
+fn reserve_tables(Driver { limits, properties, .. }: &mut Driver) {
+    let sets = limits.max_bound_descriptor_sets;
+    // Each with the least that Vulkan allows.
+    for (limit, least) in [
+        (&mut limits.max_descriptor_set_storage_buffers, 24),
+        (&mut limits.max_per_stage_descriptor_storage_buffers, 4),
+        (&mut limits.max_per_stage_resources, 128),
+    ] {
+        *limit = limit.saturating_sub(sets).max(least.min(*limit));
+    }
+    for (name, taken, least) in [
+        (Property::maxDescriptorSetUpdateAfterBindStorageBuffers, sets, 500_000),
+        (Property::maxPerStageDescriptorUpdateAfterBindStorageBuffers, sets, 500_000),
+        (Property::maxPerStageUpdateAfterBindResources, sets, 500_000),
+        (Property::maxPerSetDescriptors, 1, 1024),
+        (Property::maxPushDescriptors, 1, 32),
+    ] {
+        properties
+            .entry(name)
+            .and_modify(|it| *it = it.saturating_sub(taken.into()).max(least.min(*it)));
+    }
+}
+
+/// A command that the layer does not hook would reach the driver before the pass that it is in.
+fn hide_what_cannot_be_captured(shown: &mut Driver) {
+    let is_captured = |name: &str| {
+        Extension::named(name).is_some() && !vkmend_vk::logged::UNLOGGED_EXTENSIONS.contains(&name)
+    };
+    let others: Vec<_> =
+        shown.extensions.keys().filter(|name| !is_captured(name)).cloned().collect();
+    others.iter().for_each(|name| shown.hide_extension_named(name));
+    // It lets a command describe its pipeline layout, where the layer holds one by its handle.
+    shown.features.remove(&Feature::dynamicPipelineLayout);
+    if vk::api_version_minor(shown.api_version) > vk::api_version_minor(registry::VERSION) {
+        shown.api_version = registry::VERSION;
+    }
+}
