@@ -38,6 +38,7 @@
 //! | [`vertex_input`] | converts vertex attributes that come as integers |
 //! | [`vertex_pull`] | reads vertex attributes from storage buffers |
 //! | [`vertex_bounds`] | zeroes vertex attributes past the end of their buffer |
+//! | [`transform_feedback`] | stores captured outputs to storage buffers |
 //! | [`streams`] | takes out geometry streams where only stream 0 is used |
 //! | [`one_stream`] | keeps one geometry stream of several, or takes out transform feedback |
 //! | [`polygon_mode`] | draws triangles as their edges or corners |
@@ -127,6 +128,7 @@ mod stage;
 pub mod storage_data;
 pub mod streams;
 pub mod terminate;
+pub mod transform_feedback;
 pub mod vertex_bounds;
 pub mod vertex_input;
 pub mod vertex_pull;

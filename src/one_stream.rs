@@ -135,7 +135,7 @@ fn stream_of(module: &Module, output: Instruction) -> Result<usize> {
 }
 
 /// The stream of an `OpEmitStreamVertex` or an `OpEndStreamPrimitive`.
-fn stream_named(module: &Module, inst: Instruction) -> Result<usize> {
+pub(crate) fn stream_named(module: &Module, inst: Instruction) -> Result<usize> {
     let stream = module.default_value(inst.word(1));
     let stream =
         stream.ok_or_else(|| module.unsupported(inst, "its stream cannot be worked out"))?;

@@ -43,6 +43,9 @@ passes! {
 
     // What the last stage before rasterization writes.
 
+    /// A shader stores what transform feedback would capture.
+    TransformFeedback("transform-feedback") transform_feedback: Option<crate::transform_feedback::Options>
+        => |step, o| step.run_specialized(&o.constant, |module| crate::transform_feedback::run(module, o));
     /// Geometry stream 0 becomes the plain output, in a module that uses no other.
     Streams("streams") streams: bool
         => |step, ()| step.run_if(crate::streams::needed, crate::streams::run);

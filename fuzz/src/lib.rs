@@ -4,6 +4,7 @@
 //! With `VKMEND_FUZZ_VALID` set, inputs that spirv-val refuses are dropped, which keeps the corpus
 //! valid, and spirv-val must accept every output.
 
+mod feedback;
 mod memory;
 mod mutate;
 mod point_size;
@@ -105,6 +106,7 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
         Pass::Capabilities => options.capabilities = Some(Default::default()),
         Pass::PointSize => options.point_size = Some(point_size::options(words, bit)),
         Pass::Streams => options.streams = true,
+        Pass::TransformFeedback => options.transform_feedback = Some(feedback::options(words, bit)),
         Pass::OneStream => {
             options.one_stream = Some(vkmend::one_stream::Options {
                 keep: Some(choice >> 2 & 3),

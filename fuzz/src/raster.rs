@@ -32,7 +32,16 @@ pub fn entry(words: &[u32]) -> Entry {
 /// Whether the locations that a pass's options call free, those from 100 on, really are.
 pub fn leaves_room(words: &[u32], pass: Pass) -> bool {
     use Pass::*;
-    if !matches!(pass, PolygonMode | PointSize | Clipper | ClipDistance | Viewports | DepthClip) {
+    if !matches!(
+        pass,
+        TransformFeedback
+            | PolygonMode
+            | PointSize
+            | Clipper
+            | ClipDistance
+            | Viewports
+            | DepthClip
+    ) {
         return true;
     }
     let module = Module::parse(words).unwrap();

@@ -1,6 +1,6 @@
 //! Declares and reads a pass's share of the per-draw data.
 
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
 use super::Editor;
 use crate::DrawData;
@@ -42,6 +42,14 @@ impl Editor<'_, '_> {
         self.decorate(block, Decoration::Binding, &[data.binding]);
         self.list(entry, StorageClass::Uniform, block);
         Ok(DrawBlock(block))
+    }
+
+    /// Lets the shader read `BaseVertex`, `BaseInstance` and `DrawIndex`.
+    pub fn enable_draw_parameters(&mut self) {
+        self.capability(Capability::DrawParameters);
+        if self.module.version() < (1, 3) {
+            self.extension("SPV_KHR_shader_draw_parameters");
+        }
     }
 
     /// Loads, at the cursor, the 32-bit word number `word` of the block.

@@ -27,5 +27,6 @@ mod spec_constants;
 mod storage_data;
 mod streams;
 mod support;
+mod transform_feedback;
 mod vertex_input;
 mod workgroups;

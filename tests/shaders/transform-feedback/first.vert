@@ -1,0 +1,4 @@
+// test: hands-on
+#version 450
+
+void main() {}

@@ -1,0 +1,6 @@
+// test: hands-on
+#version 450
+
+layout(triangles) in;
+
+void main() {}

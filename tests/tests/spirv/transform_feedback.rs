@@ -1,0 +1,37 @@
+use vkmend::raster::Shader;
+use vkmend::transform_feedback::{self as pass, Buffer};
+use vkmend::{DrawData, Entry, Options, Stage};
+
+use crate::support::{Case, snapshots};
+
+#[test]
+fn snapshot() {
+    snapshots("transform-feedback", |case| {
+        let entry = match case.name.ends_with(".tese") {
+            true => Entry::new(Stage::TessellationEvaluation, "main"),
+            false => case.entry(),
+        };
+        let transform_feedback = Some(pass::Options {
+            input: (entry.stage != Stage::Vertex).then_some(5),
+            output: case.has("hands-on").then_some(6),
+            entry,
+            data: DrawData { set: 1, binding: 0, offset: 16 },
+            binding: 2,
+            tessellated: false,
+            constant: Vec::new(),
+        });
+        Options { transform_feedback, ..Options::default() }
+    });
+}
+
+#[test]
+fn a_survey_finds_the_buffers_that_have_a_captured_output() {
+    let survey = |name| {
+        let case = Case::load("transform-feedback", name);
+        pass::survey(&Shader::specialized(&case.words, &case.entry(), &[]).unwrap()).unwrap()
+    };
+    let buffer = |stride, stream| Some(Buffer { stride, stream });
+    assert_eq!(survey("mixed.vert"), [buffer(8, 0), buffer(16, 0), None, buffer(16, 0)]);
+    assert_eq!(survey("streams.geom"), [None, buffer(4, 2), None, None]);
+    assert_eq!(survey("first.vert"), [None; 4]);
+}
