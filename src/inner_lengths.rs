@@ -23,7 +23,7 @@ options! {
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
     let module = &mut Module::parse(module.words())?;
-    module.specialize(|id| options.constant.iter().find(|it| it[0] == id).map(|it| it[1]));
+    module.specialize_with(&options.constant);
     let entries = module.entry_points().filter(|it| it.stage() == Some(Stage::Fragment));
     let outputs = entries.flat_map(|entry| module.slots(entry, StorageClass::Output));
     let outputs = outputs.filter(|_| options.outputs).map(|slot| slot.ty);
@@ -45,10 +45,11 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
             parts.iter().for_each(|&part| _ = inner.set(part, true));
         }
         let is_open = inst.is(Op::TypeArray) && inner.get(ty) && module.integer(length).is_none();
-        let number = module.number_of(length).filter(|it| is_open && it.width == 32);
+        let number = module.number_of(length).filter(|_| is_open);
         if let Some((number, value)) = number.zip(module.default_value(length)) {
             let fixed = editor.before(inst).id();
-            editor.emit(Op::Constant, &[number.component, fixed, value as u32]);
+            let words = &[value as u32, 0][..if number.width > 32 { 2 } else { 1 }];
+            editor.emit_parts(Op::Constant, &[&[number.component, fixed], words]);
             editor.set_word(inst, 3, fixed);
         }
     }

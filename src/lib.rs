@@ -74,7 +74,9 @@
 //! 1. Each pass has a `needed` that looks at the raw words, mostly just the declarations.
 //! 2. Only then does [`module::Module`] index the words where they lie: the sections, each id's
 //!    instruction, the functions and their calls.
-//! 3. The pass queries that view and tells an [`editor::Editor`] what to insert, replace and remove.
+//! 3. The pass queries that view. [`module::Pointers`] gives it the variable and the path of each
+//!    pointer, and [`module::Splitter`] the location of each part of an input or output. It tells
+//!    an [`editor::Editor`] what to insert, replace and remove.
 //! 4. The editor splices those edits into one copy of the module. Everything else is copied
 //!    verbatim, so instructions from extensions newer than this crate survive.
 //!
@@ -103,6 +105,7 @@ mod error;
 pub mod fetch;
 pub mod flat;
 pub mod gather;
+mod groups;
 pub mod image_bounds;
 pub mod inner_lengths;
 pub mod inspect;
@@ -138,6 +141,7 @@ pub mod zero_workgroup;
 
 pub use draw_data::DrawData;
 pub use error::{Cause, Error, Result, Site, SourceLine};
+pub use groups::expand_groups;
 pub use inspect::inspect;
 pub use passes::{Options, Pass};
 pub use rewrite::{Rewritten, UnknownPass, rewrite, rewrite_for_vulkan};

@@ -17,6 +17,8 @@ pub const COLOR_LOCATIONS: usize = 32;
 pub const OUTPUT_PARTS: usize = 16_384;
 /// Decorations in one decoration group.
 pub const GROUP_DECORATIONS: usize = 64;
+/// Words that a module may gain as its groups are written out, beyond its own length.
+pub const GROUP_WORDS: usize = 1 << 15;
 /// Texture and sampler pairs, added up over all calls and entry points.
 pub const PAIRS_PASSED: usize = 1 << 20;
 /// Array elements, matrix columns and members in a module's inputs and outputs. A report, and the

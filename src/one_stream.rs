@@ -110,7 +110,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
 
 fn specialized<'a>(words: &'a [u32], specialization: &[[u32; 2]]) -> Result<Module<'a>> {
     let mut module = Module::parse(words)?;
-    module.specialize(|id| specialization.iter().find(|it| it[0] == id).map(|it| it[1]));
+    module.specialize_with(specialization);
     Ok(module)
 }
 

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use crate::error::Result;
 use crate::module::{Module, check_header};
-use crate::{Options, Pass, combine_samplers, fetch};
+use crate::{Options, Pass, combine_samplers, expand_groups, fetch};
 
 /// Declares [`Pass`] and [`Options`].
 macro_rules! passes {
@@ -144,10 +144,10 @@ impl Step<'_> {
         constants: &[[u32; 2]],
         run: impl FnOnce(&Module) -> Result<Option<Vec<u32>>>,
     ) -> Result<()> {
-        let words = Module::parse(&self.out.words).and_then(|mut module| {
-            if !constants.is_empty() {
-                module.specialize(|id| Some(constants.iter().find(|it| it[0] == id)?[1]));
-            }
+        let words = Module::parse(&self.out.words).and_then(|module| {
+            let expanded = expand_groups(&module)?;
+            let mut module = expanded.as_deref().map_or(Ok(module), Module::parse)?;
+            module.specialize_with(constants);
             run(&module)
         });
         if let Some(words) = words.map_err(|error| error.in_pass(self.pass))? {

@@ -163,7 +163,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         return Err(Error::limit("colour locations", limits::COLOR_LOCATIONS));
     }
     let module = &mut Module::parse(module.words())?;
-    module.specialize(|id| options.constant.iter().find(|it| it[0] == id).map(|it| it[1]));
+    module.specialize_with(&options.constant);
     let entry = module.entry(Stage::Fragment, &entry.name)?;
     let (mut seconds, firsts): (Vec<_>, Vec<_>) = module
         .leaves(entry, StorageClass::Output)?

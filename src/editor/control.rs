@@ -1,6 +1,6 @@
 //! New functions, and structured `if` anywhere in a function.
 //!
-//! An `if` in one of the module's own blocks splits it. `split` mends what that breaks.
+//! An `if` in one of the module's own blocks splits it. `split.rs` repairs what that breaks.
 
 use rspirv::spirv::Op;
 

@@ -93,7 +93,7 @@ impl<'m, 'a> Editor<'m, 'a> {
         !self.entries.modes.is_empty()
     }
 
-    pub(super) fn mend_modes(&mut self) {
+    pub(super) fn update_modes(&mut self) {
         let Some(entry) = self.entries.only else { return };
         let main = self.entries.main.unwrap_or(entry.function());
         for inst in self.module.section(Section::ExecutionModes) {

@@ -18,7 +18,7 @@ impl Editor<'_, '_> {
     }
 
     /// Takes out the names and decorations of `id`, and takes it out of interfaces and debug
-    /// information. Any other use of it is for the pass to mend.
+    /// information. Any other use of it is for the pass to rewrite.
     pub fn forget(&mut self, id: Id) {
         self.forgotten.set(id, true);
     }
@@ -36,12 +36,12 @@ impl Editor<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn mend_references(&mut self) {
-        self.mend_interfaces();
+    pub(super) fn update_references(&mut self) {
+        self.update_interfaces();
         if self.forgotten.is_empty() {
             return;
         }
-        self.mend_non_semantic();
+        self.update_non_semantic();
         let module = self.module;
         for inst in module.section(Section::Names).chain(module.section(Section::Annotations)) {
             if self.forgotten.get(inst.word(1)) {
@@ -58,7 +58,7 @@ impl Editor<'_, '_> {
         }
     }
 
-    fn mend_non_semantic(&mut self) {
+    fn update_non_semantic(&mut self) {
         let module = self.module;
         if !module.section(Section::Imports).any(Instruction::imports_non_semantic) {
             return;
@@ -77,7 +77,7 @@ impl Editor<'_, '_> {
         }
     }
 
-    fn mend_interfaces(&mut self) {
+    fn update_interfaces(&mut self) {
         let only = self.entries.only.map(|entry| entry.0.offset());
         if self.listed.is_empty() && self.forgotten.is_empty() && only.is_none() {
             return;

@@ -194,9 +194,9 @@ impl<'m, 'a> Editor<'m, 'a> {
         if self.is_unchanged() {
             return Ok(None);
         }
-        self.mend_splits()?;
-        self.mend_modes();
-        self.mend_references();
+        self.repair_splits();
+        self.update_modes();
+        self.update_references();
         if self.too_long {
             return Err(Error::limit("words in an instruction", limits::INSTRUCTION_WORDS));
         }

@@ -1,4 +1,4 @@
-//! Mends what splitting a block breaks: the `OpPhi`s that name it, a loop that it heads, and what
+//! Repairs what splitting a block breaks: the `OpPhi`s that name it, a loop that it heads, and what
 //! may not leave it: the sampled images that it makes, and a function's definition for debuggers.
 
 use std::collections::BTreeMap;
@@ -6,11 +6,10 @@ use std::collections::BTreeMap;
 use rspirv::spirv::Op;
 
 use super::{Editor, Place};
-use crate::error::Result;
-use crate::module::{Id, Instruction};
+use crate::module::{Id, Instruction, Instructions, Module};
 
 impl Editor<'_, '_> {
-    pub(super) fn mend_splits(&mut self) -> Result<()> {
+    pub(super) fn repair_splits(&mut self) {
         let module = self.module;
         let mut splits = std::mem::take(&mut self.splits);
         splits.sort_by_key(|&(place, _)| place);
@@ -19,13 +18,14 @@ impl Editor<'_, '_> {
             let Some(function) = function_of(&splits[0]) else { continue };
             let body: Vec<_> = module.body(function).collect();
             // For each block that was split, the label of its last part.
-            let mut ends = BTreeMap::new();
+            let (mut ends, mut passed) = (BTreeMap::new(), BTreeMap::new());
             for block in body.chunk_by(|_, next| !next.is(Op::Label)) {
                 let end = block[block.len() - 1].end();
                 let own;
                 (own, splits) = splits.split_at(splits.partition_point(|it| it.0.offset() < end));
                 if let Some(&(_, last)) = own.last() {
-                    ends.insert(block[0].word(1), self.keep_loop_header(block)?.unwrap_or(last));
+                    let own_continue = self.keep_loop_header(block, &mut passed);
+                    ends.insert(block[0].word(1), own_continue.unwrap_or(last));
                     self.remake_sampled_images(block, own);
                     self.keep_definition(function, block, own[0].0);
                 }
@@ -38,26 +38,35 @@ impl Editor<'_, '_> {
                 }
             }
         }
-        Ok(())
     }
 
     /// Back edges go to a block's first part, so that is where its `OpLoopMerge` has to be. A loop
     /// of one block also needs a continue target of its own, whose label this returns.
-    fn keep_loop_header(&mut self, block: &[Instruction]) -> Result<Option<Id>> {
-        let Some(&[merge, branch]) = block.windows(2).find(|pair| pair[0].is(Op::LoopMerge)) else {
-            return Ok(None);
+    fn keep_loop_header(
+        &mut self,
+        block: &[Instruction],
+        passed: &mut BTreeMap<Id, Id>,
+    ) -> Option<Id> {
+        let &[merge, branch] = block.windows(2).find(|pair| pair[0].is(Op::LoopMerge))? else {
+            return None;
         };
-        let inside = self.module.successors(branch).filter(|to| !merge.tail(1)[..2].contains(to));
-        if inside.count() > 1 {
-            let why =
-                "code must be guarded in a loop's header, which also chooses between two paths";
-            return Err(self.module.unsupported(branch, why));
-        }
         let own_continue = (merge.word(2) == block[0].word(1)).then(|| self.id());
         self.replace(merge);
         if let Some(label) = own_continue {
             self.emit(Op::Branch, &[label]);
             self.emit(Op::Label, &[label]);
+        }
+        // Without the `OpLoopMerge`, a choice between two paths inside the loop needs its own merge.
+        // SPIR-V now forbids such a header, but older validators accepted it.
+        if self.module.successors(branch).filter(|to| !merge.tail(1)[..2].contains(to)).count() > 1
+        {
+            let join = join_of(self.module, merge, branch, passed);
+            let label = join.unwrap_or_else(|| self.id());
+            self.emit(Op::SelectionMerge, &[label, 0]);
+            if join.is_none() {
+                self.after(branch).emit(Op::Label, &[label]);
+                self.emit(Op::Unreachable, &[]);
+            }
         }
         let head = block.iter().rfind(|inst| inst.is(Op::Phi)).unwrap_or(&block[0]);
         self.cursor = Place::new(head.end(), Place::FIRST);
@@ -65,7 +74,7 @@ impl Editor<'_, '_> {
         self.emit_parts(Op::LoopMerge, &[&targets, merge.tail(3)]);
         self.emit(Op::Branch, &[rest]);
         self.emit(Op::Label, &[rest]);
-        Ok(own_continue)
+        own_continue
     }
 
     fn keep_definition(&mut self, function: usize, block: &[Instruction], split: Place) {
@@ -102,4 +111,34 @@ impl Editor<'_, '_> {
             });
         }
     }
+}
+
+/// The first block of a loop's body that both targets of its header's `branch` lead to, stepping
+/// over the constructs within. `passed` has the blocks that any search has met, each with the target
+/// that it came from, so that all searches together take linear time.
+fn join_of(
+    module: &Module,
+    merge: Instruction,
+    branch: Instruction,
+    passed: &mut BTreeMap<Id, Id>,
+) -> Option<Id> {
+    let is_inside = |label: &Id| !merge.tail(1)[..2].contains(label);
+    let next = |label: Id| {
+        let rest =
+            Instructions::new(module.words(), module.def(label)?.end()..module.words().len());
+        rest.take_while(|inst| !inst.is(Op::Label)).find_map(|inst| match inst.op() {
+            Op::SelectionMerge | Op::LoopMerge => Some(inst.word(1)),
+            _ => module.successors(inst).find(is_inside),
+        })
+    };
+    for target in module.successors(branch) {
+        let mut block = Some(target);
+        while let Some(label) = block {
+            match passed.insert(label, target) {
+                None => block = next(label),
+                Some(from) => return (from == branch.word(2)).then_some(label),
+            }
+        }
+    }
+    None
 }

@@ -1,7 +1,7 @@
 //! Adds `Flat` to the integer and double inputs of fragment shaders, and takes interpolation
 //! decorations off vertex inputs and fragment outputs. Vulkan requires both.
 //!
-//! Where one variable, structure or decoration group serves both sides, `split` and `structures`
+//! Where one variable or structure serves both sides, `split` and `structures`
 //! first give each side its own.
 
 mod marks;
@@ -46,8 +46,7 @@ pub(crate) fn faults(module: &Module) -> Vec<(Id, Fault)> {
 type Step = fn(&Survey) -> Result<Option<Vec<u32>>>;
 
 /// Each step sees what the one before left. All but the last seldom change anything.
-const STEPS: [Step; 6] = [
-    split::groups,
+const STEPS: [Step; 5] = [
     |survey| split::variables(survey, VERTEX),
     |survey| split::variables(survey, FRAGMENT),
     structures::for_blocks,

@@ -3,41 +3,11 @@
 
 use rspirv::spirv::Op;
 
-use super::marks::{self, DECORATIONS, INTERPOLATION, Marks, STAGES, VERTEX};
+use super::marks::{self, Marks, STAGES, VERTEX};
 use super::survey::Survey;
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{Id, IdMap, Instruction, Module, Section};
-
-/// Moves interpolation decorations from groups to their targets.
-pub(super) fn groups(survey: &Survey) -> Result<Option<Vec<u32>>> {
-    let module = survey.module;
-    let mut editor = Editor::new(module);
-    for inst in module.section(Section::Annotations) {
-        let group = inst.word(1);
-        if module.def_as(group, Op::DecorationGroup).is_none() {
-            continue;
-        }
-        let (op, target_words) = match inst.op() {
-            Op::GroupDecorate => (Op::Decorate, 1),
-            Op::GroupMemberDecorate => (Op::MemberDecorate, 2),
-            Op::Decorate if marks::of_decoration(inst.word(2)) & INTERPOLATION != 0 => {
-                editor.remove(inst);
-                continue;
-            }
-            _ => continue,
-        };
-        for (decoration, _) in DECORATIONS.into_iter().filter(|d| survey.marks(group) & d.1 != 0) {
-            // On anything else it means nothing, and is an error once it stands there by itself.
-            let bearer = if target_words == 1 { Op::Variable } else { Op::TypeStruct };
-            let bears = |target: &&[Id]| module.def_as(target[0], bearer).is_some();
-            for target in inst.tail(2).chunks_exact(target_words).filter(bears) {
-                editor.append(Section::Annotations, op, &[target, &[decoration as u32]]);
-            }
-        }
-    }
-    editor.finish()
-}
 
 /// Gives `stage` its own copy of each variable that it must not have decorated and another stage
 /// does, and its own copy of each function through which both reach one.
@@ -160,15 +130,8 @@ impl<'m, 'a> Copier<'m, 'a> {
         let Copier { module, mut editor, copies, .. } = self;
         for section in [Section::Names, Section::Annotations] {
             for inst in module.section(section).filter(|inst| inst.is_known()) {
-                let op = inst.op();
-                if op == Op::GroupDecorate || op == Op::GroupMemberDecorate {
-                    let targets = inst.tail(2).chunks(if op == Op::GroupDecorate { 1 } else { 2 });
-                    for target in targets.filter(|target| copies.get(target[0]) != 0) {
-                        let head = [inst.word(1), copies.get(target[0])];
-                        editor.append(section, op, &[&head, &target[1..]]);
-                    }
-                } else if let copy @ 1.. = copies.get(inst.word(1)) {
-                    editor.append(section, op, &[&[copy], inst.tail(2)]);
+                if let copy @ 1.. = copies.get(inst.word(1)) {
+                    editor.append(section, inst.op(), &[&[copy], inst.tail(2)]);
                 }
             }
         }

@@ -154,14 +154,23 @@ impl<'a> Module<'a> {
             })
     }
 
+    /// Whether the module applies a decoration group to anything.
+    pub(crate) fn applies_groups(&self) -> bool {
+        self.applies_groups
+    }
+
+    /// The decorations that name `id` directly, as those of a group do.
+    pub(crate) fn own_decorations(&self, id: Id) -> impl Iterator<Item = Decorated<'a>> + '_ {
+        self.decoration_entries(id).filter_map(|(inst, _)| Decorated::direct(inst))
+    }
+
     /// The decorations of `id` and of its members.
     pub fn decorations(&self, id: Id) -> impl Iterator<Item = Decorated<'a>> + '_ {
         self.decoration_entries(id).flat_map(move |(inst, member)| {
             let direct = Decorated::direct(inst);
             let member = inst.is(Op::GroupMemberDecorate).then_some(member);
-            let group = direct.is_none().then(|| self.decoration_entries(inst.word(1)));
             let grouped =
-                group.into_iter().flatten().filter_map(|(inst, _)| Decorated::direct(inst));
+                direct.is_none().then(|| self.own_decorations(inst.word(1))).into_iter().flatten();
             direct
                 .into_iter()
                 .chain(grouped.map(move |decorated| Decorated { member, ..decorated }))

@@ -93,7 +93,10 @@ pub struct Module<'a> {
     qualities: OnceCell<IdMap<u8>>,
     lines: OnceCell<Vec<u32>>,
     /// The values that a pipeline gives to specialization constants, by their result ids.
-    specialized: IdMap<Option<i32>>,
+    specialized: IdMap<Option<i64>>,
+    /// Those, and the values of the expressions over them.
+    folded: OnceCell<IdMap<Option<i64>>>,
+    applies_groups: bool,
 }
 
 /// An `OpEntryPoint`.

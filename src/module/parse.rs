@@ -48,6 +48,8 @@ impl<'a> Module<'a> {
             qualities: OnceCell::new(),
             lines: OnceCell::new(),
             specialized: IdMap::new(words),
+            folded: OnceCell::new(),
+            applies_groups: false,
         };
         module.read_declarations()?;
         module.read_functions()?;
@@ -92,6 +94,7 @@ impl<'a> Module<'a> {
             }
             offset = inst.end();
         }
+        self.applies_groups = has_groups;
         if has_groups { self.check_groups() } else { Ok(()) }
     }
 

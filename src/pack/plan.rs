@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::spirv::{Decoration, StorageClass};
 
 use super::{Move, mark};
 use crate::Stage;
 use crate::error::Result;
-use crate::module::{Located, Locations, Scalar, Section};
+use crate::module::{Located, Locations, Scalar};
 use crate::raster::{Shader, built_ins};
 
 /// Variables that share a location must agree in these.
@@ -65,9 +65,7 @@ fn can_move(Shader { module, entry }: &Shader, class: StorageClass) -> bool {
         types.filter(|&ty| module.decorations(ty).any(|it| it.is(Decoration::Location)))
     };
     let others: std::collections::BTreeSet<_> = blocks(other).collect();
-    !module.has_name(mark(class))
-        && !module.section(Section::Annotations).any(|inst| inst.is(Op::DecorationGroup))
-        && !blocks(class).any(|ty| others.contains(&ty))
+    !module.has_name(mark(class)) && !blocks(class).any(|ty| others.contains(&ty))
 }
 
 /// The moves that leave the most locations free between one stage and the next, if it has one.

@@ -56,7 +56,7 @@ pub struct Interface {
 impl<'a> Shader<'a> {
     pub(super) fn parse(&self) -> Result<Module<'a>> {
         let mut module = Module::parse(self.words)?;
-        module.specialize(|id| self.specialization.iter().find(|it| it[0] == id).map(|it| it[1]));
+        module.specialize_with(self.specialization);
         Ok(module)
     }
 

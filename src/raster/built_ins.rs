@@ -82,7 +82,7 @@ impl<'a> Taken<'a> {
             for (index, variable) in (0..).zip(copy.variables()) {
                 editor.decorate(variable, Decoration::Offset, &[offset.wrapping_add(16 * index)]);
             }
-            stop_capturing(editor, slot)?;
+            stop_capturing(editor, slot);
             capture = Some(location.saturating_add(count.div_ceil(4)));
             copies.push((private, copy));
         }
@@ -126,19 +126,14 @@ impl<'a> Taken<'a> {
     }
 }
 
-fn stop_capturing(editor: &mut Editor, slot: Slot) -> Result<()> {
+fn stop_capturing(editor: &mut Editor, slot: Slot) {
     let module = editor.module();
-    let whole = module.type_of(slot.variable).and_then(|ty| module.pointee(ty)).unwrap_or(0);
-    let block = module.innermost(whole);
+    let block = module.innermost(module.pointee_of(slot.variable).unwrap_or(0));
     for found in module.interface_decorations(slot.variable, block) {
         if found.is(Decoration::Offset) && found.member == slot.member {
-            if ![slot.variable, block].contains(&found.inst.word(1)) {
-                return Err(module.unsupported(found.inst, "a group gives a built-in its offset"));
-            }
             editor.remove(found.inst);
         }
     }
-    Ok(())
 }
 
 /// Those of `built_ins` that keep `entry` from a driver without them: every variable, and the
@@ -187,7 +182,7 @@ pub(crate) fn strip(editor: &mut Editor, built_ins: &[BuiltIn]) -> Result<()> {
         editor.replace(inst).emit(Op::Undef, &inst.words()[1..3]);
     }
     for &slot in slots.iter().filter(|slot| slot.member.is_some()) {
-        stop_capturing(editor, slot)?;
+        stop_capturing(editor, slot);
     }
     delete(editor, &slots);
     Ok(())

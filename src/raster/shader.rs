@@ -58,7 +58,9 @@ impl<'a> Shader<'a> {
 
     /// Reads an entry point, given the id and the value of each specialization constant.
     pub fn specialized(words: &'a [u32], entry: &Entry, constants: &[[u32; 2]]) -> Result<Self> {
-        Self::new(words, entry, |id| Some(constants.iter().find(|it| it[0] == id)?[1]))
+        let mut shader = Self::new(words, entry, |_| None)?;
+        shader.module.specialize_with(constants);
+        Ok(shader)
     }
 
     /// The locations of its inputs.

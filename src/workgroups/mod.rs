@@ -89,7 +89,7 @@ pub(crate) fn size_decorations<'a>(
 impl<'a> Shader<'a> {
     fn read(words: &'a [u32], options: &Options) -> Result<Self> {
         let mut module = Module::parse(words)?;
-        module.specialize(|id| Some(options.constant.iter().find(|it| it[0] == id)?[1]));
+        module.specialize_with(&options.constant);
         let entry = module.entry(crate::Stage::Compute, &options.entry.name)?;
         let constant = size_decorations(&module).find_map(|it| module.def(it.word(1)));
         let by_id = constant.or(module.mode(entry, ExecutionMode::LocalSizeId));

@@ -14,7 +14,15 @@ fn edit(
     change: impl FnOnce(&mut Editor, EntryPoint) -> Result<()>,
 ) -> Result<Vec<u32>> {
     validate(&case.words);
-    let module = Module::parse(&case.words)?;
+    edit_any(&case.words, change)
+}
+
+/// [`edit`], for a module that need not be valid before the change.
+fn edit_any(
+    words: &[u32],
+    change: impl FnOnce(&mut Editor, EntryPoint) -> Result<()>,
+) -> Result<Vec<u32>> {
+    let module = Module::parse(words)?;
     let entry = module.entry_points().next().unwrap();
     let mut editor = Editor::for_entry(&module, entry);
     change(&mut editor, entry)?;
@@ -112,6 +120,33 @@ fn an_if_may_split_any_block() {
         Ok(())
     });
     assert_eq!(count(&words.unwrap(), Op::SelectionMerge), 5 * 4);
+}
+
+/// Older validators accepted such a header, and drivers still do.
+#[test]
+fn an_if_may_split_a_loop_header_that_chooses_between_two_paths() {
+    for (target, join, unreachable) in
+        [("%join", "%join = OpLabel\nOpBranch %continue", 0), ("%continue", "", 1)]
+    {
+        let paths = format!(
+            "OpBranchConditional %again %left %right
+            %left = OpLabel
+            OpBranchConditional %again {target} %end
+            %right = OpLabel
+            OpBranch {target}
+            {join}"
+        );
+        let source = LOOPS.replace("OpBranchConditional %again %continue %end", &paths);
+        let source = source.replace("OpPhi %vec4 %c %header", "OpCopyObject %vec4 %c");
+        let words = edit_any(&Case::new("paths.spvasm", &source).words, |editor, _| {
+            let (module, boolean) = (editor.module(), editor.boolean());
+            let condition = editor.global(Op::SpecConstantTrue, boolean, &[]);
+            let stores = module.section(Section::Functions).filter(|it| it.is(Op::Store));
+            stores.for_each(|store| editor.guard(store, condition, 0));
+            Ok(())
+        });
+        assert_eq!(count(&words.unwrap(), Op::Unreachable), unreachable);
+    }
 }
 
 #[test]

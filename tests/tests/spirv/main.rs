@@ -6,6 +6,7 @@
 mod blend;
 mod capabilities;
 mod combine_samplers;
+mod constants;
 mod cut;
 mod editor;
 mod fetch;

@@ -24,6 +24,7 @@ fn snapshot() {
     snapshots("polygon-mode", |case| {
         let stage = match case.name.split('.').nth(1) {
             Some("vert") => Stage::Vertex,
+            Some("tese") => Stage::TessellationEvaluation,
             Some("frag") => Stage::Fragment,
             _ => Stage::Geometry,
         };

@@ -35,14 +35,20 @@ impl Stage {
         &self.module.code.words
     }
 
-    /// Each `SpecId` that the pipeline gives a value, with the first 32 bits of that.
+    /// Each `SpecId` that the pipeline gives a value, with that value. One of 64 bits comes twice:
+    /// with its low word, and then with its high one.
     pub fn constants(&self) -> Vec<[u32; 2]> {
-        let constant = |entry: &vk::SpecializationMapEntry| {
-            let bytes = self.data.get(entry.offset as usize..)?.get(..entry.size)?;
-            Some([entry.constant_id, u32::from_ne_bytes(*bytes.first_chunk()?)])
-        };
-        self.map_entries.iter().filter_map(constant).collect()
+        constants(&self.map_entries, &self.data)
     }
+}
+
+fn constants(entries: &[vk::SpecializationMapEntry], data: &[u8]) -> Vec<[u32; 2]> {
+    let words = entries.iter().flat_map(|entry| {
+        let bytes = data.get(entry.offset as usize..).and_then(|rest| rest.get(..entry.size));
+        let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
+        bytes.unwrap_or_default().chunks(4).map(move |bytes| [entry.constant_id, word(bytes)])
+    });
+    words.collect()
 }
 
 pub struct Editor<'a> {
@@ -206,5 +212,19 @@ impl Editor<'_> {
         let extras = Extras { vertex_storage: old.extras.vertex_storage + count, ..old.extras };
         self.layout = Some(self.pipelines.meta.private_layout(&old.application, extras)??);
         Ok(old.first_vertex_storage() + old.extras.vertex_storage)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn specialization_constants_of_every_size_are_read() {
+        let entries = [(7, 0, 1), (8, 1, 2), (9, 0, 8)].map(|(constant_id, offset, size)| {
+            vk::SpecializationMapEntry { constant_id, offset, size }
+        });
+        let expected = [[7, 1], [8, 0x0302], [9, 0x0403_0201], [9, 0x0807_0605]];
+        assert_eq!(constants(&entries, &[1, 2, 3, 4, 5, 6, 7, 8]), expected);
     }
 }

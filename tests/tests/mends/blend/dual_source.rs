@@ -195,6 +195,29 @@ fn a_shader_that_now_runs_for_each_sample_keeps_the_inputs_of_its_pixel() {
 }
 
 #[test]
+fn matrix_and_structure_inputs_keep_the_values_of_the_pixel() {
+    let varyings = "struct Pair { float x; vec2 yz; };
+        layout(location = 0) WAY mat2 matrix;
+        layout(location = 2) WAY Pair pair;";
+    let vertex = "void main() {
+        vec2 uv = vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 2;
+        gl_Position = vec4(uv * 2 - 1, 0, 1);
+        matrix = mat2(uv, uv.yx);
+        pair = Pair(uv.x, uv);
+    }";
+    let fragment = "layout(location = 0, index = 0) out vec4 color;
+        layout(location = 0, index = 1) out vec4 second;
+        void main() {
+            color = step(0.1, abs(fract(vec4(matrix[1], pair.x, pair.yz.y) * 8) - 0.5));
+            second = vec4(1);
+        }";
+    let state = Graphics::new(varyings.replace("WAY", "in") + fragment)
+        .vertex(varyings.replace("WAY", "out") + vertex);
+    let gpus = gpus();
+    compare(&pair(&gpus, RGBA8, 4), &Graphics { blend: vec![text()], ..state }, Extra::default());
+}
+
+#[test]
 fn a_shader_may_have_only_the_second_source() {
     let gpus = gpus();
     let [canvas, reference] = pair(&gpus, RGBA8, 1);

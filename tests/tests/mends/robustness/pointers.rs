@@ -71,13 +71,17 @@ const MODULE: &str = r#"
 
 /// The values `%a`, `%b` and so on that `body` makes, and then the first four words of binding 1.
 fn results<const N: usize>(functions: &str, body: &str) -> ([u32; N], Vec<u32>) {
+    results_on(&mended("mali-g720"), functions, body)
+}
+
+fn results_on<const N: usize>(setup: &Setup, functions: &str, body: &str) -> ([u32; N], Vec<u32>) {
     let store = |(at, name)| {
         format!("%to_{name} = OpAccessChain %word_at %out %0 %{at}\nOpStore %to_{name} %{name}\n")
     };
     let stores: String = (0..N).zip('a'..).map(store).collect();
     let source =
         MODULE.replace("$functions", functions).replace("$body", &format!("{body}\n{stores}"));
-    let gpu = Gpu::new(&mended("mali-g720"));
+    let gpu = Gpu::new(setup);
     let (four, two, out) = (counting(&gpu), counting(&gpu), gpu.buffer(&[99_u32; N]));
     let part = |buffer, range| Binding::buffer(Type::STORAGE_BUFFER, buffer, range);
     let set = gpu.set(&[part(&four, 16), part(&two, 8), Binding::storage(&out)]);
@@ -229,4 +233,42 @@ fn a_structure_that_holds_addresses_reads_zero_past_the_range() {
         gpu.set(&[Binding::buffer(Type::STORAGE_BUFFER, &entries, 24), Binding::storage(&result)]);
     dispatch(&gpu, source, &[set], &[]);
     assert_eq!(gpu.read_buffer::<u32>(&result), [8, 10, 0, 0]);
+}
+
+#[test]
+fn a_loop_header_that_chooses_between_two_paths_may_hold_an_access() {
+    // Sums words 0 to 3 of binding 1, of which two are in range, and doubles the first.
+    let body = |end_of_paths: &str, join: &str| {
+        format!(
+            "OpBranch %header
+            %header = OpLabel
+            %a = OpPhi %uint %0 %start %next %continue
+            %at = OpAccessChain %word_at %two %0 %a
+            %word = OpLoad %uint %at
+            %sum = OpLoad %uint %copy
+            %once = OpIAdd %uint %sum %word
+            %is_first = OpIEqual %bool %a %0
+            OpLoopMerge %end %continue None
+            OpBranchConditional %is_first %first %later
+            %first = OpLabel
+            %twice = OpIAdd %uint %once %word
+            OpStore %copy %twice
+            OpBranch {end_of_paths}
+            %later = OpLabel
+            OpStore %copy %once
+            OpBranch {end_of_paths}
+            {join}
+            %continue = OpLabel
+            %next = OpIAdd %uint %a %1
+            %again = OpULessThan %bool %next %4
+            OpBranchConditional %again %header %end
+            %end = OpLabel
+            %b = OpLoad %uint %copy"
+        )
+    };
+    // Today's spirv-val refuses such a header, which older versions accepted.
+    let setup = mended("mali-g720").allow("VUID-VkShaderModuleCreateInfo-pCode-08737");
+    for body in [body("%continue", ""), body("%join", "%join = OpLabel\nOpBranch %continue")] {
+        assert_eq!(results_on(&setup, "", &body).0, [3, 5 + 2 + 2]);
+    }
 }
