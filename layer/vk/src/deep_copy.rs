@@ -65,6 +65,7 @@ pub struct Copier<'a> {
 }
 
 impl<'a> Copier<'a> {
+    #[inline(always)]
     pub fn new(arena: &'a Arena) -> Self {
         Self { arena, dynamic: &[], unknown: None }
     }

@@ -79,6 +79,7 @@ pub struct Arena(Bump);
 
 #[allow(clippy::mut_from_ref)] // Each call hands out new memory.
 impl Arena {
+    #[inline(always)]
     pub fn keep<T: Copy>(&self, value: T) -> &mut T {
         self.0.alloc(value)
     }
@@ -114,10 +115,13 @@ impl Arena {
     /// # Safety
     ///
     /// As for [`slice`].
+    #[inline(always)]
     pub unsafe fn copy<T: Copy>(&self, pointer: *const T, count: u32) -> *mut T {
         // SAFETY: `pointer` has `count` elements.
         match unsafe { slice(pointer, count) } {
             [] => std::ptr::null_mut(),
+            // This spares the usual case a call to `memcpy`.
+            &[value] => self.keep(value),
             values => self.keep_all(values).as_mut_ptr(),
         }
     }
@@ -134,6 +138,10 @@ impl Arena {
             unsafe { copy.copy_from_nonoverlapping(pointer.cast(), size) };
         }
         copy.cast()
+    }
+
+    pub fn bytes_held(&self) -> usize {
+        self.0.allocated_bytes()
     }
 
     /// Forgets everything, and keeps the memory for next time.

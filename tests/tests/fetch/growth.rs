@@ -62,12 +62,12 @@ fn with_dynamic_buffers(
     }
 }
 
-const FEW_DYNAMIC: &str =
-    "no-order,max-dynamic-uniform-buffers=8,maxDescriptorSetStorageBuffersDynamic=4";
+/// The layout has all the push constants too.
+const FEW_DYNAMIC: &str = "no-order,maxPushConstantsSize=128,max-dynamic-uniform-buffers=8,maxDescriptorSetStorageBuffersDynamic=4";
 
 #[test]
 fn with_no_dynamic_uniform_buffer_free_a_storage_buffer_serves() {
-    let sets = with_dynamic_buffers(&unwatched(FEW_DYNAMIC), 8, 3)(1, 70_000);
+    let sets = with_dynamic_buffers(&unwatched(FEW_DYNAMIC), 8, 3)(1, 10_000);
     assert!(matches!(sets, Ok(1..=4)), "{sets:?}");
 }
 

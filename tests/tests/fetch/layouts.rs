@@ -292,7 +292,8 @@ fn cutting_with_every_set_dynamic_buffer_and_push_constant_in_use() {
     let (mut declarations, sum) = terms(4);
     declarations += "layout(set = 3, binding = 1) uniform Rest { uint rest; } more[4];";
     let state = mixing(&declarations, &format!("{sum} + more[3].rest + gl_PrimitiveID"));
-    let tight = lavapipe("no-order,max-sets=4,max-dynamic-uniform-buffers=8");
+    let tight =
+        lavapipe("no-order,maxPushConstantsSize=128,max-sets=4,max-dynamic-uniform-buffers=8");
     on(featureful(vec![tight]), |gpu, api| {
         let image = canvas(gpu);
         let pass = gpu.pass(api, &[image]);
@@ -323,7 +324,8 @@ fn a_layout_at_every_limit_on_buffers_leaves_room_for_the_data_of_a_cut() {
     use vk::DescriptorType as Type;
     let small = |uniform: u32, dynamic: u32| {
         lavapipe(&format!(
-            "no-order,maxPerStageDescriptorUniformBuffers={uniform},max-dynamic-uniform-buffers={dynamic},\
+            "no-order,maxPushConstantsSize=128,\
+            maxPerStageDescriptorUniformBuffers={uniform},max-dynamic-uniform-buffers={dynamic},\
             maxPerStageDescriptorStorageBuffers=35,maxDescriptorSetStorageBuffersDynamic=8"
         ))
     };

@@ -30,11 +30,11 @@ fn a_panic_in_a_hook_is_logged_and_fails_the_call() {
         ("objects::layouts::create_pipeline_layout", fails),
         ("pipeline::variants::destroy_pipeline", carries_on),
         // A command has no result, so vkEndCommandBuffer fails.
-        ("command::passes::cmd_begin_render_pass", fails),
-        ("command::passes::cmd_end_render_pass", fails),
-        ("command::tables::cmd_bind_descriptor_sets", fails),
-        ("command::tables::cmd_draw", fails),
-        ("command::tables::cmd_execute_commands", fails),
+        ("vkCmdBeginRenderPass", fails),
+        ("vkCmdEndRenderPass", fails),
+        ("vkCmdBindDescriptorSets", fails),
+        ("vkCmdDraw", fails),
+        ("vkCmdExecuteCommands", fails),
     ] {
         let log = tempfile::NamedTempFile::new().unwrap();
         let name = std::thread::current().name().unwrap().to_owned();

@@ -49,6 +49,10 @@ fn key_of(state: &State) -> Vec<u64> {
 }
 
 impl PipelineRules for DynamicInput {
+    fn may_refuse_input(&self) -> bool {
+        true
+    }
+
     fn edit(
         &self,
         pipeline: &mut Editor,

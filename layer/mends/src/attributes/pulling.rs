@@ -66,7 +66,7 @@ pub fn supply(
         let state = recorder.state().pipeline;
         let described = state.vertex_bindings.iter().find(|it| it.binding == number);
         let bound = described.and_then(|it| Bound::new(recorder, number, fixed_stride(state, it)));
-        let reached = bound.filter(|it| it.bytes > 0).map(|it| reach(recorder, it));
+        let reached = bound.filter(|it| it.bytes > 0).map(|it| reach(recorder, it)).transpose()?;
         let source = |attribute: &vk::VertexInputAttributeDescription| {
             reached.map_or(Source::default(), |(_, bound)| Source {
                 start: (bound.buffer.offset as u32).wrapping_add(attribute.offset),
@@ -86,7 +86,7 @@ pub fn supply(
 }
 
 /// The storage buffer for a binding, and what is bound as a part of that.
-fn reach(recorder: &mut dyn Recorder, mut bound: Bound) -> (BufferRange, Bound) {
+fn reach(recorder: &mut dyn Recorder, mut bound: Bound) -> Result<(BufferRange, Bound), Failure> {
     let mut range = recorder.storage_range(bound.buffer.buffer, bound.buffer.offset);
     bound.buffer.offset -= range.offset;
     bound.bytes = bound.bytes.min(range.size.saturating_sub(bound.buffer.offset));
@@ -94,11 +94,10 @@ fn reach(recorder: &mut dyn Recorder, mut bound: Bound) -> (BufferRange, Bound) 
     // one padded copy.
     let whole = range.size & !3;
     if bound.buffer.offset + bound.bytes > whole {
-        let job = Job { input: range, input_room: whole as u32 + 4, ..Job::default() };
-        match recorder.job(job) {
+        match recorder.job(Job::copy_of(range, whole as u32 + 4))? {
             Some(copy) => range = copy,
             None => recorder.warn_inexact(&inexact::VERTEX_STORAGE),
         }
     }
-    (range, bound)
+    Ok((range, bound))
 }

@@ -79,10 +79,10 @@ impl Repeats {
         })
     }
 
-    fn suits(&self, call: &Call, recorder: &dyn Recorder) -> bool {
-        (self.is_better_than_cuts(call.direct().is_some()) || !recorder.can_read(self.place))
-            && recorder.can_repeat()
-            && !self.changes_tests(recorder.state())
+    fn suits(&self, call: &Call, state: Resolved, can_read: bool, can_repeat: bool) -> bool {
+        (self.is_better_than_cuts(call.direct().is_some()) || !can_read)
+            && can_repeat
+            && !self.changes_tests(state)
     }
 }
 
@@ -110,11 +110,27 @@ impl DrawRules for BlendDraws {
         repeats.flat_map(|it| &it.masks[1..]).map(|&mask| mask.into()).collect()
     }
 
+    fn may_read_attachments(&self) -> bool {
+        self.0.is_some()
+    }
+
+    fn reads_attachments(&self, call: &Call, state: Resolved, can_repeat: bool) -> bool {
+        self.0
+            .as_ref()
+            .is_some_and(|it| it.fetches_alpha || !it.suits(call, state, true, can_repeat))
+    }
+
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let constants = recorder.state().command_buffer.blend.blend_constants;
         recorder.set_data(&constants.map(f32::to_bits));
         let Some(repeats) = &self.0 else { return recorder.draw(call) };
-        let masks = if repeats.suits(call, recorder) { &repeats.masks[..] } else { &[WHOLE] };
+        let suits = repeats.suits(
+            call,
+            recorder.state(),
+            recorder.can_read(repeats.place),
+            recorder.can_repeat(),
+        );
+        let masks = if suits { &repeats.masks[..] } else { &[WHOLE] };
         masks.iter().try_for_each(|&mask| {
             recorder.use_variant((mask != repeats.first).then_some(mask.into()).as_slice())?;
             recorder.draw(call)

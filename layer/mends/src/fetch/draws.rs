@@ -64,9 +64,7 @@ impl DrawRules for FetchDraws {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let is_layered =
             |&place: &Place| recorder.attachment(place).is_some_and(|it| it.layers > 1);
-        if !recorder.is_planning()
-            && (self.reads_zero || self.first_layer_only.iter().any(is_layered))
-        {
+        if self.reads_zero || self.first_layer_only.iter().any(is_layered) {
             recorder.warn_inexact(&UNREADABLE);
         }
         recorder.set_data(&whole(0).words());
@@ -81,18 +79,14 @@ impl DrawRules for FetchDraws {
         }
         if self.order == Order::Exact {
             if let Some((cutter, draws)) = self.cutter.as_ref().zip(call.direct())
-                && let Ok(plan) = cutter.plan(draws, recorder)
+                && let Ok(plan) = cutter.plan(draws, recorder)?
             {
                 return match plan {
                     None => recorder.draw(call),
-                    Some(_) if recorder.is_planning() => Ok(()),
                     Some((plan, lists)) => cutter.draw_per_primitive(recorder, plan, draws, &lists),
                 };
             }
-            // While planning, a layout that makes the read safe is not known yet.
-            if !recorder.is_planning() {
-                recorder.warn_inexact(&UNORDERED);
-            }
+            recorder.warn_inexact(&UNORDERED);
         }
         match &self.cutter {
             Some(cutter) => cutter.draw_separately(call, recorder),
@@ -101,30 +95,32 @@ impl DrawRules for FetchDraws {
     }
 }
 
+/// How draws are cut, with the list of each if the method takes those.
+type Listed = (Cutting, Vec<BufferRange>);
+
 /// The piece that is all of one draw.
 fn whole(draw_index: u32) -> Piece {
     Piece { only_primitive: -1, draw_index: draw_index as i32, ..Piece::default() }
 }
 
 impl Cutter {
-    /// How the draws are cut, with the list of each if the method takes those.
+    /// `Ok(Ok(None))` if the draws need no cuts.
     fn plan(
         &self,
         draws: &[Draw],
         recorder: &mut dyn Recorder,
-    ) -> Result<Option<(Cutting, Vec<BufferRange>)>, Uncuttable> {
-        let situation = self.situation(recorder.state());
-        let Some(mut plan) = cut::plan(&situation, draws)? else { return Ok(None) };
-        let mut lists = Vec::new();
-        if plan.method == Method::Listed {
-            lists =
-                draws.iter().map_while(|draw| list(recorder, &situation.assembly, draw)).collect();
+    ) -> Result<Result<Option<Listed>, Uncuttable>, Failure> {
+        let (situation, mut lists) = (self.situation(recorder.state()), Vec::new());
+        let mut plan = cut::plan(&situation, draws);
+        if matches!(plan, Ok(Some(Cutting { method: Method::Listed, .. }))) {
+            for draw in draws {
+                lists.extend(list(recorder, &situation.assembly, draw)?);
+            }
             if lists.len() < draws.len() {
-                plan =
-                    cut::plan(&Situation { can_list: false, ..situation }, draws)?.unwrap_or(plan);
+                plan = cut::plan(&Situation { can_list: false, ..situation }, draws);
             }
         }
-        Ok(Some((plan, lists)))
+        Ok(plan.map(|plan| Some((plan?, lists))))
     }
 
     fn draw_per_primitive(
@@ -235,18 +231,21 @@ impl Cutter {
 }
 
 /// The indices that [`LIST`] makes of a draw's, if it can run.
-fn list(recorder: &mut dyn Recorder, assembly: &Assembly, draw: &Draw) -> Option<BufferRange> {
-    let (indices, shape) = (recorder.indices()?, assembly.shape());
+fn list(
+    recorder: &mut dyn Recorder,
+    assembly: &Assembly,
+    draw: &Draw,
+) -> Result<Option<BufferRange>, Failure> {
+    let (Some(indices), shape) = (recorder.indices(), assembly.shape()) else { return Ok(None) };
     let width = indices.width();
     let (skipped, bytes) = (u64::from(draw.first) * u64::from(width), draw.count * width);
     // Robust access reads what is not bound as zero.
     let size = indices.size.unwrap_or(vk::WHOLE_SIZE).saturating_sub(skipped).min(bytes.into());
     let (input_room, [a, b]) = (bytes.next_multiple_of(4), assembly.swapped_corners());
     let fan = assembly.topology == vk::PrimitiveTopology::TRIANGLE_FAN;
+    let input = BufferRange { buffer: indices.buffer, offset: indices.offset + skipped, size };
     recorder.job(Job {
         kernel: Some(&LIST),
-        input: BufferRange { buffer: indices.buffer, offset: indices.offset + skipped, size },
-        input_room,
         output_bytes: shape.primitives(draw.count) * shape.size * 4,
         constants: [
             draw.count,
@@ -258,7 +257,7 @@ fn list(recorder: &mut dyn Recorder, assembly: &Assembly, draw: &Draw) -> Option
             a,
             b,
         ],
-        ..Job::default()
+        ..Job::copy_of(input, input_room)
     })
 }
 

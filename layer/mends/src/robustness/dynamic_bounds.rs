@@ -45,7 +45,7 @@ impl DynamicBounds {
 
 impl DrawRules for DynamicBounds {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
-        if self.locations > 0 && !recorder.is_planning() {
+        if self.locations > 0 {
             let mut data = SmallVec::<[u32; 16]>::from_elem(0, self.locations as usize);
             let (input, mut by_instance, mut opaque) = (recorder.state().command_buffer, 0, 0);
             for it in input.vertex_attributes.iter().filter(|it| it.location < self.locations) {

@@ -95,7 +95,7 @@ impl Bound {
         }
         let offset = self.indices.offset + bytes(self.count - kept);
         let input = BufferRange { buffer: self.indices.buffer, offset, size: bytes(kept) };
-        Ok(recorder.job(Job { input, input_room, ..Job::default() }))
+        recorder.job(Job::copy_of(input, input_room))
     }
 
     fn bind(&self, recorder: &mut dyn Recorder, copy: BufferRange) {
@@ -113,7 +113,7 @@ impl Bound {
     ) -> Result<(), Failure> {
         let call = |draws| count.map_or(Call::Indirect(draws), |it| Call::IndirectCount(draws, it));
         let job = self.job(recorder, draws, count).ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
-        let Some(BufferRange { buffer, offset, .. }) = recorder.job(job) else {
+        let Some(BufferRange { buffer, offset, .. }) = recorder.job(job)? else {
             recorder.warn_inexact(&INDICES_PAST_END);
             return if self.count == 0 { Ok(()) } else { recorder.draw(&call(draws)) };
         };
@@ -121,7 +121,7 @@ impl Bound {
         if self.count > 0 {
             recorder.draw(&list(offset))?;
         }
-        let spill = recorder.spill();
+        let spill = recorder.spill()?;
         self.bind(recorder, spill);
         recorder.draw(&list(offset + DeviceSize::from(job.output_bytes / 2)))
     }
@@ -146,10 +146,20 @@ impl Bound {
         // A shader cannot load the last word of a buffer that ends within it.
         let last_word = (self.count > 0).then_some((indices.buffer, source.offset + (end & !3)));
         let spill_words = if end <= source.size { SPILL_BYTES / 4 } else { 0 };
+        let word = |place: Option<(vk::Buffer, DeviceSize)>| {
+            place.map_or(BufferRange::default(), |(buffer, offset)| BufferRange {
+                buffer,
+                offset,
+                size: 4,
+            })
+        };
         Some(Job {
             kernel: Some(&PAD_INDICES),
-            input: BufferRange { buffer: draws.buffer, offset: draws.offset, size: size.into() },
-            last_words: [count, last_word.filter(|_| !end.is_multiple_of(4))],
+            inputs: [
+                (BufferRange { buffer: draws.buffer, offset: draws.offset, size: size.into() }, 0),
+                (word(last_word.filter(|_| !end.is_multiple_of(4))), input_room - 8),
+                (word(count), input_room - 4),
+            ],
             input_room,
             output_bytes: draws.count.checked_mul(2 * ARGUMENT_BYTES)?,
             constants: [

@@ -165,13 +165,9 @@ impl Binding {
 impl DrawRules for Bounds {
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let (mut data, mut losing) = (SmallVec::<[u32; 16]>::new(), Vec::new());
-        // Planning needs no counts, and most drivers put nothing at risk.
-        let is_planning = recorder.is_planning();
-        for binding in self.bindings.iter().filter(|it| !is_planning || it.needed.is_some()) {
+        for binding in &self.bindings {
             let bound = Bound::new(recorder, binding.number, binding.stride);
-            if !is_planning {
-                data.extend(binding.ends.iter().map(|&end| bound.map_or(0, |it| it.elements(end))));
-            }
+            data.extend(binding.ends.iter().map(|&end| bound.map_or(0, |it| it.elements(end))));
             let fetched = bound.filter(|_| !self.pulled.contains(&binding.number));
             if fetched.is_some_and(|it| binding.loses(recorder, call, it)) {
                 losing.push(binding.number);

@@ -183,13 +183,11 @@ impl DrawRules for StreamDraws {
         let &ByteCount { instances, first_instance, counter, at, offset, stride } = draw;
         let job = Job {
             kernel: Some(&BYTE_COUNT),
-            input: BufferRange { buffer: counter, offset: at, size: 4 },
-            input_room: 4,
             output_bytes: size_of::<vk::DrawIndirectCommand>() as u32,
             constants: [instances, first_instance, offset, stride, 0, 0, 0, 0],
-            ..Job::default()
+            ..Job::copy_of(BufferRange { buffer: counter, offset: at, size: 4 }, 4)
         };
-        let BufferRange { buffer, offset, .. } = match recorder.job(job) {
+        let BufferRange { buffer, offset, .. } = match recorder.job(job)? {
             Some(arguments) => arguments,
             None => recorder.arguments_in_pass(draw)?,
         };

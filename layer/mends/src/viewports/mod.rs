@@ -59,7 +59,7 @@ impl Offer for Viewports {
     }
 
     fn services(&self) -> Services {
-        Services::FIRST_VIEWPORT | Services::DESCRIPTORS
+        Services::DESCRIPTORS
     }
 
     fn show(&self, shown: &mut Driver) {

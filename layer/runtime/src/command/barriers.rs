@@ -2,6 +2,7 @@
 
 use std::ptr::null;
 
+use vkmend_vk::logged::Command::*;
 use vkmend_vk::raw;
 
 use super::passes::Pass;
@@ -31,92 +32,81 @@ impl Hazards {
 }
 
 impl Recording {
-    /// Comes before anything that writes attachments, and that reads `reads` of them.
-    pub(super) fn order(&mut self, commands: &Commands, reads: Aspects) {
+    /// Call it before anything that writes attachments, and that reads `reads` of them.
+    #[inline(always)]
+    pub(super) fn order(&mut self, reads: Aspects) {
         let aspects = reads | std::mem::replace(&mut self.hazards.reads, reads);
         if !std::mem::take(&mut self.hazards.fenced) && !aspects.is_empty() {
             self.hazards.added += 1;
-            self.barrier_in_pass(commands, Scope::of(aspects));
+            self.barrier_in_pass(Scope::of(aspects));
         }
     }
 
     /// Whatever follows a secondary cannot know what it read.
     pub(super) fn finish_barriers(&mut self, commands: &Commands) {
-        self.order(commands, Aspects::empty());
+        self.order(Aspects::empty());
         commands.gpu.count(BARRIERS_ADDED, std::mem::take(&mut self.hazards.added));
     }
 
-    fn barrier_in_pass(&self, commands: &Commands, scope: Scope) {
+    fn barrier_in_pass(&mut self, scope: Scope) {
         let flags = barrier_flags(self.readable().map_or(0, |pass| pass.subpass.view_mask));
-        self.attachment_barrier(commands, scope, flags, &[]);
+        self.barrier([scope.stages; 2], flags, &[scope.memory_barrier()], &[]);
     }
 
-    /// Orders all uses of attachments before it against all after it.
-    pub(super) fn attachment_barrier(
-        &self,
-        commands: &Commands,
-        scope: Scope,
+    /// Records a barrier from the first `stages` to the second. Inside a pass, the subpass's dependency
+    /// on itself or local read must allow it.
+    pub(super) fn barrier(
+        &mut self,
+        [from, to]: [Stages; 2],
         flags: DependencyFlags,
+        memory: &[vk::MemoryBarrier],
         images: &[vk::ImageMemoryBarrier],
     ) {
-        let (barrier, memory, stages) =
-            (commands.next.captured.cmd_pipeline_barrier, scope.memory_barrier(), scope.stages);
-        // SAFETY: `images` has the length beside it. Inside a pass, the subpass's dependency on
-        // itself or local read allows the barrier.
+        let [count, image_count] = [memory.len(), images.len()].map(|it| it as u32);
+        let (memory, images) = (memory.as_ptr(), images.as_ptr());
+        // SAFETY: `memory` and `images` have the lengths beside them, and are allowed at this point.
         unsafe {
-            barrier(
-                self.handle,
-                stages,
-                stages,
+            self.out.emit(vkCmdPipelineBarrier(
+                from,
+                to,
                 flags,
-                1,
-                &memory,
+                count,
+                memory,
                 0,
                 null(),
-                images.len() as u32,
-                images.as_ptr(),
-            )
+                image_count,
+                images,
+            ))
         };
     }
 
-    /// Outside a pass, or where the subpass's dependency on itself allows it.
-    pub(super) fn memory_barrier(
-        &self,
-        commands: &Commands,
-        from: (Stages, Access),
-        to: (Stages, Access),
-    ) {
+    pub(super) fn memory_barrier(&mut self, from: (Stages, Access), to: (Stages, Access)) {
         let memory = vk::MemoryBarrier::default().src_access_mask(from.1).dst_access_mask(to.1);
-        let (barrier, flags) =
-            (commands.next.captured.cmd_pipeline_barrier, DependencyFlags::empty());
-        // SAFETY: `memory` is the one barrier, and is allowed at this point in `handle`.
-        unsafe { barrier(self.handle, from.0, to.0, flags, 1, &memory, 0, null(), 0, null()) };
+        self.barrier([from.0, to.0], DependencyFlags::empty(), &[memory], &[]);
     }
 
-    /// A barrier for tile images names attachment reads. In a readable pass the layer's wider one
-    /// takes its place. In another it is needless, and goes down only where the driver allows one.
-    pub(super) fn application_barrier(
+    /// An application's barrier for tile images names attachment reads. In a readable pass the layer's
+    /// wider one takes its place. In another it is needless, and goes down only where the driver allows
+    /// one. Returns whether it has been dealt with.
+    pub(super) fn replace_barrier(
         &mut self,
         commands: &Commands,
-        pass_on: impl Fn(),
         is_for_attachments: impl FnOnce() -> bool,
-    ) {
-        self.plan.needs_hooks |= self.capture.active;
+    ) -> bool {
         let Some(Pass { object, index, readable, .. }) =
             self.pass.as_ref().filter(|_| is_for_attachments())
         else {
-            return pass_on();
+            return false;
         };
-        let is_allowed = match object {
-            Some(object) => object.self_dependent.contains(index),
-            None => commands.objects.dynamic_rendering() != DynamicRendering::RenderPasses,
-        };
-        if readable.is_some() {
-            self.barrier_in_pass(commands, Scope::all());
-            (self.hazards.reads, self.hazards.fenced) = (Aspects::empty(), true);
-        } else if is_allowed {
-            pass_on();
+        if readable.is_none() {
+            return match object {
+                Some(object) => !object.self_dependent.contains(index),
+                None => commands.objects.dynamic_rendering() == DynamicRendering::RenderPasses,
+            };
         }
+        self.barrier_in_pass(Scope::all());
+        (self.hazards.reads, self.hazards.fenced) = (Aspects::empty(), true);
+        true
     }
 }
 

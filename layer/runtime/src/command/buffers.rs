@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use vkmend_vk::{Allocator, Lock, REFUSED, VkResult, raw};
 
-use super::{BUFFERS, Buffer, Commands, Recording, with_recording};
+use super::deferred::CommandBuffer;
+use super::{BUFFERS, Buffer, Commands, Recording, with_buffer};
 use crate::vk::{self, Handle};
 
 #[derive(Clone, Copy, Default)]
@@ -23,21 +24,15 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn new(kind: BufferKind) -> Self {
+    fn new(kind: BufferKind) -> Self {
         Self { kind, buffers: Lock::default() }
     }
 
-    pub fn add(&self, commands: &Commands, handle: vk::CommandBuffer, secondary: bool) {
+    fn add(&self, commands: &Commands, handle: vk::CommandBuffer, secondary: bool) {
         self.buffers.lock().insert(handle);
-        let recording = Recording {
-            handle,
-            kind: BufferKind { secondary, ..self.kind },
-            ..Recording::default()
-        };
-        BUFFERS.insert(
-            handle,
-            Buffer { commands: commands.into(), recording: UnsafeCell::new(recording) },
-        );
+        let recording = Recording::new(commands, handle, BufferKind { secondary, ..self.kind });
+        let state = UnsafeCell::new(CommandBuffer::new(recording));
+        BUFFERS.insert(handle, Buffer { commands: commands.into(), state });
     }
 
     /// # Safety
@@ -48,7 +43,7 @@ impl Pool {
         for handle in buffers {
             // SAFETY: `handle` is one of the pool's, which this thread has.
             unsafe {
-                with_recording(handle, module_path!(), |it, commands| {
+                with_buffer(handle, module_path!(), |it, commands| {
                     it.reset_as_told(commands, release)
                 })
             };
@@ -67,21 +62,10 @@ impl Drop for Pool {
     }
 }
 
-impl Recording {
+impl CommandBuffer {
     /// A reset keeps what the last recording used, so a second one keeps nothing.
     fn reset_as_told(&mut self, commands: &Commands, release: bool) {
         (0..=u8::from(release)).for_each(|_| self.reset(commands));
-    }
-
-    pub(super) fn finish(&mut self, commands: &Commands) -> VkResult<()> {
-        self.finish_barriers(commands);
-        self.forget_state();
-        if !std::mem::take(&mut self.capture.active) {
-            self.layouts.clear();
-        }
-        // SAFETY: `handle` is being recorded.
-        unsafe { (commands.gpu.calls.end_command_buffer)(self.handle) }.result()?;
-        self.result.result()
     }
 }
 
@@ -182,17 +166,17 @@ hooks!(
         // SAFETY: `handle` is this thread's, and `info` valid. Its inheritance is ignored, and may
         // dangle, unless the buffer is a secondary.
         unsafe {
-            with_recording(handle, module_path!(), |recording, _| {
+            with_buffer(handle, module_path!(), |buffer, _| {
                 // After the application's own reset, another would free what that one kept.
-                if recording.is_begun {
-                    recording.reset(commands);
+                if buffer.recording.is_begun {
+                    buffer.reset(commands);
                 }
-                recording.is_begun = true;
-                let continues =
-                    (*info).flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
-                recording.block_writes.is_in_pass = recording.kind.secondary && continues;
-                if recording.kind.secondary && continues && commands.objects.defers_passes() {
-                    return recording.begin_inside_pass(commands, &*info.cast());
+                let continues = buffer.recording.kind.secondary
+                    && (*info).flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
+                (buffer.recording.is_begun, buffer.recording.block_writes.is_in_pass) =
+                    (true, continues);
+                if continues && commands.objects.defers_passes() {
+                    return buffer.begin_inside_pass(commands, &*info.cast());
                 }
                 (commands.gpu.calls.begin_command_buffer)(handle, info).result()
             })
@@ -202,7 +186,7 @@ hooks!(
 
     unsafe fn end_command_buffer(_commands: &Commands, handle: vk::CommandBuffer) -> VkResult<()> {
         // SAFETY: the application records into `handle` from one thread.
-        unsafe { with_recording(handle, module_path!(), Recording::finish) }.ok_or(REFUSED)?
+        unsafe { with_buffer(handle, module_path!(), CommandBuffer::end) }.ok_or(REFUSED)?
     }
 
     unsafe fn reset_command_buffer(
@@ -214,7 +198,7 @@ hooks!(
         unsafe {
             (commands.gpu.calls.reset_command_buffer)(handle, flags).result()?;
             let release = flags.contains(vk::CommandBufferResetFlags::RELEASE_RESOURCES);
-            with_recording(handle, module_path!(), |it, _| it.reset_as_told(commands, release))
+            with_buffer(handle, module_path!(), |it, _| it.reset_as_told(commands, release))
                 .ok_or(REFUSED)
         }
     }

@@ -1,121 +1,253 @@
-//! Passes that are kept from the driver until they end.
+//! The way in for every command that can stand in a render pass.
 //!
-//! Whether a pass reads its attachments, and which jobs must run before it, is known only then: a
-//! pipeline that needs either may be made in the middle of it. Meanwhile its commands are kept and
-//! noted, and none goes down. If nothing in it needed the layer, they then go straight to the
-//! driver. Otherwise the notes are rolled back, and the commands recorded as if they had just come.
+//! Whether a pass reads its attachments, and which jobs must run before it, is known only when it
+//! ends: a pipeline that needs either may be made in the middle of it. So its commands are logged.
+//! If none of them needs the layer, they are then forwarded to the driver. Otherwise they are
+//! [interpreted](super::interpret), once.
+//!
+//! Forwarded commands are not looked at, but stay in the log. What they have bound is derived from
+//! there when the interpreter next needs it.
 
-use std::sync::atomic::Ordering::Relaxed;
+use vkmend_vk::guard::catch;
+use vkmend_vk::hooks::Hook;
+use vkmend_vk::logged::Command::{self, *};
+use vkmend_vk::logged::{self, Recorder};
+use vkmend_vk::{REFUSED, VkResult};
 
-use rustc_hash::FxHashSet;
-
-use super::passes::Begin;
-use super::tables::Tables;
-use super::{Bound, Commands, Recording, with_recording};
-use crate::pipeline::draw::Job;
+use super::log::Log;
+use super::needs::{Needed, Needs, is_draw};
+use super::passes::{Begin, ends_pass};
+use super::{Commands, Recording, lookup};
 use crate::vk;
 
-/// What the commands of a deferred pass, or of a secondary, turn out to need.
+pub const HOOKS: &[Hook] = &logged::hooks::<CommandBuffer>();
+
+/// All that the layer has of one of the application's command buffers.
 #[derive(Default)]
-pub struct Plan {
-    pub reads_attachments: bool,
-    /// A vertex shader reads a vertex buffer as a storage buffer.
-    pub pulls_vertices: bool,
-    jobs: FxHashSet<Job>,
-    /// The transform feedback counters that have been written so far.
-    counters: FxHashSet<(vk::Buffer, vk::DeviceSize)>,
-    /// The jobs that would have to see one of those, and so do not run.
-    too_early: FxHashSet<Job>,
-    /// Some command may have to be changed, or something recorded before it.
-    pub needs_hooks: bool,
+pub struct CommandBuffer {
+    /// It knows of the log's commands before `tracked`, and of no later ones.
+    pub recording: Recording,
+    pub log: Log,
+    tracked: usize,
+    /// The log's commands from here on have not reached the driver.
+    sent: usize,
+    /// It is inside a deferred pass, or is a secondary that continues one.
+    is_deferring: bool,
+    needed: Needed,
 }
 
-impl Plan {
-    /// Whether draws had to be left out until their pass is known.
-    pub fn is_pending(&self) -> bool {
-        self.reads_attachments || !self.jobs.is_empty()
-    }
-
-    pub fn add(&mut self, other: &Self) {
-        self.reads_attachments |= other.reads_attachments;
-        self.pulls_vertices |= other.pulls_vertices;
-        self.needs_hooks |= other.needs_hooks;
-        self.too_early.extend(&other.too_early);
-        other.jobs.iter().for_each(|&job| self.add_job(job));
-        self.counters.extend(&other.counters);
-    }
-
-    pub fn add_job(&mut self, job: Job) {
-        let mut inputs =
-            job.last_words.into_iter().flatten().chain([(job.input.buffer, job.input.offset)]);
-        self.too_early.extend(inputs.any(|it| self.counters.contains(&it)).then_some(job));
-        self.jobs.insert(job);
-    }
-
-    /// `offsets` may be empty.
-    pub fn write_counters(&mut self, buffers: &[vk::Buffer], offsets: &[vk::DeviceSize]) {
-        let offsets = offsets.iter().copied().chain(std::iter::repeat(0));
-        self.counters.extend(buffers.iter().copied().zip(offsets));
-    }
-}
-
-/// How the pass begins, and what was bound then.
-pub type Deferral = Option<Box<(Begin, Bound)>>;
-
-impl Recording {
+impl Recorder for CommandBuffer {
     #[inline(always)]
-    pub(super) fn is_deferring(&self) -> bool {
-        self.deferral.is_some()
-    }
-
-    /// `begin` must point into the capture's arena.
-    pub(super) fn defer(&mut self, begin: Begin) {
-        (self.deferral, self.capture.active) = (Some(Box::new((begin, self.bound.clone()))), true);
-    }
-
-    /// Begins the deferred pass in the driver, and says which way its commands must follow.
-    fn begin_deferred(&mut self, commands: &Commands, has_ended: bool) -> Option<*const Tables> {
-        let (begin, before) = *self.deferral.take()?;
-        let mut plan = std::mem::take(&mut self.plan);
-        plan.reads_attachments |= !has_ended && commands.pipelines.has_reader.load(Relaxed);
-        let is_plain = has_ended && !plan.needs_hooks && !plan.is_pending();
-        if !is_plain {
-            self.bound = before;
+    unsafe fn record(handle: vk::CommandBuffer, name: &'static str, command: Command) {
+        // SAFETY: only this thread records into `handle`, in which `command` is valid.
+        unsafe {
+            let Some((buffer, commands)) = lookup(handle) else { return };
+            if catch(&commands.gpu.log, name, || buffer.take(commands, command)).is_none() {
+                buffer.recover(commands, command);
+            }
         }
-        let (wanted, can_run) =
-            (plan.jobs.len(), self.kind.can_compute && !begin.writes_own_draw_inputs(commands));
-        plan.jobs.retain(|job| can_run && !plan.too_early.contains(job));
-        self.lacks_jobs = !has_ended || plan.jobs.len() < wanted;
-        let result = self.run_jobs(commands, plan.jobs);
-        self.check(result);
-        if plan.pulls_vertices || (!has_ended && !commands.objects.rules.storage_inputs.is_empty())
-        {
-            self.before_pulling_vertices(commands, &begin);
-        }
-        // SAFETY: `begin` points into the capture's arena, which is reset only after the replay.
-        unsafe { self.begin_pass(commands, begin, plan.reads_attachments) };
-        Some(if is_plain { &commands.next } else { &Tables::HOOKED })
     }
 }
 
-/// Gives the driver a pass that was being kept: when it ends, or at a command that cannot be kept.
-///
-/// # Safety
-///
-/// As for [`with_recording`], which the hooks that it calls enter.
-pub unsafe fn release(handle: vk::CommandBuffer, has_ended: bool) {
-    let hook = concat!(module_path!(), "::release");
-    // SAFETY: `handle` is this thread's, and `tables` is a constant or lives as long as its device.
-    unsafe {
-        let begun = with_recording(handle, hook, |recording, commands| {
-            let tables = recording.begin_deferred(commands, has_ended)?;
-            Some((std::mem::take(&mut recording.capture), tables))
-        });
-        let Some((mut capture, tables)) = begun.flatten() else { return };
-        capture.replay(handle, &*tables);
-        capture.reset();
-        with_recording(handle, hook, |recording, _| {
-            (recording.capture, recording.plan) = (capture, Plan::default())
-        });
+impl CommandBuffer {
+    pub fn new(recording: Recording) -> Self {
+        Self { recording, ..Self::default() }
     }
+
+    #[inline(always)]
+    unsafe fn take(&mut self, commands: &Commands, command: Command) {
+        // SAFETY: `command` is the application's current one.
+        unsafe {
+            self.needed.note(commands, &command, self.is_deferring);
+            if !self.is_deferring || ends_pass(&command) || !self.keep(commands, command) {
+                self.take_now(commands, &{ command });
+            }
+        }
+    }
+
+    /// Appends to the log, with whatever the application may destroy once the command has returned.
+    #[inline(always)]
+    unsafe fn keep(&mut self, commands: &Commands, command: Command) -> bool {
+        // SAFETY: `command` is the application's current one.
+        unsafe {
+            self.recording.layouts.hold_for(commands, &command);
+            match command {
+                vkCmdPushDescriptorSetWithTemplate(..) | vkCmdPushDescriptorSetWithTemplate2(_) => {
+                    super::push::log_template(commands, &mut self.log, &{ command })
+                }
+                _ => self.log.push(command),
+            }
+        }
+    }
+
+    /// Takes a command that is outside a deferred pass, begins or ends one, or cannot be kept.
+    #[inline(never)]
+    unsafe fn take_now(&mut self, commands: &Commands, command: &Command) {
+        // SAFETY: `command` is the application's current one.
+        unsafe {
+            if self.is_deferring {
+                if !self.release(commands, ends_pass(command)) {
+                    return;
+                }
+            } else if Begin::of(command).is_some_and(|it| it.is_deferred(commands)) {
+                self.is_deferring = self.keep(commands, *command);
+                if !self.is_deferring {
+                    self.caught_up(commands).begin_pass(commands, command, Needs::UNKNOWN, &[]);
+                }
+                return;
+            }
+            let is_plain = self.is_plain(commands);
+            self.needed.so_far = Needs::empty();
+            if ends_pass(command) {
+                self.recording.end_pass(commands, command);
+            } else if is_plain && (binds_nothing(command) || self.keep(commands, *command)) {
+                self.sent = self.log.commands().len();
+                self.recording.out.pass_on(command);
+            } else {
+                self.caught_up(commands).interpret(commands, command);
+            }
+            self.trim();
+        }
+    }
+
+    /// Whether the commands that have not reached the driver can do so as they came.
+    fn is_plain(&self, commands: &Commands) -> bool {
+        !self.needed.so_far.intersects(Needs::INTERPRETER)
+            && self.recording.can_draw_directly()
+            && !commands.objects.has_size_tables()
+            && !commands.objects.block_views.any_for_storage()
+    }
+
+    /// Gives the driver what was deferred: when that has ended, or at a command that cannot be kept.
+    /// False for a secondary that can be recorded only once it is executed.
+    unsafe fn release(&mut self, commands: &Commands, has_ended: bool) -> bool {
+        if self.recording.secondaries.is_kept() {
+            // SAFETY: the log has the whole secondary so far.
+            return unsafe { self.release_secondary(commands, has_ended) };
+        }
+        let is_plain = has_ended && self.is_plain(commands);
+        let mut needs = self.needed.so_far;
+        needs.set(Needs::INTERPRETER, !is_plain);
+        needs.set(Needs::UNKNOWN, !has_ended);
+        if !is_plain {
+            self.caught_up(commands);
+        }
+        let all = self.log.commands();
+        let first = std::mem::replace(&mut self.sent, all.len());
+        self.is_deferring = false;
+        let [begin, pass @ ..] = &all[first..] else { return true };
+        // SAFETY: the log has copies of the application's commands, from the one that begins the pass.
+        unsafe {
+            self.recording.begin_pass(commands, begin, needs, pass);
+            if is_plain {
+                self.recording.out.forward(pass);
+            } else {
+                self.tracked = all.len();
+                pass.iter().for_each(|command| self.recording.interpret(commands, command));
+            }
+        }
+        true
+    }
+
+    /// Records a secondary for its pass as the application wrote that, unless it needs more.
+    unsafe fn release_secondary(&mut self, commands: &Commands, has_ended: bool) -> bool {
+        // Only the interpreter notes which counters are written, for the jobs of the primary.
+        let writes_counter = self.needed.so_far.contains(Needs::WRITES_COUNTER);
+        let (is_plain, all) =
+            (has_ended && !writes_counter && self.is_plain(commands), self.log.commands());
+        let (recording, mut needs) = (&mut self.recording, self.needed.so_far);
+        needs |= recording.secondaries.needs;
+        needs.set(Needs::INTERPRETER, !is_plain);
+        recording.secondaries.lacks_commands |= !has_ended;
+        // SAFETY: the log has copies of all the commands of the secondary so far.
+        unsafe {
+            if is_plain {
+                recording.out.forward(all);
+            } else if recording.reads_attachments(commands, needs, all) {
+                needs |= Needs::READS_ATTACHMENTS | Needs::PRIMARY;
+            } else if !needs.contains(Needs::PRIMARY)
+                && !recording.interpret_secondary(commands, all)
+            {
+                needs |= Needs::PRIMARY;
+            }
+        }
+        recording.secondaries.needs = needs - Needs::MAY_READ_ATTACHMENTS;
+        if !needs.contains(Needs::PRIMARY) {
+            (self.tracked, self.sent, self.is_deferring) = (all.len(), all.len(), false);
+        }
+        !self.is_deferring
+    }
+
+    /// Has the commands from now on logged as those of a secondary that continues a pass.
+    pub fn defer_secondary(&mut self) {
+        self.is_deferring = true;
+    }
+
+    /// `recording`, brought up to date with the commands that were forwarded.
+    pub fn caught_up(&mut self, commands: &Commands) -> &mut Recording {
+        let Recording { bound, layouts, .. } = &mut self.recording;
+        for command in
+            &self.log.commands()[std::mem::replace(&mut self.tracked, self.sent)..self.sent]
+        {
+            // SAFETY: `command` is a copy of the application's next one.
+            unsafe { bound.track(commands, layouts, command) };
+        }
+        &mut self.recording
+    }
+
+    /// Empties the log if nothing will look at it again.
+    fn trim(&mut self) {
+        if self.tracked == self.log.commands().len() && !self.recording.secondaries.is_kept() {
+            self.log.clear();
+            (self.tracked, self.sent) = (0, 0);
+        }
+    }
+
+    /// After a panic, which fails the recording. A driver crashes on a pass that ends without having
+    /// begun, so such commands get another try.
+    #[cold]
+    unsafe fn recover(&mut self, commands: &Commands, command: Command) {
+        self.recording.check(Err(REFUSED));
+        // SAFETY: `command` is the application's current one.
+        unsafe {
+            if ends_pass(&command) || Begin::of(&command).is_some() {
+                catch(&commands.gpu.log, "", || self.take_now(commands, &command));
+            }
+        }
+    }
+
+    /// `vkEndCommandBuffer`
+    pub fn end(&mut self, commands: &Commands) -> VkResult<()> {
+        let is_kept = self.recording.secondaries.is_kept();
+        if self.is_deferring && is_kept {
+            // SAFETY: the log has the whole secondary.
+            unsafe { self.release_secondary(commands, true) };
+        }
+        let result = self.recording.finish(commands);
+        if !is_kept {
+            self.log.clear();
+            self.recording.layouts.clear();
+        }
+        (self.tracked, self.sent, self.is_deferring) = (0, 0, false);
+        result
+    }
+
+    /// Lets go of all that the last recording held. Memory is kept for the next.
+    pub fn reset(&mut self, commands: &Commands) {
+        self.recording.reset(commands);
+        self.log.reset();
+        (self.tracked, self.sent, self.is_deferring, self.needed) = Default::default();
+    }
+}
+
+/// True of the frequent and the large commands that change nothing that the layer tracks.
+fn binds_nothing(command: &Command) -> bool {
+    is_draw(command)
+        || matches!(
+            command,
+            vkCmdPipelineBarrier(..)
+                | vkCmdPipelineBarrier2(_)
+                | vkCmdWaitEvents(..)
+                | vkCmdWaitEvents2(..)
+        )
 }

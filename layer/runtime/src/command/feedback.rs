@@ -6,43 +6,12 @@
 
 use smallvec::SmallVec;
 use vkmend_vk::VkResult;
-use vkmend_vk::raw::slice;
+use vkmend_vk::logged::Command::{self, *};
 
-use super::states::grown;
+use super::log::Output;
 use super::{Commands, Recording};
 use crate::meta::memory::BufferRange;
 use crate::vk::{self, Buffer, DeviceSize, Handle};
-
-recorded! {
-    pub struct Feedbacks in feedbacks {
-        cmd_bind_transform_feedback_buffers_ext (
-            first: u32, count: u32, buffers: *const Buffer [count],
-            offsets: *const DeviceSize [count], sizes: *const DeviceSize [count],
-        ) => note |it, _| {
-            let (buffers, offsets, sizes) = (slice(buffers, count), slice(offsets, count), slice(sizes, count));
-            for (at, range) in grown(&mut it.bound.feedback_buffers, first, count).iter_mut().enumerate() {
-                let size = sizes.get(at).copied().unwrap_or(vk::WHOLE_SIZE);
-                *range = BufferRange { buffer: buffers[at], offset: offsets[at], size };
-            }
-        };
-        cmd_begin_transform_feedback_ext (
-            first: u32, count: u32, counters: *const Buffer [count],
-            offsets: *const DeviceSize [count],
-        ) => run |it, commands, pass_on| it.begin_feedback(commands, pass_on, || {
-            Counters::new(first, slice(counters, count), slice(offsets, count))
-        });
-        cmd_end_transform_feedback_ext (
-            first: u32, count: u32, counters: *const Buffer [count],
-            offsets: *const DeviceSize [count],
-        ) => run |it, commands, pass_on| {
-            let (counters, offsets) = (slice(counters, count), slice(offsets, count));
-            if it.capture.active {
-                it.plan.write_counters(counters, offsets);
-            }
-            it.end_feedback(commands, pass_on, || Counters::new(first, counters, offsets));
-        };
-    }
-}
 
 /// The arguments of a command that begins or ends transform feedback.
 #[derive(Clone)]
@@ -59,20 +28,25 @@ impl Counters {
         Self { first, buffers: buffers.into(), offsets: offsets.collect() }
     }
 
+    /// Where each counter is.
+    pub fn places(&self) -> impl Iterator<Item = (vk::Buffer, DeviceSize)> {
+        self.buffers.iter().copied().zip(self.offsets.iter().copied())
+    }
+
     /// Records `command` with the counters of the buffers whose bits are in `mask`.
-    fn record(&self, handle: vk::CommandBuffer, command: Command, mask: u32) {
+    fn record(&self, out: &mut Output, command: BeginOrEnd, mask: u32) {
         let kept = |(index, &buffer): (u32, _)| {
             if mask >> index & 1 != 0 { buffer } else { vk::Buffer::null() }
         };
         let buffers: SmallVec<[_; 4]> = (self.first..).zip(&self.buffers).map(kept).collect();
         let (count, offsets) = (buffers.len() as u32, self.offsets.as_ptr());
         // SAFETY: `buffers` and `offsets` have `count` elements, each the application's or null.
-        unsafe { command(handle, self.first, count, buffers.as_ptr(), offsets) };
+        unsafe { out.emit(command(self.first, count, buffers.as_ptr(), offsets)) };
     }
 }
 
-/// The commands that begin and end transform feedback have the same type.
-type Command = vk::PFN_vkCmdBeginTransformFeedbackEXT;
+/// The commands that begin and end transform feedback have the same parameters.
+type BeginOrEnd = fn(u32, u32, *const Buffer, *const DeviceSize) -> Command<'static>;
 
 /// Transform feedback that the next draw is captured by.
 pub struct OpenFeedback {
@@ -89,15 +63,12 @@ impl Recording {
     }
 
     /// Call it just before a draw.
-    pub(super) fn resume_feedback(&mut self, commands: &Commands) {
+    #[inline(always)]
+    pub(super) fn resume_feedback(&mut self) {
         if let Some(open) = &mut self.open_feedback
             && let Some(starts) = open.starts.take()
         {
-            starts.record(
-                self.handle,
-                commands.next.feedbacks.cmd_begin_transform_feedback_ext,
-                open.buffers,
-            );
+            starts.record(&mut self.out, vkCmdBeginTransformFeedbackEXT, open.buffers);
         }
     }
 
@@ -114,24 +85,16 @@ impl Recording {
             buffers: bound.iter().map(counter).collect(),
             offsets: (words.offset..).step_by(4).take(bound.len()).collect(),
         };
-        counters.record(
-            self.handle,
-            commands.next.feedbacks.cmd_end_transform_feedback_ext,
-            open.buffers,
-        );
+        counters.record(&mut self.out, vkCmdEndTransformFeedbackEXT, open.buffers);
         open.starts = Some(counters);
         Ok(())
     }
 
     /// Writes the counters of `ends`, even if nothing was drawn.
-    pub(super) fn close_feedback(&mut self, commands: &Commands, ends: &Counters) {
-        self.resume_feedback(commands);
+    pub(super) fn close_feedback(&mut self, ends: &Counters) {
+        self.resume_feedback();
         if let Some(open) = self.open_feedback.take() {
-            ends.record(
-                self.handle,
-                commands.next.feedbacks.cmd_end_transform_feedback_ext,
-                open.buffers,
-            );
+            ends.record(&mut self.out, vkCmdEndTransformFeedbackEXT, open.buffers);
         }
     }
 }

@@ -1,49 +1,49 @@
 //! Command buffers.
 //!
-//! Hooks only take notes until a draw needs the layer. Then [`draw`] runs the mends' rules, binds
-//! the variant and the layer's set ([`bindings`]), and adds [`barriers`]. Where a pass may have to
-//! be made readable ([`passes`]) or to have [`jobs`] done first, its commands are kept
-//! ([`capture`]) until it ends ([`deferred`]), and a [`secondary`] may be recorded again.
+//! Every command that can stand in a render pass comes in through [`deferred`], which keeps it in a
+//! [`log`] until its pass ends, and notes what it [`needs`]. Where that is more than the driver, the
+//! commands are [`interpret`]ed: that derives what is [`bound`], and gives each [`draw`] to the mends.
+//! A draw may have its pass made readable ([`passes`]), and may have [`jobs`] done before it.
 
-#[macro_use]
-mod capture;
 mod barriers;
 mod bindings;
+mod bound;
 pub mod buffers;
 mod compute;
-mod deferred;
+mod constants;
+pub mod deferred;
+mod dirty;
 mod draw;
 mod feedback;
-mod floats;
 mod inputs;
+mod interpret;
 mod jobs;
-pub mod passes;
-mod pulling;
+mod log;
+mod needs;
+mod passes;
 mod push;
 pub mod queries;
 mod secondary;
-mod states;
 pub mod substitutes;
-pub mod tables;
 pub mod transfers;
-mod viewports;
 
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use vkmend_policy::Feature;
 use vkmend_vk::guard::catch;
+use vkmend_vk::logged::Table;
 use vkmend_vk::{HandleMap, LOST, LiveMap, REFUSED, VkResult};
 
+use self::deferred::CommandBuffer;
 use crate::gpu::Gpu;
 use crate::meta::Meta;
-use crate::meta::memory::{BufferRange, Scratch};
+use crate::meta::memory::Scratch;
 use crate::meta::queries::OwnQueries;
 use crate::meta::sets::Sets;
 use crate::objects::Objects;
 use crate::pipeline::Pipelines;
-use crate::pipeline::draw::{IndexBuffer, ShadingRate, VertexBuffer};
-use crate::pipeline::state::State;
 use crate::pipeline::variants::Pipeline;
 use crate::vk;
 
@@ -51,7 +51,9 @@ use crate::vk;
 pub struct Commands {
     pools: HandleMap<buffers::Pool>,
     gpu: Arc<Gpu>,
-    next: tables::Tables,
+    next: Table,
+    /// The driver's. Draw rules may see more.
+    max_viewports: u32,
     /// The layer enabled `geometryShader`, unknown to the application.
     added_geometry_stage: bool,
     transfers: Option<Arc<dyn transfers::TransferRules>>,
@@ -67,12 +69,34 @@ impl Commands {
         objects: Arc<Objects>,
         meta: Arc<Meta>,
         pipelines: Arc<Pipelines>,
-        next: tables::Tables,
+        next: Table,
         added_geometry_stage: bool,
         transfers: Option<Arc<dyn transfers::TransferRules>>,
     ) -> Self {
         let (pools, gpu) = (HandleMap::new(), objects.gpu.clone());
-        Self { pools, gpu, next, added_geometry_stage, transfers, pipelines, meta, objects }
+        let max_viewports = if gpu.driver.has(Feature::multiViewport) { u32::MAX } else { 1 };
+        Self {
+            pools,
+            gpu,
+            next,
+            max_viewports,
+            added_geometry_stage,
+            transfers,
+            pipelines,
+            meta,
+            objects,
+        }
+    }
+
+    /// `None` where the layer keeps no pipelines.
+    ///
+    /// # Safety
+    ///
+    /// `handle` must be a graphics pipeline that outlives the reference.
+    #[inline(always)]
+    unsafe fn pipeline(&self, handle: vk::Pipeline) -> Option<&Pipeline> {
+        // SAFETY: once any is kept, every graphics pipeline is in the map while it lives.
+        self.pipelines.keeps_graphics().then(|| unsafe { self.pipelines.graphics.live(handle) })?
     }
 }
 
@@ -82,36 +106,27 @@ static BUFFERS: LiveMap<Buffer> = LiveMap::new();
 
 struct Buffer {
     commands: NonNull<Commands>,
-    recording: UnsafeCell<Recording>,
+    state: UnsafeCell<CommandBuffer>,
 }
 
 // SAFETY: the application keeps other threads off a command buffer while it is recorded, reset or
 // freed, and no `Rc` is shared between two recordings.
 unsafe impl Send for Buffer {}
-// SAFETY: at any other time `recording` is only read, by the buffers that execute it.
+// SAFETY: at any other time `state` is only read, by the buffers that execute it.
 unsafe impl Sync for Buffer {}
 
-/// What the layer knows of one command buffer.
+/// The interpreter of one command buffer, with all that its commands use.
 #[derive(Default)]
 pub struct Recording {
     handle: vk::CommandBuffer,
     kind: buffers::BufferKind,
     /// Since its last reset.
     is_begun: bool,
-    bound: Bound,
+    out: log::Output,
+    bound: bound::Bound,
     layouts: bindings::HeldLayouts,
     hazards: barriers::Hazards,
-    capture: capture::Capture,
-    deferral: deferred::Deferral,
-    plan: deferred::Plan,
-    jobs: jobs::Outputs,
-    /// The current pass may have a draw whose job could not run before it.
-    lacks_jobs: bool,
-    /// The jobs' spill area, and the memory that holds only that.
-    spill: BufferRange,
-    spill_memory: Scratch,
-    /// The current pass has vertex shaders that read vertex buffers.
-    pulls_vertices: bool,
+    jobs: jobs::Jobs,
     pass: Option<passes::Pass>,
     /// Nothing that the current pass is known to be in would show a repeated draw.
     pass_allows_repeats: bool,
@@ -121,7 +136,8 @@ pub struct Recording {
     /// The part of it that transfer rules use again and again.
     staging: transfers::StagingRanges,
     block_writes: substitutes::BlockWrites,
-    condition: transfers::Condition,
+    /// A draw of the current pass may need the layer's own transform feedback.
+    captures_arguments: bool,
     held_feedback: Option<Box<draw::HeldFeedback>>,
     open_feedback: Option<Box<feedback::OpenFeedback>>,
     queries: queries::Queries,
@@ -131,60 +147,35 @@ pub struct Recording {
     result: vk::Result,
 }
 
-/// All that the application has bound and set. A deferred pass rolls this back.
-#[derive(Clone, Default)]
-struct Bound {
-    pipeline: Option<NonNull<Pipeline>>,
-    /// Its handle, even where the layer keeps no pipelines. It is null for shader objects.
-    graphics_pipeline: vk::Pipeline,
-    /// Its draws cannot go straight to the driver.
-    needs_layer: bool,
-    /// The variant that the driver has bound.
-    variant: vk::Pipeline,
-    graphics: bindings::Bindings,
-    compute: bindings::Bindings,
-    compute_shader: compute::ComputeShader,
-    constants: compute::PushConstants,
-    state: State,
-    patches: states::Patches,
-    shading_rate: ShadingRate,
-    active_queries: u32,
-    feedback_buffers: Vec<BufferRange>,
-    indices: Option<IndexBuffer>,
-    vertex_buffers: Vec<VertexBuffer>,
-}
-
 impl Recording {
-    /// Forgets what is bound, as Vulkan does at a begin and after `vkCmdExecuteCommands`.
-    fn forget_state(&mut self) {
-        let bound = &mut self.bound;
-        (bound.pipeline, bound.needs_layer, bound.indices, bound.compute_shader) =
-            Default::default();
-        bound.graphics_pipeline = vk::Pipeline::null();
-        bound.feedback_buffers.clear();
-        bound.graphics.clear();
-        bound.compute.clear();
-        bound.constants.clear();
-        bound.vertex_buffers.clear();
+    fn new(commands: &Commands, handle: vk::CommandBuffer, kind: buffers::BufferKind) -> Self {
+        Self { handle, kind, out: log::Output::new(handle, &commands.next), ..Self::default() }
     }
 
-    /// Lets go of all that the last recording held. Memory is kept for the next.
+    /// Ends the driver's command buffer.
+    fn finish(&mut self, commands: &Commands) -> VkResult<()> {
+        self.finish_barriers(commands);
+        self.bound.forget();
+        // SAFETY: `handle` is being recorded.
+        unsafe { (commands.gpu.calls.end_command_buffer)(self.handle) }.result()?;
+        self.result.result()
+    }
+
     fn reset(&mut self, commands: &Commands) {
-        self.forget_state();
+        self.bound.forget();
         self.set_pass(None);
-        (self.pass_allows_repeats, self.bound.active_queries) = (false, 0);
-        self.capture.reset();
+        (self.pass_allows_repeats, self.bound.active_queries, self.bound.condition) =
+            Default::default();
+        self.out.reset();
         self.layouts.clear();
-        (self.deferral, self.plan, self.jobs, self.last_set) = Default::default();
+        self.jobs.reset();
         self.secondaries.reset(&commands.gpu);
         self.sets.reset(&commands.gpu);
         self.scratch.reset();
         self.own_queries.reset();
-        (self.held_feedback, self.open_feedback, self.queries, self.lacks_jobs) =
+        (self.held_feedback, self.open_feedback, self.queries, self.captures_arguments) =
             Default::default();
-        self.spill_memory.reset();
-        (self.staging, self.condition, self.spill, self.pulls_vertices) = Default::default();
-        self.block_writes = Default::default();
+        (self.last_set, self.staging, self.block_writes) = Default::default();
         (self.result, self.is_begun) = (vk::Result::SUCCESS, false);
     }
 
@@ -198,27 +189,45 @@ impl Recording {
     }
 }
 
-/// The whole of a hook on a command buffer. `None` after a panic, which fails the recording.
+/// # Safety
+///
+/// `handle` must be a command buffer that only this thread is using, and no other reference to it may
+/// be in use.
+#[inline(always)]
+unsafe fn lookup<'a>(handle: vk::CommandBuffer) -> Option<(&'a mut CommandBuffer, &'a Commands)> {
+    // SAFETY: `handle` is in the map until it is freed, its `state` is this thread's, and `commands`
+    // lives as long as the pool.
+    unsafe { BUFFERS.live(handle).map(|it| (&mut *it.state.get(), it.commands.as_ref())) }
+}
+
+/// The whole of a hook on a command buffer, for a command that is not logged. `None` after a panic,
+/// which fails the recording.
 ///
 /// # Safety
 ///
-/// `handle` must be a command buffer that only this thread is using, and not inside another call
-/// of this.
-#[inline(always)]
-unsafe fn with_recording<R>(
+/// As for [`lookup`].
+unsafe fn with_buffer<R>(
     handle: vk::CommandBuffer,
     hook: &str,
-    body: impl FnOnce(&mut Recording, &Commands) -> R,
+    body: impl FnOnce(&mut CommandBuffer, &Commands) -> R,
 ) -> Option<R> {
-    // SAFETY: `handle` is in the map until it is freed, its `recording` is this thread's, and
-    // `commands` lives as long as the pool.
-    let (recording, commands) = unsafe {
-        let buffer = BUFFERS.live(handle)?;
-        (&mut *buffer.recording.get(), buffer.commands.as_ref())
-    };
-    let outcome = catch(&commands.gpu.log, hook, || body(recording, commands));
+    // SAFETY: `handle` is this thread's.
+    let (buffer, commands) = unsafe { lookup(handle) }?;
+    let outcome = catch(&commands.gpu.log, hook, || body(buffer, commands));
     if outcome.is_none() {
-        recording.check(Err(REFUSED));
+        buffer.recording.check(Err(REFUSED));
     }
     outcome
+}
+
+/// As [`with_buffer`], outside a pass, for a hook that records commands of the layer's own.
+unsafe fn with_recording(
+    handle: vk::CommandBuffer,
+    hook: &str,
+    body: impl FnOnce(&mut Recording, &Commands),
+) {
+    // SAFETY: `handle` is this thread's.
+    unsafe {
+        with_buffer(handle, hook, |buffer, commands| body(buffer.caught_up(commands), commands))
+    };
 }

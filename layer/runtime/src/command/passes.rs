@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use vkmend_vk::deep_copy::Copier;
-use vkmend_vk::hooks::Hook;
+use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::{Arena, VkResult, chain, raw};
 
-use super::deferred::release;
-use super::{Commands, Recording, with_recording};
+use super::needs::Needs;
+use super::{Commands, Recording};
+use crate::gpu::Services;
 use crate::objects::attachments::{Place, Scope, Subpass, allows_feedback_loop, allows_reads};
 use crate::objects::images::View;
 use crate::objects::render_passes::{InputAttachmentPass, RenderPass};
@@ -20,12 +20,47 @@ use crate::vk::{self, Handle, RenderingFlags};
 /// The arguments of a command that begins a pass. The second version of `vkCmdBeginRenderPass`
 /// adds only room for a chain that nothing uses.
 #[derive(Clone, Copy)]
-pub enum Begin {
-    Object(vk::RenderPassBeginInfo<'static>, vk::SubpassContents),
-    Rendering(vk::RenderingInfo<'static>),
+pub enum Begin<'a> {
+    Object(vk::RenderPassBeginInfo<'a>, vk::SubpassContents),
+    Rendering(vk::RenderingInfo<'a>),
 }
 
-impl Begin {
+#[inline(always)]
+pub fn ends_pass(command: &Command) -> bool {
+    matches!(
+        command,
+        vkCmdEndRenderPass()
+            | vkCmdEndRenderPass2(_)
+            | vkCmdEndRendering()
+            | vkCmdEndRendering2KHR(_)
+    )
+}
+
+impl<'a> Begin<'a> {
+    /// # Safety
+    ///
+    /// The pointers of `command` must be valid.
+    #[inline]
+    pub unsafe fn of(command: &Command<'a>) -> Option<Self> {
+        // SAFETY: each pointer of `command` leads to one structure.
+        unsafe {
+            match *command {
+                vkCmdBeginRenderPass(info, contents) => Some(Self::Object(*info, contents)),
+                vkCmdBeginRenderPass2(info, subpass) => {
+                    Some(Self::Object(*info, (*subpass).contents))
+                }
+                vkCmdBeginRendering(info) => Some(Self::Rendering(*info)),
+                _ => None,
+            }
+        }
+    }
+
+    /// The layer knows nothing of a pass that is not.
+    pub fn is_deferred(&self, commands: &Commands) -> bool {
+        commands.objects.defers_passes()
+            && (matches!(self, Self::Object(..)) || commands.objects.defers_dynamic_rendering())
+    }
+
     /// Whether the application's shaders could read an attachment that their draw writes.
     ///
     /// # Safety
@@ -49,7 +84,7 @@ impl Begin {
         }
     }
 
-    pub fn writes_own_draw_inputs(&self, commands: &Commands) -> bool {
+    fn writes_own_draw_inputs(&self, commands: &Commands) -> bool {
         let Self::Object(info, _) = self else { return false };
         commands
             .objects
@@ -71,11 +106,10 @@ pub struct Pass {
 }
 
 impl Pass {
-    /// Whether an input attachment may name this attachment, or the pass has none there.
-    pub fn can_read(&self, place: Place) -> bool {
-        let is_allowed =
-            |(layout, view): (_, &View)| view.is_readable() && allows_reads(layout, place.aspect());
-        self.readable.as_ref().is_some_and(|pass| pass.attachment(place).is_none_or(is_allowed))
+    /// The [bits](Place::bit) of the attachments that no input attachment may name.
+    #[inline(always)]
+    pub fn unreadable(&self) -> u64 {
+        self.readable.as_ref().map_or(u64::MAX, |it| it.unreadable)
     }
 
     pub fn view_mask(&self) -> u32 {
@@ -93,6 +127,8 @@ pub struct Readable {
     pub subpass: Arc<Subpass>,
     /// By slot.
     pub views: Vec<Option<Arc<View>>>,
+    /// As [`Pass::unreadable`] gives it.
+    unreadable: u64,
     /// With local read, the layouts to undo at the end.
     transitions: Vec<vk::ImageMemoryBarrier<'static>>,
 }
@@ -120,6 +156,7 @@ impl Readable {
             subpass: object.subpasses[0].clone(),
             object: Some(object),
             views,
+            unreadable: 0,
             transitions: Vec::new(),
         })
     }
@@ -138,7 +175,22 @@ impl Readable {
 
 impl Recording {
     /// Dependencies between subpasses, and the end of a pass, order what is still being read.
-    pub(super) fn set_pass(&mut self, pass: Option<Pass>) {
+    pub(super) fn set_pass(&mut self, mut pass: Option<Pass>) {
+        if let Some(readable) = pass.as_mut().and_then(|it| it.readable.as_mut()) {
+            let colors = (0..readable.subpass.colors.len()).map(Place::Color);
+            let is_unreadable = |place: &Place| {
+                (readable.attachment(*place)).is_some_and(|(layout, view)| {
+                    !view.is_readable() || !allows_reads(layout, place.aspect())
+                })
+            };
+            let unreadable = colors.chain([Place::Depth, Place::Stencil]).filter(is_unreadable);
+            readable.unreadable = unreadable.fold(0, |all, place| all | place.bit());
+        }
+        // With multiview, each subpass begins with nothing bound.
+        if pass.as_ref().is_some_and(|it| it.view_mask() != 0) {
+            self.bound.constants.mark_dirty();
+            self.bound.graphics.is_private().then(|| self.bound.graphics.mark_dirty());
+        }
         self.pass = pass;
         self.hazards.start(self.readable().is_some());
         self.last_set.forget_set();
@@ -152,39 +204,48 @@ impl Recording {
         self.pass_allows_repeats && self.bound.active_queries == 0
     }
 
-    /// Defers a pass. One that cannot be kept is made readable if any pipeline could want that.
-    unsafe fn begin(&mut self, commands: &Commands, mut begin: Begin) {
-        let (given, mut copier) = (begin, Copier::new(&self.capture.arena));
-        // SAFETY: `begin` holds the application's structure, or after this a copy of it.
-        unsafe {
-            // A secondary may run inside a query.
-            self.pass_allows_repeats =
-                !self.kind.secondary && !begin.allows_feedback_loops(commands);
-            match &mut begin {
-                Begin::Object(info, _) => *info = *copier.structures(info, 1),
-                Begin::Rendering(info) if !commands.objects.defers_dynamic_rendering() => {
-                    return (commands.gpu.calls.cmd_begin_rendering)(self.handle, info);
-                }
-                Begin::Rendering(info) => *info = *copier.structures(info, 1),
-            }
-            match copier.unknown {
-                None => self.defer(begin),
-                Some(_) => {
-                    self.lacks_jobs = true;
-                    self.begin_pass(commands, given, commands.pipelines.has_reader.load(Relaxed))
-                }
-            }
-        }
-    }
-
-    /// Begins a pass in the driver. Whatever fails, the commands that follow find themselves in one.
+    /// Begins a deferred pass, whose other commands are `pass` or, if its needs are unknown, begin
+    /// with those.
+    ///
+    /// # Safety
+    ///
+    /// `command` must begin a pass, and be valid with those of `pass`.
     pub(super) unsafe fn begin_pass(
         &mut self,
         commands: &Commands,
-        begin: Begin,
-        wants_readable: bool,
+        command: &Command,
+        needs: Needs,
+        pass: &[Command],
     ) {
-        let (calls, arena) = (&commands.gpu.calls, Arena::default());
+        let (objects, is_unknown) = (&commands.objects, needs.contains(Needs::UNKNOWN));
+        // SAFETY: `command` and those of `pass` are valid.
+        unsafe {
+            let Some(begin) = Begin::of(command) else { return };
+            // A secondary may run inside a query.
+            self.pass_allows_repeats =
+                !self.kind.secondary && !begin.allows_feedback_loops(commands);
+            let reads = self.reads_attachments(commands, needs, pass)
+                || is_unknown && commands.pipelines.has_reader.load(Relaxed);
+            let can_run_jobs = self.kind.can_compute && !begin.writes_own_draw_inputs(commands);
+            self.captures_arguments = objects.captures_arguments()
+                && (needs.intersects(Needs::UNKNOWN | Needs::READS_OWN_COUNTER)
+                    || needs.contains(Needs::READS_COUNTER) && !can_run_jobs);
+            if is_unknown && !objects.rules.storage_inputs.is_empty() {
+                self.jobs.pulls_vertices = true;
+                self.before_pulling_vertices(matches!(begin, Begin::Object(..)));
+            } else if !is_unknown
+                && needs.contains(Needs::INTERPRETER)
+                && commands.gpu.services.contains(Services::JOBS)
+            {
+                self.hold_pass(can_run_jobs);
+            }
+            self.begin(commands, begin, reads);
+        }
+    }
+
+    /// Whatever fails, the commands that follow find themselves in a pass.
+    unsafe fn begin(&mut self, commands: &Commands, begin: Begin, wants_readable: bool) {
+        let arena = Arena::default();
         // SAFETY: `begin` holds a valid structure, and so does what takes its place.
         let (object, readable) = unsafe {
             match begin {
@@ -197,7 +258,7 @@ impl Recording {
                         Ok(None)
                     };
                     self.check(commands.objects.suit_framebuffer(given, &mut info));
-                    (calls.cmd_begin_render_pass)(self.handle, &info, contents);
+                    self.out.emit(vkCmdBeginRenderPass(&info, contents));
                     (object, readable)
                 }
                 Begin::Rendering(info) => {
@@ -216,9 +277,9 @@ impl Recording {
                     };
                     if !matches!(readable, Ok(Some(_))) {
                         if info.flags.contains(RenderingFlags::RESUMING) {
-                            self.change_layouts(commands, Vec::new());
+                            self.change_layouts(Vec::new());
                         }
-                        (calls.cmd_begin_rendering)(self.handle, &rendering.info);
+                        self.out.emit(vkCmdBeginRendering(&rendering.info));
                     }
                     (None, readable)
                 }
@@ -230,16 +291,16 @@ impl Recording {
     }
 
     unsafe fn begin_local_read<'a>(
-        &self,
+        &mut self,
         commands: &Commands,
         arena: &'a Arena,
         rendering: &mut Rendering<'a>,
     ) -> Readable {
         let (formats, transitions) =
             (rendering.formats(), rendering.use_local_read(&commands.objects, arena));
-        self.change_layouts(commands, transitions.clone());
+        self.change_layouts(transitions.clone());
         // SAFETY: `info` is the application's, with the images in the layouts that it now names.
-        unsafe { (commands.gpu.calls.cmd_begin_rendering)(self.handle, &rendering.info) };
+        unsafe { self.out.emit(vkCmdBeginRendering(&rendering.info)) };
         let attachments = &rendering.attachments;
         let layout = |slot: usize| {
             attachments[slot].as_ref().map(|it| it.info.image_layout).unwrap_or_default()
@@ -249,13 +310,14 @@ impl Recording {
             target: DrawnPass::Rendering(Arc::new(formats)),
             object: None,
             views: attachments.iter().map(|it| it.as_ref().map(|it| it.view.clone())).collect(),
+            unreadable: 0,
             transitions,
         }
     }
 
     /// `None` where a render pass object cannot stand in, and nothing has begun.
     unsafe fn begin_converted(
-        &self,
+        &mut self,
         commands: &Commands,
         rendering: &Rendering,
     ) -> VkResult<Option<Readable>> {
@@ -289,18 +351,19 @@ impl Recording {
             {
                 chain::push(&arena, &mut info.p_next, group);
             }
-            (commands.gpu.calls.cmd_begin_render_pass)(self.handle, &info, contents);
+            self.out.emit(vkCmdBeginRenderPass(&info, contents));
         }
         Ok(readable)
     }
 
     /// The barrier is needed with no transition too: the application's own name no input.
-    fn change_layouts(&self, commands: &Commands, mut transitions: Vec<vk::ImageMemoryBarrier>) {
+    fn change_layouts(&mut self, mut transitions: Vec<vk::ImageMemoryBarrier>) {
         for transition in &mut transitions {
             let scope = Scope::of(transition.subresource_range.aspect_mask);
             *transition = transition.src_access_mask(scope.writes).dst_access_mask(scope.accesses);
         }
-        self.attachment_barrier(commands, Scope::all(), vk::DependencyFlags::empty(), &transitions);
+        let all = Scope::all();
+        self.barrier([all.stages; 2], Default::default(), &[all.memory_barrier()], &transitions);
     }
 
     pub(super) fn next_subpass(&mut self, commands: &Commands) {
@@ -315,39 +378,47 @@ impl Recording {
         self.set_pass(pass);
     }
 
-    fn end(&mut self, commands: &Commands, pass_on: impl FnOnce()) {
+    /// # Safety
+    ///
+    /// `command` must be the application's current one, and end a pass.
+    pub(super) unsafe fn end_pass(&mut self, commands: &Commands, command: &Command) {
         self.stop_counting(commands);
-        let readable = self.pass.take().and_then(|pass| pass.readable);
-        match readable.as_ref().is_some_and(Readable::is_converted) {
-            // SAFETY: the layer began a render pass object in `handle`.
-            true => unsafe { (commands.gpu.calls.cmd_end_render_pass)(self.handle) },
-            false => pass_on(),
+        // A dispatch reaches the driver unseen, and may read them.
+        self.bound.constants.restore(&mut self.out);
+        let (object, readable) =
+            self.pass.take().map_or((None, None), |it| (it.object, it.readable));
+        // SAFETY: the driver is in the pass that `command` ends, or in a render pass object of the
+        // layer's. Anything that is held is sent before this returns.
+        unsafe {
+            match readable.as_ref().is_some_and(Readable::is_converted) {
+                true => self.out.emit(vkCmdEndRenderPass()),
+                false => self.out.pass_on(command),
+            }
         }
         self.set_pass(None);
-        (self.jobs, self.lacks_jobs) = (None, false);
-        self.after_pulling_vertices(commands);
+        (self.captures_arguments, self.pass_allows_repeats) = (false, false);
+        self.release_pass(commands, object.is_some());
         if let Some(Readable { object: None, mut transitions, .. }) = readable {
             transitions
                 .iter_mut()
                 .for_each(|it| std::mem::swap(&mut it.old_layout, &mut it.new_layout));
-            self.change_layouts(commands, transitions);
+            self.change_layouts(transitions);
         }
         self.add_up_queries(commands);
     }
 
     /// Dynamic rendering ignores a clear of what is not attached; a render pass object does not.
+    /// Returns whether the command has been dealt with.
     pub(super) fn clear(
         &mut self,
-        commands: &Commands,
-        pass_on: impl Fn(),
         attachments: &[vk::ClearAttachment],
         rects: &[vk::ClearRect],
-    ) {
-        self.order(commands, Default::default());
+    ) -> bool {
+        self.order(Default::default());
         let Some(DrawnPass::Rendering(formats)) =
             self.readable().filter(|it| it.is_converted()).map(|it| &it.target)
         else {
-            return pass_on();
+            return false;
         };
         let mut kept = attachments.to_vec();
         kept.retain_mut(|clear| {
@@ -359,18 +430,19 @@ impl Recording {
                 .for_each(|it| clear.aspect_mask &= !it.aspect());
             !clear.aspect_mask.is_empty()
         });
-        if !kept.is_empty() {
+        let [count, rect_count] = [kept.len(), rects.len()].map(|it| it as u32);
+        if count > 0 {
             // SAFETY: `kept` and `rects` are a part of the application's call.
             unsafe {
-                (commands.next.captured.cmd_clear_attachments)(
-                    self.handle,
-                    kept.len() as u32,
+                self.out.emit(vkCmdClearAttachments(
+                    count,
                     kept.as_ptr(),
-                    rects.len() as u32,
+                    rect_count,
                     rects.as_ptr(),
-                )
+                ))
             };
         }
+        true
     }
 }
 
@@ -396,45 +468,4 @@ unsafe fn use_input_attachment_pass(
             (framebuffer.readable(&commands.gpu, &pass)?, pass.object.handle);
     }
     Ok(readable)
-}
-
-/// Declares the hooks that begin a pass, with what they begin, and those that end one. A driver
-/// crashes on a pass that ends without having begun, so the command goes down after a panic too.
-macro_rules! pass_hooks {
-    ($($name:ident($($parameter:ident: $type:ty),*) $(=> $begin:expr)?;)*) => {
-        pub const HOOKS: &[Hook] = &[$({
-            unsafe extern "system" fn entry(handle: vk::CommandBuffer, $($parameter: $type),*) {
-                let hook = concat!(module_path!(), "::", stringify!($name));
-                // SAFETY: the application records into `handle` from one thread, and its pointers
-                // lead to one valid structure each.
-                unsafe {
-                    let down = |commands: &Commands| (commands.gpu.calls.$name)(handle, $($parameter),*);
-                    let begin = None::<Begin> $(.or(Some($begin)))?;
-                    if begin.is_none() {
-                        release(handle, true);
-                    }
-                    let done = with_recording(handle, hook, |it, commands| match begin {
-                        Some(begin) => it.begin(commands, begin),
-                        None => it.end(commands, || down(commands)),
-                    });
-                    if done.is_none() {
-                        with_recording(handle, "", |it, commands| it.end(commands, || down(commands)));
-                    }
-                }
-            }
-            vkmend_vk::commands::$name.hook(entry)
-        },)*];
-    };
-}
-
-pass_hooks! {
-    cmd_begin_render_pass(info: *const vk::RenderPassBeginInfo, contents: vk::SubpassContents)
-        => Begin::Object(*info.cast(), contents);
-    cmd_begin_render_pass2(info: *const vk::RenderPassBeginInfo, begin: *const vk::SubpassBeginInfo)
-        => Begin::Object(*info.cast(), (*begin).contents);
-    cmd_begin_rendering(info: *const vk::RenderingInfo) => Begin::Rendering(*info.cast());
-    cmd_end_render_pass();
-    cmd_end_render_pass2(end: *const vk::SubpassEndInfo);
-    cmd_end_rendering();
-    cmd_end_rendering2_khr(info: *const vk::RenderingEndInfoKHR);
 }

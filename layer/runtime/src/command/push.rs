@@ -1,177 +1,132 @@
-//! Push descriptors, in all four spellings, noted so that they can be pushed again.
+//! Push descriptors that cannot reach the driver as they came.
 
-use std::ffi::c_void;
-use std::sync::Arc;
-
+use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::{Arena, VkResult};
 
-use super::bindings::{HeldLayout, SetBinding};
-use super::tables::Tables;
+use super::bindings::{Descriptors, HeldLayout};
+use super::log::{Log, Output};
 use super::{Commands, Recording};
 use crate::meta::size_tables;
-use crate::objects::layouts::{SetLayout, SizeTable};
 use crate::objects::writes::{Run, Written};
 use crate::vk::{self, PipelineBindPoint as BindPoint};
 
 /// A descriptor as the driver has it, and its word if its set has a size table.
 pub type Pushed = (Written, u32);
 
-/// The writes that push `pushed`, in the arena with all that they point to.
-fn writes(arena: &Arena, pushed: impl Iterator<Item = Written>) -> &[vk::WriteDescriptorSet<'_>] {
-    arena.keep_all(&pushed.map(|it| it.write(arena)).collect::<Vec<_>>())
-}
-
 /// # Safety
 ///
 /// Set `number` of `layout` must be the push set that the descriptors were written for.
-pub unsafe fn record(
-    commands: &Commands,
-    buffer: vk::CommandBuffer,
+#[inline(never)]
+pub unsafe fn send(
+    out: &mut Output,
     point: BindPoint,
     layout: vk::PipelineLayout,
     number: u32,
     pushed: &[Pushed],
 ) {
-    let (arena, push) = (Arena::default(), commands.next.binds.cmd_push_descriptor_set);
-    let writes = writes(&arena, pushed.iter().map(|it| it.0));
+    let arena = Arena::default();
+    let writes = arena.collect(pushed.iter().map(|it| it.0.write(&arena)));
     if !writes.is_empty() {
         // SAFETY: `writes` point into `arena`, and suit set `number` of `layout`.
-        unsafe { push(buffer, point, layout, number, writes.len() as u32, writes.as_ptr()) };
+        unsafe {
+            out.emit(vkCmdPushDescriptorSet(
+                point,
+                layout,
+                number,
+                writes.len() as u32,
+                writes.as_ptr(),
+            ))
+        };
+    }
+}
+
+/// Logs a push with a template as its writes, since the template may be destroyed before its pass
+/// ends. False if it has descriptors of an unknown type.
+///
+/// # Safety
+///
+/// `command` must be the application's current one.
+pub unsafe fn log_template(commands: &Commands, log: &mut Log, command: &Command) -> bool {
+    // SAFETY: the data of `command` is laid out as its template says, and `writes` point into the
+    // log's own arena.
+    unsafe {
+        let Some(given) = Descriptors::of(commands, command) else { return false };
+        let Some((point, runs)) = given.points().next().zip(given.runs()) else { return false };
+        runs.clone().all(Run::is_known)
+            && log.push_with(|arena| {
+                let mut runs = runs;
+                let count = runs.clone().count() as u32;
+                let writes = arena.collect(
+                    (0..count).map(|_| runs.next().map(|it| it.write(arena)).unwrap_or_default()),
+                );
+                vkCmdPushDescriptorSet(point, given.layout, given.first_set, count, writes.as_ptr())
+            })
     }
 }
 
 impl Recording {
-    /// Whether the application's command is to go down as it came.
-    unsafe fn push(
-        &mut self,
-        commands: &Commands,
-        point: BindPoint,
-        handle: vk::PipelineLayout,
-        number: u32,
-        runs: impl Iterator<Item = Run> + Clone,
-    ) -> bool {
-        let Some(layout) = self.layouts.hold(commands, handle).cloned() else { return true };
-        let Some(Some(set)) = layout.sets.get(number as usize) else { return true };
-        // SAFETY: each run is of the application's current call, for this set.
-        let pushed = || runs.clone().flat_map(|run| unsafe { run.descriptors(set) });
-        if self.capture.active {
-            if let Some(Run { kind, .. }) = runs.clone().find(|run| !run.is_known()) {
-                let why =
-                    format_args!("a descriptor of type {kind:?} cannot be pushed inside a pass");
-                self.check(Err(commands.gpu.refuse(why)));
-            }
-            self.capture.keep(|copier| {
-                let writes = writes(copier.arena, pushed());
-                let (count, writes) = (writes.len() as u32, writes.as_ptr().cast::<c_void>());
-                // SAFETY: `writes` and all that they point to are in the capture's arena.
-                move |target, tables: &Tables| unsafe {
-                    (tables.binds.cmd_push_descriptor_set)(
-                        target,
-                        point,
-                        handle,
-                        number,
-                        count,
-                        writes.cast(),
-                    )
-                }
-            });
+    /// Takes the place of a push to a set that has a size table. False for any other.
+    pub(super) fn push_with_sizes(&mut self, commands: &Commands, given: &Descriptors) -> bool {
+        let has_table = |it: &&HeldLayout| {
+            it.set(given.first_set as usize).is_some_and(|it| it.size_table.is_some())
+        };
+        let layout = self.layouts.hold(commands, given.layout).filter(has_table).cloned();
+        let Some((layout, runs)) = layout.zip(given.runs()) else { return false };
+        for point in given.points() {
+            let result =
+                self.push_with_table(commands, (point, &layout, given.first_set), runs.clone());
+            self.check(result);
         }
-        match set.size_table {
-            None => {
-                let pushed = pushed().map(|it| (it, 0));
-                self.bound.at(point).map(|it| it.note_pushed(&layout, number, pushed));
-            }
-            Some(_) if self.is_deferring() => self.plan.needs_hooks = true,
-            Some(table) => {
-                let to = (point, &layout, number);
-                let result = self.push_with_sizes(commands, to, (set, table), pushed());
-                self.check(result);
-            }
-        }
-        self.watch_for_stores(commands, point);
-        set.size_table.is_none()
+        true
     }
 
     /// Pushes add up, so each brings a new table of all so far.
-    fn push_with_sizes(
+    fn push_with_table(
         &mut self,
         commands: &Commands,
         (point, layout, number): (BindPoint, &HeldLayout, u32),
-        (set, table): (&Arc<SetLayout>, SizeTable),
-        pushed: impl Iterator<Item = Written>,
+        runs: impl Iterator<Item = Run>,
     ) -> VkResult<()> {
-        let (meta, dummies) = (&commands.meta, commands.meta.dummies()?);
-        let Some(bindings) = self.bound.at(point) else { return Ok(()) };
+        let (meta, dummies, at) = (&commands.meta, commands.meta.dummies()?, number as usize);
+        let Some((set, bindings)) = layout.sets[at].as_ref().zip(self.bound.at(point)) else {
+            return Ok(());
+        };
+        let Some(table) = set.size_table else { return Ok(()) };
+        // SAFETY: each run is of the application's current command, for this set.
+        let pushed = runs.flat_map(|run| unsafe { run.descriptors(set) });
         let mut new: Vec<_> =
             pushed.map(|it| (dummies.replace_null(it), meta.size_of(it.value))).collect();
         let mut words = vec![0; table.words as usize];
         for &(Written { place: (binding, element), .. }, size) in
-            bindings.note_pushed(layout, number, new.iter().copied())
+            bindings.note_pushed(layout, at, new.iter().copied())
         {
             set.first_word(binding).inspect(|first| words[(first + element) as usize] = size);
         }
         let own = (size_tables::descriptor(table.binding, self.scratch.store(meta, &words, 0)?), 0);
-        let (all, handle) =
-            (bindings.note_pushed(layout, number, [own].into_iter()), layout.object.handle);
+        let (can_wait, handle) = (bindings.is_private(), layout.object.handle);
+        let all = bindings.note_pushed(layout, at, [own].into_iter());
         if set.is_too_large_to_push {
             let set = self.sets.filled(&commands.gpu, set, all.iter().map(|it| it.0))?;
-            self.bind_each(commands, point, handle, number, [SetBinding::Set(set)], &[]);
-            // SAFETY: the layout of `set` is defined just as set `number` of `handle` is.
-            unsafe {
-                (commands.next.binds.cmd_bind_descriptor_sets)(
-                    self.handle,
-                    point,
-                    handle,
-                    number,
-                    1,
-                    &set,
-                    0,
-                    std::ptr::null(),
-                )
-            };
-            return Ok(());
+            bindings.bind_sets(layout, at, &[set], &[]);
+            if !can_wait {
+                // SAFETY: the layout of `set` is defined just as set `number` of `handle` is.
+                unsafe {
+                    self.out.emit(vkCmdBindDescriptorSets(
+                        point,
+                        handle,
+                        number,
+                        1,
+                        &set,
+                        0,
+                        std::ptr::null(),
+                    ))
+                };
+            }
+        } else if !can_wait {
+            new.push(own);
+            // SAFETY: `new` is the application's push to this set, and the set's own table.
+            unsafe { send(&mut self.out, point, handle, number, &new) };
         }
-        new.push(own);
-        // SAFETY: `new` is the application's push to this set, and the set's own table.
-        unsafe { record(commands, self.handle, point, handle, number, &new) };
         Ok(())
-    }
-
-    pub(super) unsafe fn push_writes(
-        &mut self,
-        commands: &Commands,
-        pass_on: impl Fn(),
-        points: impl Iterator<Item = BindPoint>,
-        (layout, number): (vk::PipelineLayout, u32),
-        writes: &[vk::WriteDescriptorSet],
-    ) {
-        let mut as_it_came = true;
-        for point in points {
-            // SAFETY: each of `writes` has the array that its type calls for.
-            as_it_came = unsafe {
-                self.push(
-                    commands,
-                    point,
-                    layout,
-                    number,
-                    writes.iter().map(|it| Run::of_write(it)),
-                )
-            };
-        }
-        as_it_came.then(pass_on);
-    }
-
-    pub(super) unsafe fn push_template(
-        &mut self,
-        commands: &Commands,
-        pass_on: impl Fn(),
-        template: vk::DescriptorUpdateTemplate,
-        (layout, number): (vk::PipelineLayout, u32),
-        data: *const c_void,
-    ) {
-        let Some(template) = commands.objects.templates.get(template) else { return pass_on() };
-        let runs = template.entries.iter().map(|entry| Run::of_entry(entry, data));
-        // SAFETY: `data` is laid out as the template's entries say.
-        unsafe { self.push(commands, template.bind_point, layout, number, runs) }.then(pass_on);
     }
 }

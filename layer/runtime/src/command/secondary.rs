@@ -1,26 +1,33 @@
 //! Secondary command buffers that continue a pass.
 //!
-//! A descriptor cannot be written after it is bound, and a secondary does not know whether its pass
-//! will be readable. So it is recorded for the pass as the application wrote it, and kept. Where
-//! that will not do, it is recorded again, into a buffer that belongs to whichever executes it.
+//! A secondary does not know whether its pass will be readable, and cannot run jobs. So it is logged,
+//! and when it ends it is recorded for the pass as the application wrote that. Where that will not do,
+//! its log is interpreted by whichever buffer executes it, into a buffer of the layer's.
 
 use std::sync::Arc;
 
 use vkmend_vk::deep_copy::Copier;
+use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::protocol::Key;
-use vkmend_vk::{Arena, LOST, REFUSED, VkResult, chain};
+use vkmend_vk::{Arena, LOST, VkResult, chain};
 
-use super::buffers::{BufferKind, Pool};
+use super::buffers::BufferKind;
+use super::deferred::CommandBuffer;
+use super::jobs::When;
+use super::needs::Needs;
 use super::passes::Pass;
-use super::tables::Tables;
-use super::{BUFFERS, Commands, Recording, with_recording};
+use super::{BUFFERS, Commands, Recording};
 use crate::gpu::{Gpu, Owned};
 use crate::vk;
 
 #[derive(Default)]
 pub struct Secondaries {
-    /// How this buffer was begun, if it is being kept. The chains are in the capture's arena.
+    /// How this buffer was begun, if it is being kept. The chains are in its log's arena.
     begun: Option<Begun>,
+    /// What its commands need of the buffer that executes it.
+    pub needs: Needs,
+    /// Its log lacks something that could not be copied.
+    pub lacks_commands: bool,
     replays: Option<Replays>,
 }
 
@@ -38,9 +45,13 @@ struct Replays {
 }
 
 impl Secondaries {
+    pub fn is_kept(&self) -> bool {
+        self.begun.is_some()
+    }
+
     /// Keeps the pool only if the last recording needed it.
     pub fn reset(&mut self, gpu: &Gpu) {
-        self.begun = None;
+        (self.begun, self.needs, self.lacks_commands) = Default::default();
         self.replays = self.replays.take().filter(|replays| {
             // SAFETY: the buffers of `object` are pending only while their owner is.
             replays.used > 0
@@ -90,12 +101,12 @@ impl Secondaries {
 /// # Safety
 ///
 /// `handle` must be a secondary that the current command executes.
-pub(super) unsafe fn ended<'a>(handle: vk::CommandBuffer) -> Option<&'a Recording> {
+pub(super) unsafe fn ended<'a>(handle: vk::CommandBuffer) -> Option<&'a CommandBuffer> {
     // SAFETY: `handle` has ended, and may be neither reset nor freed while it is being executed.
-    unsafe { BUFFERS.live(handle).map(|buffer| &*buffer.recording.get()) }
+    unsafe { BUFFERS.live(handle).map(|buffer| &*buffer.state.get()) }
 }
 
-impl Recording {
+impl CommandBuffer {
     pub(super) unsafe fn begin_inside_pass(
         &mut self,
         commands: &Commands,
@@ -106,23 +117,56 @@ impl Recording {
             let given = Begun { info: *info, inheritance: *info.p_inheritance_info };
             let object = commands.objects.render_passes.get(given.inheritance.render_pass);
             if object.is_none() && !commands.objects.defers_dynamic_rendering() {
-                return (commands.gpu.calls.begin_command_buffer)(self.handle, info).result();
+                return (commands.gpu.calls.begin_command_buffer)(self.recording.handle, info)
+                    .result();
             }
-            let (mut kept, mut copier) = (given, Copier::new(&self.capture.arena));
+            let (mut kept, mut copier) = (given, Copier::new(&self.log.arena));
             // With a render pass this structure is ignored, and its array may dangle.
             let ignored = object
                 .as_ref()
                 .map(|_| vk::StructureType::COMMAND_BUFFER_INHERITANCE_RENDERING_INFO);
             kept.info.p_next = copier.chain(info.p_next, &[])?;
             kept.inheritance.p_next = copier.chain(given.inheritance.p_next, ignored.as_slice())?;
-            self.capture.obstacle =
-                copier.unknown.map(|_| "an inheritance structure of an unknown type");
-            (self.secondaries.begun, self.capture.active) = (Some(kept), true);
+            let secondaries = &mut self.recording.secondaries;
+            (secondaries.begun, secondaries.lacks_commands) =
+                (Some(kept), copier.unknown.is_some());
+            self.defer_secondary();
             let rendering =
                 chain::find::<vk::CommandBufferInheritanceRenderingInfo>(kept.inheritance.p_next);
             let (index, view_mask) =
                 (given.inheritance.subpass, rendering.map_or(0, |it| it.view_mask));
-            self.begin_as(commands, given, Pass { object, index, readable: None, view_mask })
+            self.recording.begin_as(
+                commands,
+                given,
+                Pass { object, index, readable: None, view_mask },
+            )
+        }
+    }
+}
+
+impl Recording {
+    /// Records a secondary into its own command buffer. False, with nothing recorded, if a draw needs
+    /// a job.
+    ///
+    /// # Safety
+    ///
+    /// `log` must be all its commands so far.
+    pub(super) unsafe fn interpret_secondary(
+        &mut self,
+        commands: &Commands,
+        log: &[Command],
+    ) -> bool {
+        let first = self.out.hold();
+        self.jobs.when = When::InPrimary;
+        // SAFETY: `log` outlasts the held commands, and nothing overtakes those.
+        unsafe {
+            let is_whole = log.iter().all(|command| {
+                self.interpret(commands, command);
+                self.jobs.when != When::Postponed
+            });
+            self.out.send_held(if is_whole { first } else { usize::MAX });
+            self.jobs.when = When::Never;
+            is_whole
         }
     }
 
@@ -157,92 +201,81 @@ impl Recording {
         .result()
     }
 
+    /// Executes secondaries inside a pass. False outside one, where the command stays as it is.
+    ///
+    /// # Safety
+    ///
+    /// The current command must execute `handles`.
     pub(super) unsafe fn execute(
         &mut self,
         commands: &Commands,
-        pass_on: impl Fn(),
         handles: &[vk::CommandBuffer],
-    ) {
-        // SAFETY: the current command executes `handles`, and a stand-in is begun as its original was.
+    ) -> bool {
+        if self.pass.is_none() {
+            return false;
+        }
+        self.order(Default::default());
+        // SAFETY: the current command executes `handles`, and a replay is begun as its original was.
         unsafe {
-            if self.capture.active || self.pass.is_none() {
-                let captured = if self.capture.active { handles } else { &[] };
-                for secondary in captured.iter().filter_map(|&it| ended(it)) {
-                    self.plan.add(&secondary.plan);
-                    self.take_on_queries(secondary);
-                }
-                pass_on();
-            } else {
-                self.order(commands, Default::default());
-                let all = handles
-                    .iter()
-                    .map(|&it| self.stand_in(commands, it))
-                    .filter(|it| *it != Err(LOST))
-                    .collect::<VkResult<Vec<_>>>();
-                let result = all.map(|all| {
-                    if !all.is_empty() {
-                        (commands.next.draws.cmd_execute_commands)(
-                            self.handle,
-                            all.len() as u32,
-                            all.as_ptr(),
-                        )
-                    }
-                });
-                self.check(result);
+            let all = handles.iter().map(|&it| self.buffer_to_execute(commands, it));
+            match all.filter(|it| *it != Err(LOST)).collect::<VkResult<Vec<_>>>() {
+                Ok(all) if all.is_empty() => {}
+                Ok(all) => self.out.emit(vkCmdExecuteCommands(all.len() as u32, all.as_ptr())),
+                Err(error) => self.check(Err(error)),
             }
         }
-        self.forget_state();
+        true
     }
 
-    /// The buffer to execute for one of the application's.
-    unsafe fn stand_in(
+    /// The application's secondary, or one that is recorded from its log.
+    unsafe fn buffer_to_execute(
         &mut self,
         commands: &Commands,
         handle: vk::CommandBuffer,
     ) -> VkResult<vk::CommandBuffer> {
         // SAFETY: the current command executes `handle`.
-        let Some(original) = (unsafe { ended(handle) }) else { return Ok(handle) };
-        let differs =
-            self.readable().is_some_and(|pass| pass.object.is_some() || original.plan.needs_hooks);
-        let begun = original.secondaries.begun.filter(|_| differs || original.plan.is_pending());
-        let Some((mut begun, pass)) = begun.zip(self.pass.clone()) else {
-            self.take_on_queries(original);
+        let Some(CommandBuffer { recording: original, log, .. }) = (unsafe { ended(handle) })
+        else {
             return Ok(handle);
         };
-        if let Some(obstacle) = original.capture.obstacle {
-            let why = format!("it must be recorded again, but it uses {obstacle}");
-            return Err(commands.gpu.lose("a secondary command buffer", &why));
+        let Secondaries { begun, needs, lacks_commands, .. } = original.secondaries;
+        let differs = self
+            .readable()
+            .is_some_and(|it| it.object.is_some() || needs.contains(Needs::INTERPRETER));
+        let begun = begun.filter(|_| differs || needs.contains(Needs::PRIMARY));
+        let Some((mut begun, pass)) = begun.zip(self.pass.clone()) else {
+            self.take_on_queries(original);
+            self.jobs.pulls_vertices |= original.jobs.pulls_vertices;
+            self.jobs.counters.extend(&original.jobs.counters);
+            return Ok(handle);
+        };
+        if lacks_commands {
+            let why = "it must be recorded again, but it has a structure of an unknown type";
+            return Err(commands.gpu.lose("a secondary command buffer", why));
         }
-        let target = self.secondaries.next_buffer(&commands.gpu, self.kind)?;
-        // The hooks need notes on it only until it ends.
-        let tracked = Pool::new(self.kind);
-        tracked.add(commands, target, true);
+        let handle = self.secondaries.next_buffer(&commands.gpu, self.kind)?;
+        let mut replay = Self::new(commands, handle, BufferKind { secondary: true, ..self.kind });
+        replay.layouts.hold_all_of(&original.layouts);
+        (replay.pass_allows_repeats, replay.captures_arguments) =
+            (self.can_repeat(), self.captures_arguments);
         begun.info.flags &= !vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
-        // SAFETY: `target` is new or reset, and only this thread has it; `begun` points into the
-        // original's arena.
+        // SAFETY: `handle` is new or reset, and only this thread has it. `begun` and `log` are the
+        // original's.
         unsafe {
-            with_recording(target, module_path!(), |target, _| {
-                target.layouts.hold_all_of(&original.layouts);
-                target.pass_allows_repeats = self.can_repeat();
-                (target.jobs, target.spill) = (self.jobs.clone(), self.spill);
-                target.lacks_jobs = self.lacks_jobs;
-                target.begin_as(commands, begun, pass).map(|()| self.swap_resources(target))
-            })
-            .ok_or(REFUSED)??;
-            original.capture.replay(target, &Tables::HOOKED);
-            with_recording(target, module_path!(), |target, _| {
-                self.swap_resources(target);
-                self.take_on_queries(target);
-                target.finish(commands)
-            })
-            .ok_or(REFUSED)??;
+            replay.begin_as(commands, begun, pass)?;
+            self.swap_resources(&mut replay);
+            log.commands().iter().for_each(|command| replay.interpret(commands, command));
         }
-        Ok(target)
+        self.swap_resources(&mut replay);
+        self.take_on_queries(&replay);
+        self.block_writes.take_on(&replay.block_writes);
+        replay.finish(commands).map(|()| handle)
     }
 
     /// A replay lives as long as the buffer that executes it, and so borrows all that must last.
     fn swap_resources(&mut self, other: &mut Self) {
         std::mem::swap(&mut self.sets, &mut other.sets);
+        std::mem::swap(&mut self.jobs, &mut other.jobs);
         std::mem::swap(&mut self.own_queries, &mut other.own_queries);
         std::mem::swap(&mut self.scratch, &mut other.scratch);
         std::mem::swap(&mut self.secondaries.replays, &mut other.secondaries.replays);

@@ -4,7 +4,6 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::ptr::null;
 use std::sync::Arc;
 
 use vkmend_vk::{VkResult, raw};
@@ -116,21 +115,6 @@ pub trait TransferRules: SubstituteRules {
     ) -> VkResult<Vec<Step>>;
 }
 
-/// Conditional rendering, which holds for dispatches and not for copies.
-pub type Condition = Option<vk::ConditionalRenderingBeginInfoEXT<'static>>;
-
-recorded! {
-    pub struct Conditions in conditions {
-        cmd_begin_conditional_rendering_ext (
-            info: *const vk::ConditionalRenderingBeginInfoEXT {1},
-        ) => note |it, _| {
-            let new = vk::ConditionalRenderingBeginInfoEXT::default();
-            it.condition = Some(new.buffer((*info).buffer).offset((*info).offset).flags((*info).flags));
-        };
-        cmd_end_conditional_rendering_ext () => note |it, _| it.condition = None;
-    }
-}
-
 impl Commands {
     fn image(&self, handle: vk::Image, layout: vk::ImageLayout) -> TransferImage {
         let known = self.objects.known_images.get(handle);
@@ -172,10 +156,9 @@ impl Recording {
             let why = "a copy to this image needs an unprotected command buffer that can compute";
             return Err(commands.gpu.refuse(why));
         }
-        let result = self.with_condition(commands, None, |it| {
-            steps.iter().try_for_each(|step| it.step(commands, step))
-        });
-        self.restore_compute(commands);
+        let result = self
+            .with_condition(None, |it| steps.iter().try_for_each(|step| it.step(commands, step)));
+        self.restore_compute();
         result
     }
 
@@ -184,11 +167,11 @@ impl Recording {
             Step::Copy(transfer) => self.copy(commands, transfer),
             &Step::Barrier([from, to]) => {
                 commands.gpu.count(BARRIERS_ADDED, 1);
-                self.memory_barrier(commands, from, to);
+                self.memory_barrier(from, to);
             }
             &Step::Transition(image, range, layouts) => {
                 commands.gpu.count(BARRIERS_ADDED, 1);
-                self.transition(commands, image, range, layouts);
+                self.transition(image, range, layouts);
             }
             Step::Dispatch { kernel, buffers, constants, groups } => {
                 let (descriptors, groups) = (&buffers.map(Descriptor::Buffer), [*groups, 1, 1]);
@@ -200,8 +183,7 @@ impl Recording {
     }
 
     fn transition(
-        &self,
-        commands: &Commands,
+        &mut self,
         image: vk::Image,
         range: vk::ImageSubresourceRange,
         [old, new]: [vk::ImageLayout; 2],
@@ -215,12 +197,7 @@ impl Recording {
             .new_layout(new)
             .image(image)
             .subresource_range(range);
-        let (next, stage) =
-            (commands.next.captured.cmd_pipeline_barrier, vk::PipelineStageFlags::TRANSFER);
-        // SAFETY: `barrier` is the one barrier, and no pass is active in `handle`.
-        unsafe {
-            next(self.handle, stage, stage, Default::default(), 0, null(), 0, null(), 1, &barrier)
-        };
+        self.barrier([vk::PipelineStageFlags::TRANSFER; 2], Default::default(), &[], &[barrier]);
     }
 
     fn copy(&self, commands: &Commands, transfer: &Transfer) {

@@ -88,14 +88,6 @@ commands! {
         end_command_buffer,
         reset_command_buffer,
 
-        cmd_begin_render_pass,
-        cmd_begin_render_pass2,
-        cmd_end_render_pass,
-        cmd_end_render_pass2,
-        cmd_begin_rendering,
-        cmd_end_rendering,
-        cmd_end_rendering2_khr,
-
         cmd_copy_buffer,
         cmd_copy_buffer_to_image,
         cmd_copy_buffer_to_image2,

@@ -33,8 +33,6 @@ bitflags::bitflags! {
         const PIPELINES = 1 << 2 | Self::SHADERS.bits();
         /// Draw rules, variants and dynamic state.
         const DRAWS = 1 << 3 | Self::PIPELINES.bits();
-        /// Of the dynamic viewports and scissors, the driver gets only the first.
-        const FIRST_VIEWPORT = 1 << 16 | Self::DRAWS.bits();
         /// The private descriptor set, and per-draw data.
         const DESCRIPTORS = 1 << 4 | Self::DRAWS.bits();
         /// Compute dispatches, with the application's state put back.

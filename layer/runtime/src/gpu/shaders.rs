@@ -20,9 +20,7 @@ impl Gpu {
         }
         match result {
             Ok(rewritten) => {
-                if !rewritten.applied.is_empty() && (start.is_some() || self.dump.is_some()) {
-                    self.report_change(words, &rewritten, run);
-                }
+                self.report_change(words, &rewritten, run);
                 Ok(rewritten.words)
             }
             Err(error) => {
@@ -59,7 +57,11 @@ impl Gpu {
         code
     }
 
-    fn report_change(&self, before: &[u32], after: &vkmend::Rewritten, run: &Run) {
+    /// Logs, counts and dumps what passes have done, if anything.
+    pub fn report_change(&self, before: &[u32], after: &vkmend::Rewritten, run: &Run) {
+        if after.applied.is_empty() || !self.log.enabled(Level::Info) && self.dump.is_none() {
+            return;
+        }
         for &pass in &after.applied {
             *self.totals.lock().modules.entry(pass).or_default() += 1;
         }

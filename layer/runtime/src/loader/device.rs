@@ -8,6 +8,7 @@ use vkmend_vk::commands;
 use vkmend_vk::guard::{Service, guard, with};
 use vkmend_vk::hooks::{self, Hook};
 use vkmend_vk::log::Level;
+use vkmend_vk::logged::Table;
 use vkmend_vk::protocol::{DeviceLink, Key, take_link};
 use vkmend_vk::{Allocator, Arena, Lock, VkResult, raw, trampolines};
 
@@ -17,7 +18,6 @@ use super::probe::run_trials;
 use super::request::Request;
 use crate::command::Commands;
 use crate::command::substitutes::Substitutes;
-use crate::command::tables::Tables;
 use crate::gpu::calls::Calls;
 use crate::gpu::{BARRIERS_ADDED, Gpu, LATE_PIPELINES, Physical, Services, Totals};
 use crate::meta::Meta;
@@ -279,7 +279,7 @@ unsafe fn start(
                 objects.clone(),
                 meta,
                 pipelines.clone(),
-                Tables::load(&next),
+                Table::load(&next),
                 added_geometry_stage,
                 transfers,
             ),

@@ -1,6 +1,7 @@
 //! What the application is not shown, because it would bypass a service that a mend uses.
 
 use vkmend_policy::{Driver, Extension, Feature, Property, registry};
+use vkmend_vk::logged::UNLOGGED_EXTENSIONS;
 
 use super::mend::Offer;
 use crate::gpu::Services;
@@ -10,18 +11,8 @@ use crate::vk;
 const BYPASSES: [(Services, &[Extension]); 4] = [
     // A binary brings no code for a mend to see, and a shader object cannot be built again.
     (Services::PIPELINES, &[Extension::VK_KHR_pipeline_binary, Extension::VK_EXT_shader_object]),
-    // Each draws, binds or describes a pipeline in a way that the layer can neither follow nor keep.
-    (
-        Services::DRAWS,
-        &[
-            Extension::VK_ARM_tensors,
-            Extension::VK_EXT_descriptor_heap,
-            Extension::VK_EXT_device_generated_commands,
-            Extension::VK_NV_device_generated_commands,
-            Extension::VK_NV_ray_tracing,
-            Extension::VK_NV_shading_rate_image,
-        ],
-    ),
+    // Each binds or describes a pipeline in a way that the layer can neither follow nor keep.
+    (Services::DRAWS, &[Extension::VK_ARM_tensors, Extension::VK_NV_ray_tracing]),
     // Their layouts may have no place for a set of the layer's, and no set that it could copy.
     (
         Services::DESCRIPTORS,
@@ -47,6 +38,9 @@ pub fn show(offers: &[&dyn Offer], shown: &mut Driver) {
         hidden.for_each(|&it| shown.hide_extension(it));
     }
     let uses = |service| offers.iter().any(|it| it.services().contains(service));
+    if uses(Services::DRAWS) {
+        UNLOGGED_EXTENSIONS.iter().for_each(|name| shown.hide_extension_named(name));
+    }
     if uses(Services::PASSES) {
         hide_what_cannot_be_captured(shown);
     }
@@ -90,11 +84,8 @@ fn reserve_tables(Driver { limits, properties, .. }: &mut Driver) {
 
 /// A command that the layer does not hook would reach the driver before the pass that it is in.
 fn hide_what_cannot_be_captured(shown: &mut Driver) {
-    let is_captured = |name: &str| {
-        Extension::named(name).is_some() && !vkmend_vk::logged::UNLOGGED_EXTENSIONS.contains(&name)
-    };
-    let others: Vec<_> =
-        shown.extensions.keys().filter(|name| !is_captured(name)).cloned().collect();
+    let is_newer = |name: &&String| Extension::named(name).is_none();
+    let others: Vec<_> = shown.extensions.keys().filter(is_newer).cloned().collect();
     others.iter().for_each(|name| shown.hide_extension_named(name));
     // It lets a command describe its pipeline layout, where the layer holds one by its handle.
     shown.features.remove(&Feature::dynamicPipelineLayout);

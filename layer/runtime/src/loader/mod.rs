@@ -46,11 +46,11 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::PIPELINES, pipeline::variants::HOOKS),
         (Services::DRAWS, objects::caches::HOOKS),
         (Services::DRAWS, command::buffers::HOOKS),
+        (Services::DRAWS, command::deferred::HOOKS),
         (Services::DESCRIPTORS, objects::templates::HOOKS),
         (Services::DESCRIPTORS, meta::updates::HOOKS),
         (Services::PASSES, objects::swapchains::HOOKS),
         (Services::PASSES, objects::framebuffers::HOOKS),
-        (Services::PASSES, command::passes::HOOKS),
         (Services::BUFFERS, objects::buffers::HOOKS),
         (Services::SIZE_TABLES, objects::texel_buffers::HOOKS),
         (Services::SUBSTITUTES, objects::substitutes::memory::HOOKS),
@@ -60,6 +60,5 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::CAPTURES, meta::queries::HOOKS),
         (Services::CAPTURES, command::queries::HOOKS),
     ];
-    let all = HOOKS.iter().chain(command::tables::Tables::HOOKS);
-    all.filter(move |(needed, _)| services.contains(*needed)).flat_map(|(_, hooks)| *hooks)
+    HOOKS.iter().filter(move |(needed, _)| services.contains(*needed)).flat_map(|(_, hooks)| *hooks)
 }

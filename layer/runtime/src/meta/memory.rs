@@ -19,6 +19,9 @@ const BLOCK_BYTES: DeviceSize = 4 << 20;
 /// A command buffer's first chunk. Chunks are powers of two, so each begins at a multiple of this,
 /// which is more than any alignment that a driver may ask of a buffer offset.
 const FIRST_CHUNK_BYTES: DeviceSize = 1 << 10;
+/// The bounds on the chunk that a command buffer keeps for its next recording.
+const ALWAYS_KEPT_BYTES: DeviceSize = 64 << 10;
+const MOST_KEPT_BYTES: DeviceSize = 4 * BLOCK_BYTES;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct BufferRange {
@@ -102,10 +105,15 @@ impl Scratch {
         Ok(BufferRange { buffer: chunk.buffer, offset: chunk.range.start + start, size })
     }
 
-    /// Keeps the largest chunk, if the last recording needed any.
+    /// Keeps the largest chunk, if the last recording needed much of it and it is no larger than a few
+    /// blocks.
     pub fn reset(&mut self) {
-        let kept = usize::from(std::mem::take(&mut self.used) > 0);
-        self.chunks.drain(..self.chunks.len() - kept);
+        let size = |chunk: &Chunk| chunk.range.end - chunk.range.start;
+        let last = self.chunks.pop();
+        let used = std::mem::take(&mut self.used)
+            + self.chunks.drain(..).map(|it| size(&it)).sum::<DeviceSize>();
+        let most = if used == 0 { 0 } else { (4 * used).clamp(ALWAYS_KEPT_BYTES, MOST_KEPT_BYTES) };
+        self.chunks.extend(last.filter(|it| size(it) <= most));
     }
 }
 

@@ -2,7 +2,7 @@
 
 pub mod room;
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
@@ -21,9 +21,11 @@ use crate::vk::{DescriptorType as Type, ShaderStageFlags as Stages};
 pub struct PrivateLayout {
     pub object: Owned<vk::PipelineLayout>,
     pub application: Arc<Layout>,
-    /// The number of the set that holds them.
+    /// The number of the set that holds them. Without one, it is past the application's last.
     pub set: usize,
-    pub own: Arc<OwnSetLayout>,
+    pub own: Option<Arc<OwnSetLayout>>,
+    /// Equal for layouts that are compatible for every set.
+    pub compatibility: u64,
     /// The binding of per-draw data. The input attachments follow it.
     pub first_binding: u32,
     pub room: Room,
@@ -38,6 +40,8 @@ pub struct Extras {
     /// Per-draw data follows the application's push constants, and all graphics stages have them all.
     /// The layout is then compatible with the application's for no set.
     pub pushes_data: bool,
+    /// That is all it needs, so it has the application's sets and no other.
+    pub has_no_set: bool,
 }
 
 impl PrivateLayout {
@@ -119,8 +123,8 @@ impl Meta {
         {
             return Ok(Err("descriptors cannot be added to descriptor buffers"));
         }
-        let has_spare =
-            layout.sets.len() < self.gpu.driver.limits.max_bound_descriptor_sets as usize;
+        let has_spare = extras.has_no_set
+            || layout.sets.len() < self.gpu.driver.limits.max_bound_descriptor_sets as usize;
         let Some(set) =
             has_spare.then_some(layout.sets.len()).or_else(|| choose_extended_set(layout))
         else {
@@ -137,14 +141,14 @@ impl Meta {
         };
         let mut room = Room::beside(layout, extended_set.as_deref(), &gpu.driver);
         room.inputs *= u32::from(self.objects.rules.passes.is_some());
-        let Extras { vertex_storage, pushes_data } = extras;
+        let Extras { vertex_storage, pushes_data, has_no_set } = extras;
         if pushes_data {
             room = room.without_data();
         }
         let last = extended_set.as_ref().and_then(|extended_set| extended_set.bindings.last());
         let first_binding = last.map_or(0, |last| last.number + 1);
         let key = (handle(&extended_set), Room { vertex_storage, ..room });
-        let own = shared(&self.private_layouts.set_layouts, key, || {
+        let make = || {
             let inputs = (0..room.inputs).map(|_| (Type::INPUT_ATTACHMENT, Stages::FRAGMENT));
             let storage = (0..vertex_storage).map(|_| (Type::STORAGE_BUFFER, Stages::VERTEX));
             let own = [(room.kind, room.data)].into_iter().chain(inputs).chain(storage);
@@ -157,11 +161,22 @@ impl Meta {
                 ..Binding::default()
             });
             OwnSetLayout::new(gpu, extended_set, own.filter(|binding| !binding.stages.is_empty()))
-        })?;
+        };
+        let own = (!has_no_set)
+            .then(|| shared(&self.private_layouts.set_layouts, key, make))
+            .transpose()?;
 
         let mut sets: Vec<_> = layout.sets.iter().map(handle).collect();
-        sets.resize(sets.len().max(set + 1), Default::default());
-        sets[set] = own.object.handle;
+        if let Some(own) = &own {
+            sets.resize(sets.len().max(set + 1), Default::default());
+            sets[set] = own.object.handle;
+        }
+        let defined = (layout.compatibility.last(), set, key.1, extras);
+        let ranges = Vec::from_iter(
+            layout.push_constants.iter().map(|it| (it.stage_flags, it.offset, it.size)),
+        );
+        let compatibility =
+            BuildHasherDefault::<DefaultHasher>::new().hash_one((defined, layout.flags, ranges));
         let size = gpu.driver.limits.max_push_constants_size;
         let all = [vk::PushConstantRange { stage_flags: Stages::ALL_GRAPHICS, offset: 0, size }];
         let info = vk::PipelineLayoutCreateInfo::default()
@@ -175,6 +190,7 @@ impl Meta {
             application: layout.clone(),
             set,
             own,
+            compatibility,
             first_binding,
             room,
             extras,

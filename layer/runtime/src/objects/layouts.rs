@@ -1,5 +1,6 @@
 //! The application's set layouts and pipeline layouts, as the driver has them.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use vkmend_policy::{Feature, Property};
@@ -9,7 +10,7 @@ use super::Objects;
 use crate::gpu::{Gpu, Owned};
 use crate::vk::{self, DescriptorBindingFlags as BindingFlags, DescriptorType as Type};
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Hash)]
 pub struct Binding {
     pub number: u32,
     pub kind: Type,
@@ -86,17 +87,41 @@ pub struct Layout {
     /// Pipeline libraries may leave gaps.
     pub sets: Vec<Option<Arc<SetLayout>>>,
     pub push_constants: Vec<vk::PushConstantRange>,
+    /// The first multiple of 16 bytes that no range of push constants reaches.
+    pub push_constants_end: u32,
+    /// For each set, a hash of all that makes a layout compatible for it.
+    pub compatibility: Vec<u64>,
+    has_gaps: bool,
 }
 
 impl Layout {
-    pub fn set(&self, number: usize) -> Option<&SetLayout> {
-        self.sets.get(number)?.as_deref()
+    fn new(
+        object: Owned<vk::PipelineLayout>,
+        flags: vk::PipelineLayoutCreateFlags,
+        sets: Vec<Option<Arc<SetLayout>>>,
+        ranges: &[vk::PushConstantRange],
+    ) -> Self {
+        let (mut hasher, mut push_constants) = (DefaultHasher::new(), ranges.to_vec());
+        push_constants.sort_unstable_by_key(|it| it.stage_flags);
+        (flags, Vec::from_iter(push_constants.iter().map(range_key))).hash(&mut hasher);
+        let up_to = |set: &Option<Arc<SetLayout>>| {
+            set.as_ref().map(|it| (it.flags, &it.bindings)).hash(&mut hasher);
+            hasher.finish()
+        };
+        let end = ranges.iter().map(|range| range.offset + range.size).max().unwrap_or(0);
+        Self {
+            compatibility: sets.iter().map(up_to).collect(),
+            has_gaps: sets.iter().any(Option::is_none),
+            push_constants_end: end.next_multiple_of(16),
+            object,
+            flags,
+            sets,
+            push_constants,
+        }
     }
 
-    /// The first multiple of 16 bytes that no range of push constants reaches.
-    pub fn push_constants_end(&self) -> u32 {
-        let ends = self.push_constants.iter().map(|range| range.offset + range.size);
-        ends.max().unwrap_or(0).next_multiple_of(16)
+    pub fn set(&self, number: usize) -> Option<&SetLayout> {
+        self.sets.get(number)?.as_deref()
     }
 
     /// The bindings whose descriptors are in size tables.
@@ -121,21 +146,31 @@ impl Layout {
     }
 
     /// The specification's "compatible for set N".
+    #[inline(always)]
     pub fn is_compatible(&self, other: &Self, set: usize) -> bool {
-        // No stage is in two ranges, so a layout has a handful at most.
-        let covers = |a: &Self, b: &Self| {
-            let key = |range: &vk::PushConstantRange| (range.stage_flags, range.offset, range.size);
-            b.push_constants.iter().all(|b| a.push_constants.iter().any(|a| key(a) == key(b)))
+        let Some((a, b)) = self.compatibility.get(set).zip(other.compatibility.get(set)) else {
+            return false;
         };
+        a == b || (self.has_gaps || other.has_gaps) && self.is_compatible_but_for_gaps(other, set)
+    }
+
+    /// A gap is compatible with any set.
+    #[cold]
+    fn is_compatible_but_for_gaps(&self, other: &Self, set: usize) -> bool {
         let identical =
             |number| self.set(number).zip(other.set(number)).is_none_or(|(a, b)| a.is_identical(b));
-        set < self.sets.len().min(other.sets.len())
-            && (std::ptr::eq(self, other)
-                || (self.flags == other.flags
-                    && (0..=set).all(identical)
-                    && covers(self, other)
-                    && covers(other, self)))
+        self.flags == other.flags
+            && (0..=set).all(identical)
+            && self
+                .push_constants
+                .iter()
+                .map(range_key)
+                .eq(other.push_constants.iter().map(range_key))
     }
+}
+
+fn range_key(range: &vk::PushConstantRange) -> (vk::ShaderStageFlags, u32, u32) {
+    (range.stage_flags, range.offset, range.size)
 }
 
 unsafe fn read_bindings(info: &vk::DescriptorSetLayoutCreateInfo) -> Vec<Binding> {
@@ -300,12 +335,9 @@ hooks!(
             let info = &*info;
             let sets = raw::slice(info.p_set_layouts, info.set_layout_count);
             let ranges = raw::slice(info.p_push_constant_ranges, info.push_constant_range_count);
-            let layout = Layout {
-                object: objects.gpu.make(objects.gpu.calls.create_pipeline_layout, info)?,
-                flags: info.flags,
-                sets: sets.iter().map(|&set| objects.set_layouts.get(set)).collect(),
-                push_constants: ranges.to_vec(),
-            };
+            let object = objects.gpu.make(objects.gpu.calls.create_pipeline_layout, info)?;
+            let sets = sets.iter().map(|&set| objects.set_layouts.get(set)).collect();
+            let layout = Layout::new(object, info.flags, sets, ranges);
             *out = layout.object.handle;
             objects.layouts.insert(*out, layout);
         }

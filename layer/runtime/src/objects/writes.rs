@@ -1,6 +1,7 @@
 //! Descriptor writes and template entries, as single descriptors that can be written again.
 
 use std::ffi::c_void;
+use std::ptr::from_ref;
 
 use vkmend_vk::{Arena, chain};
 
@@ -103,6 +104,31 @@ impl Run {
         places.map(move |(value, place)| Written { place, kind: self.kind, value })
     }
 
+    /// The write that stands for it, with no set. All that it points to is in the arena.
+    pub unsafe fn write(self, arena: &Arena) -> vk::WriteDescriptorSet<'_> {
+        /// # Safety
+        ///
+        /// `T` must be the type of the run's descriptors.
+        unsafe fn copied<T: Copy>(run: Run, arena: &Arena) -> &[T] {
+            // SAFETY: `run` has `count` descriptors of type `T`.
+            arena.collect((0..run.count as usize).map(|index| unsafe { run.read(index) }))
+        }
+        let write = write_to((self.binding, self.element), self.kind);
+        // SAFETY: `kind` says what `first` points to.
+        unsafe {
+            match self.kind {
+                kind if is_buffer(kind) => write.buffer_info(copied(self, arena)),
+                kind if is_texels(kind) => write.texel_buffer_view(copied(self, arena)),
+                Type::ACCELERATION_STRUCTURE_KHR => {
+                    let chained = vk::WriteDescriptorSetAccelerationStructureKHR::default();
+                    let chained = chained.acceleration_structures(copied(self, arena));
+                    write.descriptor_count(self.count).push_next(arena.keep(chained))
+                }
+                _ => write.image_info(copied(self, arena)),
+            }
+        }
+    }
+
     /// The write that stands for a template's entry, if that is for an inline uniform block.
     pub fn inline_write(self, arena: &Arena) -> Option<vk::WriteDescriptorSet<'_>> {
         (self.kind == Type::INLINE_UNIFORM_BLOCK).then(|| {
@@ -141,16 +167,16 @@ fn write_to<'a>((binding, element): (u32, u32), kind: Type) -> vk::WriteDescript
 impl Written {
     /// Its write, with no set. All that it points to is in the arena.
     pub fn write(self, arena: &Arena) -> vk::WriteDescriptorSet<'_> {
-        let write = write_to(self.place, self.kind);
-        match self.value {
-            Value::Image(image) => write.image_info(arena.keep_all(&[image])),
-            Value::Buffer(buffer) => write.buffer_info(arena.keep_all(&[buffer])),
-            Value::Texels(view) => write.texel_buffer_view(arena.keep_all(&[view])),
-            Value::Structure(structure) => {
-                let chained = vk::WriteDescriptorSetAccelerationStructureKHR::default();
-                let chained = chained.acceleration_structures(arena.keep_all(&[structure]));
-                write.descriptor_count(1).push_next(arena.keep(chained))
-            }
+        let first = match &self.value {
+            Value::Image(it) => from_ref(it).cast(),
+            Value::Buffer(it) => from_ref(it).cast(),
+            Value::Texels(it) => from_ref(it).cast(),
+            Value::Structure(it) => from_ref(it).cast(),
+        };
+        let (binding, element) = self.place;
+        // SAFETY: `first` points to one value, which was read for this `kind`.
+        unsafe {
+            Run { binding, element, count: 1, kind: self.kind, first, stride: None }.write(arena)
         }
     }
 }

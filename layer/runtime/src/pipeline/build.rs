@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use vkmend_vk::{Allocator, Arena, VkResult, chain};
 
 use super::description::Description;
+use super::dynamic::DynamicStates;
 use super::editor::Editor;
 use super::state::State;
 use super::variants::{DrawnPass, MendDraws, Ordering, Role, Variant, VariantKey};
@@ -186,9 +187,11 @@ impl Editor<'_> {
         if !self.inputs.is_empty() {
             self.pipelines.has_reader.store(true, Relaxed);
         }
-        let can_push_data = !self.circumstances.is_crowded && self.can_push_data();
         let Self { target, layout, inputs, data_bytes, state, streams, .. } = self;
+        let fenced = inputs.iter().filter(|it| it.ordering == Ordering::Barriers);
         Ok(Variant {
+            reads: inputs.iter().fold(0, |all, it| all | it.place.bit()),
+            fenced: fenced.fold(Aspects::empty(), |all, it| all | it.place.aspect()),
             is_lost: false,
             handle,
             target,
@@ -196,10 +199,9 @@ impl Editor<'_> {
             layout,
             inputs,
             data_bytes,
-            can_push_data,
             unattached,
             vertex_input,
-            dynamic: state.dynamic.clone(),
+            dynamic: DynamicStates::of(&state.dynamic),
             streams,
         })
     }

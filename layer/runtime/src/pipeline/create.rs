@@ -3,6 +3,7 @@
 use vkmend_vk::{Allocator, Arena, LOST, VkResult, chain, raw};
 
 use super::build::Creation;
+use super::dynamic::DynamicStates;
 use super::variants::{Pipeline, Variant, VariantKey};
 use super::{Pipelines, inline_modules, stages};
 use crate::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
@@ -141,7 +142,7 @@ impl Pipelines {
                     Variant {
                         handle,
                         rules,
-                        dynamic: info.state.dynamic.clone(),
+                        dynamic: DynamicStates::of(&info.state.dynamic),
                         ..Variant::default()
                     }
                 }

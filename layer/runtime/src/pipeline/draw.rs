@@ -17,8 +17,19 @@ pub trait DrawRules: Send + Sync {
         Vec::new()
     }
 
-    /// True if it hands on all but [rare](Call::is_multi_indirect_or_byte_count) calls as they
-    /// came, and uses no variant. Other draws then cost nothing.
+    /// Whether [`Self::reads_attachments`] is ever true.
+    fn may_read_attachments(&self) -> bool {
+        false
+    }
+
+    /// Whether a draw will use a variant that reads attachments, where the application's own does not.
+    /// This is asked before its pass begins. `can_repeat` is as [`Recorder::can_repeat`] will be.
+    fn reads_attachments(&self, _call: &Call, _state: Resolved, _can_repeat: bool) -> bool {
+        false
+    }
+
+    /// True if it hands on all but [those calls](Call::is_multi_indirect_or_byte_count) as they came,
+    /// and uses no variant. Other draws then cost nothing.
     fn is_only_for_multi_indirect_or_byte_count(&self) -> bool {
         false
     }
@@ -47,10 +58,10 @@ pub trait Recorder {
     /// before `offset`. The buffer's usage must be among the device's `storage_inputs`.
     fn storage_range(&self, buffer: vk::Buffer, offset: DeviceSize) -> BufferRange;
 
-    /// `None` while planning, and in a pass that is not readable.
+    /// `None` in a pass that is not readable.
     fn attachment(&self, place: Place) -> Option<Attachment>;
 
-    /// Whether the pass lets an input attachment name this one. That is assumed while planning.
+    /// Whether the pass lets an input attachment name this one.
     fn can_read(&self, place: Place) -> bool;
 
     /// Whether the command buffer lets a draw be repeated unseen: no query is active, and no colour or
@@ -73,19 +84,16 @@ pub trait Recorder {
     /// Stores indices or arguments for as long as the command buffer needs them.
     fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure>;
 
-    /// The output of a job that runs before the pass; `None` where none can.
-    fn job(&mut self, job: Job) -> Option<BufferRange>;
+    /// Where the output of a job will be, which runs before the pass; `None` where none can. It needs
+    /// [`Services::JOBS`](crate::Services::JOBS).
+    fn job(&mut self, job: Job) -> Result<Option<BufferRange>, Failure>;
 
-    /// The [spill area](Job::source) that the jobs of this pass have filled.
-    fn spill(&self) -> BufferRange;
+    /// The [spill area](Job::source) that the jobs of this pass fill.
+    fn spill(&mut self) -> Result<BufferRange, Failure>;
 
     /// Makes the arguments of an indirect draw from a counter, inside the pass, for where no
     /// [job](Self::job) can. It needs [`Services::ARGUMENTS`](crate::Services::ARGUMENTS).
     fn arguments_in_pass(&mut self, draw: &ByteCount) -> Result<BufferRange, Failure>;
-
-    /// The draw is only being looked at, to learn which jobs and attachments its pass needs.
-    /// Nothing is recorded, and it will come again.
-    fn is_planning(&self) -> bool;
 
     /// Adds one to a total that the mend has declared.
     fn count(&mut self, total: &'static str);
@@ -224,22 +232,16 @@ pub enum Change {
     ShadingRate(ShadingRate),
 }
 
-/// The default is one pixel for each fragment, whatever primitives and attachments ask for.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ShadingRate {
-    pub size: FragmentSize,
+    pub size: vk::Extent2D,
     pub combiners: [vk::FragmentShadingRateCombinerOpKHR; 2],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum FragmentSize {
-    Pixels(vk::Extent2D),
-    Nv(vk::FragmentShadingRateNV),
-}
-
-impl Default for FragmentSize {
+/// One pixel for each fragment, whatever primitives and attachments ask for.
+impl Default for ShadingRate {
     fn default() -> Self {
-        Self::Pixels(vk::Extent2D { width: 1, height: 1 })
+        Self { size: vk::Extent2D { width: 1, height: 1 }, combiners: Default::default() }
     }
 }
 
@@ -257,18 +259,16 @@ impl PartialEq for Viewport {
 /// The size of a command buffer's [spill area](Job::source).
 pub const SPILL_BYTES: u32 = 4 << 20;
 
-/// One workgroup of a compute shader, whose first binding is a dynamic storage buffer. That holds a
-/// copy of the input, then zeros up to `input_room`, then the output. A command buffer may run on
+/// One workgroup of a compute shader, whose first binding is a dynamic storage buffer. That holds
+/// room for copies of its inputs, zero elsewhere, and then the output. A command buffer may run on
 /// two queues at once, so the shader must write each word of the output once, and read none.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Job {
     /// With none, the output is the input's room as it was filled.
     pub kernel: Option<&'static Kernel>,
-    /// What lies past the end of the buffer is not copied.
-    pub input: BufferRange,
-    /// Words of other buffers, copied in the same way to the last and the second last word of
-    /// `input_room`, which the input must leave free.
-    pub last_words: [Option<(vk::Buffer, DeviceSize)>; 2],
+    /// Ranges of the application's buffers, each with where in the room it is copied to. What lies
+    /// past the end of a buffer or of the room is not copied.
+    pub inputs: [(BufferRange, u32); 3],
     /// In bytes, and a multiple of four.
     pub input_room: u32,
     pub output_bytes: u32,
@@ -277,4 +277,15 @@ pub struct Job {
     /// this [range](Recorder::storage_range), which is not copied, and a spill area that the jobs of
     /// a pass share. The area's first word starts at zero, for them to count what they have taken.
     pub source: Option<BufferRange>,
+}
+
+impl Job {
+    /// One with no kernel, whose only input is at the start of its room.
+    pub fn copy_of(input: BufferRange, input_room: u32) -> Self {
+        Self {
+            inputs: [(input, 0), Default::default(), Default::default()],
+            input_room,
+            ..Self::default()
+        }
+    }
 }

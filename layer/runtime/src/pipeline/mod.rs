@@ -13,6 +13,7 @@ pub mod create;
 mod data;
 mod description;
 pub mod draw;
+pub mod dynamic;
 pub mod editor;
 pub mod inline_modules;
 pub mod inputs;
@@ -74,6 +75,11 @@ pub trait PipelineRules: Send + Sync {
     /// Whether the driver would refuse the vertex input of this dynamic state. It is then not told,
     /// and each draw needs a variant that [fixes it](Editor::fix_vertex_input).
     fn driver_refuses_input(&self, _state: &State) -> bool {
+        false
+    }
+
+    /// Whether [`Self::driver_refuses_input`] is ever true.
+    fn may_refuse_input(&self) -> bool {
         false
     }
 
@@ -211,6 +217,10 @@ impl Pipelines {
     /// Whether the driver must not be given the vertex input of this state.
     pub fn driver_refuses_input(&self, state: &State) -> bool {
         self.rules.iter().any(|rules| rules.driver_refuses_input(state))
+    }
+
+    pub fn may_refuse_input(&self) -> bool {
+        self.rules.iter().any(|rules| rules.may_refuse_input())
     }
 
     /// Keeps a debug name for messages.

@@ -10,8 +10,9 @@ use vkmend_vk::{Allocator, LOST, Lock, REFUSED, VkResult};
 use super::Pipelines;
 use super::captures::Streams;
 use super::description::Description;
-use super::draw::DrawRules;
-use super::state::State;
+use super::draw::{Call, DrawRules};
+use super::dynamic::DynamicStates;
+use super::state::{Resolved, State};
 use crate::gpu::{LATE_PIPELINES, Owned};
 use crate::meta::private_layout::PrivateLayout;
 use crate::objects::attachments::{Formats, Place};
@@ -23,7 +24,33 @@ pub(crate) struct Pipeline {
     pub(super) info: Option<Box<Description>>,
     /// The one that the application holds, and destroys.
     pub first: Variant,
+    /// Those of each of its draws.
+    pub needs: Needs,
     others: Lock<FxHashMap<VariantKey, Arc<OwnedVariant>>>,
+}
+
+bitflags::bitflags! {
+    /// What some commands need of the layer, as far as that shows without their state.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Needs: u16 {
+        /// They cannot reach the driver as they came.
+        const INTERPRETER = 1;
+        /// Their pipeline has draw rules, if only for multi-draws and draws by byte count.
+        const DRAW_RULES = 1 << 1;
+        const READS_ATTACHMENTS = 1 << 2;
+        /// Only their state tells whether they do.
+        const MAY_READ_ATTACHMENTS = 1 << 3;
+        /// They end transform feedback with counters.
+        const WRITES_COUNTER = 1 << 4;
+        /// Draw rules get a draw by byte count.
+        const READS_COUNTER = 1 << 5;
+        /// That comes after a counter was written, so no job before the pass can read it.
+        const READS_OWN_COUNTER = 1 << 6;
+        /// They are a secondary's, which can be recorded only by the buffer that executes it.
+        const PRIMARY = 1 << 7;
+        /// More commands of their pass are to come, which may need anything.
+        const UNKNOWN = 1 << 8;
+    }
 }
 
 type OwnedVariant = (Variant, Owned<vk::Pipeline>);
@@ -41,8 +68,6 @@ pub(crate) struct VariantKey {
 pub(crate) struct Circumstances {
     /// The [bits](Place::bit) of the attachments that the pass lets no input attachment name.
     pub unreadable: u64,
-    /// The command buffer has bound so many values of per-draw data that it had better push the rest.
-    pub is_crowded: bool,
 }
 
 /// What a variant is for. Only the first kind rasterizes.
@@ -81,12 +106,14 @@ pub(crate) struct Variant {
     /// Present if it has inputs or data.
     pub layout: Option<Arc<PrivateLayout>>,
     pub inputs: Vec<Input>,
+    /// The [bits](Place::bit) of those.
+    pub reads: u64,
+    /// The aspects of those that need barriers.
+    pub fenced: vk::ImageAspectFlags,
     pub data_bytes: u32,
-    /// It has another variant for a [crowded](Circumstances::is_crowded) command buffer.
-    pub can_push_data: bool,
     /// Aspects that its render pass has and the application did not attach.
     pub unattached: vk::ImageAspectFlags,
-    pub dynamic: Vec<vk::DynamicState>,
+    pub dynamic: DynamicStates,
     /// The dynamic vertex input that its draws need in place of the application's.
     pub vertex_input: Option<Arc<State>>,
     /// Present if other variants capture and count its primitives.
@@ -123,8 +150,8 @@ pub enum Ordering {
 }
 
 impl Variant {
-    /// Whether its draws, rare ones aside, can go straight to the driver.
-    pub fn is_plain(&self) -> bool {
+    /// Whether its draws can go straight to the driver, but for multi-draws and draws by byte count.
+    fn is_plain(&self) -> bool {
         !self.has_rules_for_any_call()
             && self.layout.is_none()
             && self.streams.is_none()
@@ -138,11 +165,28 @@ impl Variant {
 
 impl Pipeline {
     pub(super) fn new(info: Option<Description>, first: Variant) -> Self {
-        Self { name: Lock::default(), info: info.map(Box::new), first, others: Lock::default() }
+        let may_read = first.rules.iter().any(|it| it.draws.may_read_attachments());
+        let needs = [
+            (!first.is_plain(), Needs::INTERPRETER),
+            (!first.rules.is_empty(), Needs::DRAW_RULES),
+            (!first.inputs.is_empty(), Needs::READS_ATTACHMENTS),
+            (may_read, Needs::MAY_READ_ATTACHMENTS),
+        ];
+        let needs = needs.into_iter().filter(|it| it.0).map(|it| it.1).collect();
+        Self {
+            name: Lock::default(),
+            info: info.map(Box::new),
+            first,
+            needs,
+            others: Lock::default(),
+        }
     }
 
-    pub fn can_have_variants(&self) -> bool {
-        self.info.is_some()
+    /// Whether a draw would use a variant that reads attachments, where the first does not.
+    pub fn reads_attachments(&self, call: &Call, command_buffer: &State, can_repeat: bool) -> bool {
+        let Some(info) = &self.info else { return false };
+        let state = Resolved { pipeline: &info.state, command_buffer };
+        self.first.rules.iter().any(|it| it.draws.reads_attachments(call, state, can_repeat))
     }
 
     /// Finds a variant, or builds it.

@@ -7,18 +7,23 @@
 
 use std::ptr::null;
 
-use super::{Drawing, Purpose};
+use vkmend_vk::logged::Command::*;
+
+use super::Drawing;
+use crate::command::Recording;
+use crate::command::log::Output;
 use crate::meta::memory::BufferRange;
 use crate::objects::render_passes::ARGUMENTS_DEPENDENCY;
 use crate::pipeline::Failure;
-use crate::pipeline::draw::{ByteCount, VertexBuffer};
+use crate::pipeline::draw::{ByteCount, Change, VertexBuffer};
+use crate::pipeline::variants::{KeyWords, Role};
 use crate::vk::{self, Handle};
 
 impl Drawing<'_> {
     pub(super) fn capture_arguments(&mut self, draw: &ByteCount) -> Result<BufferRange, Failure> {
         let (commands, pipeline) = (self.commands, self.pipeline);
         let recording = &mut *self.recording;
-        if let Purpose::Capturing(_) = self.purpose {
+        if let Role::Capturing(_) = self.role {
             // The draw that rasterized has made them, and the counter is the same since.
             let known = recording.held_feedback.as_ref().and_then(|it| it.arguments(draw));
             if let Some(arguments) = known {
@@ -32,64 +37,68 @@ impl Drawing<'_> {
         let words = [instances, first_instance, offset, stride];
         let constants = recording.scratch.store(&commands.meta, &words, 0)?;
         let arguments = recording.scratch.store(&commands.meta, &[0; 4], 0)?;
-        let variant =
-            Drawing::new(recording, commands, pipeline, &|| {}, Purpose::Arguments)?.variant.handle;
+        let variant = recording.variant(commands, pipeline, &KeyWords::new(), Role::Arguments)?;
         let counted = recording.queries.running();
         recording.stop_counting(commands);
         recording.held_feedback.iter_mut().for_each(|it| it.note_arguments(*draw, arguments));
 
-        let own = [*recording.bound.vertex_buffer(0), *recording.bound.vertex_buffer(1)];
-        let inputs = [(counter, at), (constants.buffer, constants.offset)];
-        let inputs =
-            inputs.map(|(buffer, offset)| VertexBuffer { buffer, offset, size: None, stride: 0 });
-        self.bind_vertex_buffers(&inputs);
-        self.recording.bind_variant(commands, variant)?;
+        let inputs = (0..).zip([(counter, at), (constants.buffer, constants.offset)]);
+        let bind = |(binding, (buffer, offset))| {
+            let input = VertexBuffer { buffer, offset, size: None, stride: 0 };
+            recording.bound.apply(Change::VertexBuffer(binding, input))
+        };
+        let undo: Vec<_> = inputs.map(bind).collect();
+        recording.bind_variant(commands, variant)?;
+        recording.bound.send_dirty(commands, &mut recording.out, variant.dynamic);
         self.arguments_barrier();
         self.draw_one_point(arguments);
         self.arguments_barrier();
 
-        // The variant has overwritten the dynamic state that it sets statically.
-        self.recording.bind_variant(commands, self.variant.handle)?;
-        self.bind_vertex_buffers(&own);
-        let (recording, dynamic) = (&mut *self.recording, &self.variant.dynamic);
-        recording.bound.send_vertex_state(dynamic, commands, recording.handle);
-        recording.restore_discard(commands, dynamic);
-        recording.count_for(commands, &counted)?;
+        undo.into_iter().for_each(|change| _ = self.recording.bound.apply(change));
+        self.recording.bind_variant(commands, self.variant)?;
+        self.recording.count_for(commands, &counted)?;
         Ok(arguments)
     }
 
     fn draw_one_point(&mut self, target: BufferRange) {
-        let (next, handle) = (&self.commands.next, self.recording.handle);
-        let bind = |ranges: &[BufferRange]| {
+        let Recording { bound, out, .. } = &mut *self.recording;
+        let bind = |out: &mut Output, ranges: &[BufferRange]| {
             let buffers: Vec<_> = ranges.iter().map(|it| it.buffer).collect();
             let (offsets, sizes): (Vec<_>, Vec<_>) =
                 ranges.iter().map(|it| (it.offset, it.size)).unzip();
-            let (bind, count) =
-                (next.feedbacks.cmd_bind_transform_feedback_buffers_ext, ranges.len() as u32);
+            let (count, buffers) = (ranges.len() as u32, buffers.as_ptr());
             // SAFETY: each array has `count` elements, which are of transform feedback buffers, and
             // transform feedback is not active in the driver.
-            unsafe { bind(handle, 0, count, buffers.as_ptr(), offsets.as_ptr(), sizes.as_ptr()) };
+            unsafe {
+                out.emit(vkCmdBindTransformFeedbackBuffersEXT(
+                    0,
+                    count,
+                    buffers,
+                    offsets.as_ptr(),
+                    sizes.as_ptr(),
+                ))
+            };
         };
-        bind(&[target]);
-        // SAFETY: the pipeline that is bound in `handle` captures one point to `target`.
+        bind(out, &[target]);
+        // SAFETY: the pipeline that is bound captures one point to `target`.
         unsafe {
-            (next.feedbacks.cmd_begin_transform_feedback_ext)(handle, 0, 0, null(), null());
-            (next.draws.cmd_draw)(handle, 1, 1, 0, 0);
-            (next.feedbacks.cmd_end_transform_feedback_ext)(handle, 0, 0, null(), null());
+            out.emit(vkCmdBeginTransformFeedbackEXT(0, 0, null(), null()));
+            out.emit(vkCmdDraw(1, 1, 0, 0));
+            out.emit(vkCmdEndTransformFeedbackEXT(0, 0, null(), null()));
         }
-        let own = self.recording.bound.feedback_buffers.split(|it| it.buffer.is_null()).next();
-        own.filter(|it| !it.is_empty()).map(bind);
+        let own = bound.feedback_buffers.split(|it| it.buffer.is_null()).next();
+        own.filter(|it| !it.is_empty()).inspect(|own| bind(out, own));
     }
 
     /// A pass that allows no barrier allows none of the application's either. Its draw then races
     /// with the counter's write, and so may the layer's.
-    fn arguments_barrier(&self) {
+    fn arguments_barrier(&mut self) {
         let object = self.recording.pass.as_ref().and_then(|pass| pass.object.as_ref());
         if object.is_some_and(|it| it.feeds_counters) {
             let vk::SubpassDependency { src_stage_mask, dst_stage_mask, .. } = ARGUMENTS_DEPENDENCY;
             let from = (src_stage_mask, ARGUMENTS_DEPENDENCY.src_access_mask);
             let to = (dst_stage_mask, ARGUMENTS_DEPENDENCY.dst_access_mask);
-            self.recording.memory_barrier(self.commands, from, to);
+            self.recording.memory_barrier(from, to);
         }
     }
 }

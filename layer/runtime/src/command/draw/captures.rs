@@ -8,19 +8,22 @@
 //! counters of that stream's buffers.
 
 use vkmend::one_stream::Stream;
+use vkmend_vk::logged::Command;
 
-use super::{Drawing, Purpose};
+use super::Drawing;
+use crate::command::bound::Bound;
 use crate::command::feedback::Counters;
+use crate::command::log::Output;
 use crate::command::queries::Active;
-use crate::command::transfers::Condition;
-use crate::command::{Bound, Commands, Recording};
+use crate::command::{Commands, Recording};
 use crate::meta::memory::BufferRange;
 use crate::meta::queries::Kind;
 use crate::pipeline::Failure;
 use crate::pipeline::captures::{ONE_STREAM, Streams};
-use crate::pipeline::draw::{ByteCount, Call, Change, VertexBuffer};
-use crate::pipeline::variants::Pipeline;
-use crate::vk::{self, DynamicState};
+use crate::pipeline::draw::{ByteCount, Call};
+use crate::pipeline::dynamic::DynamicStates;
+use crate::pipeline::variants::{KeyWords, Pipeline, Role};
+use crate::vk::{self};
 
 /// Transform feedback that the application has begun, and the driver has not.
 pub struct HeldFeedback {
@@ -44,59 +47,46 @@ impl HeldFeedback {
 struct Held {
     call: Call,
     bound: Bound,
-    condition: Condition,
     queries: Active,
 }
 
 impl Recording {
-    pub(in crate::command) fn begin_feedback(
-        &mut self,
-        commands: &Commands,
-        pass_on: impl Fn(),
-        counters: impl FnOnce() -> Counters,
-    ) {
-        if self.is_pipeline_lost() {
-            return;
-        }
-        let streams = self.pipeline().and_then(|pipeline| pipeline.first.streams);
-        let is_held = self.lacks_jobs && commands.objects.captures_arguments();
-        let streams = streams.or(is_held.then_some(ONE_STREAM));
-        if self.pipeline().is_none() || streams.is_none() && self.can_draw_directly() {
-            return pass_on();
-        }
-        (self.plan.needs_hooks, self.bound.needs_layer) = (true, true);
-        match streams {
-            _ if self.is_deferring() => {}
-            None => self.open_feedback(counters(), u32::MAX),
+    /// False if the command is to reach the driver as it came.
+    pub(in crate::command) fn begin_feedback(&mut self, counters: Counters) -> bool {
+        let Some(pipeline) = self.bound.pipeline() else { return false };
+        match pipeline.first.streams.or(self.captures_arguments.then_some(ONE_STREAM)) {
+            _ if pipeline.first.is_lost => {}
+            None if self.can_draw_directly() => return false,
+            None => self.open_feedback(counters, u32::MAX),
             Some(streams) => {
-                let (counters, held, arguments) = (counters(), Vec::new(), Vec::new());
+                let (held, arguments) = (Vec::new(), Vec::new());
                 self.held_feedback =
                     Some(Box::new(HeldFeedback { counters, streams, held, arguments }));
             }
         }
+        true
     }
 
+    /// As for [`Self::begin_feedback`].
     pub(in crate::command) fn end_feedback(
         &mut self,
         commands: &Commands,
-        pass_on: impl Fn(),
-        counters: impl FnOnce() -> Counters,
-    ) {
-        if self.is_pipeline_lost() {
-            return;
-        }
+        counters: &Counters,
+    ) -> bool {
+        self.jobs.counters.extend(counters.places());
         if self.open_feedback.is_some() {
-            return self.close_feedback(commands, &counters());
+            self.close_feedback(counters);
+            return true;
         }
-        let Some(pipeline) = self.pipeline().filter(|_| self.held_feedback.is_some()) else {
-            return pass_on();
+        let Some(pipeline) = self.bound.pipeline().filter(|_| self.held_feedback.is_some()) else {
+            return self.is_pipeline_lost();
         };
-        // A secondary whose plan is pending is recorded again.
-        if self.result == vk::Result::SUCCESS && !(self.capture.active && self.plan.is_pending()) {
-            let result = self.capture_held(commands, pipeline, &counters());
+        if self.result == vk::Result::SUCCESS {
+            let result = self.capture_held(commands, pipeline, counters);
             self.check(result.map_err(|it| it.report(&commands.gpu, pipeline)));
         }
         self.held_feedback = None;
+        true
     }
 
     fn capture_held(
@@ -119,7 +109,7 @@ impl Recording {
                 self.with_capturing(commands, pipeline, stream, |it| {
                     it.open_feedback(starts.clone(), buffers);
                     let result = it.draw_held(commands, pipeline, stream, &held);
-                    it.close_feedback(commands, ends);
+                    it.close_feedback(ends);
                     result
                 })?;
             }
@@ -127,28 +117,40 @@ impl Recording {
         Ok(())
     }
 
-    /// Makes a draw that is not being planned, with the captures and the counts that it needs.
+    /// Makes a draw, with the captures and the counts that it needs.
+    #[inline(always)]
     pub(super) fn draw_and_capture(
         &mut self,
         commands: &Commands,
         pipeline: &Pipeline,
-        pass_on: &dyn Fn(),
+        command: &Command,
         call: &Call,
     ) -> Result<(), Failure> {
         let is_apart = pipeline.first.streams.is_some() || self.held_feedback.is_some();
-        if !is_apart && self.queries.is_empty() {
-            return Drawing::new(self, commands, pipeline, pass_on, Purpose::Drawing)?.start(call);
+        match is_apart || !self.queries.is_empty() {
+            true => self.draw_and_count(commands, pipeline, (command, call), is_apart),
+            false => Drawing::new(self, commands, pipeline, Role::Rasterizing)?
+                .start(Some(command), call),
         }
+    }
+
+    #[inline(never)]
+    fn draw_and_count(
+        &mut self,
+        commands: &Commands,
+        pipeline: &Pipeline,
+        (command, call): (&Command, &Call),
+        is_apart: bool,
+    ) -> Result<(), Failure> {
         let generated = self.queries.active(Kind::PrimitivesGenerated);
         let queries = self.queries.active(Kind::TransformFeedback).into_iter();
         let queries = queries.chain(generated.iter().copied()).collect();
         let counted = if is_apart { Active::new() } else { self.of_stream(commands, &queries, 0) };
         self.count_for(commands, &counted)?;
-        Drawing::new(self, commands, pipeline, pass_on, Purpose::Drawing)?.start(call)?;
+        Drawing::new(self, commands, pipeline, Role::Rasterizing)?.start(Some(command), call)?;
 
         if let Some(feedback) = &mut self.held_feedback {
-            let (call, bound, condition) = (call.clone(), self.bound.clone(), self.condition);
-            feedback.held.push(Held { call, bound, condition, queries });
+            feedback.held.push(Held { call: call.clone(), bound: self.bound.clone(), queries });
             return Ok(());
         }
         let streams = pipeline.first.streams.unwrap_or_default();
@@ -157,8 +159,8 @@ impl Recording {
             if !counted.is_empty() {
                 self.with_capturing(commands, pipeline, stream, |it| {
                     it.count_for(commands, &counted)?;
-                    Drawing::new(it, commands, pipeline, pass_on, Purpose::Capturing(stream))?
-                        .start(call)
+                    Drawing::new(it, commands, pipeline, Role::Capturing(stream))?
+                        .start(Some(command), call)
                 })?;
             }
         }
@@ -173,30 +175,13 @@ impl Recording {
         stream: u32,
         draws: impl FnOnce(&mut Self) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        let mut variant = |purpose| {
-            Drawing::new(self, commands, pipeline, &|| {}, purpose).map(|it| it.variant.handle)
-        };
+        let variant = |role| self.variant(commands, pipeline, &KeyWords::new(), role);
         let (capturing, rasterizing) =
-            (variant(Purpose::Capturing(stream))?, variant(Purpose::Drawing)?);
+            (variant(Role::Capturing(stream))?, variant(Role::Rasterizing)?);
         self.bind_variant(commands, capturing)?;
         let result = draws(self);
         self.bind_variant(commands, rasterizing)?;
-        self.restore_discard(commands, &pipeline.first.dynamic);
         result
-    }
-
-    /// A variant that discards statically has overwritten that state, if it is `dynamic` now.
-    pub(super) fn restore_discard(&self, commands: &Commands, dynamic: &[DynamicState]) {
-        if dynamic.contains(&DynamicState::RASTERIZER_DISCARD_ENABLE) {
-            let discards = self.bound.state.rasterization.rasterizer_discard_enable;
-            // SAFETY: the application has set this state in `handle`, to this value.
-            unsafe {
-                (commands.next.states.cmd_set_rasterizer_discard_enable)(
-                    self.handle,
-                    discards.into(),
-                )
-            };
-        }
     }
 
     fn draw_held(
@@ -209,43 +194,31 @@ impl Recording {
         if held.is_empty() {
             return Ok(());
         }
-        let (now, purpose) = (self.bound.clone(), Purpose::Capturing(stream));
-        let result = held.iter().try_for_each(|Held { call, bound, condition, queries }| {
+        let now = self.bound.clone();
+        let result = held.iter().try_for_each(|Held { call, bound, queries }| {
             self.count_for(commands, &self.of_stream(commands, queries, stream))?;
-            self.with_condition(commands, *condition, |it| {
-                let mut drawing = Drawing::new(it, commands, pipeline, &|| {}, purpose)?;
-                drawing.return_to(bound);
-                drawing.start(call)
+            self.with_condition(bound.condition, |it| {
+                it.bound.return_to(bound, &mut it.out);
+                Drawing::new(it, commands, pipeline, Role::Capturing(stream))?.start(None, call)
             })
         });
         self.stop_counting(commands);
-        Drawing::new(self, commands, pipeline, &|| {}, purpose)?.return_to(&now);
+        self.bound.return_to(&now, &mut self.out);
         result
     }
 }
 
-impl Drawing<'_> {
-    /// Gives the driver again what was bound and set in `wanted`, as far as it acts before the
+impl Bound {
+    /// Has the next draw use what was bound and set in `wanted`, as far as that acts before the
     /// rasterizer.
-    fn return_to(&mut self, wanted: &Bound) {
-        let (commands, handle) = (self.commands, self.recording.handle);
-        wanted.send_vertex_state(&self.variant.dynamic, commands, handle);
-        self.bind_vertex_buffers(&wanted.vertex_buffers);
-        self.apply(Change::Indices(wanted.indices));
-        let bound = &mut self.recording.bound;
-        *bound = Bound { variant: bound.variant, needs_layer: true, ..wanted.clone() };
-        bound.graphics.restore_all(commands, handle, vk::PipelineBindPoint::GRAPHICS);
-        bound.constants.send(commands, handle);
-    }
-
-    /// Binds them from binding 0 on. A null one is only noted, unless the driver takes those.
-    pub(super) fn bind_vertex_buffers(&mut self, buffers: &[VertexBuffer]) {
-        let takes_nulls = self.commands.gpu.driver.has_feature("nullDescriptor");
-        for (at, &buffer) in (0..).zip(buffers) {
-            match takes_nulls || buffer.buffer != vk::Buffer::null() {
-                true => _ = self.apply(Change::VertexBuffer(at, buffer)),
-                false => *self.recording.bound.vertex_buffer(at) = buffer,
-            }
-        }
+    fn return_to(&mut self, wanted: &Self, out: &mut Output) {
+        let (variant, mut dirty, condition) = (self.variant, self.dirty, self.condition);
+        let dynamic = self.pipeline().map_or(DynamicStates::empty(), |it| it.first.dynamic);
+        dirty.states |= dynamic & DynamicStates::OF_VERTICES;
+        (dirty.indices, dirty.vertex_buffers) = (true, u64::MAX);
+        self.clone_from(wanted);
+        (self.variant, self.dirty, self.condition) = (variant, dirty, condition);
+        self.graphics.mark_dirty();
+        self.constants.send(out);
     }
 }

@@ -1,6 +1,7 @@
 //! The layer's descriptor set for a draw: the attachments that it reads, and the mends' data.
 
 use std::mem::replace;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -8,15 +9,13 @@ use smallvec::SmallVec;
 use super::{Drawing, Words};
 use crate::command::Recording;
 use crate::meta::memory::BufferRange;
+use crate::meta::private_layout::OwnSetLayout;
 use crate::meta::private_layout::PrivateLayout;
 use crate::meta::sets::{Contents, Descriptor, check_mappings};
+use crate::objects::attachments::Place;
 use crate::pipeline::Failure;
 use crate::pipeline::variants::Input;
 use crate::vk;
-
-/// The values of per-draw data that a command buffer binds before it pushes the rest. Lavapipe maps
-/// memory for each bind with a dynamic offset, and a process has about 65,000 mappings.
-const CROWDED: u32 = 16_384;
 
 /// What the last draw used, which spares most draws a new block of data and the hashing.
 #[derive(Default)]
@@ -25,64 +24,97 @@ pub struct LastSet {
     /// Where each place takes a set, equal data gets one place.
     places: FxHashMap<Words, BufferRange>,
     set: Option<(SetKey, vk::DescriptorSet)>,
+    /// The attachments in that set, in the order of its bindings.
+    inputs: SmallVec<[Place; 4]>,
     /// How often the data has changed.
     changes: u32,
 }
 
-/// All that the contents of the layer's set depend on, within a subpass: the variant, its extended
-/// set and the buffer of its data.
-type SetKey = (vk::Pipeline, Option<vk::DescriptorSet>, Option<BufferRange>);
+/// With its attachments, all that the contents of the layer's set depend on within a subpass: its
+/// layout, the set that it extends, and the buffer of its data.
+type SetKey = (vk::DescriptorSetLayout, Option<vk::DescriptorSet>, Option<BufferRange>);
 
 impl LastSet {
-    pub(super) fn is_crowded(&self) -> bool {
-        self.changes >= CROWDED
-    }
-
     pub fn forget_set(&mut self) {
         self.set = None;
     }
 }
 
 impl Drawing<'_> {
-    pub(super) fn bind_own_set(&mut self, layout: &PrivateLayout) -> Result<(), Failure> {
-        let (block, mut data) = (self.data_block(), None);
+    /// Gives the driver the sets and the push constants of a private layout.
+    #[inline(always)]
+    pub(super) fn bind_own(&mut self, layout: &PrivateLayout) -> Result<(), Failure> {
+        let mut data = None;
         if layout.extras.pushes_data {
-            self.push_data(layout, &block);
-        } else if !block.is_empty() {
-            data = Some(self.store_data(block, layout.room.is_dynamic())?);
+            let block = self.data_block();
+            self.recording.bound.constants.send_with_data(&mut self.recording.out, layout, &block);
+        } else {
+            self.recording.bound.constants.restore(&mut self.recording.out);
+            if self.variant.data_bytes > 0 {
+                data = Some(self.store_data(self.data_block(), layout.room.is_dynamic())?);
+            }
         }
         let offset = layout
             .room
             .is_dynamic()
             .then(|| data.as_mut().map_or(0, |it| replace(&mut it.offset, 0) as u32));
-        let key = (self.variant.handle, self.recording.bound.graphics.extended_set(layout), data);
-        let last = self.recording.last_set.set.filter(|_| self.vertex_storage.is_empty());
-        let set = match last.filter(|last| last.0 == key) {
-            Some((_, set)) => set,
-            None => {
-                let inputs =
-                    self.variant.inputs.iter().map(|input| Ok((input.binding, self.input(input)?)));
-                let data = data.map(|data| Ok((layout.first_binding, Descriptor::Buffer(data))));
-                let storage = (layout.first_vertex_storage()..).zip(&self.vertex_storage);
-                let storage = storage.map(|(binding, &it)| Ok((binding, Descriptor::Buffer(it))));
-                let descriptors =
-                    inputs.chain(data).chain(storage).collect::<Result<_, Failure>>()?;
-                self.recording.sets.get(
-                    &self.commands.meta,
-                    &layout.own,
-                    Contents { descriptors, extended_set: key.1 },
-                )?
-            }
+        let own = match &layout.own {
+            Some(own) => Some((self.own_set(layout, own, data)?, offset)),
+            None => None,
         };
-        self.recording.last_set.set = Some((key, set));
-        self.recording.bound.graphics.bind_own(
-            self.commands,
-            self.recording.handle,
-            layout,
-            set,
-            offset,
-        );
+        self.recording.bound.graphics.send_private(&mut self.recording.out, layout, own);
         Ok(())
+    }
+
+    #[inline(always)]
+    fn own_set(
+        &mut self,
+        layout: &PrivateLayout,
+        own: &Arc<OwnSetLayout>,
+        data: Option<BufferRange>,
+    ) -> Result<vk::DescriptorSet, Failure> {
+        let extended_set = own
+            .extended_set
+            .as_ref()
+            .and_then(|_| self.recording.bound.graphics.extended_set(layout));
+        let (key, last, inputs) = (
+            (own.object.handle, extended_set, data),
+            &self.recording.last_set,
+            &self.variant.inputs,
+        );
+        let has_inputs = || {
+            inputs.len() == last.inputs.len()
+                && inputs.iter().zip(&last.inputs).all(|(a, b)| a.place == *b)
+        };
+        match last.set {
+            Some((known, set))
+                if known == key && has_inputs() && self.vertex_storage.is_empty() =>
+            {
+                Ok(set)
+            }
+            _ => self.find_set(layout, own, key),
+        }
+    }
+
+    #[inline(never)]
+    fn find_set(
+        &mut self,
+        layout: &PrivateLayout,
+        own: &Arc<OwnSetLayout>,
+        key: SetKey,
+    ) -> Result<vk::DescriptorSet, Failure> {
+        let inputs =
+            self.variant.inputs.iter().map(|input| Ok((input.binding, self.input(input)?)));
+        let data = key.2.map(|data| Ok((layout.first_binding, Descriptor::Buffer(data))));
+        let storage = (layout.first_vertex_storage()..).zip(&self.vertex_storage);
+        let storage = storage.map(|(binding, &it)| Ok((binding, Descriptor::Buffer(it))));
+        let descriptors = inputs.chain(data).chain(storage).collect::<Result<_, Failure>>()?;
+        let Recording { sets, last_set, .. } = &mut *self.recording;
+        let set =
+            sets.get(&self.commands.meta, own, Contents { descriptors, extended_set: key.1 })?;
+        last_set.set = Some((key, set));
+        last_set.inputs = self.variant.inputs.iter().map(|it| it.place).collect();
+        Ok(set)
     }
 
     fn data_block(&self) -> Words {
@@ -92,19 +124,6 @@ impl Drawing<'_> {
             block[rules.data.clone()].iter_mut().zip(words).for_each(|(to, from)| *to = *from);
         }
         block
-    }
-
-    /// Pushes the application's constants with the private layout, and the data after them.
-    fn push_data(&self, layout: &PrivateLayout, block: &[u32]) {
-        let end = layout.application.push_constants_end() as usize;
-        let mut bytes = SmallVec::<[u8; 256]>::from_elem(0, end);
-        self.recording.bound.constants.read_graphics(&mut bytes);
-        bytes.extend(block.iter().flat_map(|word| word.to_ne_bytes()));
-        let (push, stages) =
-            (self.commands.next.constants.cmd_push_constants, vk::ShaderStageFlags::ALL_GRAPHICS);
-        let (size, values) = (bytes.len() as u32, bytes.as_ptr().cast());
-        // SAFETY: `values` has `size` bytes, which lie in the one range that `layout` gives `stages`.
-        unsafe { push(self.recording.handle, layout.object.handle, stages, 0, size, values) };
     }
 
     fn store_data(&mut self, block: Words, dynamic: bool) -> Result<BufferRange, Failure> {

@@ -4,6 +4,7 @@ use std::mem::{discriminant, replace};
 
 use super::{Drawing, Words};
 use crate::gpu::Inexact;
+use crate::gpu::Services;
 use crate::meta::memory::BufferRange;
 use crate::objects::attachments::Place;
 use crate::pipeline::Failure;
@@ -12,6 +13,13 @@ use crate::pipeline::draw::{
 };
 use crate::pipeline::state::Resolved;
 use crate::vk::{self, DeviceSize, Handle};
+
+impl Drawing<'_> {
+    /// Panics, which fails the recording, unless the mend whose turn it is has declared `services`.
+    fn require(&self, services: Services, used: &str) {
+        self.commands.pipelines.owners[self.mend().mend].require(services, used);
+    }
+}
 
 impl Recorder for Drawing<'_> {
     fn state(&self) -> Resolved<'_> {
@@ -37,6 +45,7 @@ impl Recorder for Drawing<'_> {
         offset: DeviceSize,
         size: Option<DeviceSize>,
     ) -> DeviceSize {
+        self.require(Services::BUFFERS, "the sizes of buffers");
         match buffer.is_null() {
             true => 0,
             false => self.commands.objects.bytes_in(buffer, offset, size.unwrap_or(vk::WHOLE_SIZE)),
@@ -58,12 +67,12 @@ impl Recorder for Drawing<'_> {
     }
 
     fn attachment(&self, place: Place) -> Option<Attachment> {
-        let pass = self.recording.readable().filter(|_| !self.planning)?;
+        let pass = self.recording.readable()?;
         pass.attachment(place).map(|(layout, view)| Attachment { layout, layers: view.layers() })
     }
 
     fn can_read(&self, place: Place) -> bool {
-        self.planning || self.recording.pass.as_ref().is_none_or(|pass| pass.can_read(place))
+        self.recording.pass.as_ref().is_none_or(|pass| pass.unreadable() & place.bit() == 0)
     }
 
     fn can_repeat(&self) -> bool {
@@ -71,7 +80,7 @@ impl Recorder for Drawing<'_> {
     }
 
     fn change(&mut self, change: Change) {
-        let old = self.apply(change);
+        let old = self.recording.bound.apply(change);
         let undoes_it = |undo: &Change| match (undo, &old) {
             (Change::VertexBuffer(a, _), Change::VertexBuffer(b, _)) => a == b,
             (Change::Viewport(a, _), Change::Viewport(b, _)) => a == b,
@@ -89,7 +98,9 @@ impl Recorder for Drawing<'_> {
         }
         self.key.retain(|it| it.0 < mend);
         self.key.extend(key.iter().map(|&word| (mend, word)));
-        self.find_variant()
+        self.variant =
+            self.recording.variant(self.commands, self.pipeline, &self.key, self.role)?;
+        Ok(())
     }
 
     fn set_data(&mut self, words: &[u32]) {
@@ -99,52 +110,44 @@ impl Recorder for Drawing<'_> {
     }
 
     fn add_vertex_storage(&mut self, range: BufferRange) -> bool {
-        self.recording.plan.pulls_vertices |= self.planning;
+        self.require(Services::JOBS, "vertex storage");
+        self.recording.jobs.pulls_vertices = true;
         self.vertex_storage.push(range);
         let object = self.recording.pass.as_ref().and_then(|pass| pass.object.as_ref());
         !object.is_some_and(|it| it.writes_own_draw_inputs)
     }
 
     fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure> {
-        if self.planning {
-            Ok(BufferRange::default())
-        } else {
-            Ok(self.recording.scratch.store(&self.commands.meta, words, 0)?)
-        }
+        Ok(self.recording.scratch.store(&self.commands.meta, words, 0)?)
     }
 
-    fn job(&mut self, job: Job) -> Option<BufferRange> {
-        if self.planning {
-            self.recording.plan.add_job(job);
-            return Some(BufferRange::default());
-        }
-        self.recording.jobs.as_ref()?.get(&job).copied()
+    fn job(&mut self, job: Job) -> Result<Option<BufferRange>, Failure> {
+        self.require(Services::JOBS, "jobs");
+        Ok(self.recording.job(self.commands, job)?)
     }
 
-    fn spill(&self) -> BufferRange {
-        self.recording.spill
+    fn spill(&mut self) -> Result<BufferRange, Failure> {
+        Ok(self.recording.spill(self.commands)?)
     }
 
     fn arguments_in_pass(&mut self, draw: &ByteCount) -> Result<BufferRange, Failure> {
+        self.require(Services::ARGUMENTS, "arguments made in a pass");
         self.capture_arguments(draw)
     }
 
-    fn is_planning(&self) -> bool {
-        self.planning
-    }
-
     fn count(&mut self, total: &'static str) {
-        self.commands.gpu.count(total, (!self.planning).into());
+        self.commands.gpu.count(total, 1);
     }
 
     fn warn_inexact(&self, case: &Inexact) {
         self.commands.gpu.warn_inexact(case);
     }
 
+    #[inline]
     fn draw(&mut self, call: &Call) -> Result<(), Failure> {
         let first = self.rules.map_or(0, |rules| rules.mend + 1);
         let Some(next) = self.variant.rules.iter().find(|rules| rules.mend >= first) else {
-            return if self.planning { Ok(()) } else { self.record(call) };
+            return self.record(call);
         };
         let outer =
             (self.rules.replace(next), self.variant, replace(&mut self.own_undo, self.undo.len()));

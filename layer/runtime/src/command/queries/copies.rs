@@ -60,22 +60,22 @@ impl Recording {
         if flags.contains(Flags::PARTIAL) {
             copy(buffer, offset, stride, flags);
         }
-        self.memory_barrier(commands, (Stages::ALL_COMMANDS, Access::MEMORY_WRITE), transfer);
+        self.memory_barrier((Stages::ALL_COMMANDS, Access::MEMORY_WRITE), transfer);
         // SAFETY: `there` has `count` regions, which the application's own copy covers in `buffer`.
         unsafe { (calls.cmd_copy_buffer)(handle, buffer, copies.buffer, count, there.as_ptr()) };
-        self.memory_barrier(commands, transfer, transfer);
+        self.memory_barrier(transfer, transfer);
         copy(buffer, offset, stride, flags);
         copy(copies.buffer, copies.offset + half, RESULT_BYTES, Flags::WITH_AVAILABILITY);
-        self.memory_barrier(commands, transfer, shader);
+        self.memory_barrier(transfer, shader);
         let dispatch = Dispatch {
             descriptors: &[pool.sums, copies].map(Descriptor::Buffer),
             dynamic_offsets: &[],
             constants: &[first, count, values, is_wide.into()],
             groups: [1; 3],
         };
-        self.with_condition(commands, None, |it| it.dispatch(commands, &COPY_COUNTS, &dispatch))?;
-        self.restore_compute(commands);
-        self.memory_barrier(commands, (shader.0 | transfer.0, shader.1 | transfer.1), transfer);
+        self.with_condition(None, |it| it.dispatch(commands, &COPY_COUNTS, &dispatch))?;
+        self.restore_compute();
+        self.memory_barrier((shader.0 | transfer.0, shader.1 | transfer.1), transfer);
         // SAFETY: `back` has `count` regions, the same as `there` has.
         unsafe { (calls.cmd_copy_buffer)(handle, copies.buffer, buffer, count, back.as_ptr()) };
         Ok(())

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use vkmend_vk::VkResult;
+use vkmend_vk::logged::Command::*;
 
 pub use self::copies::HOOKS;
 use super::compute::Dispatch;
@@ -80,18 +81,15 @@ impl Recording {
         self.pass.as_ref().map_or(1, |pass| pass.view_mask().count_ones().max(1))
     }
 
+    /// False for a query that is the driver's own to count.
     pub(super) fn begin_query(
         &mut self,
         commands: &Commands,
-        pass_on: impl Fn(),
-        (pool, query, stream): (vk::QueryPool, u32, u32),
-    ) {
-        self.bound.active_queries += 1;
-        let Some(pool) = commands.stream_pool(pool) else { return pass_on() };
-        (self.plan.needs_hooks, self.bound.needs_layer) = (true, true);
-        if self.is_deferring() {
-            return;
-        }
+        pool: vk::QueryPool,
+        query: u32,
+        stream: u32,
+    ) -> bool {
+        let Some(pool) = commands.stream_pool(pool) else { return false };
         // With multiview, a query takes a place for each view. The first gets the whole count.
         for view in 0..self.views() {
             let (pool, query, parts, has_ended) =
@@ -99,46 +97,44 @@ impl Recording {
             let count = Count { pool, query, stream, parts, has_sums: false, has_ended };
             self.queries.counts.push(count);
         }
+        true
     }
 
+    /// As for [`Self::begin_query`].
     pub(super) fn end_query(
         &mut self,
         commands: &Commands,
-        pass_on: impl Fn(),
-        (pool, query): (vk::QueryPool, u32),
-    ) {
-        self.bound.active_queries = self.bound.active_queries.saturating_sub(1);
+        pool: vk::QueryPool,
+        query: u32,
+    ) -> bool {
         if commands.stream_pool(pool).is_none() {
-            return pass_on();
+            return false;
         }
-        if !self.is_deferring() {
-            let is_it = |it: &&mut Count| it.pool.handle == pool && it.query == query;
-            self.queries.counts.iter_mut().filter(is_it).for_each(|it| it.has_ended = true);
-            self.stop_counting(commands);
-        }
-        if self.pass.is_none() && !self.is_deferring() {
+        let is_it = |it: &&mut Count| it.pool.handle == pool && it.query == query;
+        self.queries.counts.iter_mut().filter(is_it).for_each(|it| it.has_ended = true);
+        self.stop_counting(commands);
+        if self.pass.is_none() {
             self.add_up_queries(commands);
         }
+        true
     }
 
     /// A secondary inside a pass leaves its queries for this buffer to add up.
     pub(super) fn take_on_queries(&mut self, secondary: &Self) {
-        if !self.is_deferring() {
-            self.queries.counts.extend_from_slice(&secondary.queries.counts);
-        }
+        self.queries.counts.extend_from_slice(&secondary.queries.counts);
     }
 
     /// Has the draws that follow count towards these queries, and no other.
     pub(super) fn count_for(&mut self, commands: &Commands, wanted: &[usize]) -> VkResult<()> {
-        let (handle, next, views) = (self.handle, &commands.next.captured, self.views());
+        let (views, out) = (self.views(), &mut self.out);
         let Queries { counts, running } = &mut self.queries;
         let index = |count: &Count| if commands.has_streams() { count.stream } else { 0 };
         for (own, at) in running.extract_if(.., |it| !wanted.contains(&it.1)) {
-            // SAFETY: `own` was begun in this subpass of `handle`, with this index.
+            // SAFETY: `own` was begun in this subpass, with this index.
             unsafe {
                 match index(&counts[at]) {
-                    0 => (next.cmd_end_query)(handle, own.pool, own.first),
-                    index => (next.cmd_end_query_indexed_ext)(handle, own.pool, own.first, index),
+                    0 => out.emit(vkCmdEndQuery(own.pool, own.first)),
+                    index => out.emit(vkCmdEndQueryIndexedEXT(own.pool, own.first, index)),
                 }
             };
         }
@@ -146,13 +142,13 @@ impl Recording {
             if running.iter().all(|it| it.1 != at) {
                 let (count, flags) = (&mut counts[at], vk::QueryControlFlags::empty());
                 let own = self.own_queries.take(&commands.gpu, count.pool.kind, views)?;
-                // SAFETY: `own` is reset, and no query of its type and index is active in `handle`.
+                // SAFETY: `own` is reset, and no query of its type and index is active.
                 unsafe {
                     match index(count) {
-                        0 => (next.cmd_begin_query)(handle, own.pool, own.first, flags),
-                        index => (next.cmd_begin_query_indexed_ext)(
-                            handle, own.pool, own.first, flags, index,
-                        ),
+                        0 => out.emit(vkCmdBeginQuery(own.pool, own.first, flags)),
+                        index => {
+                            out.emit(vkCmdBeginQueryIndexedEXT(own.pool, own.first, flags, index))
+                        }
                     }
                 };
                 running.push((own, at));
@@ -208,8 +204,8 @@ impl Recording {
             offset += DeviceSize::from(count) * RESULT_BYTES;
         }
         let shader = (Stages::COMPUTE_SHADER, Access::SHADER_READ | Access::SHADER_WRITE);
-        self.memory_barrier(commands, (Stages::TRANSFER, Access::TRANSFER_WRITE), shader);
-        self.with_condition(commands, None, |it| {
+        self.memory_barrier((Stages::TRANSFER, Access::TRANSFER_WRITE), shader);
+        self.with_condition(None, |it| {
             due.iter().try_fold(0, |first, count| {
                 let dispatch = Dispatch {
                     descriptors: &[count.pool.sums, results].map(Descriptor::Buffer),
@@ -220,21 +216,16 @@ impl Recording {
                 it.dispatch(commands, &ADD_COUNTS, &dispatch)?;
                 let readers = Stages::ALL_COMMANDS | Stages::HOST;
                 let reads = Access::MEMORY_READ | Access::MEMORY_WRITE | Access::HOST_READ;
-                it.memory_barrier(commands, (shader.0, Access::SHADER_WRITE), (readers, reads));
+                it.memory_barrier((shader.0, Access::SHADER_WRITE), (readers, reads));
                 VkResult::Ok(first + length(count))
             })
         })?;
-        self.restore_compute(commands);
+        self.restore_compute();
         for Count { pool, query, .. } in due.iter().filter(|it| it.has_ended) {
             // SAFETY: the application began `query`, so it is reset, and the driver has no active one.
             unsafe {
-                (commands.next.captured.cmd_begin_query)(
-                    handle,
-                    pool.handle,
-                    *query,
-                    Default::default(),
-                );
-                (commands.next.captured.cmd_end_query)(handle, pool.handle, *query);
+                self.out.emit(vkCmdBeginQuery(pool.handle, *query, Default::default()));
+                self.out.emit(vkCmdEndQuery(pool.handle, *query));
             }
         }
         Ok(())
@@ -243,11 +234,11 @@ impl Recording {
 
 impl Commands {
     fn has_streams(&self) -> bool {
-        self.gpu.driver.has_feature("geometryStreams")
+        self.gpu.driver.has(vkmend_policy::Feature::geometryStreams)
     }
 
     #[inline]
-    fn stream_pool(&self, pool: vk::QueryPool) -> Option<Arc<StreamPool>> {
+    pub(super) fn stream_pool(&self, pool: vk::QueryPool) -> Option<Arc<StreamPool>> {
         self.objects.captures_apart().then(|| self.meta.stream_pools.get(pool))?
     }
 }

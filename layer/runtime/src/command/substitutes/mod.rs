@@ -19,7 +19,7 @@ use vkmend_vk::HandleMap;
 use vkmend_vk::hooks::{Hook, Lookup};
 
 use super::transfers::{Step, TransferImage};
-use super::{Commands, Recording, with_recording};
+use super::{Commands, Recording, with_buffer};
 use crate::objects::Objects;
 use crate::objects::substitutes::Substitute;
 use crate::objects::substitutes::views::{BlockView, ImageStores};
@@ -121,6 +121,17 @@ pub struct BlockWrites {
 }
 
 impl BlockWrites {
+    /// Adds those of a secondary that this buffer executes.
+    pub(super) fn take_on(&mut self, theirs: &Self) {
+        self.stored.extend(theirs.stored.iter().cloned());
+        // It may have had unseen stores.
+        self.decoded.clear();
+        // Its barriers may have changed any layout.
+        if theirs.has_changed_layouts {
+            self.unstorable.clone_from(&theirs.unstorable);
+        }
+    }
+
     fn note_layout(&mut self, changed: Subresources, layout: Layout) {
         self.has_changed_layouts = true;
         self.decoded.retain(|it| !it.overlaps(&changed));
@@ -193,7 +204,8 @@ impl Recording {
     }
 }
 
-/// Runs `body` on what the layer knows of a command buffer.
+/// Runs `body` on what the layer knows of a command buffer. Only where block-texel views exist can it
+/// record anything, and so need what is bound.
 ///
 /// # Safety
 ///
@@ -201,5 +213,12 @@ impl Recording {
 /// come back from it.
 unsafe fn note(handle: vk::CommandBuffer, body: impl FnOnce(&mut Recording, &Commands)) {
     // SAFETY: the application records into `handle` from one thread.
-    unsafe { with_recording(handle, module_path!(), body) };
+    unsafe {
+        with_buffer(handle, module_path!(), |buffer, commands| {
+            match commands.objects.block_views.any() {
+                true => body(buffer.caught_up(commands), commands),
+                false => body(&mut buffer.recording, commands),
+            }
+        })
+    };
 }

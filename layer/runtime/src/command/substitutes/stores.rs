@@ -13,9 +13,7 @@ use crate::command::{Commands, Recording};
 use crate::objects::layouts::Binding;
 use crate::objects::substitutes::views::{BlockView, BlockViews};
 use crate::objects::writes::Value;
-use crate::vk::{
-    self, DescriptorBindingFlags as Flags, DescriptorType as Type, PipelineBindPoint as BindPoint,
-};
+use crate::vk::{self, DescriptorBindingFlags as Flags, DescriptorType as Type};
 
 /// An array with an element for each level of an image is no longer.
 const LONGEST_PLAIN_ARRAY: u32 = 16;
@@ -66,21 +64,7 @@ fn find_stored(
 }
 
 impl Recording {
-    /// Call whenever shaders or descriptors have been bound. A view may be newer than the pipeline.
-    #[inline(always)]
-    pub(in crate::command) fn watch_for_stores(&mut self, commands: &Commands, point: BindPoint) {
-        let known = &commands.objects.block_views;
-        if !known.any_for_storage() || point == BindPoint::COMPUTE {
-            return;
-        }
-        if point == BindPoint::GRAPHICS {
-            self.bound.needs_layer |= known.stores_of(self.bound.graphics_pipeline).is_some();
-        } else {
-            self.note_unseen_stores(commands);
-        }
-    }
-
-    /// Call for each draw that needs the layer.
+    /// Call it for each draw.
     #[inline(always)]
     pub(in crate::command) fn note_draw_stores(&mut self, commands: &Commands) {
         let (known, bound) = (&commands.objects.block_views, &self.bound);
@@ -94,7 +78,7 @@ impl Recording {
 
     /// The next barrier that names such an image must decode it, even if it was decoded before.
     #[cold]
-    pub(super) fn note_unseen_stores(&mut self, commands: &Commands) {
+    pub(in crate::command) fn note_unseen_stores(&mut self, commands: &Commands) {
         commands.objects.warn_of_unseen_stores();
         self.block_writes.decoded.clear();
     }
@@ -159,17 +143,8 @@ dispatch_hooks!(
             (substitutes.next.cmd_execute_commands)(handle, count, secondaries);
             if substitutes.objects.block_views.any_for_storage() {
                 let secondaries = raw::slice(secondaries, count).iter().filter_map(|&it| ended(it));
-                note(handle, |recording, _| {
-                    let writes = &mut recording.block_writes;
-                    for theirs in secondaries.map(|it| &it.block_writes) {
-                        writes.stored.extend(theirs.stored.iter().cloned());
-                        // They may have had unseen stores.
-                        writes.decoded.clear();
-                        // Their barriers may have changed any layout.
-                        if theirs.has_changed_layouts {
-                            writes.unstorable.clone_from(&theirs.unstorable);
-                        }
-                    }
+                note(handle, |it, _| {
+                    secondaries.for_each(|theirs| it.block_writes.take_on(&theirs.recording.block_writes))
                 });
             }
         }

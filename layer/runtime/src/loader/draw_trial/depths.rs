@@ -1,6 +1,7 @@
 //! A trial of the depths that the driver gives a biased triangle.
 
 use vkmend_vk::VkResult;
+use vkmend_vk::logged::Command;
 
 use super::scene::{AREA, Queue, Scene};
 use crate::vk;
@@ -51,7 +52,7 @@ impl BiasTrial {
             // SAFETY: `handle` is inside the scene's pass, whose depth attachment covers `area`.
             unsafe {
                 (calls.cmd_clear_attachments)(handle, 1, &clear, 1, &area);
-                (calls.cmd_set_depth_bias)(handle, 0.0, 0.0, slope);
+                Command::vkCmdSetDepthBias(0.0, 0.0, slope).send(&queue.table, handle);
             }
         };
         queue.passes(&Scene {

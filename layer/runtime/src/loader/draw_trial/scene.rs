@@ -5,6 +5,7 @@ use std::ptr::null;
 
 use vkmend_vk::VkResult;
 use vkmend_vk::hooks::Lookup;
+use vkmend_vk::logged::Table;
 use vkmend_vk::protocol::Key;
 
 use crate::gpu::{Gpu, Owned};
@@ -25,7 +26,8 @@ commands! {
         cmd_bind_pipeline,
         cmd_bind_vertex_buffers,
         cmd_clear_attachments,
-        cmd_set_depth_bias,
+        cmd_begin_render_pass,
+        cmd_end_render_pass,
         cmd_begin_query,
         cmd_draw,
         cmd_end_query,
@@ -48,6 +50,8 @@ pub struct Scene<'s> {
 pub struct Queue<'g> {
     pub gpu: &'g Gpu,
     pub calls: Calls,
+    /// For the commands that take floats.
+    pub table: Table,
     family: u32,
 }
 
@@ -57,7 +61,7 @@ impl<'g> Queue<'g> {
     /// `lookup` must find the commands of `gpu`, which must have a queue of `family` that no other
     /// thread uses while this lives.
     pub unsafe fn new(gpu: &'g Gpu, lookup: Lookup, family: u32) -> Self {
-        Self { gpu, calls: Calls::load(lookup), family }
+        Self { gpu, calls: Calls::load(lookup), table: Table::load(lookup), family }
     }
 
     /// Whether each of the scene's draws has a sample that passes.
@@ -89,7 +93,7 @@ impl<'g> Queue<'g> {
         self.execute(|handle| unsafe {
             (scene.before_pass)(handle);
             (calls.cmd_reset_query_pool)(handle, queries.handle, 0, scene.draws);
-            (calls.cmd_begin_render_pass)(handle, &pass, vk::SubpassContents::INLINE);
+            (own.cmd_begin_render_pass)(handle, &pass, vk::SubpassContents::INLINE);
             (own.cmd_bind_pipeline)(handle, vk::PipelineBindPoint::GRAPHICS, pipeline.handle);
             for draw in 0..scene.draws {
                 (scene.before_draw)(handle, draw);
@@ -97,7 +101,7 @@ impl<'g> Queue<'g> {
                 (own.cmd_draw)(handle, scene.vertices.len() as u32, 1, scene.vertices.start, 0);
                 (own.cmd_end_query)(handle, queries.handle, draw);
             }
-            (calls.cmd_end_render_pass)(handle);
+            (own.cmd_end_render_pass)(handle);
         })?;
         Ok((0..scene.draws).all(|draw| {
             let (mut samples, flags) = (0_u32, vk::QueryResultFlags::empty());

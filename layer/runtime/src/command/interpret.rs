@@ -1,0 +1,113 @@
+//! What each command becomes, where the layer has to look at it.
+
+use vkmend_vk::logged::Command::{self, *};
+use vkmend_vk::raw::slice;
+
+use super::barriers::{is_for_attachments, is_for_attachments2};
+use super::bindings::Descriptors;
+use super::draw::call_of;
+use super::feedback::Counters;
+use super::{Commands, Recording};
+use crate::vk::{self, Handle, PipelineBindPoint as BindPoint, ShaderStageFlags as Stages};
+
+impl Recording {
+    /// Gives the driver what stands for one of the application's commands.
+    ///
+    /// # Safety
+    ///
+    /// `command` must be the application's next, and outlast any commands that are being held.
+    pub(super) unsafe fn interpret(&mut self, commands: &Commands, command: &Command) {
+        // SAFETY: `command` is valid, so each of its pointers has the length beside it. What takes its
+        // place is a part of it.
+        unsafe {
+            if let Some(call) = call_of(command) {
+                return self.draw(commands, command, &call);
+            }
+            if let Some(descriptors) = Descriptors::of(commands, command) {
+                return self.bind_descriptors(commands, command, descriptors);
+            }
+            self.bound.track(commands, &mut self.layouts, command);
+            // Each method here returns whether it has dealt with the command.
+            let is_passed_on = match *command {
+                vkCmdBindPipeline(BindPoint::GRAPHICS, _) => {
+                    self.bound.pipeline().is_none_or(|pipeline| !pipeline.first.is_lost)
+                }
+                vkCmdBindShadersEXT(count, stages, _) => {
+                    // An enabled stage must be bound, if only to nothing (VUID-vkCmdDraw-None-08687).
+                    if commands.added_geometry_stage && slice(stages, count) != [Stages::COMPUTE] {
+                        self.out.emit(vkCmdBindShadersEXT(
+                            1,
+                            &Stages::GEOMETRY,
+                            &vk::ShaderEXT::null(),
+                        ));
+                    }
+                    true
+                }
+                vkCmdBindIndexBuffer(buffer, _, kind)
+                | vkCmdBindIndexBuffer2(buffer, _, _, kind) => {
+                    !buffer.is_null() || !self.bind_dummy_indices(commands, kind)
+                }
+                vkCmdBindVertexBuffers(first, count, buffers, offsets) => {
+                    let arrays = [slice(offsets, count), &[], &[]];
+                    !self.bind_dummy_vertices(commands, first, slice(buffers, count), arrays)
+                }
+                vkCmdBindVertexBuffers2(first, count, buffers, offsets, sizes, strides) => {
+                    let arrays = [offsets, sizes, strides].map(|it| slice(it, count));
+                    !self.bind_dummy_vertices(commands, first, slice(buffers, count), arrays)
+                }
+                vkCmdPushConstants(..) | vkCmdPushConstants2(_) => {
+                    !self.bound.constants.is_replaced()
+                }
+                vkCmdSetVertexInputEXT(..) => {
+                    !commands.pipelines.driver_refuses_input(&self.bound.state)
+                }
+                vkCmdSetViewport(..)
+                | vkCmdSetScissor(..)
+                | vkCmdSetViewportWithCount(..)
+                | vkCmdSetScissorWithCount(..) => return self.out.set_state(commands, *command),
+
+                vkCmdNextSubpass(_) | vkCmdNextSubpass2(..) => {
+                    self.next_subpass(commands);
+                    true
+                }
+                vkCmdClearAttachments(count, attachments, rect_count, rects) => {
+                    !self.clear(slice(attachments, count), slice(rects, rect_count))
+                }
+                vkCmdExecuteCommands(count, handles) => {
+                    !self.execute(commands, slice(handles, count))
+                }
+                vkCmdPipelineBarrier(from, to, flags, count, memory, 0, _, image_count, images) => {
+                    let (memory, images) = (slice(memory, count), slice(images, image_count));
+                    !self.replace_barrier(commands, || {
+                        is_for_attachments(from | to, flags, memory, images)
+                    })
+                }
+                vkCmdPipelineBarrier2(info) => {
+                    !self.replace_barrier(commands, || is_for_attachments2(&*info))
+                }
+
+                vkCmdBeginQuery(pool, query, _) => !self.begin_query(commands, pool, query, 0),
+                vkCmdBeginQueryIndexedEXT(pool, query, _, stream) => {
+                    !self.begin_query(commands, pool, query, stream)
+                }
+                vkCmdEndQuery(pool, query) | vkCmdEndQueryIndexedEXT(pool, query, _) => {
+                    !self.end_query(commands, pool, query)
+                }
+                vkCmdBeginTransformFeedbackEXT(first, count, buffers, offsets) => {
+                    let counters =
+                        Counters::new(first, slice(buffers, count), slice(offsets, count));
+                    !self.begin_feedback(counters)
+                }
+                vkCmdEndTransformFeedbackEXT(first, count, buffers, offsets) => {
+                    let counters =
+                        Counters::new(first, slice(buffers, count), slice(offsets, count));
+                    !self.end_feedback(commands, &counters)
+                }
+                _ => true,
+            };
+            if is_passed_on {
+                self.out.pass_on(command);
+            }
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Commands that are kept for later: the application's, and those for the driver.
+
+use vkmend_vk::Arena;
+use vkmend_vk::deep_copy::Copier;
+use vkmend_vk::logged::{Command, Table};
+
+use crate::vk;
+
+/// A log may keep this much memory for the next recording, however little the last one used.
+const ALWAYS_KEPT_BYTES: usize = 64 << 10;
+
+#[derive(Default)]
+pub struct Log {
+    commands: Vec<Command<'static>>,
+    /// Holds all that the commands point to.
+    pub arena: Arena,
+    /// The most commands that it has held at once, since its reset.
+    longest: usize,
+}
+
+impl Log {
+    /// Appends a copy. False, with nothing appended, if the command has a structure that is newer
+    /// than the layer.
+    ///
+    /// # Safety
+    ///
+    /// The pointers of `command` must be valid.
+    #[inline(always)]
+    pub unsafe fn push(&mut self, command: Command) -> bool {
+        let mut copier = Copier::new(&self.arena);
+        // SAFETY: the pointers of `command` are valid.
+        let copy = unsafe { command.copied(&mut copier) };
+        if copier.unknown.is_none() {
+            self.commands.push(copy);
+        }
+        copier.unknown.is_none()
+    }
+
+    /// Appends a command that `make` builds in the log's own arena. It returns true, as for a copy.
+    ///
+    /// # Safety
+    ///
+    /// The command must point only into that arena.
+    pub unsafe fn push_with(
+        &mut self,
+        make: impl for<'a> FnOnce(&'a Arena) -> Command<'a>,
+    ) -> bool {
+        // SAFETY: the command is dropped with the arena. Its lifetime is only a marker.
+        self.commands
+            .push(unsafe { std::mem::transmute::<Command, Command<'static>>(make(&self.arena)) });
+        true
+    }
+
+    /// Their pointers are valid until the log is cleared.
+    #[inline(always)]
+    pub fn commands(&self) -> &[Command<'_>] {
+        &self.commands
+    }
+
+    pub fn clear(&mut self) {
+        if !self.commands.is_empty() {
+            self.longest = self.longest.max(self.commands.len());
+            self.commands.clear();
+            self.arena.reset();
+        }
+    }
+
+    /// Clears it, and gives its memory back if the last recording needed far less.
+    pub fn reset(&mut self) {
+        self.clear();
+        let needed =
+            (4 * std::mem::take(&mut self.longest) * size_of::<Command>()).max(ALWAYS_KEPT_BYTES);
+        if self.commands.capacity() * size_of::<Command>() > needed
+            || self.arena.bytes_held() > 4 * needed
+        {
+            *self = Self::default();
+        }
+    }
+}
+
+/// The way to the driver for every command that can stand in a render pass.
+///
+/// What must be recorded before a pass, such as a job, shows only while its draws are interpreted.
+/// So the commands for that pass can be held back meanwhile.
+pub struct Output {
+    handle: vk::CommandBuffer,
+    /// It lives as long as the device.
+    table: *const Table,
+    held: Log,
+    is_holding: bool,
+}
+
+impl Default for Output {
+    fn default() -> Self {
+        Self::new(vk::CommandBuffer::null(), std::ptr::null())
+    }
+}
+
+impl Output {
+    pub fn new(handle: vk::CommandBuffer, table: *const Table) -> Self {
+        Self { handle, table, held: Log::default(), is_holding: false }
+    }
+
+    /// # Safety
+    ///
+    /// `command` must be valid after those that were emitted before it.
+    #[inline(always)]
+    pub unsafe fn emit(&mut self, command: Command) {
+        // SAFETY: `command` is valid in `handle`, now or when the held commands are sent. One that
+        // cannot be copied is never the layer's, and ends the deferral of its pass.
+        unsafe {
+            match self.is_holding {
+                true => _ = self.held.push(command),
+                false => command.send(&*self.table, self.handle),
+            }
+        }
+    }
+
+    /// Emits one of the application's commands as it came.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::emit`]. While commands are held, `command` must be one of the application's
+    /// log, which outlasts them.
+    #[inline(never)]
+    pub unsafe fn pass_on(&mut self, command: &Command) {
+        // SAFETY: what `command` points to lasts until it is sent. Its lifetime is only a marker.
+        unsafe {
+            match self.is_holding {
+                true => self
+                    .held
+                    .commands
+                    .push(std::mem::transmute::<Command, Command<'static>>(*command)),
+                false => command.send(&*self.table, self.handle),
+            }
+        }
+    }
+
+    /// Sends commands straight to the driver.
+    ///
+    /// # Safety
+    ///
+    /// They must be valid there, in this order.
+    #[inline(never)]
+    pub unsafe fn forward(&self, commands: &[Command]) {
+        // SAFETY: `table` is that of the device of `handle`.
+        commands.iter().for_each(|command| unsafe { command.send(&*self.table, self.handle) });
+    }
+
+    /// Holds back all that is emitted from now on. Returns how many commands are held already.
+    pub fn hold(&mut self) -> usize {
+        self.is_holding = true;
+        self.held.commands.len()
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.is_holding
+    }
+
+    /// Has later commands overtake the held ones.
+    pub fn stop_holding(&mut self) {
+        self.is_holding = false;
+    }
+
+    /// Sends the held commands from `first` on, and drops the others.
+    ///
+    /// # Safety
+    ///
+    /// They must still be valid after those that have overtaken them.
+    pub unsafe fn send_held(&mut self, first: usize) {
+        // SAFETY: the `held` commands from `first` on are valid.
+        unsafe { self.forward(self.held.commands.get(first..).unwrap_or_default()) };
+        self.held.clear();
+        self.is_holding = false;
+    }
+
+    pub fn reset(&mut self) {
+        self.held.reset();
+        self.is_holding = false;
+    }
+}

@@ -1,0 +1,129 @@
+//! What logged commands need of the layer. This is all that is worked out as they come in.
+
+use vkmend_vk::logged::Command::{self, *};
+use vkmend_vk::raw::slice;
+
+use super::draw::call_of;
+use super::secondary::ended;
+use super::{Commands, Recording};
+pub(super) use crate::pipeline::variants::Needs;
+use crate::vk::{self, PipelineBindPoint as BindPoint};
+
+/// The needs of the commands that have not reached the driver, and those of the bound pipeline.
+#[derive(Clone, Copy, Default)]
+pub struct Needed {
+    pub so_far: Needs,
+    by_draws: Needs,
+}
+
+impl Needed {
+    /// # Safety
+    ///
+    /// `command` must be valid in a command buffer of this device.
+    #[inline(always)]
+    pub unsafe fn note(&mut self, commands: &Commands, command: &Command, is_in_pass: bool) {
+        let interpreter_if =
+            |is_needed: bool| if is_needed { Needs::INTERPRETER } else { Needs::empty() };
+        // SAFETY: each pointer of `command` has the length beside it, and its handles are live.
+        let more = unsafe {
+            match *command {
+                vkCmdBindPipeline(BindPoint::GRAPHICS, handle) => {
+                    self.by_draws = commands.pipeline(handle).map_or(Needs::empty(), |it| it.needs);
+                    self.by_draws & Needs::INTERPRETER
+                }
+                vkCmdBindShadersEXT(count, stages, _) => {
+                    if slice(stages, count) != [vk::ShaderStageFlags::COMPUTE] {
+                        self.by_draws = Needs::empty();
+                    }
+                    interpreter_if(commands.added_geometry_stage)
+                }
+                vkCmdDrawIndirect(_, _, 2.., _) | vkCmdDrawIndexedIndirect(_, _, 2.., _) => {
+                    self.by_draws | interpreter_if(self.by_draws.contains(Needs::DRAW_RULES))
+                }
+                vkCmdDrawIndirectByteCountEXT(..) if self.by_draws.contains(Needs::DRAW_RULES) => {
+                    return self.add(self.by_draws | Needs::INTERPRETER | Needs::READS_COUNTER);
+                }
+                vkCmdPipelineBarrier(..) | vkCmdPipelineBarrier2(_) => interpreter_if(is_in_pass),
+                vkCmdEndTransformFeedbackEXT(_, 1.., ..) => Needs::WRITES_COUNTER,
+                vkCmdSetViewport(first, count, _) | vkCmdSetScissor(first, count, _) => {
+                    interpreter_if(first + count > commands.max_viewports)
+                }
+                vkCmdSetViewportWithCount(count, _) | vkCmdSetScissorWithCount(count, _) => {
+                    interpreter_if(count > commands.max_viewports)
+                }
+                vkCmdSetVertexInputEXT(..) => interpreter_if(commands.pipelines.may_refuse_input()),
+                vkCmdBeginQuery(pool, ..) | vkCmdBeginQueryIndexedEXT(pool, ..) => {
+                    interpreter_if(commands.stream_pool(pool).is_some())
+                }
+                vkCmdExecuteCommands(count, handles) => {
+                    let secondaries = slice(handles, count).iter().filter_map(|&it| ended(it));
+                    secondaries.for_each(|it| self.add(it.recording.secondaries.needs));
+                    return self.by_draws = Needs::empty();
+                }
+                _ if is_draw(command) => self.by_draws,
+                _ => return,
+            }
+        };
+        self.so_far |= more;
+    }
+
+    /// Adds the needs of what comes after the commands so far.
+    fn add(&mut self, later: Needs) {
+        if self.so_far.contains(Needs::WRITES_COUNTER) && later.contains(Needs::READS_COUNTER) {
+            self.so_far |= Needs::READS_OWN_COUNTER;
+        }
+        self.so_far |= later;
+    }
+}
+
+#[inline(always)]
+pub fn is_draw(command: &Command) -> bool {
+    matches!(
+        command,
+        vkCmdDraw(..)
+            | vkCmdDrawIndexed(..)
+            | vkCmdDrawMultiEXT(..)
+            | vkCmdDrawMultiIndexedEXT(..)
+            | vkCmdDrawIndirect(..)
+            | vkCmdDrawIndexedIndirect(..)
+            | vkCmdDrawIndirectCount(..)
+            | vkCmdDrawIndexedIndirectCount(..)
+            | vkCmdDrawIndirectByteCountEXT(..)
+            | vkCmdDrawMeshTasksEXT(..)
+            | vkCmdDrawMeshTasksIndirectEXT(..)
+            | vkCmdDrawMeshTasksIndirectCountEXT(..)
+            | vkCmdDrawClusterHUAWEI(..)
+            | vkCmdDrawClusterIndirectHUAWEI(..)
+    )
+}
+
+impl Recording {
+    /// Whether any draw of a pass reads its attachments. Where only its state tells that, the mends
+    /// are asked.
+    ///
+    /// # Safety
+    ///
+    /// `pass` must be the commands that are to be interpreted next.
+    pub(super) unsafe fn reads_attachments(
+        &mut self,
+        commands: &Commands,
+        needs: Needs,
+        pass: &[Command],
+    ) -> bool {
+        if needs.contains(Needs::READS_ATTACHMENTS) || !needs.contains(Needs::MAY_READ_ATTACHMENTS)
+        {
+            return needs.contains(Needs::READS_ATTACHMENTS);
+        }
+        let mut bound = self.bound.clone();
+        pass.iter().any(|command| {
+            // SAFETY: `command` is valid after those before it.
+            let call = unsafe {
+                bound.track(commands, &mut self.layouts, command);
+                call_of(command)
+            };
+            let can_repeat = self.pass_allows_repeats && bound.active_queries == 0;
+            (call.zip(bound.pipeline()))
+                .is_some_and(|(call, it)| it.reads_attachments(&call, &bound.state, can_repeat))
+        })
+    }
+}
