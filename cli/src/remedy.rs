@@ -6,6 +6,7 @@ use std::path::Path;
 use vkmend_policy::settings::{Resolved, Sources};
 use vkmend_policy::{Driver, Settings};
 use vkmend_report::Report;
+use vkmend_runtime::promote::Planned;
 use vkmend_runtime::{Mend, Plans};
 
 use crate::output::{Failure, Result};
@@ -60,15 +61,25 @@ impl Mended {
     pub fn new(driver: Driver, settings: &Settings) -> Self {
         let plans = Plans::new(vkmend_mends::ALL, settings, driver);
         let (mut shown, mut steps) = (plans.driver.clone(), Vec::new());
+        for part in plans.promotion.parts_on() {
+            part.promote(&mut shown);
+            steps.push((part.name, shown.clone()));
+        }
         for (mend, offer) in plans.offers() {
             offer.show(&mut shown);
             steps.push((mend.name, shown.clone()));
+        }
+        for Planned { part, is_on, .. } in &plans.promotion.parts {
+            if !is_on && (part.can_serve)(&shown) {
+                part.promote(&mut shown);
+                steps.push((part.name, shown.clone()));
+            }
         }
         for mend in vkmend_mends::ALL {
             let (mut forced, key) = (settings.clone(), mend.name.replace('-', "_"));
             if let Some(switch) = mend.settings.iter().find(|setting| setting.key == key)
                 && forced.set(switch, "true").is_ok()
-                && let Some(offer) = (mend.plan)(&forced, &plans.driver).offer
+                && let Some(offer) = (mend.plan)(&forced, &plans.promotion.promoted).offer
             {
                 offer.show(&mut shown);
                 steps.push((mend.name, shown.clone()));

@@ -89,6 +89,14 @@ const OF_EXTENSIONS: &[(&CStr, S)] = &[
     (c"VK_KHR_maintenance8", S::from_raw(1000574000)),
 ];
 
+/// Extensions that a minor version took in, and their feature structures before it.
+const OF_PROMOTED: &[(u32, &CStr, S)] = &[
+    (2, vk::EXT_HOST_QUERY_RESET_NAME, S::PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES),
+    (2, vk::KHR_TIMELINE_SEMAPHORE_NAME, S::PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES),
+    (3, vk::KHR_DYNAMIC_RENDERING_NAME, S::PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES),
+    (3, vk::KHR_SYNCHRONIZATION2_NAME, S::PHYSICAL_DEVICE_SYNCHRONIZATION_2_FEATURES),
+];
+
 /// The structures of a Vulkan version and of `extensions`, linked, with every feature off.
 pub(crate) fn chain(api_version: u32, extensions: &[&CStr]) -> Vec<Block> {
     let mut types = if api_version >= vk::API_VERSION_1_2 {
@@ -101,9 +109,9 @@ pub(crate) fn chain(api_version: u32, extensions: &[&CStr]) -> Vec<Block> {
     };
     if api_version >= vk::API_VERSION_1_3 {
         types.push(S::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
-    } else if extensions.contains(&vk::KHR_DYNAMIC_RENDERING_NAME) {
-        types.push(S::PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES);
     }
+    let later = OF_PROMOTED.iter().filter(|it| it.0 > vk::api_version_minor(api_version));
+    types.extend(later.filter(|it| extensions.contains(&it.1)).map(|it| it.2));
     if vk::api_version_minor(api_version) >= 4
         && !extensions.contains(&vk::KHR_DYNAMIC_RENDERING_LOCAL_READ_NAME)
     {

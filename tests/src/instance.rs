@@ -1,6 +1,7 @@
 //! An instance with the chosen driver and layers, and what those layers have to say.
 
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Once;
@@ -45,7 +46,22 @@ impl Instance {
 
     /// With the layers that `setup` names and no others, on any driver.
     pub fn exactly(setup: &Setup) -> Self {
-        Self::made_by(setup, |info| create(setup, info))
+        Self::made_by(setup, |info| create(setup, info, |loader| loader))
+    }
+
+    /// With vkmend above the loader, by `vkmendWrap`.
+    pub fn wrapped(setup: &Setup) -> Self {
+        type ProcAddr = vk::PFN_vkGetInstanceProcAddr;
+        // SAFETY: this is the type of `vkmendWrap`, and neither library is ever closed.
+        let wrap = |loader: ash::Entry| unsafe {
+            let library =
+                ManuallyDrop::new(libloading::Library::new(paths::mend_library()).unwrap());
+            let wrap =
+                library.get::<unsafe extern "system" fn(ProcAddr) -> ProcAddr>(b"vkmendWrap");
+            let get_instance_proc_addr = wrap.unwrap()(loader.static_fn().get_instance_proc_addr);
+            ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr })
+        };
+        Self::made_by(setup, |info| create(setup, info, wrap))
     }
 
     /// An instance from a loader of the test's own.
@@ -188,7 +204,11 @@ fn setting<'a, T>(
 }
 
 /// The loader takes its driver from the environment, so instances are made one at a time.
-fn create(setup: &Setup, info: &vk::InstanceCreateInfo) -> (ash::Entry, ash::Instance) {
+fn create(
+    setup: &Setup,
+    info: &vk::InstanceCreateInfo,
+    above_loader: impl FnOnce(ash::Entry) -> ash::Entry,
+) -> (ash::Entry, ash::Instance) {
     static ENVIRONMENT: Mutex<()> = Mutex::new(());
     static PREPARED: Once = Once::new();
     let _alone = ENVIRONMENT.lock();
@@ -218,7 +238,7 @@ fn create(setup: &Setup, info: &vk::InstanceCreateInfo) -> (ash::Entry, ash::Ins
     // readers on other threads see one value or the other. `info` outlives the call.
     unsafe {
         env::set_var("VK_DRIVER_FILES", manifest);
-        let entry = ash::Entry::load_from(loader).unwrap();
+        let entry = above_loader(ash::Entry::load_from(loader).unwrap());
         let instance = entry.create_instance(info, None);
         (entry, instance.unwrap_or_else(|error| panic!("vkCreateInstance on {setup}: {error}")))
     }

@@ -37,6 +37,7 @@ mod real;
 mod resources;
 mod setup;
 mod shader;
+mod swapchains;
 mod templates;
 pub mod transcoding;
 pub mod workloads;

@@ -34,7 +34,7 @@ pub fn section(title: &str, mended: &Mended) -> Section {
         lines.extend([rows("Without vkmend", without), rows("With vkmend", with)].concat());
     }
     let mut on: Vec<_> =
-        plans.offers().map(|(mend, offer)| (mend.name.into(), offer.how())).collect();
+        plans.summaries().into_iter().filter_map(|it| Some((it.name.into(), it.how?))).collect();
     on.extend((!hidden.is_empty()).then(|| ("not shown".into(), hidden.join(", "))));
     lines.extend(rows("Mends that are on", on));
 
@@ -51,10 +51,10 @@ pub fn section(title: &str, mended: &Mended) -> Section {
             "without": verdict(without),
             "with": verdict(with),
         }))),
-        "mends": Value::from_iter(plans.of_mends.iter().map(|(mend, plan)| json!({
+        "mends": Value::from_iter(plans.summaries().iter().map(|mend| json!({
             "name": mend.name,
-            "on": plan.offer.is_some(),
-            "how": plan.offer.as_ref().map(|offer| offer.how()),
+            "on": mend.how.is_some(),
+            "how": mend.how,
         }))),
         "hidden": hidden,
     });
@@ -66,12 +66,12 @@ fn gaps(mended: &Mended, clients: &[Client]) -> BTreeSet<(Remedy, String)> {
     let mut gaps: BTreeSet<_> = asked.map(|it| (mended.remedy(&it), it.to_string())).collect();
     gaps.retain(|(remedy, _)| *remedy != Remedy::Needless);
     // What has no name in Vulkan, such as 1D images, comes in the mend's own words.
-    for (mend, plan) in &mended.plans.of_mends {
-        if let Some(lack) = &plan.lack
+    for mend in mended.plans.summaries() {
+        if let Some(lack) = &mend.lack
             && mended.can_use(mend.name)
             && !gaps.iter().any(|(remedy, _)| remedy.mend() == Some(mend.name))
         {
-            let remedy = if plan.offer.is_some() { Remedy::Served } else { Remedy::Off };
+            let remedy = if mend.how.is_some() { Remedy::Served } else { Remedy::Off };
             gaps.insert((remedy(mend.name), lack.clone()));
         }
     }

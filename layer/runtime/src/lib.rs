@@ -23,7 +23,7 @@ pub use command::transfers::{Staging, Step, Transfer, TransferImage, TransferRul
 pub use gpu::{Inexact, Services};
 pub use loader::draw_trial::{BiasTrial, DrawTrial, Verdict};
 pub use loader::mend::{ImageQuery, Mend, Offer, Plan, Plans, Rules, Trial};
-pub use loader::request::Request;
+pub use loader::summary::Summary;
 pub use meta::kernels::Kernel;
 pub use meta::memory::BufferRange;
 pub use objects::images::{ImageDescription, ViewDescription};
@@ -39,4 +39,5 @@ pub use pipeline::inputs::{InputAttachment, Reading};
 pub use pipeline::state::{self, Resolved, State, VertexBinding};
 pub use pipeline::variants::Ordering;
 pub use pipeline::{Failure, PipelineRules};
+pub use vkmend_promote::{self as promote, Request};
 pub use vkmend_vk::{VkResult, vk};

@@ -6,7 +6,7 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::transmute_copy;
 
-use crate::hooks::{Hook, Lookup, Names, Pointer};
+use crate::hooks::{Command, Hook, Lookup, Names, Pointer};
 use crate::log::Log;
 pub use crate::logged::declarations::*;
 use crate::vk::*;
@@ -33,6 +33,10 @@ impl<F: Copy> Declaration<F> {
             pointer: self.pointer(function),
             trampoline: self.pointer(self.trampoline),
         }
+    }
+
+    pub const fn command(&self) -> Command {
+        Command { names: self.names, trampoline: self.pointer(self.trampoline) }
     }
 
     /// The command beneath, under any of its names.
@@ -123,6 +127,12 @@ macro_rules! declare {
 }
 
 include!("commands.in");
+
+// The registry marks its extension as disabled, since only Android's loader calls it.
+declare! {
+    device queue_signal_release_image_android: vkQueueSignalReleaseImageANDROID
+        (queue: Queue, count: u32, p_wait_semaphores: *const Semaphore, image: Image, p_fd: *mut c_int) -> Result;
+}
 
 #[test]
 fn a_command_that_the_driver_lacks_fails() {

@@ -20,6 +20,20 @@ pub struct Hook {
     pub trampoline: Pointer,
 }
 
+/// A device command, whether or not the layer has a hook for it.
+#[derive(Clone, Copy)]
+pub struct Command {
+    pub names: Names,
+    /// For a caller that asks the instance: see [`crate::trampolines`].
+    pub trampoline: Pointer,
+}
+
+impl Hook {
+    pub const fn command(&self) -> Command {
+        Command { names: self.names, trampoline: self.trampoline }
+    }
+}
+
 /// Finds the hook for any spelling of a command.
 pub fn find<'a>(hooks: impl IntoIterator<Item = &'a Hook>, name: &CStr) -> Option<&'a Hook> {
     hooks.into_iter().find(|hook| hook.names.contains(&name))

@@ -9,7 +9,7 @@ use std::ffi::CStr;
 use rustc_hash::FxHashMap;
 
 use crate::LiveMap;
-use crate::hooks::{Hook, Lookup, Names, Pointer, find_beneath};
+use crate::hooks::{Command, Lookup, Names, Pointer, find_beneath};
 use crate::protocol::Key;
 use crate::vk::Handle;
 
@@ -17,8 +17,8 @@ use crate::vk::Handle;
 pub static ROUTES: LiveMap<FxHashMap<&CStr, Pointer>> = LiveMap::new();
 
 /// `lookup` answers as the layer's own `vkGetDeviceProcAddr` does for that device.
-pub fn add<'a>(device: Key, hooks: impl Iterator<Item = &'a Hook>, lookup: Lookup) {
-    let routes = hooks.filter_map(|it| Some((it.names[0], find_beneath(lookup, it.names)?)));
+pub fn add(device: Key, commands: impl Iterator<Item = Command>, lookup: Lookup) {
+    let routes = commands.filter_map(|it| Some((it.names[0], find_beneath(lookup, it.names)?)));
     ROUTES.insert(device, routes.collect());
 }
 

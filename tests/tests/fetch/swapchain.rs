@@ -8,52 +8,8 @@ use crate::support::*;
 const FORMAT: vk::Format = vk::Format::B8G8R8A8_UNORM;
 
 fn headless() -> Vec<Setup> {
-    // Debian's lavapipe predates headless surfaces.
     let setups = all().into_iter().filter(|setup| setup.driver != Driver::OldLavapipe);
-    let instance_extensions = vec![vk::KHR_SURFACE_NAME, vk::EXT_HEADLESS_SURFACE_NAME];
-    let setups =
-        setups.map(|setup| Setup { instance_extensions: instance_extensions.clone(), ..setup });
-    changed(setups.collect(), |setup| setup.extensions(&[vk::KHR_SWAPCHAIN_NAME]))
-}
-
-fn surface(gpu: &Gpu) -> vk::SurfaceKHR {
-    let (entry, instance) = (&gpu.instance.entry, &gpu.instance);
-    let surfaces = ash::khr::surface::Instance::new(entry, instance);
-    // SAFETY: the extension is enabled, and the surface goes after its swapchains.
-    unsafe {
-        let surface = ash::ext::headless_surface::Instance::new(entry, instance)
-            .create_headless_surface(&Default::default(), None)
-            .unwrap();
-        gpu.own_with(surface, move |_| surfaces.destroy_surface(surface, None))
-    }
-}
-
-/// For images like `image`. `old` may be null.
-fn swapchain(
-    gpu: &Gpu,
-    surface: vk::SurfaceKHR,
-    image: vk::ImageCreateInfo,
-    old: vk::SwapchainKHR,
-) -> vk::SwapchainKHR {
-    let surfaces = ash::khr::surface::Instance::new(&gpu.instance.entry, &gpu.instance);
-    let swapchains = ash::khr::swapchain::Device::new(&gpu.instance, &gpu.device);
-    // SAFETY: the extensions are enabled, and `old` is null or the surface's.
-    unsafe {
-        let limits = surfaces.get_physical_device_surface_capabilities(gpu.physical, surface);
-        let info = vk::SwapchainCreateInfoKHR::default()
-            .surface(surface)
-            .min_image_count(limits.unwrap().min_image_count)
-            .image_format(image.format)
-            .image_extent(vk::Extent2D { width: image.extent.width, height: image.extent.height })
-            .image_array_layers(1)
-            .image_usage(image.usage)
-            .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
-            .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
-            .present_mode(vk::PresentModeKHR::FIFO)
-            .old_swapchain(old);
-        let swapchain = swapchains.create_swapchain(&info, None).unwrap();
-        gpu.own_with(swapchain, move |_| swapchains.destroy_swapchain(swapchain, None))
-    }
+    changed(setups.collect(), Setup::headless)
 }
 
 fn inverting() -> Graphics {
@@ -69,11 +25,11 @@ fn inverting() -> Graphics {
 fn a_rotated_swapchain_whose_images_have_the_handles_of_the_old_ones() {
     let weak = Some("small-handles,no-local-read".parse().unwrap());
     let gpu = &Gpu::new(&Setup { weak, ..headless().swap_remove(0) });
-    let (surface, usage) = (surface(gpu), vk::ImageUsageFlags::COLOR_ATTACHMENT);
+    let (surface, usage) = (gpu.headless_surface(), vk::ImageUsageFlags::COLOR_ATTACHMENT);
     let [upright, rotated] = [[HEIGHT, WIDTH], [WIDTH, HEIGHT]]
         .map(|[width, height]| target(FORMAT, width, height).usage(usage));
-    let old = swapchain(gpu, surface, upright, vk::SwapchainKHR::null());
-    let new = swapchain(gpu, surface, rotated, old);
+    let old = gpu.swapchain(surface, upright, vk::SwapchainKHR::null());
+    let new = gpu.swapchain(surface, rotated, old);
     gpu.destroy(old);
     let table = ash::khr::swapchain::Device::new(&gpu.instance, &gpu.device);
     // SAFETY: the swapchain is the device's.
@@ -101,7 +57,7 @@ fn a_frame_in_each_kind_of_pass() {
     quietly(headless(), |gpu| {
         let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
         let info = target(FORMAT, WIDTH, HEIGHT).usage(usage);
-        let swapchains = [swapchain(gpu, surface(gpu), info, vk::SwapchainKHR::null())];
+        let swapchains = [gpu.swapchain(gpu.headless_surface(), info, vk::SwapchainKHR::null())];
         let table = ash::khr::swapchain::Device::new(&gpu.instance, &gpu.device);
         for api in gpu.apis() {
             // SAFETY: the fence is new, and the last image was presented.

@@ -44,8 +44,10 @@ fn with_nothing_to_mend_the_commands_are_the_next_layer_s() {
 
     // The old loader asks the instance for these, which cannot know what each device will need.
     let old = Setup { weak: None, ..Setup::new(Driver::OldLavapipe) };
-    let labels = ["Begin", "End", "Insert"].map(|verb| format!("vkCmd{verb}DebugUtilsLabelEXT"));
-    let names = [&labels[..], &["vkSetDebugUtilsObjectNameEXT".into()]].concat();
+    let labels =
+        |on| ["Begin", "End", "Insert"].map(|verb| format!("vk{on}{verb}DebugUtilsLabelEXT"));
+    let names =
+        [&labels("Cmd")[..], &labels("Queue"), &["vkSetDebugUtilsObjectNameEXT".into()]].concat();
     assert_eq!(
         hooked(
             old.set("flat", "false").set("spec_constants", "false").set("capabilities", "false")

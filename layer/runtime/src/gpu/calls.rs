@@ -2,7 +2,6 @@
 
 commands! {
     pub struct Calls {
-        destroy_device,
         set_debug_utils_object_name_ext,
 
         create_image,

@@ -62,7 +62,7 @@ pub struct Gpu {
     pub device: vk::Device,
     pub calls: Calls,
     pub services: Services,
-    /// The driver as it is, with only the features and extensions that were enabled in it.
+    /// The promoted driver, with only the features and extensions that were enabled in it.
     pub driver: Driver,
     pub physical: Physical,
     pub log: Arc<Log>,

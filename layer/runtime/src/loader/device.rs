@@ -1,12 +1,14 @@
 //! Devices: each gets the services that its mends ask for, and the hooks of those.
 
 use std::ffi::{CStr, c_char};
+use std::mem::take;
 use std::sync::Arc;
 
 use vkmend_policy::{Driver, Extension, Feature};
+use vkmend_promote::{Request, Stage};
 use vkmend_vk::commands;
 use vkmend_vk::guard::{Service, guard, with};
-use vkmend_vk::hooks::{self, Hook};
+use vkmend_vk::hooks::{self, Command, Hook};
 use vkmend_vk::log::Level;
 use vkmend_vk::logged::Table;
 use vkmend_vk::protocol::{DeviceLink, Key, take_link};
@@ -14,8 +16,9 @@ use vkmend_vk::{Allocator, Arena, Lock, VkResult, raw, trampolines};
 
 use super::instance::Instance;
 use super::mend::{Plans, Rules};
+use super::next::Next;
 use super::probe::run_trials;
-use super::request::Request;
+use super::request;
 use crate::command::Commands;
 use crate::command::substitutes::Substitutes;
 use crate::gpu::calls::Calls;
@@ -28,7 +31,7 @@ use crate::vk::{self, Handle};
 struct Device {
     gpu: Arc<Gpu>,
     pipelines: Arc<Pipelines>,
-    next_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+    next: Next,
 }
 
 service!(Device, gpu.log);
@@ -43,21 +46,30 @@ impl Device {
 
     fn lookup_behind_substitutes(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
         let gpu = &self.gpu;
-        // SAFETY: `device` lives as long as this, and `name` is terminated.
-        let next = unsafe { (self.next_proc_addr)(gpu.device, name.as_ptr()) }?;
         if name == c"vkDestroyDevice" {
             return Some(commands::destroy_device.pointer(destroy));
         }
         let names_matter =
             gpu.services.contains(Services::PIPELINES) || gpu.log.enabled(Level::Info);
         let hooks = super::hooks_for(gpu.services).chain(HOOKS.iter().filter(|_| names_matter));
-        Some(hooks::find(hooks, name).map_or(next, |hook| hook.pointer))
+        let hook = hooks::find(hooks, name).map(|hook| hook.pointer);
+        let is_brought = || super::brought_by(gpu.services).any(|it| it.names.contains(&name));
+        match self.next.lookup(name) {
+            Some(next) => hook.or(Some(next)),
+            None => hook.filter(|_| is_brought()),
+        }
     }
 }
 
 /// Every command that some device may have a hook for.
-pub(super) fn hookable() -> impl Iterator<Item = &'static Hook> {
-    super::hooks_for(Services::all()).chain(HOOKS).chain(Substitutes::hooks())
+pub(super) fn hookable() -> impl Iterator<Item = Command> {
+    let hooks = super::hooks_for(Services::all()).chain(HOOKS).chain(Substitutes::hooks());
+    hooks.map(Hook::command).chain(Stage::commands())
+}
+
+/// Those of [`hookable`] that a driver need not have.
+pub(super) fn brought() -> impl Iterator<Item = Command> {
+    super::brought_by(Services::all()).chain(Stage::brought())
 }
 
 /// # Safety
@@ -79,9 +91,13 @@ pub unsafe extern "system" fn get_proc_addr(
     }
 }
 
-/// What the mends make of one request.
+/// What the mends and the promote stage make of one request.
 struct Enabled {
+    /// What the promoted driver is asked for.
     request: Request,
+    /// What the driver is asked for.
+    for_driver: Request,
+    stage: Stage,
     rules: Rules,
     services: Services,
     totals: Totals,
@@ -89,7 +105,8 @@ struct Enabled {
 }
 
 impl Enabled {
-    fn new(plans: &Plans, mut request: Request) -> Self {
+    /// `api_version` is the instance's.
+    fn new(plans: &Plans, mut request: Request, api_version: u32) -> Self {
         let (mut rules, mut services, mut totals, mut on) =
             (Rules::default(), Services::empty(), Totals::default(), Vec::new());
         for (mend, offer) in plans.offers() {
@@ -99,27 +116,27 @@ impl Enabled {
                 rules
                     .owners
                     .resize(rules.pipelines.len(), Owner { mend: mend.name, services: needed });
-                on.push(format!("{} ({})", mend.name, offer.how()));
+                on.push((mend.name, offer.how()));
             }
         }
         if services.contains(Services::CAPTURES) {
-            enable_captures(&plans.driver, &mut request, &mut rules);
+            enable_captures(&plans.promotion.promoted, &mut request, &mut rules);
         }
-        request.for_driver(plans);
+        request.narrow(&plans.shown, &plans.promotion.promoted);
+        let (mut for_driver, api_version) =
+            (request.clone(), api_version.min(plans.shown.api_version));
+        let stage = plans.promotion.enable(&plans.driver, api_version, &mut for_driver);
+        on.extend(stage.parts_used().map(|part| (part.name, part.how.into())));
         let of_mends = plans.of_mends.iter().flat_map(|(mend, _)| mend.totals);
         totals.counts.extend(
             [BARRIERS_ADDED, LATE_PIPELINES].iter().chain(of_mends).map(|&total| (total, 0)),
         );
-        let lacks = plans.of_mends.iter().filter_map(|(_, plan)| plan.lack.clone()).collect();
-        let list =
-            |items: Vec<String>| if items.is_empty() { "nothing".into() } else { items.join("; ") };
-        let description =
-            format!("{} lacks: {}. Mends on: {}", plans.driver.name, list(lacks), list(on));
-        Self { request, rules, services, totals, description }
+        let description = plans.describe_device(on);
+        Self { request, for_driver, stage, rules, services, totals, description }
     }
 }
 
-/// Enables what the layer's own queries need. Every known driver with transform feedback has it.
+/// Enables what the layer's own queries need.
 fn enable_captures(driver: &Driver, request: &mut Request, rules: &mut Rules) {
     const HOST_RESET: Extension = Extension::VK_EXT_host_query_reset;
     const WITH_DISCARD: Feature = Feature::primitivesGeneratedQueryWithRasterizerDiscard;
@@ -155,22 +172,26 @@ pub(super) unsafe extern "system" fn create(
             let create = commands::create_device.find(&lookup).ok_or(failed)?;
 
             let (mut plans, wanted, arena) =
-                (instance.plans(physical)?, Request::read(&*info), Arena::default());
-            wanted.check(&plans).map_err(|(error, name)| {
+                (instance.plans(physical)?, request::read(&*info), Arena::default());
+            request::check(&wanted, &plans).map_err(|(error, name)| {
                 log!(instance.log, Error, "a device cannot enable {name}, which the layer hides");
                 error
             })?;
-            let mut enabled = Enabled::new(&plans, wanted.clone());
+            let api_version = instance.queries.api_version;
+            let mut enabled = Enabled::new(&plans, wanted.clone(), api_version);
             create(
                 physical,
-                &enabled.request.write(&arena, &plans, &wanted, *info)?,
+                &request::write(&enabled.for_driver, &arena, &plans, &wanted, *info)?,
                 allocator,
                 out,
             )
             .result()?;
 
-            let (handle, next_proc_addr) = (*out, link.get_device_proc_addr);
-            let calls = Calls::load(&|name| next_proc_addr(handle, name.as_ptr()));
+            let (handle, physical) = (*out, describe(instance, physical));
+            let next = Next::new(handle, link.get_device_proc_addr, take(&mut enabled.stage));
+            let destroy = |_: &vk::Result| next.destroy_device(allocator);
+            next.start(&physical.queue_families, &instance.log).inspect_err(destroy)?;
+            let calls = Calls::load(&|name| next.lookup(name));
             let found = run_trials(
                 &plans,
                 &plans.driver,
@@ -178,22 +199,18 @@ pub(super) unsafe extern "system" fn create(
                 calls.create_shader_module,
                 calls.destroy_shader_module,
             );
-            if let Some(driver) =
-                found.inspect_err(|_| (calls.destroy_device)(handle, allocator))?
-            {
+            if let Some(driver) = found.inspect_err(destroy)? {
                 plans = Arc::new(Plans::new(super::mends(), &instance.settings, driver));
-                enabled = Enabled::new(&plans, wanted.clone());
+                enabled = Enabled::new(&plans, wanted.clone(), api_version);
             }
-            let Enabled { request, rules, services, totals, description } = enabled;
+            let Enabled { request, rules, services, totals, description, .. } = enabled;
             log!(instance.log, Info, "{description}");
             let added_geometry_stage = request
                 .features
                 .difference(&wanted.features)
                 .any(|&it| it == Feature::geometryShader);
-            let mut driver = Driver { features: request.features, ..plans.driver.clone() };
-            driver.extensions.retain(|name, _| request.extensions.names().any(|it| it == name));
-            let (log, dump, physical) =
-                (instance.log.clone(), instance.dump.clone(), describe(instance, physical));
+            let driver = request.enabled_in(&plans.promotion.promoted);
+            let (log, dump) = (instance.log.clone(), instance.dump.clone());
             let gpu = Gpu {
                 device: handle,
                 calls,
@@ -205,10 +222,9 @@ pub(super) unsafe extern "system" fn create(
                 totals: Lock::new(totals),
                 reported: Lock::default(),
             };
-            let lookup = |name: &CStr| next_proc_addr(handle, name.as_ptr());
-            super::draw_trial::run_all(&gpu, &*info, &lookup, &rules)
-                .inspect_err(|_| (gpu.calls.destroy_device)(handle, allocator))?;
-            start(Arc::new(gpu), rules, next_proc_addr, added_geometry_stage);
+            super::draw_trial::run_all(&gpu, &*info, &|name| next.lookup(name), &rules)
+                .inspect_err(destroy)?;
+            start(Arc::new(gpu), rules, next, added_geometry_stage);
             Ok(())
         })
     }
@@ -231,12 +247,7 @@ unsafe fn describe(instance: &Instance, handle: vk::PhysicalDevice) -> Physical 
     }
 }
 
-unsafe fn start(
-    gpu: Arc<Gpu>,
-    rules: Rules,
-    next_proc_addr: vk::PFN_vkGetDeviceProcAddr,
-    added_geometry_stage: bool,
-) {
+unsafe fn start(gpu: Arc<Gpu>, rules: Rules, next: Next, added_geometry_stage: bool) {
     let Rules {
         module_passes,
         images,
@@ -249,9 +260,8 @@ unsafe fn start(
         jobs_in_any_pass,
         ..
     } = rules;
-    // SAFETY: the `device` was just made, and `name` is terminated.
-    let (key, next) =
-        unsafe { (Key::of(gpu.device), |name: &CStr| next_proc_addr(gpu.device, name.as_ptr())) };
+    // SAFETY: the `device` was just made.
+    let key = unsafe { Key::of(gpu.device) };
     let substitutes = transfers.clone().map(|rules| rules as _);
     let objects = Objects::all().insert(
         key,
@@ -279,13 +289,13 @@ unsafe fn start(
                 objects.clone(),
                 meta,
                 pipelines.clone(),
-                Table::load(&next),
+                Table::load(&|name| next.lookup(name)),
                 added_geometry_stage,
                 transfers,
             ),
         );
     }
-    let device = Device::all().insert(key, Device { gpu: gpu.clone(), pipelines, next_proc_addr });
+    let device = Device::all().insert(key, Device { gpu: gpu.clone(), pipelines, next });
     if gpu.services.contains(Services::SUBSTITUTES) {
         let next = &|name: &CStr| device.lookup_behind_substitutes(name);
         Substitutes::all().insert(key, Substitutes::new(objects, next));
@@ -298,8 +308,10 @@ pub(super) unsafe extern "system" fn destroy(handle: vk::Device, allocator: Allo
     guard(concat!(module_path!(), "::destroy"), || {
         // SAFETY: `handle` is null or a live device.
         let Some(key) = (!handle.is_null()).then(|| unsafe { Key::of(handle) }) else { return };
-        let Some(gpu) = Device::all().remove(key).map(|device| device.gpu.clone()) else { return };
+        let Some(device) = Device::all().remove(key).and_then(Arc::into_inner) else { return };
+        let Device { gpu, pipelines, next } = device;
         gpu.log_totals();
+        drop(pipelines);
         // The layer's own objects go first, users before what they use.
         trampolines::ROUTES.remove(key);
         Substitutes::all().remove(key);
@@ -307,8 +319,8 @@ pub(super) unsafe extern "system" fn destroy(handle: vk::Device, allocator: Allo
         Pipelines::all().remove(key);
         Meta::all().remove(key);
         Objects::all().remove(key);
-        // SAFETY: `handle` and `allocator` go down as they came.
-        unsafe { (gpu.calls.destroy_device)(handle, allocator) };
+        // SAFETY: the runtime is done with the device, and `allocator` goes down as it came.
+        unsafe { next.destroy_device(allocator) };
     });
 }
 

@@ -7,6 +7,7 @@ use vkmend_policy::settings::{DUMP_DIR, Entry, LOG_FILE, Source, Sources};
 use vkmend_policy::{LAYER_DESCRIPTION, LAYER_NAME, Settings, registry};
 use vkmend_vk::commands;
 use vkmend_vk::guard::{Service, guard, with};
+use vkmend_vk::hooks::Command;
 use vkmend_vk::hooks::{self};
 use vkmend_vk::log::Log;
 use vkmend_vk::protocol::{InstanceLink, Key, take_link};
@@ -56,7 +57,8 @@ impl Instance {
                 extensions.chain(a.features.difference(&b.features).map(|it| it.name())).collect();
             if names.is_empty() { "nothing".into() } else { names.join(", ") }
         };
-        let mends = || plans.offers().map(|(mend, _)| mend.name).collect::<Vec<_>>().join(", ");
+        let on = || plans.summaries().into_iter().filter(|it| it.how.is_some()).map(|it| it.name);
+        let mends = || on().collect::<Vec<_>>().join(", ");
         log!(
             self.log,
             Info,
@@ -95,6 +97,10 @@ fn global(name: &CStr) -> vk::PFN_vkVoidFunction {
     })
 }
 
+fn trampoline(mut all: impl Iterator<Item = Command>, name: &CStr) -> vk::PFN_vkVoidFunction {
+    all.find(|command| command.names.contains(&name)).map(|command| command.trampoline)
+}
+
 /// # Safety
 ///
 /// That of `vkGetInstanceProcAddr`.
@@ -109,10 +115,12 @@ pub unsafe extern "system" fn get_proc_addr(
             return global(name);
         }
         with(handle, module_path!(), |instance: &Instance| {
-            let next = (instance.next_proc_addr)(handle, name.as_ptr())?;
-            let hook = hooks::find(physical::HOOKS.iter().chain(super::substitutes::HOOKS), name)
-                .map(|hook| hook.pointer);
-            hook.or_else(|| Some(hooks::find(device::hookable(), name)?.trampoline)).or(Some(next))
+            let Some(next) = (instance.next_proc_addr)(handle, name.as_ptr()) else {
+                return trampoline(device::brought(), name);
+            };
+            let queries = [physical::HOOKS, super::promoted::HOOKS, super::substitutes::HOOKS];
+            let hook = hooks::find(queries.into_iter().flatten(), name).map(|hook| hook.pointer);
+            hook.or_else(|| trampoline(device::hookable(), name)).or(Some(next))
         })
     }
 }

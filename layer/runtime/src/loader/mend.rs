@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use vkmend_policy::settings::{GENERAL, Setting};
 use vkmend_policy::{Driver, Extension, Feature, Settings};
+use vkmend_promote::{Promotion, Request};
 use vkmend_vk::VkResult;
 
 use super::draw_trial::{BiasTrial, DrawTrial, Verdict};
-use super::request::Request;
 use crate::command::transfers::TransferRules;
 use crate::gpu::Services;
 use crate::objects::images::ImageDescription;
@@ -24,9 +24,15 @@ pub struct Mend {
 }
 
 impl Mend {
-    /// Those of `mends`, then the general ones.
+    /// Those of `mends`, then those of the promote stage, then the general ones.
     pub fn settings_of(mends: &[Self]) -> Vec<&'static Setting> {
-        mends.iter().flat_map(|mend| mend.settings).chain(GENERAL).collect()
+        let mut all: Vec<_> = mends.iter().flat_map(|mend| mend.settings).collect();
+        for setting in vkmend_promote::ALL.iter().filter_map(|part| part.setting).chain(GENERAL) {
+            if !all.contains(&setting) {
+                all.push(setting);
+            }
+        }
+        all
     }
 }
 
@@ -119,7 +125,10 @@ pub struct Rules {
 
 /// What the layer does for one physical device.
 pub struct Plans {
+    /// The driver as it is.
     pub driver: Driver,
+    /// The stage beneath the runtime. The mends have planned against its promoted driver.
+    pub promotion: Promotion,
     /// What the application sees.
     pub shown: Driver,
     pub of_mends: Vec<(&'static Mend, Plan)>,
@@ -127,9 +136,10 @@ pub struct Plans {
 
 impl Plans {
     pub fn new(mends: &'static [Mend], settings: &Settings, driver: Driver) -> Self {
-        let of_mends = mends.iter().map(|mend| (mend, (mend.plan)(settings, &driver))).collect();
-        let (mut shown, mut plans) =
-            (driver.clone(), Self { driver, shown: Driver::default(), of_mends });
+        let promotion = Promotion::new(settings, &driver);
+        let mut shown = promotion.promoted.clone();
+        let of_mends = mends.iter().map(|mend| (mend, (mend.plan)(settings, &shown))).collect();
+        let mut plans = Self { driver, promotion, shown: Driver::default(), of_mends };
         super::hidden::show(&plans.offers().map(|it| it.1).collect::<Vec<_>>(), &mut shown);
         settings.hidden_extensions().for_each(|name| shown.hide_extension_named(name));
         plans.shown = shown;

@@ -6,17 +6,20 @@ pub(crate) mod draw_trial;
 mod hidden;
 pub mod instance;
 pub(crate) mod mend;
+mod next;
 pub mod physical;
 #[cfg(not(target_os = "android"))]
 pub mod pre_instance;
 pub mod probe;
-pub(crate) mod request;
+mod promoted;
+mod request;
 mod substitutes;
+pub(crate) mod summary;
 pub mod wrap;
 
 use std::sync::OnceLock;
 
-use vkmend_vk::hooks::Hook;
+use vkmend_vk::hooks::{Command, Hook};
 
 use crate::gpu::Services;
 use crate::{command, meta, objects, pipeline};
@@ -31,6 +34,16 @@ pub fn install(mends: &'static [mend::Mend]) {
 
 fn mends() -> &'static [mend::Mend] {
     MENDS.get().copied().unwrap_or_default()
+}
+
+/// The commands that `services` have even where nothing beneath does. Each needs a hook.
+fn brought_by(services: Services) -> impl Iterator<Item = Command> {
+    const BROUGHT: &[(Services, &[Command])] = &[];
+    BROUGHT
+        .iter()
+        .filter(move |(needed, _)| services.contains(*needed))
+        .flat_map(|it| it.1)
+        .copied()
 }
 
 /// The hooks of the device commands that `services` need.

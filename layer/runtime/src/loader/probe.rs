@@ -17,6 +17,7 @@ commands! {
     pub(super) struct Calls {
         destroy_instance,
         enumerate_device_extension_properties,
+        get_physical_device_external_semaphore_properties,
         get_physical_device_features,
         get_physical_device_features2,
         get_physical_device_properties,
@@ -37,7 +38,8 @@ commands! {
 /// The physical-device queries of one instance.
 pub struct Queries {
     pub(super) calls: Calls,
-    api_version: u32,
+    /// The one that the application asked for.
+    pub(super) api_version: u32,
     /// Whether it may call `vkGetPhysicalDeviceFeatures2` and its kin.
     has_chains: bool,
 }

@@ -73,12 +73,18 @@ impl Instance {
     }
 
     /// A family that cannot compute keeps its number, and loses what would let it copy.
-    unsafe fn show_family(&self, device: vk::PhysicalDevice, flags: &mut vk::QueueFlags) {
+    unsafe fn show_family(
+        &self,
+        device: vk::PhysicalDevice,
+        family: &mut vk::QueueFamilyProperties,
+    ) {
         let computes_to_copy = |plans: &Plans| {
             plans.offers().any(|(_, offer)| offer.services().contains(Services::SUBSTITUTES))
         };
         // SAFETY: `device` is this instance's.
         let plans = || unsafe { self.plans(device) };
+        _ = plans().map(|plans| plans.show_timestamps(family));
+        let flags = &mut family.queue_flags;
         if !flags.contains(vk::QueueFlags::COMPUTE) && plans().is_ok_and(|it| computes_to_copy(&it))
         {
             *flags &= !(vk::QueueFlags::TRANSFER | vk::QueueFlags::GRAPHICS);
@@ -99,7 +105,7 @@ hooks!(
                 device, count, out,
             );
             for index in (0..*count as usize).filter(|_| !out.is_null()) {
-                instance.show_family(device, &mut (*out.add(index)).queue_flags);
+                instance.show_family(device, &mut *out.add(index));
             }
         }
     }
@@ -117,7 +123,7 @@ hooks!(
             );
             for index in (0..*count as usize).filter(|_| !out.is_null()) {
                 let family = &mut (*out.add(index)).queue_family_properties;
-                instance.show_family(device, &mut family.queue_flags);
+                instance.show_family(device, family);
             }
         }
     }

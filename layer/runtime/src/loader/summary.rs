@@ -1,0 +1,60 @@
+//! The mends and the parts of the promote stage as users know them: one entry for each name.
+
+use super::mend::Plans;
+
+pub struct Summary {
+    pub name: &'static str,
+    /// What the driver lacks, in words.
+    pub lack: Option<String>,
+    /// How it is served, in words. `None` if this is off.
+    pub how: Option<String>,
+}
+
+impl Summary {
+    /// Joins those of `all` that have the same name.
+    fn merged(all: impl Iterator<Item = Self>) -> Vec<Self> {
+        let join = |text: &mut Option<String>, more: Option<String>| {
+            *text = text.take().into_iter().chain(more).reduce(|a, b| format!("{a}, {b}"));
+        };
+        let mut merged: Vec<Self> = Vec::new();
+        for new in all {
+            match merged.iter_mut().find(|it| it.name == new.name) {
+                Some(old) => {
+                    join(&mut old.lack, new.lack);
+                    join(&mut old.how, new.how);
+                }
+                None => merged.push(new),
+            }
+        }
+        merged
+    }
+}
+
+impl Plans {
+    /// The mends in their order, and then the parts.
+    pub fn summaries(&self) -> Vec<Summary> {
+        let mends = self.of_mends.iter().map(|(mend, plan)| Summary {
+            name: mend.name,
+            lack: plan.lack.clone(),
+            how: plan.offer.as_ref().map(|offer| offer.how()),
+        });
+        let parts = self.promotion.parts.iter().map(|it| Summary {
+            name: it.part.name,
+            lack: it.is_missing.then(|| it.part.lack().into()),
+            how: it.is_on.then(|| it.part.how.into()),
+        });
+        Summary::merged(mends.chain(parts))
+    }
+
+    /// The log's line for a new device. `on` has the name of each mend and part that it uses, with how
+    /// that serves the driver.
+    pub(super) fn describe_device(&self, on: Vec<(&'static str, String)>) -> String {
+        let on = on.into_iter().map(|(name, how)| Summary { name, lack: None, how: Some(how) });
+        let on = Summary::merged(on).into_iter();
+        let on = on.filter_map(|it| Some(format!("{} ({})", it.name, it.how?))).collect();
+        let lacks = self.summaries().into_iter().filter_map(|it| it.lack).collect();
+        let list =
+            |items: Vec<String>| if items.is_empty() { "nothing".into() } else { items.join("; ") };
+        format!("{} lacks: {}. Mends on: {}", self.driver.name, list(lacks), list(on))
+    }
+}
