@@ -34,6 +34,11 @@ pub(crate) fn run(module: &Module) -> Result<Option<Vec<u32>>> {
     editor.finish()
 }
 
+/// Whether `inst` is an integer dot product.
+pub(crate) fn is_one(inst: Instruction) -> bool {
+    (Op::SDot as u16..=Op::SUDotAccSat as u16).contains(&inst.opcode())
+}
+
 /// Replaces `inst` with plain arithmetic, if it is an integer dot product.
 pub(crate) fn expand(editor: &mut Editor, inst: Instruction) -> Result<()> {
     let (signed, accumulates) = match inst.op() {

@@ -31,6 +31,7 @@
 //! | pass | what it does |
 //! |---|---|
 //! | [`spec_constants`] | repairs constant composites of specialization constants |
+//! | [`widen_inputs`] | gives inputs as many components as the outputs that feed them |
 //! | [`lower_1d`] | makes 1D images 2D images one texel high |
 //! | [`image_bounds`] | checks each texel's coordinates against its image's size |
 //! | [`robustness`] | checks each access through a descriptor against its size |
@@ -58,6 +59,7 @@
 //! | [`inner_lengths`] | fixes the lengths of inner arrays that fetch must know |
 //! | [`push_data`] | reads per-draw data from push constants |
 //! | [`storage_data`] | reads per-draw data from a storage buffer |
+//! | [`int64`] | makes each 64-bit integer a pair of words |
 //! | [`non_semantic`] | takes out non-semantic instructions |
 //! | [`demote`] | turns demotion to a helper invocation into guarded stores and a later kill |
 //! | [`terminate`] | turns `OpTerminateInvocation` into `OpKill` |
@@ -109,6 +111,7 @@ mod groups;
 pub mod image_bounds;
 pub mod inner_lengths;
 pub mod inspect;
+pub mod int64;
 pub mod limits;
 pub mod local_size;
 pub mod lower_1d;
@@ -124,6 +127,7 @@ pub mod point_size;
 pub mod polygon_mode;
 pub mod push_data;
 pub mod raster;
+mod retype;
 mod rewrite;
 pub mod robustness;
 pub mod spec_constants;
@@ -136,6 +140,7 @@ pub mod vertex_bounds;
 pub mod vertex_input;
 pub mod vertex_pull;
 pub mod viewports;
+pub mod widen_inputs;
 pub mod workgroups;
 pub mod zero_workgroup;
 

@@ -46,3 +46,5 @@ pub const POINTER_DEPTH: usize = 64;
 pub const UNROLLED_PARTS: usize = 4096;
 /// Iterations that a demoted invocation runs for the sake of its quad. It is then killed.
 pub const DEMOTED_ITERATIONS: usize = 4096;
+/// Divisions of 64-bit integers in specialization constants. Each takes thousands of instructions.
+pub const CONSTANT_DIVISIONS: usize = 32;

@@ -12,6 +12,9 @@ passes! {
     /// Constant composites of specialization constants become specialization constants.
     SpecConstants("spec-constants", default) spec_constants: bool
         => |step, ()| step.run_if(crate::spec_constants::needed, crate::spec_constants::run);
+    /// Inputs get as many components as the outputs that feed them.
+    WidenInputs("widen-inputs") widen_inputs: Option<crate::widen_inputs::Options>
+        => |step, o| step.run_specialized(&o.constant, |module| crate::widen_inputs::run(module, o));
 
     // The application's descriptors, before any pass declares its own.
 
@@ -111,6 +114,9 @@ passes! {
     PushData("push-data") push_data: Option<crate::push_data::Options>;
     /// Per-draw data is read from a storage buffer.
     StorageData("storage-data") storage_data: Option<crate::storage_data::Options>;
+    /// Each 64-bit integer becomes a pair of words.
+    Int64("int64") int64: Option<crate::int64::Options>
+        => |step, o| step.run_if(crate::int64::needed, |module| crate::int64::run(module, o));
 
     // What a driver before Vulkan 1.3 lacks, once no other pass can add any of it.
 

@@ -157,6 +157,17 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
         Pass::ClipDistance => options.clip_distance = Some(raster::clip_distance(words, bit)),
         Pass::Viewports => options.viewports = Some(raster::viewports(words, bit)),
         Pass::DepthClip => options.depth_clip = Some(raster::depth_clip(words, bit)),
+        Pass::WidenInputs => {
+            use vkmend::widen_inputs::{self, Output};
+            let stage = if bit(2) { vkmend::Stage::Geometry } else { vkmend::Stage::Fragment };
+            let output = |location| Output { location, component: 0, count: 3 + u32::from(bit(4)) };
+            options.widen_inputs = Some(widen_inputs::Options {
+                entry: vkmend::Entry::new(stage, "main"),
+                output: (0..8).map(output).collect(),
+                constant: Vec::new(),
+            });
+        }
+        Pass::Int64 => options.int64 = Some(Default::default()),
         Pass::NonSemantic => options.non_semantic = true,
         Pass::Demote => options.demote = true,
         Pass::Terminate => options.terminate = true,

@@ -6,6 +6,7 @@
 //! The [`Module`] goes on showing the original.
 
 mod control;
+mod copies;
 mod declare;
 mod draw_data;
 mod entry;

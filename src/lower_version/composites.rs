@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use rspirv::spirv::{MemoryAccess, Op, StorageClass};
+use rspirv::spirv::{Op, StorageClass};
 
 use crate::editor::Editor;
 use crate::error::{Error, Result};
@@ -30,7 +30,7 @@ pub(super) fn lower(editor: &mut Editor) -> Result<()> {
                 let operands = [inst.word(1), inst.word(2), copy, inst.word(3)];
                 editor.replace(inst).emit(Op::FunctionCall, &operands);
             }
-            Op::CopyMemory => split_copy(editor, inst),
+            Op::CopyMemory if inst.copy_operands().1.is_some() => editor.split_copy(inst),
             _ => {}
         }
     }
@@ -144,17 +144,4 @@ impl Part {
         })?;
         Ok(editor.value(Op::Load, to, &[target]))
     }
-}
-
-/// A copy with memory operands for its target and for its source becomes a load and a store.
-fn split_copy(editor: &mut Editor, copy: Instruction) {
-    let with_operand = MemoryAccess::ALIGNED
-        | MemoryAccess::MAKE_POINTER_AVAILABLE
-        | MemoryAccess::MAKE_POINTER_VISIBLE;
-    let words = 1 + (copy.word(3) & with_operand.bits()).count_ones() as usize;
-    let Some((target, source @ [_, ..])) = copy.tail(3).split_at_checked(words) else { return };
-    let module = editor.module();
-    let ty = module.pointee_of(copy.word(2)).unwrap_or(0);
-    let value = editor.replace(copy).value(Op::Load, ty, &[&[copy.word(2)], source].concat());
-    editor.emit_parts(Op::Store, &[&[copy.word(1), value], target]);
 }

@@ -100,6 +100,10 @@ impl Editor<'_> {
         self.stages.iter().find(|stage| stage.kind == kind)
     }
 
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
     /// Adds a stage that the pipeline lacks. Its entry point is `main`.
     pub fn add_stage(&mut self, kind: Stages, words: Vec<u32>) {
         self.stages.push(Stage {
