@@ -251,6 +251,7 @@ impl Cmd<'_> {
                     .image_view(attachment.image.view)
                     .image_layout(subpass.layout(index))
                     .load_op(attachment.load_op())
+                    .store_op(attachment.store_op())
                     .clear_value(attachment.clear.unwrap_or_default());
             }
             described

@@ -22,6 +22,8 @@ pub struct Attachment {
     pub image: Image,
     /// `None` loads what the image holds.
     pub clear: Option<vk::ClearValue>,
+    /// It is neither loaded nor stored.
+    pub is_untouched: bool,
 }
 
 /// Indices into [`PassInfo::attachments`], or `vk::ATTACHMENT_UNUSED`.
@@ -57,7 +59,10 @@ impl PassInfo {
         let depth_stencil = others.first().copied();
         Self {
             api,
-            attachments: images.iter().map(|&image| Attachment { image, clear: None }).collect(),
+            attachments: images
+                .iter()
+                .map(|&image| Attachment { image, clear: None, is_untouched: false })
+                .collect(),
             subpasses: vec![Subpass { colors, depth_stencil, ..Subpass::default() }],
             view_mask: 0,
             dependencies: Vec::new(),
@@ -67,6 +72,12 @@ impl PassInfo {
     /// Clears attachment `index` as the pass begins.
     pub fn clear(mut self, index: usize, value: vk::ClearValue) -> Self {
         self.attachments[index].clear = Some(value);
+        self
+    }
+
+    /// Gives attachment `index` the ops of `VK_KHR_load_store_op_none`.
+    pub fn untouched(mut self, index: usize) -> Self {
+        self.attachments[index].is_untouched = true;
         self
     }
 
@@ -118,9 +129,9 @@ impl PassInfo {
             format: attachment.image.info.format,
             samples: attachment.image.info.samples,
             load_op: attachment.load_op(),
-            store_op: vk::AttachmentStoreOp::STORE,
+            store_op: attachment.store_op(),
             stencil_load_op: attachment.load_op(),
-            stencil_store_op: vk::AttachmentStoreOp::STORE,
+            stencil_store_op: attachment.store_op(),
             initial_layout: vk::ImageLayout::GENERAL,
             final_layout: vk::ImageLayout::GENERAL,
         })
@@ -194,7 +205,14 @@ pub fn attachment_scope() -> (vk::PipelineStageFlags, vk::AccessFlags) {
 }
 
 impl Attachment {
+    pub(crate) fn store_op(&self) -> vk::AttachmentStoreOp {
+        if self.is_untouched { vk::AttachmentStoreOp::NONE } else { vk::AttachmentStoreOp::STORE }
+    }
+
     pub(crate) fn load_op(&self) -> vk::AttachmentLoadOp {
+        if self.is_untouched {
+            return vk::AttachmentLoadOp::NONE_KHR;
+        }
         self.clear.map_or(vk::AttachmentLoadOp::LOAD, |_| vk::AttachmentLoadOp::CLEAR)
     }
 }

@@ -8,6 +8,7 @@
 //! To add a part, write a file with its `PART` and add that to [`ALL`].
 
 mod host_query_reset;
+mod load_store_op_none;
 mod part;
 mod promotion;
 mod renderpass2;
@@ -20,11 +21,15 @@ pub use part::{Beneath, Part, State};
 pub use promotion::{Planned, Promotion};
 pub use request::Request;
 pub use stage::Stage;
+use vkmend_policy::settings::Setting;
+
+const MAINTENANCE: Setting = Setting::switch("maintenance");
 
 /// From the driver upwards.
 #[rustfmt::skip]
 pub static ALL: &[Part] = &[
     host_query_reset::PART,
     timelines::PART,
+    load_store_op_none::PART,
     renderpass2::PART,
 ];

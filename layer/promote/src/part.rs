@@ -18,6 +18,8 @@ pub struct Part {
     pub name: &'static str,
     /// A switch. A part with none is on wherever it is missing, so the runtime can rely on it.
     pub setting: Option<&'static Setting>,
+    /// The runtime relies on it, so a setting of false only hides it from the application.
+    pub is_for_runtime: bool,
     /// How it serves the driver, in words.
     pub how: &'static str,
     /// The extension that it offers, with its revision.
@@ -37,6 +39,8 @@ pub struct Part {
     pub is_used: fn(&Self, &Request, u32) -> bool,
     /// Amends the request of a device that uses it, given the driver beneath.
     pub enable: fn(&mut Request, &Driver),
+    /// Whether what that has enabled beneath does all the work, so that no hook is needed.
+    pub is_native: fn(&Driver) -> bool,
     /// The commands that it has even where nothing beneath does. One with no hook is an alias: it
     /// goes to whichever of its spellings is there beneath.
     pub brings: &'static [Command],
@@ -75,6 +79,7 @@ impl Part {
         Self {
             name,
             setting: None,
+            is_for_runtime: false,
             how,
             extension: None,
             core_minor: u32::MAX,
@@ -84,6 +89,7 @@ impl Part {
             show: |_| {},
             is_used: Self::is_requested,
             enable: |_, _| {},
+            is_native: |_| false,
             brings: &[],
             hooks: &[],
             start: |_, _| Ok(()),

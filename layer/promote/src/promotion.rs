@@ -1,6 +1,6 @@
 //! Which parts a physical device gets, and which of those one of its devices uses.
 
-use vkmend_policy::{Driver, Settings};
+use vkmend_policy::{Driver, Extension, Settings};
 use vkmend_vk::vk;
 
 use crate::stage::{Stage, Step};
@@ -11,6 +11,8 @@ pub struct Planned {
     pub part: &'static Part,
     pub is_missing: bool,
     pub is_on: bool,
+    /// It is on, and not only for the runtime.
+    pub is_offered: bool,
 }
 
 /// What the stage does for one physical device.
@@ -27,17 +29,24 @@ impl Promotion {
         let plan = |part: &'static Part| {
             let is_missing = (part.is_missing)(part, &promoted);
             let is_wanted = part.setting.map_or(is_missing, |it| settings.is_on(it, is_missing));
-            let is_on = is_wanted && (part.can_serve)(&promoted);
+            let is_on =
+                (is_wanted || is_missing && part.is_for_runtime) && (part.can_serve)(&promoted);
             if is_on {
                 part.promote(&mut promoted);
             }
-            Planned { part, is_missing, is_on }
+            Planned { part, is_missing, is_on, is_offered: is_on && is_wanted }
         };
         Self { parts: ALL.iter().map(plan).collect(), promoted }
     }
 
     pub fn parts_on(&self) -> impl DoubleEndedIterator<Item = &'static Part> {
         self.parts.iter().filter(|it| it.is_on).map(|it| it.part)
+    }
+
+    /// The extensions that only the runtime may enable.
+    pub fn hidden(&self) -> impl Iterator<Item = Extension> {
+        let parts = self.parts.iter().filter(|it| it.is_on && !it.is_offered);
+        parts.filter_map(|it| Some(it.part.extension?.0))
     }
 
     /// Turns a `request` of the promoted driver into one of `driver`, which this was planned for.
@@ -61,6 +70,7 @@ impl Promotion {
                 let api_version = api_version.min(beneath.api_version);
                 Box::new((asked, Driver { api_version, ..request.enabled_in(beneath) }))
             });
+            let used = used.filter(|it| !(part.is_native)(&it.1));
             Step { part, is_core: part.core_minor <= minor, used }
         };
         let mut steps: Vec<_> =

@@ -1,6 +1,7 @@
 //! The promote stage: extensions that an old driver lacks, served beneath the runtime.
 
 mod host_query_reset;
+mod load_store_op_none;
 mod renderpass2;
 mod timelines;
 

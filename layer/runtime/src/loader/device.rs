@@ -109,6 +109,8 @@ impl Enabled {
     fn new(plans: &Plans, mut request: Request, api_version: u32) -> Self {
         let (mut rules, mut services, mut totals, mut on) =
             (Rules::default(), Services::empty(), Totals::default(), Vec::new());
+        let renders = |it: &Request| it.extensions.contains(&Extension::VK_KHR_dynamic_rendering);
+        let wants_rendering = renders(&request);
         for (mend, offer) in plans.offers() {
             let needed = offer.services_for(&request);
             if offer.enable(&mut request, &mut rules) {
@@ -123,6 +125,10 @@ impl Enabled {
             enable_captures(&plans.promotion.promoted, &mut request, &mut rules);
         }
         request.narrow(&plans.shown, &plans.promotion.promoted);
+        if wants_rendering && !renders(&request) {
+            // A mend serves the extension, which brings `VK_ATTACHMENT_STORE_OP_NONE`.
+            request.extensions.insert(Extension::VK_KHR_load_store_op_none);
+        }
         let (mut for_driver, api_version) =
             (request.clone(), api_version.min(plans.shown.api_version));
         let stage = plans.promotion.enable(&plans.driver, api_version, &mut for_driver);

@@ -41,7 +41,7 @@ impl Plans {
         let parts = self.promotion.parts.iter().map(|it| Summary {
             name: it.part.name,
             lack: it.is_missing.then(|| it.part.lack().into()),
-            how: it.is_on.then(|| it.part.how.into()),
+            how: it.is_offered.then(|| it.part.how.into()),
         });
         Summary::merged(mends.chain(parts))
     }

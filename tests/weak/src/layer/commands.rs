@@ -142,6 +142,7 @@ tracing_hooks! {
         vkCmdEndRenderPass() => [Command::EndRenderPass];
         vkCmdEndRenderPass2 | vkCmdEndRenderPass2KHR(end: *const c_void) => [Command::EndRenderPass];
         vkCmdBeginRendering | vkCmdBeginRenderingKHR(info: *const vk::RenderingInfo)
+            where check_rendering(&*info)
             => [Command::BeginRendering { flags: (*info).flags }];
         vkCmdEndRendering | vkCmdEndRenderingKHR() => [Command::EndRendering];
 

@@ -6,6 +6,32 @@ use super::{Known, Scope, chain::array, objects::Allocator};
 use crate::Event;
 
 impl Scope {
+    fn check_ops(&self, load: vk::AttachmentLoadOp, store: vk::AttachmentStoreOp) -> VkResult<()> {
+        let both = "VK_VERSION_1_4|VK_KHR_load_store_op_none|VK_EXT_load_store_op_none";
+        let stores =
+            format!("{both}|VK_VERSION_1_3|VK_KHR_dynamic_rendering|VK_QCOM_render_pass_store_ops");
+        self.need(both, load == vk::AttachmentLoadOp::NONE_KHR, "LOAD_OP_NONE")?;
+        self.need(&stores, store == vk::AttachmentStoreOp::NONE, "STORE_OP_NONE")
+    }
+
+    /// # Safety
+    /// `info` is valid.
+    pub(super) unsafe fn check_rendering(
+        &self,
+        _: vk::CommandBuffer,
+        info: &vk::RenderingInfo,
+    ) -> VkResult<()> {
+        // SAFETY: each attachment pointer of `info` is null or has the count that goes with it.
+        let (colors, others) = unsafe {
+            let others = [info.p_depth_attachment.as_ref(), info.p_stencil_attachment.as_ref()];
+            (array(info.p_color_attachments, info.color_attachment_count), others)
+        };
+        colors
+            .iter()
+            .chain(others.into_iter().flatten())
+            .try_for_each(|it| self.check_ops(it.load_op, it.store_op))
+    }
+
     /// Takes each subpass as its flags and its number of input attachments.
     ///
     /// # Safety
@@ -63,6 +89,9 @@ macro_rules! summary {
 hooks! {
     vkCreateRenderPass(device: vk::Device, info: *const vk::RenderPassCreateInfo,
         allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result = |scope, next| {
+        for it in array((*info).p_attachments, (*info).attachment_count) {
+            scope.check_ops(it.load_op, it.store_op).and(scope.check_ops(it.stencil_load_op, it.stencil_store_op))?;
+        }
         let subpasses = array((*info).p_subpasses, (*info).subpass_count).iter();
         let subpasses = subpasses.map(|subpass| (subpass.flags, subpass.input_attachment_count));
         scope.make_render_pass(subpasses, out, || next(device, info, allocator, out))
@@ -72,6 +101,9 @@ hooks! {
 
     vkCreateRenderPass2 | vkCreateRenderPass2KHR(device: vk::Device, info: *const vk::RenderPassCreateInfo2,
         allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result = |scope, next| {
+        for it in array((*info).p_attachments, (*info).attachment_count) {
+            scope.check_ops(it.load_op, it.store_op).and(scope.check_ops(it.stencil_load_op, it.stencil_store_op))?;
+        }
         let subpasses = array((*info).p_subpasses, (*info).subpass_count).iter();
         let subpasses = subpasses.map(|subpass| (subpass.flags, subpass.input_attachment_count));
         scope.make_render_pass(subpasses, out, || next(device, info, allocator, out))
