@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use vkmend_vk::deep_copy::Sealed;
-use vkmend_vk::{Lock, VkResult, vk};
+use vkmend_vk::{VkResult, vk};
 
 use super::batch::{Batch, Operations};
 use super::points::Point;
+use super::sync::Lock;
 
 #[derive(Default)]
 pub struct Book {

@@ -13,19 +13,33 @@ mod book;
 mod points;
 mod present;
 mod submit;
+#[cfg(test)]
+mod tests;
 mod waits;
 
-use std::sync::{Arc, Condvar, MutexGuard};
-use std::thread::JoinHandle;
+use std::sync::Arc;
 
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Extension, Feature, Property};
 use vkmend_vk::log::Log;
-use vkmend_vk::{Allocator, Arena, Lock, VkResult, chain, commands, hooks, service, vk};
+use vkmend_vk::{Allocator, Arena, VkResult, chain, commands, hooks, service, vk};
 
 use self::book::{Book, Timeline};
 use self::points::Pool;
+use self::sync::{Condvar, JoinHandle, Lock, MutexGuard};
 use crate::part::{Beneath, Part, State};
+
+/// The unit tests put `loom`'s in the place of these.
+#[cfg(not(test))]
+mod sync {
+    pub use std::sync::atomic::AtomicBool;
+    pub use std::sync::{Condvar, MutexGuard};
+    pub use std::thread::{Builder, JoinHandle};
+
+    pub use vkmend_vk::Lock;
+}
+#[cfg(test)]
+use self::tests::sync;
 
 const TIMELINES: Setting = Setting::switch("timelines");
 

@@ -2,13 +2,13 @@
 
 use std::ptr::null;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 use smallvec::SmallVec;
 use vkmend_vk::{Lock, VkResult, vk};
 
 use super::Calls;
+use super::sync::AtomicBool;
 
 pub struct Pool {
     pub device: vk::Device,

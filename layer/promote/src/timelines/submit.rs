@@ -1,7 +1,7 @@
 //! Sending batches to the driver, or holding them back.
 
 use std::mem::take;
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 use vkmend_vk::vk::{self, Handle};
@@ -11,6 +11,7 @@ use super::Timelines;
 use super::batch::{Batch, Operation, Operations, whole};
 use super::book::Signal;
 use super::points::Point;
+use super::sync::MutexGuard;
 
 /// Shows that the caller holds [`Timelines::order`].
 pub type Order<'a> = &'a MutexGuard<'a, ()>;

@@ -5,8 +5,7 @@
 //! semaphores, each fence gets a thread that watches it, and that ends when the fence is signalled.
 
 use std::ffi::c_int;
-use std::sync::{Arc, MutexGuard, PoisonError};
-use std::thread;
+use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
@@ -15,6 +14,7 @@ use vkmend_vk::{REFUSED, VkResult, hooks, raw, vk};
 use super::Timelines;
 use super::book::{Book, Held, Signal};
 use super::points::Point;
+use super::sync::{Builder, MutexGuard};
 
 const WATCHER_STACK_BYTES: usize = 256 << 10;
 
@@ -88,7 +88,7 @@ impl Timelines {
             let _book = shared.book.lock();
             shared.changed.notify_all();
         };
-        let builder = thread::Builder::new().name("vkmend-timeline".into());
+        let builder = Builder::new().name("vkmend-timeline".into());
         let mut watchers = self.watchers.lock();
         watchers.extract_if(.., |it| it.is_finished()).for_each(|it| drop(it.join()));
         let started = builder.stack_size(WATCHER_STACK_BYTES).spawn(watch);
