@@ -9,7 +9,7 @@ use crate::arguments::{choice, options};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Module, Scalar};
-use crate::raster::built_ins::{self, Taken};
+use crate::raster::built_ins::{self, PrivateBuiltIns};
 use crate::raster::varyings::Varyings;
 use crate::raster::{
     Fragments, any, blocks, components, coverage, depth, float, remap, test, used,
@@ -63,11 +63,11 @@ options! {
 /// What [`Method::Compute`] adds to a depth. The per-draw data starts with it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Bias {
-    /// Added as it is.
+    /// The bias that is added to every depth.
     pub constant: f32,
-    /// Multiplied by the greatest power of two that is not above the depth.
+    /// The factor for the greatest power of two that is not above the depth.
     pub relative: f32,
-    /// Multiplied by the depth's slope.
+    /// The factor for the depth's slope.
     pub slope: f32,
     /// The least and the most that the sum may be.
     pub limits: [f32; 2],
@@ -76,9 +76,9 @@ pub struct Bias {
 /// One viewport's depths. The per-draw data has one for each, after the [`Bias`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Range {
-    /// With `offset`, it takes a normalized device coordinate to a depth.
+    /// The factor that, with `offset`, takes a normalized device coordinate to a depth.
     pub scale: f32,
-    /// See `scale`.
+    /// What is added after `scale`.
     pub offset: f32,
     /// What depths are clamped to.
     pub limits: [f32; 2],
@@ -105,7 +105,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         return Ok(None);
     }
     let entry = module.entry(options.entry.stage, &options.entry.name)?;
-    // A member of a block cannot grow.
+    // `ClipDistance` must get longer, which it cannot as a member of a block.
     let has_planes = options.method == Some(Method::Planes);
     let loose = blocks::take_apart(module, |it| has_planes && entry.interface().contains(&it))?;
     let reread = loose.as_deref().map(Module::parse).transpose()?;
@@ -172,7 +172,7 @@ impl Pass<'_> {
         let own = module.built_in(entry, class, BuiltIn::ClipDistance);
         let written = used(module, entry, class, BuiltIn::ClipDistance)?;
         let count = written.map_or(0, |slot| built_ins::length(module, slot));
-        let taken = Taken::new(editor, entry, own.as_slice(), None)?;
+        let taken = PrivateBuiltIns::new(editor, entry, own.as_slice(), None)?;
         built_ins::delete(editor, own.as_slice());
         let (ty, length) = (editor.scalar(Scalar::Float), editor.int(count as i32 + 2));
         let array = editor.array(ty, length);
@@ -207,7 +207,7 @@ impl Pass<'_> {
         }
         let class = StorageClass::Output;
         let position = editor.module().built_in(self.entry, class, BuiltIn::Position);
-        let taken = Taken::new(editor, self.entry, position.as_slice(), capture)?;
+        let taken = PrivateBuiltIns::new(editor, self.entry, position.as_slice(), capture)?;
         let carries = matches!(method, Some(Method::Clip | Method::Compute));
         let varyings = carries.then(|| self.varyings(editor, class)).transpose()?;
         varyings.iter().for_each(|it| it.inherit_invariance(editor, position));

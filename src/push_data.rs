@@ -21,9 +21,9 @@ options! {
     pub struct Options {
         /// The entry point.
         pub entry: Entry,
-        /// Their descriptor set.
+        /// The descriptor set of the uniform blocks.
         pub set: u32,
-        /// Their binding.
+        /// The binding of the uniform blocks.
         pub binding: u32,
         /// Where the data starts, in bytes: a multiple of 16, past the shader's own push constants.
         pub offset: u32,

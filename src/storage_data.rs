@@ -11,9 +11,9 @@ use crate::module::{Module, PointerUse, Pointers, Section, Usage};
 options! {
     /// Where the uniform blocks are that become storage buffers.
     pub struct Options {
-        /// Their descriptor set.
+        /// The descriptor set of the uniform blocks.
         pub set: u32,
-        /// Their binding.
+        /// The binding of the uniform blocks.
         pub binding: u32,
     }
 }

@@ -41,7 +41,7 @@ pub(crate) fn keep(
         }
     }
     editor.remove_capability(Capability::GeometryStreams);
-    // It implied this one.
+    // `GeometryStreams` may have been all that declared `Geometry`.
     editor.capability(Capability::Geometry);
     Ok(())
 }

@@ -21,9 +21,9 @@ const NAME: &str = "vkmend_vertex_input";
 /// What the application's format is, and so how the pipeline must declare the attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
-    /// Any `USCALED` format with red first, declared as its `UINT` twin.
+    /// Any `USCALED` format with red first, declared as the `UINT` format of the same layout.
     Uscaled,
-    /// Any `SSCALED` format with red first, declared as its `SINT` twin.
+    /// Any `SSCALED` format with red first, declared as the `SINT` format of the same layout.
     Sscaled,
     /// `B8G8R8_USCALED` or `B8G8R8A8_USCALED`, declared as `R8G8B8_UINT` or `R8G8B8A8_UINT`.
     BgraUscaled,

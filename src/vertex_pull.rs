@@ -23,7 +23,7 @@ pub struct Attribute {
     pub location: u32,
     /// The binding of its storage buffer, in the set of the per-draw data.
     pub binding: u32,
-    /// `None` if it advances by vertex.
+    /// The divisor of its binding; `None` if that advances by vertex.
     pub divisor: Option<u32>,
     /// Its format.
     pub layout: Layout,

@@ -12,7 +12,7 @@ use crate::arguments::options;
 use crate::editor::{DrawBlock, Editor};
 use crate::error::{Error, Result};
 use crate::module::{Decorated, EntryPoint, Id, Module, Scalar, Section, capabilities};
-use crate::raster::built_ins::{self, Taken};
+use crate::raster::built_ins::{self, PrivateBuiltIns};
 use crate::raster::varyings::Varyings;
 use crate::raster::{
     Fragments, Shader, blocks, components, coverage, depth, float, outside_if, remap, test, used,
@@ -57,9 +57,10 @@ options! {
 /// One viewport in the per-draw data.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Viewport {
-    /// With `offset`, it takes normalized device coordinates to those of the driver's viewport.
+    /// The factors that, with `offset`, take normalized device coordinates to those of the driver's
+    /// viewport.
     pub scale: [f32; 3],
-    /// See `scale`.
+    /// What is added after `scale`.
     pub offset: [f32; 3],
     /// The least and the greatest depth.
     pub depths: [f32; 2],
@@ -71,11 +72,11 @@ impl Viewport {
     /// The bytes of per-draw data that the pass reads.
     pub const DATA_BYTES: u32 = MOST * 3 * DrawData::ALIGNMENT;
 
-    /// One that the application has not set. As in Direct3D, nothing is drawn into it.
+    /// A viewport that the application has not set. As in Direct3D, nothing is drawn into it.
     pub const UNSET: Self =
         Self { scale: [0.0; 3], offset: [4.0, 4.0, -1.0], depths: [0.0; 2], scissor: [0.0; 4] };
 
-    /// As the shaders read it.
+    /// The words of per-draw data, as the shaders read them.
     pub fn words(self) -> impl Iterator<Item = u32> {
         let Viewport { scale: [a, b, c], offset: [x, y, z], depths: [least, most], scissor } = self;
         [[a, b, c, least], [x, y, z, most], scissor].into_iter().flatten().map(f32::to_bits)
@@ -85,11 +86,11 @@ impl Viewport {
 /// What a stage does with the viewport index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Uses {
-    /// It reads it, as a fragment shader may.
+    /// The stage reads the index, as a fragment shader may.
     pub reads: bool,
-    /// It writes it.
+    /// The stage writes the index.
     pub writes: bool,
-    /// Transform feedback captures it.
+    /// Transform feedback captures the index.
     pub captures: bool,
 }
 
@@ -149,8 +150,9 @@ fn is_index(found: Decorated) -> bool {
     found.is(Decoration::BuiltIn) && found.value() == INDEX as u32
 }
 
-/// The decoration needs a capability that goes, even on a variable of an entry point that went, or
-/// in a block that no variable has any more. The members of a block are all built-ins, or none is.
+/// Takes out every `BuiltIn ViewportIndex`. It needs a capability that goes, even on a variable of
+/// a removed entry point, or in a block that no variable has any more. The members of a block are
+/// all built-ins, or none is.
 fn unmark(editor: &mut Editor) {
     use Capability::{MeshShadingEXT, MeshShadingNV};
     let (module, mark) = (editor.module(), [Decoration::BuiltIn as u32, INDEX as u32]);
@@ -166,7 +168,7 @@ fn unmark(editor: &mut Editor) {
     }
 }
 
-/// `MultiViewport` may be all that declares `Geometry`.
+/// Whether the module needs `Geometry`, which only `MultiViewport` may have declared.
 fn needs_geometry(module: &Module) -> bool {
     module.entry_points().any(|entry| {
         let reads = |built_in| module.built_in(entry, StorageClass::Input, built_in).is_some();
@@ -235,7 +237,7 @@ fn place(editor: &mut Editor, entry: EntryPoint, options: &Options) -> Result<()
     let moves = options.data.is_some() || options.only.is_some();
     let (index, position) = (find(INDEX), find(BuiltIn::Position).filter(|_| moves));
     let slots: Vec<_> = index.into_iter().chain(position).collect();
-    let taken = Taken::new(editor, entry, &slots, options.capture)?;
+    let taken = PrivateBuiltIns::new(editor, entry, &slots, options.capture)?;
     built_ins::delete(editor, index.as_slice());
     let end = End::declare(editor, entry, StorageClass::Output, options)?;
     end.iter().for_each(|end| end.distances.inherit_invariance(editor, position));

@@ -26,7 +26,7 @@ pub enum Numeric {
     Float,
     /// `SRGB`.
     Srgb,
-    /// That of `E5B9G9R9_UFLOAT_PACK32`, whose exponent takes the place of alpha.
+    /// The numbers of `E5B9G9R9_UFLOAT_PACK32`, whose exponent takes the place of alpha.
     SharedExponent,
 }
 

@@ -100,7 +100,8 @@ impl Part {
         editor.load(input, None)
     }
 
-    /// What it holds of `all`, the four 32-bit numbers of that kind which an attribute gives.
+    /// Picks this part's components from `all`, the four 32-bit numbers of that kind which an
+    /// attribute gives.
     pub fn select(&self, editor: &mut Editor, (all, scalar): (Id, Scalar)) -> Result<Id> {
         let Self { ty, number, component: first, .. } = *self;
         if number.width > 32 || first.saturating_add(number.count) > 4 {

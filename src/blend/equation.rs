@@ -34,12 +34,13 @@ pub struct Equation {
 }
 record!(Equation { src, dst, op });
 
-/// A factor as it is for one component, which a driver with one source can find in the alpha.
+/// One component of a blend factor. The shader writes it to alpha, where a driver without
+/// dual-source blending can use it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Weight {
-    /// It must not depend on the attachment.
+    /// The factor, which must not depend on the attachment.
     pub factor: Factor,
-    /// From 0 for red to 3 for alpha.
+    /// The component, from 0 for red to 3 for alpha.
     pub component: u32,
 }
 record!(Weight { factor, component });
@@ -99,7 +100,8 @@ impl Factor {
                     (SrcAlphaSaturate, _) => {
                         editor.glsl(GlslStd450Op::FMin, float, &[it.source[3], rest])
                     }
-                    // One less a negative number is past the range, which binds factors too.
+                    // One minus a negative number is above 1, and Vulkan clamps factors to the
+                    // format's range too.
                     (_, Encoding::Snorm) => it.encoding.clamp(editor, rest),
                     _ => rest,
                 }
@@ -110,7 +112,7 @@ impl Factor {
 }
 
 impl Equation {
-    /// The one whose result is the source.
+    /// The equation whose result is the source.
     pub const SOURCE: Self = Self { src: Factor::One, dst: Factor::Zero, op: Operation::Add };
 
     /// The two factors, unless the operation ignores them.

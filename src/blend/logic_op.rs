@@ -89,7 +89,8 @@ impl Component {
         editor.value(convert, integer, &[rounded])
     }
 
-    /// Bits above the component's own go, since the driver may clamp what is out of range.
+    /// Turns a logic op's result into the value to output. Bits above the component's own are
+    /// cleared, since the driver may clamp what is out of range.
     fn decode(self, editor: &mut Editor, mut value: Id) -> Id {
         let (extract, convert) = match self.is_signed() {
             true => (Op::BitFieldSExtract, Op::ConvertSToF),

@@ -278,7 +278,7 @@ impl Blender<'_, '_, '_> {
         })
     }
 
-    /// This invocation's sample. Asking makes the shader run for each.
+    /// Loads `SampleId` if there are several samples. That makes the shader run for each sample.
     fn sample(&mut self) -> Option<Id> {
         self.options.samples.filter(|&samples| samples > 1).map(|_| {
             self.editor.capability(Capability::SampleRateShading);
@@ -308,7 +308,7 @@ impl Blender<'_, '_, '_> {
     }
 }
 
-/// A 32-bit number of the kind `from`, with the same bits as one of the kind `to`.
+/// Bitcasts a 32-bit number of the kind `from` to the kind `to`.
 fn cast(editor: &mut Editor, value: Id, from: Scalar, to: Scalar) -> Id {
     if from == to {
         return value;

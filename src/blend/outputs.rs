@@ -43,7 +43,7 @@ pub(super) fn make_private(
     Ok(())
 }
 
-/// Gives the private variable that each of these whole outputs has become.
+/// Makes these whole outputs private, and maps each old variable to its new one.
 fn hide(editor: &mut Editor, slots: impl Iterator<Item = Slot>) -> Result<BTreeMap<Id, Id>> {
     let slots: BTreeMap<_, _> = slots.map(|slot| (slot.variable, slot)).collect();
     let slots: Vec<_> = slots.into_values().collect();
@@ -75,8 +75,8 @@ pub(super) fn redeclare(
         let (component, ty) = (editor.scalar(scalar), editor.numbers(scalar, 4));
         let number = Number { component, scalar, width: 32, count: 4 };
         let slot = editor.located(entry, StorageClass::Output, location, ty, None);
-        let lanes = [0, 1, 2, 3].map(|at| Some(Lane { slot, path: vec![at], number }));
-        let new = Color { location, lanes, number: Some(number), in_struct: false };
+        let channels = [0, 1, 2, 3].map(|at| Some(Channel { slot, path: vec![at], number }));
+        let new = Color { location, channels, number: Some(number), in_struct: false };
         all.push(Redeclared { old, new });
     }
     Ok(all)
@@ -92,7 +92,7 @@ impl Redeclared {
 
 /// One component of an output.
 #[derive(Clone)]
-struct Lane {
+struct Channel {
     slot: Slot,
     /// The indices that lead to it from its slot.
     path: Vec<u32>,
@@ -102,7 +102,7 @@ struct Lane {
 #[derive(Clone)]
 pub(super) struct Color {
     pub location: u32,
-    lanes: [Option<Lane>; 4],
+    channels: [Option<Channel>; 4],
     /// The outputs at one location all have the same type of component.
     number: Option<Number>,
     in_struct: bool,
@@ -110,22 +110,26 @@ pub(super) struct Color {
 
 impl Color {
     pub fn find(module: &Module, outputs: &[Leaf], location: u32) -> Self {
-        let mut lanes: [Option<Lane>; 4] = [const { None }; 4];
+        let mut channels: [Option<Channel>; 4] = [const { None }; 4];
         let here = outputs.iter().filter(|leaf| leaf.location() == Some(location));
         for &Leaf { slot, ref path, ty, component, .. } in here {
             let Some(number) = module.number(ty) else { continue };
-            for (index, lane) in (0..number.count).zip(lanes.iter_mut().skip(component as usize)) {
+            for (index, channel) in
+                (0..number.count).zip(channels.iter_mut().skip(component as usize))
+            {
                 let path = path.iter().copied().chain((number.count > 1).then_some(index));
-                *lane = Some(Lane { slot, path: path.collect(), number });
+                *channel = Some(Channel { slot, path: path.collect(), number });
             }
         }
-        let number = lanes.iter().flatten().next().map(|lane| lane.number);
-        let in_struct = (lanes.iter().flatten())
-            .any(|lane| module.def_as(module.innermost(lane.slot.ty), Op::TypeStruct).is_some());
-        Self { location, lanes, number, in_struct }
+        let number = channels.iter().flatten().next().map(|channel| channel.number);
+        let in_struct = (channels.iter().flatten()).any(|channel| {
+            module.def_as(module.innermost(channel.slot.ty), Op::TypeStruct).is_some()
+        });
+        Self { location, channels, number, in_struct }
     }
 
-    /// If the shader has no output here, one of the type of `other` will be declared.
+    /// Takes the type of `other` if the shader has no output at this location, so that one can be
+    /// declared.
     pub fn default_to(&mut self, other: &Self) {
         self.number = self.number.or(other.number);
     }
@@ -144,21 +148,21 @@ impl Color {
             _ => number.width,
         });
         let is_narrow = target.bits.iter().any(|&bits| u32::from(bits) > exact);
-        let lacks = self.lanes.iter().any(Option::is_none);
+        let lacks = self.channels.iter().any(Option::is_none);
         !((self.in_struct && lacks)
             || (has_logic_op && target.encoding.has_logic_ops() && is_narrow))
     }
 
     /// The components as 32-bit numbers of that kind; zero for one that the shader lacks.
     pub fn load(&self, editor: &mut Editor, scalar: Scalar) -> [Id; 4] {
-        self.lanes.each_ref().map(|lane| {
-            let Some(lane @ Lane { number, .. }) = lane else {
+        self.channels.each_ref().map(|channel| {
+            let Some(channel @ Channel { number, .. }) = channel else {
                 let ty = editor.scalar(scalar);
                 return editor.null(ty);
             };
-            let (pointer, wide) = (lane.pointer(editor), editor.scalar(number.scalar));
+            let (pointer, wide) = (channel.pointer(editor), editor.scalar(number.scalar));
             let value = editor.value(Op::Load, number.component, &[pointer]);
-            let value = lane.resize(editor, value, wide);
+            let value = channel.resize(editor, value, wide);
             cast(editor, value, number.scalar, scalar)
         })
     }
@@ -172,21 +176,21 @@ impl Color {
         values: [Option<Id>; 4],
     ) {
         let (module, Some(number)) = (editor.module(), self.number) else { return };
-        for (component, (lane, value)) in (0..).zip(self.lanes.iter().zip(values)) {
+        for (component, (channel, value)) in (0..).zip(self.channels.iter().zip(values)) {
             let Some(value) = value else { continue };
-            let lane = lane.clone().unwrap_or_else(|| {
+            let channel = channel.clone().unwrap_or_else(|| {
                 let (class, ty) = (StorageClass::Output, number.component);
                 let slot = editor.located(entry, class, self.location, ty, None);
                 editor.decorate(slot.variable, Decoration::Component, &[component]);
-                Lane { slot, path: Vec::new(), number }
+                Channel { slot, path: Vec::new(), number }
             });
-            let value = cast(editor, value, scalar, lane.number.scalar);
-            let value = lane.resize(editor, value, lane.number.component);
-            let pointer = lane.pointer(editor);
+            let value = cast(editor, value, scalar, channel.number.scalar);
+            let value = channel.resize(editor, value, channel.number.component);
+            let pointer = channel.pointer(editor);
             editor.emit(Op::Store, &[pointer, value]);
-            let whole = module.pointee_of(lane.slot.variable);
+            let whole = module.pointee_of(channel.slot.variable);
             let block = module.innermost(whole.unwrap_or(0));
-            for found in module.interface_decorations(lane.slot.variable, block) {
+            for found in module.interface_decorations(channel.slot.variable, block) {
                 if found.is(Decoration::RelaxedPrecision) {
                     editor.remove(found.inst);
                 }
@@ -195,13 +199,13 @@ impl Color {
     }
 }
 
-impl Lane {
+impl Channel {
     fn pointer(&self, editor: &mut Editor) -> Id {
         let indices: Vec<_> = self.path.iter().map(|&index| editor.int(index as i32)).collect();
         editor.pointer_into(self.slot, None, &indices, self.number.component)
     }
 
-    /// Converts between this lane's width and 32 bits, to the type `ty`.
+    /// Converts between this channel's width and 32 bits, to the type `ty`.
     fn resize(&self, editor: &mut Editor, value: Id, ty: Id) -> Id {
         let op = match self.number.scalar {
             _ if self.number.width == 32 => return value,

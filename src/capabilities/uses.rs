@@ -10,7 +10,7 @@ use rspirv::spirv::{
 use super::Optional;
 use crate::error::Result;
 use crate::module::{Instruction, Module, instructions};
-use crate::raster::built_ins::in_the_way;
+use crate::raster::built_ins::needing_support;
 
 /// Something that a module has. Each number is an opcode, an enumerant or a width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +45,8 @@ pub(super) struct Uses {
 }
 
 impl Uses {
-    /// `None` if the module has an instruction that is newer than the grammar.
+    /// Collects what the module uses. `None` if it has an instruction that is newer than the
+    /// grammar.
     pub fn of(module: &Module) -> Result<Option<Self>> {
         let mut uses = Uses { all: BTreeSet::new(), image_operands: ImageOperands::empty() };
         for inst in instructions(module.words()) {
@@ -57,7 +58,7 @@ impl Uses {
         }
         for entry in module.entry_points() {
             for built_in in PER_VERTEX {
-                let is_used = !in_the_way(module, entry, &[built_in])?.is_empty();
+                let is_used = !needing_support(module, entry, &[built_in])?.is_empty();
                 uses.all.extend(is_used.then_some(Use::BuiltIn(built_in as u32)));
             }
         }
@@ -129,7 +130,7 @@ impl Uses {
         }
     }
 
-    /// False only if nothing in the module can need the capability.
+    /// Whether anything in the module may need the capability. In doubt, the answer is yes.
     pub fn need(&self, optional: &Optional) -> bool {
         let by_grammar = optional.uses.iter().any(|it| self.all.contains(it));
         // With no rule and no word in the grammar, there is no telling what needs it.

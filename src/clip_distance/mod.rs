@@ -16,7 +16,7 @@ use crate::arguments::{options, record};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Instruction, Module, Scalar, Slot, capabilities};
-use crate::raster::built_ins::{self, Taken, element};
+use crate::raster::built_ins::{self, PrivateBuiltIns, element};
 use crate::raster::varyings::Varyings;
 use crate::raster::{Fragments, coverage, float, test};
 use crate::{Entry, Stage};
@@ -36,9 +36,9 @@ options! {
     pub struct Options {
         /// The entry point to rewrite. Without one, every entry point just loses its distances.
         pub entry: Option<Entry>,
-        /// What it gets from the stage before, with a bit for each distance.
+        /// The distances that the shader gets from the stage before, with a bit for each.
         pub input: Option<Link>,
-        /// What it gives to the stage after.
+        /// The distances that the shader gives to the stage after.
         pub output: Option<Link>,
         /// The first free location for copies of the distances that transform feedback captures.
         pub capture: Option<u32>,
@@ -47,7 +47,7 @@ options! {
     }
 }
 
-/// What travels between two stages. Each mask has a bit for each distance.
+/// The varyings that carry distances between two stages. Each mask has a bit for each distance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Link {
     /// The first of its locations.
@@ -114,8 +114,8 @@ fn carry(editor: &mut Editor, entry: EntryPoint, options: &Options) -> Result<()
     if matches!(entry.stage(), Some(Stage::Task | Stage::Mesh | Stage::Compute)) {
         return Err(module.unsupported(entry.0, "distances cannot be carried through this stage"));
     }
-    let slots = built_ins::in_the_way(module, entry, &BUILT_INS)?;
-    let taken = Taken::new(editor, entry, &slots, options.capture)?;
+    let slots = built_ins::needing_support(module, entry, &BUILT_INS)?;
+    let taken = PrivateBuiltIns::new(editor, entry, &slots, options.capture)?;
     built_ins::delete(editor, &slots);
     let mut end = |class, link: Option<Link>| {
         let find =
@@ -158,7 +158,8 @@ fn carry(editor: &mut Editor, entry: EntryPoint, options: &Options) -> Result<()
     }
 }
 
-/// Has each of `all` interpolate the varyings in place of a distance. One that does not travel is zero.
+/// Has each `InterpolateAt…` in `all` take the varyings in place of a distance. A distance that no
+/// varying carries reads zero.
 fn interpolate(
     editor: &mut Editor,
     entry: EntryPoint,
@@ -196,7 +197,8 @@ fn interpolate(
     Ok(())
 }
 
-/// The invocations of a tessellation control shader may read each other's outputs after a barrier.
+/// Copies distances to their varyings before each barrier, after which the invocations of a
+/// tessellation control shader may read each other's outputs.
 fn share_outputs(editor: &mut Editor, entry: EntryPoint, output: &End) -> Result<()> {
     let send = editor.procedure("vkmend_send_distances", |editor| {
         let own = editor.load_built_in(entry, BuiltIn::InvocationId);
@@ -301,7 +303,7 @@ impl End {
         let ty = editor.scalar(Scalar::Float);
         let flags = values.into_iter().skip(self.link.distances(self.arrays).count());
         let is_culled = |flag| {
-            // Past the horizon, a neighbour's zero is divided by zero.
+            // Where a helper invocation's w is zero, interpolation divides zero by zero.
             let sizes =
                 [editor.glsl(GlslStd450Op::FAbs, ty, &[flag]), float(editor, Op::Fwidth, &[flag])];
             let both = sizes.map(|size| test(editor, Op::FUnordLessThanEqual, &[size, zero]));

@@ -12,13 +12,13 @@ use crate::raster::{Shader, built_ins, used};
 /// What a stage does with the distances of one kind. Each mask has a bit for each distance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Distances {
-    /// Those that it may read from the stage before.
+    /// The distances that the stage may read from the stage before.
     pub read: u8,
-    /// Those that it may write.
+    /// The distances that the stage may write.
     pub written: u8,
-    /// Those that it may make negative, under the pipeline's specialization.
+    /// The distances that the stage may make negative, under the pipeline's specialization.
     pub negative: u8,
-    /// Those that it may read back from its own outputs.
+    /// The distances that the stage may read back from its own outputs.
     pub read_back: u8,
 }
 

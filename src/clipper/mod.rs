@@ -23,9 +23,9 @@ use crate::{Entry, Stage};
 /// What becomes of the parts that lie past the near or the far plane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Depth {
-    /// They go, so that the driver can clamp.
+    /// Those parts are cut off, so that the driver can clamp depth.
     Clip,
-    /// They are laid on that plane, so that the driver cannot clip them.
+    /// Those parts are moved onto their plane, so that the driver cannot clip them.
     Flatten,
 }
 choice!(Depth { Clip, Flatten });
@@ -60,7 +60,7 @@ options! {
 }
 
 impl Options {
-    /// Those that cut nothing.
+    /// Options that cut nothing.
     pub fn new(entry: Entry) -> Self {
         Options {
             entry,
@@ -77,8 +77,9 @@ impl Options {
         }
     }
 
-    /// The function by which the pass knows its own output. Each kind of cut has its own name.
-    fn mark(&self) -> &'static str {
+    /// The name of the function by which the pass knows its own output. Each kind of cut has its
+    /// own.
+    fn marker_name(&self) -> &'static str {
         match (self.depth, self.distances) {
             (Some(_), _) => "vkmend_cut_by_depth",
             (None, Some(_)) => "vkmend_cut_by_distances",
@@ -118,7 +119,7 @@ fn share(shader: &Shader, options: &Options) -> Result<Share> {
 }
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
-    if options.cuts() && module.has_name(options.mark()) {
+    if options.cuts() && module.has_name(options.marker_name()) {
         return Ok(None);
     }
     let shader = Shader::specialized(module.words(), &options.entry, &options.specialization)?;

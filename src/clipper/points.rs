@@ -6,7 +6,7 @@ use super::{Depth, Options};
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{EntryPoint, Scalar};
-use crate::raster::built_ins::{Taken, element, length};
+use crate::raster::built_ins::{PrivateBuiltIns, element, length};
 use crate::raster::{any, float, outside_if, test, used};
 
 pub(super) fn place(editor: &mut Editor, entry: EntryPoint, options: &Options) -> Result<()> {
@@ -23,8 +23,8 @@ pub(super) fn place(editor: &mut Editor, entry: EntryPoint, options: &Options) -
         }
     }
     let position = module.built_in(entry, class, BuiltIn::Position);
-    let taken = Taken::new(editor, entry, position.as_slice(), options.capture)?;
-    editor.at_each_vertex(options.mark(), |editor| {
+    let taken = PrivateBuiltIns::new(editor, entry, position.as_slice(), options.capture)?;
+    editor.at_each_vertex(options.marker_name(), |editor| {
         taken.capture(editor);
         taken.move_position(editor, entry, |editor, [x, y, mut z, w]| {
             let (ty, zero) = (editor.scalar(Scalar::Float), editor.float(0.0));

@@ -34,7 +34,7 @@ pub(super) fn cut(
     let pass = Clipper { entry, options, held, corners };
     let primitive = pass.primitive_function(editor, share)?;
     let strip = Strip { corners, last_provokes: options.last_provokes };
-    strip.assemble(editor, entry, options.mark(), &pass.held, primitive)?;
+    strip.assemble(editor, entry, options.marker_name(), &pass.held, primitive)?;
     share.keep_invocation_id(editor, entry)
 }
 
@@ -90,7 +90,7 @@ impl Clipper<'_, '_> {
         <(Plane, Plane)>::into(both.unzip())
     }
 
-    /// Those beyond which nothing is drawn.
+    /// The planes beyond which nothing is drawn.
     fn planes(&self, editor: &mut Editor, at: &[Id]) -> Vec<Plane> {
         let mut planes = Vec::new();
         if let Some(mask) = self.options.distances {
@@ -107,7 +107,7 @@ impl Clipper<'_, '_> {
         self.options.depth == Some(Depth::Flatten)
     }
 
-    /// Takes `at`, and emits what is drawn of the primitive.
+    /// Declares the function that takes `at`, and emits what is left of the primitive.
     fn primitive_function(&self, editor: &mut Editor, share: Share) -> Result<Id> {
         let (int, void) = (editor.scalar(Scalar::Signed), editor.ty(Op::TypeVoid, &[]));
         let corner = editor.function("vkmend_emit_corner", void, &[int], |editor, at| {
@@ -168,7 +168,7 @@ impl Clipper<'_, '_> {
         }
     }
 
-    /// Takes a [`Part`] and `at`, and emits that part.
+    /// Declares the function that takes a [`Part`] and `at`, and emits that part.
     fn part_function(&self, editor: &mut Editor) -> Result<Id> {
         let (int, void) = (editor.scalar(Scalar::Signed), editor.ty(Op::TypeVoid, &[]));
         let most = self.options.distances.unwrap_or(0).count_ones()
@@ -226,7 +226,8 @@ impl Clipper<'_, '_> {
                 output.store(editor, position);
             } else if let Some(mut value) = (!is_flat).then(|| mix.of(editor, held, at)).flatten() {
                 if output.is(BuiltIn::CullDistance) && self.options.distances.is_none() {
-                    // The primitive has passed, so the driver must not cull a part of it.
+                    // The whole primitive passed the cull test, so the driver must not cull a part
+                    // of it.
                     value = editor.glsl(GlslStd450Op::FMax, ty, &[value, zero]);
                 }
                 held.put(editor, value);

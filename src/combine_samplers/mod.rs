@@ -51,7 +51,8 @@ pub struct Combined {
     pub pair: Pair,
     /// The length of the array of textures: 1 if it is no array, 0 if the module does not fix it.
     pub textures: u32,
-    /// The same for samplers. Element `t * samplers + s` holds texture `t` with sampler `s`.
+    /// The length of the array of samplers, likewise. Element `t * samplers + s` holds texture `t`
+    /// with sampler `s`.
     pub samplers: u32,
 }
 
@@ -109,7 +110,7 @@ impl Combining<'_, '_, '_> {
         self.trace.is_separate(id) && !self.stays(self.trace.origin(id).root)
     }
 
-    /// SPIR-V 1.6 has no sampled image of a texel buffer.
+    /// Whether a texture stays separate: SPIR-V 1.6 has no sampled image of a texel buffer.
     fn stays(&self, root: Id) -> bool {
         let module = self.module;
         let held = || {
@@ -181,7 +182,8 @@ impl Combining<'_, '_, '_> {
         Ok(())
     }
 
-    /// Refuses any other use of what goes. The editor mends debug information.
+    /// Fails if `inst` uses a removed texture or sampler. Debug information may, since the editor
+    /// updates that.
     fn check_unaffected(&self, inst: Instruction) -> Result<()> {
         if !inst.tail(1).iter().any(|&word| self.goes(word)) {
             return Ok(());

@@ -26,13 +26,13 @@ pub struct Geometry {
 /// `even` or `odd` allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Output {
-    /// Below 16,384.
+    /// The invocation that emits it, below 16,384.
     pub invocation: u32,
     /// How many vertices the invocation emits before this primitive's first; below 65,536.
     pub first_vertex: u32,
-    /// It may be the first, third or any such primitive of its strip.
+    /// The primitive may be at an even place in its strip, counted from 0.
     pub even: bool,
-    /// It may be one of the others, which wind the opposite way.
+    /// The primitive may be at an odd place, where triangles wind the opposite way.
     pub odd: bool,
 }
 

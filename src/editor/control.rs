@@ -4,7 +4,7 @@
 
 use rspirv::spirv::Op;
 
-use super::{Editor, Place};
+use super::{Editor, Position};
 use crate::error::Result;
 use crate::module::{Id, Instruction, Section};
 
@@ -22,8 +22,8 @@ impl Editor<'_, '_> {
         let signature = self.ty(Op::TypeFunction, &[&[returns], parameters].concat());
         // Each level of nesting has a place of its own, so that every function stays in one piece.
         self.nesting += 1;
-        self.cursor = Place(self.end_of(Section::Functions).0 + self.nesting);
-        assert!(self.cursor.rank() < Place::BEFORE, "functions are declared too deep in others");
+        self.cursor = Position(self.end_of(Section::Functions).0 + self.nesting);
+        assert!(self.cursor.rank() < Position::BEFORE, "functions are declared too deep in others");
         let function = self.value(Op::Function, returns, &[0, signature]);
         self.name(function, name);
         let parameters: Vec<_> =

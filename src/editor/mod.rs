@@ -29,9 +29,9 @@ use crate::module::{Id, IdMap, Instruction, Module, Section};
 /// Where an edit goes: a word's offset in the upper bits, and in the lower the order among the
 /// edits that meet there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Place(u32);
+struct Position(u32);
 
-impl Place {
+impl Position {
     const FIRST: u32 = 0;
     const AFTER: u32 = 1;
     /// Plus the section, since empty sections end at the same word. New functions follow.
@@ -41,7 +41,7 @@ impl Place {
     const ONE_WORD: u32 = 31;
 
     fn new(offset: usize, rank: u32) -> Self {
-        Place((offset as u32) << 5 | rank)
+        Position((offset as u32) << 5 | rank)
     }
 
     fn offset(self) -> usize {
@@ -56,7 +56,7 @@ impl Place {
 /// New words, as a range of [`Editor::fresh`], and their place.
 #[derive(Clone, Copy, Debug)]
 struct Splice {
-    place: Place,
+    place: Position,
     start: u32,
     end: u32,
 }
@@ -66,7 +66,7 @@ struct Splice {
 pub struct Editor<'m, 'a> {
     module: &'m Module<'a>,
     bound: Id,
-    cursor: Place,
+    cursor: Position,
     fresh: Vec<u32>,
     splices: Vec<Splice>,
     interned: intern::Table,
@@ -83,7 +83,7 @@ pub struct Editor<'m, 'a> {
     /// How many new functions are being written.
     nesting: u32,
     /// Where one of the module's blocks was split, and the label under which it goes on.
-    splits: Vec<(Place, Id)>,
+    splits: Vec<(Position, Id)>,
     too_long: bool,
 }
 
@@ -93,7 +93,7 @@ impl<'m, 'a> Editor<'m, 'a> {
         Editor {
             module,
             bound: module.bound().max(1),
-            cursor: Place::new(module.words().len(), Place::BEFORE),
+            cursor: Position::new(module.words().len(), Position::BEFORE),
             fresh: Vec::with_capacity(240),
             splices: Vec::with_capacity(64),
             interned: intern::Table::default(),
@@ -122,13 +122,13 @@ impl<'m, 'a> Editor<'m, 'a> {
 
     /// Puts the cursor before `inst`.
     pub fn before(&mut self, inst: Instruction) -> &mut Self {
-        self.cursor = Place::new(inst.offset(), Place::BEFORE);
+        self.cursor = Position::new(inst.offset(), Position::BEFORE);
         self
     }
 
     /// Puts the cursor after `inst`.
     pub fn after(&mut self, inst: Instruction) -> &mut Self {
-        self.cursor = Place::new(inst.end(), Place::AFTER);
+        self.cursor = Position::new(inst.end(), Position::AFTER);
         self
     }
 
@@ -141,14 +141,14 @@ impl<'m, 'a> Editor<'m, 'a> {
     /// Takes `inst` out, and puts the cursor in its place.
     pub fn replace(&mut self, inst: Instruction) -> &mut Self {
         self.remove(inst);
-        self.cursor = Place::new(inst.offset(), Place::INSTEAD);
+        self.cursor = Position::new(inst.offset(), Position::INSTEAD);
         self
     }
 
     /// Takes `inst` out. To take out what refers to its result too, see [`delete`](Self::delete).
     pub fn remove(&mut self, inst: Instruction) {
         self.retire(inst);
-        self.splice(Place::new(inst.offset(), Place::INSTEAD), self.fresh.len());
+        self.splice(Position::new(inst.offset(), Position::INSTEAD), self.fresh.len());
     }
 
     /// Changes word `index` of `inst`, unless `inst` is also removed or replaced.
@@ -156,7 +156,10 @@ impl<'m, 'a> Editor<'m, 'a> {
         if (1..inst.words().len()).contains(&index) {
             self.retire(inst);
             self.fresh.push(word);
-            self.splice(Place::new(inst.offset() + index, Place::ONE_WORD), self.fresh.len() - 1);
+            self.splice(
+                Position::new(inst.offset() + index, Position::ONE_WORD),
+                self.fresh.len() - 1,
+            );
         }
     }
 
@@ -216,14 +219,14 @@ impl<'m, 'a> Editor<'m, 'a> {
                 out.extend_from_slice(&words[copied..offset]);
                 copied = offset
                     + match place.rank() {
-                        Place::INSTEAD => (words[offset] >> 16) as usize,
-                        Place::ONE_WORD => 1,
+                        Position::INSTEAD => (words[offset] >> 16) as usize,
+                        Position::ONE_WORD => 1,
                         _ => 0,
                     };
-            } else if place.rank() == Place::ONE_WORD {
+            } else if place.rank() == Position::ONE_WORD {
                 continue;
             }
-            out.extend_from_slice(if place.rank() == Place::ONE_WORD {
+            out.extend_from_slice(if place.rank() == Position::ONE_WORD {
                 &new[new.len() - 1..]
             } else {
                 new
@@ -234,8 +237,8 @@ impl<'m, 'a> Editor<'m, 'a> {
         Ok(Some(out))
     }
 
-    fn end_of(&self, section: Section) -> Place {
-        Place::new(self.module.range(section).end, Place::SECTION_END + section as u32)
+    fn end_of(&self, section: Section) -> Position {
+        Position::new(self.module.range(section).end, Position::SECTION_END + section as u32)
     }
 
     #[inline]
@@ -248,7 +251,7 @@ impl<'m, 'a> Editor<'m, 'a> {
     }
 
     #[inline]
-    fn write(&mut self, place: Place, op: Op, parts: &[&[u32]]) {
+    fn write(&mut self, place: Position, op: Op, parts: &[&[u32]]) {
         let start = self.fresh.len();
         let count = 1 + parts.iter().map(|part| part.len()).sum::<usize>();
         if count > limits::INSTRUCTION_WORDS {
@@ -264,7 +267,7 @@ impl<'m, 'a> Editor<'m, 'a> {
 
     /// Records that the fresh words from `start` on go to `place`.
     #[inline]
-    fn splice(&mut self, place: Place, start: usize) {
+    fn splice(&mut self, place: Position, start: usize) {
         let end = self.fresh.len() as u32;
         match self.splices.last_mut() {
             Some(last) if last.place == place => last.end = end,

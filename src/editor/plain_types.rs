@@ -1,7 +1,7 @@
 //! The types and initializers of variables that stand for inputs and outputs.
 //!
-//! A private variable may not have members that are built-ins, or that have locations or offsets.
-//! The *plain type* of such a structure, or of an array of one, is a copy without decorations.
+//! A private variable may not be a block, nor have members that are built-ins or have locations or
+//! offsets. The *plain type* of such a structure, or of an array of one, is an undecorated copy.
 
 use std::collections::BTreeMap;
 
@@ -12,8 +12,13 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::module::{Id, Instruction, Scalar, Section, Slot};
 
-const PLACING: [Decoration; 4] =
-    [Decoration::BuiltIn, Decoration::Location, Decoration::Component, Decoration::Offset];
+const PLACING: [Decoration; 5] = [
+    Decoration::Block,
+    Decoration::BuiltIn,
+    Decoration::Location,
+    Decoration::Component,
+    Decoration::Offset,
+];
 
 #[derive(Default)]
 pub(super) struct PlainTypes {
@@ -40,9 +45,9 @@ impl PlainTypes {
         let mut operands = inst.tail(2).to_vec();
         let types = if inst.is(Op::TypeArray) { 1 } else { operands.len() };
         operands.iter_mut().take(types).for_each(|part| *part = self.ty(editor, *part));
-        let mut members = module.interface_decorations(0, ty);
+        let mut decorations = module.decorations(ty);
         let mut plain = ty;
-        if operands != inst.tail(2) || members.any(|it| PLACING.iter().any(|&own| it.is(own))) {
+        if operands != inst.tail(2) || decorations.any(|it| PLACING.iter().any(|&own| it.is(own))) {
             plain = editor.id();
             editor.append(Section::Globals, inst.op(), &[&[plain], &operands]);
         }

@@ -39,7 +39,7 @@ struct Part<'p> {
 }
 
 /// Where a [`Part`] is now.
-enum Target {
+enum Destination {
     /// It is where it was.
     Unmoved,
     /// It is in this variable, by this path.
@@ -136,11 +136,11 @@ impl<'a> Editor<'_, 'a> {
         for used @ PointerUse { inst, usage, .. } in pointers.uses() {
             // An `OpCopyMemory` may come twice.
             let is_new = std::mem::replace(&mut last, inst.offset()) != inst.offset();
-            match (usage, pass.target(&Part::at(module, &used.pointer, 0))) {
+            match (usage, pass.destination(&Part::at(module, &used.pointer, 0))) {
                 _ if inst.is(Op::CopyMemory) && !is_new => {}
                 _ if inst.is(Op::CopyMemory) => pass.copy_memory(inst, &pointers)?,
                 (Usage::Derives, _) => pass.derive(inst, &pointers),
-                (_, Target::Unmoved) => {}
+                (_, Destination::Unmoved) => {}
                 (Usage::Interpolates, _) => interpolations.push(inst),
                 (Usage::Reads | Usage::Writes, _) => pass.access(&used)?,
                 (Usage::Other, _) => {
@@ -186,28 +186,28 @@ impl<'a> Redirect<'_, '_, 'a> {
         Ok(Slot { variable, class, member: None, ty: own, ..slot })
     }
 
-    fn target(&self, Part { moved, path, .. }: &Part) -> Target {
+    fn destination(&self, Part { moved, path, .. }: &Part) -> Destination {
         if let Some(&whole) = moved.new.get(&None) {
-            return Target::Moved(whole, path.clone());
+            return Destination::Moved(whole, path.clone());
         }
         let at = usize::from(moved.old.vertices.is_some());
         let member = match path.get(at) {
-            None => return Target::Scattered,
+            None => return Destination::Scattered,
             Some(&Index::Literal(member)) => Some(member),
             Some(&Index::Id(id)) => self.module.integer(id).and_then(|it| it.try_into().ok()),
         };
         match moved.new.get(&member) {
-            Some(&new) => Target::Moved(new, [&path[..at], &path[at + 1..]].concat()),
-            None => Target::Unmoved,
+            Some(&new) => Destination::Moved(new, [&path[..at], &path[at + 1..]].concat()),
+            None => Destination::Unmoved,
         }
     }
 
     /// The variable that now holds a part, and the path to it, unless no one pointer reaches it.
     fn locate(&self, part: &Part) -> Option<(Slot, Vec<Index>)> {
-        match self.target(part) {
-            Target::Unmoved => Some((part.moved.old, part.path.clone())),
-            Target::Moved(new, path) => Some((new, path)),
-            Target::Scattered => None,
+        match self.destination(part) {
+            Destination::Unmoved => Some((part.moved.old, part.path.clone())),
+            Destination::Moved(new, path) => Some((new, path)),
+            Destination::Scattered => None,
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use rspirv::spirv::Op;
 
-use super::{Editor, Place};
+use super::{Editor, Position};
 use crate::module::{Id, Instruction, Instructions, Module};
 
 impl Editor<'_, '_> {
@@ -13,7 +13,7 @@ impl Editor<'_, '_> {
         let module = self.module;
         let mut splits = std::mem::take(&mut self.splits);
         splits.sort_by_key(|&(place, _)| place);
-        let function_of = |split: &(Place, Id)| module.function_at(split.0.offset());
+        let function_of = |split: &(Position, Id)| module.function_at(split.0.offset());
         for mut splits in splits.chunk_by(|a, b| function_of(a) == function_of(b)) {
             let Some(function) = function_of(&splits[0]) else { continue };
             let body: Vec<_> = module.body(function).collect();
@@ -40,8 +40,8 @@ impl Editor<'_, '_> {
         }
     }
 
-    /// Back edges go to a block's first part, so that is where its `OpLoopMerge` has to be. A loop
-    /// of one block also needs a continue target of its own, whose label this returns.
+    /// Moves the `OpLoopMerge` of a split header to its first part, where back edges go. A loop of
+    /// one block also needs a continue target of its own, whose label this returns.
     fn keep_loop_header(
         &mut self,
         block: &[Instruction],
@@ -69,7 +69,7 @@ impl Editor<'_, '_> {
             }
         }
         let head = block.iter().rfind(|inst| inst.is(Op::Phi)).unwrap_or(&block[0]);
-        self.cursor = Place::new(head.end(), Place::FIRST);
+        self.cursor = Position::new(head.end(), Position::FIRST);
         let (targets, rest) = ([merge.word(1), own_continue.unwrap_or(merge.word(2))], self.id());
         self.emit_parts(Op::LoopMerge, &[&targets, merge.tail(3)]);
         self.emit(Op::Branch, &[rest]);
@@ -77,7 +77,7 @@ impl Editor<'_, '_> {
         own_continue
     }
 
-    fn keep_definition(&mut self, function: usize, block: &[Instruction], split: Place) {
+    fn keep_definition(&mut self, function: usize, block: &[Instruction], split: Position) {
         const DEBUG_FUNCTION_DEFINITION: u32 = 101;
         let module = self.module;
         for &inst in block.iter().filter(|it| it.offset() >= split.offset()) {
@@ -88,16 +88,20 @@ impl Editor<'_, '_> {
                 && let Some(start) = module.prologue_end(function)
             {
                 self.remove(inst);
-                self.cursor = Place::new(start.end(), Place::FIRST);
+                self.cursor = Position::new(start.end(), Position::FIRST);
                 self.emit(Op::ExtInst, inst.tail(1));
             }
         }
     }
 
-    fn remake_sampled_images(&mut self, block: &[Instruction], splits: &[(Place, Id)]) {
+    fn remake_sampled_images(&mut self, block: &[Instruction], splits: &[(Position, Id)]) {
+        if !block.iter().any(|inst| inst.is(Op::SampledImage)) {
+            return;
+        }
         let module = self.module;
         let part = |inst: Instruction| {
-            splits.partition_point(|split| split.0 < Place::new(inst.offset(), Place::INSTEAD))
+            splits
+                .partition_point(|split| split.0 < Position::new(inst.offset(), Position::INSTEAD))
         };
         for &inst in block {
             inst.for_each_id(|index, id| {

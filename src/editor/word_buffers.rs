@@ -13,14 +13,14 @@ pub struct WordBuffers<'a> {
     entry: EntryPoint<'a>,
     name: &'static str,
     is_writable: bool,
-    /// Their type, once there is one.
+    /// The type of the buffers, once one is declared.
     ty: Option<Id>,
-    /// By set and binding.
+    /// The variable of each buffer, by set and binding.
     variables: BTreeMap<(u32, u32), Id>,
 }
 
 impl<'a> WordBuffers<'a> {
-    /// None is declared until it is read. Each will be called `name`.
+    /// No buffers yet. Each is declared when it is first used, and called `name`.
     pub fn new(entry: EntryPoint<'a>, name: &'static str) -> Self {
         Self { entry, name, is_writable: false, ty: None, variables: BTreeMap::new() }
     }

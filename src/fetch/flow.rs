@@ -7,8 +7,8 @@
 
 use rspirv::spirv::Op;
 
-use super::lanes::Lanes;
-use super::outputs::{Outputs, Slots};
+use super::components::UsedComponents;
+use super::outputs::{ComponentMask, Outputs, Reach};
 use super::paths;
 use crate::error::Result;
 use crate::module::{EntryPoint, Id, IdMap, Instruction, Module, Usage};
@@ -16,14 +16,14 @@ use crate::module::{EntryPoint, Id, IdMap, Instruction, Module, Usage};
 /// What running a function does to the outputs.
 #[derive(Clone, Copy)]
 pub(super) struct Summary {
-    /// Read on some path before it is written.
-    pub read_first: Slots,
-    /// Written on every path that returns.
-    pub must_write: Slots,
-    pub may_write: Slots,
-    /// Loaded and stored back in place, as older compilers do with the rest of a swizzled store.
-    /// That is a read only if no real write follows.
-    pub kept: Slots,
+    /// The components that some path reads before it writes them.
+    pub read_first: ComponentMask,
+    /// The components that every path which returns has written.
+    pub must_write: ComponentMask,
+    pub may_write: ComponentMask,
+    /// The components that are loaded and stored back in place, as older compilers do with the rest
+    /// of a swizzled store. That is a read only if no real write follows.
+    pub kept: ComponentMask,
     /// Whether knowing values could tell more.
     vague: bool,
 }
@@ -32,11 +32,11 @@ const NOTHING: Summary =
     Summary { read_first: 0, must_write: 0, may_write: 0, kept: 0, vague: false };
 
 struct Block {
-    /// Read before the block itself writes it.
-    reads: Slots,
-    writes: Slots,
-    /// Written on every path to the block that has been seen.
-    before: Slots,
+    /// The components that the block reads before it writes them.
+    reads: ComponentMask,
+    writes: ComponentMask,
+    /// The components that are written on every path to the block that has been seen.
+    before: ComponentMask,
     /// The offset of its last instruction.
     end: u32,
     reached: bool,
@@ -46,17 +46,17 @@ struct Block {
 /// A load of a scalar or vector, which reads only what turns out to be used.
 struct Load {
     value: Id,
-    pointer: Id,
+    pointer: Reach,
     block: u32,
     /// The components that its block has not yet written.
-    lanes: u8,
+    picked: u8,
 }
 
 pub(super) struct Flow<'m, 'a> {
     module: &'m Module<'a>,
     pub outputs: Outputs<'m, 'a>,
     summaries: Vec<Summary>,
-    lanes: Lanes<'m, 'a>,
+    components: UsedComponents<'m, 'a>,
     /// The loads that are stored back in place.
     written_back: IdMap<bool>,
     /// One more than each label's index in `blocks`.
@@ -78,7 +78,7 @@ impl<'m, 'a> Flow<'m, 'a> {
             module,
             outputs: Outputs::new(module, entries.clone())?,
             summaries: vec![NOTHING; module.functions().len()],
-            lanes: Lanes::new(module),
+            components: UsedComponents::new(module),
             written_back: module.id_map(),
             labels: module.id_map(),
             blocks: Vec::new(),
@@ -105,7 +105,7 @@ impl<'m, 'a> Flow<'m, 'a> {
             .map_or(NOTHING, |main| self.summaries[main]);
         let initialized = self.outputs.of(entry).filter(|output| output.variable.word(4) != 0);
         let initialized =
-            initialized.flat_map(|output| &output.leaves).fold(0, |all, leaf| all | leaf.slots());
+            initialized.flat_map(|output| &output.leaves).fold(0, |all, leaf| all | leaf.mask());
         let mut early = (summary.read_first | summary.kept & !summary.must_write) & !initialized;
         if early != 0 && summary.vague {
             early = paths::confirm(self.module, self, entry, early);
@@ -132,9 +132,10 @@ impl<'m, 'a> Flow<'m, 'a> {
         match inst.op() {
             _ if inst.derives_pointer() => {}
             Op::Load
-                if self.lanes.is_tracked(inst.word(2)) && !self.written_back.get(inst.word(2)) =>
+                if self.components.is_tracked(inst.word(2))
+                    && !self.written_back.get(inst.word(2)) =>
             {
-                read.push((inst.word(3), self.lanes.used(inst.word(2))));
+                read.push((inst.word(3), self.components.used(inst.word(2))));
             }
             _ if self.module.is_non_semantic(inst) => {}
             _ => inst.for_each_possible_id(|index, id| {
@@ -151,7 +152,7 @@ impl<'m, 'a> Flow<'m, 'a> {
             self.blocks.push(Block {
                 reads: 0,
                 writes: 0,
-                before: Slots::MAX,
+                before: ComponentMask::MAX,
                 end: 0,
                 reached: false,
                 queued: false,
@@ -180,7 +181,7 @@ impl<'m, 'a> Flow<'m, 'a> {
             }
         }
         if !(self.outputs.pointers.has_any(inst.tail(1)) && self.access(inst)) {
-            self.lanes.visit(inst);
+            self.components.visit(inst);
         }
         if inst.is(Op::FunctionCall)
             && let Some(callee) = self.module.function_index(inst.word(3))
@@ -197,25 +198,24 @@ impl<'m, 'a> Flow<'m, 'a> {
     fn access(&mut self, inst: Instruction) -> bool {
         match inst.op() {
             _ if inst.derives_pointer() => {
-                self.outputs.pointers.follow(inst);
                 self.summary.vague |=
-                    self.outputs.pointer(inst.word(2)).is_some_and(|pointer| !pointer.exact);
+                    self.outputs.follow(inst).is_some_and(|pointer| !pointer.exact);
             }
             Op::Load => self.load(inst),
             Op::Store => {
                 let Some(pointer) = self.outputs.pointer(inst.word(1)) else { return false };
                 let (loaded_from, loaded) = self.fresh_load;
                 let kept = (loaded_from == inst.word(1) && pointer.exact)
-                    .then(|| self.lanes.use_moved(inst.word(2), loaded))
+                    .then(|| self.components.use_moved(inst.word(2), loaded))
                     .flatten();
-                let in_place = self.outputs.slots(pointer, kept.unwrap_or(0));
+                let in_place = self.outputs.mask(pointer, kept.unwrap_or(0));
                 self.summary.kept |= in_place;
                 if in_place != 0 {
                     self.written_back.set(loaded, true);
                 }
                 self.write(
-                    self.outputs.sure_slots(pointer, 0xf) & !in_place,
-                    self.outputs.slots(pointer, 0xf),
+                    self.outputs.sure_mask(pointer, 0xf) & !in_place,
+                    self.outputs.mask(pointer, 0xf),
                 );
                 return kept.is_some();
             }
@@ -228,8 +228,8 @@ impl<'m, 'a> Flow<'m, 'a> {
                 }
                 if let Some(pointer) = write.and_then(|id| self.outputs.pointer(id)) {
                     self.write(
-                        self.outputs.sure_slots(pointer, 0xf),
-                        self.outputs.slots(pointer, 0xf),
+                        self.outputs.sure_mask(pointer, 0xf),
+                        self.outputs.mask(pointer, 0xf),
                     );
                 }
             }
@@ -242,31 +242,31 @@ impl<'m, 'a> Flow<'m, 'a> {
         let (Some(pointer), Some(block)) = (self.outputs.pointer(from), self.blocks.last()) else {
             return;
         };
-        let unwritten = |lanes| self.outputs.slots(pointer, lanes) & !block.writes != 0;
+        let unwritten = |picked| self.outputs.mask(pointer, picked) & !block.writes != 0;
         if !unwritten(0xf) {
             return;
         }
         if !pointer.exact || self.module.number(inst.word(1)).is_none() {
             return self.read(self.reach(from));
         }
-        let lanes = [1, 2, 4, 8].into_iter().filter(|&lane| unwritten(lane)).sum();
-        self.loads.push(Load { value, pointer: from, block: self.blocks.len() as u32 - 1, lanes });
-        self.lanes.track(value);
+        let picked = [1, 2, 4, 8].into_iter().filter(|&component| unwritten(component)).sum();
+        self.loads.push(Load { value, pointer, block: self.blocks.len() as u32 - 1, picked });
+        self.components.track(value);
         self.fresh_load = (from, value);
     }
 
     /// All that `id` may point to; nothing if it is no pointer into an output.
-    fn reach(&self, id: Id) -> Slots {
-        self.outputs.pointer(id).map_or(0, |pointer| self.outputs.slots(pointer, 0xf))
+    fn reach(&self, id: Id) -> ComponentMask {
+        self.outputs.pointer(id).map_or(0, |pointer| self.outputs.mask(pointer, 0xf))
     }
 
-    fn read(&mut self, slots: Slots) {
+    fn read(&mut self, mask: ComponentMask) {
         if let Some(block) = self.blocks.last_mut() {
-            block.reads |= slots & !block.writes;
+            block.reads |= mask & !block.writes;
         }
     }
 
-    fn write(&mut self, surely: Slots, maybe: Slots) {
+    fn write(&mut self, surely: ComponentMask, maybe: ComponentMask) {
         self.fresh_load = (0, 0);
         self.summary.may_write |= maybe;
         if let Some(block) = self.blocks.last_mut() {
@@ -275,20 +275,16 @@ impl<'m, 'a> Flow<'m, 'a> {
     }
 
     /// Carries "written on every path" through the function's blocks. A block is taken up again
-    /// only when that set shrinks, which the number of slots bounds.
+    /// only when that set shrinks, which the number of components bounds.
     fn solve(&mut self) -> Summary {
-        self.lanes.settle();
+        self.components.settle();
         for load in &self.loads {
-            let used = self.lanes.used(load.value) & load.lanes;
-            let slots = self
-                .outputs
-                .pointer(load.pointer)
-                .map_or(0, |pointer| self.outputs.slots(pointer, used));
-            self.blocks[load.block as usize].reads |= slots;
+            let used = self.components.used(load.value) & load.picked;
+            self.blocks[load.block as usize].reads |= self.outputs.mask(load.pointer, used);
         }
         let Some(first) = self.blocks.first_mut() else { return NOTHING };
         (first.before, first.reached) = (0, true);
-        let mut summary = Summary { must_write: Slots::MAX, ..self.summary };
+        let mut summary = Summary { must_write: ComponentMask::MAX, ..self.summary };
         let mut queue = std::collections::VecDeque::new();
         let mut next = Some(0);
         while let Some(block) = next.and_then(|index: usize| self.blocks.get_mut(index)) {

@@ -4,13 +4,14 @@ use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
 
 use super::Attachment;
 use super::flow::Flow;
-use super::outputs::{Leaf, Output};
+use super::outputs::{ColorLeaf, Output};
 use super::reader::{Reader, Sample, narrow, zero};
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{EntryPoint, Id, Module, declarations};
 
-/// False if the functions name the outputs only as the targets of plain stores, as most do.
+/// Whether the code may read an output. Most shaders name outputs only as the targets of plain
+/// stores.
 pub(super) fn may_read_an_output(words: &[u32]) -> bool {
     const STORE: u32 = 3 << 16 | Op::Store as u32;
     let (mut outputs, mut count, mut functions) = ([0; 16], 0, words);
@@ -32,7 +33,7 @@ pub(super) fn may_read_an_output(words: &[u32]) -> bool {
 /// A scalar or vector of an output that has to start with its attachment's value.
 pub(super) struct Fetched<'f> {
     output: &'f Output<'f>,
-    pub leaf: &'f Leaf,
+    pub leaf: &'f ColorLeaf,
     /// The components of the attachment that reach the shader or its output.
     pub components: u8,
 }
@@ -57,18 +58,18 @@ pub(super) fn fetched<'f>(flow: &'f Flow<'f, 'f>, entry: EntryPoint<'f>) -> Vec<
     let mut fetched = Vec::new();
     for output in flow.outputs.of(entry) {
         // Before SPIR-V 1.4 an interface may list a variable twice, and invalid ones may overlap.
-        let taken = fetched.iter().fold(0, |all, fetched: &Fetched| all | fetched.leaf.slots());
-        if output.leaves.iter().all(|leaf| leaf.slots() & read_first & !taken == 0) {
+        let taken = fetched.iter().fold(0, |all, fetched: &Fetched| all | fetched.leaf.mask());
+        if output.leaves.iter().all(|leaf| leaf.mask() & read_first & !taken == 0) {
             continue;
         }
         // An element that specialization leaves out is stored to the first, which so comes last.
         for leaf in output.leaves.iter().rev() {
-            let slots = leaf.slots() & (read_first | !summary.must_write);
-            if slots != 0 || output.open.is_some() && leaf.path[0] == 0 {
+            let mask = leaf.mask() & (read_first | !summary.must_write);
+            if mask != 0 || output.open.is_some() && leaf.path[0] == 0 {
                 fetched.push(Fetched {
                     output,
                     leaf,
-                    components: (slots >> (leaf.location * 4)) as u8,
+                    components: (mask >> (leaf.location * 4)) as u8,
                 });
             }
         }

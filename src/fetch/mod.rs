@@ -5,9 +5,9 @@
 //! before they are written, which `inout` then fills from their attachments. Both forms read through
 //! `reader`. Binding the attachments and ordering the reads is left to the layer.
 
+mod components;
 mod flow;
 mod inout;
-mod lanes;
 mod outputs;
 mod paths;
 mod reader;
@@ -20,8 +20,8 @@ use std::fmt;
 
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op};
 
+use self::components::UsedComponents;
 use self::flow::Flow;
-use self::lanes::Lanes;
 use self::reader::Reader;
 use self::tiles::Tiles;
 use crate::Pass;
@@ -173,7 +173,7 @@ pub fn usage(words: &[u32], entry_point: &str, inout: bool) -> Result<Usage> {
         .map_err(|error| blame(error, words, inout))
 }
 
-/// Lays `error` at this pass's door if the module needs the pass.
+/// Attributes `error` to this pass, if the module needs the pass.
 fn blame(error: crate::Error, words: &[u32], inout: bool) -> crate::Error {
     error.in_pass(needed(words, inout).then_some(Pass::Fetch))
 }
@@ -187,17 +187,17 @@ fn usage_of(module: &Module, entry: EntryPoint, inout: bool) -> Result<Usage> {
     };
 
     let tiles = Tiles::new(module, [entry.function()])?;
-    let mut lanes = Lanes::new(module);
+    let mut components = UsedComponents::new(module);
     if !tiles.reads.is_empty() {
         for read in &tiles.reads {
-            lanes.track(read.word(2));
+            components.track(read.word(2));
         }
         tiles
             .functions
             .iter()
             .flat_map(|&function| module.body(function))
-            .for_each(|inst| lanes.visit(inst));
-        lanes.settle();
+            .for_each(|inst| components.visit(inst));
+        components.settle();
     }
     let coherent = [Attachment::Color(0), Attachment::Depth, Attachment::Stencil]
         .map(Attachment::non_coherent_mode)
@@ -206,7 +206,7 @@ fn usage_of(module: &Module, entry: EntryPoint, inout: bool) -> Result<Usage> {
         for attachment in tiles.attachments(read) {
             add(
                 attachment,
-                lanes.used(read.word(2)),
+                components.used(read.word(2)),
                 coherent.contains(&(attachment.non_coherent_mode(), true)),
             );
         }
@@ -218,7 +218,7 @@ fn usage_of(module: &Module, entry: EntryPoint, inout: bool) -> Result<Usage> {
         for fetched in inout::fetched(&flow, entry) {
             fetched.check(module)?;
             add(Attachment::Color(fetched.leaf.location), fetched.components, true);
-            written |= fetched.leaf.slots();
+            written |= fetched.leaf.mask();
         }
     }
     Ok(Usage {

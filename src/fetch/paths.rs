@@ -10,7 +10,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use rspirv::spirv::{Op, StorageClass};
 
 use super::flow::Flow;
-use super::outputs::{Pointer, Slots};
+use super::outputs::{ComponentMask, Reach};
 use super::relevance::Relevance;
 use crate::module::{EntryPoint, Id, Instruction, Instructions, Module, fold};
 
@@ -33,7 +33,7 @@ struct State {
     label: Id,
     /// The (offset, label) that each open call returns to.
     returns: Vec<(usize, Id)>,
-    written: Slots,
+    written: ComponentMask,
     /// The results of loads, phis and parameters. Arithmetic is done when it is used.
     values: BTreeMap<Id, Value>,
     /// What variables hold.
@@ -42,8 +42,14 @@ struct State {
     parts: BTreeSet<Vec<Value>>,
 }
 
-/// Those of `suspects` that some path through `entry` may really read before it writes them.
-pub(super) fn confirm(module: &Module, flow: &Flow, entry: EntryPoint, suspects: Slots) -> Slots {
+/// The components among `suspects` that some path through `entry` may really read before it writes
+/// them.
+pub(super) fn confirm(
+    module: &Module,
+    flow: &Flow,
+    entry: EntryPoint,
+    suspects: ComponentMask,
+) -> ComponentMask {
     let explore = || {
         let relevance = Relevance::new(module, flow, entry)?;
         let offset = module.def(entry.function())?.end();
@@ -65,7 +71,7 @@ pub(super) fn confirm(module: &Module, flow: &Flow, entry: EntryPoint, suspects:
     explore().unwrap_or(suspects)
 }
 
-/// Each method gives `None` to give up.
+/// The search over a shader's paths. Each method gives `None` to give up.
 struct Paths<'p> {
     module: &'p Module<'p>,
     flow: &'p Flow<'p, 'p>,
@@ -73,7 +79,7 @@ struct Paths<'p> {
     pending: Vec<State>,
     /// The hashes of the states that have been queued.
     seen: BTreeSet<u64>,
-    unconfirmed: Slots,
+    unconfirmed: ComponentMask,
     effort: usize,
 }
 
@@ -195,7 +201,8 @@ impl Paths<'_> {
         self.value_within(state, id, &mut 16)
     }
 
-    /// Working out an expression late is sound: its operands dominate it, so none has run again since.
+    /// Evaluates `id` where it is used. That is sound: its operands dominate it, so none has run
+    /// again since.
     fn value_within(&self, state: &State, id: Id, steps: &mut u32) -> Value {
         let module = self.module;
         let Some(inst) = module.def(id).filter(|inst| *steps > 0 && inst.result_type().is_some())
@@ -254,17 +261,17 @@ impl Paths<'_> {
             return Some(());
         }
         let (read, write) = flow.effect(inst);
-        for (id, lanes) in read {
+        for (id, picked) in read {
             self.spend(8 + state.size())?;
             let (pointer, path) = self.resolve(state, id)?;
             if !state.parts.iter().any(|part| path.starts_with(part)) {
-                self.unconfirmed &= !(flow.outputs.slots(pointer, lanes) & !state.written);
+                self.unconfirmed &= !(flow.outputs.mask(pointer, picked) & !state.written);
             }
         }
         if let Some(id) = write {
             self.spend(8)?;
             let (pointer, path) = self.resolve(state, id)?;
-            state.written |= flow.outputs.sure_slots(pointer, 0xf);
+            state.written |= flow.outputs.sure_mask(pointer, 0xf);
             if !pointer.exact {
                 state.parts.insert(path);
             }
@@ -273,7 +280,7 @@ impl Paths<'_> {
     }
 
     /// What the pointer `id` into an output points to on this path, and its variable and indices.
-    fn resolve(&mut self, state: &State, id: Id) -> Option<(Pointer, Vec<Value>)> {
+    fn resolve(&mut self, state: &State, id: Id) -> Option<(Reach, Vec<Value>)> {
         let outputs = &self.flow.outputs;
         let found = outputs.pointers.get(id)?;
         self.spend(4 * found.path.len())?;

@@ -13,7 +13,8 @@ pub(super) struct Relevance {
 }
 
 impl Relevance {
-    /// `None` if a variable that matters can change in a way that `paths` does not follow.
+    /// Finds the values that matter. `None` if a variable among them can change in a way that
+    /// `paths` does not follow.
     pub fn new(module: &Module, flow: &Flow, entry: EntryPoint) -> Option<Self> {
         let order = module.call_order([entry.function()]).ok()?;
         let mut wanted: Vec<Id> = Vec::new();

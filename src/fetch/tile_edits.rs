@@ -160,11 +160,11 @@ impl Edits<'_, '_, '_> {
             texel = Some(match (texel, attachment) {
                 (Some(earlier), Attachment::Color(location)) => {
                     let boolean = editor.ty(Op::TypeBool, &[]);
-                    let (lanes, location) =
+                    let (booleans, location) =
                         (editor.vector(boolean, 4), editor.int(location as i32));
                     let is_it = editor.value(Op::IEqual, boolean, &[inst.word(3), location]);
                     // Before SPIR-V 1.4, a vector is selected by a vector.
-                    let is_it = editor.value(Op::CompositeConstruct, lanes, &[is_it; 4]);
+                    let is_it = editor.value(Op::CompositeConstruct, booleans, &[is_it; 4]);
                     let texel_type = texel_type(editor, scalar);
                     editor.value(Op::Select, texel_type, &[is_it, next, earlier])
                 }

@@ -9,7 +9,7 @@ use crate::limits::COLOR_LOCATIONS;
 use crate::module::{Id, IdMap, Image, Instruction, Module, Scalar, Section};
 
 /// A bit for each location. For an array, it is the location of its first element.
-pub(super) type Locations = u32;
+pub(super) type LocationMask = u32;
 
 /// The indices of the bits that are set in `mask`.
 pub(super) fn bits(mut mask: u128) -> impl Iterator<Item = u32> {
@@ -47,9 +47,9 @@ pub(super) struct Tiles<'m, 'a> {
     kinds: IdMap<Kind>,
     /// Marks tile types, and values of those types.
     marked: IdMap<bool>,
-    locations: IdMap<Locations>,
+    locations: IdMap<LocationMask>,
     /// For each [`Scalar`], the locations before which an array of open size has to end.
-    ends: [Locations; 3],
+    ends: [LocationMask; 3],
     /// The functions that were followed, callers first.
     pub functions: Vec<usize>,
     /// The instructions in them that read an attachment.
@@ -116,7 +116,7 @@ impl<'m, 'a> Tiles<'m, 'a> {
     }
 
     /// The locations that `value` can stand for; none if nothing reaches it.
-    pub fn locations(&self, value: Id) -> Locations {
+    pub fn locations(&self, value: Id) -> LocationMask {
         self.locations.get(value)
     }
 
@@ -230,7 +230,7 @@ impl<'m, 'a> Tiles<'m, 'a> {
         indices.iter().map(step).collect()
     }
 
-    fn advance(&self, from: Locations, step: Step, ty: Id) -> Locations {
+    fn advance(&self, from: LocationMask, step: Step, ty: Id) -> LocationMask {
         let element = |index: u32| from.checked_shl(index.saturating_mul(step.stride)).unwrap_or(0);
         match (step.index, step.length) {
             (Ok(index), Some(length)) if index >= length => 0,
@@ -241,7 +241,7 @@ impl<'m, 'a> Tiles<'m, 'a> {
                 let image = module.image(module.innermost(module.pointee(ty).unwrap_or(ty)));
                 let number = image.and_then(|image| module.number(image.sampled_type()));
                 let ends = self.ends[number.map_or(Scalar::Float, |number| number.scalar) as usize];
-                let next = |&last: &Locations| {
+                let next = |&last: &LocationMask| {
                     last.checked_shl(step.stride.max(1))
                         .map(|next| next & !ends)
                         .filter(|&next| next != 0)

@@ -3,34 +3,34 @@
 
 use rspirv::spirv::Op;
 
-use super::marks::{self, Marks, STAGES, VERTEX};
-use super::survey::Survey;
+use super::analysis::Analysis;
+use super::flags::{self, Flags, STAGES, VERTEX};
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{Id, IdMap, Instruction, Module, Section};
 
 /// Gives `stage` its own copy of each variable that it must not have decorated and another stage
 /// does, and its own copy of each function through which both reach one.
-pub(super) fn variables(survey: &Survey, stage: Marks) -> Result<Option<Vec<u32>>> {
-    let module = survey.module;
-    let mut copier = Copier::new(module);
-    for variable in survey.variables() {
-        if marks::forbidding_stage(variable.inst.word(3)) == stage
+pub(super) fn variables(analysis: &Analysis, stage: Flags) -> Result<Option<Vec<u32>>> {
+    let module = analysis.module;
+    let mut duplicator = Duplicator::new(module);
+    for variable in analysis.variables() {
+        if flags::forbidding_stage(variable.inst.word(3)) == stage
             && variable.is_never_interpolated()
-            && variable.marks & STAGES != stage
+            && variable.flags & STAGES != stage
             && (variable.has_forbidden() || variable.lacks_flat())
         {
-            copier.rename(variable.id());
-            copier.editor.after(variable.inst);
-            copier.copy(variable.inst);
+            duplicator.rename(variable.id());
+            duplicator.editor.after(variable.inst);
+            duplicator.copy(variable.inst);
         }
     }
-    if copier.copies.is_empty() {
+    if duplicator.copies.is_empty() {
         return Ok(None);
     }
 
     let entries = |ours: bool| {
-        module.entry_points().filter(move |entry| (marks::of_stage(entry.model()) == stage) == ours)
+        module.entry_points().filter(move |entry| (flags::of_stage(entry.model()) == stage) == ours)
     };
     let mut shared = vec![false; module.functions().len()];
     for function in module.call_order(entries(false).map(|entry| entry.function()))? {
@@ -39,30 +39,35 @@ pub(super) fn variables(survey: &Survey, stage: Marks) -> Result<Option<Vec<u32>
     // Callees come first, so a call to a function that was copied counts as a use of a copy.
     for function in module.call_order(entries(true).map(|entry| entry.function()))? {
         if !shared[function] {
-            module.body(function).for_each(|inst| copier.redirect(inst));
-        } else if module.body(function).any(|inst| copier.uses_original(inst)) {
-            copier.copy_function(function)?;
+            module.body(function).for_each(|inst| duplicator.redirect(inst));
+        } else if module.body(function).any(|inst| duplicator.uses_original(inst)) {
+            duplicator.copy_function(function)?;
         }
     }
-    entries(true).for_each(|entry| copier.redirect(entry.0));
+    entries(true).for_each(|entry| duplicator.redirect(entry.0));
     // If two stages had one function, its execution modes were the fragment shader's.
     if stage != VERTEX {
-        module.section(Section::ExecutionModes).for_each(|inst| copier.redirect(inst));
+        module.section(Section::ExecutionModes).for_each(|inst| duplicator.redirect(inst));
     }
-    copier.finish()
+    duplicator.finish()
 }
 
 /// An editor that knows which ids have copies.
-pub(super) struct Copier<'m, 'a> {
+pub(super) struct Duplicator<'m, 'a> {
     module: &'m Module<'a>,
     pub editor: Editor<'m, 'a>,
     pub copies: IdMap<Id>,
     words: Vec<u32>,
 }
 
-impl<'m, 'a> Copier<'m, 'a> {
+impl<'m, 'a> Duplicator<'m, 'a> {
     pub fn new(module: &'m Module<'a>) -> Self {
-        Copier { module, editor: Editor::new(module), copies: module.id_map(), words: Vec::new() }
+        Duplicator {
+            module,
+            editor: Editor::new(module),
+            copies: module.id_map(),
+            words: Vec::new(),
+        }
     }
 
     /// Sets aside an id for the copy of `id`.
@@ -92,7 +97,7 @@ impl<'m, 'a> Copier<'m, 'a> {
 
     /// Writes `inst` at the cursor, with the copies for its result and operands.
     fn copy(&mut self, inst: Instruction<'a>) {
-        let Copier { module, editor, copies, words } = self;
+        let Duplicator { module, editor, copies, words } = self;
         words.clear();
         words.extend_from_slice(inst.words());
         let mut rename = |index: usize, id: Id| match copies.get(id) {
@@ -127,7 +132,7 @@ impl<'m, 'a> Copier<'m, 'a> {
 
     /// Gives the copies the names and decorations of their originals, and applies the edits.
     pub fn finish(self) -> Result<Option<Vec<u32>>> {
-        let Copier { module, mut editor, copies, .. } = self;
+        let Duplicator { module, mut editor, copies, .. } = self;
         for section in [Section::Names, Section::Annotations] {
             for inst in module.section(section).filter(|inst| inst.is_known()) {
                 if let copy @ 1.. = copies.get(inst.word(1)) {

@@ -6,9 +6,9 @@
 
 use rspirv::spirv::Op;
 
-use super::marks::{self, INTEGER, ON_MEMBERS, Variable};
-use super::split::Copier;
-use super::survey::Survey;
+use super::analysis::Analysis;
+use super::flags::{self, INTEGER, ON_MEMBERS, Variable};
+use super::split::Duplicator;
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{Id, IdMap, Instruction, Module, PointerUse, Pointers, Section, Usage};
@@ -17,27 +17,29 @@ use crate::module::{Id, IdMap, Instruction, Module, PointerUse, Pointers, Sectio
 const MEMBERS: usize = 256;
 
 pub(super) struct Structures {
-    /// Those with a member that `Flat` on the variable would change or that would override it.
+    /// The structures with a member that `Flat` on the variable would change, or that would
+    /// override it.
     mixed: IdMap<bool>,
-    /// Those that are also used otherwise than as a whole input or output.
+    /// The structures that are also used otherwise than as a whole input or output.
     elsewhere: IdMap<bool>,
-    /// Those with a block inside, which therefore cannot be one.
+    /// The structures with a block inside, which therefore cannot be one.
     pub around_block: IdMap<bool>,
 }
 
 impl Structures {
-    pub fn new(survey: &Survey) -> Self {
-        let module = survey.module;
+    pub fn new(analysis: &Analysis) -> Self {
+        let module = analysis.module;
         let [mut mixed, mut elsewhere, mut around_block] = [(); 3].map(|()| module.id_map());
         for inst in module.section(Section::Globals) {
             let parts = if inst.is(Op::TypeStruct) {
-                let has_float = inst.tail(2).iter().any(|&ty| survey.marks(ty) & INTEGER == 0);
-                mixed.set(inst.word(1), has_float || survey.marks(inst.word(1)) & ON_MEMBERS != 0);
+                let has_float = inst.tail(2).iter().any(|&ty| analysis.flags(ty) & INTEGER == 0);
+                mixed
+                    .set(inst.word(1), has_float || analysis.flags(inst.word(1)) & ON_MEMBERS != 0);
                 let mut members = inst.tail(2).iter().map(|&ty| module.innermost(ty));
-                let has_block = members.any(|ty| survey.is_block(ty) || around_block.get(ty));
+                let has_block = members.any(|ty| analysis.is_block(ty) || around_block.get(ty));
                 around_block.set(inst.word(1), has_block);
                 inst.tail(2)
-            } else if inst.is(Op::TypePointer) && marks::forbidding_stage(inst.word(2)) == 0 {
+            } else if inst.is(Op::TypePointer) && flags::forbidding_stage(inst.word(2)) == 0 {
                 inst.tail(3)
             } else {
                 continue;
@@ -48,40 +50,40 @@ impl Structures {
     }
 
     /// Whether `Flat` goes on the members of `ty`, which is a block or can become one.
-    pub fn by_member(&self, survey: &Survey, ty: Id) -> bool {
-        survey.is_block(ty) || self.mixed.get(ty) && !self.elsewhere.get(ty)
+    pub fn by_member(&self, analysis: &Analysis, ty: Id) -> bool {
+        analysis.is_block(ty) || self.mixed.get(ty) && !self.elsewhere.get(ty)
     }
 }
 
 /// Gives a fragment input a type that can become a block, if its own cannot and needs to.
-pub(super) fn for_blocks(survey: &Survey) -> Result<Option<Vec<u32>>> {
-    let structures = Structures::new(survey);
-    let inputs = survey.variables().filter(|&input| {
-        let is_stuck = |ty| structures.mixed.get(ty) && !structures.by_member(survey, ty);
+pub(super) fn for_blocks(analysis: &Analysis) -> Result<Option<Vec<u32>>> {
+    let structures = Structures::new(analysis);
+    let inputs = analysis.variables().filter(|&input| {
+        let is_stuck = |ty| structures.mixed.get(ty) && !structures.by_member(analysis, ty);
         input.lacks_flat()
-            && plain_structure(survey.module, input).is_some_and(|ty| is_stuck(ty.word(1)))
+            && plain_structure(analysis.module, input).is_some_and(|ty| is_stuck(ty.word(1)))
     });
-    retype(survey.module, inputs)
+    retype(analysis.module, inputs)
 }
 
 /// Gives a vertex input or fragment output its own type, if it shares one with a fragment input
 /// that has or needs decorations on the members.
-pub(super) fn for_forbidden(survey: &Survey) -> Result<Option<Vec<u32>>> {
-    let structures = Structures::new(survey);
-    let mut decorated = survey.module.id_map();
-    for input in survey.variables().filter(|variable| variable.is_fragment_input()) {
-        if let Some(ty) = survey.structure(input)
-            && (input.marks & ON_MEMBERS != 0
-                || input.lacks_flat() && structures.by_member(survey, ty))
+pub(super) fn for_forbidden(analysis: &Analysis) -> Result<Option<Vec<u32>>> {
+    let structures = Structures::new(analysis);
+    let mut decorated = analysis.module.id_map();
+    for input in analysis.variables().filter(|variable| variable.is_fragment_input()) {
+        if let Some(ty) = analysis.structure(input)
+            && (input.flags & ON_MEMBERS != 0
+                || input.lacks_flat() && structures.by_member(analysis, ty))
         {
             decorated.set(ty, true);
         }
     }
-    let sharing = survey.variables().filter(|&variable| {
+    let sharing = analysis.variables().filter(|&variable| {
         variable.is_never_interpolated()
-            && survey.structure(variable).is_some_and(|ty| decorated.get(ty))
+            && analysis.structure(variable).is_some_and(|ty| decorated.get(ty))
     });
-    retype(survey.module, sharing)
+    retype(analysis.module, sharing)
 }
 
 /// The type of a variable that is one structure, small enough to take apart at each use.
@@ -97,7 +99,7 @@ fn retype<'a>(
     module: &Module<'a>,
     variables: impl Iterator<Item = Variable<'a>>,
 ) -> Result<Option<Vec<u32>>> {
-    let mut copier = Copier::new(module);
+    let mut duplicator = Duplicator::new(module);
     // For each variable, its former type and its new one.
     let mut types = Vec::new();
     for variable in variables {
@@ -107,21 +109,21 @@ fn retype<'a>(
                        initializer or is too large";
             module.unsupported(inst, why)
         })?;
-        let mut copy = copier.copies.get(ty.word(1));
+        let mut copy = duplicator.copies.get(ty.word(1));
         if copy == 0 {
-            copy = copier.rename(ty.word(1));
-            copier.editor.after(ty).emit_parts(Op::TypeStruct, &[&[copy], ty.tail(2)]);
+            copy = duplicator.rename(ty.word(1));
+            duplicator.editor.after(ty).emit_parts(Op::TypeStruct, &[&[copy], ty.tail(2)]);
         }
-        let pointer = copier.editor.id();
-        copier.editor.before(inst).emit(Op::TypePointer, &[pointer, inst.word(3), copy]);
-        copier.editor.set_word(inst, 1, pointer);
+        let pointer = duplicator.editor.id();
+        duplicator.editor.before(inst).emit(Op::TypePointer, &[pointer, inst.word(3), copy]);
+        duplicator.editor.set_word(inst, 1, pointer);
         types.push((variable.id(), (ty.word(1), copy)));
     }
     if types.is_empty() {
         return Ok(None);
     }
 
-    let editor = &mut copier.editor;
+    let editor = &mut duplicator.editor;
     let pointers = Pointers::find(module, types, module.section(Section::Functions));
     // The variable and its new type, for a pointer to all of one. The members keep their types.
     let whole =
@@ -159,7 +161,7 @@ fn retype<'a>(
             }
         }
     }
-    copier.finish()
+    duplicator.finish()
 }
 
 /// Takes apart `whole`, which has the members of the structure `ty`.

@@ -67,7 +67,7 @@ impl Driver {
         self.extended && self.reaches_all()
     }
 
-    /// What it lacks to run `lookup` as written.
+    /// What the driver lacks to run `lookup` as written.
     pub(crate) fn lacks(self, module: &Module, lookup: Lookup) -> Option<&'static str> {
         if !self.extended && lookup.operand != ImageOperands::CONST_OFFSET {
             return Some(if lookup.has_four() {
@@ -214,7 +214,8 @@ impl<'a> Lowering<'_, 'a> {
         Ok(())
     }
 
-    /// With `maintenance8`, the capability also allows `Offset` where nothing is gathered.
+    /// Rewrites a lookup that is no gather. With `maintenance8`, the capability allows `Offset`
+    /// there too.
     fn other(&mut self, lookup: Lookup) -> Result<()> {
         let (module, inst) = (self.module, lookup.inst);
         let (coordinate, offset) = (inst.word(lookup.coordinate_at()), lookup.value());

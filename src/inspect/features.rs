@@ -77,7 +77,7 @@ fn for_stores(entry: EntryPoint) -> Option<&'static str> {
     }
 }
 
-/// Zink 22.3 uses these without their capabilities.
+/// The feature that a built-in needs. Zink 22.3 uses built-ins without their capabilities.
 fn for_built_in(built_in: BuiltIn, entry: EntryPoint) -> Option<(&'static str, &'static str)> {
     use ExecutionModel::*;
     Some(match (built_in, entry.model()?) {
@@ -90,13 +90,15 @@ fn for_built_in(built_in: BuiltIn, entry: EntryPoint) -> Option<(&'static str, &
     })
 }
 
-/// By variable. Members of a block do not count, since compilers declare `gl_PerVertex` whole.
+/// The built-in of each variable. Members of a block do not count, since compilers declare
+/// `gl_PerVertex` whole.
 fn built_ins(module: &Module) -> BTreeMap<Id, BuiltIn> {
     let built_in = |id| Some((id, BuiltIn::from_u32(module.decoration(id, Decoration::BuiltIn)?)?));
     module.variables().filter_map(|variable| built_in(variable.word(2))).collect()
 }
 
-/// VUID-RuntimeSpirv-NonWritable-06340 and 06341 go by the decoration, not by what is stored.
+/// The storage images and buffers that lack `NonWritable`. VUID-RuntimeSpirv-NonWritable-06340 and
+/// 06341 go by the decoration, not by what is stored.
 fn writable(module: &Module) -> BTreeSet<Id> {
     // Many variables may share a type with many members.
     let mut types = BTreeMap::new();

@@ -69,9 +69,9 @@ pub struct Location {
     pub name: String,
     /// Its type in GLSL's spelling, such as `ivec2`.
     pub type_name: String,
-    /// As the decorations say, whether or not the stage interpolates.
+    /// How it is interpolated, as the decorations say, whether or not the stage interpolates.
     pub interpolation: Interpolation,
-    /// Likewise.
+    /// Where it is interpolated, as the decorations say.
     pub sampling: Sampling,
 }
 

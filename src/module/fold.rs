@@ -187,7 +187,8 @@ impl Module<'_> {
                     Some(component) => part(second, &[component]),
                 }
             }
-            // Any other works on each component. The condition of an `OpSelect` may be a scalar.
+            // Any other operation works on each component. The condition of an `OpSelect` may be a
+            // scalar.
             op => fold_bits(op, self.width(first), |index| {
                 let operand = inst.word(4 + index);
                 part(operand, if self.is_scalar(self.type_of(operand)?) { &[] } else { path })

@@ -94,7 +94,8 @@ pub struct Module<'a> {
     lines: OnceCell<Vec<u32>>,
     /// The values that a pipeline gives to specialization constants, by their result ids.
     specialized: IdMap<Option<i64>>,
-    /// Those, and the values of the expressions over them.
+    /// The values of specialization constants and of the expressions over them, by their result
+    /// ids.
     folded: OnceCell<IdMap<Option<i64>>>,
     applies_groups: bool,
 }

@@ -98,7 +98,8 @@ impl<'a> Module<'a> {
         if has_groups { self.check_groups() } else { Ok(()) }
     }
 
-    /// Each target of a group has all of the group's decorations, so their product needs a bound.
+    /// Checks the use of decoration groups. Each target has all of its group's decorations, so
+    /// their number needs a bound.
     fn check_groups(&self) -> Result<()> {
         let mut counts = self.id_map::<u16>();
         for inst in self.section(Section::Annotations).filter(|inst| !inst.is(Op::DecorationGroup))
@@ -206,7 +207,8 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// Takes an offset so that the loops that call it can keep their instruction in registers.
+    /// An error that blames an instruction. It takes an offset so that the loops that call it can
+    /// keep their instruction in registers.
     #[cold]
     fn fault(&self, offset: usize, why: &'static str) -> Error {
         Instruction::at(self.words, offset).into_iter().fold(Error::invalid(why), Error::at)

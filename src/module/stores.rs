@@ -29,7 +29,7 @@ pub fn writable_images(words: &[u32]) -> Result<Vec<[u32; 2]>> {
 }
 
 impl<'a> Module<'a> {
-    /// Its atomic operations that change memory and return a value, if the code uses none of those
+    /// The atomic operations that change memory and return a value, if the code uses none of those
     /// values. They only count, so a shader that runs several times should do them in one run.
     pub fn unused_atomics(&self) -> Vec<Instruction<'a>> {
         let code = || self.section(Section::Functions);

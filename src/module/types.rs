@@ -140,14 +140,13 @@ impl<'a> Module<'a> {
     /// The value of the integer constant `id`, which specialization cannot change.
     pub fn integer(&self, id: Id) -> Option<i64> {
         let inst = self.def(id)?;
-        let number =
-            self.number(inst.word(1)).filter(|n| n.scalar != Scalar::Float && n.count == 1)?;
+        let ty = self.def_as(inst.word(1), Op::TypeInt)?;
         match inst.op() {
             Op::ConstantNull => Some(0),
-            Op::Constant if number.width > 32 => {
+            Op::Constant if ty.word(2) > 32 => {
                 Some(i64::from(inst.word(4)) << 32 | i64::from(inst.word(3)))
             }
-            Op::Constant if number.scalar == Scalar::Signed => Some((inst.word(3) as i32).into()),
+            Op::Constant if ty.word(3) != 0 => Some((inst.word(3) as i32).into()),
             Op::Constant => Some(inst.word(3).into()),
             _ => None,
         }

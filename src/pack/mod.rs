@@ -44,13 +44,13 @@ options! {
 }
 
 /// The name by which the pass knows that it has moved that side.
-fn mark(class: StorageClass) -> &'static str {
+fn marker_name(class: StorageClass) -> &'static str {
     if class == StorageClass::Input { "vkmend_packed_inputs" } else { "vkmend_packed_outputs" }
 }
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
     let class = if options.inputs { StorageClass::Input } else { StorageClass::Output };
-    if module.has_name(mark(class)) {
+    if module.has_name(marker_name(class)) {
         return Ok(None);
     }
     let entry = module.entry(options.entry.stage, &options.entry.name)?;
@@ -61,7 +61,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         Shader::specialized(words, &options.entry, &options.specialization)?;
 
     let mut editor = Editor::for_entry(module, entry);
-    editor.name(entry.function(), mark(class));
+    editor.name(entry.function(), marker_name(class));
     let mut dropped = Vec::new();
     for Located { slot, location, component, .. } in module.located(entry, class)? {
         let Some(to) = options.moves.iter().find(|it| it.from == location) else {

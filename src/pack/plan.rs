@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use rspirv::spirv::{Decoration, StorageClass};
 
-use super::{Move, mark};
+use super::{Move, marker_name};
 use crate::Stage;
 use crate::error::Result;
 use crate::module::{Located, Locations, Scalar};
 use crate::raster::{Shader, built_ins};
 
-/// Variables that share a location must agree in these.
+/// The decorations in which variables that share a location must agree.
 const SHARED: [Decoration; 6] = [
     Decoration::Flat,
     Decoration::NoPerspective,
@@ -23,7 +23,8 @@ const SHARED: [Decoration; 6] = [
 /// What lies in one location.
 #[derive(Clone, Copy, Default)]
 struct Contents {
-    /// A part of something larger, or of another width than 32 bits, shares with nothing new.
+    /// Nothing more may join the location: it holds a part of something larger, or numbers that are
+    /// not of 32 bits.
     is_rigid: bool,
     /// One more than the last component.
     width: u32,
@@ -56,7 +57,8 @@ fn range(it: &Located) -> Locations {
     Locations::range(it.location, it.count)
 }
 
-/// False once the pass has moved that side, or if a decoration may be another variable's too.
+/// Whether the pass can move that side of a stage: not twice, nor if a block's locations are the
+/// other side's too.
 fn can_move(Shader { module, entry }: &Shader, class: StorageClass) -> bool {
     let other =
         if class == StorageClass::Input { StorageClass::Output } else { StorageClass::Input };
@@ -65,7 +67,7 @@ fn can_move(Shader { module, entry }: &Shader, class: StorageClass) -> bool {
         types.filter(|&ty| module.decorations(ty).any(|it| it.is(Decoration::Location)))
     };
     let others: std::collections::BTreeSet<_> = blocks(other).collect();
-    !module.has_name(mark(class)) && !blocks(class).any(|ty| others.contains(&ty))
+    !module.has_name(marker_name(class)) && !blocks(class).any(|ty| others.contains(&ty))
 }
 
 /// The moves that leave the most locations free between one stage and the next, if it has one.

@@ -27,7 +27,8 @@ pub struct Resource {
 pub struct Pair {
     /// The texture.
     pub texture: Resource,
-    /// `None` where the texture is only fetched from or measured. A combined sampler is its own.
+    /// The sampler; `None` where the texture is only fetched from or queried. A combined sampler is
+    /// its own.
     pub sampler: Option<Resource>,
 }
 

@@ -190,7 +190,7 @@ impl<'m, 'a> Trace<'m, 'a> {
                     (self.need(inst, operand)?, self.need(inst, inst.word(4))?);
                 Some(Use { texture, sampler, image: image.id() })
             }
-            Load if self.value(operand).sampled => {
+            Load if self.is_traced(operand) && !self.is_separate(operand) => {
                 let origin = self.origin(operand);
                 Some(Use { texture: origin, sampler: origin, image: 0 })
             }
@@ -268,8 +268,7 @@ impl<'m, 'a> Trace<'m, 'a> {
     /// Whether `id` is a separate texture or sampler, or points to one.
     #[inline]
     pub fn is_separate(&self, id: Id) -> bool {
-        let value = self.value(id);
-        value.origin.root != 0 && !value.sampled
+        self.pointers.get(id).is_some_and(|pointer| !pointer.data.sampled)
     }
 
     fn need(&self, inst: Instruction, id: Id) -> Result<Origin> {

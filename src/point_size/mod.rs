@@ -13,12 +13,12 @@ use crate::arguments::options;
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{EntryPoint, Module, Slot, capabilities, declarations};
-use crate::raster::built_ins::{self, Taken};
+use crate::raster::built_ins::{self, PrivateBuiltIns};
 use crate::rewrite::Step;
 use crate::{Entry, Stage};
 
 const NAME: &str = "vkmend_point_size";
-/// Each with the capability that it implies.
+/// The capabilities for point sizes, each with the capability that it implies.
 const CAPABILITIES: [[Capability; 2]; 2] = [
     [Capability::GeometryPointSize, Capability::Geometry],
     [Capability::TessellationPointSize, Capability::Tessellation],
@@ -87,7 +87,7 @@ fn finish(mut editor: Editor) -> Result<Option<Vec<u32>>> {
 
 /// The input or the output, if the driver would refuse it in a tessellation or geometry shader.
 fn size(module: &Module, entry: EntryPoint, class: StorageClass) -> Result<Option<Slot>> {
-    let slots = built_ins::in_the_way(module, entry, &[BuiltIn::PointSize])?;
+    let slots = built_ins::needing_support(module, entry, &[BuiltIn::PointSize])?;
     Ok(slots.into_iter().find(|slot| slot.class == class))
 }
 
@@ -124,7 +124,7 @@ fn send(module: &Module, entry: &Entry, options: &Options) -> Result<Option<Vec<
             return finish(editor);
         }
         None => {
-            let taken = Taken::new(&mut editor, entry, &[slot], options.capture)?;
+            let taken = PrivateBuiltIns::new(&mut editor, entry, &[slot], options.capture)?;
             editor.at_each_vertex(NAME, |editor| {
                 taken.capture(editor);
                 Ok(())

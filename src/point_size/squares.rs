@@ -152,7 +152,7 @@ impl Square<'_, '_> {
         [x, y].map(|scale| float(editor, Op::FMul, &[size, scale]))
     }
 
-    /// `point` is the place of its outputs among the held ones.
+    /// Emits the square of the point whose outputs are held at index `point`.
     fn emit(&self, editor: &mut Editor, point: Id) {
         let Some(position) = self.find(BuiltIn::Position) else { return };
         let center = position.get(editor, point);

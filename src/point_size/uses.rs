@@ -73,7 +73,7 @@ fn keeps_bits(inst: Instruction) -> bool {
     inst.is(Op::Bitcast) || inst.is(Op::CopyObject)
 }
 
-/// Zink writes each constant as an integer, and casts it.
+/// Whether `value` is the constant 1.0. Zink writes each constant as an integer, and casts it.
 fn is_one(module: &Module, value: Id) -> bool {
     let cast = module.def(value).filter(|&inst| keeps_bits(inst));
     let constant = module.def_as(cast.map_or(value, |inst| inst.word(3)), Op::Constant);

@@ -4,7 +4,7 @@
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 use super::packing::{self, Packing, Varying};
-use super::{MARK, Options};
+use super::{NAME, Options};
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::limits;
@@ -12,7 +12,7 @@ use crate::module::{EntryPoint, Module, Scalar};
 use crate::raster::leaves::leaves;
 use crate::raster::{built_ins, components};
 
-/// Those that go to the geometry shader, each with its location.
+/// The built-ins that go to the geometry shader in varyings, each with its location.
 pub(super) fn sent(options: &Options) -> impl Iterator<Item = (BuiltIn, u32)> + use<> {
     let all = [
         (BuiltIn::Layer, options.layer),
@@ -42,13 +42,16 @@ pub(super) fn send(
     let mut editor = Editor::for_entry(module, entry);
     let varyings = packing::make_private(&mut editor, entry, varyings)?;
     let row = packing.declare(&mut editor, entry, class, None);
-    editor.at_each_vertex(MARK, |editor| {
+    editor.at_each_vertex(NAME, |editor| {
         packing.send(editor, &varyings, &row);
         for (from, location) in sent {
             let to = editor.located(entry, class, location, from.ty, None);
-            // A shader that only lists the built-in may lack the capability to use it.
-            let is_set = !module.accesses(entry, from)?.is_empty();
-            let value = if is_set { editor.load(from, None) } else { editor.null(from.ty) };
+            // A shader that only lists or initializes the built-in may lack the capability to use it.
+            let value = match module.accesses(entry, from)?[..] {
+                [] => editor.null(from.ty),
+                [only] if only.inst.is(Op::Variable) && from.member.is_none() => only.inst.word(4),
+                _ => editor.load(from, None),
+            };
             editor.store(to, None, value);
         }
         Ok(())
@@ -74,7 +77,7 @@ pub(super) fn receive(
     }
     let mut editor = Editor::for_entry(module, entry);
     let private = editor.make_private(entry, &Vec::from_iter(received.iter().map(|it| it.1)))?;
-    editor.wrap(MARK, |editor, main| {
+    editor.wrap(NAME, |editor, main| {
         for ((built_in, old, location), private) in received.into_iter().zip(private) {
             let value = if built_in == BuiltIn::FrontFacing {
                 let (int, zero) = (editor.scalar(Scalar::Signed), editor.int(0));

@@ -8,7 +8,7 @@ use rspirv::spirv::{
 };
 
 use super::triangle::{Shape, Triangle, Word};
-use super::{MARK, Mode, Options, data_bytes};
+use super::{Mode, NAME, Options, data_bytes};
 use crate::editor::{DrawBlock, Editor};
 use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Leaf, Module, Scalar};
@@ -62,7 +62,7 @@ pub(super) fn run(
     let pass = Geometry { entry, options, held, share, block, viewports, writes_size };
     let triangle = pass.triangle_function(&mut editor)?;
     let strip = Strip { corners: 3, last_provokes: options.last_provokes };
-    strip.assemble(&mut editor, entry, MARK, &pass.held, triangle)?;
+    strip.assemble(&mut editor, entry, NAME, &pass.held, triangle)?;
     pass.count_once(&mut editor);
     share.keep_invocation_id(&mut editor, entry)?;
     editor.finish()
@@ -116,7 +116,7 @@ struct Pieces<'t> {
     is_own: Option<Id>,
     provoking: Id,
     front: Id,
-    /// Present if the pieces are quads.
+    /// The triangle, if the pieces are quads.
     triangle: Option<&'t Triangle>,
 }
 
@@ -142,7 +142,8 @@ impl Geometry<'_, '_> {
         }
     }
 
-    /// Takes the places of a triangle's vertices in the arrays, and emits what is drawn of it.
+    /// Declares the function that takes the indices of a triangle's held vertices, and emits its
+    /// edges or corners.
     fn triangle_function(&self, editor: &mut Editor) -> Result<Id> {
         let (options, emit) = (self.options, self.emit_function(editor)?);
         let (int, void) = (editor.scalar(Scalar::Signed), editor.ty(Op::TypeVoid, &[]));
@@ -256,7 +257,8 @@ impl Geometry<'_, '_> {
         editor.if_then(is_own, draw);
     }
 
-    /// Takes the places of a vertex and of the provoking one, a position and a facing.
+    /// Declares the function that emits one vertex. It takes the indices of that and of the
+    /// provoking vertex, a position and a facing.
     fn emit_function(&self, editor: &mut Editor) -> Result<Id> {
         use BuiltIn::{Layer, PrimitiveId, PrimitiveShadingRateKHR, ViewportIndex};
 
@@ -273,7 +275,7 @@ impl Geometry<'_, '_> {
                 if output.is(BuiltIn::Position) {
                     output.store(editor, position);
                 } else if output.is(BuiltIn::CullDistance) {
-                    // The triangle has passed, so its edges must.
+                    // The triangle passed the cull test, so its edges must pass it too.
                     let inside = editor.float(1.0);
                     output.store(editor, inside);
                 } else {

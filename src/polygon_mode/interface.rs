@@ -27,7 +27,7 @@ pub struct Shader<'a> {
 pub struct Interface {
     /// The locations that it takes.
     pub locations: Locations,
-    /// Those that are `Flat`.
+    /// The locations that are `Flat`.
     pub flat: Vec<u32>,
     /// The components that it writes, or may read: four times the location, plus the number.
     pub components: Vec<u32>,
@@ -60,9 +60,9 @@ impl<'a> Shader<'a> {
         Ok(module)
     }
 
-    /// Its side of the rasterizer.
+    /// What the stage reads from the rasterizer, or writes to it.
     pub fn interface(&self) -> Result<Interface> {
-        self.survey().map_err(|error| error.in_pass(Pass::PolygonMode))
+        self.read_interface().map_err(|error| error.in_pass(Pass::PolygonMode))
     }
 
     /// How many times a geometry shader must be drawn for the pass to emit all its edges or corners.
@@ -77,7 +77,7 @@ impl<'a> Shader<'a> {
         draws().map_err(|error: Error| error.in_pass(Pass::PolygonMode))
     }
 
-    fn survey(&self) -> Result<Interface> {
+    fn read_interface(&self) -> Result<Interface> {
         use ExecutionMode::*;
         let module = self.parse()?;
         let entry = module.entry(self.entry.stage, &self.entry.name)?;

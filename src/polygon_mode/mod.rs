@@ -25,7 +25,7 @@ use crate::{DrawData, Entry, Stage};
 /// The bit beside the cull mode that says that lines follow Bresenham's rule.
 const BRESENHAM: u32 = 4;
 /// A function that the pass adds to every module, by which it knows its own output.
-const MARK: &str = "vkmend_polygon_mode";
+const NAME: &str = "vkmend_polygon_mode";
 
 options! {
     /// What the pass must know of the pipeline. Give each stage the same, but for `entry`.
@@ -136,7 +136,7 @@ pub struct Rasterizer {
 }
 
 impl Rasterizer {
-    /// As the shader reads it.
+    /// The words of per-draw data, as the shader reads them.
     pub fn words(&self) -> [u32; 8] {
         [
             f32::from_bits(self.cull_mode | if self.bresenham { BRESENHAM } else { 0 }),
@@ -161,7 +161,7 @@ pub fn data_bytes(viewports: u32) -> u32 {
 }
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
-    if module.has_name(MARK) {
+    if module.has_name(NAME) {
         return Ok(None);
     }
     let Options { entry, specialization, .. } = options;

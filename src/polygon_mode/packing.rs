@@ -12,7 +12,8 @@ use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{EntryPoint, Id, Leaf, Module, Number, Scalar, Slot};
 
-/// Interpolated floats give up bits first, but not below this: a flat one may hold an integer's bits.
+/// The fewest bits that an interpolated float keeps. Those lose bits first, since a flat float may
+/// hold an integer's.
 const LEAST_SMOOTH_BITS: u32 = 16;
 
 /// Where each component lies in the row, by four times its location plus its number.

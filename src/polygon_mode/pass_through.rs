@@ -27,7 +27,7 @@ const EMPTY: [u32; 33] = [
     0x0001_0038,                        // OpFunctionEnd
 ];
 
-/// Those that matter when two stages are matched, to the specification or to some driver.
+/// The decorations that matter when two stages are matched, to the specification or to some driver.
 const COPIED: [Decoration; 7] = [
     Decoration::Location,
     Decoration::Component,
@@ -43,7 +43,7 @@ const COPIED: [Decoration; 7] = [
 pub struct Input {
     /// The vertices of each: 1, 2 or 3.
     pub corners: u32,
-    /// They come with their neighbours' vertices.
+    /// The primitives have adjacency.
     pub adjacency: bool,
 }
 

@@ -29,7 +29,7 @@ pub(super) enum Word {
 #[derive(Clone, Copy)]
 pub(super) enum Shape {
     Line,
-    /// With its size, unless that is one pixel.
+    /// A point, with its size unless that is one pixel.
     Point(Option<Id>),
 }
 
@@ -90,7 +90,7 @@ impl Floats<'_, '_, '_> {
         self.0.value(Op::CompositeConstruct, ty, &parts)
     }
 
-    /// Of three components of three rows.
+    /// The determinant of three components of three rows.
     fn determinant(&mut self, [p, q, r]: &[[Id; 4]; 3], [i, j, k]: [usize; 3]) -> Id {
         let [a, b, c] = [[i, j, k], [j, k, i], [k, i, j]].map(|[i, j, k]| {
             let minor = self.difference([q[j], r[k]], [q[k], r[j]]);
@@ -107,9 +107,9 @@ pub(super) struct Triangle {
     /// The first corner, and the others less the first. They have the corners' determinants, with
     /// less rounding, and exactly zero where two corners are the same.
     rows: [[Id; 4]; 3],
-    /// As [`Viewport`](super::Viewport) has it.
+    /// The four floats of the triangle's [`Viewport`](super::Viewport).
     viewport: [Id; 4],
-    /// Has the sign of the area in normalized coordinates.
+    /// A number with the sign of the triangle's area in normalized device coordinates.
     area: Id,
     front: Id,
 }
@@ -152,7 +152,7 @@ impl Triangle {
         editor.value(Op::Select, int, &operands)
     }
 
-    /// Whether the cull mode lets it through.
+    /// Whether the cull mode keeps the triangle.
     pub fn is_kept(&self, editor: &mut Editor) -> Id {
         let (int, boolean) = (editor.scalar(Scalar::Signed), editor.boolean());
         let [zero, front, back] = [0, 1, 2].map(|bit| editor.int(bit));
@@ -179,7 +179,7 @@ impl Triangle {
         })
     }
 
-    /// In the framebuffer's units of depth.
+    /// The triangle's depth bias, in the framebuffer's units of depth.
     fn bias(&self, f: &mut Floats) -> Id {
         let [.., offset, scale] = self.viewport;
         let slopes = [(X, [Z, Y, W]), (Y, [X, Z, W])].map(|(axis, components)| {

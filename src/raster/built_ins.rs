@@ -43,8 +43,8 @@ pub(crate) fn element(editor: &mut Editor, slot: Slot, vertex: Option<Id>, index
 }
 
 /// Built-ins that have become private.
-pub(crate) struct Taken<'a> {
-    /// Each with its private variable.
+pub(crate) struct PrivateBuiltIns<'a> {
+    /// Each built-in, with its private variable.
     slots: Vec<(Slot, Slot)>,
     /// Private variables, and the outputs that transform feedback captures for them.
     copies: Vec<(Slot, Varyings)>,
@@ -53,8 +53,9 @@ pub(crate) struct Taken<'a> {
     pub interpolations: Vec<Instruction<'a>>,
 }
 
-impl<'a> Taken<'a> {
-    /// Those of `slots` that are captured get copies from location `capture` on.
+impl<'a> PrivateBuiltIns<'a> {
+    /// Makes `slots` private. Any that transform feedback captures get copies, from location
+    /// `capture` on.
     pub fn new(
         editor: &mut Editor<'_, 'a>,
         entry: EntryPoint,
@@ -86,7 +87,7 @@ impl<'a> Taken<'a> {
             capture = Some(location.saturating_add(count.div_ceil(4)));
             copies.push((private, copy));
         }
-        Ok(Taken { slots, copies, interpolations })
+        Ok(PrivateBuiltIns { slots, copies, interpolations })
     }
 
     /// What the code uses in place of `slot`.
@@ -136,9 +137,9 @@ fn stop_capturing(editor: &mut Editor, slot: Slot) {
     }
 }
 
-/// Those of `built_ins` that keep `entry` from a driver without them: every variable, and the
-/// members of blocks that are used. Any `gl_PerVertex` has unused ones.
-pub(crate) fn in_the_way(
+/// The slots of `built_ins` that a driver without them would refuse in `entry`: every variable, and
+/// the members of blocks that are used. Any `gl_PerVertex` has unused members.
+pub(crate) fn needing_support(
     module: &Module,
     entry: EntryPoint,
     built_ins: &[BuiltIn],
@@ -173,7 +174,9 @@ pub(crate) fn strip(editor: &mut Editor, built_ins: &[BuiltIn]) -> Result<()> {
     });
     let mut slots: Vec<_> = whole.collect();
     for entry in module.entry_points() {
-        slots.extend(in_the_way(module, entry, built_ins)?.iter().filter(|it| it.member.is_some()));
+        slots.extend(
+            needing_support(module, entry, built_ins)?.iter().filter(|it| it.member.is_some()),
+        );
     }
     slots.sort_by_key(|slot| (slot.variable, slot.member));
     slots.dedup_by_key(|slot| (slot.variable, slot.member));

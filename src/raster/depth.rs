@@ -7,7 +7,7 @@ use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{Access, EntryPoint, Id, Module, Scalar, Slot};
 
-/// Early tests ignore what a shader writes.
+/// Whether the shader's `FragDepth` replaces the rasterizer's depth. Early tests ignore it.
 pub(crate) fn is_replaced(module: &Module, entry: EntryPoint) -> Result<bool> {
     Ok(!module.has_mode(entry, ExecutionMode::EarlyFragmentTests)
         && used(module, entry, StorageClass::Output, BuiltIn::FragDepth)?.is_some())

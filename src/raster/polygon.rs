@@ -40,7 +40,8 @@ impl List {
         editor.store(self.count, None, zero);
     }
 
-    /// Rounding can dent a polygon, which then gains more corners than there is room for.
+    /// Adds a corner if there is room. Rounding can dent a polygon, which then gains more corners
+    /// than it should.
     fn push(self, editor: &mut Editor, corner: Id) {
         let operands = [editor.load(self.count, None), editor.int(self.most as i32)];
         let has_room = test(editor, Op::SLessThan, &operands);
@@ -71,7 +72,7 @@ fn three(editor: &mut Editor, vector: Id) -> [Id; 3] {
 }
 
 impl Polygon {
-    /// For primitives of so many `corners`, which so many `planes` may cut.
+    /// Declares a polygon for primitives of so many `corners`, which so many `planes` may cut.
     pub fn declare(
         editor: &mut Editor,
         entry: EntryPoint,
@@ -146,7 +147,7 @@ impl Polygon {
         editor.if_then(is_left, then);
     }
 
-    /// Makes it the whole primitive.
+    /// Makes the polygon the whole primitive.
     pub fn reset(&self, editor: &mut Editor) {
         let List { weights, count, .. } = self.list;
         for corner in 0..self.corners as i32 {

@@ -10,9 +10,9 @@ use crate::{Entry, Stage};
 /// How a fragment shader's input is interpolated, where that is not in perspective.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interpolation {
-    /// Not at all.
+    /// The input has the provoking vertex's value.
     Flat,
-    /// Linearly on the screen.
+    /// The input varies linearly on the screen.
     NoPerspective,
 }
 
@@ -89,8 +89,8 @@ impl<'a> Shader<'a> {
         self.built_in_components(StorageClass::Output, carried.built_ins()).div_ceil(4)
     }
 
-    /// The same for its inputs. The passes give a fragment shader `FragCoord`, and one that
-    /// `has_samples` gets `SampleMask`.
+    /// How many locations' worth of its limit on inputs its built-ins take. The passes give a
+    /// fragment shader `FragCoord`, and one that `has_samples` gets `SampleMask`.
     pub fn input_built_ins(&self, carried: Carried, has_samples: bool) -> u32 {
         let (mut except, mut added) = (carried.built_ins().to_vec(), 0);
         if self.entry.stage() == Some(Stage::Fragment) {
@@ -102,7 +102,8 @@ impl<'a> Shader<'a> {
         self.built_in_components(StorageClass::Input, &except).saturating_add(added).div_ceil(4)
     }
 
-    /// Variables that are `except` are left out. Members of a block are not: they stay declared.
+    /// The components that the built-ins of that class take, without the variables in `except`.
+    /// Members of a block always count, since they stay declared.
     fn built_in_components(&self, class: StorageClass, except: &[BuiltIn]) -> u32 {
         let (module, mut sum) = (&self.module, 0u32);
         for whole in module.slots(self.entry, class) {

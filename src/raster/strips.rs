@@ -43,7 +43,8 @@ pub(crate) struct Share {
 }
 
 impl Share {
-    /// Each primitive has `corners`, and becomes so many `vertices` of so many `components`.
+    /// Shares out primitives that have `corners`, and that each become so many `vertices` of so
+    /// many `components`.
     pub fn new(
         module: &Module,
         entry: EntryPoint,
@@ -191,7 +192,8 @@ impl Strip {
         Ok(())
     }
 
-    /// `count` has the vertices of the strip so far.
+    /// Writes what takes the place of an `OpEmitVertex`. `count` has the vertices of the strip so
+    /// far.
     fn vertex(self, editor: &mut Editor, count: Slot, held: &[Held], primitive: Id) {
         let (int, boolean, void) = (count.ty, editor.boolean(), editor.ty(Op::TypeVoid, &[]));
         let [zero, one, two, three] = [0, 1, 2, 3].map(|value| editor.int(value));
@@ -244,7 +246,8 @@ pub(crate) fn increment(editor: &mut Editor, counter: Slot) -> Id {
 pub(crate) struct Held {
     pub output: Leaf,
     array: Slot,
-    /// For 16-bit numbers, which a shader may be able only to load, store and convert.
+    /// The conversion to and from 32 bits, for 16-bit numbers, which a shader may be able only to
+    /// load, store and convert.
     conversion: Option<Op>,
 }
 
@@ -253,7 +256,8 @@ impl Held {
         Self::with_places(editor, entry, output, 3)
     }
 
-    /// The places after the first three are the caller's to [set](Self::set).
+    /// Holds an output for so many vertices. Those after the first three are the caller's to
+    /// [set](Self::set).
     pub fn with_places(editor: &mut Editor, entry: EntryPoint, output: Leaf, places: i32) -> Self {
         let narrow = editor.module().number(output.ty).filter(|number| number.width < 32);
         let ty = narrow.map_or(output.ty, |number| editor.numbers(number.scalar, number.count));

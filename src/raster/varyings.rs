@@ -5,9 +5,9 @@ use rspirv::spirv::{Decoration, GlslStd450Op, Op, StorageClass};
 use crate::editor::Editor;
 use crate::module::{EntryPoint, Id, Scalar, Slot};
 
-/// One end of the way. Both ends must declare the same location and count.
+/// The varyings of one stage. The stage on the other side must declare the same location and count.
 pub(crate) struct Varyings {
-    /// Each with the number of its components.
+    /// Each variable, with the number of its components.
     vectors: Vec<(Slot, u32)>,
     component: Id,
 }

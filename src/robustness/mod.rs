@@ -210,6 +210,14 @@ impl<'a> Pass<'_, 'a> {
         }
     }
 
+    /// Whether `id` is an image or an array of them, or points to either.
+    fn is_image(&self, id: Id) -> bool {
+        self.pointers.get(id).is_some_and(|pointer| match *pointer.data {
+            Traced::Array(_, element) => self.module.image(element).is_some(),
+            ref other => matches!(other, Traced::Image(_)),
+        })
+    }
+
     fn is_block(&self, ty: Id) -> bool {
         [Decoration::Block, Decoration::BufferBlock]
             .iter()
@@ -277,6 +285,10 @@ impl<'a> Pass<'_, 'a> {
         match inst.op() {
             Op::FunctionParameter | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => return Ok(()),
             Op::CopyMemory => return self.copy_memory(inst),
+            Op::Load | Op::SampledImage | Op::Image if self.is_image(inst.word(3)) => {
+                self.pointers.alias(result, inst.word(3));
+                return Ok(());
+            }
             Op::ExtInst if module.usage(inst, 6) == Usage::Writes => {
                 return self.buffer(inst.word(6)).map_or(Ok(()), |it| self.store_part(inst, it));
             }
@@ -298,8 +310,7 @@ impl<'a> Pass<'_, 'a> {
         let no_layout = || module.invalid(inst, "it leads to no part of a buffer with a layout");
         let is_access = is_atomic(inst) || inst.is(Op::Load) || inst.is(Op::Store);
         let root = match (inst.op(), self.get(inst.word(first)).ok_or_else(no_layout)?) {
-            (Op::Load, Traced::Array(..))
-            | (Op::Load | Op::SampledImage | Op::Image, Traced::Image(_)) => {
+            (Op::Load, Traced::Array(..)) => {
                 self.pointers.alias(result, inst.word(3));
                 return Ok(());
             }

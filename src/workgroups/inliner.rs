@@ -31,7 +31,7 @@ struct Call<'s, 'a> {
 pub struct Exit {
     /// The id of the number of its next case.
     pub case: Id,
-    /// It has come to a barrier.
+    /// The invocation has come to a barrier.
     pub waits: bool,
 }
 

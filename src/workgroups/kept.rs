@@ -31,7 +31,8 @@ impl Kept {
         kept
     }
 
-    /// A variable that holds a device address must say whether that may alias others.
+    /// Decorates the variable `AliasedPointer` if it holds a device address, since such a variable
+    /// must say whether it aliases.
     fn allow_aliasing(self, editor: &mut Editor) {
         if is_address(editor.module(), editor.module().innermost(self.ty)) {
             editor.decorate(self.variable, Decoration::AliasedPointer, &[]);

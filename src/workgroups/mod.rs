@@ -114,7 +114,8 @@ impl<'a> Shader<'a> {
             && self.size.iter().zip(options.size).all(|(&side, most)| side <= most)
     }
 
-    /// The constant that was the workgroup's size keeps its value, and loses its meaning.
+    /// Gives the workgroup `real` invocations. The constant that was its size keeps its value, and
+    /// loses its `BuiltIn`.
     fn resize(&self, editor: &mut Editor, real: u32) {
         size_decorations(&self.module).for_each(|inst| editor.remove(inst));
         editor.remove_mode(ExecutionMode::LocalSizeId);

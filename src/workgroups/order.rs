@@ -19,7 +19,8 @@ pub enum Step {
     Loop(usize),
 }
 
-/// `place` has the first segment of each label. Blocks that nothing leads to are left out.
+/// The order in which a function's segments run. `place` has the first segment of each label.
+/// Unreachable blocks are left out.
 pub fn of(
     module: &Module,
     function: usize,
@@ -60,7 +61,8 @@ pub fn of(
     steps
 }
 
-/// What is first among a block's successors comes last, so a header lists its merge block first.
+/// The blocks in reverse postorder. A block's first successor comes last, so a header lists its
+/// merge block first.
 fn reverse_postorder(first: Id, successors: &BTreeMap<Id, Vec<Id>>) -> Vec<Id> {
     let visit = |block| Some((block, successors.get(&block)?.iter()));
     let (mut seen, mut path) = (BTreeSet::from([first]), Vec::from_iter(visit(first)));

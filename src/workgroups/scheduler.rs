@@ -27,7 +27,8 @@ use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Module, Scalar};
 use crate::{Entry, limits};
 
-/// `turn` is a private variable, which counts from 0 to below `turns`.
+/// Has the entry point run its invocations in turns. `turn` is a private variable, which counts
+/// from 0 to below `turns`.
 pub fn run(module: &Module, entry: &Entry, turn: Id, turns: u32) -> Result<Option<Vec<u32>>> {
     let entry = module.entry(crate::Stage::Compute, &entry.name)?;
     let segments = Segments::new(module, entry)?;

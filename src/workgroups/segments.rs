@@ -124,7 +124,8 @@ impl<'a> Segments<'a> {
         function
     }
 
-    /// A value is defined before its uses, so going backwards finds what a remade one needs too.
+    /// Finds the values that are needed outside their segment. A value is defined before its uses,
+    /// so going backwards finds what a remade one needs too.
     fn find_what_outlives(&mut self, module: &Module, function: &Function) {
         for inst in function.segments.iter().flat_map(|it| &it.code).filter(|it| it.is(Op::Phi)) {
             for pair in inst.tail(3).chunks_exact(2) {

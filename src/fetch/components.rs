@@ -9,32 +9,32 @@ use crate::module::{Id, IdMap, Instruction, Module};
 struct Copied {
     source: Id,
     /// For each of its components, the bit of the source's component that it holds, or 0.
-    lanes: [u8; 4],
+    components: [u8; 4],
 }
 
 impl Copied {
-    fn lane(self, index: u32) -> u8 {
-        self.lanes.get(index as usize).copied().unwrap_or(0)
+    fn component(self, index: u32) -> u8 {
+        self.components.get(index as usize).copied().unwrap_or(0)
     }
 
     fn all(self) -> u8 {
-        self.lanes.iter().fold(0, |all, lane| all | lane)
+        self.components.iter().fold(0, |all, component| all | component)
     }
 }
 
-pub(super) struct Lanes<'m, 'a> {
+pub(super) struct UsedComponents<'m, 'a> {
     module: &'m Module<'a>,
     /// Each value's index in `copies`, whose first holds nothing.
     index: IdMap<u32>,
     copies: Vec<Copied>,
     used: IdMap<u8>,
-    /// These may name values that are defined later.
+    /// The `OpPhi`s, which are visited last because they may name values that are defined later.
     phis: Vec<Instruction<'a>>,
 }
 
-impl<'m, 'a> Lanes<'m, 'a> {
+impl<'m, 'a> UsedComponents<'m, 'a> {
     pub fn new(module: &'m Module<'a>) -> Self {
-        Lanes {
+        UsedComponents {
             module,
             index: module.id_map(),
             copies: vec![Copied::default()],
@@ -48,7 +48,10 @@ impl<'m, 'a> Lanes<'m, 'a> {
         let count = self.module.number_of(source).map_or(4, |number| number.count);
         self.define(
             source,
-            Copied { source, lanes: [0, 1, 2, 3].map(|lane| u8::from(lane < count) << lane) },
+            Copied {
+                source,
+                components: [0, 1, 2, 3].map(|component| u8::from(component < count) << component),
+            },
         );
     }
 
@@ -65,8 +68,10 @@ impl<'m, 'a> Lanes<'m, 'a> {
     pub fn use_moved(&mut self, value: Id, source: Id) -> Option<u8> {
         let copied =
             Some(self.get(value)).filter(|copied| copied.source == source && source != 0)?;
-        let in_place = (0..4).fold(0, |all, lane| all | copied.lane(lane) & 1 << lane);
-        let moved = (0..4).fold(0, |all, lane| all | copied.lane(lane) & !(1 << lane));
+        let in_place =
+            (0..4).fold(0, |all, component| all | copied.component(component) & 1 << component);
+        let moved =
+            (0..4).fold(0, |all, component| all | copied.component(component) & !(1 << component));
         self.mark(source, moved);
         Some(in_place)
     }
@@ -90,12 +95,12 @@ impl<'m, 'a> Lanes<'m, 'a> {
     fn follow(&mut self, inst: Instruction) {
         let first = self.get(inst.word(3));
         match inst.op() {
-            Op::CompositeExtract => self.mark(first.source, first.lane(inst.word(4))),
+            Op::CompositeExtract => self.mark(first.source, first.component(inst.word(4))),
             Op::CompositeInsert => {
                 self.mark(first.source, first.all());
                 let mut rest = self.get(inst.word(4));
-                if let Some(lane) = rest.lanes.get_mut(inst.word(5) as usize) {
-                    *lane = 0;
+                if let Some(component) = rest.components.get_mut(inst.word(5) as usize) {
+                    *component = 0;
                 }
                 self.define(inst.word(2), rest);
             }
@@ -103,17 +108,17 @@ impl<'m, 'a> Lanes<'m, 'a> {
                 let second = self.get(inst.word(4));
                 let split = self.module.number_of(inst.word(3)).map_or(0, |number| number.count);
                 let source = if first.source != 0 { first.source } else { second.source };
-                let mut lanes = [0; 4];
-                for (lane, &pick) in lanes.iter_mut().zip(inst.tail(5)) {
+                let mut components = [0; 4];
+                for (component, &pick) in components.iter_mut().zip(inst.tail(5)) {
                     let (from, pick) =
                         if pick < split { (first, pick) } else { (second, pick - split) };
                     if from.source == source {
-                        *lane = from.lane(pick);
+                        *component = from.component(pick);
                     } else {
-                        self.mark(from.source, from.lane(pick));
+                        self.mark(from.source, from.component(pick));
                     }
                 }
-                self.define(inst.word(2), Copied { source, lanes });
+                self.define(inst.word(2), Copied { source, components });
             }
             _ if self.module.is_non_semantic(inst) => {}
             _ => inst
@@ -132,9 +137,9 @@ impl<'m, 'a> Lanes<'m, 'a> {
         }
     }
 
-    fn mark(&mut self, source: Id, lanes: u8) {
-        if lanes != 0 {
-            self.used.set(source, self.used.get(source) | lanes);
+    fn mark(&mut self, source: Id, components: u8) {
+        if components != 0 {
+            self.used.set(source, self.used.get(source) | components);
         }
     }
 }
