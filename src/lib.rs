@@ -59,6 +59,7 @@
 //! | [`inner_lengths`] | fixes the lengths of inner arrays that fetch must know |
 //! | [`push_data`] | reads per-draw data from push constants |
 //! | [`storage_data`] | reads per-draw data from a storage buffer |
+//! | [`push_overflow`] | reads the push constants that do not fit from a device address |
 //! | [`int64`] | makes each 64-bit integer a pair of words |
 //! | [`non_semantic`] | takes out non-semantic instructions |
 //! | [`demote`] | turns demotion to a helper invocation into guarded stores and a later kill |
@@ -126,6 +127,7 @@ mod passes;
 pub mod point_size;
 pub mod polygon_mode;
 pub mod push_data;
+pub mod push_overflow;
 pub mod raster;
 mod retype;
 mod rewrite;

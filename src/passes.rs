@@ -114,6 +114,8 @@ passes! {
     PushData("push-data") push_data: Option<crate::push_data::Options>;
     /// Per-draw data is read from a storage buffer.
     StorageData("storage-data") storage_data: Option<crate::storage_data::Options>;
+    /// Push constants that the driver has no room for are read from a device address.
+    PushOverflow("push-overflow") push_overflow: Option<crate::push_overflow::Options>;
     /// Each 64-bit integer becomes a pair of words.
     Int64("int64") int64: Option<crate::int64::Options>
         => |step, o| step.run_if(crate::int64::needed, |module| crate::int64::run(module, o));

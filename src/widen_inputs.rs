@@ -3,13 +3,13 @@
 //! With `maintenance4`, an output vector may be longer than its input. Before that, their types must
 //! be equal. The shader goes on reading only the components that it declared.
 
-use rspirv::spirv::{Op, StorageClass};
+use rspirv::spirv::{Capability, Op, StorageClass};
 
 use crate::Entry;
 use crate::arguments::{options, record};
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{Id, Leaf, Module, Number};
+use crate::module::{Id, Leaf, Module, Number, Scalar};
 use crate::retype::{Place, Retyping, retype};
 
 options! {
@@ -58,6 +58,12 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     let inputs = module.leaves(entry, StorageClass::Input)?;
     let widened = |leaf: &Leaf| {
         let (own, place) = (whole(module, leaf)?, (leaf.location()?, leaf.component));
+        // With only `StorageInputOutput16`, a shader cannot take a vector apart.
+        let needs =
+            if own.scalar == Scalar::Float { Capability::Float16 } else { Capability::Int16 };
+        if own.width == 16 && !module.has_capability(needs) {
+            return None;
+        }
         let output = options.output.iter().find(|it| (it.location, it.component) == place)?;
         // An input that shares the rest of the output matches nothing, and is left to the driver.
         let rest = leaf.component.saturating_add(1)..leaf.component.saturating_add(output.count);

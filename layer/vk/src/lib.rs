@@ -21,6 +21,7 @@ pub mod logged;
 mod pointers;
 pub mod protocol;
 pub mod raw;
+pub mod stages;
 pub mod trampolines;
 pub mod vk;
 

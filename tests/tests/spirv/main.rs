@@ -22,6 +22,7 @@ mod lowering;
 mod point_size;
 mod polygon_mode;
 mod push_data;
+mod push_overflow;
 mod raster;
 mod reader;
 mod robustness;

@@ -4,47 +4,9 @@ use std::borrow::Cow;
 
 use vkmend_vk::{Allocator, Arena, VkResult, chain, raw};
 
-use super::{Pipelines, stages};
+use super::Pipelines;
+use super::stages::{self, HasStages};
 use crate::vk::{self, Handle};
-
-type Stage<'a> = vk::PipelineShaderStageCreateInfo<'a>;
-
-/// A pipeline's create info.
-pub(super) trait HasStages: Copy {
-    unsafe fn stages(&self) -> &[Stage<'_>];
-    fn set_stages(&mut self, stages: &[Stage]);
-}
-
-impl HasStages for vk::ComputePipelineCreateInfo<'_> {
-    unsafe fn stages(&self) -> &[Stage<'_>] {
-        std::slice::from_ref(&self.stage)
-    }
-
-    fn set_stages(&mut self, stages: &[Stage]) {
-        self.stage.p_next = stages[0].p_next;
-    }
-}
-
-macro_rules! has_stages {
-    ($($info:ident: |$it:ident| $stages:expr;)*) => {$(
-        impl HasStages for vk::$info<'_> {
-            unsafe fn stages(&self) -> &[Stage<'_>] {
-                let $it = self;
-                // SAFETY: where it is used, `pStages` has `stageCount` elements.
-                unsafe { $stages }
-            }
-
-            fn set_stages(&mut self, stages: &[Stage]) {
-                self.p_stages = stages.as_ptr().cast();
-            }
-        }
-    )*};
-}
-
-has_stages! {
-    GraphicsPipelineCreateInfo: |it| stages::graphics_stages(it);
-    RayTracingPipelineCreateInfoKHR: |it| raw::slice(it.p_stages, it.stage_count);
-}
 
 /// The create infos of a batch with their inline modules rewritten: the application's own where
 /// nothing changed. One refusal fails the whole batch, before the driver has made any of it.
