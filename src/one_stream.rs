@@ -9,7 +9,7 @@ use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, StorageClass};
 use crate::arguments::options;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{Decorated, Instruction, Module, Section, capabilities};
+use crate::module::{Decorated, IdMap, Instruction, Module, Section, capabilities};
 use crate::{Pass, streams};
 
 /// How many streams a shader may use, which is what Direct3D and OpenGL require.
@@ -84,12 +84,15 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         let others = module.section(Section::Functions).filter(|it| kept != 0 && is_plain(it));
         others.for_each(|inst| editor.remove(inst));
     }
+    let in_buffers = types_in_buffers(module);
     for output in outputs(module) {
         let stream = kept.map(|_| stream_of(module, output)).transpose()?;
         if options.uncaptured || stream != kept {
             let captures = [Decoration::XfbBuffer, Decoration::XfbStride, Decoration::Offset];
             let mut found = output_decorations(module, output);
-            found.retain(|found| captures.iter().any(|&it| found.is(it)));
+            found.retain(|found| {
+                captures.iter().any(|&it| found.is(it)) && !in_buffers.get(found.inst.word(1))
+            });
             found.into_iter().for_each(|found| editor.remove(found.inst));
         }
     }
@@ -118,11 +121,29 @@ fn outputs<'a>(module: &Module<'a>) -> impl Iterator<Item = Instruction<'a>> + u
     module.variables().filter(|inst| inst.word(3) == StorageClass::Output as u32)
 }
 
-/// The decorations of an output variable, and then those of its block.
+/// The types that a buffer holds, and whose offsets must therefore stay.
+fn types_in_buffers(module: &Module) -> IdMap<bool> {
+    use StorageClass::{Function, Input, Output, Private};
+    let without_layout = [Function, Input, Output, Private].map(|it| it as u32);
+    let mut held = module.id_map();
+    // A type follows its parts, so one walk backwards reaches every level.
+    for inst in module.section(Section::Globals).collect::<Vec<_>>().into_iter().rev() {
+        let parts = match inst.op() {
+            Op::TypePointer if !without_layout.contains(&inst.word(2)) => inst.tail(3),
+            Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray if held.get(inst.word(1)) => {
+                inst.tail(2)
+            }
+            _ => continue,
+        };
+        parts.iter().for_each(|&part| _ = held.set(part, true));
+    }
+    held
+}
+
+/// The decorations of an output variable, and then those of its members.
 fn output_decorations<'a>(module: &Module<'a>, output: Instruction) -> Vec<Decorated<'a>> {
     let ty = module.innermost(module.pointee(output.word(1)).unwrap_or(0));
-    let block = module.decoration(ty, Decoration::Block).map_or(0, |_| ty);
-    module.interface_decorations(output.word(2), block).collect()
+    module.interface_decorations(output.word(2), ty).collect()
 }
 
 /// The stream that an output is captured from. A block's captured members all have the same.

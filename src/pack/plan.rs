@@ -1,13 +1,13 @@
 //! Where each location goes, from what both stages have in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rspirv::spirv::{Decoration, StorageClass};
+use rspirv::spirv::{Capability, Decoration, StorageClass};
 
 use super::{Move, marker_name};
 use crate::Stage;
 use crate::error::Result;
-use crate::module::{Located, Locations, Scalar};
+use crate::module::{Leaf, Located, Locations, Scalar};
 use crate::raster::{Shader, built_ins};
 
 /// The decorations in which variables that share a location must agree.
@@ -66,7 +66,7 @@ fn can_move(Shader { module, entry }: &Shader, class: StorageClass) -> bool {
         let types = module.slots(*entry, class).into_iter().map(|it| module.innermost(it.ty));
         types.filter(|&ty| module.decorations(ty).any(|it| it.is(Decoration::Location)))
     };
-    let others: std::collections::BTreeSet<_> = blocks(other).collect();
+    let others: BTreeSet<_> = blocks(other).collect();
     !module.has_name(marker_name(class)) && !blocks(class).any(|ty| others.contains(&ty))
 }
 
@@ -82,9 +82,19 @@ pub fn plan(from: &Shader, to: Option<&Shader>) -> Result<Option<Vec<Move>>> {
         kept.extend(to.module.located(to.entry, input)?.into_iter().map(|it| (to, it)));
     }
     let Shader { ref module, entry } = *from;
+    // A private variable of 16-bit numbers needs a capability, whose feature may not be enabled.
+    let leaves = module.leaves(entry, output)?;
+    let [floats, integers] =
+        [Capability::Float16, Capability::Int16].map(|it| module.has_capability(it));
+    let is_narrow = |leaf: &&Leaf| {
+        let number = module.number(leaf.ty).filter(|it| it.width < 32);
+        number.is_some_and(|it| if it.scalar == Scalar::Float { !floats } else { !integers })
+    };
+    let narrow: BTreeSet<_> = leaves.iter().filter(is_narrow).map(|it| it.slot.variable).collect();
     let must_stay = |it: &Located| {
         entry.stage() == Some(Stage::TessellationControl)
             || it.slot.member.is_some()
+            || narrow.contains(&it.slot.variable)
             || module.decoration(module.innermost(it.slot.ty), Decoration::Block).is_some()
             || built_ins::is_captured(module, entry, it.slot)
     };

@@ -1,5 +1,7 @@
 //! A geometry shader that hands on each primitive as it came.
 
+use std::collections::BTreeSet;
+
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
 use super::interface::{Interface, Shader};
@@ -236,7 +238,10 @@ impl Copier<'_, '_> {
     }
 
     fn decorate(&mut self, from: Id, to: Id) {
-        for found in self.source.interface_decorations(from, 0) {
+        // Groups may give a decoration twice, which is invalid once it stands by itself.
+        let mut seen = BTreeSet::new();
+        let all = self.source.interface_decorations(from, 0);
+        for found in all.filter(|it| seen.insert((it.member, it.words))) {
             let Some(&decoration) = COPIED.iter().find(|&&it| found.is(it)) else { continue };
             let operands = &found.words[1..];
             match found.member {

@@ -17,10 +17,11 @@ pub(crate) fn leaves(module: &Module, entry: EntryPoint, class: StorageClass) ->
             return Err(module.unsupported(entry.0, "it reads each vertex of the triangle"));
         }
         let own = splitter.split(whole)?;
-        if !module.interface_decorations(0, whole.ty).any(|it| it.is(Decoration::BuiltIn)) {
+        let block = module.innermost(whole.ty);
+        if !module.interface_decorations(0, block).any(|it| it.is(Decoration::BuiltIn)) {
             leaves.extend(own);
-        } else if std::mem::replace(&mut has_block, true) {
-            return Err(module.invalid(entry.0, "it has two blocks of built-ins"));
+        } else if std::mem::replace(&mut has_block, true) || block != whole.ty {
+            return Err(module.invalid(entry.0, "it has several blocks of built-ins"));
         } else {
             leaves.extend(used_members(module, entry, whole, own)?);
         }

@@ -2,9 +2,9 @@
 
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 
-use super::{Fragments, built_ins, coverage, depth, used};
+use super::{Fragments, built_ins, coverage, depth};
 use crate::error::Result;
-use crate::module::{EntryPoint, Locations, Module};
+use crate::module::{EntryPoint, Locations, Module, Pointers};
 use crate::{Entry, Stage};
 
 /// How a fragment shader's input is interpolated, where that is not in perspective.
@@ -151,7 +151,7 @@ impl<'a> Shader<'a> {
         Ok(self.vertex_components()?.saturating_mul(vertices.map_or(0, |mode| mode.word(3))))
     }
 
-    /// How many components it writes for each vertex.
+    /// How many components the shader has in each vertex.
     pub(crate) fn vertex_components(&self) -> Result<u32> {
         use BuiltIn::*;
         let (module, class) = (&self.module, StorageClass::Output);
@@ -162,11 +162,21 @@ impl<'a> Shader<'a> {
             each =
                 each.saturating_add(output.count.saturating_mul(number.map_or(4, |it| it.count)));
         }
+        // A pass hands on every built-in variable, and every member that the code names.
+        let outputs = module.slots(self.entry, class).into_iter();
+        let blocks = outputs.filter(|&it| module.holds_built_in(it)).map(|it| (it.variable, ()));
+        let named =
+            module.members_used(&Pointers::find(module, blocks, module.reached(self.entry)?));
         for built_in in
             [Position, PointSize, ClipDistance, CullDistance, Layer, PrimitiveId, ViewportIndex]
         {
-            let slot = used(module, self.entry, class, built_in)?;
-            each = each.saturating_add(slot.map_or(0, |slot| built_ins::length(module, slot)));
+            let Some(slot) = module.built_in(self.entry, class, built_in) else { continue };
+            let is_initialized = module.def(slot.variable).is_some_and(|it| it.word(4) != 0);
+            let is_named =
+                [slot.member, None].iter().any(|&it| named.contains(&(slot.variable, it)));
+            if slot.member.is_none() || is_initialized || is_named {
+                each = each.saturating_add(built_ins::length(module, slot));
+            }
         }
         Ok(each)
     }

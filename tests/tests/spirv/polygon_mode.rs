@@ -105,3 +105,47 @@ fn edges_take_several_draws_only_where_invocations_are_too_few() {
     };
     assert_eq!([draws("shared.geom"), draws("too-long.geom")], [1, 10]);
 }
+
+/// The pass-through shader for a vertex shader whose one output is a `ty`: `%Block` or `%Blocks`.
+fn pass_through_of(decorations: &str, ty: &str) -> vkmend::Result<Vec<u32>> {
+    let source = format!(
+        r#"OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Vertex %main "main" %out
+        OpDecorate %Block Block
+        {decorations}
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %uint = OpTypeInt 32 0
+        %two = OpConstant %uint 2
+        %float = OpTypeFloat 32
+        %vec4 = OpTypeVector %float 4
+        %Block = OpTypeStruct %vec4
+        %Blocks = OpTypeArray %Block %two
+        %pointer = OpTypePointer Output {ty}
+        %out = OpVariable %pointer Output
+        %main = OpFunction %void None %signature
+        %start = OpLabel
+        OpReturn
+        OpFunctionEnd"#
+    );
+    let words = Case::new("block.spvasm", &source).words;
+    let vertex = shader(&words, Stage::Vertex);
+    pass_through(&vertex, &vertex.interface()?, false, 16, &options(Stage::Geometry, Mode::Line))
+}
+
+#[test]
+fn a_decoration_that_a_group_gives_twice_is_copied_once() {
+    let decorations = "OpDecorate %out Location 0
+        OpDecorate %flat Flat
+        %flat = OpDecorationGroup
+        OpGroupMemberDecorate %flat %Block 0 %Block 0";
+    validate(&pass_through_of(decorations, "%Block").unwrap());
+}
+
+#[test]
+fn a_vertex_shader_with_an_array_of_built_in_blocks_is_invalid() {
+    let error =
+        pass_through_of("OpMemberDecorate %Block 0 BuiltIn Position", "%Blocks").unwrap_err();
+    assert!(error.to_string().ends_with("it has several blocks of built-ins"), "{error}");
+}

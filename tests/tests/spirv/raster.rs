@@ -5,7 +5,7 @@ use vkmend::depth_clip::{self, Method};
 use vkmend::raster::{Fragments, Shader, empty_fragment_shader};
 use vkmend::{DrawData, Options, Stage, clipper, pack, viewports};
 
-use crate::support::{Case, snapshots, validate};
+use crate::support::{Case, mended, snapshots, validate};
 
 const DATA: DrawData = DrawData { set: 2, binding: 5, offset: 32 };
 
@@ -100,6 +100,32 @@ fn pack() {
             pack::Options { entry, specialization: Vec::new(), inputs, moves, built_ins: !inputs };
         Options { pack: Some(options), ..Options::default() }
     });
+}
+
+#[test]
+fn packing_keeps_an_unread_output_of_16_bits_in_a_module_that_only_stores_those() {
+    let source = "#version 460
+        #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+        layout(location = 2) out float plain;
+        layout(location = 5) out float16_t narrow;
+        void main() { plain = 1; narrow = float16_t(plain); }";
+    let case = Case::new("narrow.vert", source);
+    let moves = pack::plan(&Shader::new(&case.words, &case.entry(), |_| None).unwrap(), None);
+    assert_eq!(moves.unwrap().unwrap(), [pack::Move { from: 5, to: 0, component: 0 }]);
+}
+
+#[test]
+fn a_built_in_that_is_only_read_counts_against_a_geometry_shaders_limit() {
+    let source = "layout(points) in;
+        layout(triangle_strip, max_vertices = 40) out;
+        layout(location = 0) out float copy;
+        void main() { copy = gl_Position.x; EmitVertex(); }";
+    let case = Case::new("reads.geom", source);
+    let options = clipper::Options { spare: Some(64), ..clipper::Options::new(case.entry()) };
+    let out = mended(&case.words, &Options { clipper: Some(options), ..Options::default() });
+    let shader = Shader::new(&out.words, &case.entry(), |_| None).unwrap();
+    // Four whole triangles of 69 components a vertex fit in Vulkan's least limit of 1,024.
+    assert_eq!(shader.emitted_components().unwrap(), 4 * 3 * 5);
 }
 
 #[test]
