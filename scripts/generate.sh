@@ -18,7 +18,7 @@ generate() {
     fi
 }
 
-generate layer/policy/src/registry.in registry.py
-generate layer/policy/src/names.in registry.py names
+generate layer/vk/src/registry.in registry.py
+for part in names format; do generate "layer/vk/src/$part.in" registry.py "$part"; done
 generate src/inspect/capabilities.in registry.py capabilities
 for part in commands logged pointers; do generate "layer/vk/src/$part.in" edge.py "$part"; done

@@ -1,9 +1,8 @@
-"""Prints layer/policy/src/registry.in, the facts that the layer takes from Vulkan's registry.
+"""Prints layer/vk/src/registry.in, the facts that the layer takes from Vulkan's registry.
 
     python3 scripts/registry.py $VKMEND_TOOLS/share/vulkan/registry/vk.xml
 
-With `names` after the path it prints layer/policy/src/names.in instead, and with `capabilities`
-src/inspect/capabilities.in.
+With `names`, `format` or `capabilities` after the path, it prints the `.in` file of that name instead.
 """
 
 import re
@@ -41,6 +40,14 @@ def strings(names: Iterable[str]) -> str:
 
 def variants(kind: str, names: Iterable[str]) -> str:
     return "&[" + ", ".join(f"{kind}::{name}" for name in names) + "]"
+
+
+def lowest_bits(widths: dict[str, int], word: int, size: int) -> dict[str, int]:
+    """Where each component starts in a texel of `size` bits. `word` is 0 unless the format is packed."""
+    if word * len(widths) == size:
+        return {name: (index + 1) * word - width for index, (name, width) in enumerate(widths.items())}
+    order = list(reversed(widths) if word else widths)
+    return {name: sum(widths[lower] for lower in order[:index]) for index, name in enumerate(order)}
 
 
 class Registry:
@@ -181,6 +188,21 @@ class Registry:
                 inside = strings(name for name in names if where[name] in ("inside", "both"))
                 yield f"e(E::{extension.attrib['name']}, &[{', '.join(sorted(set(alternatives)))}], {inside})"
 
+    def formats(self) -> Iterator[str]:
+        for it in sorted(self.root.findall("formats/format"), key=lambda it: self.tags[it.attrib["name"]]):
+            parts = {part.attrib["name"]: part.attrib for part in it.findall("component")}
+            numeric = (parts.get("R") or next(iter(parts.values())))["numericFormat"].capitalize()
+            head = f"{self.tags[it.attrib['name']]}, {it.attrib['blockSize']}, {numeric}"
+            if it.get("blockExtent") or it.find("plane") is not None:
+                yield f"b({head}, {[int(side) for side in it.get('blockExtent', '1,1').split(',')[:2]]})"
+                continue
+            bits = {name: int(part["bits"]) for name, part in parts.items()}
+            if "D" in bits or "S" in bits:
+                yield f"d({head}, {bits.get('D', 0)}, {bits.get('S', 0)})"
+            else:
+                starts = lowest_bits(bits, int(it.get("packed", 0)), int(it.attrib["blockSize"]) * 8)
+                yield f"c({head}, {[bits.get(name, 0) for name in 'RGBA']}, {[starts.get(name, 0) for name in 'RGBA']})"
+
     def capabilities(self) -> Iterator[str]:
         """Each SPIR-V capability that is optional, and the names of which any allows it."""
         for capability in self.root.findall("spirvcapabilities/spirvcapability"):
@@ -214,6 +236,9 @@ def main() -> None:
     print("// (Apache-2.0 OR MIT).")
     if sys.argv[2:] == ["capabilities"]:
         table("CAPABILITIES", "(&str, &str)", registry.capabilities())
+        return
+    if sys.argv[2:] == ["format"]:
+        table("FORMATS", "FormatFacts", registry.formats(), 4)
         return
     core_features = [f"F::{it.name}" for it in registry.members("VkPhysicalDeviceFeatures")]
     limits = registry.numeric_members("VkPhysicalDeviceLimits", arrays=True)

@@ -69,6 +69,15 @@ impl<T: Optional> Optional for &T {
 }
 
 impl Driver {
+    /// Text does not compile here, since it could be misspelt.
+    ///
+    /// ```
+    /// vkmend_policy::Driver::default().has(vkmend_policy::Feature::geometryShader);
+    /// ```
+    ///
+    /// ```compile_fail,E0277
+    /// vkmend_policy::Driver::default().has("geometryShader");
+    /// ```
     pub fn has(&self, name: impl Optional) -> bool {
         name.is_in(self)
     }

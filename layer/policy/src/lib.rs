@@ -5,13 +5,12 @@
 #![deny(unsafe_code)]
 
 pub mod driver;
-pub mod names;
-pub mod registry;
 pub mod settings;
 
 pub use driver::Driver;
 pub use names::{Extension, Extensions, Feature, Limit, Property};
 pub use settings::Settings;
+pub use vkmend_vk::{names, registry};
 
 /// The name by which applications ask for the layer.
 pub const LAYER_NAME: &std::ffi::CStr = c"VK_LAYER_MEND_compat";

@@ -31,13 +31,14 @@ pub use objects::substitutes::{
     BLOCK_SIDE, Blocks, Decoding, ImageRequest, ImageShape, Substitute, SubstituteRules,
     Substitution, extent_in_blocks,
 };
-pub use objects::texels::Texel;
 pub use objects::{DynamicRendering, ImageRules, PassRules, attachments, render_pass_description};
 pub use pipeline::draw::{self, DrawRules, Recorder};
+pub use objects::texels::Texel;
 pub use pipeline::editor::{Editor, Stage};
 pub use pipeline::inputs::{InputAttachment, Reading};
 pub use pipeline::state::{self, Resolved, State, VertexBinding};
 pub use pipeline::variants::Ordering;
 pub use pipeline::{Failure, PipelineRules};
 pub use vkmend_promote::{self as promote, Request};
+pub use vkmend_vk::format::{self, FormatFacts};
 pub use vkmend_vk::{VkResult, vk};

@@ -7,7 +7,7 @@ use std::ffi::c_void;
 use std::io::Read;
 use std::os::fd::AsRawFd;
 
-use vkmend_policy::registry;
+use crate::registry;
 
 use super::{Arena, VkResult};
 use crate::vk::{self, TaggedStructure};

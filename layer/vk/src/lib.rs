@@ -1,4 +1,4 @@
-//! vkmend's edge to Vulkan's C interface: commands, `pNext` chains, deep copies, the guard around a
+//! vkmend's edge to Vulkan's C interface: names, formats, commands, `pNext` chains, deep copies, the guard around a
 //! hook, and finding objects by handle. `scripts/generate.sh` writes its `.in` files from `vk.xml`.
 //!
 //! A hook's contract is that of the Vulkan command that it stands for. An unsafe function that
@@ -13,14 +13,17 @@ mod vfp_abi;
 pub mod commands;
 pub mod chain;
 pub mod deep_copy;
+pub mod format;
 pub mod guard;
 pub mod handle_map;
 pub mod hooks;
 pub mod log;
 pub mod logged;
+pub mod names;
 mod pointers;
 pub mod protocol;
 pub mod raw;
+pub mod registry;
 pub mod stages;
 pub mod trampolines;
 pub mod vk;

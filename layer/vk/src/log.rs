@@ -5,7 +5,23 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-pub use vkmend_policy::settings::Level;
+/// How much the layer logs; each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Off,
+    Error,
+    Warn,
+    Info,
+    Debug,
+}
+
+impl Level {
+    pub const NAMES: [&str; 5] = ["off", "error", "warn", "info", "debug"];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
 
 /// `log!(log, Warn, "…")`
 #[macro_export]

@@ -37,7 +37,7 @@ pub enum Pointee {
 pub fn of(tag: vk::StructureType) -> Option<&'static [Pointer]> {
     match POINTERS.binary_search_by_key(&tag.as_raw(), |it| it.0) {
         Ok(at) => Some(POINTERS[at].1),
-        Err(_) => vkmend_policy::registry::structure(tag)?.flat.then_some(&[]),
+        Err(_) => crate::registry::structure(tag)?.flat.then_some(&[]),
     }
 }
 

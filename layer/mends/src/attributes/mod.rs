@@ -7,7 +7,7 @@ pub mod pulling;
 use vkmend_policy::{Driver, Extension, Feature};
 use vkmend_runtime::draw::VertexBuffer;
 use vkmend_runtime::vk::{self, DeviceSize, DynamicState};
-use vkmend_runtime::{Editor, Recorder, Request, Stage, State, Texel, VertexBinding};
+use vkmend_runtime::{Editor, FormatFacts, Recorder, Request, Stage, State, VertexBinding};
 
 const DRAW_PARAMETERS: (Feature, Extension) =
     (Feature::shaderDrawParameters, Extension::VK_KHR_shader_draw_parameters);
@@ -70,7 +70,8 @@ pub fn of_binding(
 
 /// The bytes from the start of an element to the end of an attribute.
 pub fn end(attribute: &vk::VertexInputAttributeDescription) -> DeviceSize {
-    DeviceSize::from(attribute.offset) + DeviceSize::from(Texel::of(attribute.format).bytes)
+    DeviceSize::from(attribute.offset)
+        + DeviceSize::from(FormatFacts::of(attribute.format).block_bytes)
 }
 
 /// Whether a binding has a divisor other than 1.

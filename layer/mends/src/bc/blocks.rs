@@ -74,11 +74,7 @@ impl Area {
 
 /// Of a format that BC can be copied with: a compressed one has blocks as large as BC's.
 pub fn block_side(format: vk::Format) -> u32 {
-    use vk::Format as F;
-
-    let core = (F::BC1_RGB_UNORM_BLOCK..=F::ASTC_4X4_SRGB_BLOCK).contains(&format);
-    let pvrtc = F::PVRTC1_2BPP_UNORM_BLOCK_IMG..=F::PVRTC2_4BPP_SRGB_BLOCK_IMG;
-    if core || pvrtc.contains(&format) || format == F::ASTC_4X4_SFLOAT_BLOCK { SIDE } else { 1 }
+    vkmend_runtime::FormatFacts::of(format).block_extent[1].into()
 }
 
 impl Rows {

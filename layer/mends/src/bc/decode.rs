@@ -85,7 +85,7 @@ impl Bc {
 }
 
 fn decoded_bytes(decoder: &Decoder, blocks: DeviceSize) -> DeviceSize {
-    blocks * DeviceSize::from(SIDE * SIDE) * decoder.texel_bits / 8
+    blocks * DeviceSize::from(SIDE * SIDE) * decoder.texel_bits() / 8
 }
 
 /// Cuts an area into bands of rows, or runs of whole slices, that one dispatch can take.

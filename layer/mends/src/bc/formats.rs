@@ -1,8 +1,8 @@
 //! The sixteen formats: what each is decoded to, and by which shader.
 
 use vkmend_policy::Driver;
-use vkmend_runtime::Kernel;
 use vkmend_runtime::vk::{self, DeviceSize, Format as F, FormatFeatureFlags2 as Features};
+use vkmend_runtime::{FormatFacts, Kernel};
 
 /// What `textureCompressionBC` promises of each format.
 pub const REQUIRED: Features = Features::from_raw(
@@ -34,7 +34,6 @@ pub struct Decoder {
     pub flags: u32,
     pub block_bytes: DeviceSize,
     pub substitute: vk::Format,
-    pub texel_bits: DeviceSize,
     pub substitute_adds_alpha: bool,
 }
 
@@ -66,23 +65,23 @@ impl Decoder {
         const BC6H: &Kernel = kernel!("bc6h");
         const BC7: &Kernel = kernel!("bc7");
 
-        let (kernel, flags, block_bytes, best, texel_bits) = match format {
-            F::BC1_RGB_UNORM_BLOCK => (BC1, 0, 8, F::R8G8B8A8_UNORM, 32),
-            F::BC1_RGB_SRGB_BLOCK => (BC1, 0, 8, F::R8G8B8A8_SRGB, 32),
-            F::BC1_RGBA_UNORM_BLOCK => (BC1, ONE_BIT_ALPHA, 8, F::R8G8B8A8_UNORM, 32),
-            F::BC1_RGBA_SRGB_BLOCK => (BC1, ONE_BIT_ALPHA, 8, F::R8G8B8A8_SRGB, 32),
-            F::BC2_UNORM_BLOCK => (BC2, 0, 16, F::R8G8B8A8_UNORM, 32),
-            F::BC2_SRGB_BLOCK => (BC2, 0, 16, F::R8G8B8A8_SRGB, 32),
-            F::BC3_UNORM_BLOCK => (BC3, 0, 16, F::R8G8B8A8_UNORM, 32),
-            F::BC3_SRGB_BLOCK => (BC3, 0, 16, F::R8G8B8A8_SRGB, 32),
-            F::BC4_UNORM_BLOCK => (BC4, 0, 8, F::R16_UNORM, 16),
-            F::BC4_SNORM_BLOCK => (BC4, SIGNED, 8, F::R16_SNORM, 16),
-            F::BC5_UNORM_BLOCK => (BC5, 0, 16, F::R16G16_UNORM, 32),
-            F::BC5_SNORM_BLOCK => (BC5, SIGNED, 16, F::R16G16_SNORM, 32),
-            F::BC6H_UFLOAT_BLOCK => (BC6H, 0, 16, F::R16G16B16A16_SFLOAT, 64),
-            F::BC6H_SFLOAT_BLOCK => (BC6H, SIGNED, 16, F::R16G16B16A16_SFLOAT, 64),
-            F::BC7_UNORM_BLOCK => (BC7, 0, 16, F::R8G8B8A8_UNORM, 32),
-            F::BC7_SRGB_BLOCK => (BC7, 0, 16, F::R8G8B8A8_SRGB, 32),
+        let (kernel, flags, best) = match format {
+            F::BC1_RGB_UNORM_BLOCK => (BC1, 0, F::R8G8B8A8_UNORM),
+            F::BC1_RGB_SRGB_BLOCK => (BC1, 0, F::R8G8B8A8_SRGB),
+            F::BC1_RGBA_UNORM_BLOCK => (BC1, ONE_BIT_ALPHA, F::R8G8B8A8_UNORM),
+            F::BC1_RGBA_SRGB_BLOCK => (BC1, ONE_BIT_ALPHA, F::R8G8B8A8_SRGB),
+            F::BC2_UNORM_BLOCK => (BC2, 0, F::R8G8B8A8_UNORM),
+            F::BC2_SRGB_BLOCK => (BC2, 0, F::R8G8B8A8_SRGB),
+            F::BC3_UNORM_BLOCK => (BC3, 0, F::R8G8B8A8_UNORM),
+            F::BC3_SRGB_BLOCK => (BC3, 0, F::R8G8B8A8_SRGB),
+            F::BC4_UNORM_BLOCK => (BC4, 0, F::R16_UNORM),
+            F::BC4_SNORM_BLOCK => (BC4, SIGNED, F::R16_SNORM),
+            F::BC5_UNORM_BLOCK => (BC5, 0, F::R16G16_UNORM),
+            F::BC5_SNORM_BLOCK => (BC5, SIGNED, F::R16G16_SNORM),
+            F::BC6H_UFLOAT_BLOCK => (BC6H, 0, F::R16G16B16A16_SFLOAT),
+            F::BC6H_SFLOAT_BLOCK => (BC6H, SIGNED, F::R16G16B16A16_SFLOAT),
+            F::BC7_UNORM_BLOCK => (BC7, 0, F::R8G8B8A8_UNORM),
+            F::BC7_SRGB_BLOCK => (BC7, 0, F::R8G8B8A8_SRGB),
             _ => unreachable!("{format:?} is no BC format"),
         };
         // Vulkan requires all that is needed of the other formats here, half floats included.
@@ -93,7 +92,8 @@ impl Decoder {
             _ => (best, flags),
         };
         let substitute_adds_alpha = kernel == BC6H || kernel == BC1 && flags & ONE_BIT_ALPHA == 0;
-        Self { kernel, flags, block_bytes, substitute, texel_bits, substitute_adds_alpha }
+        let block_bytes = FormatFacts::of(format).block_bytes.into();
+        Self { kernel, flags, block_bytes, substitute, substitute_adds_alpha }
     }
 
     /// For BC4 and BC5, the decoder with eight bits in a channel. Every driver can filter those.
@@ -109,7 +109,12 @@ impl Decoder {
             _ => return None,
         };
         let substitute = substitutes[usize::from(self.is_signed())];
-        Some(Self { kernel, substitute, texel_bits: self.texel_bits / 2, ..self })
+        Some(Self { kernel, substitute, ..self })
+    }
+
+    /// Those of a texel of the substitute format.
+    pub fn texel_bits(&self) -> DeviceSize {
+        FormatFacts::of(self.substitute).texel_bits().into()
     }
 
     pub fn is_signed(&self) -> bool {

@@ -10,7 +10,7 @@ const HALF_ONE: u16 = 0x3c00;
 
 /// Appends the four rows of texels that a row of `blocks` in `format` decodes to.
 pub fn decode_row(format: F, decoder: &Decoder, blocks: &[u8], texels: &mut Vec<u8>) {
-    let (start, width) = (texels.len(), 4 * decoder.texel_bits as usize / 8);
+    let (start, width) = (texels.len(), 4 * decoder.texel_bits() as usize / 8);
     let blocks = blocks.chunks(decoder.block_bytes as usize);
     let (pitch, mut decoded) = (blocks.len() * width, Vec::new());
     texels.resize(start + 4 * pitch, 0);

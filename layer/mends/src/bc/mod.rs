@@ -80,7 +80,7 @@ impl Bc {
         // The first of each pair is linear and unsigned.
         for (format, &usual) in self.decoders.iter().step_by(2) {
             let smaller = self.smaller[format].for_large_images(true, false).filter(|_| is_small);
-            let times = 1 + 2 * smaller.unwrap_or(usual).texel_bits / usual.block_bytes;
+            let times = 1 + 2 * smaller.unwrap_or(usual).texel_bits() / usual.block_bytes;
             families.entry(times).or_default().push(usual.kernel.name.to_uppercase());
         }
         let groups = families.into_iter().rev().map(|(times, mut names)| {

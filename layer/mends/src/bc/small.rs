@@ -28,14 +28,13 @@ impl Smaller {
     pub fn new(format: vk::Format, usual: Decoder, driver: &Driver) -> Self {
         // An sRGB view and a linear one share an image, so the driver must have both.
         let has = |format| {
-            let substitute = transcoder(format).map(|(_, substitute, _)| substitute);
+            let substitute = transcoder(format).map(|(_, substitute)| substitute);
             substitute.is_none_or(|it| features(driver, it).contains(REQUIRED))
         };
-        let decoder =
-            |(kernel, substitute, texel_bits)| Decoder { kernel, substitute, texel_bits, ..usual };
+        let decoder = |(kernel, substitute)| Decoder { kernel, substitute, ..usual };
         let compressed =
             transcoder(format).filter(|_| has(format) && has(formats::sibling(format)));
-        let in_32_bits = (kernel!("small/bc6h_32_bits"), F::E5B9G9R9_UFLOAT_PACK32, 32);
+        let in_32_bits = (kernel!("small/bc6h_32_bits"), F::E5B9G9R9_UFLOAT_PACK32);
         let plain = match format {
             F::BC6H_UFLOAT_BLOCK => Some(decoder(in_32_bits)),
             _ => usual.with_8_bits(),
@@ -58,7 +57,7 @@ impl Smaller {
 
     pub fn for_large_images(self, is_2d: bool, has_sibling: bool) -> Option<Decoder> {
         // BC4 in eight bits is nearer than in EAC, and small enough unless each sign has an image.
-        let is_needless = self.plain.is_some_and(|it| it.texel_bits == 8) && !has_sibling;
+        let is_needless = self.plain.is_some_and(|it| it.texel_bits() == 8) && !has_sibling;
         self.compressed.filter(|_| is_2d && !is_needless).or(self.plain)
     }
 
@@ -71,8 +70,8 @@ impl Smaller {
     }
 }
 
-/// The shader, the format that it writes, and the bits of a texel there.
-fn transcoder(format: vk::Format) -> Option<(&'static Kernel, vk::Format, vk::DeviceSize)> {
+/// The shader, and the format that it writes.
+fn transcoder(format: vk::Format) -> Option<(&'static Kernel, vk::Format)> {
     const BC1_RGB: &Kernel = kernel!("small/bc1_rgb");
     const BC1_RGBA: &Kernel = kernel!("small/bc1_rgba");
     const BC2: &Kernel = kernel!("small/bc2");
@@ -83,21 +82,21 @@ fn transcoder(format: vk::Format) -> Option<(&'static Kernel, vk::Format, vk::De
     const BC7: &Kernel = kernel!("small/bc7");
 
     Some(match format {
-        F::BC1_RGB_UNORM_BLOCK => (BC1_RGB, F::ASTC_4X4_UNORM_BLOCK, 8),
-        F::BC1_RGB_SRGB_BLOCK => (BC1_RGB, F::ASTC_4X4_SRGB_BLOCK, 8),
-        F::BC1_RGBA_UNORM_BLOCK => (BC1_RGBA, F::ASTC_4X4_UNORM_BLOCK, 8),
-        F::BC1_RGBA_SRGB_BLOCK => (BC1_RGBA, F::ASTC_4X4_SRGB_BLOCK, 8),
-        F::BC2_UNORM_BLOCK => (BC2, F::ASTC_4X4_UNORM_BLOCK, 8),
-        F::BC2_SRGB_BLOCK => (BC2, F::ASTC_4X4_SRGB_BLOCK, 8),
-        F::BC3_UNORM_BLOCK => (BC3, F::ASTC_4X4_UNORM_BLOCK, 8),
-        F::BC3_SRGB_BLOCK => (BC3, F::ASTC_4X4_SRGB_BLOCK, 8),
-        F::BC4_UNORM_BLOCK => (BC4, F::EAC_R11_UNORM_BLOCK, 4),
-        F::BC4_SNORM_BLOCK => (BC4, F::EAC_R11_SNORM_BLOCK, 4),
-        F::BC5_UNORM_BLOCK => (BC5, F::EAC_R11G11_UNORM_BLOCK, 8),
-        F::BC5_SNORM_BLOCK => (BC5, F::EAC_R11G11_SNORM_BLOCK, 8),
-        F::BC6H_UFLOAT_BLOCK => (BC6H, F::ASTC_4X4_SFLOAT_BLOCK, 8),
-        F::BC7_UNORM_BLOCK => (BC7, F::ASTC_4X4_UNORM_BLOCK, 8),
-        F::BC7_SRGB_BLOCK => (BC7, F::ASTC_4X4_SRGB_BLOCK, 8),
+        F::BC1_RGB_UNORM_BLOCK => (BC1_RGB, F::ASTC_4X4_UNORM_BLOCK),
+        F::BC1_RGB_SRGB_BLOCK => (BC1_RGB, F::ASTC_4X4_SRGB_BLOCK),
+        F::BC1_RGBA_UNORM_BLOCK => (BC1_RGBA, F::ASTC_4X4_UNORM_BLOCK),
+        F::BC1_RGBA_SRGB_BLOCK => (BC1_RGBA, F::ASTC_4X4_SRGB_BLOCK),
+        F::BC2_UNORM_BLOCK => (BC2, F::ASTC_4X4_UNORM_BLOCK),
+        F::BC2_SRGB_BLOCK => (BC2, F::ASTC_4X4_SRGB_BLOCK),
+        F::BC3_UNORM_BLOCK => (BC3, F::ASTC_4X4_UNORM_BLOCK),
+        F::BC3_SRGB_BLOCK => (BC3, F::ASTC_4X4_SRGB_BLOCK),
+        F::BC4_UNORM_BLOCK => (BC4, F::EAC_R11_UNORM_BLOCK),
+        F::BC4_SNORM_BLOCK => (BC4, F::EAC_R11_SNORM_BLOCK),
+        F::BC5_UNORM_BLOCK => (BC5, F::EAC_R11G11_UNORM_BLOCK),
+        F::BC5_SNORM_BLOCK => (BC5, F::EAC_R11G11_SNORM_BLOCK),
+        F::BC6H_UFLOAT_BLOCK => (BC6H, F::ASTC_4X4_SFLOAT_BLOCK),
+        F::BC7_UNORM_BLOCK => (BC7, F::ASTC_4X4_UNORM_BLOCK),
+        F::BC7_SRGB_BLOCK => (BC7, F::ASTC_4X4_SRGB_BLOCK),
         // No smaller format has negative floats.
         _ => return None,
     })

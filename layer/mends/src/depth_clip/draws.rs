@@ -2,6 +2,7 @@
 
 use vkmend::depth_clip::{self as pass, Bias, Method, Range};
 use vkmend_runtime::draw::{Call, Change, Viewport};
+use vkmend_runtime::format::{FormatFacts, Numeric};
 use vkmend_runtime::vk::{self, DynamicState};
 use vkmend_runtime::{DrawRules, Failure, Recorder, Resolved};
 
@@ -21,12 +22,8 @@ pub fn with_all_depths(viewport: vk::Viewport) -> vk::Viewport {
 
 /// The unit of a fixed-point format's bias: the greatest that Vulkan allows, which outweighs rounding.
 fn resolution(format: vk::Format) -> Option<f32> {
-    use vk::Format as F;
-    match format {
-        F::D16_UNORM | F::D16_UNORM_S8_UINT => Some(2f32.powi(-15)),
-        F::X8_D24_UNORM_PACK32 | F::D24_UNORM_S8_UINT => Some(2f32.powi(-23)),
-        _ => None,
-    }
+    let FormatFacts { numeric, depth_bits, .. } = *FormatFacts::of(format);
+    (numeric == Numeric::Unorm && depth_bits != 0).then(|| 2f32.powi(1 - i32::from(depth_bits)))
 }
 
 /// Tells the shaders of each draw's depth ranges and bias.

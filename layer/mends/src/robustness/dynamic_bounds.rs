@@ -6,7 +6,7 @@ use vkmend::Options;
 use vkmend::vertex_bounds::{self as pass, Attribute};
 use vkmend_runtime::draw::Call;
 use vkmend_runtime::vk::ShaderStageFlags as Stages;
-use vkmend_runtime::{DrawRules, Editor, Failure, Recorder, State, Texel};
+use vkmend_runtime::{DrawRules, Editor, Failure, FormatFacts, Recorder, State};
 
 use super::indices;
 use crate::attributes::{self, Bound};
@@ -55,7 +55,7 @@ impl DrawRules for DynamicBounds {
                 let binding = input.vertex_bindings.iter().find(|own| own.binding == it.binding);
                 by_instance |=
                     u32::from(binding.is_some_and(|it| it.divisor.is_some())) << it.location;
-                opaque |= u32::from(!Texel::of(it.format).has_alpha) << it.location;
+                opaque |= u32::from(!FormatFacts::of(it.format).has_alpha()) << it.location;
             }
             data.extend([by_instance, opaque]);
             recorder.set_data(&data);

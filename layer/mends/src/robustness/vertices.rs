@@ -11,7 +11,7 @@ use vkmend::Options;
 use vkmend::vertex_bounds::{self as pass, Attribute};
 use vkmend_runtime::draw::{Call, Change, Draw, VertexBuffer};
 use vkmend_runtime::vk::{self, DeviceSize, ShaderStageFlags as Stages};
-use vkmend_runtime::{DrawRules, DrawTrial, Editor, Failure, Recorder, Texel};
+use vkmend_runtime::{DrawRules, DrawTrial, Editor, Failure, FormatFacts, Recorder};
 
 use super::indices;
 use crate::attributes::{self, Bound, pulling};
@@ -81,7 +81,7 @@ impl Bounds {
             attribute.extend(own.map(|own| Attribute {
                 location: own.location,
                 divisor: it.divisor,
-                opaque: !Texel::of(own.format).has_alpha,
+                opaque: !FormatFacts::of(own.format).has_alpha(),
             }));
             bindings.push(Binding {
                 number: it.binding,

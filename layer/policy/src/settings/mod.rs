@@ -9,6 +9,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub use sources::{Entry, MAX_FILE_BYTES, Source, Sources, parse_file};
+pub use vkmend_vk::log::Level;
 
 /// One setting, for the layer, the manifest, the manual and `vkmend doctor`.
 #[derive(Debug, PartialEq, Eq)]
@@ -46,30 +47,12 @@ impl Setting {
 }
 
 pub const HIDE: Setting = Setting { key: "hide", values: Values::Extensions, default: "" };
-pub const LOG: Setting = Setting::one_of("log", &LEVELS, "warn");
+pub const LOG: Setting = Setting::one_of("log", &Level::NAMES, "warn");
 pub const LOG_FILE: Setting = Setting { key: "log_file", values: Values::Path, default: "" };
 pub const DUMP_DIR: Setting = Setting { key: "dump_dir", values: Values::Path, default: "" };
 
 /// The settings that belong to no mend.
 pub const GENERAL: &[Setting] = &[HIDE, LOG, LOG_FILE, DUMP_DIR];
-
-const LEVELS: [&str; 5] = ["off", "error", "warn", "info", "debug"];
-
-/// How much the layer logs; each level includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    Off,
-    Error,
-    Warn,
-    Info,
-    Debug,
-}
-
-impl Level {
-    pub fn name(self) -> &'static str {
-        LEVELS[self as usize]
-    }
-}
 
 /// The settings in force, each in its one proper spelling.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

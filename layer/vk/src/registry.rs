@@ -79,6 +79,24 @@ impl<N: Name> Member<N> {
     }
 }
 
+impl L {
+    /// Its value, or its first if it has several.
+    pub fn read(self, limits: &vk::PhysicalDeviceLimits) -> f64 {
+        let member = LIMITS.iter().find(|it| it.id == self).expect("each limit has a row");
+        // SAFETY: the registry puts a number of this type at this offset of `limits`.
+        unsafe {
+            let at = std::ptr::from_ref(limits).byte_add(member.offset);
+            match member.number {
+                U32 => (*at.cast::<u32>()).into(),
+                I32 => (*at.cast::<i32>()).into(),
+                F32 => (*at.cast::<f32>()).into(),
+                U64 => *at.cast::<u64>() as f64,
+                Size => *at.cast::<usize>() as f64,
+            }
+        }
+    }
+}
+
 impl Number {
     pub fn bytes(self) -> usize {
         match self {

@@ -1,20 +1,15 @@
 //! Vulkan's names of features, properties, limits and device extensions, as types.
 //!
 //! ```
-//! use vkmend_policy::{Driver, Extension, Feature};
-//! assert!(!Driver::default().has(Feature::geometryShader));
-//! assert_eq!(Extension::VK_KHR_multiview.name(), "VK_KHR_multiview");
+//! use vkmend_vk::names::Feature;
+//! assert_eq!(Feature::geometryShader.name(), "geometryShader");
 //! ```
 //!
-//! A name that the registry does not have does not compile, and neither does plain text:
+//! A name that the registry does not have does not compile:
 //!
 //! ```compile_fail,E0599
-//! use vkmend_policy::{Driver, Feature};
-//! Driver::default().has(Feature::geometryShaders);
-//! ```
-//!
-//! ```compile_fail,E0277
-//! vkmend_policy::Driver::default().has("geometryShader");
+//! use vkmend_vk::names::Feature;
+//! assert_eq!(Feature::geometryShaders.name(), "geometryShaders");
 //! ```
 
 use std::collections::BTreeSet;
