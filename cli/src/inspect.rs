@@ -100,7 +100,7 @@ fn limits_of(driver: &Driver) -> Limits {
 }
 
 fn feature(feature: &Feature, device: Option<&Mended>) -> Vec<String> {
-    let requirement = Requirement::Named(feature.name);
+    let requirement = Requirement::Capability(feature.name);
     let verdict = device.map(|device| {
         let name = &device.plans.driver.name;
         match device.remedy(&requirement) {
@@ -120,7 +120,7 @@ fn describe(path: &Path, report: &Report, device: Option<&Mended>) -> Vec<String
     lines.extend(report.features.iter().flat_map(|it| feature(it, device)));
     // Without a report, only a version of Vulkan is known to be nothing that a mend serves.
     let is_settled = |feature: &Feature| match device {
-        Some(device) => device.remedy(&Requirement::Named(feature.name)) == Remedy::Needless,
+        Some(device) => device.remedy(&Requirement::Capability(feature.name)) == Remedy::Needless,
         None => feature.name.starts_with("VK_VERSION_"),
     };
     if report.needs.is_empty() && report.features.iter().all(is_settled) {

@@ -30,7 +30,7 @@ pub fn report(file: &Path, report: &Report, device: Option<&Mended>) -> Value {
             "outputs": each(&entry.outputs, location),
         })),
         "features": each(&report.features, |feature| {
-            let requirement = Requirement::Named(feature.name);
+            let requirement = Requirement::Capability(feature.name);
             let remedy = device.map(|device| device.remedy(&requirement));
             json!({
                 "name": requirement.to_string(),

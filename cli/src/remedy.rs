@@ -1,11 +1,10 @@
 //! Which mend serves what a driver lacks. The mends' own offers tell; nothing here knows one.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use vkmend_policy::settings::{Resolved, Sources};
 use vkmend_policy::{Driver, Settings};
-use vkmend_report::Report;
+use vkmend_report::{Report, Unknown};
 use vkmend_runtime::promote::Planned;
 use vkmend_runtime::{Mend, Plans};
 
@@ -52,7 +51,7 @@ impl Remedy {
 /// A driver under the layer.
 pub struct Mended {
     pub plans: Plans,
-    unknown_features: BTreeSet<vkmend_policy::Feature>,
+    pub unknown: Unknown,
     /// The driver as each mend leaves it: those that are on in their order, then the others forced.
     steps: Vec<(&'static str, Driver)>,
 }
@@ -85,13 +84,13 @@ impl Mended {
                 steps.push((mend.name, shown.clone()));
             }
         }
-        Self { plans, unknown_features: BTreeSet::new(), steps }
+        Self { plans, unknown: Unknown::default(), steps }
     }
 
     pub fn from_report(path: &Path, settings: &Settings) -> Result<Self> {
-        let Report { driver, unknown_features, .. } =
+        let Report { driver, unknown, .. } =
             vkmend_report::read(path).map_err(|error| Failure::at(path, error))?;
-        Ok(Self { unknown_features, ..Self::new(driver, settings) })
+        Ok(Self { unknown, ..Self::new(driver, settings) })
     }
 
     /// Whether this mend is on, or could be turned on.
@@ -99,12 +98,23 @@ impl Mended {
         self.steps.iter().any(|(name, _)| *name == mend)
     }
 
+    /// Whether the driver has the lack that this mend names, however high its unknown limits are.
+    pub fn surely_lacks(&self, mend: &str) -> bool {
+        if self.unknown.limits.is_empty() {
+            return true;
+        }
+        let mut driver = self.plans.driver.clone();
+        self.unknown.raise_limits(&mut driver);
+        let plans = Plans::new(vkmend_mends::ALL, &Settings::default(), driver);
+        plans.summaries().iter().any(|it| it.name == mend && it.lack.is_some())
+    }
+
     pub fn remedy(&self, requirement: &Requirement) -> Remedy {
         if requirement.is_met(&self.plans.driver) {
             return Remedy::Needless;
         }
         match self.steps.iter().find(|(_, driver)| requirement.is_met(driver)) {
-            _ if requirement.is_among(&self.unknown_features) => Remedy::Unknown,
+            _ if requirement.could_be_met(&self.plans.driver, &self.unknown) => Remedy::Unknown,
             Some((mend, _)) if requirement.is_met(&self.plans.shown) => Remedy::Served(mend),
             Some((mend, _)) => Remedy::Off(mend),
             None => Remedy::Unserved,

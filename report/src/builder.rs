@@ -7,10 +7,10 @@ use ash::vk;
 use serde_json::Value;
 use vkmend_policy::driver::FormatFeatures;
 use vkmend_policy::registry::{CORE_FEATURES, FEATURES, LIMITS, Member, Number, PROPERTIES};
-use vkmend_policy::{Driver, Feature};
+use vkmend_policy::{Driver, Feature, Limit};
 
 use crate::json::Node;
-use crate::{Error, Ids, QueueFamily, Report, Result, constants};
+use crate::{Error, Ids, QueueFamily, Report, Result, Unknown, constants};
 
 static PROPERTY_MEMBERS: LazyLock<HashMap<&str, &Member>> = LazyLock::new(|| {
     PROPERTIES.iter().flat_map(|block| block.members).map(|it| (it.name(), it)).collect()
@@ -23,6 +23,7 @@ pub struct Builder {
     queue_families: Vec<QueueFamily>,
     /// The features that the report says something about.
     told: BTreeSet<Feature>,
+    told_limits: BTreeSet<Limit>,
 }
 
 /// A number, the name of a constant, or a list of the names of flags.
@@ -69,20 +70,11 @@ impl Builder {
         };
         let limits = properties.get("limits")?;
         for member in LIMITS {
-            let node = limits.get(member.name())?;
+            let Some(node) = limits.optional(member.name()) else { continue };
+            self.told_limits.insert(member.id);
             let elements = if member.count > 1 { node.tuple(member.count)? } else { vec![node] };
             for (index, element) in elements.iter().enumerate() {
-                let (bits, size) = (bits(element, member.number)?, member.number.bytes());
-                // SAFETY: the registry puts `member.count` numbers of `size` bytes at that offset
-                // of `limits`, and any bits are a valid number.
-                unsafe {
-                    let at = (&raw mut self.driver.limits).byte_add(member.offset + index * size);
-                    if size == 8 {
-                        at.cast::<u64>().write(bits)
-                    } else {
-                        at.cast::<u32>().write(bits as u32)
-                    }
-                }
+                member.write(&mut self.driver.limits, index, bits(element, member.number)?);
             }
         }
         Ok(())
@@ -154,12 +146,14 @@ impl Builder {
     }
 
     pub fn finish(self) -> Result<Report> {
-        let Self { mut driver, ids, queue_families, mut told } = self;
-        if let Some(name) = CORE_FEATURES.iter().find(|name| !told.contains(*name)) {
-            return Err(Error::Missing(format!("value for the feature {name}")));
-        }
-        if driver.formats.is_empty() {
-            return Err(Error::Missing("formats".into()));
+        let Self { mut driver, ids, queue_families, mut told, told_limits } = self;
+        let parts = [
+            ("features", CORE_FEATURES.iter().any(|it| told.contains(it))),
+            ("limits", !told_limits.is_empty()),
+            ("formats", !driver.formats.is_empty()),
+        ];
+        if let Some((name, _)) = parts.into_iter().find(|(_, is_there)| !is_there) {
+            return Err(Error::Missing(name.into()));
         }
         // An extension's only feature must be there with it, whether or not the tool knew of it.
         for block in FEATURES {
@@ -171,11 +165,17 @@ impl Builder {
             }
         }
         let blocks = FEATURES.iter().filter(|block| driver.has_block(block));
-        let untold = blocks.flat_map(|block| block.members).filter(|name| !told.contains(*name));
-        let unknown_features = untold.copied().collect();
+        let features = blocks.flat_map(|block| block.members).chain(CORE_FEATURES).copied();
+        let blocks = PROPERTIES.iter().filter(|block| driver.has_block(block));
+        let properties = blocks.flat_map(|block| block.members).map(|it| it.id);
+        let unknown = Unknown {
+            features: features.filter(|it| !told.contains(it)).collect(),
+            limits: Limit::ALL.iter().copied().filter(|it| !told_limits.contains(it)).collect(),
+            properties: properties.filter(|it| !driver.properties.contains_key(it)).collect(),
+        };
         if driver.name.is_empty() {
             driver.name = "a device with no name".into();
         }
-        Ok(Report { driver, ids, queue_families, unknown_features })
+        Ok(Report { driver, ids, queue_families, unknown })
     }
 }

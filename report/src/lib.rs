@@ -17,7 +17,8 @@ use std::path::Path;
 
 use ash::vk;
 use serde_json::Value;
-use vkmend_policy::{Driver, Feature};
+use vkmend_policy::registry::{LIMITS, Number};
+use vkmend_policy::{Driver, Feature, Limit, Property};
 
 /// The largest file that is read. A desktop driver's profile has a few hundred kilobytes.
 pub const MAX_BYTES: usize = 8 << 20;
@@ -28,9 +29,28 @@ pub struct Report {
     pub ids: Ids,
     /// Empty if the report has none that can be read.
     pub queue_families: Vec<QueueFamily>,
-    /// Features that the driver may have, but that the reporting tool did not know. They are left
-    /// out of `driver`.
-    pub unknown_features: BTreeSet<Feature>,
+    pub unknown: Unknown,
+}
+
+/// What the driver has a value for, and the report does not tell. Each is false or zero in the
+/// report's [`Driver`].
+#[derive(Clone, Debug, Default)]
+pub struct Unknown {
+    pub features: BTreeSet<Feature>,
+    pub limits: BTreeSet<Limit>,
+    pub properties: BTreeSet<Property>,
+}
+
+impl Unknown {
+    /// Gives each unknown upper limit a value that is enough for any use.
+    pub fn raise_limits(&self, driver: &mut Driver) {
+        let unknown = LIMITS.iter().filter(|it| self.limits.contains(&it.id));
+        for member in unknown.filter(|it| it.name().starts_with("max")) {
+            let bits = if member.number == Number::F32 { f32::MAX.to_bits() } else { 1 << 24 };
+            (0..member.count)
+                .for_each(|index| member.write(&mut driver.limits, index, bits.into()));
+        }
+    }
 }
 
 /// Those of `VkPhysicalDeviceProperties`, as far as the report has them.

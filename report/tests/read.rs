@@ -3,7 +3,7 @@
 use ash::vk::{self, FormatFeatureFlags2 as Bits};
 use serde_json::{Map, Value, json};
 use vkmend_policy::registry::{CORE_FEATURES, LIMITS};
-use vkmend_policy::{Feature, Property};
+use vkmend_policy::{Feature, Limit, Property};
 use vkmend_report::{Ids, MAX_BYTES, QueueFamily, Report, parse};
 
 /// `given`, and zero for the other limits.
@@ -99,7 +99,7 @@ fn read(file: &Value) -> Report {
 
 #[test]
 fn both_formats_give_the_device() {
-    let Report { driver, unknown_features, .. } = read(&gpuinfo());
+    let Report { driver, unknown, .. } = read(&gpuinfo());
     assert_eq!(format!("{driver:?}"), format!("{:?}", read(&profile()).driver));
 
     assert_eq!((driver.name.as_str(), driver.api_version), ("Pebble", vk::API_VERSION_1_1));
@@ -107,9 +107,9 @@ fn both_formats_give_the_device() {
         driver.features,
         [Feature::depthClipEnable, Feature::logicOp, Feature::transformFeedback].into()
     );
-    assert!(unknown_features.contains(&Feature::multiview));
-    assert!(!unknown_features.contains(&Feature::geometryStreams), "the report says no");
-    assert!(!unknown_features.contains(&Feature::nullDescriptor), "it lacks the extension");
+    assert!(unknown.features.contains(&Feature::multiview));
+    assert!(!unknown.features.contains(&Feature::geometryStreams), "the report says no");
+    assert!(!unknown.features.contains(&Feature::nullDescriptor), "it lacks the extension");
     let limits = driver.limits;
     assert_eq!((limits.sparse_address_space_size, limits.min_texel_gather_offset), (1 << 32, -8));
     assert_eq!((limits.max_draw_indirect_count, limits.point_size_range), (u32::MAX, [0.5, 64.0]));
@@ -125,6 +125,18 @@ fn both_formats_give_the_device() {
     let astc = driver.format(vk::Format::ASTC_4X4_UNORM_BLOCK).optimal;
     assert_eq!(astc, Bits::SAMPLED_IMAGE | Bits::TRANSFER_SRC);
     assert_eq!(driver.refused_1d_formats, None);
+}
+
+#[test]
+fn a_missing_value_is_unknown() {
+    let mut file = gpuinfo();
+    file["properties"]["limits"]["maxComputeWorkGroupSize"].take();
+    file["features"]["logicOp"].take();
+    let Report { driver, unknown, .. } = read(&file);
+    assert_eq!(unknown.limits, [Limit::maxComputeWorkGroupSize].into());
+    assert!(unknown.features.contains(&Feature::logicOp) && !driver.has(Feature::logicOp));
+    assert!(unknown.properties.contains(&Property::maxTransformFeedbackStreams));
+    assert!(!unknown.properties.contains(&Property::transformFeedbackDraw));
 }
 
 #[test]
@@ -183,12 +195,12 @@ fn a_refusal_names_its_cause() {
         (gpuinfo().to_string()[..99].into(), "EOF while parsing"),
         (r#"{"a":"#.repeat(1000), "recursion limit"),
         (" ".repeat(MAX_BYTES + 1), "limit of 8 MiB"),
-        (viewports(Value::Null), "it has no properties.limits.maxViewports"),
+        (with(gpuinfo(), "/properties/limits", json!({})), "it has no limits"),
         (viewports("a\u{85}b".into()), r#"maxViewports is "a?b", not a whole number"#),
         (viewports((1_u64 << 32).into()), "is 4294967296, not within its type's range"),
         (with(gpuinfo(), "/properties/apiVersion", 1.into()), "not a packed version"),
         (with(gpuinfo(), "/features/logicOp", 2.into()), "logicOp is 2, not true or false"),
-        (with(gpuinfo(), "/features/logicOp", Value::Null), "no value for the feature logicOp"),
+        (with(gpuinfo(), "/features", json!({})), "it has no features"),
         (with(gpuinfo(), "/formats", json!([])), "it has no formats"),
         (with(gpuinfo(), "/formats/1", json!([39])), "formats[1] is [39], not a list of"),
         (with(profile(), "/profiles", json!({ "A": {}, "B": {} })), "exactly one profile"),

@@ -1,10 +1,11 @@
-//! What Zink and DXVK ask of a driver, as their source has it, and how far they get on one.
+//! What Zink, DXVK and vkd3d-proton ask of a driver, as their source has it, and how far they get on one.
 
 mod dxvk;
+mod vkd3d;
 mod zink;
 
 use ash::vk;
-use vkmend_policy::Driver;
+use vkmend_policy::{Driver, Extension, Feature};
 
 use crate::requirement::Requirement;
 
@@ -34,14 +35,16 @@ pub struct Verdict {
 }
 
 pub fn all(driver: &Driver) -> impl Iterator<Item = Client> {
-    zink::releases(driver).into_iter().chain(dxvk::releases())
+    zink::releases(driver).into_iter().chain(dxvk::releases()).chain([vkd3d::release()])
 }
 
 impl Client {
     pub fn on(&self, driver: &Driver) -> Verdict {
         let mut verdict = Verdict { level: None, held_back_by: Vec::new() };
         for level in &self.levels {
-            verdict.held_back_by.extend(level.needs.iter().filter(|it| !it.is_met(driver)));
+            verdict
+                .held_back_by
+                .extend(level.needs.iter().filter(|it| !it.is_met(driver)).cloned());
             if !verdict.held_back_by.is_empty() {
                 break;
             }
@@ -51,13 +54,20 @@ impl Client {
     }
 
     pub fn requirements(&self) -> impl Iterator<Item = Requirement> {
-        self.levels.iter().flat_map(|level| &level.needs).chain(&self.assumes).copied()
+        self.levels.iter().flat_map(|level| &level.needs).chain(&self.assumes).cloned()
+    }
+
+    /// From the lowest.
+    pub fn level_names(&self) -> impl DoubleEndedIterator<Item = &'static str> {
+        self.levels.iter().map(|level| level.name)
     }
 }
 
-/// The [`Requirement::Named`] of each word.
-pub fn named(words: &'static str) -> Vec<Requirement> {
-    words.split_whitespace().map(Requirement::Named).collect()
+fn mirror_clamp() -> Requirement {
+    Requirement::either(
+        Feature::samplerMirrorClampToEdge,
+        Extension::VK_KHR_sampler_mirror_clamp_to_edge,
+    )
 }
 
 fn formats(bit: vk::FormatFeatureFlags2, formats: &[vk::Format]) -> Vec<Requirement> {
@@ -66,25 +76,4 @@ fn formats(bit: vk::FormatFeatureFlags2, formats: &[vk::Format]) -> Vec<Requirem
 
 fn level<const N: usize>(name: &'static str, needs: [Vec<Requirement>; N]) -> Level {
     Level { name, needs: needs.concat() }
-}
-
-#[test]
-fn every_name_is_vulkans() {
-    use vkmend_policy::{Extension, Feature, Limit, Property};
-
-    let is_known = |name: &str| {
-        name.starts_with("VK_VERSION_1_")
-            || name.starts_with("VK_SUBGROUP_FEATURE_")
-            || Extension::named(name).is_some()
-            || Feature::named(name).is_some()
-            || Property::named(name).is_some()
-    };
-    for requirement in all(&Driver::default()).flat_map(|it| Vec::from_iter(it.requirements())) {
-        let known = match requirement {
-            Requirement::Named(names) => names.split('|').all(is_known),
-            Requirement::Limit(name, ..) => Limit::named(name).is_some(),
-            Requirement::Format(..) => true,
-        };
-        assert!(known, "{requirement}");
-    }
 }

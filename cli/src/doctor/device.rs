@@ -3,16 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
+use vkmend_policy::{Extension, Feature};
 
-use super::{Section, version};
-use crate::clients::{self, Client, Verdict, named};
-use crate::output::plain;
+use super::{Section, rows, version};
+use crate::clients::{self, Client, Verdict};
 use crate::remedy::{Mended, Remedy};
-use crate::requirement::Requirement;
-
-/// Framebuffer fetch, which neither Zink nor DXVK asks for.
-const FETCH: &str = "VK_EXT_shader_tile_image rasterizationOrderColorAttachmentAccess";
-const WIDTH: usize = 100;
+use crate::requirement::{Requirement, needs};
 
 pub fn section(title: &str, mended: &Mended) -> Section {
     let plans = &mended.plans;
@@ -62,9 +58,16 @@ pub fn section(title: &str, mended: &Mended) -> Section {
 }
 
 fn gaps(mended: &Mended, clients: &[Client]) -> BTreeSet<(Remedy, String)> {
-    let asked = clients.iter().flat_map(Client::requirements).chain(named(FETCH));
+    // No client asks for framebuffer fetch.
+    let fetch = needs![
+        Extension::VK_EXT_shader_tile_image,
+        Feature::rasterizationOrderColorAttachmentAccess
+    ];
+    let asked = clients.iter().flat_map(Client::requirements).chain(fetch);
     let mut gaps: BTreeSet<_> = asked.map(|it| (mended.remedy(&it), it.to_string())).collect();
     gaps.retain(|(remedy, _)| *remedy != Remedy::Needless);
+    let limits = &mended.unknown.limits;
+    gaps.extend(limits.iter().map(|&limit| (Remedy::Unknown, limit.into())));
     // What has no name in Vulkan, such as 1D images, comes in the mend's own words.
     for mend in mended.plans.summaries() {
         if let Some(lack) = &mend.lack
@@ -72,7 +75,7 @@ fn gaps(mended: &Mended, clients: &[Client]) -> BTreeSet<(Remedy, String)> {
             && !gaps.iter().any(|(remedy, _)| remedy.mend() == Some(mend.name))
         {
             let remedy = if mend.how.is_some() { Remedy::Served } else { Remedy::Off };
-            gaps.insert((remedy(mend.name), lack.clone()));
+            gaps.extend(mended.surely_lacks(mend.name).then(|| (remedy(mend.name), lack.clone())));
         }
     }
     if mended.plans.driver.refused_1d_formats.is_none() {
@@ -122,21 +125,4 @@ fn verdict_rows<'a>(
         (format!("{}, {}", client.name, client.api), format!("{reached}{causes}"))
     };
     verdicts.map(row).collect()
-}
-
-/// Under a heading, each label with its text, which wraps beside it.
-fn rows(heading: &str, rows: Vec<(String, String)>) -> Vec<String> {
-    let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
-    let mut lines = vec![String::new(), format!("  {heading}")];
-    for (label, text) in &rows {
-        let (first, rest) = (format!("    {label:width$}  "), " ".repeat(width + 6));
-        let options = textwrap::Options::new(WIDTH)
-            .initial_indent(&first)
-            .subsequent_indent(&rest)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation)
-            .break_words(false);
-        lines.extend(textwrap::wrap(&plain(text), options).into_iter().map(String::from));
-    }
-    lines.extend(rows.is_empty().then(|| "    none".into()));
-    lines
 }

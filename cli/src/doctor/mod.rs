@@ -2,24 +2,27 @@
 
 mod device;
 mod probe;
+mod summary;
 
-use std::env;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use ash::vk;
 use serde_json::{Value, json};
 use vkmend_policy::LAYER_NAME;
 use vkmend_policy::settings::{Resolved, Source};
 
+use self::summary::Summary;
 use crate::json;
 use crate::layer::{Manifest, Own};
-use crate::output::{Failure, Result, print, print_lines, table};
+use crate::output::{Failure, Result, note, plain, print, print_lines, table};
 use crate::remedy::{self, Mended};
 
 const EXAMPLES: &str = "\
 Examples:
   vkmend doctor
   vkmend doctor --report phone.json            a user's phone, without the phone
+  vkmend doctor --report phones/               how many of them reach each level?
   vkmend doctor --json | jq '.devices[0].clients'
   VK_MEND_COMPAT_FETCH=false vkmend doctor     what would this setting change?";
 
@@ -27,9 +30,10 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A gpuinfo.org report, or a profile from `vulkaninfo --json`, in place of this machine
-    #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
+    /// A gpuinfo.org report, or a profile from `vulkaninfo --json`, in place of this machine.
+    /// Several, or a folder of them, are summed up
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    report: Vec<PathBuf>,
     /// Print one object, for programs
     #[arg(long)]
     json: bool,
@@ -60,12 +64,14 @@ impl Answer {
 }
 
 pub fn run(arguments: Arguments) -> Result {
-    let empty = json!({ "loader": null, "layer": null, "settings": null, "devices": [] });
+    let empty =
+        json!({ "loader": null, "layer": null, "settings": null, "devices": [], "summary": null });
     let mut answer = Answer { object: arguments.json.then_some(empty) };
     let resolved = remedy::settings();
-    let result = match &arguments.report {
-        Some(path) => examine_report(&mut answer, path, &resolved),
-        None => examine_machine(&mut answer, &resolved),
+    let result = match &arguments.report[..] {
+        [] => examine_machine(&mut answer, &resolved),
+        [path] if !path.is_dir() => examine_report(&mut answer, path, &resolved),
+        paths => sum_up(&mut answer, paths, &resolved),
     };
     if let Some(mut object) = answer.object {
         object["error"] = json!(result.as_ref().err().map(|failure| &failure.message));
@@ -77,8 +83,62 @@ pub fn run(arguments: Arguments) -> Result {
 fn examine_report(answer: &mut Answer, path: &Path, resolved: &Resolved) -> Result {
     let mut device = device::section("Report", &Mended::from_report(path, &resolved.settings)?);
     device.lines.remove(0);
+    device.json["file"] = path.to_string_lossy().into();
     answer.add("devices", device)?;
-    // This machine's settings apply, which is worth a word only if it has any.
+    add_unusual_settings(answer, resolved)
+}
+
+/// A report that cannot be read is named and left out, and the rest are still counted.
+fn sum_up(answer: &mut Answer, paths: &[PathBuf], resolved: &Resolved) -> Result {
+    let (files, mut summary, mut unread) = (report_files(paths)?, Summary::new(), 0);
+    for path in &files {
+        match Mended::from_report(path, &resolved.settings) {
+            Ok(mended) => {
+                summary.add(&mended.plans);
+                if answer.object.is_some() {
+                    let mut device = device::section("Report", &mended);
+                    device.json["file"] = path.to_string_lossy().into();
+                    answer.add("devices", device)?;
+                }
+            }
+            Err(failure) => {
+                note(format!("vkmend: {}", failure.message));
+                unread += 1;
+            }
+        }
+    }
+    answer.add("summary", summary.section())?;
+    add_unusual_settings(answer, resolved)?;
+    match unread {
+        0 => Ok(()),
+        _ => Err(Failure::new(format!("{unread} of {} reports cannot be read", files.len()))),
+    }
+}
+
+/// Each file once, with each folder's `*.json` in its place.
+fn report_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let entries = fs::read_dir(path).and_then(|all| all.map(|it| Ok(it?.path())).collect());
+        let mut inside: Vec<PathBuf> = entries.map_err(|error| Failure::at(path, error))?;
+        inside.retain(|file| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")));
+        if inside.is_empty() {
+            return Err(Failure::at(path, "the folder has no *.json file"));
+        }
+        inside.sort();
+        files.extend(inside);
+    }
+    let mut seen = std::collections::HashSet::new();
+    files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+    Ok(files)
+}
+
+/// This machine's settings apply to reports, which is worth a word only if it has any.
+fn add_unusual_settings(answer: &mut Answer, resolved: &Resolved) -> Result {
     let mut settings = settings(resolved);
     let untouched = resolved.sources.iter().all(|(_, source)| *source == Source::Default);
     if untouched && resolved.problems.is_empty() {
@@ -182,4 +242,22 @@ fn settings(resolved: &Resolved) -> Section {
         "warnings": warnings,
     });
     Section { lines, json }
+}
+
+/// Under a heading, each label with its text, which wraps beside it.
+fn rows(heading: &str, rows: Vec<(String, String)>) -> Vec<String> {
+    const WIDTH: usize = 100;
+    let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+    let mut lines = vec![String::new(), format!("  {heading}")];
+    for (label, text) in &rows {
+        let (first, rest) = (format!("    {label:width$}  "), " ".repeat(width + 6));
+        let options = textwrap::Options::new(WIDTH)
+            .initial_indent(&first)
+            .subsequent_indent(&rest)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .break_words(false);
+        lines.extend(textwrap::wrap(&plain(text), options).into_iter().map(String::from));
+    }
+    lines.extend(rows.is_empty().then(|| "    none".into()));
+    lines
 }

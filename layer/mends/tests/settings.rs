@@ -72,6 +72,18 @@ fn a_bad_value_is_named_with_the_valid_ones_and_the_default_is_used() {
 }
 
 #[test]
+fn a_setting_without_its_prefix_is_named_with_the_right_spelling() {
+    for key in ["driver_order", "mend.driver_order", "export VK_MEND_COMPAT_DRIVER_ORDER"] {
+        let resolved = resolve(format!("\n{key} = false"));
+        assert_eq!(resolved.settings, Settings::default());
+        let [problem] = &resolved.problems[..] else { panic!("{:?}", resolved.problems) };
+        let advice = "(s.txt:2) is not read: write it as mend_compat.driver_order";
+        assert!(problem.to_string().ends_with(advice), "{problem}");
+    }
+    assert!(problems("khronos_validation.log_file = x\nreorder = 1\n# fetch = off").is_empty());
+}
+
+#[test]
 fn other_mistakes_name_their_cause() {
     assert!(problems("mend_compat.lower1d = 1")[0].contains("are capabilities, lower_1d, "));
     assert!(problems("mend_compat.flat: 0")[0].contains("(s.txt:1) is not of the form"));

@@ -102,9 +102,7 @@ impl Driver {
                 .is_ok_and(|it: u32| it <= vk::api_version_minor(self.api_version));
         }
         if let Some(operation) = name.strip_prefix("VK_SUBGROUP_FEATURE_") {
-            let all = self.property(Property::supportedOperations)
-                | self.property(Property::subgroupSupportedOperations);
-            let all = format!("{:?}", vk::SubgroupFeatureFlags::from_raw(all as u32));
+            let all = format!("{:?}", self.subgroup_operations());
             // A promoted bit has a suffix in one spelling and none in the other.
             let stem = operation.split("_BIT").next();
             return all
@@ -114,6 +112,13 @@ impl Driver {
         self.extensions.contains_key(name)
             || Feature::named(name).is_some_and(|it| self.has(it))
             || Property::named(name).is_some_and(|it| self.property(it) != 0)
+    }
+
+    /// From whichever structure told of them.
+    pub fn subgroup_operations(&self) -> vk::SubgroupFeatureFlags {
+        let all = self.property(Property::supportedOperations)
+            | self.property(Property::subgroupSupportedOperations);
+        vk::SubgroupFeatureFlags::from_raw(all as u32)
     }
 
     /// Zero for a property that it does not have.

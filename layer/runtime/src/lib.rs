@@ -31,9 +31,9 @@ pub use objects::substitutes::{
     BLOCK_SIDE, Blocks, Decoding, ImageRequest, ImageShape, Substitute, SubstituteRules,
     Substitution, extent_in_blocks,
 };
+pub use objects::texels::Texel;
 pub use objects::{DynamicRendering, ImageRules, PassRules, attachments, render_pass_description};
 pub use pipeline::draw::{self, DrawRules, Recorder};
-pub use objects::texels::Texel;
 pub use pipeline::editor::{Editor, Stage};
 pub use pipeline::inputs::{InputAttachment, Reading};
 pub use pipeline::state::{self, Resolved, State, VertexBinding};

@@ -97,6 +97,18 @@ impl L {
     }
 }
 
+impl Member<L> {
+    /// Sets one of a limit's numbers to the low bits of `bits`.
+    pub fn write(&self, limits: &mut vk::PhysicalDeviceLimits, index: usize, bits: u64) {
+        let (size, whole) = (self.number.bytes(), size_of_val(limits));
+        let offset = self.offset + index * size;
+        assert!(index < self.count && offset + size <= whole);
+        let at = std::ptr::from_mut(limits).cast::<u8>().wrapping_add(offset);
+        // SAFETY: `size` bytes from `at` lie in `limits`, whose members take any bits.
+        unsafe { at.copy_from(bits.to_le_bytes().as_ptr(), size) };
+    }
+}
+
 impl Number {
     pub fn bytes(self) -> usize {
         match self {

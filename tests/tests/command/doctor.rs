@@ -51,8 +51,8 @@ fn tells_what_each_driver_lacks_and_how_it_is_served() {
     for words in [
         "VK_LAYER_MEND_compat: found by the loader",
         "fetch VK_EXT_shader_tile_image",
-        "Zink 22.3, GL 4.6 Zink 25, GL 4.6 DXVK 1.10.3, Direct3D 9 yes",
-        "DXVK 2.7, Direct3D 11 11_1",
+        "Zink 22.3, GL 4.6 Zink 25.0, GL 4.6 Zink 25.2+, GL 4.6 DXVK 1.10.3, Direct3D 9 yes",
+        "DXVK 3, Direct3D 11 11_1 vkd3d-proton 3, Direct3D 12 11_1",
         "the driver's rasterization order; dynamic rendering through local read",
     ] {
         assert!(text.contains(words), "no {words:?} in {text}");
@@ -135,9 +135,12 @@ fn zink_reports_what_doctor_says_on_each_phone() {
 
 #[test]
 fn zink_reports_what_doctor_says_past_the_phones_first_gaps() {
+    const VOTES: &str =
+        "VK_EXT_shader_subgroup_vote or VK_VERSION_1_2 with VK_SUBGROUP_FEATURE_VOTE_BIT";
     for (config, level, cause) in [
         ("hide=multiViewport", "4.0", "maxViewports>=16"),
         ("maxComputeWorkGroupInvocations=512", "4.2", "maxComputeWorkGroupInvocations>=1024"),
+        ("vulkan-1.1,hide=VK_EXT_shader_subgroup_vote", "4.5", VOTES),
         ("hide=pipelineStatisticsQuery", "4.5", "pipelineStatisticsQuery"),
     ] {
         let device = device(&weakened(config));
@@ -160,6 +163,7 @@ fn each_dxvk_stops_at_its_own_gates() {
         ("hide=dualSrcBlend", "9 10_0 9 no no no"),
         ("hide=geometryStreams", "9 9_3 9 no 9 11_1"),
         ("hide=multiDrawIndirect", "9 10_1 no no no no"),
+        ("hide=VK_EXT_host_query_reset", "no no 9 11_1 9 11_1"),
         ("hide=logicOp", "9 11_0 9 11_0 9 11_0"),
     ] {
         assert_eq!(levels(&device(&weakened(config)), "without"), expected, "{config}");
@@ -167,6 +171,60 @@ fn each_dxvk_stops_at_its_own_gates() {
     let device = device(&weakened("no-gather-extended"));
     assert_eq!(levels(&device, "without"), "9 9_3 9 no no no");
     assert_eq!(levels(&device, "with"), "9 11_1 9 11_1 9 11_1");
+}
+
+#[test]
+fn the_newest_clients_name_what_only_they_need() {
+    let device = device(&weakened("hide=nullDescriptor+shaderInt8+VK_KHR_push_descriptor"));
+    for (client, causes) in [
+        ("Zink 25.0", json!([])),
+        ("Zink 25.2+", json!(["nullDescriptor"])),
+        ("DXVK 2.7", json!(["nullDescriptor"])),
+        ("DXVK 3", json!(["nullDescriptor", "shaderInt8"])),
+        ("vkd3d-proton 3", json!(["nullDescriptor", "VK_KHR_push_descriptor"])),
+    ] {
+        assert_eq!(verdicts(&device, client, "without")[0]["held_back_by"], causes, "{client}");
+    }
+}
+
+#[test]
+fn many_reports_are_summed_up_by_client_and_level() {
+    let folder = Folder::new();
+    folder.write("phones/notes.txt", "no report");
+    folder.write_profile("phones/a.json", "mali-g720");
+    folder.write_profile("phones/b.json", "hide=multiViewport");
+    folder.write_profile("c.json", "hide=tessellationShader");
+    let line = ["doctor", "--report", "phones", "c.json", "phones/../c.json"];
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = words(&folder.vkmend(&line).exits(0).stdout);
+    for part in [
+        "level, of 3",
+        "Zink 25.0, GL 4.6 0 0% 2 67% 4.0 1 33% 2 67% 3.3 2 67% 3 100% 3.1 3 100% 3 100% Zink",
+        "Zink 25.0, GL tessellationShader (1)",
+    ] {
+        assert!(text.contains(part), "no {part:?} in {text}");
+    }
+
+    folder.write("phones/broken.json", "<html>");
+    let answer = folder.vkmend(&[&line[..], &["--json"]].concat());
+    answer.exits(1).complains("broken.json: this is a web page").complains("1 of 4 reports");
+    let answer: Value = serde_json::from_str(&answer.stdout).unwrap();
+    assert_eq!(answer["devices"][2]["file"], "c.json");
+    assert_eq!(answer["summary"]["reports"], 3);
+    let expected = json!({ "level": "4.5", "without": 0, "with": 2 });
+    assert_eq!(answer["summary"]["clients"][1]["at_least"][1], expected);
+}
+
+#[test]
+fn a_limit_that_a_profile_leaves_out_is_unknown_and_no_lack() {
+    let folder = Folder::new();
+    folder.write_profile("whole.json", "");
+    let whole = fs::read_to_string(folder.path("whole.json")).unwrap();
+    folder.write("part.json", whole.replace("maxComputeWorkGroupSize", "somethingElse"));
+    let answer = folder.vkmend(&["doctor", "--json", "--report", "part.json"]);
+    let device = &serde_json::from_str::<Value>(&answer.exits(0).stdout).unwrap()["devices"][0];
+    assert_eq!(gap(device, "maxComputeWorkGroupSize"), Some(json!(["unknown", null])));
+    assert!(!device["lacks"].to_string().contains("workgroups"), "{device:#}");
 }
 
 #[test]

@@ -109,6 +109,11 @@ pub enum Problem {
         source: Source,
         text: String,
     },
+    /// A line of the file that names a setting, and lacks the layer's prefix.
+    NoPrefix {
+        entry: Entry,
+        key: &'static str,
+    },
     UnreadableFile {
         path: PathBuf,
         reason: String,
@@ -128,6 +133,9 @@ impl fmt::Display for Problem {
             }
             Self::BadLine { source, text } => {
                 write!(f, "{text:?} ({source}) is not of the form mend_compat.KEY = VALUE")
+            }
+            Self::NoPrefix { entry: Entry { key: written, source, .. }, key } => {
+                write!(f, "{written:?} ({source}) is not read: write it as mend_compat.{key}")
             }
             Self::UnreadableFile { path, reason } => {
                 write!(f, "cannot read the settings file {path:?}: {reason}")
@@ -149,7 +157,7 @@ pub struct Resolved {
 impl Sources {
     /// Takes each of the `known` settings from the highest source that has it.
     pub fn resolve(self, known: &[&'static Setting]) -> Resolved {
-        let Self { entries, files, mut problems } = self;
+        let Self { entries, files, mut problems, foreign } = self;
         let (mut settings, mut sources) = (Settings::default(), Vec::new());
         for &setting in known {
             let mut source = Source::Default;
@@ -168,6 +176,11 @@ impl Sources {
         let keys: Vec<_> = known.iter().map(|setting| setting.key).collect();
         let unknown = entries.into_iter().filter(|entry| !keys.contains(&entry.key.as_str()));
         problems.extend(unknown.map(|entry| Problem::UnknownKey { entry, keys: keys.clone() }));
+        problems.extend(foreign.into_iter().filter_map(|entry| {
+            // `driver_order` ends as `order` does.
+            let meant = known.iter().filter(|it| entry.is_meant_for(it));
+            Some(Problem::NoPrefix { key: meant.max_by_key(|it| it.key.len())?.key, entry })
+        }));
         Resolved { settings, sources, files, problems }
     }
 }

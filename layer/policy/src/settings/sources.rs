@@ -61,6 +61,14 @@ impl Entry {
             source,
         }
     }
+
+    /// Whether its key was meant for this setting: bare, or with another spelling of the layer's
+    /// name, such as that of the environment variable.
+    pub(super) fn is_meant_for(&self, setting: &Setting) -> bool {
+        self.key.strip_suffix(setting.key).is_some_and(|before| {
+            before.is_empty() || (before.contains("mend") && before.ends_with(['.', '_']))
+        })
+    }
 }
 
 /// Assignments from lowest to highest: of two with one key, the later wins.
@@ -70,19 +78,21 @@ pub struct Sources {
     /// The settings file that was read, then those that it outranked.
     pub files: Vec<PathBuf>,
     pub problems: Vec<Problem>,
+    /// The file's assignments that lack this layer's prefix, most of which are other layers'.
+    pub foreign: Vec<Entry>,
 }
 
 impl Sources {
     /// Reads the settings file and the environment, over what the application passed.
     pub fn gather(known: &[&Setting], application: Vec<Entry>) -> Self {
-        let mut sources = Self { entries: application, files: find_files(), problems: Vec::new() };
+        let mut sources = Self { entries: application, files: find_files(), ..Self::default() };
         if let Some(path) = sources.files.first() {
             let file = match read_file(path) {
                 Ok(bytes) => parse_file(path, &bytes),
                 Err(error) => unreadable(path, error.to_string()),
             };
             sources.entries.extend(file.entries);
-            sources.problems = file.problems;
+            (sources.problems, sources.foreign) = (file.problems, file.foreign);
         }
         for key in known.iter().map(|setting| setting.key) {
             #[cfg(target_os = "android")]
@@ -158,11 +168,14 @@ pub fn parse_file(path: &Path, bytes: &[u8]) -> Sources {
     let mut sources = Sources::default();
     for (index, line) in lines.enumerate() {
         let line = line.trim();
-        let Some((prefix, rest)) = line.split_at_checked(PREFIX.len()) else { continue };
-        if !prefix.eq_ignore_ascii_case(PREFIX) {
-            continue;
-        }
         let source = Source::File { path: path.to_owned(), line: index + 1 };
+        let own =
+            line.split_at_checked(PREFIX.len()).filter(|it| it.0.eq_ignore_ascii_case(PREFIX));
+        let Some((_, rest)) = own else {
+            let assignment = line.split_once('=').filter(|_| !line.starts_with('#'));
+            sources.foreign.extend(assignment.map(|(key, _)| Entry::new(key, "", source)));
+            continue;
+        };
         match rest.split_once('=') {
             // Another encoding's bytes would name another folder than the user sees.
             Some((_, value)) if bare(value).contains(char::REPLACEMENT_CHARACTER) => {

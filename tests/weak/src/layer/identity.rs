@@ -38,6 +38,9 @@ impl Weak {
             let properties = ask(unsafe { &mut *out.add(index) });
             properties.queue_flags &= family.flags;
             properties.queue_count = family.count;
+            if self.profile.limit("timestampComputeAndGraphics") == Some(0) {
+                properties.timestamp_valid_bits = 0;
+            }
         }
     }
 

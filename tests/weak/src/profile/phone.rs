@@ -77,9 +77,11 @@ impl Phone {
     }
 
     pub fn reported(path: &Path) -> Result<Self, String> {
-        let Report { driver, ids, queue_families, unknown_features } =
+        let Report { driver, ids, queue_families, unknown } =
             vkmend_report::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
-        let lacks = |it: &&Feature| !driver.has(it) && !unknown_features.contains(it);
+        let lacks = |it: &&Feature| !driver.has(it) && !unknown.features.contains(it);
+        let mut limits = Limits::of(&driver);
+        unknown.limits.iter().for_each(|it| limits.lift(it.name()));
         let mut formats = Formats::default();
         for format in core() {
             let bits = driver.format(format);
@@ -91,7 +93,7 @@ impl Phone {
             ids,
             queue_families,
             lacks: Feature::ALL.iter().filter(lacks).map(|&it| it.into()).collect(),
-            limits: Limits::of(&driver),
+            limits,
             formats,
             extensions: Some(driver.extensions.into_keys().collect()),
             name: Some(driver.name),
