@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Builds the layer for Android, and tries it in an app on a device.
+# Builds vkmend for Android, checks it on a device, and tries it in an app there.
 #
 # Usage: scripts/android.sh build [ABI...]                      default: arm64-v8a armeabi-v7a x86_64
+#        scripts/android.sh build-command [ABI...]             the same for the vkmend command
+#        scripts/android.sh check [ARGUMENT...]                run `vkmend check` on the device
 #        scripts/android.sh enable PACKAGE [SETTING=VALUE...]   push the layer and turn it on
 #        scripts/android.sh disable PACKAGE                     put the device back as it was
 #        scripts/android.sh logs PACKAGE                        follow the layer's log
@@ -10,13 +12,15 @@
 # ANDROID_NDK_HOME   the NDK (default: the newest in $ANDROID_HOME/ndk)
 # ANDROID_SERIAL     the device, where there are several
 # VKMEND_JNILIBS     where the libraries go (default: dist/jniLibs)
+# VKMEND_COMMANDS    where the commands go (default: dist/bin)
 set -euo pipefail
 
-usage() { sed -n '2,12s/^# \{0,1\}//p' "$0"; }
+usage() { sed -n '2,15s/^# \{0,1\}//p' "$0"; }
 fail() { printf 'android.sh: %s\n' "$1" >&2 && exit "${2:-1}"; }
 
 root=$(cd -- "$(dirname -- "$0")/.." && pwd)
 jnilibs=${VKMEND_JNILIBS:-$root/dist/jniLibs}
+commands=${VKMEND_COMMANDS:-$root/dist/bin}
 library=libVkLayer_mend.so
 layer=VK_LAYER_MEND_compat
 property=debug.vulkan.mend_compat
@@ -45,8 +49,10 @@ rust_target() {
     esac
 }
 
-build() {
-    local abi target linker tools built=${CARGO_TARGET_DIR:-$root/target}
+# build_into FOLDER PACKAGE FILE LINKER_OPTIONS [ABI...]: leaves FOLDER/ABI/FILE.
+build_into() {
+    local out=$1 crate=$2 file=$3 options=$4 abi target linker tools built=${CARGO_TARGET_DIR:-$root/target}
+    shift 4
     (($#)) || set -- arm64-v8a armeabi-v7a x86_64
     tools=$(find_ndk_tools)
     command -v cargo >/dev/null || fail "cargo is not on PATH: building vkmend needs Rust (https://rustup.rs)"
@@ -60,13 +66,16 @@ build() {
         linker=$tools/${target/armv7/armv7a}$api-clang
         [[ -x $linker ]] || fail "the NDK has no $linker"
         cargo rustc --manifest-path "$root/Cargo.toml" --target-dir "$built" --locked \
-            --release --package vkmend-layer --target "$target" -- -C "linker=$linker" -C strip=symbols \
-            -C "link-arg=-Wl,-z,max-page-size=16384,--no-undefined,-soname,$library"
-        mkdir -p -- "$jnilibs/$abi"
-        cp -- "$built/$target/release/$library" "$jnilibs/$abi/"
-        echo "$jnilibs/$abi/$library"
+            --release --package "$crate" --target "$target" -- -C "linker=$linker" -C strip=symbols \
+            -C "link-arg=-Wl,-z,max-page-size=16384,$options"
+        mkdir -p -- "$out/$abi"
+        cp -- "$built/$target/release/$file" "$out/$abi/"
+        echo "$out/$abi/$file"
     done
 }
+
+build() { build_into "$jnilibs" vkmend-layer "$library" "--no-undefined,-soname,$library" "$@"; }
+build_command() { build_into "$commands" vkmend-cli vkmend --no-undefined "$@"; }
 
 # adb joins its arguments into one line for the device's shell, so each is quoted for that shell.
 quoted() {
@@ -88,6 +97,24 @@ need_device() {
     *unauthorized*) fail "the device does not trust this computer yet: unlock it and allow USB debugging" ;;
     *) fail "no device is ready: connect one and turn on USB debugging in its developer options (adb: $state)" ;;
     esac
+}
+
+# Builds what is missing, runs it from a folder of adb's own, and takes that away again.
+check() {
+    local abi name status=0 settings=() folder=/data/local/tmp/vkmend-check
+    abi=$(device getprop ro.product.cpu.abi)
+    [[ -f $jnilibs/$abi/$library ]] || build "$abi" >&2
+    [[ -f $commands/$abi/vkmend ]] || build_command "$abi" >&2
+    for name in "${!VK_MEND_COMPAT_@}"; do
+        settings+=("$name=${!name}")
+    done
+    device mkdir -p "$folder"
+    adb push "$jnilibs/$abi/$library" "$folder/$library" >/dev/null
+    adb push "$commands/$abi/vkmend" "$folder/vkmend" >/dev/null
+    device chmod 755 "$folder/vkmend"
+    adb shell "$(quoted env "TMPDIR=$folder" "${settings[@]}" "$folder/vkmend" check "$@")" </dev/null || status=$?
+    device rm -r "$folder"
+    return "$status"
 }
 
 # Prints the app's own folder, which only a debuggable app opens to adb.
@@ -219,6 +246,8 @@ action=${1-}
 case $action:$# in
 -h:* | --help:*) usage; exit ;;
 build:*) build "${@:2}"; exit ;;
+build-command:*) build_command "${@:2}"; exit ;;
+check:*) need_device; check "${@:2}"; exit ;;
 enable:1) usage >&2; exit 2 ;;
 enable:* | disable:2 | logs:2 | pull-dumps:[23]) package=$2 ;;
 *) usage >&2; exit 2 ;;

@@ -3,7 +3,7 @@
 #
 # Usage: scripts/package.sh [FOLDER]             builds vkmend-VERSION-linux-ARCH.tar.gz for this machine
 #        scripts/package.sh --arm64 [FOLDER]     cross-builds the same for arm64, on Debian
-#        scripts/package.sh --android [FOLDER]   packs what `android.sh build` left in $VKMEND_JNILIBS, as
+#        scripts/package.sh --android [FOLDER]   packs what `android.sh build` and `build-command` left, as
 #                                                vkmend-VERSION.aar and vkmend-VERSION-android-ABI.tar.gz
 #
 # FOLDER is dist/ by default.
@@ -22,6 +22,7 @@ root=$(cd -- "$(dirname -- "$0")/.." && pwd)
 out=$(realpath -m -- "${1:-$root/dist}")
 target=$(realpath -m -- "${CARGO_TARGET_DIR:-$root/target}")
 jnilibs=$(realpath -m -- "${VKMEND_JNILIBS:-$root/dist/jniLibs}")
+commands=$(realpath -m -- "${VKMEND_COMMANDS:-$root/dist/bin}")
 library=libVkLayer_mend.so
 command -v cargo >/dev/null || fail "cargo is not on PATH: building vkmend needs Rust (https://rustup.rs)"
 
@@ -89,9 +90,11 @@ android() {
     for file in "${built[@]}"; do
         abi=$(basename -- "$(dirname -- "$file")")
         name=vkmend-$version-android-$abi
+        [[ -f $commands/$abi/vkmend ]] || fail "$commands has no $abi/vkmend: run scripts/android.sh build-command $abi first"
+        install -D "$commands/$abi/vkmend" "$work/$name/bin/vkmend"
         install -D "$file" "$aar/jni/$abi/$library"
         install -D "$file" "$work/$name/lib/$library"
-        install -D -m 644 -t "$work/$name/share/doc/vkmend" "$aar"/META-INF/vkmend/*
+        add_licences "$work/$name/share/doc/vkmend" --locked --package vkmend-layer --package vkmend-cli
         archive "$name"
     done
 

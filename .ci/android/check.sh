@@ -11,7 +11,7 @@ command -v readelf >/dev/null || need_debian binutils
 use_cross_rust
 target=aarch64-linux-android
 
-cargo clippy --locked --package vkmend-layer --target "$target" -- -D warnings
+cargo clippy --locked --package vkmend-layer --package vkmend-cli --target "$target" -- -D warnings
 
 ndk=$CARGO_TARGET_DIR/ndk
 host=$ndk/toolchains/llvm/prebuilt/stand-in

@@ -1,5 +1,6 @@
 //! The `vkmend` command. Each subcommand is one module with its `Arguments` and a `run`.
 
+mod check;
 mod clients;
 mod disassemble;
 mod doctor;
@@ -22,6 +23,7 @@ const EXAMPLES: &str = "\
 Examples:
   vkmend run -- ./emulator game.iso     run a program with the layer on
   vkmend doctor                         what does this driver lack?
+  vkmend check                          does each mend draw right here?
   vkmend inspect shader.spv             what does this shader need?
   vkmend rewrite shader.spv --diff      what would the layer change in it?
 
@@ -41,6 +43,7 @@ enum Command {
     Rewrite(rewrite::Arguments),
     Inspect(inspect::Arguments),
     Doctor(doctor::Arguments),
+    Check(check::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
         Command::Rewrite(arguments) => rewrite::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
     };
     result.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
 }

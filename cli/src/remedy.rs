@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use vkmend_policy::settings::{Resolved, Sources};
+use vkmend_policy::settings::{Resolved, Setting, Sources};
 use vkmend_policy::{Driver, Settings};
 use vkmend_report::{Report, Unknown};
 use vkmend_runtime::promote::Planned;
@@ -11,9 +11,13 @@ use vkmend_runtime::{Mend, Plans};
 use crate::output::{Failure, Result};
 use crate::requirement::Requirement;
 
+pub fn known_settings() -> Vec<&'static Setting> {
+    Mend::settings_of(vkmend_mends::ALL)
+}
+
 /// The settings that the layer would find, but for those that a program passes.
 pub fn settings() -> Resolved {
-    let known = Mend::settings_of(vkmend_mends::ALL);
+    let known = known_settings();
     Sources::gather(&known, Vec::new()).resolve(&known)
 }
 

@@ -1,7 +1,7 @@
 //! `vkmend doctor`: the loader, the settings, what each driver lacks, and what that means.
 
 mod device;
-mod probe;
+pub mod probe;
 mod summary;
 
 use std::path::{Path, PathBuf};
@@ -40,9 +40,9 @@ pub struct Arguments {
 }
 
 /// A part of the answer, in both forms.
-struct Section {
+pub struct Section {
     lines: Vec<String>,
-    json: Value,
+    pub json: Value,
 }
 
 /// Text is printed as it comes, so that a driver that crashes leaves what came before it.
@@ -148,30 +148,20 @@ fn add_unusual_settings(answer: &mut Answer, resolved: &Resolved) -> Result {
 }
 
 fn examine_machine(answer: &mut Answer, resolved: &Resolved) -> Result {
-    // SAFETY: the library is the system's Vulkan loader.
-    let entry = match unsafe { ash::Entry::load() } {
-        Ok(entry) => entry,
-        Err(error) => {
-            answer.add("settings", settings(resolved))?;
-            return Err(Failure::new(format!("cannot load the Vulkan loader: {error}")));
-        }
+    let (entry, loader) = match probe::loader() {
+        Ok(found) => found,
+        Err(failure) => return answer.add("settings", settings(resolved)).and(Err(failure)),
     };
-    // SAFETY: a global command, with no argument to get wrong.
-    let loader = unsafe { entry.try_enumerate_instance_version() }.ok().flatten();
-    let loader = loader.unwrap_or(vk::API_VERSION_1_0);
     // scripts/install.sh reads this line.
     let lines = vec![format!("Vulkan loader {}", version(loader))];
     answer.add("loader", Section { lines, json: version(loader).into() })?;
     answer.add("layer", layer(&entry))?;
     answer.add("settings", settings(resolved))?;
 
-    let drivers = probe::bare_drivers(&entry, loader).map_err(|error| match error {
-        vk::Result::ERROR_INCOMPATIBLE_DRIVER => Failure::new("the loader finds no Vulkan driver"),
-        _ => Failure::new(format!("cannot list the Vulkan devices: {error:?}")),
-    })?;
+    let drivers = probe::bare_devices(&entry, loader)?;
     let mut failed = drivers.is_empty().then(|| Failure::new("no driver has a device"));
     for (index, driver) in drivers.into_iter().enumerate() {
-        match driver.map(|driver| Mended::new(driver, &resolved.settings)) {
+        match driver.map(|(driver, _)| Mended::new(driver, &resolved.settings)) {
             Ok(mended) => {
                 answer.add("devices", device::section(&format!("Device {index}"), &mended))?
             }
@@ -181,7 +171,7 @@ fn examine_machine(answer: &mut Answer, resolved: &Resolved) -> Result {
     failed.map_or(Ok(()), Err)
 }
 
-fn version(number: u32) -> String {
+pub fn version(number: u32) -> String {
     let parts = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch];
     parts.map(|part| part(number).to_string()).join(".")
 }
@@ -217,7 +207,7 @@ fn layer(entry: &ash::Entry) -> Section {
     Section { lines, json }
 }
 
-fn settings(resolved: &Resolved) -> Section {
+pub fn settings(resolved: &Resolved) -> Section {
     let (mut rows, mut values) = (Vec::new(), json!({}));
     for (setting, source) in &resolved.sources {
         let value = resolved.settings.value(setting).display().to_string();

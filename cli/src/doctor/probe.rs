@@ -9,6 +9,9 @@ use vkmend_runtime::Plans;
 use vkmend_runtime::loader::probe::{Queries, run_trials};
 
 use crate::layer::variable;
+use crate::output::{Failure, Result};
+
+pub type Device = (Driver, vk::PhysicalDeviceProperties);
 
 /// Whether one of the loader's filters, such as `*mend*`, takes in this layer.
 fn selects_layer(filter: &str) -> bool {
@@ -42,7 +45,34 @@ fn turn_layer_off() {
     }
 }
 
-pub fn bare_drivers(entry: &ash::Entry, loader: u32) -> VkResult<Vec<VkResult<Driver>>> {
+/// The system's loader, and its version.
+pub fn loader() -> Result<(ash::Entry, u32)> {
+    let missing = |error| Failure::new(format!("cannot load the Vulkan loader: {error}"));
+    // SAFETY: the library is the system's Vulkan loader, and the query has no argument to get wrong.
+    unsafe {
+        let entry = ash::Entry::load().map_err(missing)?;
+        let version = entry.try_enumerate_instance_version().ok().flatten();
+        Ok((entry, version.unwrap_or(vk::API_VERSION_1_0)))
+    }
+}
+
+pub fn bare_device(index: usize) -> Result<Device> {
+    let (entry, version) = loader()?;
+    let devices = bare_devices(&entry, version)?;
+    let missing =
+        Failure::new(format!("there is no device {index}: the loader lists {}", devices.len()));
+    let device = devices.into_iter().nth(index).ok_or(missing)?;
+    device.map_err(|error| Failure::new(format!("device {index} fails: {error:?}")))
+}
+
+pub fn bare_devices(entry: &ash::Entry, loader: u32) -> Result<Vec<VkResult<Device>>> {
+    list(entry, loader).map_err(|error| match error {
+        vk::Result::ERROR_INCOMPATIBLE_DRIVER => Failure::new("the loader finds no Vulkan driver"),
+        _ => Failure::new(format!("cannot list the Vulkan devices: {error:?}")),
+    })
+}
+
+fn list(entry: &ash::Entry, loader: u32) -> VkResult<Vec<VkResult<Device>>> {
     turn_layer_off();
     let application = vk::ApplicationInfo::default().application_name(c"vkmend doctor");
     let application = application.api_version(loader);
@@ -68,7 +98,7 @@ unsafe fn probe(
     instance: &ash::Instance,
     queries: &Queries,
     physical: vk::PhysicalDevice,
-) -> VkResult<Driver> {
+) -> VkResult<Device> {
     let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
     let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
     // SAFETY: every device has queue family 0, and the commands are the new device's own.
@@ -81,6 +111,6 @@ unsafe fn probe(
         let plans = Plans::new(vkmend_mends::ALL, &Default::default(), Driver::default());
         let found = run_trials(&plans, &driver, device.handle(), create, destroy);
         device.destroy_device(None);
-        Ok(found?.unwrap_or(driver))
+        Ok((found?.unwrap_or(driver), instance.get_physical_device_properties(physical)))
     }
 }

@@ -82,11 +82,6 @@ impl Driver {
         name.is_in(self)
     }
 
-    /// Takes a name that comes from outside. Code names a feature to [`Self::has`].
-    pub fn has_feature(&self, name: &str) -> bool {
-        Feature::named(name).is_some_and(|it| self.has(it))
-    }
-
     /// Whether it has one of `names`, which stand between `|`, as in the table of SPIR-V's
     /// capabilities. Each is Vulkan's name of a version
     /// such as `VK_VERSION_1_3`, an extension, a feature, a boolean property or a subgroup

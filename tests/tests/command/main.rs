@@ -1,5 +1,6 @@
 //! The `vkmend` command, run as a user runs it.
 
+mod check;
 mod doctor;
 mod inspect;
 mod rewrite;
@@ -79,7 +80,7 @@ impl Folder {
 
 #[test]
 fn every_help_has_examples() {
-    for subcommand in [&[][..], &["run"], &["rewrite"], &["inspect"], &["doctor"]] {
+    for subcommand in [&[][..], &["run"], &["rewrite"], &["inspect"], &["doctor"], &["check"]] {
         let help = Folder::new().vkmend(&[subcommand, &["--help"]].concat());
         help.exits(0).prints("Examples:\n  vkmend ");
     }

@@ -15,6 +15,7 @@ const ABIS: [&str; 2] = ["arm64-v8a", "x86_64"];
 
 fn package(folder: &Path) -> Ran {
     let mut script = Command::new(paths::root().join("scripts/package.sh"));
+    script.env("VKMEND_COMMANDS", "commands");
     ran(script.current_dir(folder).env("VKMEND_JNILIBS", "built").args(["--android", "."]))
 }
 
@@ -35,6 +36,11 @@ fn each_library_goes_into_an_archive_with_a_manifest_and_into_the_aar() {
         fs::create_dir_all(here.join("built").join(abi)).unwrap();
         fs::write(here.join(format!("built/{abi}/libVkLayer_mend.so")), abi).unwrap();
     }
+    package(here).exits(1).complains("android.sh build-command arm64-v8a");
+    for abi in ABIS {
+        fs::create_dir_all(here.join("commands").join(abi)).unwrap();
+        fs::write(here.join(format!("commands/{abi}/vkmend")), abi).unwrap();
+    }
     assert_eq!(package(here).exits(0).stdout.lines().count(), 3);
     let unpack = |program, arguments: &[&str]| {
         ran(Command::new(program).current_dir(here).args(arguments)).exits(0);
@@ -43,6 +49,7 @@ fn each_library_goes_into_an_archive_with_a_manifest_and_into_the_aar() {
     for abi in ABIS {
         let name = format!("vkmend-{VERSION}-android-{abi}");
         unpack("tar", &["-xf", &format!("{name}.tar.gz")]);
+        assert_eq!(fs::read_to_string(here.join(&name).join("bin/vkmend")).unwrap(), abi);
         let manifests = here.join(name).join("share/vulkan/implicit_layer.d");
         let layer = &json(&manifests.join("VkLayer_mend.json"))["layer"];
         let library = manifests.join(layer["library_path"].as_str().unwrap());

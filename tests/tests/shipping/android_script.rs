@@ -80,6 +80,7 @@ impl Desk {
             ("ANDROID_HOME", "my sdk"),
             ("CARGO_TARGET_DIR", "target"),
             ("VKMEND_JNILIBS", "my app/jniLibs"),
+            ("VKMEND_COMMANDS", "my commands"),
         ] {
             command.env(variable, self.path(folder));
         }
@@ -108,6 +109,21 @@ fn build_fills_jni_libs_with_the_newest_ndk() {
         assert!(call.contains(&format!("27.2/toolchains/llvm/prebuilt/host/bin/{linker}-clang")));
         assert!(call.contains("--release") && call.contains("max-page-size=16384"), "{call}");
     }
+}
+
+#[test]
+fn check_builds_once_runs_on_the_device_and_leaves_no_trace() {
+    let desk = Desk::new();
+    let before = desk.device();
+    for _ in 0..2 {
+        let checked =
+            ran(desk.command(&["check", "--json", "a b"]).env("VK_MEND_COMPAT_BLEND", "true"));
+        assert_eq!(checked.exits(1).stdout, "aarch64-linux-android\ntrue|check|--json|a b|");
+        assert_eq!(desk.device(), before);
+    }
+    let calls = desk.read("calls");
+    let builds: Vec<_> = calls.lines().filter(|it| it.starts_with("cargo")).collect();
+    assert!(builds.len() == 2 && builds[1].contains("vkmend-cli"), "{calls}");
 }
 
 #[test]

@@ -41,6 +41,10 @@ cargo:rustc)
     while [[ $1 != --target ]]; do shift; done
     mkdir -p "$CARGO_TARGET_DIR/$2/release"
     echo "$2" >"$CARGO_TARGET_DIR/$2/release/libVkLayer_mend.so"
+    # The command tells where and how it was run, and fails as a scene that is wrong would make it.
+    # shellcheck disable=SC2016 # the device's shell expands these
+    echo 'cat "$TMPDIR/libVkLayer_mend.so"; printf "%s|" "$VK_MEND_COMPAT_BLEND" "$@"; exit 1' |
+        sed '1i #!/bin/sh' >"$CARGO_TARGET_DIR/$2/release/vkmend"
     ;;
 *) echo "the stand-in does not know: $name $*" >&2 && exit 99 ;;
 esac

@@ -2,7 +2,7 @@
 
 use std::{fmt, path::PathBuf, str::FromStr};
 
-use crate::{PHONES, Profile};
+use crate::{Fault, PHONES, Profile};
 
 /// The default changes nothing. As text it is a list such as `mali-g52,give=logicOp,max-sets=4`;
 /// docs/testing.md has them all.
@@ -49,6 +49,8 @@ pub struct Config {
     pub hide: Vec<String>,
     /// The same, and limits, left as the driver has them whatever else is said.
     pub give: Vec<String>,
+    /// What it draws wrongly, while it claims to have it.
+    pub faults: Vec<Fault>,
     /// Lowered limits, by Vulkan's names.
     pub limits: Vec<(String, i64)>,
     pub max_sets: Option<u32>,
@@ -143,6 +145,11 @@ impl Config {
                 Some(("report", path)) => self.report = Some(path.into()),
                 Some(("dump", path)) => self.dump = Some(path.into()),
                 Some(("hide", names)) => self.hide.extend(names.split('+').map(str::to_owned)),
+                Some(("wrong", names)) => {
+                    self.faults.extend(
+                        names.split('+').map(str::parse).collect::<Result<Vec<Fault>, _>>()?,
+                    );
+                }
                 Some(("give", names)) => self.give.extend(names.split('+').map(str::to_owned)),
                 Some((name, value)) if !name.contains('-') => {
                     let value = value.parse().map_err(|error| format!("{item:?}: {error}"))?;
@@ -223,6 +230,7 @@ impl fmt::Display for Config {
         items.extend(self.limits.iter().map(|(name, value)| format!("{name}={value}")));
         items.extend(self.hide.iter().map(|name| format!("hide={name}")));
         items.extend(self.give.iter().map(|name| format!("give={name}")));
+        items.extend(self.faults.iter().map(|fault| format!("wrong={}", fault.name())));
         f.write_str(&items.join(","))
     }
 }

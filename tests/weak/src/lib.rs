@@ -11,6 +11,7 @@
 
 mod config;
 mod event;
+mod fault;
 mod layer;
 mod members;
 mod probe;
@@ -18,6 +19,7 @@ mod profile;
 
 use std::{ffi::CStr, path::Path};
 
+pub use self::fault::Fault;
 pub use config::Config;
 pub use event::{Command, Event, Marker};
 pub use members::{features_in, numbers_in};

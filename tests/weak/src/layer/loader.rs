@@ -100,9 +100,13 @@ fn merging_hooks(weak: &Weak) -> impl Iterator<Item = &'static Hook> {
     queues.iter().chain(families)
 }
 
+fn fault_hooks(weak: &Weak) -> impl Iterator<Item = &'static Hook> {
+    if weak.config.faults.is_empty() { &[] } else { super::faults::HOOKS }.iter()
+}
+
 /// What lies beneath a device's hooks.
 fn beneath(weak: &Weak, name: &str, next: vk::PFN_vkVoidFunction) -> vk::PFN_vkVoidFunction {
-    let next = hooked(merging_hooks(weak), name, next);
+    let next = hooked(merging_hooks(weak), name, hooked(fault_hooks(weak), name, next));
     if weak.config.small_handles { hooked(numbers::HOOKS.iter(), name, next) } else { next }
 }
 
@@ -248,6 +252,7 @@ unsafe extern "system" fn create_instance(
                 beneath: Default::default(),
                 numbers: Default::default(),
                 merged: Default::default(),
+                sound: Default::default(),
                 queues: Default::default(),
                 driver_properties: Default::default(),
                 known: Default::default(),
@@ -313,7 +318,10 @@ hooks! {
                 hooked(merging_hooks(&scope), &CStr::from_ptr(name).to_string_lossy(), next_proc_addr(*out, name))
             }),
             numbers: Default::default(),
-            merged: resolve(merging_hooks(&scope), |name| next_proc_addr(*out, name)),
+            merged: resolve(merging_hooks(&scope), |name| {
+                hooked(fault_hooks(&scope), &CStr::from_ptr(name).to_string_lossy(), next_proc_addr(*out, name))
+            }),
+            sound: resolve(fault_hooks(&scope), |name| next_proc_addr(*out, name)),
             queues: Default::default(),
             driver_properties,
             known: Default::default(),

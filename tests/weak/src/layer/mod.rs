@@ -46,6 +46,7 @@ mod descriptors;
 mod dump;
 mod dynamic;
 mod families;
+mod faults;
 mod identity;
 mod images;
 mod interface;
@@ -109,6 +110,8 @@ struct Scope {
     numbers: Mutex<HashMap<vk::ObjectType, Vec<u64>>>,
     /// The same for the hooks of [`queues`] and [`families`], which are the last before the driver.
     merged: HashMap<&'static str, Function>,
+    /// The same for the hooks of [`faults`], which lie beneath even those.
+    sound: HashMap<&'static str, Function>,
     queues: queues::Queues,
     /// A device's, as the driver gave them.
     driver_properties: vk::PhysicalDeviceProperties,
