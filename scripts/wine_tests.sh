@@ -52,7 +52,7 @@ need_reference() {
     key=$({
         echo "$options" "$VKMEND_TOOLS"/conda-meta/mesa-lavapipe-*
         cat "$root/tests/weak/phones/${1%%,*}.txt" 2>/dev/null || true
-        stat -c '%s %Y' "$cache"/dxvk/usr/lib/dxvk/*/dxgi.dll.so
+        stat -c '%s %Y' "${dxvk_files:?}"/usr/lib/dxvk/*/dxgi.dll.so
     } | cksum | cut -d ' ' -f 1)
     reference=$wine_programs/${1//[^[:alnum:]-]/_}-$key
     [[ -e $reference/$2 ]] || VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$options run_wine_test "$2" "$reference"
@@ -73,7 +73,7 @@ lost_checks() {
 
 # compare_wine_tests WEAKNESS LAYERS REGEX
 compare_wine_tests() {
-    local out=$target_dir/dxvk/wine/${1//[^[:alnum:]-]/_} names name reference problems checks=0 failed=0
+    local out=$target_dir/dxvk/${dxvk:?}/wine/${1//[^[:alnum:]-]/_} names name reference problems checks=0 failed=0
     mapfile -t names < <(grep -E -- "$3" "$wine_programs/names")
     ((${#names[@]})) || die "no test matches '$3': their names are in $wine_programs/names"
     for name in "${names[@]}"; do

@@ -1,4 +1,4 @@
-// Assembles bytecode of shader model 4, or 5 for streams. The checksum is left out, since DXVK does not read it.
+// Assembles bytecode of shader model 4, or 5 for streams.
 #pragma once
 
 #include "pictures.h"
@@ -109,6 +109,27 @@ static void declare(struct Bytecode *code, enum Stage stage, const struct Elemen
     PUT(code, OP(DCL_TEMPS, 2));
 }
 
+// The checksum is MD5 of all that follows it, with a last block of its own: that begins and ends with
+// the length, around whatever words are left and MD5's usual marker.
+static void put_checksum(struct Bytecode *code) {
+    struct { uint32_t length[2], state[4], block[16], digest[4]; } md5;
+    HMODULE library = LoadLibraryA("advapi32");
+    void (WINAPI *begin)(void *) = (void *)GetProcAddress(library, "MD5Init");
+    void (WINAPI *add)(void *, const void *, unsigned) = (void *)GetProcAddress(library, "MD5Update");
+
+    uint32_t count = code->count - 5, left = count % 16, end[32] = {0};
+    // With no room for all of that, the words and the marker get a block before the last.
+    uint32_t fits = left < 14, last = fits ? 0 : 16;
+    memcpy(end + fits, code->words + code->count - left, 4 * left);
+    end[fits + left] = 0x80;
+    end[last] = 32 * count;
+    end[last + 15] = 8 * count | 1;
+    begin(&md5);
+    add(&md5, code->words + 5, 4 * (count - left));
+    add(&md5, end, 4 * (last + 16));
+    memcpy(code->words + 1, md5.state, sizeof md5.state);
+}
+
 static struct Bytecode assemble(enum Stage stage, const struct Element *in, const struct Element *out,
                                 const uint32_t *body, size_t words) {
     struct Bytecode code = {.count = 11};
@@ -124,6 +145,7 @@ static struct Bytecode assemble(enum Stage stage, const struct Element *in, cons
     end_chunk(&code, start);
     memcpy(code.words, "DXBC", 4);
     memcpy(code.words + 5, (uint32_t[]){1, 4 * code.count, 3}, 12);
+    put_checksum(&code);
     return code;
 }
 #define ASSEMBLE(stage, in, out, ...) assemble(stage, in, out, (uint32_t[]){__VA_ARGS__}, WORDS(__VA_ARGS__))
