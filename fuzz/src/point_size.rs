@@ -11,6 +11,7 @@ pub fn options(words: &[u32], bit: impl Fn(u32) -> bool) -> Options {
         input: (!bit(3)).then_some(100),
         output: bit(4).then_some(100),
         capture: Some(104),
+        one: bit(9) && bit(10),
         squares: bit(5).then(|| squares::Options {
             data: DrawData { set: 7, binding: 0, offset: 16 },
             viewports: if bit(6) { 16 } else { 1 },

@@ -12,7 +12,7 @@ pub use self::uses::{Uses, uses};
 use crate::arguments::options;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{EntryPoint, Module, Slot, capabilities, declarations};
+use crate::module::{EntryPoint, Module, Scalar, Slot, capabilities, declarations};
 use crate::raster::built_ins::{self, PrivateBuiltIns};
 use crate::rewrite::Step;
 use crate::{Entry, Stage};
@@ -39,6 +39,8 @@ options! {
         /// Draw a geometry shader's points as squares, or have a fragment shader shade those. The
         /// shader keeps its sizes until it is rewritten again without this.
         pub squares: Option<squares::Options>,
+        /// Only have the entry point write a size of one for each vertex.
+        pub one: bool,
     }
 }
 
@@ -66,6 +68,9 @@ fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
     if let Some(options) = &options.squares {
         return squares::run(module.words(), entry, options);
     }
+    if options.one {
+        return write_one(module, entry);
+    }
     if module.has_name(NAME) {
         return Ok(None);
     }
@@ -73,6 +78,30 @@ fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
     let Some(words) = receive(module, entry, options)? else { return send(module, entry, options) };
     let sent = send(&Module::parse(&words)?, entry, options)?;
     Ok(sent.or(Some(words)))
+}
+
+fn write_one(module: &Module, entry: &Entry) -> Result<Option<Vec<u32>>> {
+    const FUNCTION: &str = "vkmend_size_one";
+
+    let capability = match entry.stage {
+        Stage::Vertex => None,
+        Stage::TessellationEvaluation => Some(Capability::TessellationPointSize),
+        Stage::Geometry => Some(Capability::GeometryPointSize),
+        _ => return Ok(None),
+    };
+    if module.has_name(FUNCTION) {
+        return Ok(None);
+    }
+    let entry = module.entry(entry.stage, &entry.name)?;
+    let mut editor = Editor::for_entry(module, entry);
+    capability.into_iter().for_each(|it| editor.capability(it));
+    let size = editor.built_in(entry, StorageClass::Output, BuiltIn::PointSize, (Scalar::Float, 1));
+    editor.at_each_vertex(FUNCTION, |editor| {
+        let one = editor.float(1.0);
+        editor.store(size, None, one);
+        Ok(())
+    })?;
+    editor.finish()
 }
 
 fn finish(mut editor: Editor) -> Result<Option<Vec<u32>>> {

@@ -12,6 +12,7 @@ fn snapshot() {
             input: Some(3),
             output: (!case.has("last")).then_some(4),
             capture: Some(5),
+            one: case.has("one"),
             squares: case.has("squares").then(|| squares::Options {
                 data: DrawData { set: 1, binding: 2, offset: 16 },
                 coordinate: Some(6),

@@ -61,7 +61,7 @@ impl Sizes {
             if input.is_some() || location.is_some() || keeps_its_own {
                 let entry = raster::entry(pipeline, kind);
                 let options =
-                    pass::Options { entry, input, output, capture: location, squares: None };
+                    pass::Options { entry, input, output, capture: location, ..Default::default() };
                 rasterizer.rewrite(
                     pipeline,
                     kind,
