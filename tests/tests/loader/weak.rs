@@ -3,6 +3,7 @@
 mod features;
 mod identity;
 mod phones;
+mod versions;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

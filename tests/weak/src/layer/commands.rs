@@ -184,6 +184,7 @@ tracing_hooks! {
             return Err(vk::Result::ERROR_DEVICE_LOST);
         }
         for submit in array(submits, count) {
+            scope.check_chain(submit.p_next)?;
             for &buffer in array(submit.p_command_buffers, submit.command_buffer_count) {
                 scope.trace(Event::Submit { buffer });
             }

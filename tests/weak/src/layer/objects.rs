@@ -68,7 +68,10 @@ macro_rules! counting_hooks {
         hooks! {
             $($create $(| $create_alias)? (device: vk::Device, info: *const c_void,
                 allocator: Allocator, out: *mut $made) -> vk::Result
-                = |scope, next| scope.make(out, || next(device, info, allocator, out));)*
+                = |scope, next| {
+                    scope.check_chain((*info.cast::<vk::BaseInStructure>()).p_next.cast())?;
+                    scope.make(out, || next(device, info, allocator, out))
+                };)*
             $($destroy $(| $destroy_alias)? (device: vk::Device, handle: $gone, allocator: Allocator)
                 = |scope, next| {
                     scope.gone(handle);

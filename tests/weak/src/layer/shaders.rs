@@ -49,6 +49,7 @@ impl Scope {
         // SAFETY: as the caller promises.
         unsafe {
             self.report_markers(stage.p_next);
+            self.check_chain(stage.p_next)?;
             let inline = chain::find::<vk::ShaderModuleCreateInfo>(stage.p_next);
             if let Some(inline) = inline.filter(|_| stage.module.is_null())
                 && let Cow::Owned(words) = self.receive((*inline).p_code, (*inline).code_size)?
@@ -197,6 +198,7 @@ hooks! {
         out: *mut vk::Pipeline) -> vk::Result = |scope, next| {
         let made = cleared(out, count);
         let mut infos = array(infos, count).to_vec();
+        infos.iter().try_for_each(|info| scope.check_chain(info.p_next))?;
         let divides: Vec<bool> = infos.iter().map(|info| scope.check_state(info)).collect::<VkResult<_>>()?;
         let (mut stage_lists, mut stand_ins) = (Vec::new(), Vec::new());
         for info in infos.iter_mut().filter(|info| info.stage_count > 0 && !info.p_stages.is_null()) {
@@ -234,6 +236,7 @@ hooks! {
         out: *mut vk::Pipeline) -> vk::Result = |scope, next| {
         let made = cleared(out, count);
         for info in array(infos, count) {
+            scope.check_chain(info.p_next)?;
             scope.receive_stage(&mut { info.stage }, vk::RenderPass::null())?;
             scope.check_workgroup(&info.stage)?;
         }

@@ -1,6 +1,45 @@
-//! The commands that a driver of an older Vulkan does not have.
+//! The commands and the chained structures that a driver of an older Vulkan does not have.
 
+use std::ffi::c_void;
+
+use ash::{prelude::VkResult, vk::StructureType as S};
+
+use super::{Weak, chain};
 use crate::Profile;
+
+/// Structures that extend an older one, with what brings them.
+const STRUCTURES: [(&str, &[S]); 10] = [
+    ("timelineSemaphore", &[S::SEMAPHORE_TYPE_CREATE_INFO, S::TIMELINE_SEMAPHORE_SUBMIT_INFO]),
+    ("imagelessFramebuffer", &[S::FRAMEBUFFER_ATTACHMENTS_CREATE_INFO]),
+    ("VK_VERSION_1_3|VK_KHR_dynamic_rendering", &[S::PIPELINE_RENDERING_CREATE_INFO]),
+    ("inlineUniformBlock", &[S::DESCRIPTOR_POOL_INLINE_UNIFORM_BLOCK_CREATE_INFO]),
+    ("subgroupSizeControl", &[S::PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO]),
+    (
+        "VK_VERSION_1_3|VK_EXT_pipeline_creation_feedback",
+        &[S::PIPELINE_CREATION_FEEDBACK_CREATE_INFO],
+    ),
+    ("VK_KHR_pipeline_library", &[S::PIPELINE_LIBRARY_CREATE_INFO_KHR]),
+    ("graphicsPipelineLibrary", &[S::GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT]),
+    ("maintenance5|graphicsPipelineLibrary", &[S::SHADER_MODULE_CREATE_INFO]),
+    (
+        "maintenance5",
+        &[S::BUFFER_USAGE_FLAGS_2_CREATE_INFO_KHR, S::PIPELINE_CREATE_FLAGS_2_CREATE_INFO_KHR],
+    ),
+];
+
+impl Weak {
+    /// Fails a call whose chain has a structure that the driver would not know.
+    ///
+    /// # Safety
+    /// `first` is null or starts a chain.
+    pub(super) unsafe fn check_chain(&self, first: *const c_void) -> VkResult<()> {
+        // SAFETY: `first` is null or starts a chain.
+        unsafe { chain::links(first) }.try_for_each(|(tag, _)| {
+            let found = STRUCTURES.iter().find(|it| it.1.contains(&tag));
+            found.map_or(Ok(()), |it| self.need(it.0, true, format_args!("{tag:?}")))
+        })
+    }
+}
 
 /// The device commands that each version brought.
 const COMMANDS: [(&str, &str); 3] =

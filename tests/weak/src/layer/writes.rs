@@ -48,6 +48,7 @@ impl Scope {
 
     pub(super) fn check_index_buffer(&self, buffer: vk::Buffer, ty: vk::IndexType) -> VkResult<()> {
         self.need("indexTypeUint8", ty == vk::IndexType::UINT8_EXT, "8-bit indices")?;
+        self.need("maintenance6", buffer == vk::Buffer::null(), "a null index buffer")?;
         self.check_handle(buffer, "index buffer")
     }
 
@@ -211,6 +212,7 @@ impl Scope {
 hooks! {
     vkCreateBuffer(device: vk::Device, info: *const vk::BufferCreateInfo, allocator: Allocator,
         out: *mut vk::Buffer) -> vk::Result = |scope, next| {
+        scope.check_chain((*info).p_next)?;
         scope.need("sparseBinding", (*info).flags.contains(vk::BufferCreateFlags::SPARSE_BINDING), "a sparse buffer")?;
         scope.make(out, || next(device, info, allocator, out))
             .inspect(|_| scope.remember(*out, Known::BufferSize((*info).size)))
@@ -219,6 +221,7 @@ hooks! {
     vkCreateBufferView(device: vk::Device, info: *const vk::BufferViewCreateInfo, allocator: Allocator,
         out: *mut vk::BufferView) -> vk::Result = |scope, next| {
         let mut info = *info;
+        scope.check_chain(info.p_next)?;
         // Which of the two it needs shows when it is written to a descriptor.
         let either = Bits::UNIFORM_TEXEL_BUFFER | Bits::STORAGE_TEXEL_BUFFER;
         if !scope.profile.formats.allowed(info.format, Kind::Buffer).intersects(either) {
