@@ -37,8 +37,8 @@ pub(crate) fn clip(
     editor.wrap(name, |editor, main| {
         let mut conditions = start(editor);
         let values = distances.load(editor, None);
-        let least = thresholds(editor, entry, &values[..count]);
         let kept = masks.map(|masks| {
+            let least = thresholds(editor, entry, &values[..count]);
             let kept = masks.cover(editor, distances, &least, fragments.samples);
             centroid.inspect(|&sample| masks.choose_centroid(editor, kept, sample));
             let none = editor.int(0);
@@ -46,7 +46,7 @@ pub(crate) fn clip(
             (masks, kept)
         });
         if kept.is_none() && count != 0 {
-            conditions.push(any_below(editor, &values, &least));
+            conditions.extend(outside_at_centre(editor, entry, &values[..count]));
         }
         let dropped = any(editor, conditions);
         match flag {
@@ -66,31 +66,53 @@ pub(crate) fn clip(
     })
 }
 
-/// What stands for zero in the test of each distance.
-///
 /// A rasterizer snaps a clipped edge to subpixels, and gives a sample that lies on it to the
-/// primitive whose top or left edge it is. So each sample is tested a little to the right and less
-/// below. The slope is taken of the distance over w, which is linear on the screen.
-fn thresholds(editor: &mut Editor, entry: EntryPoint, distances: &[Id]) -> Vec<Id> {
-    const STEPS: [(Op, f32); 2] = [(Op::DPdx, -1.0 / 512.0), (Op::DPdy, -1.0 / 1024.0)];
-    if distances.is_empty() {
-        return Vec::new();
-    }
-    let (ty, zero) = (editor.scalar(Scalar::Float), editor.float(0.0));
+/// primitive whose top or left edge it is. So each sample is tested one such part of a pixel below,
+/// and two to the right.
+const STEPS_IN_PIXEL: f32 = 1024.0;
+
+fn inverse_w(editor: &mut Editor, entry: EntryPoint) -> Id {
     let slot = editor.built_in(entry, StorageClass::Input, BuiltIn::FragCoord, (Scalar::Float, 4));
     let pointer = element(editor, slot, None, 3);
-    let inverse_w = float(editor, Op::Load, &[pointer]);
-    let divisor = editor.glsl(GlslStd450Op::FAbs, ty, &[inverse_w]);
+    float(editor, Op::Load, &[pointer])
+}
+
+/// How much a value that is linear on the screen grows over two pixels to the right and one down.
+fn slope(editor: &mut Editor, linear: Id) -> Id {
+    let [across, down] = [Op::DPdx, Op::DPdy].map(|op| float(editor, op, &[linear]));
+    let two = editor.float(2.0);
+    let across = float(editor, Op::FMul, &[across, two]);
+    float(editor, Op::FAdd, &[across, down])
+}
+
+fn zero_if_undefined(editor: &mut Editor, value: Id) -> Id {
+    let choices = [test(editor, Op::IsNan, &[value]), editor.float(0.0), value];
+    float(editor, Op::Select, &choices)
+}
+
+/// Whether each distance is negative in a fragment of one sample. Its w is positive, so the distance
+/// over w has the same sign, and the test needs no division.
+fn outside_at_centre(editor: &mut Editor, entry: EntryPoint, distances: &[Id]) -> Vec<Id> {
+    let (inverse_w, steps) = (inverse_w(editor, entry), editor.float(-STEPS_IN_PIXEL));
+    let is_outside = |&distance: &Id| {
+        let linear = float(editor, Op::FMul, &[distance, inverse_w]);
+        let slope = slope(editor, linear);
+        let sides = [zero_if_undefined(editor, slope), float(editor, Op::FMul, &[linear, steps])];
+        test(editor, Op::FOrdLessThan, &sides)
+    };
+    distances.iter().map(is_outside).collect()
+}
+
+/// What stands for zero in the test of each distance at a sample.
+fn thresholds(editor: &mut Editor, entry: EntryPoint, distances: &[Id]) -> Vec<Id> {
+    let (ty, inverse_w) = (editor.scalar(Scalar::Float), inverse_w(editor, entry));
+    let factors = [editor.glsl(GlslStd450Op::FAbs, ty, &[inverse_w]), editor.float(-STEPS_IN_PIXEL)];
+    let divisor = float(editor, Op::FMul, &factors);
     let threshold = |&distance: &Id| {
         let linear = float(editor, Op::FMul, &[distance, inverse_w]);
-        let steps = STEPS.map(|(op, step)| {
-            let factors = [float(editor, op, &[linear]), editor.float(step)];
-            float(editor, Op::FMul, &factors)
-        });
-        let sum = float(editor, Op::FAdd, &steps);
-        let least = float(editor, Op::FDiv, &[sum, divisor]);
-        let is_undefined = test(editor, Op::IsNan, &[least]);
-        float(editor, Op::Select, &[is_undefined, zero, least])
+        let slope = slope(editor, linear);
+        let least = float(editor, Op::FDiv, &[slope, divisor]);
+        zero_if_undefined(editor, least)
     };
     distances.iter().map(threshold).collect()
 }
