@@ -1,5 +1,5 @@
 //! What a copy becomes. Blocks move to and from an image's block buffer or block images alone, and
-//! those that it gained are then decoded.
+//! those that a batch of copies has written are then decoded together.
 
 use std::ops::Range;
 
@@ -13,18 +13,24 @@ use super::Bc;
 use super::blocks::{Area, Rows, block_side, copy_rows};
 
 impl TransferRules for Bc {
-    fn steps(&self, transfer: &Transfer, staging: &mut Staging) -> VkResult<Vec<Step>> {
-        let written = written(transfer).filter(|(target, _)| target.substitute.is_some());
+    fn steps(&self, transfer: &Transfer, previous: Option<&Transfer>) -> Vec<Step> {
+        let is_first_write = target(transfer).is_some() && previous.and_then(target).is_none();
         // The application's barrier after an earlier alias of this memory may name only the image.
         let after_aliases = Step::Barrier([(Stages::TRANSFER, Access::TRANSFER_WRITE); 2]);
-        let mut steps = Vec::from_iter(written.is_some().then_some(after_aliases));
-        steps.extend(copies_of_blocks(transfer));
-        match written {
-            Some((target, areas)) => self.decode_areas(target, &areas, staging, &mut steps)?,
-            // A later copy may write what this one reads.
-            None => steps.push(Step::Barrier([(Stages::TRANSFER, Access::NONE); 2])),
+        is_first_write
+            .then_some(after_aliases)
+            .into_iter()
+            .chain(copies_of_blocks(transfer))
+            .collect()
+    }
+
+    fn finish(&self, batch: &[Transfer], staging: &mut Staging) -> VkResult<Vec<Step>> {
+        let all = batch.iter().filter_map(|it| Some((target(it)?, areas_written(it))));
+        match &Vec::from_iter(all)[..] {
+            // A later copy may write what these have read.
+            [] => Ok(vec![Step::Barrier([(Stages::TRANSFER, Access::NONE); 2])]),
+            written => self.decode_areas(written, staging),
         }
-        Ok(steps)
     }
 
     fn decode(
@@ -34,22 +40,31 @@ impl TransferRules for Bc {
         layers: Range<u32>,
         staging: &mut Staging,
     ) -> VkResult<Vec<Step>> {
-        let ([width, height, depth], mut steps) = (image.shape.level_blocks(level), Vec::new());
+        let [width, height, depth] = image.shape.level_blocks(level);
         let slices = if image.shape.is_3d { depth } else { layers.len() as u32 };
         let area = Area { level, start: [0, 0, layers.start], size: [width, height, slices] };
-        self.decode_areas(image, &[area], staging, &mut steps).map(|()| steps)
+        self.decode_areas(&[(image, vec![area])], staging)
     }
 }
 
-/// The image that a copy writes, and the areas in it.
-fn written<'a>(transfer: &'a Transfer) -> Option<(&'a TransferImage, Vec<Area>)> {
+/// The image that a copy writes, if that has a substitute.
+fn target<'a>(transfer: &'a Transfer) -> Option<&'a TransferImage> {
     match transfer {
         Transfer::Buffers(..) | Transfer::ImageToBuffer(..) => None,
+        Transfer::BufferToImage(_, to, _) | Transfer::Images(_, to, _) => {
+            to.substitute.as_ref().map(|_| to)
+        }
+    }
+}
+
+fn areas_written(transfer: &Transfer) -> Vec<Area> {
+    match transfer {
+        Transfer::Buffers(..) | Transfer::ImageToBuffer(..) => Vec::new(),
         Transfer::BufferToImage(_, to, regions) => {
-            Some((to, regions.iter().map(|it| area_of(&to.shape, it)).collect()))
+            regions.iter().map(|it| area_of(&to.shape, it)).collect()
         }
         Transfer::Images(from, to, regions) => {
-            Some((to, regions.iter().map(|it| areas_of(from, to, it)[1]).collect()))
+            regions.iter().map(|it| areas_of(from, to, it)[1]).collect()
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Decoding new blocks, a piece at a time: into staging memory, and from there into each decoded
-//! image.
+//! Decoding new blocks, in rounds: as many pieces as fit go into staging memory, and from there into
+//! each decoded image. The pieces of a round share its barriers.
 //!
 //! So a decoded image is written by a transfer, in the layout that the application gave, and needs
 //! neither a storage format nor a usage that would cost it its hardware compression.
@@ -15,7 +15,11 @@ use super::copies::{BlockBuffer, copies_of_blocks};
 use super::formats::Decoder;
 
 /// The most that one dispatch decodes, unless a single row of blocks is more.
-const STAGING_BYTES: DeviceSize = 2 << 20;
+const PIECE_BYTES: DeviceSize = 2 << 20;
+/// The most that one round decodes, unless a single piece is more.
+const ROUND_BYTES: DeviceSize = 4 << 20;
+/// Pieces lie at multiples of this in staging memory. Every size of a block or a texel divides it.
+const PIECE_ALIGNMENT: DeviceSize = 256;
 /// Every driver can bind this much of a storage buffer, at a multiple of the alignment.
 const WINDOW_BYTES: DeviceSize = 1 << 27;
 const WINDOW_ALIGNMENT: DeviceSize = 256;
@@ -38,50 +42,96 @@ const AFTER_DISPATCH: Step = Step::Barrier([
 /// What a kernel binds to read a piece, and where the piece's blocks are in that buffer.
 type Source = (BufferRange, Rows);
 
+/// One dispatch and the copy of its output.
+struct Decoding<'a> {
+    image: &'a TransferImage,
+    piece: Area,
+    /// The decoded image.
+    target: vk::Image,
+    decoder: Decoder,
+    /// Without one, the blocks are copied to staging memory first.
+    bound: Option<BlockBuffer>,
+    /// Where in the round's staging memory its blocks and its texels are.
+    offsets: [DeviceSize; 2],
+}
+
+impl Decoding<'_> {
+    /// Where the next one's blocks and texels can begin.
+    fn ends(&self) -> [DeviceSize; 2] {
+        let blocks =
+            if self.bound.is_some() { 0 } else { self.piece.blocks() * self.decoder.block_bytes };
+        let sizes = [blocks, decoded_bytes(&self.decoder, self.piece.blocks())];
+        [0, 1].map(|at| (self.offsets[at] + sizes[at]).next_multiple_of(PIECE_ALIGNMENT))
+    }
+}
+
 impl Bc {
-    /// Adds the steps that decode `areas` of an image, whose blocks a transfer has just written.
+    /// The steps that decode areas of images, whose blocks transfers have just written.
     pub(super) fn decode_areas(
         &self,
-        image: &TransferImage,
-        areas: &[Area],
+        written: &[(&TransferImage, Vec<Area>)],
         staging: &mut Staging,
-        steps: &mut Vec<Step>,
-    ) -> VkResult<()> {
-        let Some(substitute) = &image.substitute else { return Ok(()) };
-        let targets = substitute.decoded.iter().map(|(handle, it)| (*handle, self.decoder(it)));
-        let targets: Vec<_> = targets.collect();
-        let widest = targets.iter().map(|it| &it.1).max_by_key(|it| decoded_bytes(it, 1));
-        let widest = widest.expect("an image has a decoding");
-        let pieces = |&area: &Area| pieces(&image.shape, widest, area);
-        let most = areas.iter().flat_map(pieces).map(|it| it.blocks()).max().unwrap_or(0);
-        let texels = staging.texels(decoded_bytes(widest, most))?;
-        let bound = BlockBuffer::of(image).filter(|_| staging.may_bind_block_buffer());
-        for area in areas {
-            let [make_readable, put_back] = transitions(image, area);
-            steps.extend(make_readable);
-            for piece in pieces(area) {
-                let source = match bound {
-                    Some(buffer) => (window(&buffer, &piece), buffer.rows(&piece)),
-                    None => {
-                        let blocks = staging.blocks(most * widest.block_bytes)?;
-                        stage(image, &piece, blocks, widest.block_bytes, steps)
+    ) -> VkResult<Vec<Step>> {
+        let all = self.decodings(written, staging);
+        let most = |at: usize| all.iter().map(|it| it.ends()[at]).max().filter(|&it| it > 0);
+        let blocks = most(0).map(|it| staging.blocks(it)).transpose()?.unwrap_or_default();
+        let texels = most(1).map(|it| staging.texels(it)).transpose()?.unwrap_or_default();
+        let readable = transitions(written);
+        let mut steps = Vec::from_iter(
+            readable.iter().map(|&(image, range, it)| Step::Transition(image, range, it)),
+        );
+        for round in all.chunk_by(|_, next| next.offsets[1] > 0) {
+            add_round(round, blocks, texels, &mut steps);
+        }
+        steps.extend(
+            readable
+                .iter()
+                .map(|&(image, range, [old, new])| Step::Transition(image, range, [new, old])),
+        );
+        Ok(steps)
+    }
+
+    /// A round begins with each one whose texels are at the start of staging memory.
+    fn decodings<'a>(
+        &self,
+        written: &[(&'a TransferImage, Vec<Area>)],
+        staging: &mut Staging,
+    ) -> Vec<Decoding<'a>> {
+        let mut all = Vec::<Decoding>::new();
+        for &(image, ref areas) in written {
+            let bound = BlockBuffer::of(image).filter(|_| staging.may_bind_block_buffer());
+            for (target, decoding) in image.substitute.iter().flat_map(|it| &it.decoded) {
+                let decoder = self.decoder(decoding);
+                for piece in areas.iter().flat_map(|&area| pieces(&image.shape, &decoder, area)) {
+                    let offsets = all.last().map_or([0; 2], Decoding::ends);
+                    let mut new =
+                        Decoding { image, piece, target: *target, decoder, bound, offsets };
+                    if new.ends()[1] > ROUND_BYTES {
+                        new.offsets = [0; 2];
                     }
-                };
-                for &(handle, ref decoder) in &targets {
-                    let target = TransferImage { handle, substitute: None, ..*image };
-                    let store = vec![region(&image.shape, &piece, texels)];
-                    steps.extend([
-                        AFTER_TRANSFERS,
-                        dispatch(decoder, &piece, source, texels),
-                        AFTER_DISPATCH,
-                        Step::Copy(Transfer::BufferToImage(texels.buffer, target, store.into())),
-                    ]);
+                    all.push(new);
                 }
             }
-            steps.extend(put_back);
         }
-        Ok(())
+        all
     }
+}
+
+fn add_round(round: &[Decoding], blocks: BufferRange, texels: BufferRange, steps: &mut Vec<Step>) {
+    steps.extend(round.iter().any(|it| it.bound.is_none()).then_some(AFTER_TRANSFERS));
+    let source = |it: &Decoding| match it.bound {
+        Some(buffer) => (window(&buffer, &it.piece), buffer.rows(&it.piece)),
+        None => stage(it, blocks, steps),
+    };
+    let sources: Vec<_> = round.iter().map(source).collect();
+    steps.push(AFTER_TRANSFERS);
+    steps.extend(round.iter().zip(sources).map(|(it, source)| dispatch(it, source, texels)));
+    steps.push(AFTER_DISPATCH);
+    steps.extend(round.iter().map(|it| {
+        let target = TransferImage { handle: it.target, substitute: None, ..*it.image };
+        let store = vec![region(&it.image.shape, &it.piece, texels.offset + it.offsets[1])];
+        Step::Copy(Transfer::BufferToImage(texels.buffer, target, store.into()))
+    }));
 }
 
 fn decoded_bytes(decoder: &Decoder, blocks: DeviceSize) -> DeviceSize {
@@ -95,7 +145,7 @@ fn pieces(shape: &ImageShape, decoder: &Decoder, area: Area) -> impl Iterator<It
     let most = |rows: u32, pitch: DeviceSize| {
         let bindable = (WINDOW_BYTES - WINDOW_ALIGNMENT) / pitch;
         let bytes = decoded_bytes(decoder, DeviceSize::from(width) * DeviceSize::from(rows));
-        bindable.min(STAGING_BYTES / bytes).max(1) as u32
+        bindable.min(PIECE_BYTES / bytes).max(1) as u32
     };
     let band = most(1, at.row_pitch);
     let run = if band < height { 1 } else { most(height, at.slice_pitch) };
@@ -124,56 +174,69 @@ fn readable(layout: vk::ImageLayout) -> vk::ImageLayout {
     }
 }
 
-/// The steps that bring an area's block image into that layout and back, if it takes any.
-fn transitions(image: &TransferImage, area: &Area) -> [Option<Step>; 2] {
-    let ((layers, offset), layouts) =
-        (area.place(&image.shape), [image.layout, readable(image.layout)]);
-    let part = image.substitute.as_ref().and_then(|it| it.in_block_image(layers, offset));
-    let Some((part, ..)) = part.filter(|_| layouts[0] != layouts[1]) else { return [None, None] };
-    let range = vk::ImageSubresourceRange::default().aspect_mask(layers.aspect_mask).level_count(1);
-    // The barrier of a 3D image may count its slices as layers.
-    let count = if image.shape.is_3d { vk::REMAINING_ARRAY_LAYERS } else { layers.layer_count };
-    let range = range.base_array_layer(layers.base_array_layer).layer_count(count);
-    [layouts, [layouts[1], layouts[0]]].map(|it| Some(Step::Transition(part, range, it)))
+/// The layers of block images that must change to that layout, each once, with both layouts.
+fn transitions(
+    written: &[(&TransferImage, Vec<Area>)],
+) -> Vec<(vk::Image, vk::ImageSubresourceRange, [vk::ImageLayout; 2])> {
+    let of_area = |image: &TransferImage, area: &Area| {
+        let ((layers, offset), layouts) =
+            (area.place(&image.shape), [image.layout, readable(image.layout)]);
+        let part = image.substitute.as_ref()?.in_block_image(layers, offset);
+        let (part, ..) = part.filter(|_| layouts[0] != layouts[1])?;
+        // The barrier of a 3D image may count its slices as layers.
+        let count = if image.shape.is_3d { vk::REMAINING_ARRAY_LAYERS } else { layers.layer_count };
+        let range =
+            vk::ImageSubresourceRange::default().aspect_mask(layers.aspect_mask).level_count(1);
+        Some((part, range.base_array_layer(layers.base_array_layer).layer_count(count), layouts))
+    };
+    let all =
+        written.iter().flat_map(|(image, areas)| areas.iter().filter_map(|it| of_area(image, it)));
+    let mut all: Vec<_> = all.collect();
+    all.sort_unstable_by_key(|(part, range, _)| (*part, range.base_array_layer));
+    all.dedup_by(|(part, later, _), (kept_part, kept, _)| {
+        let gap = later.base_array_layer.wrapping_sub(kept.base_array_layer);
+        let joins = part == kept_part && gap <= kept.layer_count;
+        if joins {
+            kept.layer_count = kept.layer_count.max(later.layer_count.saturating_add(gap));
+        }
+        joins
+    });
+    all
 }
 
 /// Copies a piece's blocks into staging memory.
-fn stage(
-    image: &TransferImage,
-    piece: &Area,
-    blocks: BufferRange,
-    block_bytes: DeviceSize,
-    steps: &mut Vec<Step>,
-) -> Source {
-    let regions = [region(&image.shape, piece, blocks)];
-    let source = TransferImage { layout: readable(image.layout), ..image.clone() };
-    steps.push(AFTER_TRANSFERS);
+fn stage(decoding: &Decoding, blocks: BufferRange, steps: &mut Vec<Step>) -> Source {
+    let Decoding { image, piece, decoder, offsets, .. } = decoding;
+    let regions = [region(&image.shape, piece, blocks.offset + offsets[0])];
+    let source = TransferImage { layout: readable(image.layout), ..(*image).clone() };
     steps.extend(copies_of_blocks(&Transfer::ImageToBuffer(
         source,
         blocks.buffer,
         regions[..].into(),
     )));
-    (blocks, Rows::in_buffer(&regions[0], block_bytes))
+    (blocks, Rows::in_buffer(&regions[0], decoder.block_bytes))
 }
 
-fn dispatch(decoder: &Decoder, piece: &Area, (bound, rows): Source, texels: BufferRange) -> Step {
+fn dispatch(decoding: &Decoding, (bound, rows): Source, texels: BufferRange) -> Step {
+    let Decoding { piece, decoder, offsets, .. } = decoding;
     let ([width, height, _], count) = (piece.size, piece.blocks() as u32);
     let [first, row_pitch, slice_pitch] =
         [rows.offset - bound.offset, rows.row_pitch, rows.slice_pitch]
             .map(|bytes| (bytes / decoder.block_bytes) as u32);
+    let target = (offsets[1] / decoded_bytes(decoder, 1)) as u32;
     Step::Dispatch {
         kernel: decoder.kernel,
         buffers: [bound, texels],
-        constants: vec![first, row_pitch, slice_pitch, width, height, count, decoder.flags],
+        constants: vec![first, row_pitch, slice_pitch, width, height, count, decoder.flags, target],
         groups: count.div_ceil(GROUP_BLOCKS),
     }
 }
 
 /// The region between a piece and staging memory that holds it in whole blocks, tightly packed.
-fn region(shape: &ImageShape, piece: &Area, staging: BufferRange) -> vk::BufferImageCopy {
+fn region(shape: &ImageShape, piece: &Area, buffer_offset: DeviceSize) -> vk::BufferImageCopy {
     let (image_subresource, image_offset) = piece.place(shape);
     vk::BufferImageCopy {
-        buffer_offset: staging.offset,
+        buffer_offset,
         buffer_row_length: piece.size[0] * SIDE,
         buffer_image_height: piece.size[1] * SIDE,
         image_subresource,
@@ -202,7 +265,7 @@ fn pieces_of_huge_images_cover_their_area_and_fit_their_buffers() {
             let end = rows.offset_of(height - 1, slices - 1) + DeviceSize::from(width) * 16;
             assert!(window.offset <= rows.offset && end <= window.offset + window.size);
             assert!(window.size <= WINDOW_BYTES && window.offset % WINDOW_ALIGNMENT == 0);
-            assert!(decoded_bytes(decoder, piece.blocks()) <= STAGING_BYTES);
+            assert!(decoded_bytes(decoder, piece.blocks()) <= PIECE_BYTES);
             covered += piece.blocks();
         }
         assert_eq!(covered, area.blocks());

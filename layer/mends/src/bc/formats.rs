@@ -22,7 +22,7 @@ macro_rules! kernel {
             name: $name,
             code: include_bytes!(concat!("shaders/", $name, ".spv")),
             bindings: &[vk::DescriptorType::STORAGE_BUFFER; 2],
-            constants: 7,
+            constants: 8,
         }
     };
 }

@@ -135,6 +135,7 @@ pub struct Recording {
     scratch: Scratch,
     /// The part of it that transfer rules use again and again.
     staging: transfers::StagingRanges,
+    batch: transfers::Batch,
     block_writes: substitutes::BlockWrites,
     /// A draw of the current pass may need the layer's own transform feedback.
     captures_arguments: bool,
@@ -175,7 +176,7 @@ impl Recording {
         self.own_queries.reset();
         (self.held_feedback, self.open_feedback, self.queries, self.captures_arguments) =
             Default::default();
-        (self.last_set, self.staging, self.block_writes) = Default::default();
+        (self.last_set, self.staging, self.batch, self.block_writes) = Default::default();
         (self.result, self.is_begun) = (vk::Result::SUCCESS, false);
     }
 

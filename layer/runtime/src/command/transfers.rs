@@ -1,6 +1,9 @@
 //! Copies that involve an image with a substitute. Every spelling becomes one [`Transfer`], the
 //! rules say which [`Step`]s take its place, and those are recorded here. Any other copy reaches
 //! the driver as it came.
+//!
+//! Nothing can wait for a copy but a command that synchronizes. So the copies up to such a command
+//! are a *batch*, whose last steps come just before that command, and share their barriers.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,7 +12,7 @@ use std::sync::Arc;
 use vkmend_vk::{VkResult, raw};
 
 use super::compute::Dispatch;
-use super::{Commands, Recording, with_recording};
+use super::{Commands, Recording, with_buffer, with_recording};
 use crate::gpu::BARRIERS_ADDED;
 use crate::meta::Meta;
 use crate::meta::kernels::Kernel;
@@ -42,12 +45,27 @@ pub enum Transfer<'a> {
     Images(TransferImage, TransferImage, Cow<'a, [vk::ImageCopy]>),
 }
 
+impl Transfer<'_> {
+    fn into_owned(self) -> Transfer<'static> {
+        match self {
+            Self::Buffers(from, to, regions) => Transfer::Buffers(from, to, regions),
+            Self::BufferToImage(from, to, it) => {
+                Transfer::BufferToImage(from, to, it.into_owned().into())
+            }
+            Self::ImageToBuffer(from, to, it) => {
+                Transfer::ImageToBuffer(from, to, it.into_owned().into())
+            }
+            Self::Images(from, to, it) => Transfer::Images(from, to, it.into_owned().into()),
+        }
+    }
+}
+
 /// A command as the driver gets it: each image is a part, or has no substitute.
 pub enum Step {
     Copy(Transfer<'static>),
     /// A memory barrier, from one scope to another.
     Barrier([(vk::PipelineStageFlags, vk::AccessFlags); 2]),
-    /// From one layout to another, after and before all transfers.
+    /// From one layout to another, after and before all transfers. Those in a row become one barrier.
     Transition(vk::Image, vk::ImageSubresourceRange, [vk::ImageLayout; 2]),
     Dispatch {
         kernel: &'static Kernel,
@@ -64,6 +82,9 @@ pub struct StagingRanges {
     texels: BufferRange,
     bound_block_buffers: u32,
 }
+
+/// The copies whose last steps have yet to be recorded.
+pub type Batch = Vec<Transfer<'static>>;
 
 /// Gives at least so many bytes of the command buffer's own, which earlier steps may have used.
 pub struct Staging<'a> {
@@ -103,7 +124,11 @@ impl Staging<'_> {
 /// What a copy becomes. The barriers around its steps name only the transfer stage, so they must
 /// order all else that they do before later transfers.
 pub trait TransferRules: SubstituteRules {
-    fn steps(&self, transfer: &Transfer, staging: &mut Staging) -> VkResult<Vec<Step>>;
+    /// The steps that take its place at once. `previous` is the copy before it in its batch.
+    fn steps(&self, transfer: &Transfer, previous: Option<&Transfer>) -> Vec<Step>;
+
+    /// The last steps of a batch.
+    fn finish(&self, batch: &[Transfer], staging: &mut Staging) -> VkResult<Vec<Step>>;
 
     /// Decodes some layers of one level, whose blocks were written through a view.
     fn decode(
@@ -124,14 +149,36 @@ impl Commands {
     }
 
     /// `handle` must be this thread's, and `transfer` a valid command in it.
-    unsafe fn replace(&self, handle: vk::CommandBuffer, transfer: &Transfer) {
-        // SAFETY: the application records into `handle` from one thread.
-        unsafe {
-            with_recording(handle, module_path!(), |recording, _| {
-                recording.record_steps(self, |rules, staging| rules.steps(transfer, staging))
-            })
+    unsafe fn replace(&self, handle: vk::CommandBuffer, transfer: Transfer) {
+        let replace = |recording: &mut Recording, _: &_| {
+            let mut batch = std::mem::take(&mut recording.batch);
+            recording.record_steps(self, |rules, _| Ok(rules.steps(&transfer, batch.last())));
+            batch.push(transfer.into_owned());
+            recording.batch = batch;
         };
+        // SAFETY: the application records into `handle` from one thread.
+        unsafe { with_recording(handle, module_path!(), replace) };
     }
+}
+
+/// Call it before a command that synchronizes, or that may lead to one.
+///
+/// # Safety
+///
+/// `handle` must be the command buffer of the current hook, which has called no other yet.
+#[inline]
+pub(super) unsafe fn finish_batch(handle: vk::CommandBuffer) {
+    // SAFETY: the application records into `handle` from one thread.
+    unsafe {
+        with_buffer(handle, module_path!(), |buffer, commands| {
+            if !buffer.recording.batch.is_empty() {
+                let batch = std::mem::take(&mut buffer.recording.batch);
+                buffer
+                    .caught_up(commands)
+                    .record_steps(commands, |rules, it| rules.finish(&batch, it));
+            }
+        })
+    };
 }
 
 impl Recording {
@@ -149,29 +196,32 @@ impl Recording {
     }
 
     fn steps(&mut self, commands: &Commands, steps: &[Step]) -> VkResult<()> {
+        let is_transition = |step: &Step| matches!(step, Step::Transition(..));
+        let mut runs = steps.chunk_by(|a, b| is_transition(a) && is_transition(b));
         if !steps.iter().any(|step| matches!(step, Step::Dispatch { .. })) {
-            return steps.iter().try_for_each(|step| self.step(commands, step));
+            return runs.try_for_each(|run| self.step(commands, run));
         }
         if !self.kind.can_compute {
             let why = "a copy to this image needs an unprotected command buffer that can compute";
             return Err(commands.gpu.refuse(why));
         }
-        let result = self
-            .with_condition(None, |it| steps.iter().try_for_each(|step| it.step(commands, step)));
+        let result =
+            self.with_condition(None, |it| runs.try_for_each(|run| it.step(commands, run)));
         self.restore_compute();
         result
     }
 
-    fn step(&mut self, commands: &Commands, step: &Step) -> VkResult<()> {
-        match step {
+    /// `run` is one step, or several transitions.
+    fn step(&mut self, commands: &Commands, run: &[Step]) -> VkResult<()> {
+        match &run[0] {
             Step::Copy(transfer) => self.copy(commands, transfer),
             &Step::Barrier([from, to]) => {
                 commands.gpu.count(BARRIERS_ADDED, 1);
                 self.memory_barrier(from, to);
             }
-            &Step::Transition(image, range, layouts) => {
+            Step::Transition(..) => {
                 commands.gpu.count(BARRIERS_ADDED, 1);
-                self.transition(image, range, layouts);
+                self.transitions(run);
             }
             Step::Dispatch { kernel, buffers, constants, groups } => {
                 let (descriptors, groups) = (&buffers.map(Descriptor::Buffer), [*groups, 1, 1]);
@@ -182,22 +232,18 @@ impl Recording {
         Ok(())
     }
 
-    fn transition(
-        &mut self,
-        image: vk::Image,
-        range: vk::ImageSubresourceRange,
-        [old, new]: [vk::ImageLayout; 2],
-    ) {
-        let barrier = vk::ImageMemoryBarrier::default()
-            .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
-            .dst_access_mask(vk::AccessFlags::TRANSFER_READ | vk::AccessFlags::TRANSFER_WRITE)
-            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .old_layout(old)
-            .new_layout(new)
-            .image(image)
-            .subresource_range(range);
-        self.barrier([vk::PipelineStageFlags::TRANSFER; 2], Default::default(), &[], &[barrier]);
+    fn transitions(&mut self, steps: &[Step]) {
+        let barrier = |step: &Step| {
+            let &Step::Transition(image, range, [old, new]) = step else { return None };
+            let barrier = vk::ImageMemoryBarrier::default()
+                .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
+                .dst_access_mask(vk::AccessFlags::TRANSFER_READ | vk::AccessFlags::TRANSFER_WRITE)
+                .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED);
+            Some(barrier.old_layout(old).new_layout(new).image(image).subresource_range(range))
+        };
+        let barriers: Vec<_> = steps.iter().filter_map(barrier).collect();
+        self.barrier([vk::PipelineStageFlags::TRANSFER; 2], Default::default(), &[], &barriers);
     }
 
     fn copy(&self, commands: &Commands, transfer: &Transfer) {
@@ -279,7 +325,7 @@ hooks!(
                 return next(handle, from, image, layout, count, regions);
             }
             let regions = raw::slice(regions, count).into();
-            commands.replace(handle, &Transfer::BufferToImage(from, to, regions));
+            commands.replace(handle, Transfer::BufferToImage(from, to, regions));
         }
     }
 
@@ -297,7 +343,7 @@ hooks!(
             }
             let regions = raw::slice(info.p_regions, info.region_count).iter().map(buffer_region);
             let transfer = Transfer::BufferToImage(info.src_buffer, to, regions.collect());
-            commands.replace(handle, &transfer);
+            commands.replace(handle, transfer);
         }
     }
 
@@ -318,7 +364,7 @@ hooks!(
                 return next(handle, image, layout, to, count, regions);
             }
             let regions = raw::slice(regions, count).into();
-            commands.replace(handle, &Transfer::ImageToBuffer(from, to, regions));
+            commands.replace(handle, Transfer::ImageToBuffer(from, to, regions));
         }
     }
 
@@ -336,7 +382,7 @@ hooks!(
             }
             let regions = raw::slice(info.p_regions, info.region_count).iter().map(buffer_region);
             let transfer = Transfer::ImageToBuffer(from, info.dst_buffer, regions.collect());
-            commands.replace(handle, &transfer);
+            commands.replace(handle, transfer);
         }
     }
 
@@ -358,7 +404,7 @@ hooks!(
                 return next(handle, source, source_layout, target, target_layout, count, regions);
             }
             let regions = raw::slice(regions, count).into();
-            commands.replace(handle, &Transfer::Images(from, to, regions));
+            commands.replace(handle, Transfer::Images(from, to, regions));
         }
     }
 
@@ -376,7 +422,7 @@ hooks!(
                 return (commands.gpu.calls.cmd_copy_image2)(handle, info);
             }
             let regions = raw::slice(info.p_regions, info.region_count).iter().map(image_region);
-            commands.replace(handle, &Transfer::Images(from, to, regions.collect()));
+            commands.replace(handle, Transfer::Images(from, to, regions.collect()));
         }
     }
 );

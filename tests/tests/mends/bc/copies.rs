@@ -1,6 +1,7 @@
 //! Every way that blocks move. The same random copies run on a phone and on lavapipe's own BC.
 
 use fastrand::Rng;
+use vkmend_weak::Command;
 
 use super::*;
 
@@ -251,6 +252,53 @@ fn an_upload_needs_only_the_barriers_that_vulkan_asks_for() {
             gpu.read::<[f32; 4]>(&target)
         });
         assert_close(&ours, &theirs, tolerance(format));
+    }
+}
+
+#[test]
+fn a_batch_of_uploads_shares_its_barriers() {
+    use vk::{AccessFlags as Access, ImageLayout as Layout, PipelineStageFlags as Stages};
+
+    let (gpu, written) = (Gpu::new(&mended("mali-g720")), Layout::TRANSFER_DST_OPTIMAL);
+    // Block images take three more: two to change their layouts, and one to stage their blocks.
+    for (flags, added) in [(Default::default(), 3), (BLOCK_VIEWS, 6)] {
+        let formats = [F::BC1_RGBA_UNORM_BLOCK, F::BC4_UNORM_BLOCK, F::BC6H_UFLOAT_BLOCK];
+        let infos =
+            formats.map(|it| texture_2d(it, 20, 12).mip_levels(3).array_layers(2).flags(flags));
+        let images = infos.map(|it| gpu.image(it));
+        let blocks = infos.map(|it| gpu.buffer(&blocks_for(&it, 5)));
+        gpu.probe().clear();
+        gpu.run(|cmd| {
+            let change = |old, new| {
+                let it = vk::ImageMemoryBarrier::default().old_layout(old).new_layout(new);
+                let it = it
+                    .src_access_mask(Access::TRANSFER_WRITE)
+                    .dst_access_mask(Access::TRANSFER_WRITE);
+                let all =
+                    images.map(|image| it.image(image.handle).subresource_range(image.range()));
+                let stage = Stages::TRANSFER;
+                record!(
+                    cmd,
+                    cmd_pipeline_barrier(stage, stage, Default::default(), &[], &[], &all)
+                );
+            };
+            change(GENERAL, written);
+            for (image, blocks) in images.iter().zip(&blocks) {
+                for region in whole(&image.info).0 {
+                    record!(
+                        cmd,
+                        cmd_copy_buffer_to_image(blocks.handle, image.handle, written, &[region])
+                    );
+                }
+            }
+            change(written, GENERAL);
+        });
+        let is_inner = |it: &&Command| matches!(it, Command::Barrier { src_stages, .. } if !src_stages.contains(vk::PipelineStageFlags2::ALL_COMMANDS));
+        assert_eq!(gpu.probe().submitted().iter().filter(is_inner).count(), 2 + added);
+        let reader = Reader::fetching(&gpu);
+        images
+            .iter()
+            .for_each(|it| assert_same(&reader.read(it), &reader.read(&filled(&gpu, it.info, 5))));
     }
 }
 

@@ -16,6 +16,6 @@ void main() {
     uint line = number / width, column = number - line * width;
     begin(load_block(number));
     [[unroll]] for (uint y = 0u; y < 4u; y++) {
-        rows[(4u * line + y) * width + column] = next_row(y);
+        rows[4u * target + (4u * line + y) * width + column] = next_row(y);
     }
 }

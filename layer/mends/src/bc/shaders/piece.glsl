@@ -9,6 +9,8 @@ layout(push_constant) uniform Piece {
     // All in blocks.
     uint first, row_pitch, slice_pitch, width, height, count;
     uint flags;
+    // Where its output begins, in decoded blocks.
+    uint target;
 };
 
 const uint SIGNED = 1u, HALF_FLOATS = 2u, ONE_BIT_ALPHA = 4u;

@@ -1,11 +1,13 @@
-//! The application's image barriers, repeated for every image among a substitute's parts.
+//! The application's image barriers, repeated for every image among a substitute's parts. Each
+//! command that synchronizes also ends a batch of copies.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use vkmend_vk::{Arena, raw};
+use vkmend_vk::{Arena, VkResult, raw};
 
 use super::{Subresources, Substitutes, Writer, note};
+use crate::command::transfers::finish_batch;
 use crate::command::{Commands, Recording};
 use crate::objects::substitutes::{PartRange, Substitute};
 use crate::vk::{self, AccessFlags2 as Access, ImageLayout as Layout};
@@ -171,6 +173,7 @@ macro_rules! barrier_hooks {
                 let arena = Arena::default();
                 // SAFETY: each array has the length beside it, and so has what takes its place.
                 unsafe {
+                    finish_batch(handle);
                     let (memory, images) = substitutes.for_parts::<vk::ImageMemoryBarrier>(
                         &arena,
                         Some(handle),
@@ -205,7 +208,31 @@ barrier_hooks!(
     ) {
         let (arena, next) = (Arena::default(), substitutes.next.cmd_pipeline_barrier2);
         // SAFETY: `info` is valid, and its copy points into it or into `arena`.
-        unsafe { next(handle, &substitutes.dependency(&arena, Some(handle), &*info.cast())) };
+        unsafe {
+            finish_batch(handle);
+            next(handle, &substitutes.dependency(&arena, Some(handle), &*info.cast()));
+        }
+    }
+
+    unsafe fn end_command_buffer(substitutes: &Substitutes, handle: vk::CommandBuffer) -> VkResult<()> {
+        // SAFETY: `handle` is this hook's, and goes down as it came.
+        unsafe {
+            finish_batch(handle);
+            (substitutes.next.end_command_buffer)(handle).result()
+        }
+    }
+
+    unsafe fn cmd_set_event(
+        substitutes: &Substitutes,
+        handle: vk::CommandBuffer,
+        event: vk::Event,
+        stages: vk::PipelineStageFlags,
+    ) {
+        // SAFETY: `handle` is this hook's, and goes down with the rest as it came.
+        unsafe {
+            finish_batch(handle);
+            (substitutes.next.cmd_set_event)(handle, event, stages);
+        }
     }
 
     unsafe fn cmd_set_event2(
@@ -216,7 +243,10 @@ barrier_hooks!(
     ) {
         let (arena, next) = (Arena::default(), substitutes.next.cmd_set_event2);
         // SAFETY: `info` is valid, and its copy points into it or into `arena`.
-        unsafe { next(handle, event, &substitutes.dependency(&arena, Some(handle), &*info.cast())) };
+        unsafe {
+            finish_batch(handle);
+            next(handle, event, &substitutes.dependency(&arena, Some(handle), &*info.cast()));
+        }
     }
 
     unsafe fn cmd_wait_events2(
@@ -229,6 +259,7 @@ barrier_hooks!(
         let arena = Arena::default();
         // SAFETY: `infos` has `count` valid elements, whose copies point into them or into `arena`.
         unsafe {
+            finish_batch(handle);
             let infos = raw::slice(infos.cast(), count).iter();
             let infos: Vec<_> = infos.map(|it| substitutes.dependency(&arena, None, it)).collect();
             (substitutes.next.cmd_wait_events2)(handle, count, events, infos.as_ptr());

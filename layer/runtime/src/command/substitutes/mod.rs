@@ -47,9 +47,11 @@ commands! {
         cmd_dispatch_indirect,
         cmd_pipeline_barrier,
         cmd_pipeline_barrier2,
+        cmd_set_event,
         cmd_set_event2,
         cmd_wait_events,
         cmd_wait_events2,
+        end_command_buffer,
     }
 }
 

@@ -8,6 +8,7 @@ use vkmend_vk::deep_copy::{Copier, Sealed};
 use vkmend_vk::{Allocator, Arena, Lock, VkResult, chain, raw};
 
 use super::{Subresources, Substitutes, Writer, note};
+use crate::command::transfers::finish_batch;
 use crate::command::{Commands, Recording};
 use crate::objects::substitutes::views::BlockView;
 use crate::vk::{self, RenderingFlags as Flags};
@@ -226,7 +227,10 @@ hooks!(
     ) {
         let next = substitutes.next.cmd_begin_render_pass;
         // SAFETY: `info` is valid, and its copy differs at most by an equivalent framebuffer.
-        unsafe { next(handle, &substitutes.begin_render_pass(handle, *info), contents) };
+        unsafe {
+            finish_batch(handle);
+            next(handle, &substitutes.begin_render_pass(handle, *info), contents);
+        }
     }
 
     unsafe fn cmd_begin_render_pass2(
@@ -237,7 +241,10 @@ hooks!(
     ) {
         let next = substitutes.next.cmd_begin_render_pass2;
         // SAFETY: `info` is valid, and its copy differs at most by an equivalent framebuffer.
-        unsafe { next(handle, &substitutes.begin_render_pass(handle, *info), subpass) };
+        unsafe {
+            finish_batch(handle);
+            next(handle, &substitutes.begin_render_pass(handle, *info), subpass);
+        }
     }
 
     unsafe fn cmd_begin_rendering(
@@ -255,6 +262,7 @@ hooks!(
                 resolved.into_iter().chain([(it.image_view, it.image_layout)])
             });
             let written = written.filter_map(|(view, layout)| Some((views.get(view)?, layout)));
+            finish_batch(handle);
             note(handle, |recording, commands| {
                 recording.begin_block_writes(commands, written.collect(), (*info).flags)
             });

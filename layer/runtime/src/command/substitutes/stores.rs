@@ -9,6 +9,7 @@ use super::{Subresources, Substitutes, Writer, note};
 use crate::command::bindings::{Bindings, SetBinding};
 use crate::command::compute::ComputeShader;
 use crate::command::secondary::ended;
+use crate::command::transfers::finish_batch;
 use crate::command::{Commands, Recording};
 use crate::objects::layouts::Binding;
 use crate::objects::substitutes::views::{BlockView, BlockViews};
@@ -140,6 +141,7 @@ dispatch_hooks!(
     ) {
         // SAFETY: `secondaries` has `count` buffers that have ended, and goes down as it came.
         unsafe {
+            finish_batch(handle);
             (substitutes.next.cmd_execute_commands)(handle, count, secondaries);
             if substitutes.objects.block_views.any_for_storage() {
                 let secondaries = raw::slice(secondaries, count).iter().filter_map(|&it| ended(it));

@@ -13,6 +13,6 @@ TRANSCODED transcode(BLOCK block);
 void main() {
     uint number = gl_GlobalInvocationID.x;
     if (number < count) {
-        transcoded[number] = transcode(load_block(number));
+        transcoded[target + number] = transcode(load_block(number));
     }
 }
