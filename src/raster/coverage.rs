@@ -106,7 +106,8 @@ fn outside_at_centre(editor: &mut Editor, entry: EntryPoint, distances: &[Id]) -
 /// What stands for zero in the test of each distance at a sample.
 fn thresholds(editor: &mut Editor, entry: EntryPoint, distances: &[Id]) -> Vec<Id> {
     let (ty, inverse_w) = (editor.scalar(Scalar::Float), inverse_w(editor, entry));
-    let factors = [editor.glsl(GlslStd450Op::FAbs, ty, &[inverse_w]), editor.float(-STEPS_IN_PIXEL)];
+    let factors =
+        [editor.glsl(GlslStd450Op::FAbs, ty, &[inverse_w]), editor.float(-STEPS_IN_PIXEL)];
     let divisor = float(editor, Op::FMul, &factors);
     let threshold = |&distance: &Id| {
         let linear = float(editor, Op::FMul, &[distance, inverse_w]);

@@ -14,8 +14,8 @@ const ARGUMENT_BYTES: u32 = size_of::<vk::DrawIndexedIndirectCommand>() as u32;
 static PAD_INDICES: Kernel = Kernel {
     name: "pad indices",
     code: include_bytes!("pad_indices.spv"),
-    bindings: &[Type::STORAGE_BUFFER_DYNAMIC, Type::STORAGE_BUFFER, Type::STORAGE_BUFFER],
-    constants: 8,
+    bindings: &[Type::STORAGE_BUFFER; 3],
+    constants: 1,
 };
 
 /// The index buffer, and how many indices of it are bound.

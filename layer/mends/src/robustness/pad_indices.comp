@@ -1,23 +1,27 @@
 // Makes two lists of the arguments of indexed indirect draws. The first has the draws up to the
 // first that runs past the end of the index buffer. The second has that one and the rest, and draws
-// them from a copy of their indices in the spill area, with zeros after it.
+// them from a copy of their indices in the spill area, with zeros after it. A workgroup does one job.
 // After a change: glslang -V -g0 pad_indices.comp -o pad_indices.spv
 #version 450
 
 const uint INVOCATIONS = 128u, ARGUMENT_WORDS = 5u;
 layout(local_size_x = INVOCATIONS) in;
-// The arguments; the word in which the indices end, and the number of draws; and the two lists.
+// For each job: its arguments; the word in which its indices end, and its number of draws; and its lists.
 layout(set = 0, binding = 0) buffer Data { uint words[]; };
 layout(set = 0, binding = 1) readonly buffer Indices { uint indices[]; };
 // Its first word counts those after it that are taken.
 layout(set = 0, binding = 2) buffer Spill { uint spill[]; };
-layout(push_constant) uniform Draws {
-    // The stride of the arguments, and the start of the lists, are in words.
-    uint most, stride, lists, is_counted;
-    // How many indices are bound, the bytes of one, and the byte of the first.
-    uint bound, width, start;
-    uint spill_words;
-};
+// Where in `words` a table begins, with nine for each job: its own place there, and its constants.
+layout(push_constant) uniform Jobs { uint table; };
+
+uint constant(uint index) { return words[table + gl_WorkGroupID.x * 9u + index]; }
+
+// The place and the stride of the arguments, and the place of the lists, are in words.
+uint arguments = constant(0u), most = constant(1u), stride = constant(2u);
+uint lists = arguments + constant(3u), is_counted = constant(4u);
+// How many indices are bound, the bytes of one, and the byte of the first.
+uint bound = constant(5u), width = constant(6u), start = constant(7u);
+uint spill_words = constant(8u);
 
 // The first draw of the second list. Of that list's draws: the most indices that one has before the
 // end, and past it.
@@ -25,10 +29,12 @@ shared uint first_padded, most_kept, most_past;
 // The part of the spill area that holds the copy, in words. It is empty if there was no room.
 shared uint copy_start, copy_length;
 
-uint index_count(uint draw) { return words[draw * stride + 1u] == 0u ? 0u : words[draw * stride]; }
+uint argument(uint draw, uint index) { return words[arguments + draw * stride + index]; }
+
+uint index_count(uint draw) { return argument(draw, 1u) == 0u ? 0u : argument(draw, 0u); }
 
 // The indices that are bound from a draw's first on.
-uint left(uint draw) { return bound - min(words[draw * stride + 2u], bound); }
+uint left(uint draw) { return bound - min(argument(draw, 2u), bound); }
 
 uint words_for(uint count) { return count / (4u / width) + min(count % (4u / width), 1u); }
 
@@ -47,12 +53,12 @@ void take_room(uint least, uint wanted) {
 }
 
 void write(uint list, uint draw, uint count, uint first) {
-    uint from = draw * stride, to = lists + (list * most + draw) * ARGUMENT_WORDS;
+    uint to = lists + (list * most + draw) * ARGUMENT_WORDS;
     words[to] = count;
-    words[to + 1u] = count == 0u ? 0u : words[from + 1u];
+    words[to + 1u] = count == 0u ? 0u : argument(draw, 1u);
     words[to + 2u] = count == 0u ? 0u : first;
-    words[to + 3u] = words[from + 3u];
-    words[to + 4u] = words[from + 4u];
+    words[to + 3u] = argument(draw, 3u);
+    words[to + 4u] = argument(draw, 4u);
 }
 
 void main() {

@@ -5,7 +5,6 @@
 //! follow the jobs when the pass ends.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 use vkmend_vk::{LOST, VkResult};
 
 use super::compute::Dispatch;
@@ -14,6 +13,32 @@ use crate::meta::memory::{BufferRange, Scratch};
 use crate::meta::sets::Descriptor;
 use crate::pipeline::draw::{Job, SPILL_BYTES};
 use crate::vk::{self, AccessFlags as Access, DeviceSize, PipelineStageFlags as Stages};
+
+/// Room for the arguments of over 150 single indirect draws.
+const SLAB_BYTES: DeviceSize = 16 << 10;
+
+/// A job's row in the table of a shared dispatch: its place, and its constants.
+const ROW_WORDS: u32 = 9;
+
+/// Memory of jobs that can share a dispatch, and of the tables of those dispatches.
+struct Slab {
+    range: BufferRange,
+    mapped: *mut u32,
+    used: DeviceSize,
+    /// The bytes that are left once each of its jobs has its row.
+    free: DeviceSize,
+}
+
+impl Slab {
+    /// Writes the rows of some of its jobs, and gives the word at which they begin.
+    fn add_table(&mut self, rows: &[u32]) -> u32 {
+        let first = (self.used / 4) as usize;
+        self.used += size_of_val(rows) as DeviceSize;
+        // SAFETY: `free` has left room for each job's row, in memory that is not submitted yet.
+        unsafe { self.mapped.add(first).copy_from_nonoverlapping(rows.as_ptr(), rows.len()) };
+        first as u32
+    }
+}
 
 #[derive(Default)]
 pub struct Jobs {
@@ -29,6 +54,7 @@ pub struct Jobs {
     /// Every pass of a command buffer uses the same spill area, which has memory of its own.
     spill: BufferRange,
     spill_memory: Scratch,
+    slabs: Vec<Slab>,
 }
 
 /// When a job that a draw asks for would run.
@@ -47,6 +73,16 @@ impl Jobs {
     pub fn reset(&mut self) {
         self.spill_memory.reset();
         *self = Self { spill_memory: std::mem::take(&mut self.spill_memory), ..Self::default() };
+    }
+}
+
+/// The first scope of a barrier before a pass that follows all that the application has made ready for
+/// `stages`. It need not wait for earlier fragment shaders, which a tiler runs beside later work.
+fn before_inputs(stages: Stages, is_render_pass_object: bool) -> (Stages, Access) {
+    match is_render_pass_object {
+        // The application may rely on a dependency of the pass itself, which comes later.
+        true => (Stages::ALL_COMMANDS, Access::MEMORY_WRITE),
+        false => (stages, Access::empty()),
     }
 }
 
@@ -80,9 +116,12 @@ impl Recording {
         let place = match self.jobs.places.get(&job) {
             Some(&place) => place,
             None => {
-                // A descriptor has one length, so few lengths make few sets.
                 let room = DeviceSize::from(job.input_room) + DeviceSize::from(job.output_bytes);
-                let place = self.scratch.store(&commands.meta, &[], room.next_power_of_two())?;
+                let place = match job.source {
+                    Some(_) => self.place_in_slab(commands, room)?,
+                    // A descriptor has one length, so few lengths make few sets.
+                    None => self.scratch.store(&commands.meta, &[], room.next_power_of_two())?,
+                };
                 *self.jobs.places.entry(job).or_insert(place)
             }
         };
@@ -93,6 +132,18 @@ impl Recording {
             size: size.into(),
             ..place
         }))
+    }
+
+    fn place_in_slab(&mut self, commands: &Commands, size: DeviceSize) -> VkResult<BufferRange> {
+        let (slabs, needed) = (&mut self.jobs.slabs, size + DeviceSize::from(ROW_WORDS) * 4);
+        if slabs.last().is_none_or(|slab| slab.free < needed) {
+            let range = self.scratch.store(&commands.meta, &[], needed.max(SLAB_BYTES))?;
+            slabs.push(Slab { range, mapped: self.scratch.last_mapped(range), used: 0, free: range.size });
+        }
+        let slab = slabs.last_mut().expect("one was just made");
+        let offset = slab.range.offset + slab.used;
+        (slab.used, slab.free) = (slab.used + size, slab.free - needed);
+        Ok(BufferRange { offset, size, ..slab.range })
     }
 
     pub(super) fn spill(&mut self, commands: &Commands) -> VkResult<BufferRange> {
@@ -109,7 +160,7 @@ impl Recording {
             let mut jobs = std::mem::take(&mut self.jobs.places);
             let first = if jobs.is_empty() { self.jobs.first_of_pass } else { 0 };
             if !jobs.is_empty() {
-                let result = self.run_jobs(commands, &jobs);
+                let result = self.run_jobs(commands, &jobs, is_render_pass_object);
                 self.check(result);
             }
             jobs.clear();
@@ -131,11 +182,7 @@ impl Recording {
 
     /// Makes visible to vertex shaders what the application has made visible to vertex input.
     pub(super) fn before_pulling_vertices(&mut self, is_render_pass_object: bool) {
-        let from = match is_render_pass_object {
-            // The application may rely on a dependency of the pass itself, which comes later.
-            true => (Stages::ALL_COMMANDS, Access::MEMORY_WRITE),
-            false => (Stages::VERTEX_INPUT, Access::empty()),
-        };
+        let from = before_inputs(Stages::VERTEX_INPUT, is_render_pass_object);
         self.memory_barrier(from, (Stages::VERTEX_SHADER, Access::SHADER_READ));
     }
 
@@ -143,28 +190,32 @@ impl Recording {
         &mut self,
         commands: &Commands,
         placed: &FxHashMap<Job, BufferRange>,
+        is_render_pass_object: bool,
     ) -> VkResult<()> {
-        // What makes an input ready may be a dependency of the pass itself, which comes too late.
+        let inputs = Stages::DRAW_INDIRECT | Stages::VERTEX_INPUT | Stages::VERTEX_SHADER;
         let (copies, shader) = (
             Access::TRANSFER_READ | Access::TRANSFER_WRITE,
             Access::SHADER_READ | Access::SHADER_WRITE,
         );
         let working = Stages::COMPUTE_SHADER | Stages::TRANSFER;
         self.memory_barrier(
-            (Stages::ALL_COMMANDS, Access::MEMORY_WRITE),
+            before_inputs(inputs, is_render_pass_object),
             (working, copies | shader),
         );
-        placed.iter().for_each(|(job, place)| self.copy_inputs(commands, job, *place));
-        if placed.iter().any(|(job, _)| job.source.is_some()) {
-            self.empty_spill_area(commands)?;
+        let mut all: Vec<_> =
+            placed.iter().flat_map(|(job, place)| copies_of(commands, job, *place)).collect();
+        if placed.keys().any(|job| job.source.is_some()) {
+            let zero = BufferRange { size: 4, ..self.scratch.store(&commands.meta, &[0], 0)? };
+            all.push((zero, self.spill(commands)?));
         }
+        self.copy_for_jobs(commands, all);
         self.memory_barrier(
             (Stages::TRANSFER, Access::TRANSFER_WRITE),
             (Stages::COMPUTE_SHADER, shader),
         );
-        placed.iter().try_for_each(|(job, place)| self.run_kernel(commands, job, *place))?;
+        self.run_kernels(commands, placed)?;
         let drawing = (
-            Stages::DRAW_INDIRECT | Stages::VERTEX_INPUT | Stages::VERTEX_SHADER,
+            inputs,
             Access::INDIRECT_COMMAND_READ
                 | Access::INDEX_READ
                 | Access::VERTEX_ATTRIBUTE_READ
@@ -174,53 +225,77 @@ impl Recording {
         Ok(())
     }
 
-    fn copy_inputs(&self, commands: &Commands, job: &Job, place: BufferRange) {
-        for (input, at) in job.inputs {
-            let end = commands.objects.buffer_size(input.buffer).unwrap_or(0);
-            let room = job.input_room.saturating_sub(at).into();
-            let size = input.size.min(end.saturating_sub(input.offset)).min(room);
-            let to = place.offset + DeviceSize::from(at);
-            self.copy_for_jobs(commands, BufferRange { size, ..input }, place.buffer, to);
-        }
-    }
-
-    fn copy_for_jobs(
-        &self,
-        commands: &Commands,
-        from: BufferRange,
-        to: vk::Buffer,
-        dst_offset: DeviceSize,
-    ) {
-        let region = vk::BufferCopy { src_offset: from.offset, dst_offset, size: from.size };
-        if from.size > 0 {
-            // SAFETY: no pass is active, and `region` is inside both buffers.
-            unsafe {
-                (commands.gpu.calls.cmd_copy_buffer)(self.handle, from.buffer, to, 1, &region)
+    /// Copies each range to the start of the other, with one command for each pair of buffers.
+    fn copy_for_jobs(&self, commands: &Commands, mut all: Vec<(BufferRange, BufferRange)>) {
+        let buffers = |(from, to): &(BufferRange, BufferRange)| (from.buffer, to.buffer);
+        all.sort_unstable_by_key(buffers);
+        for copies in all.chunk_by(|a, b| buffers(a) == buffers(b)) {
+            let region = |(from, to): &(BufferRange, BufferRange)| vk::BufferCopy {
+                src_offset: from.offset,
+                dst_offset: to.offset,
+                size: from.size,
             };
+            let ((from, to), regions) =
+                (buffers(&copies[0]), Vec::from_iter(copies.iter().map(region)));
+            let copy = commands.gpu.calls.cmd_copy_buffer;
+            // SAFETY: no pass is active, and each of `regions` is inside both buffers.
+            unsafe { copy(self.handle, from, to, regions.len() as u32, regions.as_ptr()) };
         }
     }
 
-    fn empty_spill_area(&mut self, commands: &Commands) -> VkResult<()> {
-        let spill = self.spill(commands)?;
-        let zero = BufferRange { size: 4, ..self.scratch.store(&commands.meta, &[0], 0)? };
-        self.copy_for_jobs(commands, zero, spill.buffer, spill.offset);
+    fn run_kernels(
+        &mut self,
+        commands: &Commands,
+        placed: &FxHashMap<Job, BufferRange>,
+    ) -> VkResult<()> {
+        let mut tables = FxHashMap::<_, Vec<u32>>::default();
+        for (job, &place) in placed {
+            let Some(kernel) = job.kernel else { continue };
+            let Some(source) = job.source else {
+                let dispatch = Dispatch {
+                    descriptors: &[Descriptor::Buffer(BufferRange { offset: 0, ..place })],
+                    dynamic_offsets: &[place.offset as u32],
+                    constants: &job.constants[..kernel.constants as usize],
+                    groups: [1; 3],
+                };
+                self.dispatch(commands, kernel, &dispatch)?;
+                continue;
+            };
+            let holds = |Slab { range, .. }: &Slab| {
+                range.buffer == place.buffer && (range.offset..range.offset + range.size).contains(&place.offset)
+            };
+            let slab = self.jobs.slabs.iter().rposition(holds).expect("such a job is in a slab");
+            let rows = tables.entry((kernel, slab, source)).or_default();
+            rows.push(((place.offset - self.jobs.slabs[slab].range.offset) / 4) as u32);
+            rows.extend(job.constants);
+        }
+        for ((kernel, slab, source), rows) in tables {
+            let (slab, spill) = (&mut self.jobs.slabs[slab], self.jobs.spill);
+            // No descriptor may be empty.
+            let buffers = [slab.range, if source.size == 0 { spill } else { source }, spill];
+            let dispatch = Dispatch {
+                descriptors: &buffers.map(Descriptor::Buffer),
+                dynamic_offsets: &[],
+                constants: &[slab.add_table(&rows)],
+                groups: [rows.len() as u32 / ROW_WORDS, 1, 1],
+            };
+            self.dispatch(commands, kernel, &dispatch)?;
+        }
         Ok(())
     }
+}
 
-    fn run_kernel(&mut self, commands: &Commands, job: &Job, place: BufferRange) -> VkResult<()> {
-        let Some(kernel) = job.kernel else { return Ok(()) };
-        // No descriptor may be empty.
-        let spill = self.jobs.spill;
-        let more = job.source.map(|it| [if it.size == 0 { spill } else { it }, spill]);
-        let ranges =
-            std::iter::once(BufferRange { offset: 0, ..place }).chain(more.into_iter().flatten());
-        let descriptors: SmallVec<[_; 3]> = ranges.map(Descriptor::Buffer).collect();
-        let dispatch = Dispatch {
-            descriptors: &descriptors,
-            dynamic_offsets: &[place.offset as u32],
-            constants: &job.constants[..kernel.constants as usize],
-            groups: [1; 3],
-        };
-        self.dispatch(commands, kernel, &dispatch)
-    }
+/// The inputs of a job that exist, each with where it goes.
+fn copies_of(
+    commands: &Commands,
+    job: &Job,
+    place: BufferRange,
+) -> impl Iterator<Item = (BufferRange, BufferRange)> {
+    job.inputs.into_iter().filter(|it| it.0.size > 0).filter_map(move |(input, at)| {
+        let end = commands.objects.buffer_size(input.buffer)?;
+        let room = job.input_room.saturating_sub(at).into();
+        let size = input.size.min(end.saturating_sub(input.offset)).min(room);
+        let to = BufferRange { offset: place.offset + DeviceSize::from(at), ..place };
+        (size > 0).then_some((BufferRange { size, ..input }, to))
+    })
 }

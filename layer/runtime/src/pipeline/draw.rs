@@ -273,9 +273,11 @@ pub struct Job {
     pub input_room: u32,
     pub output_bytes: u32,
     pub constants: [u32; 8],
-    /// For an output whose size only the GPU knows. The shader then has two more storage buffers:
-    /// this [range](Recorder::storage_range), which is not copied, and a spill area that the jobs of
-    /// a pass share. The area's first word starts at zero, for them to count what they have taken.
+    /// For an output whose size only the GPU knows. All such jobs of a pass that share a kernel and this
+    /// [range](Recorder::storage_range), which is not copied, are the workgroups of one dispatch. Its
+    /// storage buffers are their memory, this range, and a spill area. The area's first word starts at
+    /// zero, for the jobs of a pass to count what they have taken. The one push constant is the place of
+    /// a table in their memory, which has for each job the word at which it begins, and its constants.
     pub source: Option<BufferRange>,
 }
 

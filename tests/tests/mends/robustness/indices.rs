@@ -1,7 +1,8 @@
 //! Index buffers that are short or null.
 
-use vk::IndexType;
+use vk::{IndexType, PipelineStageFlags2 as Stages};
 use vkmend_tests::*;
+use vkmend_weak::{Command, Event};
 
 use super::checks::NO_BUFFER;
 use super::{LACKING, mended};
@@ -127,4 +128,48 @@ fn a_draw_of_millions_of_indices_past_the_end_keeps_its_picture() {
         assert_all(&picture, [1.0; 4]);
     }
     assert!(gpu.log().contains("inexact (indices-past-end)"), "{}", gpu.log());
+}
+
+#[test]
+fn the_indirect_draws_of_a_pass_share_one_dispatch_that_waits_for_no_fragment() {
+    let gpu = Gpu::new(&mended(LACKING).validation(Validation::Synchronization));
+    let (plot, indices) = (Plot::new(&gpu, Api::Dynamic), gpu.buffer(&[1_u32, 2]));
+    // One index each, of which the last two draws' lie past the end.
+    let draws = (0..100_u32).flat_map(|at| [1, 1, if at < 98 { at % 2 } else { at }, 0, 0]);
+    let (pipeline, given) = (counting(&plot), gpu.buffer(&draws.collect::<Vec<_>>()));
+    let copied = gpu.buffer(&[0_u32; 500]);
+    gpu.probe().clear();
+    gpu.run(|cmd| {
+        record!(
+            cmd,
+            cmd_copy_buffer(given.handle, copied.handle, &[vk::BufferCopy::default().size(2000)])
+        );
+        let ready = vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
+            .dst_access_mask(vk::AccessFlags::INDIRECT_COMMAND_READ);
+        let (from, to) = (vk::PipelineStageFlags::TRANSFER, vk::PipelineStageFlags::DRAW_INDIRECT);
+        record!(cmd, cmd_pipeline_barrier(from, to, Default::default(), &[ready], &[], &[]));
+        cmd.render(&plot.pass, || {
+            cmd.bind(pipeline);
+            record!(cmd, cmd_bind_index_buffer(indices.handle, 0, IndexType::UINT32));
+            (0..100).for_each(|at| {
+                record!(cmd, cmd_draw_indexed_indirect(copied.handle, at * 20, 1, 20))
+            });
+        })
+    });
+    let (trace, submitted) = (gpu.probe().trace(), gpu.probe().submitted());
+    assert_eq!(trace.iter().filter(|it| matches!(it, Event::Dispatch { .. })).count(), 1);
+    let waited = submitted.iter().find_map(|it| match *it {
+        Command::Barrier { src_stages, dst_stages, .. }
+            if dst_stages.contains(Stages::COMPUTE_SHADER) =>
+        {
+            Some(src_stages)
+        }
+        _ => None,
+    });
+    assert_eq!(waited, Some(Stages::DRAW_INDIRECT | Stages::VERTEX_INPUT | Stages::VERTEX_SHADER));
+    assert_same(
+        &Vec::from_iter(plot.picture()[..3].iter().map(|it| it[0] + 7.0)),
+        &[2.0, 49.0, 49.0],
+    );
 }
