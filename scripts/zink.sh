@@ -88,7 +88,7 @@ given_back() {
 zink_lacks() {
     case $zink:$1 in
         *:adreno-610 | *:adreno-650 | *:powervr-ge8320) echo 'timeline semaphores and imageless framebuffers' ;;
-        26:mali-g52 | 26:mali-g78) echo 'nullDescriptor, which vkmend gives only from Vulkan 1.3' ;;
+        26:mali-g52 | 26:mali-g78) echo 'dynamic rendering' ;;
     esac
 }
 

@@ -17,6 +17,18 @@ pub struct Need {
     pub dummy: Option<Dummy>,
 }
 
+impl Need {
+    /// Adds another need to this one, if both are of one descriptor. False if they are not.
+    pub fn join(&mut self, other: Self) -> bool {
+        let is_same = (self.set, self.word) == (other.set, other.word);
+        if is_same {
+            self.least = self.least.max(other.least);
+            self.dummy = self.dummy.filter(|&it| Some(it) == other.dummy);
+        }
+        is_same
+    }
+}
+
 /// A real descriptor that a shader cannot tell from a null one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dummy {
@@ -47,10 +59,8 @@ impl Needs {
             return false;
         }
         let (set, word) = (binding.set, binding.first.wrapping_add(element));
-        let need = self.found.entry((set, word)).or_insert(Need { set, word, least, dummy });
-        need.least = need.least.max(least);
-        need.dummy = need.dummy.filter(|&it| Some(it) == dummy);
-        true
+        let need = Need { set, word, least, dummy };
+        self.found.entry((set, word)).or_insert(need).join(need)
     }
 
     pub fn into_vec(self) -> Vec<Need> {

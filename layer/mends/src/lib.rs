@@ -41,6 +41,7 @@ pub static ALL: &[Mend] = &[
     multi_draw::MEND,
     vertex_input::MEND,
     streams::MEND,
+    robustness::images::MEND,
     robustness::MEND,
     workgroups::MEND,
     polygon_mode::MEND,

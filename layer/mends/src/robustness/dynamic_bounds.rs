@@ -4,11 +4,9 @@
 use smallvec::SmallVec;
 use vkmend::Options;
 use vkmend::vertex_bounds::{self as pass, Attribute};
-use vkmend_runtime::draw::Call;
 use vkmend_runtime::vk::ShaderStageFlags as Stages;
-use vkmend_runtime::{DrawRules, Editor, Failure, FormatFacts, Recorder, State};
+use vkmend_runtime::{Editor, Failure, FormatFacts, Recorder, State};
 
-use super::indices;
 use crate::attributes::{self, Bound};
 use crate::raster;
 
@@ -41,10 +39,8 @@ impl DynamicBounds {
         }
         Ok(Self { locations })
     }
-}
 
-impl DrawRules for DynamicBounds {
-    fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
+    pub fn set_data(&self, recorder: &mut dyn Recorder) {
         if self.locations > 0 {
             let mut data = SmallVec::<[u32; 16]>::from_elem(0, self.locations as usize);
             let (input, mut by_instance, mut opaque) = (recorder.state().command_buffer, 0, 0);
@@ -60,6 +56,5 @@ impl DrawRules for DynamicBounds {
             data.extend([by_instance, opaque]);
             recorder.set_data(&data);
         }
-        indices::draw(call, recorder)
     }
 }

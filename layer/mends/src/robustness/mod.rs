@@ -1,10 +1,15 @@
 //! `nullDescriptor` and `robustBufferAccess2`.
 //!
-//! Shaders check each access through a descriptor against its set's size table, which the runtime
-//! keeps. [`vertices`] and [`indices`] do as much for vertex and index buffers.
+//! Shaders check accesses through descriptors against their set's size table, which the runtime keeps.
+//! The first variant of a graphics pipeline checks only those whose place is unknown until it runs. The
+//! host checks the rest at each [draw](draws), and takes a variant that checks everything where a
+//! descriptor is null or too short. [`vertices`] and [`indices`] serve vertex and index buffers.
 
+mod draws;
 mod dynamic_bounds;
+pub mod images;
 mod indices;
+mod trials;
 mod vertices;
 
 use std::sync::Arc;
@@ -13,13 +18,15 @@ use vkmend::robustness::{self as pass, Binding};
 use vkmend::{Entry, Options, Stage};
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
+use vkmend_runtime::draw::DescriptorNeeds;
 use vkmend_runtime::{
-    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services,
-    Verdict, vk,
+    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, vk,
 };
 
+use self::draws::{CheckedDraws, Key, Vertices};
 use self::dynamic_bounds::DynamicBounds;
-use self::vertices::{AtRisk, Bounds};
+use self::trials::{Exactness, Verdicts};
+use self::vertices::Bounds;
 use crate::attributes::{ShaderFeatures, dynamic_input, pulling};
 use crate::raster;
 
@@ -56,23 +63,23 @@ const BUFFERS_AFTER_BIND: [Feature; 4] = [
 pub const MEND: Mend = Mend {
     name: "robustness",
     settings: &[ROBUSTNESS],
-    totals: &[indices::DRAWS_PADDED, vertices::DRAWS_PULLED],
+    totals: &[draws::DRAWS_CHECKED, indices::DRAWS_PADDED, vertices::DRAWS_PULLED],
     plan,
 };
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let lacking: Vec<_> =
         FEATURES.into_iter().filter(|it| !driver.has(it)).map(Feature::name).collect();
-    // DXVK 1.x would enable it and gain nothing, and DXVK 2 needs Vulkan 1.3.
-    let is_wanted = !lacking.is_empty() && driver.api_version >= vk::API_VERSION_1_3;
     let offer = Robustness {
         partially_bound: driver.has(PARTIALLY_BOUND),
         indexing_extension: driver.has(Extension::VK_EXT_descriptor_indexing),
+        takes_sizes: driver.api_version >= vk::API_VERSION_1_3
+            || driver.has(Extension::VK_EXT_extended_dynamic_state),
         shaders: ShaderFeatures::new(driver),
     };
     Plan {
         lack: (!lacking.is_empty()).then(|| lacking.join(" and ")),
-        offer: settings.is_on(&ROBUSTNESS, is_wanted).then(|| Box::new(offer) as _),
+        offer: settings.is_on(&ROBUSTNESS, !lacking.is_empty()).then(|| Box::new(offer) as _),
         ..Plan::default()
     }
 }
@@ -82,6 +89,8 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
 struct Robustness {
     partially_bound: bool,
     indexing_extension: bool,
+    /// It has `vkCmdBindVertexBuffers2`.
+    takes_sizes: bool,
     shaders: ShaderFeatures,
 }
 
@@ -89,12 +98,12 @@ struct Robustness {
 struct Checks {
     /// `robustBufferAccess2` is enabled, and not only `nullDescriptor`.
     checks_ranges: bool,
-    keeps_last_vertex: Verdict,
+    verdicts: Verdicts,
 }
 
 impl Offer for Robustness {
     fn how(&self) -> String {
-        "shaders check each access against a table of sizes".into()
+        "each access is checked against a table of sizes".into()
     }
 
     fn services(&self) -> Services {
@@ -137,25 +146,45 @@ impl Offer for Robustness {
             vk::BufferUsageFlags::INDEX_BUFFER | vk::BufferUsageFlags::INDIRECT_BUFFER;
         rules.storage_inputs |= vk::BufferUsageFlags::INDEX_BUFFER;
         pulling::enable(rules);
-        let keeps_last_vertex = Verdict::default();
-        rules.draw_trials.push((&vertices::LAST_VERTEX, keeps_last_vertex.clone()));
-        let verdict = keeps_last_vertex.clone();
-        dynamic_input::enable(request, rules, move |state| {
-            !verdict.has_passed() || !DynamicBounds::can_check(state)
-        });
-        rules.pipelines.push(Arc::new(Checks { checks_ranges, keeps_last_vertex }));
+        let verdicts = Verdicts::ask(rules, self.takes_sizes);
+        rules_for_dynamic_input(request, rules, verdicts.clone());
+        rules.pipelines.push(Arc::new(Checks { checks_ranges, verdicts }));
         true
     }
 }
 
+fn rules_for_dynamic_input(request: &Request, rules: &mut Rules, verdicts: Verdicts) {
+    dynamic_input::enable(request, rules, move |state| {
+        verdicts.exactness() == Exactness::LosesLast || !DynamicBounds::can_check(state)
+    });
+}
+
 fn passes(stage: &vkmend_runtime::Stage, kind: Stage, sized: &[Binding]) -> Option<pass::Options> {
     let (entry, constant) = (Entry::new(kind, &stage.entry_point), stage.constants());
-    (!sized.is_empty()).then(|| pass::Options {
-        entry,
-        binding: sized.to_vec(),
-        assumed: Vec::new(),
-        constant,
-    })
+    let (binding, assumed) = (sized.to_vec(), Vec::new());
+    (!sized.is_empty()).then_some(pass::Options { entry, binding, assumed, constant })
+}
+
+/// Has each stage check its accesses, or only those that the host cannot. Returns what the rest need.
+fn check_descriptors(pipeline: &mut Editor, checks_all: bool) -> Result<DescriptorNeeds, Failure> {
+    let (sized, mut needs) = (pipeline.sized_bindings(), Vec::new());
+    let assumed = sized.iter().filter(|it| !checks_all && pipeline.is_set_fixed(it.set));
+    let assumed: Vec<_> = assumed.map(|it| [it.set, it.binding]).collect();
+    for (kind, stage) in raster::STAGES {
+        let Some(given) = pipeline.stage(kind) else { continue };
+        let robustness =
+            passes(given, stage, &sized).map(|it| pass::Options { assumed: assumed.clone(), ..it });
+        // A shader that cannot be read fails in the rewrite, which also dumps it.
+        let own = robustness
+            .as_ref()
+            .filter(|_| !assumed.is_empty())
+            .map(|it| pass::needs(given.words(), it));
+        pipeline.rewrite(kind, &Options { robustness, ..Options::default() })?;
+        needs.extend(
+            own.transpose().map_err(|it| Failure::in_stage(stage, it))?.unwrap_or_default(),
+        );
+    }
+    Ok(pipeline.descriptor_needs(needs))
 }
 
 impl PipelineRules for Checks {
@@ -164,20 +193,16 @@ impl PipelineRules for Checks {
         pipeline: &mut Editor,
         key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
-        let sized = pipeline.sized_bindings();
-        for (kind, stage) in raster::STAGES {
-            let robustness = pipeline.stage(kind).and_then(|it| passes(it, stage, &sized));
-            pipeline.rewrite(kind, &Options { robustness, ..Options::default() })?;
-        }
-        if pipeline.state().is_dynamic(vk::DynamicState::VERTEX_INPUT_EXT) {
-            return Ok(Some(Box::new(DynamicBounds::new(pipeline)?)));
-        }
-        let at_risk = match (self.keeps_last_vertex.has_passed(), self.checks_ranges) {
-            (true, _) => AtRisk::None,
-            (false, false) => AtRisk::Whole,
-            (false, true) => AtRisk::PartlyBound,
+        let (key, driver) = (Key::read(key), self.verdicts.exactness());
+        let needs =
+            check_descriptors(pipeline, key.descriptors || pulling::is_decided_now(pipeline))?;
+        let vertices = match pipeline.state().is_dynamic(vk::DynamicState::VERTEX_INPUT_EXT) {
+            true if driver == Exactness::Exact => Vertices::Unchecked,
+            true => Vertices::Dynamic(DynamicBounds::new(pipeline)?),
+            false => Bounds::new(pipeline, &key, driver, self.checks_ranges)?
+                .map_or(Vertices::Unchecked, Vertices::Fixed),
         };
-        Ok(Some(Box::new(Bounds::new(pipeline, key, at_risk)?)))
+        Ok(Some(Box::new(CheckedDraws { needs, vertices })))
     }
 
     fn compute(&self, stage: &vkmend_runtime::Stage, sized: &[Binding], options: &mut Options) {

@@ -1,45 +1,28 @@
 //! Vertices past the end of their buffers, and those just before it.
 //!
-//! The vertex shader zeroes what lies past the end. But under plain `robustBufferAccess` a driver may
-//! also lose attributes that lie before it: it may round the bound size down to the stride, and drop
-//! every attribute of a binding if one is out of range. A [trial](LAST_VERTEX) tells whether it does.
-//! If so, such a binding is bound to the end of its buffer, and if that is still too little, a
-//! variant reads it in the shader.
+//! Many drivers read zeros there unasked, which [trials](super::trials) tell. On any other, the vertex
+//! shader zeroes what lies past the end. But under plain `robustBufferAccess` a driver may also lose
+//! attributes that lie before it: it may round the bound size down to the stride, and drop every
+//! attribute of a binding if one is out of range. If it does, such a binding is bound to the end of its
+//! buffer, and if that is still too little, a variant reads it in the shader.
 
 use smallvec::SmallVec;
 use vkmend::Options;
 use vkmend::vertex_bounds::{self as pass, Attribute};
 use vkmend_runtime::draw::{Call, Change, Draw, VertexBuffer};
-use vkmend_runtime::vk::{self, DeviceSize, ShaderStageFlags as Stages};
-use vkmend_runtime::{DrawRules, DrawTrial, Editor, Failure, FormatFacts, Recorder};
+use vkmend_runtime::vk::{DeviceSize, ShaderStageFlags as Stages};
+use vkmend_runtime::{Editor, Failure, FormatFacts, Recorder};
 
-use super::indices;
+use super::Key;
+use super::trials::Exactness;
 use crate::attributes::{self, Bound, pulling};
 use crate::{inexact, raster};
 
 pub const DRAWS_PULLED: &str = "draws whose shader reads a last vertex";
 
-pub static LAST_VERTEX: DrawTrial = DrawTrial {
-    claim: "keeps a last vertex that is shorter than the stride",
-    vertex_shader: include_bytes!("last_vertex.spv"),
-    vertices: &[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1],
-    stride: 48,
-    attributes: &[word_at(0, 0), word_at(1, 8)],
-    first_vertex: 1,
-};
-
-const fn word_at(location: u32, offset: u32) -> vk::VertexInputAttributeDescription {
-    vk::VertexInputAttributeDescription {
-        location,
-        binding: 0,
-        format: vk::Format::R32_UINT,
-        offset,
-    }
-}
-
 /// The vertices that a driver may lose and an application may read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum AtRisk {
+enum AtRisk {
     None,
     /// Those whose attributes are all bound.
     Whole,
@@ -54,6 +37,8 @@ pub struct Bounds {
     pulled: Vec<u32>,
     /// How many more a variant could.
     room: u32,
+    /// Otherwise the driver zeroes what lies past the end of a whole buffer.
+    is_checked: bool,
 }
 
 struct Binding {
@@ -69,8 +54,26 @@ struct Binding {
 }
 
 impl Bounds {
-    /// Has the vertex shader check its attributes, and pull the bindings in `key`.
-    pub fn new(pipeline: &mut Editor, key: &[u64], at_risk: AtRisk) -> Result<Self, Failure> {
+    /// Has the vertex shader check its attributes unless the driver does, and pull the bindings in
+    /// `key`. `None` if no draw needs anything. `checks_ranges` says that `robustBufferAccess2` is on.
+    pub fn new(
+        pipeline: &mut Editor,
+        key: &Key,
+        driver: Exactness,
+        checks_ranges: bool,
+    ) -> Result<Option<Self>, Failure> {
+        let at_risk = match (driver, checks_ranges) {
+            (Exactness::LosesLast, false) => AtRisk::Whole,
+            (Exactness::LosesLast, true) => AtRisk::PartlyBound,
+            _ => AtRisk::None,
+        };
+        // No trial has a divisor.
+        let divides = pipeline.state().vertex_bindings.iter().any(attributes::divides);
+        let is_checked = match driver {
+            Exactness::Exact if !divides => return Ok(None),
+            Exactness::WholeBuffers => divides || key.vertices || pulling::is_decided_now(pipeline),
+            _ => true,
+        };
         let (state, mut attribute, mut bindings) = (pipeline.state(), Vec::new(), Vec::new());
         for it in &state.vertex_bindings {
             let own = attributes::of_binding(state, it.binding);
@@ -98,11 +101,14 @@ impl Bounds {
         }
         let Some(entry) = raster::entry(pipeline, Stages::VERTEX).filter(|_| !bindings.is_empty())
         else {
-            return Ok(Self { bindings: Vec::new(), pulled: Vec::new(), room: 0 });
+            return Ok(None);
         };
+        if !is_checked {
+            return Ok(Some(Self { bindings, pulled: Vec::new(), room: 0, is_checked }));
+        }
         let data = pipeline.draw_data(Stages::VERTEX, attribute.len() as u32 * 4)?;
         let mut room = pipeline.room_for_vertex_storage()?;
-        let mut pulled: Vec<_> = key.iter().map(|&it| it as u32).collect();
+        let mut pulled = key.pulled.clone();
         if at_risk != AtRisk::None && pulling::is_decided_now(pipeline) {
             let losing = bindings.iter().filter(|it| it.may_lose());
             pulled = losing.map(|it| it.number).take(std::mem::take(&mut room) as usize).collect();
@@ -112,7 +118,7 @@ impl Bounds {
         let vertex_bounds =
             Some(pass::Options { entry, data, attribute, dynamic: false, constant });
         pipeline.rewrite(Stages::VERTEX, &Options { vertex_bounds, ..Options::default() })?;
-        Ok(Self { bindings, pulled, room })
+        Ok(Some(Self { bindings, pulled, room, is_checked }))
     }
 }
 
@@ -162,9 +168,27 @@ impl Binding {
     }
 }
 
-impl DrawRules for Bounds {
-    fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
-        let (mut data, mut losing) = (SmallVec::<[u32; 16]>::new(), Vec::new());
+impl Bounds {
+    /// Whether a binding ends before its buffer does.
+    fn is_any_cut_short(&self, recorder: &dyn Recorder) -> bool {
+        let mut bound = self.bindings.iter().filter_map(|it| recorder.vertex_buffer(it.number));
+        bound.any(|it| {
+            it.size.is_some_and(|size| size < recorder.bytes_bound(it.buffer, it.offset, None))
+        })
+    }
+
+    /// Chooses the variant of `key` and of what the vertices need, and gives it its data.
+    pub fn prepare(
+        &self,
+        call: &Call,
+        recorder: &mut dyn Recorder,
+        mut key: Key,
+    ) -> Result<(), Failure> {
+        key.vertices = !self.is_checked && self.is_any_cut_short(recorder);
+        if !self.is_checked && !key.vertices {
+            return key.choose(recorder);
+        }
+        let (mut data, losing) = (SmallVec::<[u32; 16]>::new(), &mut key.pulled);
         for binding in &self.bindings {
             let bound = Bound::new(recorder, binding.number, binding.stride);
             data.extend(binding.ends.iter().map(|&end| bound.map_or(0, |it| it.elements(end))));
@@ -178,17 +202,15 @@ impl DrawRules for Bounds {
             losing.truncate(self.room as usize);
         }
         if !losing.is_empty() {
-            recorder.use_variant(&Vec::from_iter(losing.iter().map(|&it| it.into())))?;
             recorder.count(DRAWS_PULLED);
         }
-        let pulled = if losing.is_empty() { &self.pulled } else { &losing };
+        key.choose(recorder)?;
+        let pulled = if key.pulled.is_empty() { &self.pulled } else { &key.pulled };
         if !pulled.is_empty() {
             data.resize(data.len().next_multiple_of(4), 0);
             pulling::supply(recorder, pulled, &mut data)?;
         }
-        if !data.is_empty() {
-            recorder.set_data(&data);
-        }
-        indices::draw(call, recorder)
+        recorder.set_data(&data);
+        Ok(())
     }
 }

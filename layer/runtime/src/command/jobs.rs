@@ -138,7 +138,12 @@ impl Recording {
         let (slabs, needed) = (&mut self.jobs.slabs, size + DeviceSize::from(ROW_WORDS) * 4);
         if slabs.last().is_none_or(|slab| slab.free < needed) {
             let range = self.scratch.store(&commands.meta, &[], needed.max(SLAB_BYTES))?;
-            slabs.push(Slab { range, mapped: self.scratch.last_mapped(range), used: 0, free: range.size });
+            slabs.push(Slab {
+                range,
+                mapped: self.scratch.last_mapped(range),
+                used: 0,
+                free: range.size,
+            });
         }
         let slab = slabs.last_mut().expect("one was just made");
         let offset = slab.range.offset + slab.used;
@@ -262,7 +267,8 @@ impl Recording {
                 continue;
             };
             let holds = |Slab { range, .. }: &Slab| {
-                range.buffer == place.buffer && (range.offset..range.offset + range.size).contains(&place.offset)
+                range.buffer == place.buffer
+                    && (range.offset..range.offset + range.size).contains(&place.offset)
             };
             let slab = self.jobs.slabs.iter().rposition(holds).expect("such a job is in a slab");
             let rows = tables.entry((kernel, slab, source)).or_default();

@@ -1,5 +1,6 @@
 //! Push descriptors that cannot reach the driver as they came.
 
+use smallvec::SmallVec;
 use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::{Arena, VkResult};
 
@@ -10,9 +11,6 @@ use crate::meta::size_tables;
 use crate::objects::writes::{Run, Written};
 use crate::vk::{self, PipelineBindPoint as BindPoint};
 
-/// A descriptor as the driver has it, and its word if its set has a size table.
-pub type Pushed = (Written, u32);
-
 /// # Safety
 ///
 /// Set `number` of `layout` must be the push set that the descriptors were written for.
@@ -22,10 +20,10 @@ pub unsafe fn send(
     point: BindPoint,
     layout: vk::PipelineLayout,
     number: u32,
-    pushed: &[Pushed],
+    pushed: &[Written],
 ) {
     let arena = Arena::default();
-    let writes = arena.collect(pushed.iter().map(|it| it.0.write(&arena)));
+    let writes = arena.collect(pushed.iter().map(|it| it.write(&arena)));
     if !writes.is_empty() {
         // SAFETY: `writes` point into `arena`, and suit set `number` of `layout`.
         unsafe {
@@ -80,7 +78,7 @@ impl Recording {
         true
     }
 
-    /// Pushes add up, so each brings a new table of all so far.
+    /// Pushes add up, so one that changes a size brings a new table of all so far.
     fn push_with_table(
         &mut self,
         commands: &Commands,
@@ -94,19 +92,24 @@ impl Recording {
         let Some(table) = set.size_table else { return Ok(()) };
         // SAFETY: each run is of the application's current command, for this set.
         let pushed = runs.flat_map(|run| unsafe { run.descriptors(set) });
-        let mut new: Vec<_> =
-            pushed.map(|it| (dummies.replace_null(it), meta.size_of(it.value))).collect();
-        let mut words = vec![0; table.words as usize];
-        for &(Written { place: (binding, element), .. }, size) in
-            bindings.note_pushed(layout, at, new.iter().copied())
-        {
-            set.first_word(binding).inspect(|first| words[(first + element) as usize] = size);
+        let given: SmallVec<[_; 8]> = pushed.collect();
+        let mut new: SmallVec<[_; 8]> = given.iter().map(|&it| dummies.replace_null(it)).collect();
+        bindings.note_pushed(layout, at, new.iter().copied());
+        let sizes = bindings.pushed_sizes(at);
+        let mut has_changed = sizes.is_empty();
+        sizes.resize(table.words as usize, 0);
+        for Written { place: (binding, element), value, .. } in given {
+            if let Some(word) = set.word(binding, element) {
+                let size = meta.size_of(value);
+                has_changed |= std::mem::replace(&mut sizes[word as usize], size) != size;
+            }
         }
-        let own = (size_tables::descriptor(table.binding, self.scratch.store(meta, &words, 0)?), 0);
+        let stored = has_changed.then(|| self.scratch.store(meta, sizes, 0)).transpose()?;
+        let own = stored.map(|it| size_tables::descriptor(table.binding, it));
         let (can_wait, handle) = (bindings.is_private(), layout.object.handle);
-        let all = bindings.note_pushed(layout, at, [own].into_iter());
+        let all = bindings.note_pushed(layout, at, own.into_iter());
         if set.is_too_large_to_push {
-            let set = self.sets.filled(&commands.gpu, set, all.iter().map(|it| it.0))?;
+            let set = self.sets.filled(&commands.gpu, set, all.iter().copied())?;
             bindings.bind_sets(layout, at, &[set], &[]);
             if !can_wait {
                 // SAFETY: the layout of `set` is defined just as set `number` of `handle` is.
@@ -123,7 +126,7 @@ impl Recording {
                 };
             }
         } else if !can_wait {
-            new.push(own);
+            new.extend(own);
             // SAFETY: `new` is the application's push to this set, and the set's own table.
             unsafe { send(&mut self.out, point, handle, number, &new) };
         }

@@ -24,6 +24,7 @@ use crate::command::substitutes::Substitutes;
 use crate::gpu::calls::Calls;
 use crate::gpu::{BARRIERS_ADDED, Gpu, LATE_PIPELINES, Physical, Services, Totals};
 use crate::meta::Meta;
+use crate::meta::dummies::Dummies;
 use crate::objects::{ObjectRules, Objects};
 use crate::pipeline::{Owner, Pipelines};
 use crate::vk::{self, Handle};
@@ -228,9 +229,10 @@ pub(super) unsafe extern "system" fn create(
                 totals: Lock::new(totals),
                 reported: Lock::default(),
             };
-            super::draw_trial::run_all(&gpu, &*info, &|name| next.lookup(name), &rules)
-                .inspect_err(destroy)?;
-            start(Arc::new(gpu), rules, next, added_geometry_stage);
+            let dummies =
+                super::draw_trial::run_all(&gpu, &*info, &|name| next.lookup(name), &rules)
+                    .inspect_err(destroy)?;
+            start(Arc::new(gpu), rules, dummies, next, added_geometry_stage);
             Ok(())
         })
     }
@@ -253,7 +255,13 @@ unsafe fn describe(instance: &Instance, handle: vk::PhysicalDevice) -> Physical 
     }
 }
 
-unsafe fn start(gpu: Arc<Gpu>, rules: Rules, next: Next, added_geometry_stage: bool) {
+unsafe fn start(
+    gpu: Arc<Gpu>,
+    rules: Rules,
+    dummies: Option<Dummies>,
+    next: Next,
+    added_geometry_stage: bool,
+) {
     let Rules {
         module_passes,
         images,
@@ -283,7 +291,7 @@ unsafe fn start(gpu: Arc<Gpu>, rules: Rules, next: Next, added_geometry_stage: b
             },
         ),
     );
-    let meta = Meta::all().insert(key, Meta::new(objects.clone()));
+    let meta = Meta::all().insert(key, Meta::new(objects.clone(), dummies));
     let pipelines = Pipelines::all().insert(
         key,
         Pipelines::new(objects.clone(), meta.clone(), module_passes, pipelines, owners),

@@ -1,37 +1,65 @@
 //! What the driver gets in place of a null handle.
 //!
-//! Shaders skip each use of a null image or texel buffer, so one of each serves for every view type
-//! and format, and the image needs no layout.
+//! The buffer and the sampled view read zero, so a shader that only loads from a buffer or samples a
+//! plain 2D texture needs no check. It skips any other use of a null descriptor, and so one dummy of
+//! each kind serves for every view type and format.
 
 use vkmend_vk::VkResult;
 
 use crate::gpu::{Gpu, Owned};
 use crate::objects::layouts::has_size;
 use crate::objects::writes::{Value, Written};
-use crate::vk::{self, Handle, MemoryRequirements};
+use crate::vk::{self, DescriptorType as Type, Handle, MemoryRequirements};
 
-const BUFFER_BYTES: vk::DeviceSize = 256;
+/// As much as a constant buffer of Direct3D's, or a uniform block of most drivers.
+const BUFFER_BYTES: u32 = 1 << 16;
+/// The range of a dynamic descriptor, which leaves the rest of the buffer to its offset.
+const DYNAMIC_BYTES: u32 = 256;
+pub const WHOLE_IMAGE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    base_mip_level: 0,
+    level_count: 1,
+    base_array_layer: 0,
+    layer_count: 1,
+};
 
 /// Fields drop in order.
 pub struct Dummies {
-    view: Owned<vk::ImageView>,
+    /// Its swizzle makes a white border zero too.
+    sampled: Owned<vk::ImageView>,
+    storage: Owned<vk::ImageView>,
     texels: Owned<vk::BufferView>,
-    _image: Owned<vk::Image>,
+    pub image: Owned<vk::Image>,
     pub buffer: Owned<vk::Buffer>,
     _memory: [Owned<vk::DeviceMemory>; 2],
+    /// The range of the buffer's descriptors.
+    bytes: u32,
+    /// A queue has filled the buffer and the image with zeros, and given the image its layout.
+    pub are_cleared: bool,
 }
 
 impl Dummies {
-    pub fn new(gpu: &Gpu) -> VkResult<Self> {
+    /// `families` are those of the device's queues, each once.
+    pub fn new(gpu: &Gpu, families: &[u32]) -> VkResult<Self> {
         use vk::{BufferUsageFlags as Usage, ImageUsageFlags as ImageUsage};
         let (calls, device, format) = (&gpu.calls, gpu.device, vk::Format::R8G8B8A8_UNORM);
+        let sharing = if families.len() > 1 {
+            vk::SharingMode::CONCURRENT
+        } else {
+            vk::SharingMode::EXCLUSIVE
+        };
         let usage = Usage::UNIFORM_BUFFER
             | Usage::STORAGE_BUFFER
             | Usage::UNIFORM_TEXEL_BUFFER
             | Usage::STORAGE_TEXEL_BUFFER
             | Usage::VERTEX_BUFFER
-            | Usage::INDEX_BUFFER;
-        let buffer = vk::BufferCreateInfo::default().size(BUFFER_BYTES).usage(usage);
+            | Usage::INDEX_BUFFER
+            | Usage::TRANSFER_DST;
+        let buffer = vk::BufferCreateInfo::default()
+            .size(BUFFER_BYTES.into())
+            .usage(usage)
+            .sharing_mode(sharing)
+            .queue_family_indices(families);
         let image = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)
             .format(format)
@@ -39,12 +67,15 @@ impl Dummies {
             .mip_levels(1)
             .array_layers(1)
             .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(ImageUsage::SAMPLED | ImageUsage::STORAGE);
-        let all = vk::ImageSubresourceRange::default().level_count(1).layer_count(1);
+            .usage(ImageUsage::SAMPLED | ImageUsage::STORAGE | ImageUsage::TRANSFER_DST)
+            .sharing_mode(sharing)
+            .queue_family_indices(families);
         let view = vk::ImageViewCreateInfo::default()
             .view_type(vk::ImageViewType::TYPE_2D)
             .format(format)
-            .subresource_range(all.aspect_mask(vk::ImageAspectFlags::COLOR));
+            .subresource_range(WHOLE_IMAGE);
+        let zero = vk::ComponentSwizzle::ZERO;
+        let zeros = vk::ComponentMapping { r: zero, g: zero, b: zero, a: zero };
         let texels = vk::BufferViewCreateInfo::default().format(format).range(vk::WHOLE_SIZE);
         let mut needs = [MemoryRequirements::default(); 2];
         // SAFETY: Vulkan requires these usages of `format`, and each memory is made for its object.
@@ -56,32 +87,53 @@ impl Dummies {
             let memory = [gpu.make_memory(needs[0])?, gpu.make_memory(needs[1])?];
             (calls.bind_buffer_memory)(device, buffer.handle, memory[0].handle, 0).result()?;
             (calls.bind_image_memory)(device, image.handle, memory[1].handle, 0).result()?;
+            let view = view.image(image.handle);
             Ok(Self {
-                view: gpu.make(calls.create_image_view, &view.image(image.handle))?,
+                sampled: gpu.make(calls.create_image_view, &view.components(zeros))?,
+                storage: gpu.make(calls.create_image_view, &view)?,
                 texels: gpu.make(calls.create_buffer_view, &texels.buffer(buffer.handle))?,
-                _image: image,
+                image,
                 buffer,
                 _memory: memory,
+                bytes: BUFFER_BYTES.min(gpu.driver.limits.max_uniform_buffer_range),
+                are_cleared: false,
             })
+        }
+    }
+
+    /// How many zeros a shader can read from the dummy of a buffer descriptor of this type. A dynamic
+    /// offset may move it anywhere.
+    pub fn zeros(&self, kind: Type) -> u32 {
+        if matches!(kind, Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER) { self.bytes } else { 0 }
+    }
+
+    /// The value that the driver gets for a null one.
+    #[inline(always)]
+    pub fn value(&self, kind: Type, null: Value) -> Value {
+        match null {
+            Value::Image(it) => {
+                let view = if kind == Type::STORAGE_IMAGE { &self.storage } else { &self.sampled };
+                Value::Image(it.image_view(view.handle).image_layout(vk::ImageLayout::GENERAL))
+            }
+            Value::Buffer(it) => Value::Buffer(
+                it.buffer(self.buffer.handle)
+                    .offset(0)
+                    .range(self.zeros(kind).max(DYNAMIC_BYTES).into()),
+            ),
+            _ => Value::Texels(self.texels.handle),
         }
     }
 
     /// The descriptor that the driver gets.
     pub fn replace_null(&self, written: Written) -> Written {
-        let value = match written.value {
-            _ if !has_size(written.kind) || !is_null(written.value) => written.value,
-            Value::Image(it) => {
-                Value::Image(it.image_view(self.view.handle).image_layout(vk::ImageLayout::GENERAL))
-            }
-            Value::Buffer(it) => {
-                Value::Buffer(it.buffer(self.buffer.handle).offset(0).range(BUFFER_BYTES))
-            }
-            _ => Value::Texels(self.texels.handle),
-        };
-        Written { value, ..written }
+        match has_size(written.kind) && is_null(written.value) {
+            true => Written { value: self.value(written.kind, written.value), ..written },
+            false => written,
+        }
     }
 }
 
+#[inline(always)]
 pub fn is_null(value: Value) -> bool {
     match value {
         Value::Image(it) => it.image_view.is_null(),

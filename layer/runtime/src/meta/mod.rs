@@ -9,7 +9,7 @@
 //! For robustness, the application's sets get [`size_tables`], and its null handles [`dummies`].
 //! Where a draw is repeated for each geometry stream, the layer counts with [`queries`] of its own.
 
-mod dummies;
+pub mod dummies;
 pub mod kernels;
 pub mod memory;
 pub mod private_layout;
@@ -17,6 +17,7 @@ pub mod queries;
 mod set_copies;
 pub mod sets;
 pub mod size_tables;
+mod sized_updates;
 pub mod updates;
 
 use std::sync::Arc;
@@ -31,8 +32,8 @@ pub struct Meta {
     pub kernels: kernels::Kernels,
     pub stream_pools: HandleMap<queries::StreamPool>,
     private_layouts: private_layout::Cache,
-    size_tables: size_tables::SizeTables,
-    dummies: once_cell::sync::OnceCell<dummies::Dummies>,
+    pub size_tables: size_tables::SizeTables,
+    dummies: Option<dummies::Dummies>,
     allocator: Arc<memory::Allocator>,
     set_copies: Arc<set_copies::SetCopies>,
     objects: Arc<Objects>,
@@ -41,14 +42,14 @@ pub struct Meta {
 service!(Meta, gpu.log);
 
 impl Meta {
-    pub fn new(objects: Arc<Objects>) -> Self {
+    pub fn new(objects: Arc<Objects>, dummies: Option<dummies::Dummies>) -> Self {
         Self {
             gpu: objects.gpu.clone(),
             kernels: Default::default(),
             stream_pools: HandleMap::new(),
             private_layouts: Default::default(),
             size_tables: Default::default(),
-            dummies: Default::default(),
+            dummies,
             allocator: Default::default(),
             set_copies: Default::default(),
             objects,

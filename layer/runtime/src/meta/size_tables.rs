@@ -1,30 +1,37 @@
 //! The size table of each of the application's sets, as [`vkmend::robustness`] lays it out.
 //!
 //! It is one more descriptor of the set, and its memory is the pool's. The host writes it as the
-//! set is updated, so a draw pays nothing, and an update after binding reaches the shader.
+//! set is updated, so an update after binding reaches the shader. The host also keeps a copy in its
+//! own memory, by which a draw learns whether its shaders can do without checks.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
-use vkmend_vk::{Arena, HandleMap, Lock, VkResult};
+use vkmend_vk::{Arena, HandleMap, LiveMap, Lock, VkResult};
 
 use super::Meta;
-use super::dummies::{Dummies, is_null};
 use super::memory::{BufferRange, Scratch};
-use crate::objects::layouts::{SetLayout, has_size};
-use crate::objects::writes::{Run, Value, Written};
+use crate::objects::layouts::SetLayout;
+use crate::objects::writes::{Value, Written};
 use crate::vk;
 
-#[derive(Default)]
 pub struct SizeTables {
-    of_sets: HandleMap<Table>,
+    of_sets: LiveMap<Table>,
     pools: HandleMap<Lock<Pool>>,
 }
 
-#[derive(Clone)]
-struct Table {
-    layout: Arc<SetLayout>,
+impl Default for SizeTables {
+    fn default() -> Self {
+        Self { of_sets: LiveMap::lasting(), pools: HandleMap::new() }
+    }
+}
+
+pub struct Table {
+    pub layout: Arc<SetLayout>,
     memory: Memory,
+    /// The same words. The GPU's memory may be uncached, and so slow to read.
+    copy: Box<[AtomicU32]>,
 }
 
 #[derive(Clone, Copy)]
@@ -60,12 +67,40 @@ impl Pool {
     }
 }
 
+/// The words of consecutive descriptors, in a table and in its copy.
+#[derive(Clone, Copy)]
+pub struct Words<'t> {
+    mapped: *mut u32,
+    copy: &'t [AtomicU32],
+}
+
+impl Words<'_> {
+    pub const NONE: Self = Self { mapped: std::ptr::null_mut(), copy: &[] };
+
+    /// An index past the table's end is ignored.
+    #[inline(always)]
+    pub fn set(self, index: usize, word: u32) {
+        if let Some(copy) = self.copy.get(index) {
+            copy.store(word, Relaxed);
+            // SAFETY: `mapped` has as many words as `copy`, in memory that the set's pool holds.
+            unsafe { self.mapped.add(index).write(word) };
+        }
+    }
+}
+
 impl Table {
-    /// The words of the descriptors from a place on, and how many the table has from there.
-    fn words_from(&self, binding: u32, element: u32) -> Option<(*mut u32, usize)> {
-        let first = self.layout.first_word(binding)?.checked_add(element)?;
-        let count = self.layout.size_table?.words.checked_sub(first)?;
-        Some((self.memory.words.wrapping_add(first as usize), count as usize))
+    #[inline(always)]
+    pub fn word(&self, index: u32) -> u32 {
+        self.copy.get(index as usize).map_or(0, |it| it.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub fn words_from(&self, first: Option<u32>) -> Words<'_> {
+        let words = |first| {
+            let copy = self.copy.get(first as usize..)?;
+            Some(Words { mapped: self.memory.words.wrapping_add(first as usize), copy })
+        };
+        first.and_then(words).unwrap_or(Words::NONE)
     }
 }
 
@@ -104,34 +139,31 @@ impl SizeTables {
         self.pools.remove(pool);
     }
 
+    /// # Safety
+    ///
+    /// `set` must not be freed while the reference is in use.
+    #[inline(always)]
+    pub unsafe fn of(&self, set: vk::DescriptorSet) -> Option<&Table> {
+        // SAFETY: the map is a lasting one, and holds a set's table until the set is freed.
+        unsafe { self.of_sets.live(set) }
+    }
+
     /// Copies the words of the descriptors that `copy` names.
-    pub fn copy(&self, copy: &vk::CopyDescriptorSet) -> Option<()> {
-        let (source, target) = (self.of_sets.get(copy.src_set)?, self.of_sets.get(copy.dst_set)?);
-        let (from, there) = source.words_from(copy.src_binding, copy.src_array_element)?;
-        let (to, room) = target.words_from(copy.dst_binding, copy.dst_array_element)?;
-        // SAFETY: `from` and `to` have at least this many words, in memory that their pools hold.
-        unsafe { from.copy_to(to, there.min(room).min(copy.descriptor_count as usize)) };
+    ///
+    /// # Safety
+    ///
+    /// `copy` must be of the application's current update.
+    pub unsafe fn copy(&self, copy: &vk::CopyDescriptorSet) -> Option<()> {
+        // SAFETY: neither set is freed during an update that names it.
+        let (source, target) = unsafe { (self.of(copy.src_set)?, self.of(copy.dst_set)?) };
+        let from = source.layout.word(copy.src_binding, copy.src_array_element)?;
+        let to = target.words_from(target.layout.word(copy.dst_binding, copy.dst_array_element));
+        (0..copy.descriptor_count).for_each(|at| to.set(at as usize, source.word(from + at)));
         Some(())
     }
 }
 
 impl Meta {
-    pub fn dummies(&self) -> VkResult<&Dummies> {
-        self.dummies.get_or_try_init(|| Dummies::new(&self.gpu))
-    }
-
-    /// A descriptor's word in a size table.
-    pub fn size_of(&self, value: Value) -> u32 {
-        match value {
-            _ if is_null(value) => 0,
-            Value::Buffer(vk::DescriptorBufferInfo { buffer, offset, range }) => {
-                self.objects.bytes_in(buffer, offset, range).try_into().unwrap_or(u32::MAX)
-            }
-            Value::Texels(view) => self.objects.texel_buffers.get(view).map_or(0, |word| *word),
-            _ => 1,
-        }
-    }
-
     /// Has `allocate` make sets of `layouts`, and gives each its table. Their memory comes first,
     /// since not every pool can take a set back.
     pub(super) fn with_size_tables<'a>(
@@ -145,11 +177,9 @@ impl Meta {
         let reserved = layouts.iter().enumerate().try_for_each(|(index, &layout)| {
             let layout = self.objects.set_layouts.get(layout);
             if let Some((place, layout)) = layout.and_then(|it| Some((it.size_table?, it))) {
-                tables.push((
-                    index,
-                    place,
-                    Table { layout, memory: pool.take(self, place.words)? },
-                ));
+                let memory = pool.take(self, place.words)?;
+                let copy = (0..place.words).map(|_| AtomicU32::new(0)).collect();
+                tables.push((index, place, Table { layout, memory, copy }));
             }
             Ok(())
         });
@@ -167,39 +197,5 @@ impl Meta {
         // SAFETY: `writes` point into `arena`, and name the tables' bindings in new sets.
         unsafe { self.gpu.update_sets(&writes, &[]) };
         Ok(sets)
-    }
-
-    /// Writes the sizes of `runs` to the table of `set`. If any is null, gives the writes that the
-    /// driver must get in place of them all.
-    ///
-    /// # Safety
-    ///
-    /// `runs` must be those of the application's current update of `set`.
-    pub(super) unsafe fn note_sizes<'a>(
-        &self,
-        arena: &'a Arena,
-        set: vk::DescriptorSet,
-        runs: impl Iterator<Item = Run> + Clone,
-    ) -> Option<Vec<vk::WriteDescriptorSet<'a>>> {
-        let dummies = self.dummies.get()?;
-        let (table, mut has_null) = (self.size_tables.of_sets.get(set)?, false);
-        // SAFETY: each `run` leads to its descriptors, and `words` has `room` in the pool's memory.
-        unsafe {
-            for run in runs.clone().filter(|run| has_size(run.kind)) {
-                let Some((words, room)) = table.words_from(run.binding, run.element) else {
-                    continue;
-                };
-                for (index, value) in run.values().take(room).enumerate() {
-                    words.add(index).write(self.size_of(value));
-                    has_null |= is_null(value);
-                }
-            }
-            let writes = runs.flat_map(|run| {
-                let each =
-                    run.descriptors(&table.layout).map(|it| dummies.replace_null(it).write(arena));
-                each.chain(run.inline_write(arena))
-            });
-            has_null.then(|| writes.map(|write| write.dst_set(set)).collect())
-        }
     }
 }

@@ -25,19 +25,8 @@ hooks!(
         let (writes, copies) = unsafe {
             let (writes, copies) =
                 (raw::slice(writes, write_count), raw::slice(copies, copy_count));
-            let mut down = Cow::Borrowed(writes);
-            if meta.objects.has_size_tables() {
-                let down = down.to_mut();
-                down.clear();
-                for write in writes {
-                    match meta.note_sizes(&arena, write.dst_set, [Run::of_write(write)].into_iter())
-                    {
-                        Some(instead) => down.extend(instead),
-                        None => down.push(*write),
-                    }
-                }
-                copies.iter().for_each(|copy| _ = meta.size_tables.copy(copy));
-            }
+            let down = meta.note_writes(&arena, writes);
+            copies.iter().for_each(|copy| _ = meta.size_tables.copy(copy));
             meta.gpu.update_sets(&down, copies);
             (writes, copies)
         };
@@ -69,32 +58,26 @@ hooks!(
         template: vk::DescriptorUpdateTemplate,
         data: *const c_void,
     ) {
-        let (arena, known) = (Arena::default(), || meta.objects.templates.get(template));
-        // SAFETY: `data` is laid out as the template's entries say, and goes down as it came unless
-        // writes of the same descriptors take its place.
-        unsafe {
-            let instead =
-                meta.objects.has_size_tables().then(known).flatten().and_then(|template| {
-                    meta.note_sizes(
-                        &arena,
-                        set,
-                        template.entries.iter().map(|it| Run::of_entry(it, data)),
-                    )
-                });
-            match instead {
-                Some(writes) => meta.gpu.update_sets(&writes, &[]),
-                None => (meta.gpu.calls.update_descriptor_set_with_template)(
-                    device, set, template, data,
-                ),
+        let update = meta.gpu.calls.update_descriptor_set_with_template;
+        // SAFETY: `template` and `set` outlive the call. `data` is laid out as the application's
+        // entries say, and the packed data as the driver's do.
+        let template = unsafe {
+            let Some(known) = meta.objects.templates.live(template) else { return };
+            match &known.packed {
+                Some(packed) => {
+                    meta.with_packed_data(set, packed, data, |it| update(device, set, template, it))
+                }
+                None => update(device, set, template, data),
             }
-        }
+            known
+        };
         let block_views = &meta.objects.block_views;
-        if let Some(template) = block_views.any_for_storage().then(known).flatten() {
+        if block_views.any_for_storage() {
             let runs = template.entries.iter().map(|it| Run::of_entry(it, data));
             // SAFETY: `data` is laid out as the template's entries say.
             runs.for_each(|run| unsafe { block_views.note_write(set, run) });
         }
-        if let Some(template) = meta.set_copies.any_following().then(known).flatten() {
+        if meta.set_copies.any_following() {
             let ranges = template
                 .entries
                 .iter()
@@ -157,8 +140,6 @@ hooks!(
             let info = *info;
             let mut sizes = Cow::Borrowed(raw::slice(info.p_pool_sizes, info.pool_size_count));
             if has_tables {
-                // An update cannot fail, so what it may need is made now.
-                meta.dummies()?;
                 let ty = vk::DescriptorType::STORAGE_BUFFER;
                 sizes.to_mut().push(vk::DescriptorPoolSize { ty, descriptor_count: info.max_sets });
             }

@@ -53,6 +53,12 @@ impl SetLayout {
         std::ptr::eq(self, other) || (self.flags == other.flags && self.bindings == other.bindings)
     }
 
+    /// Whether the application pushes it.
+    pub fn is_pushed(&self) -> bool {
+        self.is_too_large_to_push
+            || self.flags.contains(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR)
+    }
+
     /// Whether the application may update such a set after it is bound.
     pub fn changes_after_bind(&self) -> bool {
         let flags = BindingFlags::UPDATE_AFTER_BIND | BindingFlags::UPDATE_UNUSED_WHILE_PENDING;
@@ -78,6 +84,11 @@ impl SetLayout {
     pub fn first_word(&self, binding: u32) -> Option<u32> {
         let found = self.bindings.binary_search_by_key(&binding, |known| known.number);
         self.bindings[found.ok()?].first_word
+    }
+
+    /// Where a descriptor is in the set's size table.
+    pub fn word(&self, binding: u32, element: u32) -> Option<u32> {
+        self.first_word(binding)?.checked_add(element)
     }
 }
 

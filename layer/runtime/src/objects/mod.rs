@@ -11,6 +11,7 @@ pub mod layouts;
 pub mod render_pass_description;
 pub mod render_passes;
 pub mod rendering;
+pub mod samplers;
 pub mod substitutes;
 pub mod swapchains;
 pub mod templates;
@@ -21,7 +22,7 @@ pub mod writes;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use vkmend_vk::HandleMap;
+use vkmend_vk::{HandleMap, LiveMap};
 
 use images::{ImageDescription, ViewDescription};
 use render_pass_description::RenderPassDescription;
@@ -85,7 +86,7 @@ pub struct Objects {
     pub gpu: Arc<Gpu>,
     pub rules: ObjectRules,
     pub caches: caches::Caches,
-    pub templates: HandleMap<templates::Template>,
+    pub templates: LiveMap<templates::Template>,
     pub layouts: HandleMap<layouts::Layout>,
     pub set_layouts: HandleMap<layouts::SetLayout>,
     pub conversions: conversion::Conversions,
@@ -98,9 +99,11 @@ pub struct Objects {
     /// Until one of those has had several images as its parts, no barrier has to be looked at.
     pub any_has_several_images: AtomicBool,
     swapchains: HandleMap<Vec<vk::Image>>,
-    buffer_sizes: HandleMap<vk::DeviceSize>,
+    buffer_sizes: LiveMap<vk::DeviceSize>,
     /// The word of each in a size table.
-    pub texel_buffers: HandleMap<u32>,
+    texel_buffers: LiveMap<u32>,
+    /// Some sampler could tell the dummy texture from a null descriptor.
+    pub any_sampler_tells_dummy: AtomicBool,
 }
 
 service!(Objects, gpu.log);
@@ -111,7 +114,7 @@ impl Objects {
             gpu,
             rules,
             caches: Default::default(),
-            templates: HandleMap::new(),
+            templates: LiveMap::new(),
             layouts: HandleMap::new(),
             set_layouts: HandleMap::new(),
             conversions: Default::default(),
@@ -123,8 +126,9 @@ impl Objects {
             known_images: HandleMap::new(),
             any_has_several_images: Default::default(),
             swapchains: HandleMap::new(),
-            buffer_sizes: HandleMap::new(),
-            texel_buffers: HandleMap::new(),
+            buffer_sizes: LiveMap::lasting(),
+            texel_buffers: LiveMap::lasting(),
+            any_sampler_tells_dummy: Default::default(),
         }
     }
 
@@ -151,6 +155,7 @@ impl Objects {
     }
 
     /// The bytes of a range whose size may be `VK_WHOLE_SIZE`. The layer's own buffers have no end.
+    #[inline(always)]
     pub fn bytes_in(
         &self,
         buffer: vk::Buffer,
@@ -160,12 +165,21 @@ impl Objects {
         if size != vk::WHOLE_SIZE {
             return size;
         }
-        self.buffer_sizes.get(buffer).map_or(size, |end| end.saturating_sub(offset))
+        self.buffer_size(buffer).map_or(size, |end| end.saturating_sub(offset))
     }
 
     /// The application's buffers have a size, and the layer's own do not.
+    #[inline]
     pub fn buffer_size(&self, buffer: vk::Buffer) -> Option<vk::DeviceSize> {
-        self.buffer_sizes.get(buffer).map(|size| *size)
+        // SAFETY: the map is a lasting one, and no `buffer` is destroyed while a command uses it.
+        unsafe { self.buffer_sizes.live(buffer) }.copied()
+    }
+
+    /// A buffer view's word in a size table.
+    #[inline]
+    pub fn texel_word(&self, view: vk::BufferView) -> u32 {
+        // SAFETY: the map is a lasting one, and no `view` is destroyed while a command uses it.
+        unsafe { self.texel_buffers.live(view) }.copied().unwrap_or(0)
     }
 
     pub fn defers_dynamic_rendering(&self) -> bool {

@@ -3,12 +3,61 @@
 use vkmend_vk::{Allocator, VkResult, raw};
 
 use super::Objects;
+use super::writes::element_bytes;
 use crate::vk;
 
 pub struct Template {
     pub entries: Vec<vk::DescriptorUpdateTemplateEntry>,
     /// Meaningful for push descriptors only.
     pub bind_point: vk::PipelineBindPoint,
+    /// Present if it updates sets that have size tables.
+    pub packed: Option<Packed>,
+}
+
+/// The driver's template has the application's entries as plain arrays, one after another. The layer
+/// reads each descriptor anyway, and so can put dummies into that copy of the data.
+pub struct Packed {
+    pub entries: Vec<PackedEntry>,
+    pub bytes: usize,
+}
+
+pub struct PackedEntry {
+    pub given: vk::DescriptorUpdateTemplateEntry,
+    /// Where its array begins in the packed data.
+    pub offset: usize,
+    /// Where its descriptors are in a size table.
+    pub first_word: Option<u32>,
+}
+
+impl Packed {
+    fn new(
+        objects: &Objects,
+        info: &vk::DescriptorUpdateTemplateCreateInfo,
+        entries: &[vk::DescriptorUpdateTemplateEntry],
+    ) -> Option<Self> {
+        let is_for_sets = info.template_type == vk::DescriptorUpdateTemplateType::DESCRIPTOR_SET;
+        let layout = is_for_sets.then(|| objects.set_layouts.get(info.descriptor_set_layout))??;
+        layout.size_table?;
+        let mut bytes = 0;
+        let entries = entries.iter().map(|&given| {
+            let offset = bytes;
+            bytes += (given.descriptor_count as usize * element_bytes(given.descriptor_type))
+                .next_multiple_of(8);
+            PackedEntry {
+                given,
+                offset,
+                first_word: layout.word(given.dst_binding, given.dst_array_element),
+            }
+        });
+        Some(Self { entries: entries.collect(), bytes })
+    }
+
+    fn for_driver(&self) -> Vec<vk::DescriptorUpdateTemplateEntry> {
+        let moved = |it: &PackedEntry| {
+            it.given.offset(it.offset).stride(element_bytes(it.given.descriptor_type))
+        };
+        self.entries.iter().map(moved).collect()
+    }
 }
 
 /// The driver takes a template for pushes only if it can push that set. The layer reads such a
@@ -38,19 +87,20 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `info` has as many entries as it counts, and the driver writes `out`.
         unsafe {
-            (objects.gpu.calls.create_descriptor_update_template)(
-                device,
-                &for_driver(objects, *info),
-                allocator,
-                out,
-            )
-            .result()?;
-            let entries = raw::slice(
-                (*info).p_descriptor_update_entries,
-                (*info).descriptor_update_entry_count,
-            );
-            let template =
-                Template { entries: entries.to_vec(), bind_point: (*info).pipeline_bind_point };
+            let info = *info;
+            let entries =
+                raw::slice(info.p_descriptor_update_entries, info.descriptor_update_entry_count);
+            let packed = Packed::new(objects, &info, entries);
+            let moved = packed.as_ref().map(Packed::for_driver);
+            let down = for_driver(objects, info)
+                .descriptor_update_entries(moved.as_deref().unwrap_or(entries));
+            (objects.gpu.calls.create_descriptor_update_template)(device, &down, allocator, out)
+                .result()?;
+            let template = Template {
+                entries: entries.to_vec(),
+                bind_point: info.pipeline_bind_point,
+                packed,
+            };
             objects.templates.insert(*out, template);
         }
         Ok(())

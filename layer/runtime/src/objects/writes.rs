@@ -30,7 +30,7 @@ pub enum Value {
 pub struct Run {
     pub binding: u32,
     pub element: u32,
-    count: u32,
+    pub count: u32,
     pub kind: Type,
     first: *const c_void,
     /// `None` for a plain array.
@@ -62,6 +62,7 @@ impl Run {
         }
     }
 
+    #[inline(always)]
     pub fn of_entry(entry: &vk::DescriptorUpdateTemplateEntry, data: *const c_void) -> Self {
         Self {
             binding: entry.dst_binding,
@@ -73,6 +74,7 @@ impl Run {
         }
     }
 
+    #[inline(always)]
     unsafe fn read<T>(&self, index: usize) -> T {
         let offset = index * self.stride.unwrap_or(size_of::<T>());
         // SAFETY: `first` leads to `count` descriptors. A template's need not be aligned.
@@ -96,6 +98,39 @@ impl Run {
                 _ => Value::Image(self.read(index)),
             }
         })
+    }
+
+    /// As [`Self::values`] for images, buffers and texel buffers, with one loop for each of the three.
+    #[inline(always)]
+    pub unsafe fn for_each(self, mut each: impl FnMut(usize, Value)) {
+        let all = 0..self.count as usize;
+        // SAFETY: `kind` says what `first` points to.
+        unsafe {
+            match self.kind {
+                kind if is_buffer(kind) => {
+                    all.for_each(|at| each(at, Value::Buffer(self.read(at))))
+                }
+                kind if is_texels(kind) => {
+                    all.for_each(|at| each(at, Value::Texels(self.read(at))))
+                }
+                _ => all.for_each(|at| each(at, Value::Image(self.read(at)))),
+            }
+        }
+    }
+
+    /// Copies a template's entry to a plain array, which has room for it.
+    pub unsafe fn copy_to(self, out: *mut u8) {
+        let bytes = element_bytes(self.kind);
+        // The stride of an inline uniform block is ignored.
+        let stride =
+            self.stride.filter(|_| self.kind != Type::INLINE_UNIFORM_BLOCK).unwrap_or(bytes);
+        for at in 0..self.count as usize {
+            // SAFETY: `first` leads to `count` elements of that size.
+            unsafe {
+                out.add(at * bytes)
+                    .copy_from_nonoverlapping(self.first.cast::<u8>().add(at * stride), bytes)
+            };
+        }
     }
 
     pub unsafe fn descriptors(self, layout: &SetLayout) -> impl Iterator<Item = Written> {
@@ -128,18 +163,35 @@ impl Run {
             }
         }
     }
+}
 
-    /// The write that stands for a template's entry, if that is for an inline uniform block.
-    pub fn inline_write(self, arena: &Arena) -> Option<vk::WriteDescriptorSet<'_>> {
-        (self.kind == Type::INLINE_UNIFORM_BLOCK).then(|| {
-            let bytes = vk::WriteDescriptorSetInlineUniformBlock {
-                data_size: self.count,
-                p_data: self.first,
-                ..Default::default()
-            };
-            let write = write_to((self.binding, self.element), self.kind);
-            write.descriptor_count(self.count).push_next(arena.keep(bytes))
-        })
+impl Value {
+    /// Writes it as one element of a plain array of its kind, which is aligned and has room.
+    #[inline(always)]
+    pub unsafe fn write_element(self, array: *mut u8, index: usize) {
+        unsafe fn write<T>(array: *mut u8, index: usize, value: T) {
+            // SAFETY: `array` has that element.
+            unsafe { array.cast::<T>().add(index).write(value) }
+        }
+        // SAFETY: `array` has that element.
+        unsafe {
+            match self {
+                Self::Image(it) => write(array, index, it),
+                Self::Buffer(it) => write(array, index, it),
+                Self::Texels(it) => write(array, index, it),
+                Self::Structure(it) => write(array, index, it),
+            }
+        }
+    }
+}
+
+/// The size of what a template reads for each descriptor that it counts.
+pub fn element_bytes(kind: Type) -> usize {
+    match kind {
+        Type::INLINE_UNIFORM_BLOCK => 1,
+        _ if is_buffer(kind) => size_of::<vk::DescriptorBufferInfo>(),
+        _ if is_image(kind) => size_of::<vk::DescriptorImageInfo>(),
+        _ => size_of::<u64>(),
     }
 }
 

@@ -2,6 +2,7 @@
 //! hands any number of draws on to the next. The last are recorded.
 
 use super::Failure;
+pub use super::descriptor_needs::DescriptorNeeds;
 use super::state::Resolved;
 use crate::gpu::Inexact;
 use crate::meta::kernels::Kernel;
@@ -57,6 +58,9 @@ pub trait Recorder {
     /// As much of an application's buffer as one storage buffer descriptor can reach. It begins at or
     /// before `offset`. The buffer's usage must be among the device's `storage_inputs`.
     fn storage_range(&self, buffer: vk::Buffer, offset: DeviceSize) -> BufferRange;
+
+    /// Whether the bound descriptors are all that a variant's unchecked accesses need.
+    fn descriptors_meet(&self, needs: &DescriptorNeeds) -> bool;
 
     /// `None` in a pass that is not readable.
     fn attachment(&self, place: Place) -> Option<Attachment>;

@@ -12,6 +12,7 @@ mod compute;
 pub mod create;
 mod data;
 mod description;
+pub mod descriptor_needs;
 pub mod draw;
 pub mod dynamic;
 pub mod editor;

@@ -82,11 +82,11 @@ impl<T> Index<T> {
     ///
     /// # Safety
     ///
-    /// `key` must be in the index, and stay there: that is what keeps the tables.
+    /// The tables must not be [released](Self::release_if_empty) during the call.
     #[inline(always)]
     pub unsafe fn find(&self, key: u64) -> Option<*const T> {
         let before = self.sequence.load(Acquire) & !1;
-        // SAFETY: a table that was published is freed only when the last key goes.
+        // SAFETY: a table that was published is freed only on release.
         let table = unsafe { self.table.load(Acquire).as_ref() }?;
         let value = table.0[table.position(key)].1.load(Relaxed);
         fence(Acquire);
@@ -118,15 +118,17 @@ impl<T> Index<T> {
         tables.all.push(table);
     }
 
-    /// Takes a key that is there. An empty index owns no memory.
+    /// Takes a key that is there.
     pub fn remove(&self, tables: &mut Tables<T>, key: u64) {
         tables.len -= 1;
-        match tables.all.last().filter(|_| tables.len > 0) {
-            Some(table) => self.write(|| table.free(table.position(key))),
-            None => {
-                self.table.store(null_mut(), Release);
-                tables.all = Vec::new();
-            }
+        tables.all.last().inspect(|table| self.write(|| table.free(table.position(key))));
+    }
+
+    /// Frees the tables of an empty index. No reader may be looking for a key that it lacks.
+    pub fn release_if_empty(&self, tables: &mut Tables<T>) {
+        if tables.len == 0 {
+            self.table.store(null_mut(), Release);
+            tables.all = Vec::new();
         }
     }
 }

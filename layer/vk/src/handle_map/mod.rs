@@ -71,16 +71,27 @@ pub struct LiveMap<T> {
     index: Index<T>,
     /// Held for the whole of a change.
     tables: Lock<Tables<T>>,
+    is_lasting: bool,
 }
 
 impl<T> LiveMap<T> {
     pub const fn new() -> Self {
+        Self::empty(false)
+    }
+
+    /// One that keeps its index while it is empty, so that it can be asked for a handle that it lacks.
+    pub const fn lasting() -> Self {
+        Self::empty(true)
+    }
+
+    const fn empty(is_lasting: bool) -> Self {
         let (sequence, table) =
             (atomic::AtomicUsize::new(0), atomic::AtomicPtr::new(std::ptr::null_mut()));
         Self {
             map: HandleMap::new(),
             index: Index { sequence, table },
             tables: Lock::new(Tables::EMPTY),
+            is_lasting,
         }
     }
 
@@ -90,7 +101,8 @@ impl<T> LiveMap<T> {
 
     /// # Safety
     ///
-    /// `handle` must be in the map, and must not be removed while the reference is in use.
+    /// `handle` must be in the map unless that is [lasting](Self::lasting), and must not be removed
+    /// while the reference is in use.
     #[inline(always)]
     pub unsafe fn live(&self, handle: impl Handle) -> Option<&T> {
         let key = handle.as_raw();
@@ -117,6 +129,9 @@ impl<T> LiveMap<T> {
         let mut tables = self.tables.lock();
         let object = self.map.remove(handle).filter(|_| !handle.is_null())?;
         self.index.remove(&mut tables, handle.as_raw());
+        if !self.is_lasting {
+            self.index.release_if_empty(&mut tables);
+        }
         let mut map = self.map.0.lock();
         if map.is_empty() {
             map.shrink_to_fit();

@@ -54,6 +54,7 @@ mod model {
             // SAFETY: key 9 is never removed, and `tables` outlives the thread.
             let reader = loom::thread::spawn(move || unsafe { shared.find(9) }.map(|it| it.addr()));
             index.remove(&mut tables, 1);
+            index.release_if_empty(&mut tables);
             [2, 3].into_iter().for_each(|key| index.insert(&mut tables, key, value(key)));
             assert!(matches!(reader.join().unwrap(), None | Some(9)));
         });

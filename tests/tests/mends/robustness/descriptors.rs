@@ -196,7 +196,7 @@ fn stores_and_atomics_past_the_range_or_to_null_vanish() {
             words[0] = read;
         }";
     // Without partially bound descriptors, validation takes the dummies to be accessed.
-    let old = mended("mali-g52").set("robustness", "true").validation(Validation::Off);
+    let old = mended("mali-g52").validation(Validation::Off);
     each([mended("mali-g720"), old], |gpu| {
         let (words, texels) = (counting(gpu), counting(gpu));
         let set = gpu.set(&[

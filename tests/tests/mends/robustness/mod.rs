@@ -2,7 +2,9 @@
 
 mod checks;
 mod descriptors;
+mod images;
 mod indices;
+mod on_use;
 mod pointers;
 mod vertices;
 
@@ -21,6 +23,11 @@ fn mended(options: &str) -> Setup {
     robust(phone(options))
 }
 
+/// Whether the driver got a module in which a pass has left this name.
+fn got_module_with(gpu: &Gpu, name: &str) -> bool {
+    gpu.probe().modules().iter().any(|it| vkmend::module::Module::parse(it).unwrap().has_name(name))
+}
+
 /// `nullDescriptor`, `robustBufferAccess2` and `robustImageAccess2`, if the extension is offered.
 fn shown(setup: &Setup) -> Option<[u32; 3]> {
     let gpu = Gpu::new(setup);
@@ -34,12 +41,11 @@ fn shown(setup: &Setup) -> Option<[u32; 3]> {
 }
 
 #[test]
-fn it_is_offered_unasked_only_on_vulkan_1_3() {
+fn it_is_offered_unasked_on_any_version() {
     assert_eq!(shown(&phone("mali-g720")), Some([1, 1, 0]));
     assert_eq!(shown(&phone("hide=nullDescriptor")), Some([1, 1, 1]));
     assert_eq!(shown(&phone("mali-g720").set("robustness", "false")), None);
-    assert_eq!(shown(&phone("mali-g52")), None);
-    assert_eq!(shown(&phone("mali-g52").set("robustness", "true")), Some([1, 1, 0]));
+    assert_eq!(shown(&phone("mali-g52")), Some([1, 1, 0]));
 }
 
 #[test]
@@ -65,4 +71,5 @@ fn a_device_that_does_not_enable_it_keeps_its_shaders() {
 fn the_layers_shaders_are_built_from_their_sources() {
     assert_built_from_source("layer/mends/src/robustness/last_vertex.vert");
     assert_built_from_source("layer/mends/src/robustness/pad_indices.comp");
+    assert_built_from_source("layer/mends/src/robustness/zeros.vert");
 }

@@ -8,6 +8,8 @@ use super::checks::NO_BUFFER;
 use super::{LACKING, mended};
 use crate::plot::*;
 
+/// Its driver reads zeros past the end of a vertex binding.
+const EXACT: &str = "mali-g720,exact-ranges";
 const ROUNDING: &str = "mali-g720,round-vertex-ranges";
 
 fn floats(gpu: &Gpu) -> Buffer {
@@ -37,7 +39,7 @@ fn two_vertices_of_four(gpu: &Gpu, format: Format) -> Picture {
 
 #[test]
 fn vertices_past_the_bound_size_read_zero() {
-    each([mended("mali-g720"), mended(&format!("{LACKING},max-sets=4"))], |gpu| {
+    each([mended("mali-g720"), mended(EXACT), mended(&format!("{LACKING},max-sets=4"))], |gpu| {
         let read = two_vertices_of_four(gpu, Format::R32G32B32A32_SFLOAT);
         assert_same(&read[1..4], &[[5.0, 6.0, 7.0, 8.0], [0.0; 4], [0.0; 4]]);
         let read = two_vertices_of_four(gpu, Format::R32G32_SFLOAT);
@@ -49,7 +51,7 @@ fn vertices_past_the_bound_size_read_zero() {
 
 #[test]
 fn instances_past_the_bound_size_read_zero_with_any_divisor() {
-    let setups = [mended("mali-g720"), mended(LACKING)];
+    let setups = [mended("mali-g720"), mended(EXACT), mended(LACKING)];
     each(setups.map(|it| it.extensions(&[vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_NAME])), |gpu| {
         let (plot, buffer) = (Plot::new(gpu, Api::Dynamic), floats(gpu));
         for (divisor, first, expected) in
@@ -73,7 +75,7 @@ fn instances_past_the_bound_size_read_zero_with_any_divisor() {
 
 #[test]
 fn a_null_vertex_buffer_reads_zero_at_any_rate() {
-    let setups = [mended("mali-g720"), mended("mali-g52").set("robustness", "true")];
+    let setups = [mended("mali-g720"), mended(EXACT), mended("mali-g52")];
     each(setups.map(|it| it.extensions(&[vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_NAME])), |gpu| {
         let (plot, arguments) = (Plot::new(gpu, Api::RenderPass), gpu.buffer(&[1_u32, 1, 1, 0]));
         for divisor in [None, Some(0), Some(2)] {

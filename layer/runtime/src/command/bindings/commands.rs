@@ -185,7 +185,7 @@ impl Bound {
                 {
                     // SAFETY: each run is of the application's command, for this set.
                     let pushed = runs.flat_map(|run| unsafe { run.descriptors(set) });
-                    bindings.note_pushed(layout, first, pushed.map(|it| (it, 0)));
+                    bindings.note_pushed(layout, first, pushed);
                 }
             }
         };

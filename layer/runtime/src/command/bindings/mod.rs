@@ -6,15 +6,19 @@
 mod commands;
 mod layouts;
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use smallvec::SmallVec;
 use vkmend_vk::logged::Command::*;
 
 pub use self::commands::Descriptors;
 pub use self::layouts::{HeldLayout, HeldLayouts};
 use super::log::Output;
-use super::push::{self, Pushed};
+use super::{Commands, push};
 use crate::meta::private_layout::PrivateLayout;
 use crate::objects::layouts::{Layout, SetLayout};
+use crate::objects::writes::Written;
+use crate::pipeline::draw::DescriptorNeeds;
 use crate::vk::{self, Handle, PipelineBindPoint as BindPoint};
 
 #[derive(Clone, Copy, Default)]
@@ -33,7 +37,9 @@ pub struct Slot {
     /// `None` if nothing was bound, or a later bind has disturbed it.
     layout: Option<HeldLayout>,
     offsets: SmallVec<[u32; 8]>,
-    pushed: Vec<Pushed>,
+    pushed: Vec<Written>,
+    /// The size table of what was pushed, if its layout has one.
+    sizes: Vec<u32>,
     /// The driver lacks it. This means something only while it has a private layout.
     is_dirty: bool,
 }
@@ -90,6 +96,7 @@ impl Bindings {
             slot.layout.take_if(|theirs| !theirs.is_compatible(layout, number.min(other)));
         }
         self.slots[number].pushed.clear();
+        self.slots[number].sizes.clear();
     }
 
     #[inline(always)]
@@ -116,11 +123,11 @@ impl Bindings {
         &mut self,
         layout: &HeldLayout,
         number: usize,
-        pushed: impl Iterator<Item = Pushed>,
-    ) -> &[Pushed] {
+        pushed: impl Iterator<Item = Written>,
+    ) -> &[Written] {
         let slot = self.bind(number, layout, SetBinding::Pushed);
         for new in pushed {
-            match slot.pushed.iter_mut().find(|old| old.0.place == new.0.place) {
+            match slot.pushed.iter_mut().find(|old| old.place == new.place) {
                 Some(old) => *old = new,
                 None => slot.pushed.push(new),
             }
@@ -128,9 +135,31 @@ impl Bindings {
         &slot.pushed
     }
 
+    /// The size table of a set that has just been [pushed to](Self::note_pushed). It starts empty.
+    pub fn pushed_sizes(&mut self, number: usize) -> &mut Vec<u32> {
+        &mut self.slots[number].sizes
+    }
+
+    /// Whether the sets that a draw is about to use are all that its unchecked accesses need.
+    #[inline(always)]
+    pub fn meet(&self, commands: &Commands, needs: &DescriptorNeeds) -> bool {
+        let tells_dummy = commands.objects.any_sampler_tells_dummy.load(Relaxed);
+        needs.0.iter().all(|needs| match self.slots.get(needs.set) {
+            Some(Slot { sizes, .. }) if needs.is_pushed => {
+                needs.are_met(|at| sizes.get(at as usize).copied().unwrap_or(0), tells_dummy)
+            }
+            Some(&Slot { bound: SetBinding::Set(set), .. }) => {
+                // SAFETY: freeing a `set` that a draw uses would make its command buffer invalid.
+                let table = unsafe { commands.meta.size_tables.of(set) };
+                table.is_some_and(|it| needs.are_met(|at| it.word(at), tells_dummy))
+            }
+            _ => false,
+        })
+    }
+
     /// The application's sets that still stand, each with its number, its layout and what was
     /// pushed to it.
-    pub fn standing_sets(&self) -> impl Iterator<Item = (u32, &SetLayout, SetBinding, &[Pushed])> {
+    pub fn standing_sets(&self) -> impl Iterator<Item = (u32, &SetLayout, SetBinding, &[Written])> {
         self.slots.iter().enumerate().filter_map(|(number, slot)| {
             Some((number as u32, slot.layout.as_ref()?.set(number)?, slot.bound, &slot.pushed[..]))
         })

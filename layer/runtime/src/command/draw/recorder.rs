@@ -9,7 +9,7 @@ use crate::meta::memory::BufferRange;
 use crate::objects::attachments::Place;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{
-    Attachment, ByteCount, Call, Change, IndexBuffer, Job, Recorder, VertexBuffer,
+    Attachment, ByteCount, Call, Change, DescriptorNeeds, IndexBuffer, Job, Recorder, VertexBuffer,
 };
 use crate::pipeline::state::Resolved;
 use crate::vk::{self, DeviceSize, Handle};
@@ -64,6 +64,10 @@ impl Recorder for Drawing<'_> {
         );
         let offset = start - start % limits.min_storage_buffer_offset_alignment;
         BufferRange { buffer, offset, size: size.saturating_sub(offset).min(most) }
+    }
+
+    fn descriptors_meet(&self, needs: &DescriptorNeeds) -> bool {
+        self.recording.bound.graphics.meet(self.commands, needs)
     }
 
     fn attachment(&self, place: Place) -> Option<Attachment> {

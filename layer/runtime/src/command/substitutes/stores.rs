@@ -37,8 +37,8 @@ fn find_stored(
         let found = match bound {
             _ if storable.clone().next().is_none() => continue,
             SetBinding::Set(set) => known.in_set(set),
-            SetBinding::Pushed => Vec::from_iter(pushed.iter().filter_map(|it| match it.0.value {
-                Value::Image(image) => Some((it.0.place, known.get(image.image_view)?)),
+            SetBinding::Pushed => Vec::from_iter(pushed.iter().filter_map(|it| match it.value {
+                Value::Image(image) => Some((it.place, known.get(image.image_view)?)),
                 _ => None,
             })),
             _ => Vec::new(),

@@ -59,11 +59,12 @@ impl BiasTrial {
             vertex_shader: self.vertex_shader,
             input: Default::default(),
             topology: vk::PrimitiveTopology::TRIANGLE_LIST,
-            vertices: 0..3,
             depth: Some((self.format, view.handle)),
             draws: self.draws.len() as u32,
             before_pass: &|_| {},
             before_draw: &prepare,
+            // SAFETY: `handle` has the scene's pipeline, which has no attributes.
+            draw: &|handle, _| unsafe { (calls.cmd_draw)(handle, 3, 1, 0, 0) },
         })
     }
 }

@@ -2,9 +2,11 @@
 //! returns, no other thread can be using its queues.
 
 mod depths;
+mod dummies;
 mod scene;
 mod vertices;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -15,7 +17,8 @@ pub use self::depths::BiasTrial;
 use self::scene::Queue;
 pub use self::vertices::DrawTrial;
 use super::mend::Rules;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, Services};
+use crate::meta::dummies::Dummies;
 use crate::vk;
 
 /// Whether a trial has passed. It is known before the device's first call, and false if the trial
@@ -47,6 +50,9 @@ impl Verdict {
     }
 }
 
+/// Runs the trials of `rules`. Returns the dummies if the device needs them, since clearing those takes
+/// a queue too.
+///
 /// # Safety
 ///
 /// `gpu` must be a device that was just made from `info`, and `lookup` must find its commands.
@@ -55,7 +61,7 @@ pub(super) unsafe fn run_all(
     info: &vk::DeviceCreateInfo,
     lookup: Lookup,
     rules: &Rules,
-) -> VkResult<()> {
+) -> VkResult<Option<Dummies>> {
     let can_draw = |it: &&vk::DeviceQueueCreateInfo| {
         let family = gpu.physical.queue_families.get(it.queue_family_index as usize);
         it.flags.is_empty()
@@ -63,16 +69,21 @@ pub(super) unsafe fn run_all(
     };
     // SAFETY: `pQueueCreateInfos` has the length beside it.
     let queues = unsafe { raw::slice(info.p_queue_create_infos, info.queue_create_info_count) };
+    let families: BTreeSet<_> = queues.iter().map(|it| it.queue_family_index).collect();
+    let has_dummies = gpu.services.contains(Services::SIZE_TABLES);
+    let mut dummies =
+        has_dummies.then(|| Dummies::new(gpu, &Vec::from_iter(families))).transpose()?;
     let Some(family) = queues.iter().find(can_draw).map(|it| it.queue_family_index) else {
-        return Ok(());
+        return Ok(dummies);
     };
     // SAFETY: the device has a queue of `family`, which only this thread knows.
     let queue = || unsafe { Queue::new(gpu, lookup, family) };
+    dummies.as_mut().map(|it| dummies::clear(&queue(), it)).transpose()?;
     for (trial, verdict) in &rules.draw_trials {
         verdict.settle(gpu, trial.claim, trial.run(&queue()))?;
     }
     for (trial, verdict) in &rules.bias_trials {
         verdict.settle(gpu, &trial.claim, trial.run(&queue()))?;
     }
-    Ok(())
+    Ok(dummies)
 }

@@ -1,9 +1,9 @@
 //! What all trials share: one pass with one pipeline, and an occlusion query for each draw.
 
-use std::ops::Range;
 use std::ptr::null;
 
 use vkmend_vk::VkResult;
+use vkmend_vk::commands::cmd_bind_vertex_buffers2;
 use vkmend_vk::hooks::Lookup;
 use vkmend_vk::logged::Table;
 use vkmend_vk::protocol::Key;
@@ -22,14 +22,18 @@ commands! {
         queue_submit,
         queue_wait_idle,
         cmd_update_buffer,
+        cmd_fill_buffer,
+        cmd_clear_color_image,
         cmd_pipeline_barrier,
         cmd_bind_pipeline,
         cmd_bind_vertex_buffers,
+        cmd_bind_index_buffer,
         cmd_clear_attachments,
         cmd_begin_render_pass,
         cmd_end_render_pass,
         cmd_begin_query,
         cmd_draw,
+        cmd_draw_indexed,
         cmd_end_query,
     }
 }
@@ -38,12 +42,12 @@ pub struct Scene<'s> {
     pub vertex_shader: &'s [u8],
     pub input: vk::PipelineVertexInputStateCreateInfo<'s>,
     pub topology: vk::PrimitiveTopology,
-    pub vertices: Range<u32>,
     /// An attachment whose depth a fragment must equal, after a bias that is dynamic state.
     pub depth: Option<(vk::Format, vk::ImageView)>,
     pub draws: u32,
     pub before_pass: &'s dyn Fn(vk::CommandBuffer),
     pub before_draw: &'s dyn Fn(vk::CommandBuffer, u32),
+    pub draw: &'s dyn Fn(vk::CommandBuffer, u32),
 }
 
 /// A queue that can draw, and that the application has yet to get.
@@ -52,6 +56,7 @@ pub struct Queue<'g> {
     pub calls: Calls,
     /// For the commands that take floats.
     pub table: Table,
+    pub bind_sizes: Option<cmd_bind_vertex_buffers2>,
     family: u32,
 }
 
@@ -61,10 +66,17 @@ impl<'g> Queue<'g> {
     /// `lookup` must find the commands of `gpu`, which must have a queue of `family` that no other
     /// thread uses while this lives.
     pub unsafe fn new(gpu: &'g Gpu, lookup: Lookup, family: u32) -> Self {
-        Self { gpu, calls: Calls::load(lookup), table: Table::load(lookup), family }
+        Self {
+            gpu,
+            calls: Calls::load(lookup),
+            bind_sizes: cmd_bind_vertex_buffers2.find(lookup),
+            table: Table::load(lookup),
+            family,
+        }
     }
 
-    /// Whether each of the scene's draws has a sample that passes.
+    /// Whether each of the scene's draws has a sample that passes. None is submitted after one has
+    /// failed, so a later draw may do what is safe only on a driver that passes the earlier ones.
     pub fn passes(&self, scene: &Scene) -> VkResult<bool> {
         let (Self { gpu, calls: own, .. }, calls) = (self, &self.gpu.calls);
         let render_pass = scene.render_pass(gpu)?;
@@ -80,7 +92,7 @@ impl<'g> Queue<'g> {
         let (framebuffer, queries, layout) = unsafe {
             (
                 gpu.make(calls.create_framebuffer, &framebuffer)?,
-                gpu.make(calls.create_query_pool, &queries.query_count(scene.draws))?,
+                gpu.make(calls.create_query_pool, &queries.query_count(1))?,
                 gpu.make(calls.create_pipeline_layout, &Default::default())?,
             )
         };
@@ -89,31 +101,52 @@ impl<'g> Queue<'g> {
             .render_pass(render_pass.handle)
             .framebuffer(framebuffer.handle)
             .render_area(AREA);
-        // SAFETY: `handle` has just begun, and every other handle outlives its execution.
-        self.execute(|handle| unsafe {
-            (scene.before_pass)(handle);
-            (calls.cmd_reset_query_pool)(handle, queries.handle, 0, scene.draws);
-            (own.cmd_begin_render_pass)(handle, &pass, vk::SubpassContents::INLINE);
-            (own.cmd_bind_pipeline)(handle, vk::PipelineBindPoint::GRAPHICS, pipeline.handle);
-            for draw in 0..scene.draws {
+        for draw in 0..scene.draws {
+            // SAFETY: `handle` has just begun, and every other handle outlives its execution.
+            self.execute(|handle| unsafe {
+                (scene.before_pass)(handle);
+                (calls.cmd_reset_query_pool)(handle, queries.handle, 0, 1);
+                (own.cmd_begin_render_pass)(handle, &pass, vk::SubpassContents::INLINE);
+                (own.cmd_bind_pipeline)(handle, vk::PipelineBindPoint::GRAPHICS, pipeline.handle);
                 (scene.before_draw)(handle, draw);
-                (own.cmd_begin_query)(handle, queries.handle, draw, Default::default());
-                (own.cmd_draw)(handle, scene.vertices.len() as u32, 1, scene.vertices.start, 0);
-                (own.cmd_end_query)(handle, queries.handle, draw);
-            }
-            (own.cmd_end_render_pass)(handle);
-        })?;
-        Ok((0..scene.draws).all(|draw| {
+                (own.cmd_begin_query)(handle, queries.handle, 0, Default::default());
+                (scene.draw)(handle, draw);
+                (own.cmd_end_query)(handle, queries.handle, 0);
+                (own.cmd_end_render_pass)(handle);
+            })?;
             let (mut samples, flags) = (0_u32, vk::QueryResultFlags::empty());
             let (read, out) = (calls.get_query_pool_results, (&raw mut samples).cast());
-            // SAFETY: `out` has the four bytes of one result, and the pool has that query.
-            let read = unsafe { read(gpu.device, queries.handle, draw, 1, 4, out, 4, flags) };
-            read == vk::Result::SUCCESS && samples > 0
-        }))
+            // SAFETY: `out` has the four bytes of the pool's one result.
+            let read = unsafe { read(gpu.device, queries.handle, 0, 1, 4, out, 4, flags) };
+            if read != vk::Result::SUCCESS || samples == 0 {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Makes what transfers have written, and `images`, ready for all later commands.
+    ///
+    /// # Safety
+    ///
+    /// `handle` must be outside a pass, and `images` must be valid for these stages.
+    pub unsafe fn after_transfers(
+        &self,
+        handle: vk::CommandBuffer,
+        images: &[vk::ImageMemoryBarrier],
+    ) {
+        use vk::{AccessFlags as Access, PipelineStageFlags as Stages};
+        let written = vk::MemoryBarrier::default()
+            .src_access_mask(Access::TRANSFER_WRITE)
+            .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE);
+        let (barrier, flags) = (self.calls.cmd_pipeline_barrier, Default::default());
+        let (from, to, count) = (Stages::TRANSFER, Stages::ALL_COMMANDS, images.len() as u32);
+        // SAFETY: `images` has `count` barriers.
+        unsafe { barrier(handle, from, to, flags, 1, &written, 0, null(), count, images.as_ptr()) };
     }
 
     /// Submits what `record` writes into a new command buffer, and waits for it.
-    fn execute(&self, record: impl FnOnce(vk::CommandBuffer)) -> VkResult<()> {
+    pub fn execute(&self, record: impl FnOnce(vk::CommandBuffer)) -> VkResult<()> {
         let (own, calls, device) = (&self.calls, &self.gpu.calls, self.gpu.device);
         let (mut handle, mut queue) = Default::default();
         let pool = vk::CommandPoolCreateInfo::default().queue_family_index(self.family);

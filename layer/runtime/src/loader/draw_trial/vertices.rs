@@ -5,72 +5,90 @@ use std::ptr::null;
 use vkmend_vk::VkResult;
 
 use super::scene::{Queue, Scene};
-use crate::vk::{self, AccessFlags as Access, PipelineStageFlags as Stages};
+use crate::vk::{self, BufferUsageFlags as Usage};
 
-/// A whole page, so that the buffer's memory ends with it.
-const BUFFER_BYTES: u64 = 4096;
+/// A whole page.
+const MEMORY_BYTES: u64 = 4096;
+/// What the memory holds beside the vertices. It is no zero in any format.
+const FILLING: u32 = 0x3f3f_3f3f;
 
-/// A draw of one point, which passes if the point lands in the viewport.
+/// Draws of one point, which pass if each point lands in the viewport.
 pub struct DrawTrial {
     /// For the log: what a driver does that passes.
     pub claim: &'static str,
     /// SPIR-V for Vulkan 1.0, little-endian.
     pub vertex_shader: &'static [u8],
-    /// The last words of a buffer, which are all that binding 0 gets.
+    /// The words that each binding gets.
     pub vertices: &'static [u32],
-    pub stride: u32,
+    /// How far the memory goes on after them.
+    pub bytes_after: u64,
+    /// A size in the command ends the bindings, and their buffer goes on. A driver without
+    /// `vkCmdBindVertexBuffers2` fails such a trial.
+    pub binds_sizes: bool,
+    /// Those from 0 on.
+    pub bindings: &'static [vk::VertexInputBindingDescription],
     pub attributes: &'static [vk::VertexInputAttributeDescription],
-    pub first_vertex: u32,
+    /// Each is drawn as the vertex and the instance: first directly, and then through an index.
+    pub elements: &'static [u32],
 }
 
 impl DrawTrial {
     pub(super) fn run(&self, queue: &Queue) -> VkResult<bool> {
-        let Queue { gpu, calls, .. } = queue;
-        let usage = vk::BufferUsageFlags::VERTEX_BUFFER | vk::BufferUsageFlags::TRANSFER_DST;
-        let info = vk::BufferCreateInfo::default().size(BUFFER_BYTES).usage(usage);
-        // SAFETY: `info` has no pointers, and the memory is made to the new buffer's needs.
-        let (_memory, buffer) = unsafe {
-            let (buffer, mut needs) = (gpu.make(gpu.calls.create_buffer, &info)?, <_>::default());
-            (gpu.calls.get_buffer_memory_requirements)(gpu.device, buffer.handle, &mut needs);
+        let Queue { gpu, calls, bind_sizes, .. } = queue;
+        if self.binds_sizes && bind_sizes.is_none() {
+            return Ok(false);
+        }
+        let (end, bytes) = (MEMORY_BYTES - self.bytes_after, size_of_val(self.vertices) as u64);
+        let usage = Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER | Usage::TRANSFER_DST;
+        let info = vk::BufferCreateInfo::default().usage(usage);
+        // SAFETY: `info` has no pointers. A buffer needs no more than a larger one of its usage.
+        let (_memory, whole, short) = unsafe {
+            let [whole, short] =
+                [MEMORY_BYTES, end].map(|it| gpu.make(gpu.calls.create_buffer, &info.size(it)));
+            let (whole, short, mut needs) = (whole?, short?, <_>::default());
+            (gpu.calls.get_buffer_memory_requirements)(gpu.device, whole.handle, &mut needs);
             let memory = gpu.make_memory(needs)?;
-            (gpu.calls.bind_buffer_memory)(gpu.device, buffer.handle, memory.handle, 0).result()?;
-            (memory, buffer)
+            for buffer in [&whole, &short] {
+                (gpu.calls.bind_buffer_memory)(gpu.device, buffer.handle, memory.handle, 0)
+                    .result()?;
+            }
+            (memory, whole, short)
         };
-        let (words, bytes) = (self.vertices.as_ptr().cast(), size_of_val(self.vertices) as u64);
-        let offset = BUFFER_BYTES - bytes;
-        let written = vk::MemoryBarrier::default()
-            .src_access_mask(Access::TRANSFER_WRITE)
-            .dst_access_mask(Access::VERTEX_ATTRIBUTE_READ);
-        let (from, to, flags) = (Stages::TRANSFER, Stages::VERTEX_INPUT, Default::default());
-        // SAFETY: `handle` is outside a pass, and `words` has `bytes`, which end with `buffer`.
+        let (whole, short, offset) = (whole.handle, short.handle, end - bytes);
+        let mut words = vec![FILLING; MEMORY_BYTES as usize / 4];
+        words[..self.elements.len()].copy_from_slice(self.elements);
+        words[offset as usize / 4..end as usize / 4].copy_from_slice(self.vertices);
+        // SAFETY: `handle` is outside a pass, `words` fill `whole`, and each range lies in its buffer.
         let prepare = |handle| unsafe {
-            (calls.cmd_update_buffer)(handle, buffer.handle, offset, bytes, words);
-            (calls.cmd_pipeline_barrier)(
-                handle,
-                from,
-                to,
-                flags,
-                1,
-                &written,
-                0,
-                null(),
-                0,
-                null(),
-            );
-            (calls.cmd_bind_vertex_buffers)(handle, 0, 1, &buffer.handle, &offset);
+            (calls.cmd_update_buffer)(handle, whole, 0, MEMORY_BYTES, words.as_ptr().cast());
+            queue.after_transfers(handle, &[]);
+            (calls.cmd_bind_index_buffer)(handle, whole, 0, vk::IndexType::UINT32);
+            for binding in 0..self.bindings.len() as u32 {
+                match bind_sizes.filter(|_| self.binds_sizes) {
+                    Some(bind) => bind(handle, binding, 1, &whole, &offset, &bytes, null()),
+                    None => (calls.cmd_bind_vertex_buffers)(handle, binding, 1, &short, &offset),
+                }
+            }
         };
-        let bindings = [vk::VertexInputBindingDescription::default().stride(self.stride)];
+        // SAFETY: the buffers are bound, and `robustBufferAccess` lets a draw name any element.
+        let draw = |handle, draw: u32| unsafe {
+            let element = self.elements[draw as usize / 2];
+            match draw % 2 {
+                0 => (calls.cmd_draw)(handle, 1, 1, element, element),
+                _ => (calls.cmd_draw_indexed)(handle, 1, 1, draw / 2, 0, element),
+            }
+        };
         queue.passes(&Scene {
             vertex_shader: self.vertex_shader,
             input: vk::PipelineVertexInputStateCreateInfo::default()
-                .vertex_binding_descriptions(&bindings)
+                .vertex_binding_descriptions(self.bindings)
                 .vertex_attribute_descriptions(self.attributes),
             topology: vk::PrimitiveTopology::POINT_LIST,
-            vertices: self.first_vertex..self.first_vertex + 1,
             depth: None,
-            draws: 1,
+            draws: self.elements.len() as u32 * 2,
             before_pass: &prepare,
             before_draw: &|_, _| {},
+            draw: &draw,
         })
     }
 }

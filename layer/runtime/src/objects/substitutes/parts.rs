@@ -158,7 +158,7 @@ impl Objects {
         formats.iter().copied().filter(|&it| self.substitute_format(it).is_none()).collect()
     }
 
-    pub(super) fn substitute_format(&self, format: vk::Format) -> Option<vk::Format> {
+    pub(in crate::objects) fn substitute_format(&self, format: vk::Format) -> Option<vk::Format> {
         self.rules.substitutes.as_ref()?.substitute_format(format)
     }
 

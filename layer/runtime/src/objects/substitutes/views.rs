@@ -7,9 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
-use vkmend_vk::{Allocator, Arena, HandleMap, Lock, VkResult, chain};
-
-use vkmend_policy::Feature;
+use vkmend_vk::{Arena, HandleMap, Lock, VkResult, chain};
 
 use super::Substitute;
 use super::parts::block_usage;
@@ -229,28 +227,3 @@ impl Objects {
         }))
     }
 }
-
-hooks!(
-    /// A custom border colour may name the format of the views that it is used with.
-    unsafe fn create_sampler(
-        objects: &Objects,
-        device: vk::Device,
-        info: *const vk::SamplerCreateInfo,
-        allocator: Allocator,
-        out: *mut vk::Sampler,
-    ) -> VkResult<()> {
-        // SAFETY: `info` is a valid create info, and `out` goes down as it came.
-        unsafe {
-            let (arena, mut info) = (Arena::default(), *info);
-            if let Some(border) =
-                chain::edit::<vk::SamplerCustomBorderColorCreateInfoEXT>(&arena, &mut info.p_next)?
-                && let Some(usual) = objects.substitute_format(border.format)
-            {
-                // Two images in one format may have different substitutes.
-                let needs_none = objects.gpu.driver.has(Feature::customBorderColorWithoutFormat);
-                border.format = if needs_none { vk::Format::UNDEFINED } else { usual };
-            }
-            (objects.gpu.calls.create_sampler)(device, &info, allocator, out).result()
-        }
-    }
-);
