@@ -3,8 +3,8 @@
 #
 # Usage: scripts/zink_model.sh REPORT|FOLDER...
 #
-# Two reports are of one kind if doctor gives them the same GL versions, for the same causes. The weak
-# layer plays one report of each kind. The script fails if a Zink then reports another version.
+# Two reports are of one kind if they name the same GPU, and doctor gives them the same GL version for the
+# same causes. The weak layer plays one of each kind. The script fails if Zink then reports another version.
 set -euo pipefail
 # shellcheck source=scripts/zink.sh
 source "$(dirname "$0")/zink.sh"
@@ -17,7 +17,7 @@ declare -A layers=([without]=VK_LAYER_MEND_weak [with]=$mended)
 answer=$(mktemp)
 trap 'rm -f "$answer"' EXIT
 "$target_dir/$profile/vkmend" doctor --json --report "$@" |
-    jq -c '.devices[] | {file, clients: [.clients[] | select(.api == "GL")]}' >"$answer"
+    jq -c '.devices[] | {file, gpu: (.name | sub(" M[CP][0-9]+"; "")), clients: [.clients[] | select(.api == "GL")]}' >"$answer"
 
 status=0
 for release in "${zinks[@]}"; do
@@ -32,7 +32,7 @@ for release in "${zinks[@]}"; do
             ((++wrong))
             status=1
         done < <(jq -rs --arg client "${clients[$release]}" --arg side "$side" '
-            map({file, verdict: (.clients[] | select(.name == $client) | .[$side])}) | group_by(.verdict)[] |
+            map({file, gpu, verdict: (.clients[] | select(.name == $client) | .[$side])}) | group_by([.gpu, .verdict])[] |
             "\(.[0].verdict.level // "none") \(length) \(.[0].file)"' "$answer")
         echo "${clients[$release]}, $side vkmend: $((kinds - wrong)) of $kinds kinds agree"
     done

@@ -75,7 +75,6 @@ fn levels(release: Release, is_imagination: bool) -> Vec<Level> {
     let from_1_2 = |need: Requirement| Requirement::both(Version(2), need);
     vec![
         level("1.4", [to_start(release, is_imagination)]),
-        level("1.5", [only(is_old, needs![occlusionQueryPrecise])]),
         level("2.1", [needs![independentBlend]]),
         level("3.0", [
             needs![transformFeedback],
