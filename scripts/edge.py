@@ -1,12 +1,12 @@
 """Prints a generated file of layer/vk/src from Vulkan's registry.
 
-    python3 scripts/edge.py $VKMEND_TOOLS/share/vulkan/registry/vk.xml commands|logged|pointers
+    python3 scripts/edge.py $VKMEND_TOOLS/share/vulkan/registry/vk.xml commands|logged|outside|pointers
 """
 
 import re
 import sys
 import xml.etree.ElementTree as ET
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from registry import ABIS, Registry, for_vulkan, table
 
@@ -67,6 +67,11 @@ class Edge(Registry):
             and any(it.attrib["name"] not in NOT_LOGGED for it in self.bringers[command])
         )
 
+    def is_outside(self, command: str) -> bool:
+        """Whether it is a core command that stands only outside render passes."""
+        is_core = any(it.tag == "feature" for it in self.bringers[command])
+        return is_core and command.startswith("vkCmd") and not self.is_logged(command)
+
     def is_tagged(self, name: str) -> bool:
         return self.types[name].find("member[name='pNext']") is not None
 
@@ -121,15 +126,15 @@ class Edge(Registry):
         for command, bringers in sorted(self.bringers.items()):
             is_wanted = any(it.tag == "feature" or it.attrib["name"] in EXTENSIONS for it in bringers)
             if (is_wanted or command in OTHER_COMMANDS) and not self.is_in_pass(command):
-                yield from [] if self.is_logged(command) else [self.line(command, logged=False)]
+                yield from [] if self.is_logged(command) or self.is_outside(command) else [self.line(command, logged=False)]
 
-    def unlogged_extensions(self) -> Iterator[str]:
-        """Those that bring a command that can stand in a render pass and is not logged."""
+    def extensions_with(self, is_such: Callable[[str], bool]) -> Iterator[str]:
+        """Those that bring such a command."""
         found = set()
         for extension in self.extensions:
             for required in for_vulkan(extension.findall("require")):
                 commands = (self.aliased.get(it.attrib["name"], it.attrib["name"]) for it in required.findall("command"))
-                if any(self.is_in_pass(it) and not self.is_logged(it) for it in commands):
+                if any(map(is_such, commands)):
                     # Extended dynamic state has a command for some vendors' extensions, if those are there.
                     vendors = [it for it in re.findall(r"\w+", required.get("depends", "")) if it.split("_")[1] in DESKTOP]
                     found.update(vendors or [extension.attrib["name"]])
@@ -181,7 +186,13 @@ def main() -> None:
     elif part == "logged":
         print("logged! {", *(edge.line(it, logged=True) for it in sorted(edge.commands) if edge.is_logged(it)), sep="\n")
         print("}\n/// The device extensions that have a command for render passes which is not a [`Command`].")
-        table("UNLOGGED_EXTENSIONS", "&str", edge.unlogged_extensions(), 3)
+        unlogged = edge.extensions_with(lambda it: edge.is_in_pass(it) and not edge.is_logged(it))
+        table("UNLOGGED_EXTENSIONS", "&str", unlogged, 3)
+    elif part == "outside":
+        print("logged! {", *(edge.line(it, logged=True) for it in sorted(edge.commands) if edge.is_outside(it)), sep="\n")
+        print("}\n/// The extensions that have a command for command buffers which cannot be kept at all.")
+        unlogged = edge.extensions_with(lambda it: it[:5] == "vkCmd" and not (edge.is_logged(it) or edge.is_outside(it)))
+        table("UNLOGGED_EXTENSIONS", "&str", unlogged, 3)
     else:
         table("POINTERS", "(i32, &[Pointer])", edge.structures_with_pointers())
 

@@ -260,7 +260,7 @@ impl Gpu {
         [
             (Api::RenderPass, true),
             (Api::RenderPass2, since(2, vk::KHR_CREATE_RENDERPASS2_NAME)),
-            (Api::Imageless, self.api_version >= vk::API_VERSION_1_2),
+            (Api::Imageless, since(2, vk::KHR_IMAGELESS_FRAMEBUFFER_NAME)),
             (Api::Dynamic, since(3, vk::KHR_DYNAMIC_RENDERING_NAME)),
         ]
         .into_iter()

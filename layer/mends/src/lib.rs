@@ -8,9 +8,11 @@ mod blend;
 mod capabilities;
 mod clip_distance;
 mod depth_clip;
+mod dynamic_rendering;
 mod fetch;
 mod flat;
 mod gather;
+mod imageless;
 pub mod inexact;
 mod lower_1d;
 mod multi_draw;
@@ -28,8 +30,8 @@ mod workgroups;
 use vkmend_runtime::Mend;
 
 /// In the order in which they edit a pipeline and get a draw. Capabilities is first: it must see
-/// what the application enables. Fetch is last: it must see the shaders and the draws that the
-/// others have made.
+/// what the application enables. Fetch is the last that edits: it must see the shaders and the
+/// draws that the others have made.
 #[rustfmt::skip]
 pub static ALL: &[Mend] = &[
     capabilities::MEND,
@@ -51,4 +53,6 @@ pub static ALL: &[Mend] = &[
     depth_clip::MEND,
     blend::MEND,
     fetch::MEND,
+    dynamic_rendering::MEND,
+    imageless::MEND,
 ];

@@ -88,9 +88,13 @@ impl<'a> Copier<'a> {
         unsafe { self.arena.copy(first, count) }
     }
 
-    pub(crate) unsafe fn bytes(&mut self, first: *const c_void, size: u32) -> *const c_void {
+    pub(crate) unsafe fn bytes(
+        &mut self,
+        first: *const c_void,
+        size: impl Into<u64>,
+    ) -> *const c_void {
         // SAFETY: `first` has `size` bytes.
-        unsafe { self.arena.bytes(first, size as usize) }
+        unsafe { self.arena.bytes(first, size.into() as usize) }
     }
 
     pub(crate) unsafe fn strided<T>(

@@ -8,16 +8,6 @@ use crate::deep_copy::Copier;
 use crate::hooks::{Hook, Lookup};
 use crate::vk::*;
 
-/// Takes every [`Command`] that an application records.
-pub trait Recorder {
-    /// `name` is the command's, for messages. It must not unwind.
-    ///
-    /// # Safety
-    ///
-    /// `command` must be valid in `handle`, which only this thread is recording.
-    unsafe fn record(handle: CommandBuffer, name: &'static str, command: Command);
-}
-
 /// A line is as for `declare!`, without the command buffer. After a pointer stands the method of
 /// [`Copier`] that copies what it points to.
 macro_rules! logged {
@@ -29,6 +19,21 @@ macro_rules! logged {
         #[derive(Clone, Copy)]
         pub enum Command<'a> {
             $($variant($($type),*),)*
+        }
+
+        /// Takes every [`Command`] that an application records.
+        pub trait Recorder {
+            /// `name` is the command's, for messages. Each hook has its own type of `command`, so
+            /// that it gets a copy of this that knows which command it has. It must not unwind.
+            ///
+            /// # Safety
+            ///
+            /// `command` must be valid in `handle`, which only this thread is recording.
+            unsafe fn record<'a>(
+                handle: CommandBuffer,
+                name: &'static str,
+                command: impl Fn() -> Command<'a>,
+            );
         }
 
         /// Those commands of one device, beneath the layer.
@@ -89,7 +94,7 @@ macro_rules! logged {
                     handle: CommandBuffer $(, $parameter: $type)*
                 ) {
                     // SAFETY: the application has called this command on `handle`.
-                    unsafe { R::record(handle, stringify!($variant), Command::$variant($($parameter),*)) }
+                    unsafe { R::record(handle, stringify!($variant), || Command::$variant($($parameter),*)) }
                 }
                 declarations::$name.hook(across!($kind enter $variant, [R] $($parameter)*))
             }),*]
@@ -106,3 +111,11 @@ macro_rules! logged {
 }
 
 include!("logged.in");
+
+/// The same for the core commands that stand only outside render passes.
+pub mod outside {
+    use super::{Copier, Hook, Lookup, c_void};
+    use crate::vk::*;
+
+    include!("outside.in");
+}

@@ -78,9 +78,7 @@ fn a_render_area_smaller_than_the_target() {
 
 #[test]
 fn a_pipeline_with_formats_for_attachments_that_are_missing() {
-    let enable =
-        |setup: Setup| setup.extensions(&[vk::EXT_DYNAMIC_RENDERING_UNUSED_ATTACHMENTS_NAME]);
-    let setups = changed(on_lavapipe(modern()), enable);
+    let setups = with_own_rendering(vk::EXT_DYNAMIC_RENDERING_UNUSED_ATTACHMENTS_NAME);
     quietly(setups, |gpu| {
         let images = [canvas(gpu), blank(gpu, RGBA8), blank(gpu, vk::Format::D16_UNORM)];
         let pipeline = gpu.pipeline(&gpu.pass(Api::Dynamic, &images), &mixer());
@@ -204,9 +202,11 @@ fn stencil_that_is_not_attached_is_neither_tested_nor_cleared() {
 }
 
 /// A render pass object would have to know the stencil's layout, so fetching takes local read.
+/// Where all dynamic rendering is converted, the driver is told a wrong layout: see `docs/limits.md`.
 #[test]
 fn stencil_that_is_not_attached_may_be_in_another_layout() {
-    quietly(modern(), |gpu| {
+    let unchecked = |it: Setup| if is_converted(&it) { it.validation(Validation::Off) } else { it };
+    quietly(changed(modern(), unchecked), |gpu| {
         let images = [canvas(gpu), filled(gpu, target(D32_S8, WIDTH, HEIGHT))];
         let draw = |state: Graphics| {
             let layout = vk::ImageLayout::DEPTH_ATTACHMENT_OPTIMAL;

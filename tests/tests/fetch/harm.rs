@@ -146,7 +146,7 @@ fn descriptor_buffers_draw_as_before_and_a_fetching_shader_reads_zero() {
     let source = "layout(binding = 0) uniform Block { uint term; };
         layout(location = 0) out uint color;
         void main() { color = term; }";
-    each(lavapipes(vk::EXT_DESCRIPTOR_BUFFER_NAME), |gpu| {
+    each(with_own_rendering(vk::EXT_DESCRIPTOR_BUFFER_NAME), |gpu| {
         use vk::BufferUsageFlags as U;
         let table = ash::ext::descriptor_buffer::Device::new(&gpu.instance, &gpu.device);
         let address = |buffer: Buffer| {

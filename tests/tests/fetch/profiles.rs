@@ -51,7 +51,7 @@ pub fn with_order() -> Vec<Setup> {
 pub fn without_order() -> Vec<Setup> {
     vec![
         lavapipe("no-order"),
-        lavapipe("no-order,no-local-read,max-sets=4"),
+        lavapipe("no-order,no-local-read,max-sets=4,hide=dynamicRendering+imagelessFramebuffer"),
         phone(),
         profile(Driver::SwiftShader, Config { no_order: true, ..Config::default() }),
     ]
@@ -69,6 +69,13 @@ pub fn modern() -> Vec<Setup> {
 /// Those of `setups` that run on the pinned lavapipe, which has the most extensions.
 pub fn on_lavapipe(setups: Vec<Setup>) -> Vec<Setup> {
     setups.into_iter().filter(|setup| setup.driver == Driver::Lavapipe).collect()
+}
+
+/// The profiles that offer an extension which builds on the driver's own dynamic rendering, or which
+/// would bypass vkmend's. It is enabled.
+pub fn with_own_rendering(extension: &'static std::ffi::CStr) -> Vec<Setup> {
+    let setups = on_lavapipe(modern()).into_iter().filter(|it| !is_converted(it));
+    setups.map(|it| it.extensions(&[extension])).collect()
 }
 
 pub fn changed(setups: Vec<Setup>, change: impl Fn(Setup) -> Setup) -> Vec<Setup> {
@@ -142,4 +149,9 @@ pub fn in_render_passes(test: impl Fn(&Gpu, Api)) {
 pub fn with_multiview() -> Vec<Setup> {
     let setups = all().into_iter().filter(|setup| setup.driver != Driver::OldLavapipe);
     setups.map(|setup| setup.allow("VUID-vkCmdPipelineBarrier-dependencyFlags-01186")).collect()
+}
+
+/// Whether the driver lacks dynamic rendering, so that vkmend serves it.
+pub fn is_converted(setup: &Setup) -> bool {
+    weakness(setup).hide.iter().any(|name| name == "dynamicRendering")
 }

@@ -162,7 +162,8 @@ fn an_occlusion_query_in_a_secondary_counts_each_fragment_once() {
     });
 }
 
-/// Only a primary can begin a render pass object, so this takes local read.
+/// Only a primary can begin a render pass object. So this takes local read, unless vkmend serves
+/// dynamic rendering itself and has the primary record the secondary's commands.
 #[test]
 fn dynamic_rendering_begun_inside_a_secondary() {
     each(modern(), |gpu| {
@@ -181,7 +182,7 @@ fn dynamic_rendering_begun_inside_a_secondary() {
         draw(filler(), 4).unwrap();
         assert_all(&gpu.read(&image), 4u32);
         draw(mixer(), 1).unwrap();
-        if !has_local_read(gpu) {
+        if !has_local_read(gpu) && !is_converted(gpu.setup()) {
             assert_all(&gpu.read(&image), mix(0, &[1]));
             assert_inexact(gpu, "fetch-unreadable");
         } else {

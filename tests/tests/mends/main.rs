@@ -9,6 +9,7 @@ mod combine_samplers;
 mod depth_clip;
 mod differential;
 mod dxvk_1;
+mod dynamic_rendering;
 mod flat;
 mod gather;
 mod lowering;

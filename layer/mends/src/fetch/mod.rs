@@ -115,8 +115,9 @@ fn driver_orders(settings: &Settings, driver: &Driver) -> Aspects {
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let (offered, inout) = (is_on(settings), is_inout(settings));
-    // The driver's tile images know nothing of `inout`.
-    let native = driver.has(EXTENSION) && !settings.is(&FETCH, "true") && !inout;
+    // The driver's tile images know nothing of `inout`, or of render pass objects.
+    let is_converted = crate::dynamic_rendering::is_on(settings, driver);
+    let native = driver.has(EXTENSION) && !settings.is(&FETCH, "true") && !inout && !is_converted;
     let has = |name: &Extension| driver.has(name);
     let local_read_lacks =
         LOCAL_READ_PROPERTIES.map(|name| !has(&LOCAL_READ_EXTENSION) && driver.property(name) == 0);
@@ -125,7 +126,7 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         inout,
         native,
         dynamic_rendering: match driver.has(LOCAL_READ) {
-            true if local_read_lacks == [false; 2] => DynamicRendering::LocalRead,
+            true if local_read_lacks == [false; 2] && !is_converted => DynamicRendering::LocalRead,
             _ => DynamicRendering::RenderPasses,
         },
         local_read_lacks,

@@ -70,6 +70,19 @@ impl Bound {
         self.vertex_buffers.clear();
     }
 
+    /// # Safety
+    ///
+    /// `handle` must be a graphics pipeline.
+    #[inline(always)]
+    pub unsafe fn bind_pipeline(&mut self, commands: &Commands, handle: vk::Pipeline) {
+        // SAFETY: destroying `handle` would make this command buffer invalid.
+        let pipeline = unsafe { commands.pipeline(handle) };
+        (self.graphics_pipeline, self.variant) = (handle, handle);
+        self.pipeline = pipeline.map(NonNull::from);
+        // What the pipeline has statically, the application must set again.
+        self.dirty.states &= pipeline.map_or(DynamicStates::empty(), |it| it.first.dynamic);
+    }
+
     /// Notes what a command binds or sets.
     ///
     /// # Safety
@@ -85,12 +98,7 @@ impl Bound {
         unsafe {
             match *command {
                 vkCmdBindPipeline(BindPoint::GRAPHICS, handle) => {
-                    let pipeline = commands.pipeline(handle);
-                    (self.graphics_pipeline, self.variant) = (handle, handle);
-                    self.pipeline = pipeline.map(NonNull::from);
-                    // What the pipeline has statically, the application must set again.
-                    self.dirty.states &=
-                        pipeline.map_or(DynamicStates::empty(), |it| it.first.dynamic);
+                    self.bind_pipeline(commands, handle)
                 }
                 vkCmdBindPipeline(BindPoint::COMPUTE, handle) => {
                     self.compute_shader = ComputeShader::Pipeline(handle);

@@ -175,6 +175,12 @@ hooks!(
                     && (*info).flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
                 (buffer.recording.is_begun, buffer.recording.block_writes.is_in_pass) =
                     (true, continues);
+                if buffer.recording.kind.secondary
+                    && !continues
+                    && commands.objects.converts_rendering()
+                {
+                    buffer.whole = Some(Box::default());
+                }
                 if continues && commands.objects.defers_passes() {
                     return buffer.begin_inside_pass(commands, &*info.cast());
                 }
@@ -186,7 +192,11 @@ hooks!(
 
     unsafe fn end_command_buffer(_commands: &Commands, handle: vk::CommandBuffer) -> VkResult<()> {
         // SAFETY: the application records into `handle` from one thread.
-        unsafe { with_buffer(handle, module_path!(), CommandBuffer::end) }.ok_or(REFUSED)?
+        unsafe {
+            super::inlined::end(handle);
+            with_buffer(handle, module_path!(), CommandBuffer::end)
+        }
+        .ok_or(REFUSED)?
     }
 
     unsafe fn reset_command_buffer(

@@ -14,6 +14,7 @@ use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::logged::{self, Recorder};
 use vkmend_vk::{REFUSED, VkResult};
 
+use super::inlined::Whole;
 use super::log::Log;
 use super::needs::{Needed, Needs, is_draw};
 use super::passes::{Begin, ends_pass};
@@ -28,6 +29,8 @@ pub struct CommandBuffer {
     /// It knows of the log's commands before `tracked`, and of no later ones.
     pub recording: Recording,
     pub log: Log,
+    /// If it is a secondary whose commands have not been recorded.
+    pub whole: Option<Box<Whole>>,
     tracked: usize,
     /// The log's commands from here on have not reached the driver.
     sent: usize,
@@ -38,12 +41,16 @@ pub struct CommandBuffer {
 
 impl Recorder for CommandBuffer {
     #[inline(always)]
-    unsafe fn record(handle: vk::CommandBuffer, name: &'static str, command: Command) {
+    unsafe fn record<'a>(
+        handle: vk::CommandBuffer,
+        name: &'static str,
+        command: impl Fn() -> Command<'a>,
+    ) {
         // SAFETY: only this thread records into `handle`, in which `command` is valid.
         unsafe {
             let Some((buffer, commands)) = lookup(handle) else { return };
-            if catch(&commands.gpu.log, name, || buffer.take(commands, command)).is_none() {
-                buffer.recover(commands, command);
+            if catch(&commands.gpu.log, name, || buffer.take(commands, command())).is_none() {
+                buffer.recover(commands, command());
             }
         }
     }
@@ -54,7 +61,7 @@ impl CommandBuffer {
         Self { recording, ..Self::default() }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn take(&mut self, commands: &Commands, command: Command) {
         // SAFETY: `command` is the application's current one.
         unsafe {
@@ -65,19 +72,10 @@ impl CommandBuffer {
         }
     }
 
-    /// Appends to the log, with whatever the application may destroy once the command has returned.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn keep(&mut self, commands: &Commands, command: Command) -> bool {
         // SAFETY: `command` is the application's current one.
-        unsafe {
-            self.recording.layouts.hold_for(commands, &command);
-            match command {
-                vkCmdPushDescriptorSetWithTemplate(..) | vkCmdPushDescriptorSetWithTemplate2(_) => {
-                    super::push::log_template(commands, &mut self.log, &{ command })
-                }
-                _ => self.log.push(command),
-            }
-        }
+        unsafe { self.log.keep(commands, &mut self.recording.layouts, command) }
     }
 
     /// Takes a command that is outside a deferred pass, begins or ends one, or cannot be kept.
@@ -97,14 +95,14 @@ impl CommandBuffer {
                 return;
             }
             let is_plain = self.is_plain(commands);
-            self.needed.so_far = Needs::empty();
+            self.needed.clear();
             if ends_pass(command) {
                 self.recording.end_pass(commands, command);
             } else if is_plain && (binds_nothing(command) || self.keep(commands, *command)) {
                 self.sent = self.log.commands().len();
                 self.recording.out.pass_on(command);
             } else {
-                self.caught_up(commands).interpret(commands, command);
+                self.caught_up(commands).interpret(commands, std::slice::from_ref(command));
             }
             self.trim();
         }
@@ -114,6 +112,7 @@ impl CommandBuffer {
     fn is_plain(&self, commands: &Commands) -> bool {
         !self.needed.so_far.intersects(Needs::INTERPRETER)
             && self.recording.can_draw_directly()
+            && self.needed.suits(self.recording.pass.as_ref())
             && !commands.objects.has_size_tables()
             && !commands.objects.block_views.any_for_storage()
     }
@@ -132,18 +131,20 @@ impl CommandBuffer {
         if !is_plain {
             self.caught_up(commands);
         }
-        let all = self.log.commands();
-        let first = std::mem::replace(&mut self.sent, all.len());
+        let (first, end) = (self.sent, self.log.commands().len());
         self.is_deferring = false;
-        let [begin, pass @ ..] = &all[first..] else { return true };
-        // SAFETY: the log has copies of the application's commands, from the one that begins the pass.
+        // SAFETY: the log has copies of the application's commands, and the `first` begins the pass.
         unsafe {
+            let [begin, pass @ ..] = &self.log.commands()[first..] else { return true };
             self.recording.begin_pass(commands, begin, needs, pass);
-            if is_plain {
+            if is_plain && self.is_plain(commands) {
+                self.sent = end;
                 self.recording.out.forward(pass);
             } else {
-                self.tracked = all.len();
-                pass.iter().for_each(|command| self.recording.interpret(commands, command));
+                self.caught_up(commands);
+                (self.tracked, self.sent) = (end, end);
+                let pass = &self.log.commands()[first + 1..];
+                self.recording.interpret(commands, pass);
             }
         }
         true
@@ -236,6 +237,7 @@ impl CommandBuffer {
     pub fn reset(&mut self, commands: &Commands) {
         self.recording.reset(commands);
         self.log.reset();
+        self.whole = None;
         (self.tracked, self.sent, self.is_deferring, self.needed) = Default::default();
     }
 }

@@ -11,12 +11,52 @@ use super::{Commands, Recording};
 use crate::vk::{self, Handle, PipelineBindPoint as BindPoint, ShaderStageFlags as Stages};
 
 impl Recording {
-    /// Gives the driver what stands for one of the application's commands.
+    /// Gives the driver what stands for some of the application's commands.
     ///
     /// # Safety
     ///
-    /// `command` must be the application's next, and outlast any commands that are being held.
-    pub(super) unsafe fn interpret(&mut self, commands: &Commands, command: &Command) {
+    /// `log` must be the application's next commands, and outlast any that are being held.
+    pub(super) unsafe fn interpret(&mut self, commands: &Commands, log: &[Command]) {
+        // SAFETY: each `command` is the application's next.
+        log.iter().for_each(|command| unsafe { self.interpret_one(commands, command) });
+    }
+
+    #[inline(always)]
+    unsafe fn interpret_one(&mut self, commands: &Commands, command: &Command) {
+        // SAFETY: `command` is valid, so each of its pointers has the length beside it.
+        unsafe {
+            match *command {
+                vkCmdDraw(..) | vkCmdDrawIndexed(..) => {
+                    call_of(command).inspect(|call| self.draw(commands, command, call));
+                }
+                vkCmdBindPipeline(BindPoint::GRAPHICS, handle) => {
+                    self.bound.bind_pipeline(commands, handle);
+                    if !self.is_pipeline_lost() {
+                        self.out.emit(vkCmdBindPipeline(BindPoint::GRAPHICS, handle));
+                    }
+                }
+                // The next draw binds them.
+                vkCmdBindDescriptorSets(
+                    BindPoint::GRAPHICS,
+                    layout,
+                    first,
+                    count,
+                    sets,
+                    offset_count,
+                    offsets,
+                ) if self.bound.graphics.is_private() => {
+                    if let Some(layout) = self.layouts.hold(commands, layout) {
+                        let (sets, offsets) = (slice(sets, count), slice(offsets, offset_count));
+                        self.bound.graphics.bind_sets(layout, first as usize, sets, offsets);
+                    }
+                }
+                _ => self.interpret_rarer(commands, command),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn interpret_rarer(&mut self, commands: &Commands, command: &Command) {
         // SAFETY: `command` is valid, so each of its pointers has the length beside it. What takes its
         // place is a part of it.
         unsafe {
@@ -29,9 +69,6 @@ impl Recording {
             self.bound.track(commands, &mut self.layouts, command);
             // Each method here returns whether it has dealt with the command.
             let is_passed_on = match *command {
-                vkCmdBindPipeline(BindPoint::GRAPHICS, _) => {
-                    self.bound.pipeline().is_none_or(|pipeline| !pipeline.first.is_lost)
-                }
                 vkCmdBindShadersEXT(count, stages, _) => {
                     // An enabled stage must be bound, if only to nothing (VUID-vkCmdDraw-None-08687).
                     if commands.added_geometry_stage && slice(stages, count) != [Stages::COMPUTE] {

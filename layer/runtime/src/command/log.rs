@@ -4,6 +4,8 @@ use vkmend_vk::Arena;
 use vkmend_vk::deep_copy::Copier;
 use vkmend_vk::logged::{Command, Table};
 
+use super::Commands;
+use super::bindings::HeldLayouts;
 use crate::vk;
 
 /// A log may keep this much memory for the next recording, however little the last one used.
@@ -34,6 +36,27 @@ impl Log {
             self.commands.push(copy);
         }
         copier.unknown.is_none()
+    }
+
+    /// As [`Self::push`], with whatever the application may destroy once the command has returned.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub unsafe fn keep(
+        &mut self,
+        commands: &Commands,
+        layouts: &mut HeldLayouts,
+        command: Command,
+    ) -> bool {
+        // SAFETY: the pointers of `command` are valid.
+        unsafe {
+            layouts.hold_for(commands, &command);
+            match command {
+                Command::vkCmdPushDescriptorSetWithTemplate(..)
+                | Command::vkCmdPushDescriptorSetWithTemplate2(_) => {
+                    super::push::log_template(commands, self, &{ command })
+                }
+                _ => self.push(command),
+            }
+        }
     }
 
     /// Appends a command that `make` builds in the log's own arena. It returns true, as for a copy.
@@ -88,6 +111,8 @@ pub struct Output {
     table: *const Table,
     held: Log,
     is_holding: bool,
+    /// The held commands from here on belong to a pass that could not begin.
+    first_dropped: Option<usize>,
 }
 
 impl Default for Output {
@@ -98,7 +123,7 @@ impl Default for Output {
 
 impl Output {
     pub fn new(handle: vk::CommandBuffer, table: *const Table) -> Self {
-        Self { handle, table, held: Log::default(), is_holding: false }
+        Self { handle, table, held: Log::default(), is_holding: false, first_dropped: None }
     }
 
     /// # Safety
@@ -153,6 +178,11 @@ impl Output {
         self.held.commands.len()
     }
 
+    /// Has all that is emitted until the next [`Self::send_held`] never reach the driver.
+    pub fn drop_from_here(&mut self) {
+        self.first_dropped = Some(self.hold());
+    }
+
     pub fn is_holding(&self) -> bool {
         self.is_holding
     }
@@ -168,6 +198,7 @@ impl Output {
     ///
     /// They must still be valid after those that have overtaken them.
     pub unsafe fn send_held(&mut self, first: usize) {
+        self.first_dropped.take().inspect(|&end| self.held.commands.truncate(end));
         // SAFETY: the `held` commands from `first` on are valid.
         unsafe { self.forward(self.held.commands.get(first..).unwrap_or_default()) };
         self.held.clear();
@@ -176,6 +207,6 @@ impl Output {
 
     pub fn reset(&mut self) {
         self.held.reset();
-        self.is_holding = false;
+        (self.is_holding, self.first_dropped) = (false, None);
     }
 }

@@ -15,6 +15,7 @@ pub mod deferred;
 mod dirty;
 mod draw;
 mod feedback;
+pub mod inlined;
 mod inputs;
 mod interpret;
 mod jobs;
@@ -29,7 +30,7 @@ pub mod transfers;
 
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use vkmend_policy::Feature;
 use vkmend_vk::guard::catch;
@@ -52,6 +53,8 @@ pub struct Commands {
     pools: HandleMap<buffers::Pool>,
     gpu: Arc<Gpu>,
     next: Table,
+    /// Only where dynamic rendering is converted.
+    pub behind: OnceLock<inlined::Behind>,
     /// The driver's. Draw rules may see more.
     max_viewports: u32,
     /// The layer enabled `geometryShader`, unknown to the application.
@@ -79,6 +82,7 @@ impl Commands {
             pools,
             gpu,
             next,
+            behind: OnceLock::new(),
             max_viewports,
             added_geometry_stage,
             transfers,

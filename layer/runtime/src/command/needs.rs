@@ -4,8 +4,10 @@ use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::raw::slice;
 
 use super::draw::call_of;
+use super::passes::Pass;
 use super::secondary::ended;
 use super::{Commands, Recording};
+use crate::objects::fingerprint;
 pub(super) use crate::pipeline::variants::Needs;
 use crate::vk::{self, PipelineBindPoint as BindPoint};
 
@@ -14,6 +16,10 @@ use crate::vk::{self, PipelineBindPoint as BindPoint};
 pub struct Needed {
     pub so_far: Needs,
     by_draws: Needs,
+    /// The [formats](crate::pipeline::variants::Pipeline::formats) of the bound pipeline.
+    formats: u64,
+    /// The bits that any draw so far had set in those, and the bits that any had clear.
+    drawn_formats: [u64; 2],
 }
 
 impl Needed {
@@ -22,13 +28,19 @@ impl Needed {
     /// `command` must be valid in a command buffer of this device.
     #[inline(always)]
     pub unsafe fn note(&mut self, commands: &Commands, command: &Command, is_in_pass: bool) {
+        if is_draw(command) {
+            self.drawn_formats =
+                [self.drawn_formats[0] | self.formats, self.drawn_formats[1] | !self.formats];
+        }
         let interpreter_if =
             |is_needed: bool| if is_needed { Needs::INTERPRETER } else { Needs::empty() };
         // SAFETY: each pointer of `command` has the length beside it, and its handles are live.
         let more = unsafe {
             match *command {
                 vkCmdBindPipeline(BindPoint::GRAPHICS, handle) => {
-                    self.by_draws = commands.pipeline(handle).map_or(Needs::empty(), |it| it.needs);
+                    (self.by_draws, self.formats) = commands
+                        .pipeline(handle)
+                        .map_or_else(Default::default, |it| (it.needs, it.formats));
                     self.by_draws & Needs::INTERPRETER
                 }
                 vkCmdBindShadersEXT(count, stages, _) => {
@@ -44,6 +56,7 @@ impl Needed {
                     return self.add(self.by_draws | Needs::INTERPRETER | Needs::READS_COUNTER);
                 }
                 vkCmdPipelineBarrier(..) | vkCmdPipelineBarrier2(_) => interpreter_if(is_in_pass),
+                vkCmdClearAttachments(..) => interpreter_if(commands.objects.converts_rendering()),
                 vkCmdEndTransformFeedbackEXT(_, 1.., ..) => Needs::WRITES_COUNTER,
                 vkCmdSetViewport(first, count, _) | vkCmdSetScissor(first, count, _) => {
                     interpreter_if(first + count > commands.max_viewports)
@@ -58,13 +71,27 @@ impl Needed {
                 vkCmdExecuteCommands(count, handles) => {
                     let secondaries = slice(handles, count).iter().filter_map(|&it| ended(it));
                     secondaries.for_each(|it| self.add(it.recording.secondaries.needs));
-                    return self.by_draws = Needs::empty();
+                    self.by_draws = Needs::empty();
+                    interpreter_if(commands.objects.converts_rendering())
                 }
                 _ if is_draw(command) => self.by_draws,
                 _ => return,
             }
         };
         self.so_far |= more;
+    }
+
+    /// Whether the pipelines of all the draws so far were built for `pass` as the driver has it.
+    pub fn suits(&self, pass: Option<&Pass>) -> bool {
+        pass.and_then(Pass::converted).is_none_or(|formats| {
+            let (formats, [set, clear]) = (fingerprint(formats), self.drawn_formats);
+            set & !formats == 0 && clear & formats == 0
+        })
+    }
+
+    /// Call it once the commands so far have reached the driver.
+    pub fn clear(&mut self) {
+        (self.so_far, self.drawn_formats) = Default::default();
     }
 
     /// Adds the needs of what comes after the commands so far.

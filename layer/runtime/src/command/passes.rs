@@ -9,9 +9,12 @@ use vkmend_vk::{Arena, VkResult, chain, raw};
 use super::needs::Needs;
 use super::{Commands, Recording};
 use crate::gpu::Services;
-use crate::objects::attachments::{Place, Scope, Subpass, allows_feedback_loop, allows_reads};
+use crate::objects::attachments::{
+    Formats, Place, Scope, Subpass, allows_feedback_loop, allows_reads,
+};
+use crate::objects::framebuffers::imageless_views;
 use crate::objects::images::View;
-use crate::objects::render_passes::{InputAttachmentPass, RenderPass};
+use crate::objects::render_passes::{OwnRenderPass, RenderPass};
 use crate::objects::rendering::Rendering;
 use crate::objects::{DynamicRendering, conversion};
 use crate::pipeline::variants::DrawnPass;
@@ -94,10 +97,14 @@ impl<'a> Begin<'a> {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Pass {
     /// The application's render pass object; `None` for dynamic rendering.
     pub object: Option<Arc<RenderPass>>,
+    /// The render pass object that the driver has in place of the application's pass, if any.
+    pub own: Option<Arc<OwnRenderPass>>,
+    /// What its pipelines must be built for.
+    pub target: DrawnPass,
     pub index: u32,
     /// `None` if no draw can read its attachments.
     pub readable: Option<Readable>,
@@ -112,6 +119,11 @@ impl Pass {
         self.readable.as_ref().map_or(u64::MAX, |it| it.unreadable)
     }
 
+    /// Its formats, if it is dynamic rendering and the driver has a render pass object.
+    pub fn converted(&self) -> Option<&Formats> {
+        self.target.formats().filter(|_| self.own.is_some()).map(|it| &**it)
+    }
+
     pub fn view_mask(&self) -> u32 {
         let formats = self.object.as_ref().and_then(|it| it.formats.get(self.index as usize));
         formats.map_or(self.view_mask, |it| it.view_mask)
@@ -120,10 +132,6 @@ impl Pass {
 
 #[derive(Clone)]
 pub struct Readable {
-    /// What its pipelines must be built for.
-    pub target: DrawnPass,
-    /// The render pass that the driver has; `None` with local read.
-    pub object: Option<Arc<InputAttachmentPass>>,
     pub subpass: Arc<Subpass>,
     /// By slot.
     pub views: Vec<Option<Arc<View>>>,
@@ -137,8 +145,7 @@ impl Readable {
     /// `None` if an attachment lacks the usage, as one of a swapchain may.
     fn of_object(
         commands: &Commands,
-        target: DrawnPass,
-        object: Arc<InputAttachmentPass>,
+        object: &OwnRenderPass,
         views: &[vk::ImageView],
     ) -> Option<Self> {
         let views: Vec<_> = views.iter().map(|&view| commands.objects.views.get(view)).collect();
@@ -152,9 +159,7 @@ impl Readable {
             return None;
         }
         Some(Self {
-            target,
             subpass: object.subpasses[0].clone(),
-            object: Some(object),
             views,
             unreadable: 0,
             transitions: Vec::new(),
@@ -165,11 +170,6 @@ impl Readable {
     pub fn attachment(&self, place: Place) -> Option<(vk::ImageLayout, &View)> {
         let target = self.subpass.target(place)?;
         Some((target.layout, self.views.get(target.slot)?.as_deref()?))
-    }
-
-    /// Whether it is dynamic rendering as a render pass object.
-    pub fn is_converted(&self) -> bool {
-        self.object.is_some() && self.target != DrawnPass::InputAttachmentPass
     }
 }
 
@@ -245,49 +245,84 @@ impl Recording {
 
     /// Whatever fails, the commands that follow find themselves in a pass.
     unsafe fn begin(&mut self, commands: &Commands, begin: Begin, wants_readable: bool) {
-        let arena = Arena::default();
-        // SAFETY: `begin` holds a valid structure, and so does what takes its place.
-        let (object, readable) = unsafe {
+        // SAFETY: `begin` holds a valid structure.
+        let begun = unsafe {
             match begin {
-                Begin::Object(mut info, contents) => {
-                    let object = commands.objects.render_passes.get(info.render_pass);
-                    let given = info.framebuffer;
-                    let readable = if wants_readable {
-                        use_input_attachment_pass(commands, object.as_deref(), &mut info)
-                    } else {
-                        Ok(None)
-                    };
-                    self.check(commands.objects.suit_framebuffer(given, &mut info));
-                    self.out.emit(vkCmdBeginRenderPass(&info, contents));
-                    (object, readable)
+                Begin::Object(info, contents) => {
+                    self.begin_object(commands, info, contents, wants_readable)
                 }
-                Begin::Rendering(info) => {
-                    // One part of a suspended pass may be readable where the next is not.
-                    let mut rendering = Rendering::new(&commands.objects, info);
-                    rendering.make_whole(&arena);
-                    let readable = match commands.objects.dynamic_rendering() {
-                        _ if !wants_readable => Ok(None),
-                        DynamicRendering::LocalRead => {
-                            Ok(Some(self.begin_local_read(commands, &arena, &mut rendering)))
-                        }
-                        DynamicRendering::RenderPasses => {
-                            self.begin_converted(commands, &rendering)
-                        }
-                        DynamicRendering::Driver => Ok(None),
-                    };
-                    if !matches!(readable, Ok(Some(_))) {
-                        if info.flags.contains(RenderingFlags::RESUMING) {
-                            self.change_layouts(Vec::new());
-                        }
-                        self.out.emit(vkCmdBeginRendering(&rendering.info));
-                    }
-                    (None, readable)
-                }
+                Begin::Rendering(info) => self.begin_rendering(commands, info, wants_readable),
             }
         };
-        let readable = readable.inspect_err(|&error| self.check(Err(error))).ok().flatten();
-        let view_mask = if let Begin::Rendering(info) = begin { info.view_mask } else { 0 };
-        self.set_pass(Some(Pass { object, index: 0, readable, view_mask }));
+        if begun.is_err() {
+            self.out.drop_from_here();
+        }
+        let pass = begun.inspect_err(|&error| self.check(Err(error))).unwrap_or_default();
+        self.set_pass(Some(pass));
+    }
+
+    unsafe fn begin_object(
+        &mut self,
+        commands: &Commands,
+        mut info: vk::RenderPassBeginInfo,
+        contents: vk::SubpassContents,
+        wants_readable: bool,
+    ) -> VkResult<Pass> {
+        let (objects, arena) = (&commands.objects, Arena::default());
+        let object = objects.render_passes.get(info.render_pass);
+        let own = object.as_ref().filter(|_| wants_readable).and_then(|it| it.readable.clone());
+        // SAFETY: `info` is the application's, and then names what suits the same views.
+        unsafe {
+            let readable = own.as_ref().and_then(|own| match imageless_views(&info) {
+                [] => Readable::of_object(
+                    commands,
+                    own,
+                    &objects.framebuffers.get(info.framebuffer)?.views,
+                ),
+                views => Readable::of_object(commands, own, views),
+            });
+            let own = own.filter(|_| readable.is_some());
+            objects.choose_framebuffer(&arena, &mut info, own.as_deref())?;
+            self.out.emit(vkCmdBeginRenderPass(&info, contents));
+            let target =
+                own.as_ref().map_or(DrawnPass::AsGiven, |_| DrawnPass::InputAttachmentPass);
+            Ok(Pass { object, own, target, readable, ..Pass::default() })
+        }
+    }
+
+    unsafe fn begin_rendering(
+        &mut self,
+        commands: &Commands,
+        info: vk::RenderingInfo,
+        wants_readable: bool,
+    ) -> VkResult<Pass> {
+        let (objects, arena, view_mask) = (&commands.objects, Arena::default(), info.view_mask);
+        // SAFETY: `info` is the application's, and `rendering` differs only as Vulkan allows.
+        unsafe {
+            // One part of a suspended pass may be readable where the next is not.
+            let mut rendering = Rendering::new(objects, info);
+            rendering.make_whole(&arena);
+            let reading =
+                if wants_readable { objects.dynamic_rendering() } else { DynamicRendering::Driver };
+            if reading == DynamicRendering::LocalRead {
+                return Ok(self.begin_local_read(commands, &arena, &mut rendering));
+            }
+            if info.flags.contains(RenderingFlags::RESUMING) {
+                self.change_layouts(Vec::new());
+            }
+            if reading == DynamicRendering::RenderPasses
+                && !self.kind.secondary
+                && conversion::can_be_readable(&rendering)
+                && let Some(pass) = self.begin_converted(commands, &rendering, true)?
+            {
+                return Ok(pass);
+            }
+            if objects.converts_rendering() {
+                return Ok(self.begin_converted(commands, &rendering, false)?.unwrap_or_default());
+            }
+            self.out.emit(vkCmdBeginRendering(&rendering.info));
+        }
+        Ok(Pass { view_mask, ..Pass::default() })
     }
 
     unsafe fn begin_local_read<'a>(
@@ -295,7 +330,7 @@ impl Recording {
         commands: &Commands,
         arena: &'a Arena,
         rendering: &mut Rendering<'a>,
-    ) -> Readable {
+    ) -> Pass {
         let (formats, transitions) =
             (rendering.formats(), rendering.use_local_read(&commands.objects, arena));
         self.change_layouts(transitions.clone());
@@ -305,32 +340,38 @@ impl Recording {
         let layout = |slot: usize| {
             attachments[slot].as_ref().map(|it| it.info.image_layout).unwrap_or_default()
         };
-        Readable {
+        let readable = Some(Readable {
             subpass: Arc::new(formats.as_subpass(layout)),
-            target: DrawnPass::Rendering(Arc::new(formats)),
-            object: None,
             views: attachments.iter().map(|it| it.as_ref().map(|it| it.view.clone())).collect(),
             unreadable: 0,
             transitions,
-        }
+        });
+        let (view_mask, target) = (formats.view_mask, DrawnPass::Rendering(Arc::new(formats)));
+        Pass { target, readable, view_mask, ..Pass::default() }
     }
 
-    /// `None` where a render pass object cannot stand in, and nothing has begun.
+    /// Begins a render pass object. `None`, with nothing begun, if it is to be readable and cannot.
     unsafe fn begin_converted(
         &mut self,
         commands: &Commands,
         rendering: &Rendering,
-    ) -> VkResult<Option<Readable>> {
-        if self.kind.secondary || !conversion::is_possible(rendering) {
+        is_readable: bool,
+    ) -> VkResult<Option<Pass>> {
+        let (objects, arena, flags) = (&commands.objects, Arena::default(), rendering.info.flags);
+        let formats =
+            Arc::new(Formats { extras: rendering.extras(objects), ..rendering.formats() });
+        let converted = conversion::convert(objects, rendering, &formats, is_readable)?;
+        let readable = is_readable
+            .then(|| Readable::of_object(commands, &converted.render_pass, &converted.views));
+        if matches!(readable, Some(None)) {
             return Ok(None);
         }
-        let converted = conversion::convert(&commands.objects, rendering)?;
-        let (arena, flags) = (Arena::default(), rendering.info.flags);
-        let mut info = vk::RenderPassBeginInfo::default()
-            .render_pass(converted.render_pass.object.handle)
-            .framebuffer(converted.framebuffer)
-            .render_area(rendering.info.render_area)
-            .clear_values(&converted.clear_values);
+        let mut info =
+            vk::RenderPassBeginInfo { p_next: rendering.info.p_next, ..Default::default() }
+                .render_pass(converted.render_pass.object.handle)
+                .framebuffer(converted.framebuffer)
+                .render_area(rendering.info.render_area)
+                .clear_values(&converted.clear_values);
         let contents = match flags.contains(RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS) {
             true if flags.contains(RenderingFlags::CONTENTS_INLINE_EXT) => {
                 vk::SubpassContents::INLINE_AND_SECONDARY_COMMAND_BUFFERS_EXT
@@ -338,22 +379,34 @@ impl Recording {
             true => vk::SubpassContents::SECONDARY_COMMAND_BUFFERS,
             false => vk::SubpassContents::INLINE,
         };
-        let target = DrawnPass::Rendering(Arc::new(rendering.formats()));
-        let readable =
-            Readable::of_object(commands, target, converted.render_pass, &converted.views);
-        if readable.is_none() {
-            return Ok(None);
-        }
-        // SAFETY: `rendering` has a valid chain, and `info` names what was made from it.
+        // SAFETY: `info` names what was made from `rendering`. The render pass has these structures,
+        // and any other in its chain extends both commands.
         unsafe {
-            if let Some(&group) =
-                chain::find::<vk::DeviceGroupRenderPassBeginInfo>(rendering.info.p_next)
-            {
-                chain::push(&arena, &mut info.p_next, group);
-            }
+            chain::remove::<vk::MultisampledRenderToSingleSampledInfoEXT>(
+                &arena,
+                &mut info.p_next,
+            )?;
+            chain::remove::<vk::RenderingFragmentDensityMapAttachmentInfoEXT>(
+                &arena,
+                &mut info.p_next,
+            )?;
+            chain::remove::<vk::RenderingFragmentShadingRateAttachmentInfoKHR>(
+                &arena,
+                &mut info.p_next,
+            )?;
             self.out.emit(vkCmdBeginRenderPass(&info, contents));
         }
-        Ok(readable)
+        Ok(Some(Pass {
+            own: Some(converted.render_pass.clone()),
+            view_mask: formats.view_mask,
+            target: if is_readable {
+                DrawnPass::Rendering(formats)
+            } else {
+                DrawnPass::Converted(formats)
+            },
+            readable: readable.flatten(),
+            ..Pass::default()
+        }))
     }
 
     /// The barrier is needed with no transition too: the application's own name no input.
@@ -369,10 +422,10 @@ impl Recording {
     pub(super) fn next_subpass(&mut self, commands: &Commands) {
         self.stop_counting(commands);
         let mut pass = self.pass.take();
-        if let Some(Pass { index, readable, .. }) = &mut pass {
+        if let Some(Pass { index, own, readable, .. }) = &mut pass {
             *index += 1;
-            if let Some(Readable { object: Some(object), subpass, .. }) = readable {
-                *subpass = object.subpasses[*index as usize].clone();
+            if let Some((own, readable)) = own.as_ref().zip(readable.as_mut()) {
+                readable.subpass = own.subpasses[*index as usize].clone();
             }
         }
         self.set_pass(pass);
@@ -385,20 +438,20 @@ impl Recording {
         self.stop_counting(commands);
         // A dispatch reaches the driver unseen, and may read them.
         self.bound.constants.restore(&mut self.out);
-        let (object, readable) =
-            self.pass.take().map_or((None, None), |it| (it.object, it.readable));
+        let pass = self.pass.take().unwrap_or_default();
         // SAFETY: the driver is in the pass that `command` ends, or in a render pass object of the
         // layer's. Anything that is held is sent before this returns.
         unsafe {
-            match readable.as_ref().is_some_and(Readable::is_converted) {
+            match pass.converted().is_some() {
                 true => self.out.emit(vkCmdEndRenderPass()),
                 false => self.out.pass_on(command),
             }
         }
         self.set_pass(None);
         (self.captures_arguments, self.pass_allows_repeats) = (false, false);
-        self.release_pass(commands, object.is_some());
-        if let Some(Readable { object: None, mut transitions, .. }) = readable {
+        self.release_pass(commands, pass.object.is_some());
+        if let Some(Readable { mut transitions, .. }) = pass.readable.filter(|_| pass.own.is_none())
+        {
             transitions
                 .iter_mut()
                 .for_each(|it| std::mem::swap(&mut it.old_layout, &mut it.new_layout));
@@ -415,11 +468,7 @@ impl Recording {
         rects: &[vk::ClearRect],
     ) -> bool {
         self.order(Default::default());
-        let Some(DrawnPass::Rendering(formats)) =
-            self.readable().filter(|it| it.is_converted()).map(|it| &it.target)
-        else {
-            return false;
-        };
+        let Some(formats) = self.pass.as_ref().and_then(Pass::converted) else { return false };
         let mut kept = attachments.to_vec();
         kept.retain_mut(|clear| {
             let places =
@@ -444,28 +493,4 @@ impl Recording {
         }
         true
     }
-}
-
-/// Points `info` at the input attachment pass of its render pass, and a framebuffer for that.
-unsafe fn use_input_attachment_pass(
-    commands: &Commands,
-    object: Option<&RenderPass>,
-    info: &mut vk::RenderPassBeginInfo,
-) -> VkResult<Option<Readable>> {
-    let pass = object.and_then(|object| object.readable.clone());
-    let framebuffer = commands.objects.framebuffers.get(info.framebuffer);
-    let Some((pass, framebuffer)) = pass.zip(framebuffer) else { return Ok(None) };
-    // SAFETY: `info` has a valid chain, with as many views in it as it counts.
-    let imageless = unsafe {
-        chain::find::<vk::RenderPassAttachmentBeginInfo>(info.p_next)
-            .map(|it| raw::slice(it.p_attachments, it.attachment_count))
-    };
-    let views = imageless.filter(|views| !views.is_empty()).unwrap_or(&framebuffer.views);
-    let readable =
-        Readable::of_object(commands, DrawnPass::InputAttachmentPass, pass.clone(), views);
-    if readable.is_some() {
-        (info.framebuffer, info.render_pass) =
-            (framebuffer.readable(&commands.gpu, &pass)?, pass.object.handle);
-    }
-    Ok(readable)
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use vkmend_vk::deep_copy::Copier;
 use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::protocol::Key;
-use vkmend_vk::{Arena, LOST, VkResult, chain};
+use vkmend_vk::{Arena, LOST, VkResult, chain, raw};
 
 use super::buffers::BufferKind;
 use super::deferred::CommandBuffer;
@@ -18,6 +18,9 @@ use super::needs::Needs;
 use super::passes::Pass;
 use super::{BUFFERS, Commands, Recording};
 use crate::gpu::{Gpu, Owned};
+use crate::objects::attachments::Formats;
+use crate::objects::conversion;
+use crate::pipeline::variants::DrawnPass;
 use crate::vk;
 
 #[derive(Default)]
@@ -106,6 +109,15 @@ pub(super) unsafe fn ended<'a>(handle: vk::CommandBuffer) -> Option<&'a CommandB
     unsafe { BUFFERS.live(handle).map(|buffer| &*buffer.state.get()) }
 }
 
+unsafe fn inherited(info: &vk::CommandBufferInheritanceRenderingInfo) -> Formats {
+    // SAFETY: `info` has as many colour formats as it counts.
+    let colors =
+        unsafe { raw::slice(info.p_color_attachment_formats, info.color_attachment_count) }.into();
+    let (depth, stencil) = (info.depth_attachment_format, info.stencil_attachment_format);
+    Formats { colors, depth, stencil, view_mask: info.view_mask, ..Formats::default() }
+        .with_samples(info.rasterization_samples)
+}
+
 impl CommandBuffer {
     pub(super) unsafe fn begin_inside_pass(
         &mut self,
@@ -131,15 +143,18 @@ impl CommandBuffer {
             (secondaries.begun, secondaries.lacks_commands) =
                 (Some(kept), copier.unknown.is_some());
             self.defer_secondary();
-            let rendering =
-                chain::find::<vk::CommandBufferInheritanceRenderingInfo>(kept.inheritance.p_next);
-            let (index, view_mask) =
-                (given.inheritance.subpass, rendering.map_or(0, |it| it.view_mask));
-            self.recording.begin_as(
-                commands,
-                given,
-                Pass { object, index, readable: None, view_mask },
-            )
+            let mut pass = Pass { object, index: given.inheritance.subpass, ..Pass::default() };
+            if pass.object.is_none() {
+                let formats = chain::find(kept.inheritance.p_next)
+                    .map(|it| inherited(it))
+                    .unwrap_or_default();
+                (pass.index, pass.view_mask) = (0, formats.view_mask);
+                if commands.objects.converts_rendering() {
+                    pass.own = Some(conversion::compatible(&commands.objects, &formats, false)?);
+                    pass.target = DrawnPass::Converted(Arc::new(formats));
+                }
+            }
+            self.recording.begin_as(commands, given, pass)
         }
     }
 }
@@ -161,7 +176,7 @@ impl Recording {
         // SAFETY: `log` outlasts the held commands, and nothing overtakes those.
         unsafe {
             let is_whole = log.iter().all(|command| {
-                self.interpret(commands, command);
+                self.interpret(commands, std::slice::from_ref(command));
                 self.jobs.when != When::Postponed
             });
             self.out.send_held(if is_whole { first } else { usize::MAX });
@@ -177,18 +192,21 @@ impl Recording {
         pass: Pass,
     ) -> VkResult<()> {
         let arena = Arena::default();
-        if pass.object.is_none()
-            // SAFETY: `inheritance` has a valid chain.
-            && let Some(rendering) = unsafe { chain::edit::<vk::CommandBufferInheritanceRenderingInfo>(&arena, &mut inheritance.p_next) }?
-        {
+        // SAFETY: `inheritance` has a valid chain.
+        let rendering = unsafe {
+            type Rendering<'a> = vk::CommandBufferInheritanceRenderingInfo<'a>;
+            chain::remove::<Rendering>(&arena, &mut inheritance.p_next)?
+        };
+        if let Some(own) = &pass.own {
+            inheritance = inheritance.render_pass(own.object.handle).subpass(pass.index);
+        } else if let Some(rendering) = rendering.filter(|_| pass.object.is_none()) {
             // The driver gets each part of a suspended pass as a whole one.
-            rendering.flags &= !(vk::RenderingFlags::SUSPENDING | vk::RenderingFlags::RESUMING);
+            let flags =
+                rendering.flags & !(vk::RenderingFlags::SUSPENDING | vk::RenderingFlags::RESUMING);
+            chain::push(&arena, &mut inheritance.p_next, rendering.flags(flags));
         }
-        if let Some(object) = pass.readable.as_ref().and_then(|it| it.object.as_ref()) {
-            inheritance = inheritance
-                .render_pass(object.object.handle)
-                .subpass(pass.index)
-                .framebuffer(Default::default());
+        if pass.own.is_some() || commands.objects.serves_imageless() {
+            inheritance.framebuffer = vk::Framebuffer::null();
         }
         self.set_pass(Some(pass));
         // SAFETY: `inheritance` names a render pass that is compatible with the one that will run.
@@ -239,9 +257,11 @@ impl Recording {
             return Ok(handle);
         };
         let Secondaries { begun, needs, lacks_commands, .. } = original.secondaries;
-        let differs = self
-            .readable()
-            .is_some_and(|it| it.object.is_some() || needs.contains(Needs::INTERPRETER));
+        let differs =
+            self.pass.as_ref().zip(original.pass.as_ref()).is_some_and(|(pass, expected)| {
+                pass.target != expected.target
+                    && (pass.own.is_some() || needs.contains(Needs::INTERPRETER))
+            });
         let begun = begun.filter(|_| differs || needs.contains(Needs::PRIMARY));
         let Some((mut begun, pass)) = begun.zip(self.pass.clone()) else {
             self.take_on_queries(original);
@@ -264,7 +284,7 @@ impl Recording {
         unsafe {
             replay.begin_as(commands, begun, pass)?;
             self.swap_resources(&mut replay);
-            log.commands().iter().for_each(|command| replay.interpret(commands, command));
+            replay.interpret(commands, log.commands());
         }
         self.swap_resources(&mut replay);
         self.take_on_queries(&replay);

@@ -49,6 +49,10 @@ bitflags::bitflags! {
         /// [`Recorder::arguments_in_pass`](crate::Recorder::arguments_in_pass). Any pipeline may need a
         /// variant for that, so every create info is kept.
         const ARGUMENTS = 1 << 21 | Self::CAPTURES.bits();
+        /// All dynamic rendering reaches the driver as render pass objects.
+        const RENDERING = 1 << 24 | Self::PASSES.bits();
+        /// An imageless framebuffer reaches the driver as an ordinary one for each set of views.
+        const IMAGELESS = 1 << 25 | Self::PASSES.bits();
         /// The sizes of buffers.
         const BUFFERS = 1 << 12;
         /// Images with a substitute format, their blocks beside them, and rules for copying them.

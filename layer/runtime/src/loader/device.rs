@@ -19,8 +19,8 @@ use super::mend::{Plans, Rules};
 use super::next::Next;
 use super::probe::run_trials;
 use super::request;
-use crate::command::Commands;
 use crate::command::substitutes::Substitutes;
+use crate::command::{Commands, inlined};
 use crate::gpu::calls::Calls;
 use crate::gpu::{BARRIERS_ADDED, Gpu, LATE_PIPELINES, Physical, Services, Totals};
 use crate::meta::Meta;
@@ -39,6 +39,14 @@ service!(Device, gpu.log);
 
 impl Device {
     fn lookup(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
+        let next = self.lookup_behind_inlining(name)?;
+        let is_on = self.gpu.services.contains(Services::RENDERING);
+        Some(
+            hooks::find(inlined::hooks().filter(|_| is_on), name).map_or(next, |hook| hook.pointer),
+        )
+    }
+
+    fn lookup_behind_inlining(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
         let next = self.lookup_behind_substitutes(name)?;
         let is_on = self.gpu.services.contains(Services::SUBSTITUTES);
         let hook = hooks::find(Substitutes::hooks().filter(|_| is_on), name);
@@ -65,7 +73,7 @@ impl Device {
 /// Every command that some device may have a hook for.
 pub(super) fn hookable() -> impl Iterator<Item = Command> {
     let hooks = super::hooks_for(Services::all()).chain(HOOKS).chain(Substitutes::hooks());
-    hooks.map(Hook::command).chain(Stage::commands())
+    hooks.chain(inlined::hooks()).map(Hook::command).chain(Stage::commands())
 }
 
 /// Those of [`hookable`] that a driver need not have.
@@ -296,7 +304,7 @@ unsafe fn start(
         key,
         Pipelines::new(objects.clone(), meta.clone(), module_passes, pipelines, owners),
     );
-    if gpu.services.contains(Services::DRAWS) {
+    let commands = gpu.services.contains(Services::DRAWS).then(|| {
         Commands::all().insert(
             key,
             Commands::new(
@@ -307,12 +315,17 @@ unsafe fn start(
                 added_geometry_stage,
                 transfers,
             ),
-        );
-    }
+        )
+    });
     let device = Device::all().insert(key, Device { gpu: gpu.clone(), pipelines, next });
     if gpu.services.contains(Services::SUBSTITUTES) {
         let next = &|name: &CStr| device.lookup_behind_substitutes(name);
         Substitutes::all().insert(key, Substitutes::new(objects, next));
+    }
+    if let Some(commands) = commands.filter(|_| gpu.services.contains(Services::RENDERING)) {
+        commands
+            .behind
+            .get_or_init(|| inlined::Behind::load(&|name| device.lookup_behind_inlining(name)));
     }
     trampolines::add(key, hookable(), &|name| device.lookup(name));
     gpu.open_totals();

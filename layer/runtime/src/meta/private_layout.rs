@@ -2,16 +2,17 @@
 
 pub mod room;
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::sync::{Arc, Weak};
+use std::hash::Hash;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-use vkmend_vk::{Lock, VkResult};
+use vkmend_vk::VkResult;
 
 use self::room::Room;
 use super::Meta;
 use crate::gpu::{Gpu, Owned};
+use crate::objects::fingerprint;
 use crate::objects::layouts::{Binding, Layout, SetLayout, make_set_layout};
+use crate::objects::weak_cache::WeakCache;
 use crate::vk::{
     self, DescriptorBindingFlags as BindingFlags, DescriptorSetLayoutCreateFlags as SetFlags,
 };
@@ -66,26 +67,6 @@ pub struct Cache {
     set_layouts: WeakCache<(vk::DescriptorSetLayout, Room), OwnSetLayout>,
 }
 
-type WeakCache<Key, Value> = Lock<FxHashMap<Key, Weak<Value>>>;
-
-fn shared<Key: Eq + Hash, Value>(
-    cache: &WeakCache<Key, Value>,
-    key: Key,
-    make: impl FnOnce() -> VkResult<Value>,
-) -> VkResult<Arc<Value>> {
-    if let Some(found) = cache.lock().get(&key).and_then(Weak::upgrade) {
-        return Ok(found);
-    }
-    let made = Arc::new(make()?);
-    let mut cache = cache.lock();
-    // Sweeping costs as much as the map is long, so a long one waits until it is full.
-    if cache.len() < 64 || cache.len() == cache.capacity() {
-        cache.retain(|_, value| value.strong_count() > 0);
-    }
-    cache.insert(key, Arc::downgrade(&made));
-    Ok(made)
-}
-
 impl OwnSetLayout {
     pub fn new(
         gpu: &Gpu,
@@ -131,7 +112,7 @@ impl Meta {
             return Ok(Err("none of its sets can be copied"));
         };
         let key = (layout.object.handle, extras);
-        shared(&self.private_layouts.layouts, key, || self.extend(layout, set, extras)).map(Ok)
+        self.private_layouts.layouts.get_or_make(&key, || self.extend(layout, set, extras)).map(Ok)
     }
 
     fn extend(&self, layout: &Arc<Layout>, set: usize, extras: Extras) -> VkResult<PrivateLayout> {
@@ -163,7 +144,7 @@ impl Meta {
             OwnSetLayout::new(gpu, extended_set, own.filter(|binding| !binding.stages.is_empty()))
         };
         let own = (!has_no_set)
-            .then(|| shared(&self.private_layouts.set_layouts, key, make))
+            .then(|| self.private_layouts.set_layouts.get_or_make(&key, make))
             .transpose()?;
 
         let mut sets: Vec<_> = layout.sets.iter().map(handle).collect();
@@ -175,8 +156,7 @@ impl Meta {
         let ranges = Vec::from_iter(
             layout.push_constants.iter().map(|it| (it.stage_flags, it.offset, it.size)),
         );
-        let compatibility =
-            BuildHasherDefault::<DefaultHasher>::new().hash_one((defined, layout.flags, ranges));
+        let compatibility = fingerprint(&(defined, layout.flags, ranges));
         let size = gpu.driver.limits.max_push_constants_size;
         let all = [vk::PushConstantRange { stage_flags: Stages::ALL_GRAPHICS, offset: 0, size }];
         let info = vk::PipelineLayoutCreateInfo::default()

@@ -83,6 +83,19 @@ pub struct Formats {
     pub stencil: vk::Format,
     pub samples: vk::SampleCountFlags,
     pub view_mask: u32,
+    /// Only a pass knows it, and only where that becomes a render pass object.
+    pub extras: Extras,
+}
+
+/// What makes render pass objects incompatible, and is not in a pipeline for dynamic rendering.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Extras {
+    /// With `VK_EXT_multisampled_render_to_single_sampled`, the [bits](Place::bit) of the attachments
+    /// that have one sample.
+    pub single_sampled: Option<u64>,
+    pub density_map: Option<vk::Format>,
+    /// With the size of its texels.
+    pub shading_rate: Option<(vk::Format, vk::Extent2D)>,
 }
 
 impl Formats {

@@ -4,35 +4,22 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use vkmend_vk::{Arena, Lock, REFUSED, VkResult, chain, raw};
-
+use smallvec::SmallVec;
 use vkmend_policy::Feature;
+use vkmend_vk::{Arena, REFUSED, VkResult, chain, raw};
 
 use super::Objects;
-use super::attachments::{Formats, allows_reads, aspects, is_read_only};
+use super::attachments::{Formats, Place, allows_reads, aspects, is_read_only};
+use super::framebuffer_cache::Key;
 use super::render_pass_description::Reference;
-use super::render_passes::{InputAttachmentPass, make_readable2};
+use super::render_passes::{OwnRenderPass, make_readable2};
 use super::rendering::{Attached, Rendering, rendered_samples};
-use crate::gpu::Owned;
+use super::weak_cache::WeakCache;
 use crate::vk::{self, AttachmentLoadOp as Load, AttachmentStoreOp as Store};
 use crate::vk::{ImageAspectFlags as Aspects, ImageLayout as Layout};
 
-#[derive(Default)]
-pub struct Conversions {
-    /// Each goes with the first of its views.
-    framebuffers: Lock<FxHashMap<FramebufferKey, Arc<Owned<vk::Framebuffer>>>>,
-    framebuffers_of: Lock<FxHashMap<vk::ImageView, FxHashSet<FramebufferKey>>>,
-    /// These last as long as the device: they name no object, and an application has few.
-    render_passes: Lock<FxHashMap<RenderPassKey, Arc<InputAttachmentPass>>>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct FramebufferKey {
-    render_pass: vk::RenderPass,
-    views: Vec<vk::ImageView>,
-    extent: [u32; 3],
-}
+/// A render pass lasts as long as a framebuffer, a pipeline or a secondary that was made for it.
+pub type Conversions = WeakCache<RenderPassKey, OwnRenderPass>;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Attachment {
@@ -51,64 +38,78 @@ struct Use {
 
 /// All that decides a render pass. Its attachments are numbered in the order of these fields.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct RenderPassKey {
-    colors: Vec<Option<Attachment>>,
+pub struct RenderPassKey {
+    colors: SmallVec<[Option<Attachment>; 4]>,
     depth_stencil: Option<Attachment>,
-    resolves: Vec<Option<Attachment>>,
+    resolves: SmallVec<[Option<Attachment>; 4]>,
     depth_stencil_resolve: Option<Attachment>,
+    density_map: Option<Attachment>,
+    shading_rate: Option<Attachment>,
+    shading_rate_texel: vk::Extent2D,
     resolve_modes: [vk::ResolveModeFlags; 2],
+    /// Those of `VK_EXT_multisampled_render_to_single_sampled`, if it is on.
+    rendered_samples: Option<vk::SampleCountFlags>,
     view_mask: u32,
+    is_readable: bool,
 }
 
 /// What `vkCmdBeginRenderPass` needs.
 pub struct Converted {
-    pub render_pass: Arc<InputAttachmentPass>,
+    pub render_pass: Arc<OwnRenderPass>,
     pub framebuffer: vk::Framebuffer,
-    pub views: Vec<vk::ImageView>,
-    pub clear_values: Vec<vk::ClearValue>,
+    pub views: SmallVec<[vk::ImageView; 4]>,
+    pub clear_values: SmallVec<[vk::ClearValue; 4]>,
 }
 
-impl Conversions {
-    fn remember_views(&self, key: &FramebufferKey) {
-        let mut framebuffers_of = self.framebuffers_of.lock();
-        for &view in &key.views {
-            framebuffers_of.entry(view).or_default().insert(key.clone());
+impl RenderPassKey {
+    /// What `formats` decide, but for the attachments.
+    fn new(formats: &Formats, is_readable: bool) -> Self {
+        Self {
+            shading_rate_texel: formats.extras.shading_rate.map(|it| it.1).unwrap_or_default(),
+            rendered_samples: formats.extras.single_sampled.map(|_| formats.samples),
+            view_mask: formats.view_mask,
+            is_readable,
+            ..Self::default()
         }
     }
+}
 
-    pub fn forget_view(&self, view: vk::ImageView) {
-        let keys = self.framebuffers_of.lock().remove(&view);
-        for key in keys.into_iter().flatten() {
-            for other in &key.views {
-                self.framebuffers_of.lock().get_mut(other).map(|keys| keys.remove(&key));
-            }
-            let framebuffer = self.framebuffers.lock().remove(&key);
-            drop(framebuffer);
-        }
+impl Attachment {
+    /// One that is only read, as a fragment density map is.
+    fn of_rates(format: vk::Format, layout: Layout) -> Self {
+        let uses = [Use { layout, load: Load::LOAD, store: Store::DONT_CARE }; 2];
+        Self { format, samples: vk::SampleCountFlags::TYPE_1, uses }
     }
 }
 
 /// A render pass that is compatible with every conversion of these formats.
-pub fn compatible(objects: &Objects, formats: &Formats) -> VkResult<Arc<InputAttachmentPass>> {
-    let attachment = |format| {
+pub fn compatible(
+    objects: &Objects,
+    formats: &Formats,
+    is_readable: bool,
+) -> VkResult<Arc<OwnRenderPass>> {
+    let attachment = |place: Place| {
+        let is_single = formats.extras.single_sampled.is_some_and(|bits| bits & place.bit() != 0);
+        let samples = if is_single { vk::SampleCountFlags::TYPE_1 } else { formats.samples };
         let uses = [Use { layout: Layout::GENERAL, ..Use::default() }; 2];
-        (format != vk::Format::UNDEFINED).then_some(Attachment {
-            format,
-            samples: formats.samples,
-            uses,
-        })
+        formats.has(place).then_some(Attachment { format: formats.of(place), samples, uses })
     };
     let key = RenderPassKey {
-        colors: formats.colors.iter().copied().map(attachment).collect(),
-        depth_stencil: attachment(formats.depth).or(attachment(formats.stencil)),
-        view_mask: formats.view_mask,
-        ..RenderPassKey::default()
+        colors: (0..formats.colors.len()).map(Place::Color).map(attachment).collect(),
+        depth_stencil: attachment(Place::Depth).or(attachment(Place::Stencil)),
+        density_map: formats.extras.density_map.map(|it| Attachment::of_rates(it, Layout::GENERAL)),
+        shading_rate: formats
+            .extras
+            .shading_rate
+            .map(|it| Attachment::of_rates(it.0, Layout::GENERAL)),
+        resolve_modes: [vk::ResolveModeFlags::SAMPLE_ZERO; 2],
+        ..RenderPassKey::new(formats, is_readable)
     };
-    objects.conversions.render_passes.get_or_make(key, |key| key.make(objects))
+    objects.conversions.get_or_make(&key, || key.make(objects))
 }
 
-/// Whether a render pass object can do all that `rendering` asks.
-pub fn is_possible(rendering: &Rendering) -> bool {
+/// Whether an input attachment pass can do all that `rendering` asks.
+pub fn can_be_readable(rendering: &Rendering) -> bool {
     let (info, attached) = (&rendering.info, || rendering.attachments.iter().flatten());
     let samples = attached().map(|attached| attached.view.image.samples).next();
     let external = vk::ResolveModeFlags::EXTERNAL_FORMAT_DOWNSAMPLE_ANDROID;
@@ -127,8 +128,13 @@ pub fn is_possible(rendering: &Rendering) -> bool {
         && attached().all(|it| it.info.p_next.is_null() && Some(it.view.image.samples) == samples)
 }
 
-/// `rendering` must neither suspend nor resume.
-pub fn convert(objects: &Objects, rendering: &Rendering) -> VkResult<Converted> {
+/// `rendering` must neither suspend nor resume, and `formats` must be its own, with their extras.
+pub fn convert(
+    objects: &Objects,
+    rendering: &Rendering,
+    formats: &Formats,
+    is_readable: bool,
+) -> VkResult<Converted> {
     let info = &rendering.info;
     let drawn = |attached: Option<&Attached>| {
         let Attached { info, .. } = attached?;
@@ -145,7 +151,7 @@ pub fn convert(objects: &Objects, rendering: &Rendering) -> VkResult<Converted> 
         Some((info.resolve_image_view, Use { layout, load: Load::DONT_CARE, store: Store::STORE }))
     };
 
-    let mut views = Vec::new();
+    let mut views = SmallVec::<[_; 4]>::new();
     let mut extent = [
         objects.gpu.driver.limits.max_framebuffer_width,
         objects.gpu.driver.limits.max_framebuffer_height,
@@ -159,16 +165,22 @@ pub fn convert(objects: &Objects, rendering: &Rendering) -> VkResult<Converted> 
         Some(Attachment { format: view.format, samples: view.image.samples, uses })
     };
     let (colors, [depth, stencil]) = rendering.split();
-    let key = RenderPassKey {
+    let mut key = RenderPassKey {
         colors: colors.iter().map(|color| attach(drawn(color.as_ref()), None)).collect(),
         depth_stencil: attach(drawn(depth), drawn(stencil)),
         resolves: colors.iter().map(|color| attach(resolved(color.as_ref()), None)).collect(),
         depth_stencil_resolve: attach(resolved(depth), resolved(stencil)),
         resolve_modes: [mode(depth), mode(stencil)],
-        view_mask: info.view_mask,
+        ..RenderPassKey::new(formats, is_readable)
     };
+    [key.density_map, key.shading_rate] = rendering.rate_attachments(objects).map(|it| {
+        it.map(|(view, layout)| {
+            views.push(view.handle);
+            Attachment::of_rates(view.format, layout)
+        })
+    });
 
-    let mut clear_values: Vec<_> =
+    let mut clear_values: SmallVec<_> =
         colors.iter().flatten().map(|color| color.info.clear_value).collect();
     let clear = |attached: Option<&Attached>| {
         // SAFETY: `clear_value` has no invalid bit patterns.
@@ -180,32 +192,26 @@ pub fn convert(objects: &Objects, rendering: &Rendering) -> VkResult<Converted> 
         .push(vk::ClearValue { depth_stencil: vk::ClearDepthStencilValue { depth, stencil } });
     clear_values.truncate(views.len());
 
-    if views.is_empty() {
+    let vk::Rect2D { offset, extent: size } = info.render_area;
+    let reach = [offset.x as u32 + size.width, offset.y as u32 + size.height];
+    if key.density_map.or(key.shading_rate).is_some() {
+        // Those need cover only the render area.
+        extent = reach;
+    } else if views.is_empty() {
         // No view will ever take these framebuffers along, so keep their sizes few.
-        let vk::Rect2D { offset, extent: size } = info.render_area;
-        let reach = [offset.x as u32 + size.width, offset.y as u32 + size.height];
         extent = [0, 1].map(|axis| reach[axis].next_power_of_two().min(extent[axis]));
     }
-    let render_pass =
-        objects.conversions.render_passes.get_or_make(key, |key| key.make(objects))?;
-    let key = FramebufferKey {
+    let render_pass = objects.conversions.get_or_make(&key, || key.make(objects))?;
+    let key = Key {
         render_pass: render_pass.object.handle,
+        imageless: vk::Framebuffer::null(),
         views: views.clone(),
         extent: [extent[0], extent[1], if info.view_mask == 0 { info.layer_count } else { 1 }],
     };
-    let framebuffer = objects.conversions.framebuffers.get_or_make(key, |key| {
-        objects.conversions.remember_views(key);
-        let [width, height, layers] = key.extent;
-        let info = vk::FramebufferCreateInfo { width, height, layers, ..Default::default() };
-        // SAFETY: `info` names the views that the render pass was made for.
-        unsafe {
-            objects.gpu.make(
-                objects.gpu.calls.create_framebuffer,
-                &info.render_pass(key.render_pass).attachments(&key.views),
-            )
-        }
-    })?;
-    Ok(Converted { render_pass, framebuffer: framebuffer.handle, views, clear_values })
+    // SAFETY: `key` names the views that the render pass was made for.
+    let framebuffer =
+        unsafe { objects.own_framebuffers.get(&objects.gpu, key, Some(&render_pass)) }?;
+    Ok(Converted { render_pass, framebuffer, views, clear_values })
 }
 
 /// A render pass takes every aspect of a format, where dynamic rendering may name only one. The
@@ -249,7 +255,7 @@ fn layout_of_aspect(layout: Layout, aspect: Aspects, apart: bool) -> Layout {
 }
 
 impl RenderPassKey {
-    fn make(&self, objects: &Objects) -> VkResult<InputAttachmentPass> {
+    fn make(&self, objects: &Objects) -> VkResult<OwnRenderPass> {
         let arena = Arena::default();
         let mut descriptions = Vec::new();
         let mut refer = |attachment: &Option<Attachment>| {
@@ -281,6 +287,7 @@ impl RenderPassKey {
         let depth_stencil = refer(&self.depth_stencil);
         let resolves: Vec<_> = self.resolves.iter().map(&mut refer).collect();
         let depth_stencil_resolve = refer(&self.depth_stencil_resolve);
+        let (density_map, shading_rate) = (refer(&self.density_map), refer(&self.shading_rate));
 
         let mut subpass =
             vk::SubpassDescription2::default().view_mask(self.view_mask).color_attachments(&colors);
@@ -290,18 +297,47 @@ impl RenderPassKey {
         if self.depth_stencil.is_some() {
             subpass = subpass.depth_stencil_attachment(&depth_stencil);
         }
-        if self.depth_stencil_resolve.is_some() {
-            let resolve = vk::SubpassDescriptionDepthStencilResolve::default()
+        let has_one_sample =
+            self.depth_stencil.is_some_and(|it| it.samples == vk::SampleCountFlags::TYPE_1);
+        if self.depth_stencil_resolve.is_some() || self.rendered_samples.is_some() && has_one_sample
+        {
+            let mut resolve = vk::SubpassDescriptionDepthStencilResolve::default()
                 .depth_resolve_mode(self.resolve_modes[0])
-                .stencil_resolve_mode(self.resolve_modes[1])
-                .depth_stencil_resolve_attachment(&depth_stencil_resolve);
+                .stencil_resolve_mode(self.resolve_modes[1]);
+            if self.depth_stencil_resolve.is_some() {
+                resolve = resolve.depth_stencil_resolve_attachment(&depth_stencil_resolve);
+            }
             chain::push(&arena, &mut subpass.p_next, resolve);
         }
+        if let Some(samples) = self.rendered_samples {
+            let rendered = vk::MultisampledRenderToSingleSampledInfoEXT::default()
+                .multisampled_render_to_single_sampled_enable(true)
+                .rasterization_samples(samples);
+            chain::push(&arena, &mut subpass.p_next, rendered);
+        }
+        if self.shading_rate.is_some() {
+            let rate = vk::FragmentShadingRateAttachmentInfoKHR::default()
+                .fragment_shading_rate_attachment(&shading_rate)
+                .shading_rate_attachment_texel_size(self.shading_rate_texel);
+            chain::push(&arena, &mut subpass.p_next, rate);
+        }
         let subpasses = [subpass];
-        let info =
+        let mut info =
             vk::RenderPassCreateInfo2::default().attachments(&descriptions).subpasses(&subpasses);
+        if self.density_map.is_some() {
+            let vk::AttachmentReference2 { attachment, layout, .. } = density_map;
+            let map = vk::RenderPassFragmentDensityMapCreateInfoEXT::default()
+                .fragment_density_map_attachment(vk::AttachmentReference { attachment, layout });
+            chain::push(&arena, &mut info.p_next, map);
+        }
         // SAFETY: `info` points to locals. Dynamic rendering requires `vkCreateRenderPass2`, and has
         // no looser rules.
-        unsafe { make_readable2(objects, &info) }?.ok_or(REFUSED)
+        unsafe {
+            if self.is_readable {
+                return make_readable2(objects, &info)?.ok_or(REFUSED);
+            }
+            let object = objects.gpu.make(objects.gpu.calls.create_render_pass2, &info)?;
+            Ok(OwnRenderPass { object, subpasses: Vec::new() })
+        }
     }
 }

@@ -1,12 +1,17 @@
 //! The application's framebuffers. One is made again, for an input attachment pass, when a pass
-//! first reads its attachments.
+//! first reads its attachments. Where the driver has no imageless ones, such a framebuffer is only a
+//! handle, and each set of views gets an ordinary one.
+
+use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 use vkmend_vk::deep_copy::{Copier, Sealed};
 use vkmend_vk::{Allocator, Arena, Lock, VkResult, chain, raw};
 
 use super::Objects;
-use super::render_passes::InputAttachmentPass;
+use super::framebuffer_cache::Key;
+use super::render_passes::{OwnRenderPass, RenderPass};
+use crate::gpu::Services;
 use crate::gpu::{Gpu, Owned};
 use crate::vk;
 
@@ -17,6 +22,13 @@ pub struct Framebuffer {
     info: Option<Sealed<vk::FramebufferCreateInfo<'static>>>,
     readable: OnceCell<Owned<vk::Framebuffer>>,
     suited: Lock<Vec<Suited>>,
+    /// Present if it is imageless and the driver has an empty one in its place.
+    imageless: Option<Imageless>,
+}
+
+struct Imageless {
+    render_pass: Arc<RenderPass>,
+    extent: [u32; 3],
 }
 
 /// What [`Objects::suit_framebuffer`] made.
@@ -34,7 +46,7 @@ impl Framebuffer {
     }
 
     /// `pass` must be the input attachment pass of a render pass that this framebuffer suits.
-    pub fn readable(&self, gpu: &Gpu, pass: &InputAttachmentPass) -> VkResult<vk::Framebuffer> {
+    fn readable(&self, gpu: &Gpu, pass: &OwnRenderPass) -> VkResult<vk::Framebuffer> {
         let made = self.readable.get_or_try_init(|| {
             let info = self.info(gpu)?.render_pass(pass.object.handle);
             // SAFETY: `info` points into its own arena, and its views live while a pass uses them.
@@ -44,25 +56,95 @@ impl Framebuffer {
     }
 }
 
+/// The views that a pass begins with, if its framebuffer is imageless.
+///
+/// # Safety
+///
+/// `begin` must have a valid chain, which outlasts them.
+pub unsafe fn imageless_views<'a>(begin: &vk::RenderPassBeginInfo) -> &'a [vk::ImageView] {
+    // SAFETY: the chain of `begin` has as many views as it counts.
+    unsafe {
+        let imageless = chain::find::<vk::RenderPassAttachmentBeginInfo>(begin.p_next);
+        imageless.map_or(&[], |it| raw::slice(it.p_attachments, it.attachment_count))
+    }
+}
+
 impl Objects {
-    /// An imageless framebuffer names the usage that the layer adds to images, which a hardware buffer
-    /// or a swapchain's image may lack. Points `begin`, whose framebuffer is `given` or made from
-    /// it, at one that has the usage of its own attachments
-    /// (VUID-VkRenderPassBeginInfo-framebuffer-04627).
+    pub fn serves_imageless(&self) -> bool {
+        self.gpu.services.contains(Services::IMAGELESS)
+    }
+
+    /// Points the application's `begin` at what the driver is to get: at `readable` if there is
+    /// one, and at a framebuffer that suits.
     ///
     /// # Safety
     ///
-    /// `begin` must be valid but for that.
-    pub unsafe fn suit_framebuffer(
+    /// `begin` must be valid, and `readable` the input attachment pass of its render pass.
+    pub unsafe fn choose_framebuffer(
         &self,
-        given: vk::Framebuffer,
+        arena: &Arena,
         begin: &mut vk::RenderPassBeginInfo,
+        readable: Option<&OwnRenderPass>,
     ) -> VkResult<()> {
-        // SAFETY: `begin` has a valid chain, with as many views in it as it counts.
-        let views = unsafe {
-            let imageless = chain::find::<vk::RenderPassAttachmentBeginInfo>(begin.p_next);
-            imageless.map_or(&[][..], |it| raw::slice(it.p_attachments, it.attachment_count))
-        };
+        // SAFETY: `begin` has a valid chain, with views that suit its framebuffer.
+        unsafe {
+            let (given, views) = (begin.framebuffer, imageless_views(begin));
+            if views.is_empty() && readable.is_none() && !self.serves_imageless() {
+                return Ok(());
+            }
+            let Some(framebuffer) = self.framebuffers.get(given) else { return Ok(()) };
+            if let Some(Imageless { render_pass, extent }) = &framebuffer.imageless {
+                // The framebuffer keeps these, where the application may destroy those of `begin`
+                // first.
+                let own = readable.and(render_pass.readable.as_ref());
+                let render_pass = own.map_or(render_pass.object.handle, |it| it.object.handle);
+                let key =
+                    Key { render_pass, imageless: given, views: views.into(), extent: *extent };
+                begin.framebuffer = self.own_framebuffers.get(&self.gpu, key, None)?;
+            } else if let Some(pass) = readable {
+                begin.framebuffer = framebuffer.readable(&self.gpu, pass)?;
+            }
+            begin.render_pass = readable.map_or(begin.render_pass, |it| it.object.handle);
+            match self.serves_imageless() {
+                true => {
+                    chain::remove::<vk::RenderPassAttachmentBeginInfo>(arena, &mut begin.p_next)
+                        .map(drop)
+                }
+                false => self.suit_framebuffer(&framebuffer, begin, views, readable.is_some()),
+            }
+        }
+    }
+
+    /// A framebuffer with no attachments, which gives the application a handle.
+    fn empty_framebuffer(&self, allocator: Allocator) -> VkResult<vk::Framebuffer> {
+        let (gpu, mut handle) = (&self.gpu, vk::Framebuffer::null());
+        let subpasses = [vk::SubpassDescription::default()];
+        // SAFETY: both create infos point only to locals, and `allocator` is the application's.
+        unsafe {
+            let pass = gpu.make(
+                gpu.calls.create_render_pass,
+                &vk::RenderPassCreateInfo::default().subpasses(&subpasses),
+            )?;
+            let info = vk::FramebufferCreateInfo::default()
+                .render_pass(pass.handle)
+                .width(1)
+                .height(1)
+                .layers(1);
+            (gpu.calls.create_framebuffer)(gpu.device, &info, allocator, &mut handle)
+                .result_with_success(handle)
+        }
+    }
+
+    /// An imageless framebuffer names the usage that the layer adds to images, which a hardware buffer
+    /// or a swapchain's image may lack. Points `begin` at one that has the usage of its own `views`
+    /// (VUID-VkRenderPassBeginInfo-framebuffer-04627).
+    unsafe fn suit_framebuffer(
+        &self,
+        framebuffer: &Framebuffer,
+        begin: &mut vk::RenderPassBeginInfo,
+        views: &[vk::ImageView],
+        is_readable: bool,
+    ) -> VkResult<()> {
         let lacking = |&view| {
             let usage = self.views.get(view).map(|view| view.image.usage).unwrap_or_default();
             self.image_usage(usage) & !usage
@@ -70,9 +152,7 @@ impl Objects {
         if views.iter().all(|view| lacking(view).is_empty()) {
             return Ok(());
         }
-        let Some(framebuffer) = self.framebuffers.get(given) else { return Ok(()) };
-        let (is_readable, lacking) =
-            (begin.framebuffer != given, Vec::from_iter(views.iter().map(lacking)));
+        let lacking = Vec::from_iter(views.iter().map(lacking));
         let mut suited = framebuffer.suited.lock();
         if let Some(known) =
             suited.iter().find(|it| it.is_readable == is_readable && it.lacking == lacking)
@@ -136,13 +216,31 @@ hooks!(
             for image in edit_images(&arena, &mut info)? {
                 image.usage = objects.image_usage(image.usage);
             }
-            (objects.gpu.calls.create_framebuffer)(device, &info, allocator, out).result()?;
-            let views = raw::slice(info.p_attachments, info.attachment_count).to_vec();
+            let is_imageless = info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS);
+            let served = objects
+                .render_passes
+                .get(info.render_pass)
+                .filter(|_| is_imageless && objects.serves_imageless());
+            let extent = [info.width, info.height, info.layers];
+            let imageless = served.map(|render_pass| Imageless { render_pass, extent });
+            match imageless {
+                Some(_) => *out = objects.empty_framebuffer(allocator)?,
+                None => (objects.gpu.calls.create_framebuffer)(device, &info, allocator, out)
+                    .result()?,
+            }
+            let count = if is_imageless { 0 } else { info.attachment_count };
+            let views = raw::slice(info.p_attachments, count).to_vec();
             let info =
                 copier.unknown.is_none().then_some(info).map(|info| Sealed::new(info, arena));
             objects.framebuffers.insert(
                 *out,
-                Framebuffer { views, info, readable: OnceCell::new(), suited: Lock::default() },
+                Framebuffer {
+                    views,
+                    info,
+                    readable: OnceCell::new(),
+                    suited: Lock::default(),
+                    imageless,
+                },
             );
         }
         Ok(())
@@ -154,6 +252,7 @@ hooks!(
         framebuffer: vk::Framebuffer,
         allocator: Allocator,
     ) {
+        objects.own_framebuffers.forget(framebuffer);
         objects.framebuffers.remove(framebuffer);
         // SAFETY: `framebuffer` and `allocator` go down as they came.
         unsafe { (objects.gpu.calls.destroy_framebuffer)(device, framebuffer, allocator) };

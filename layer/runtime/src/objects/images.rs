@@ -102,7 +102,10 @@ impl Objects {
         let vk::ImageCreateInfo { usage, samples, extent, array_layers: layers, .. } = *info;
         let extent = vk::Extent2D { width: extent.width, height: extent.height };
         let is_3d = info.image_type == vk::ImageType::TYPE_3D;
-        let attachment = Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT;
+        let attachment = Usage::COLOR_ATTACHMENT
+            | Usage::DEPTH_STENCIL_ATTACHMENT
+            | Usage::FRAGMENT_DENSITY_MAP_EXT
+            | Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR;
         (usage.intersects(attachment) && self.defers_passes()).then_some(Image {
             samples,
             extent,
@@ -294,7 +297,7 @@ hooks!(
     ) {
         objects.block_views.remove(view);
         if objects.views.remove(view).is_some() {
-            objects.conversions.forget_view(view);
+            objects.own_framebuffers.forget(view);
         }
         // SAFETY: `view` and `allocator` go down as they came.
         unsafe { (objects.gpu.calls.destroy_image_view)(device, view, allocator) };

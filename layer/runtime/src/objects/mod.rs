@@ -4,6 +4,7 @@ pub mod attachments;
 pub mod buffers;
 pub mod caches;
 pub mod conversion;
+mod framebuffer_cache;
 pub mod framebuffers;
 pub mod heaps;
 pub mod images;
@@ -17,8 +18,10 @@ pub mod swapchains;
 pub mod templates;
 pub mod texel_buffers;
 pub mod texels;
+pub mod weak_cache;
 pub mod writes;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -89,7 +92,8 @@ pub struct Objects {
     pub templates: LiveMap<templates::Template>,
     pub layouts: HandleMap<layouts::Layout>,
     pub set_layouts: HandleMap<layouts::SetLayout>,
-    pub conversions: conversion::Conversions,
+    own_framebuffers: framebuffer_cache::FramebufferCache,
+    conversions: conversion::Conversions,
     pub framebuffers: HandleMap<framebuffers::Framebuffer>,
     pub render_passes: HandleMap<render_passes::RenderPass>,
     pub views: HandleMap<images::View>,
@@ -117,6 +121,7 @@ impl Objects {
             templates: LiveMap::new(),
             layouts: HandleMap::new(),
             set_layouts: HandleMap::new(),
+            own_framebuffers: Default::default(),
             conversions: Default::default(),
             framebuffers: HandleMap::new(),
             render_passes: HandleMap::new(),
@@ -134,6 +139,12 @@ impl Objects {
 
     pub fn dynamic_rendering(&self) -> DynamicRendering {
         self.rules.passes.as_ref().map_or(DynamicRendering::Driver, |it| it.dynamic_rendering())
+    }
+
+    /// Whether the driver is to see no dynamic rendering.
+    #[inline]
+    pub fn converts_rendering(&self) -> bool {
+        self.gpu.services.contains(Services::RENDERING)
     }
 
     pub fn defers_passes(&self) -> bool {
@@ -183,10 +194,17 @@ impl Objects {
     }
 
     pub fn defers_dynamic_rendering(&self) -> bool {
-        self.rules.jobs_in_any_pass || self.dynamic_rendering() != DynamicRendering::Driver
+        self.rules.jobs_in_any_pass
+            || self.converts_rendering()
+            || self.dynamic_rendering() != DynamicRendering::Driver
     }
 
     fn image_usage(&self, usage: vk::ImageUsageFlags) -> vk::ImageUsageFlags {
         self.rules.images.iter().fold(usage, |usage, rules| rules.usage(usage))
     }
+}
+
+/// A hash that stands for `value` where comparing it whole would slow a draw. It is never zero.
+pub fn fingerprint(value: &impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value) | 1
 }

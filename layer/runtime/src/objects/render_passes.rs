@@ -25,7 +25,7 @@ pub struct RenderPass {
     pub allows_feedback_loops: bool,
     /// Each of its subpasses has the [`ARGUMENTS_DEPENDENCY`] on itself.
     pub feeds_counters: bool,
-    pub readable: Option<Arc<InputAttachmentPass>>,
+    pub readable: Option<Arc<OwnRenderPass>>,
 }
 
 /// Lets a vertex shader read a counter that the application has made ready for a draw by byte
@@ -60,9 +60,11 @@ fn allow_arguments(objects: &Objects, pass: &mut Description) -> bool {
     is_needed
 }
 
-/// A render pass as [`PassRules`](super::PassRules) edited it.
-pub struct InputAttachmentPass {
+/// An input attachment pass, which [`PassRules`](super::PassRules) have edited, or a plain one that
+/// stands for dynamic rendering.
+pub struct OwnRenderPass {
     pub object: Owned<vk::RenderPass>,
+    /// Empty for a plain one.
     pub subpasses: Vec<Arc<Subpass>>,
 }
 
@@ -72,17 +74,17 @@ fn make_readable(
     objects: &Objects,
     mut pass: Description,
     make: impl FnOnce(&Arena, &Description) -> Made,
-) -> VkResult<Option<InputAttachmentPass>> {
+) -> VkResult<Option<OwnRenderPass>> {
     let Some(rules) = &objects.rules.passes else { return Ok(None) };
     rules.render_pass(&mut pass);
     let subpasses = pass.subpasses.iter().map(|subpass| Arc::new(pass.targets(subpass))).collect();
-    Ok(Some(InputAttachmentPass { object: make(&Arena::default(), &pass)?, subpasses }))
+    Ok(Some(OwnRenderPass { object: make(&Arena::default(), &pass)?, subpasses }))
 }
 
 pub(super) unsafe fn make_readable2(
     objects: &Objects,
     info: &vk::RenderPassCreateInfo2,
-) -> VkResult<Option<InputAttachmentPass>> {
+) -> VkResult<Option<OwnRenderPass>> {
     let gpu = &objects.gpu;
     // SAFETY: `info` is a valid create info, and what the description was read from.
     unsafe {

@@ -7,7 +7,7 @@ use vkmend_policy::Feature;
 use vkmend_vk::{Arena, chain, raw};
 
 use super::Objects;
-use super::attachments::{Formats, aspects, is_read_only};
+use super::attachments::{Extras, Formats, Place, aspects, is_read_only};
 use super::images::View;
 use crate::vk::{self, ImageAspectFlags as Aspects};
 
@@ -70,6 +70,44 @@ impl<'a> Rendering<'a> {
             ..Formats::default()
         };
         formats.with_samples(rendered.or(stored).unwrap_or_default())
+    }
+
+    /// Its fragment density map and its shading rate attachment, each with its layout.
+    pub fn rate_attachments(&self, objects: &Objects) -> [Option<(Arc<View>, vk::ImageLayout)>; 2] {
+        // SAFETY: `new` was promised that `info` has a valid chain.
+        let both = unsafe {
+            let head = self.info.p_next;
+            [
+                chain::find::<vk::RenderingFragmentDensityMapAttachmentInfoEXT>(head)
+                    .map(|it| (it.image_view, it.image_layout)),
+                chain::find::<vk::RenderingFragmentShadingRateAttachmentInfoKHR>(head)
+                    .map(|it| (it.image_view, it.image_layout)),
+            ]
+        };
+        both.map(|it| it.and_then(|(view, layout)| Some((objects.views.get(view)?, layout))))
+    }
+
+    pub fn extras(&self, objects: &Objects) -> Extras {
+        let [density_map, shading_rate] =
+            self.rate_attachments(objects).map(|it| Some(it?.0.format));
+        let places = (0..self.info.color_attachment_count as usize).map(Place::Color);
+        let single_sampled = (places.chain([Place::Depth, Place::Stencil]).zip(&self.attachments))
+            .filter(|it| {
+                it.1.as_ref()
+                    .is_some_and(|it| it.view.image.samples == vk::SampleCountFlags::TYPE_1)
+            });
+        // SAFETY: `new` was promised that `info` has a valid chain.
+        unsafe {
+            let rate =
+                chain::find::<vk::RenderingFragmentShadingRateAttachmentInfoKHR>(self.info.p_next);
+            Extras {
+                single_sampled: rendered_samples(self.info.p_next)
+                    .map(|_| single_sampled.fold(0, |all, it| all | it.0.bit())),
+                density_map,
+                shading_rate: shading_rate
+                    .zip(rate.map(|it| it.shading_rate_attachment_texel_size)),
+            }
+        }
     }
 
     /// Changes the attachments, in copies. `change` is told which aspect each is attached as.

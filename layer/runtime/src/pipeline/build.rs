@@ -15,8 +15,8 @@ use super::variants::{DrawnPass, MendDraws, Ordering, Role, Variant, VariantKey}
 use super::{Owner, Pipelines};
 use crate::gpu::Services;
 use crate::objects::attachments::{Formats, Place, aspects};
-use crate::objects::caches;
-use crate::vk::{self, ImageAspectFlags as Aspects, PipelineCreateFlags2KHR as Flags};
+use crate::objects::{caches, fingerprint};
+use crate::vk::{self, Handle, ImageAspectFlags as Aspects, PipelineCreateFlags2KHR as Flags};
 
 /// What the application passed to the call that makes the first variant.
 #[derive(Clone, Copy)]
@@ -27,6 +27,11 @@ pub struct Creation {
 }
 
 impl Pipelines {
+    /// Whether it is for dynamic rendering, which the driver is not to see.
+    pub(super) fn converts(&self, info: &Description) -> bool {
+        self.objects.converts_rendering() && info.render_pass.is_none()
+    }
+
     pub(super) fn edit<'a>(
         &'a self,
         info: &'a Description,
@@ -34,11 +39,17 @@ impl Pipelines {
         name: &'a dyn Display,
     ) -> VkResult<(Editor<'a>, Vec<MendDraws>)> {
         let stages = info.stages.iter().cloned();
+        let target = match &key.target {
+            DrawnPass::AsGiven if self.converts(info) => {
+                DrawnPass::Converted(Arc::new(info.formats.clone()))
+            }
+            target => target.clone(),
+        };
         let mut editor = Editor {
             pipelines: self,
             info,
             name,
-            target: key.target.clone(),
+            target,
             stages: stages
                 .filter(|it| !info.state.discards() || it.kind != vk::ShaderStageFlags::FRAGMENT)
                 .collect(),
@@ -103,9 +114,10 @@ impl Editor<'_> {
             }
         }
 
-        let (readable, mut unattached) = (self.readable_pass(&self.target)?, Aspects::empty());
-        let own = given.render_pass.as_ref().map(|(pass, index)| (pass.object.handle, *index));
-        match readable.as_ref().map(|(pass, index)| (pass.object.handle, *index)).or(own) {
+        let (own_pass, mut unattached) = (self.own_pass(&self.target)?, Aspects::empty());
+        let given_pass =
+            given.render_pass.as_ref().map(|(pass, index)| (pass.object.handle, *index));
+        match own_pass.as_ref().map(|(pass, index)| (pass.object.handle, *index)).or(given_pass) {
             Some((pass, index)) => info = info.render_pass(pass).subpass(index),
             None => {
                 let rendering = vk::PipelineRenderingCreateInfo::default()
@@ -122,11 +134,11 @@ impl Editor<'_> {
             state.dynamic.retain(|&it| it != vk::DynamicState::VERTEX_INPUT_BINDING_STRIDE);
             state.dynamic.push(vk::DynamicState::VERTEX_INPUT_EXT);
         }
-        if let DrawnPass::Rendering(drawn) = &self.target {
+        if let Some(drawn) = self.target.formats() {
             if state.is_dynamic(vk::DynamicState::RASTERIZATION_SAMPLES_EXT) {
                 state.multisample.rasterization_samples = drawn.samples;
             }
-            if readable.is_some() {
+            if own_pass.is_some() {
                 unattached = fit_to_render_pass(state, &given.formats, drawn);
             }
         }
@@ -190,9 +202,11 @@ impl Editor<'_> {
         let Self { target, layout, inputs, data_bytes, state, streams, .. } = self;
         let fenced = inputs.iter().filter(|it| it.ordering == Ordering::Barriers);
         Ok(Variant {
+            input_order: fingerprint(&Vec::from_iter(inputs.iter().map(|it| it.place.bit()))),
             reads: inputs.iter().fold(0, |all, it| all | it.place.bit()),
             fenced: fenced.fold(Aspects::empty(), |all, it| all | it.place.aspect()),
             is_lost: false,
+            _render_pass: own_pass.map(|it| it.0),
             handle,
             target,
             rules,
@@ -249,6 +263,10 @@ fn set_flags(
             | Flags::EARLY_RETURN_ON_FAILURE
             | Flags::LINK_TIME_OPTIMIZATION_EXT
             | Flags::RETAIN_LINK_TIME_OPTIMIZATION_INFO_EXT);
+    if !info.render_pass.is_null() {
+        flags &= !(Flags::RENDERING_FRAGMENT_SHADING_RATE_ATTACHMENT
+            | Flags::RENDERING_FRAGMENT_DENSITY_MAP_ATTACHMENT_EXT);
+    }
     if creation.is_none() {
         flags &= !Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED;
     }

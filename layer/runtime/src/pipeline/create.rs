@@ -116,7 +116,8 @@ impl Pipelines {
             }
             info.cache = self.objects.caches.used(creation.cache);
             let is_library = info.flags.contains(Flags::LIBRARY);
-            let refused = self.rules.iter().any(|rules| rules.driver_refuses(&info.state));
+            let refused = self.converts(&info)
+                || self.rules.iter().any(|rules| rules.driver_refuses(&info.state));
             let first = if is_library {
                 let handle = if refused {
                     self.create_empty_library(creation)
@@ -149,6 +150,7 @@ impl Pipelines {
             };
             let handle = first.handle;
             let builds_again = is_library
+                || self.converts(&info)
                 || self.objects.captures_arguments()
                 || first.streams.is_some()
                 || first.has_rules_for_any_call()

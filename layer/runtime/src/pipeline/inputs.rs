@@ -9,7 +9,7 @@ use super::editor::Editor;
 use super::variants::{DrawnPass, Input, Ordering};
 use crate::gpu::Services;
 use crate::objects::attachments::Place;
-use crate::objects::render_passes::InputAttachmentPass;
+use crate::objects::render_passes::OwnRenderPass;
 use crate::objects::{DynamicRendering, conversion};
 use crate::vk;
 
@@ -52,12 +52,13 @@ impl Editor<'_> {
     /// pipeline draws in readable.
     pub fn read_attachment(&mut self, place: Place, ordering: Ordering) -> VkResult<Reading> {
         self.owner.require(Services::PASSES, "input attachments");
-        let formats = match &self.target {
-            DrawnPass::Rendering(formats) => formats.clone(),
-            _ => Arc::new(self.info.formats.clone()),
-        };
+        let formats =
+            self.target.formats().cloned().unwrap_or_else(|| Arc::new(self.info.formats.clone()));
         if !formats.has(place) || !self.info.formats.has(place) {
             return Ok(Reading::Absent);
+        }
+        if self.circumstances.unreadable & place.bit() != 0 {
+            return Ok(Reading::Impossible);
         }
         let layout = match self.private_layout() {
             Ok(layout) => layout,
@@ -70,15 +71,14 @@ impl Editor<'_> {
         } else {
             DrawnPass::InputAttachmentPass
         };
-        let index = match self.readable_pass(&target)? {
+        let index = match self.own_pass(&target)? {
             None => self.local_read_index(place),
             Some((pass, subpass)) => {
                 pass.subpasses[subpass as usize].target(place).and_then(|it| it.input).map(Some)
             }
         };
         let taken = self.inputs.len() as u32;
-        let has_room =
-            taken < layout.room.inputs && self.circumstances.unreadable & place.bit() == 0;
+        let has_room = taken < layout.room.inputs;
         let Some(index) = index.filter(|_| has_room) else { return Ok(Reading::Impossible) };
         let (set, binding) = (layout.set as u32, layout.first_binding + 1 + taken);
         self.inputs.push(Input { place, ordering, binding });
@@ -112,10 +112,10 @@ impl Editor<'_> {
     }
 
     /// The render pass object and subpass that the driver gets in place of the application's.
-    pub(super) fn readable_pass(
+    pub(super) fn own_pass(
         &self,
         target: &DrawnPass,
-    ) -> VkResult<Option<(Arc<InputAttachmentPass>, u32)>> {
+    ) -> VkResult<Option<(Arc<OwnRenderPass>, u32)>> {
         let objects = &self.pipelines.objects;
         Ok(match target {
             DrawnPass::InputAttachmentPass => self
@@ -126,7 +126,10 @@ impl Editor<'_> {
             DrawnPass::Rendering(formats)
                 if objects.dynamic_rendering() == DynamicRendering::RenderPasses =>
             {
-                Some((conversion::compatible(objects, formats)?, 0))
+                Some((conversion::compatible(objects, formats, true)?, 0))
+            }
+            DrawnPass::Converted(formats) => {
+                Some((conversion::compatible(objects, formats, false)?, 0))
             }
             _ => None,
         })

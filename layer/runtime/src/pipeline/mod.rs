@@ -212,7 +212,7 @@ impl Pipelines {
 
     #[inline(always)]
     pub fn keeps_graphics(&self) -> bool {
-        !self.rules.is_empty()
+        !self.rules.is_empty() || self.objects.converts_rendering()
     }
 
     /// Whether the driver must not be given the vertex input of this state.

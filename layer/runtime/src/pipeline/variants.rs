@@ -16,6 +16,8 @@ use super::state::{Resolved, State};
 use crate::gpu::{LATE_PIPELINES, Owned};
 use crate::meta::private_layout::PrivateLayout;
 use crate::objects::attachments::{Formats, Place};
+use crate::objects::fingerprint;
+use crate::objects::render_passes::OwnRenderPass;
 use crate::vk::{self, Handle};
 
 pub(crate) struct Pipeline {
@@ -26,6 +28,8 @@ pub(crate) struct Pipeline {
     pub first: Variant,
     /// Those of each of its draws.
     pub needs: Needs,
+    /// The fingerprint of the formats that it is converted for; zero if it is not.
+    pub formats: u64,
     others: Lock<FxHashMap<VariantKey, Arc<OwnedVariant>>>,
 }
 
@@ -95,12 +99,27 @@ pub(crate) enum DrawnPass {
     InputAttachmentPass,
     /// Readable dynamic rendering, whose attachments may differ from those that it was made for.
     Rendering(Arc<Formats>),
+    /// Dynamic rendering as a plain render pass object.
+    Converted(Arc<Formats>),
+}
+
+impl DrawnPass {
+    /// Those of dynamic rendering.
+    pub fn formats(&self) -> Option<&Arc<Formats>> {
+        if let Self::Rendering(formats) | Self::Converted(formats) = self {
+            Some(formats)
+        } else {
+            None
+        }
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Variant {
     pub handle: vk::Pipeline,
     pub target: DrawnPass,
+    /// The layer's own that it was built for, kept for the pipelines to come.
+    pub _render_pass: Option<Arc<OwnRenderPass>>,
     /// In the order of the mends.
     pub rules: Vec<MendDraws>,
     /// Present if it has inputs or data.
@@ -108,6 +127,8 @@ pub(crate) struct Variant {
     pub inputs: Vec<Input>,
     /// The [bits](Place::bit) of those.
     pub reads: u64,
+    /// A hash of their places, in order.
+    pub input_order: u64,
     /// The aspects of those that need barriers.
     pub fenced: vk::ImageAspectFlags,
     pub data_bytes: u32,
@@ -156,6 +177,21 @@ impl Variant {
             && self.layout.is_none()
             && self.streams.is_none()
             && !self.is_lost
+            && !self.may_test_unattached()
+    }
+
+    /// Whether dynamic state could turn on a test of an aspect that is [unattached](Self::unattached).
+    fn may_test_unattached(&self) -> bool {
+        let tests = DynamicStates::DEPTH_TEST_ENABLE
+            | DynamicStates::DEPTH_BOUNDS_TEST_ENABLE
+            | DynamicStates::STENCIL_TEST_ENABLE;
+        !self.unattached.is_empty() && self.dynamic.intersects(tests)
+    }
+
+    /// An attachment is read for each pixel, so a fragment must be one pixel.
+    #[inline(always)]
+    pub fn needs_full_rate(&self) -> bool {
+        self.reads != 0 && self.dynamic.contains(DynamicStates::FRAGMENT_SHADING_RATE_KHR)
     }
 
     pub fn has_rules_for_any_call(&self) -> bool {
@@ -173,8 +209,13 @@ impl Pipeline {
             (may_read, Needs::MAY_READ_ATTACHMENTS),
         ];
         let needs = needs.into_iter().filter(|it| it.0).map(|it| it.1).collect();
+        let formats = match &first.target {
+            DrawnPass::Converted(formats) => fingerprint(formats),
+            _ => 0,
+        };
         Self {
             name: Lock::default(),
+            formats,
             info: info.map(Box::new),
             first,
             needs,
@@ -190,12 +231,12 @@ impl Pipeline {
     }
 
     /// Finds a variant, or builds it.
-    #[inline]
+    #[inline(always)]
     pub fn variant(
         &self,
         pipelines: &Pipelines,
         target: &DrawnPass,
-        words: &KeyWords,
+        words: &[(usize, u64)],
         role: Role,
         circumstances: Circumstances,
     ) -> VkResult<&Variant> {
@@ -206,18 +247,24 @@ impl Pipeline {
         {
             return Ok(&self.first);
         }
-        self.other(
-            pipelines,
-            VariantKey {
-                target: target.clone(),
-                words: KeyWords::from_slice(words),
-                role,
-                circumstances,
-            },
-        )
+        self.other(pipelines, target, words, role, circumstances)
     }
 
-    fn other(&self, pipelines: &Pipelines, key: VariantKey) -> VkResult<&Variant> {
+    #[inline(never)]
+    fn other(
+        &self,
+        pipelines: &Pipelines,
+        target: &DrawnPass,
+        words: &[(usize, u64)],
+        role: Role,
+        circumstances: Circumstances,
+    ) -> VkResult<&Variant> {
+        let key = VariantKey {
+            target: target.clone(),
+            words: KeyWords::from_slice(words),
+            role,
+            circumstances,
+        };
         let found = self.others.get_or_make(key, |key| {
             log!(pipelines.gpu.log, Debug, "building {self} again, for {key:?}");
             pipelines.gpu.count(LATE_PIPELINES, 1);

@@ -16,7 +16,7 @@ use crate::meta::memory::BufferRange;
 use crate::objects::render_passes::ARGUMENTS_DEPENDENCY;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{ByteCount, Change, VertexBuffer};
-use crate::pipeline::variants::{KeyWords, Role};
+use crate::pipeline::variants::Role;
 use crate::vk::{self, Handle};
 
 impl Drawing<'_> {
@@ -37,7 +37,7 @@ impl Drawing<'_> {
         let words = [instances, first_instance, offset, stride];
         let constants = recording.scratch.store(&commands.meta, &words, 0)?;
         let arguments = recording.scratch.store(&commands.meta, &[0; 4], 0)?;
-        let variant = recording.variant(commands, pipeline, &KeyWords::new(), Role::Arguments)?;
+        let variant = recording.variant(commands, pipeline, &[], Role::Arguments)?;
         let counted = recording.queries.running();
         recording.stop_counting(commands);
         recording.held_feedback.iter_mut().for_each(|it| it.note_arguments(*draw, arguments));

@@ -22,7 +22,7 @@ use crate::pipeline::Failure;
 use crate::pipeline::captures::{ONE_STREAM, Streams};
 use crate::pipeline::draw::{ByteCount, Call};
 use crate::pipeline::dynamic::DynamicStates;
-use crate::pipeline::variants::{KeyWords, Pipeline, Role};
+use crate::pipeline::variants::{Pipeline, Role};
 use crate::vk::{self};
 
 /// Transform feedback that the application has begun, and the driver has not.
@@ -129,8 +129,7 @@ impl Recording {
         let is_apart = pipeline.first.streams.is_some() || self.held_feedback.is_some();
         match is_apart || !self.queries.is_empty() {
             true => self.draw_and_count(commands, pipeline, (command, call), is_apart),
-            false => Drawing::new(self, commands, pipeline, Role::Rasterizing)?
-                .start(Some(command), call),
+            false => self.rasterize(commands, pipeline, command, call),
         }
     }
 
@@ -175,7 +174,7 @@ impl Recording {
         stream: u32,
         draws: impl FnOnce(&mut Self) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        let variant = |role| self.variant(commands, pipeline, &KeyWords::new(), role);
+        let variant = |role| self.variant(commands, pipeline, &[], role);
         let (capturing, rasterizing) =
             (variant(Role::Capturing(stream))?, variant(Role::Rasterizing)?);
         self.bind_variant(commands, capturing)?;

@@ -23,6 +23,7 @@ use crate::vk::{self, ImageAspectFlags as Aspects, PipelineBindPoint as BindPoin
 pub use calls::call_of;
 pub use captures::HeldFeedback;
 pub use own_set::LastSet;
+use own_set::Supplied;
 
 type Words = SmallVec<[u32; 16]>;
 
@@ -43,7 +44,8 @@ impl Recording {
             && self.result == vk::Result::SUCCESS
     }
 
-    fn is_pipeline_lost(&self) -> bool {
+    #[inline(always)]
+    pub(super) fn is_pipeline_lost(&self) -> bool {
         self.bound.pipeline().is_some_and(|pipeline| pipeline.first.is_lost)
     }
 
@@ -67,7 +69,7 @@ impl Recording {
         &self,
         commands: &Commands,
         pipeline: &'a Pipeline,
-        key: &KeyWords,
+        key: &[(usize, u64)],
         role: Role,
     ) -> VkResult<&'a Variant> {
         let find = |target, circumstances| {
@@ -79,22 +81,70 @@ impl Recording {
         if circumstances != Circumstances::default() {
             variant = find(&DrawnPass::AsGiven, circumstances)?;
         }
-        match &pass.readable {
-            // Local read asks nothing of a pipeline that does not read.
-            Some(pass)
-                if (variant.reads != 0 || pass.object.is_some())
-                    && variant.target != pass.target =>
-            {
-                find(&pass.target, circumstances)
-            }
-            _ => Ok(variant),
+        // Local read asks nothing of a pipeline that does not read.
+        if (variant.reads != 0 || pass.own.is_some())
+            && pass.target != DrawnPass::AsGiven
+            && variant.target != pass.target
+        {
+            return find(&pass.target, circumstances);
         }
+        Ok(variant)
+    }
+
+    /// Gives the driver a draw with `variant`, after all that it lacks for that.
+    #[inline(always)]
+    fn send_draw(
+        &mut self,
+        commands: &Commands,
+        variant: &Variant,
+        supplied: Supplied,
+        call: &Call,
+        command: Option<&Command>,
+    ) -> Result<(), Failure> {
+        self.bind_variant(commands, variant)?;
+        if let Some(layout) = &variant.layout {
+            self.bind_own(commands, variant, layout, supplied)?;
+        } else {
+            self.bound.graphics.restore(&mut self.out);
+            self.bound.constants.restore(&mut self.out);
+        }
+        self.order(variant.fenced);
+        let Self { bound, out, .. } = self;
+        match &variant.vertex_input {
+            None => bound.send_dirty(commands, out, variant.dynamic),
+            Some(input) => {
+                bound.send_dirty(commands, out, variant.dynamic - States::VERTEX_INPUT_EXT);
+                bound.send_vertex_input(out, input);
+                bound.dirty.states |= States::VERTEX_INPUT_EXT;
+            }
+        }
+        self.resume_feedback();
+        // SAFETY: the driver is ready for the application's draw, and `call` is a part of it.
+        unsafe { calls::send(&mut self.out, call, command) };
+        Ok(())
+    }
+
+    /// Makes a draw that rasterizes, and nothing else.
+    #[inline(always)]
+    fn rasterize(
+        &mut self,
+        commands: &Commands,
+        pipeline: &Pipeline,
+        command: &Command,
+        call: &Call,
+    ) -> Result<(), Failure> {
+        let variant = self.variant(commands, pipeline, &[], Role::Rasterizing)?;
+        if variant.rules.is_empty() && variant.unattached.is_empty() && !variant.needs_full_rate() {
+            return self.send_draw(commands, variant, Supplied::default(), call, Some(command));
+        }
+        Drawing::with(self, commands, pipeline, variant, Role::Rasterizing)
+            .start(Some(command), call)
     }
 
     /// # Safety
     ///
     /// As for [`Self::interpret`], of the `command` that `call` was read from.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) unsafe fn draw(&mut self, commands: &Commands, command: &Command, call: &Call) {
         self.note_draw_stores(commands);
         // A buffer that has failed will not be submitted, and the driver may lack what a draw needs.
@@ -137,28 +187,39 @@ struct Drawing<'a> {
 }
 
 impl<'a> Drawing<'a> {
-    #[inline(always)]
     fn new(
         recording: &'a mut Recording,
         commands: &'a Commands,
         pipeline: &'a Pipeline,
         role: Role,
     ) -> Result<Self, Failure> {
-        let key = KeyWords::new();
-        Ok(Self {
-            variant: recording.variant(commands, pipeline, &key, role)?,
+        let variant = recording.variant(commands, pipeline, &[], role)?;
+        Ok(Self::with(recording, commands, pipeline, variant, role))
+    }
+
+    /// `variant` is that for no key.
+    #[inline(always)]
+    fn with(
+        recording: &'a mut Recording,
+        commands: &'a Commands,
+        pipeline: &'a Pipeline,
+        variant: &'a Variant,
+        role: Role,
+    ) -> Self {
+        Self {
+            variant,
             recording,
             commands,
             pipeline,
             command: None,
             role,
-            key,
+            key: KeyWords::new(),
             rules: None,
             data: SmallVec::new(),
             vertex_storage: Vec::new(),
             undo: SmallVec::new(),
             own_undo: 0,
-        })
+        }
     }
 
     /// Gives the draw to the first mend.
@@ -193,34 +254,18 @@ impl<'a> Drawing<'a> {
         }
     }
 
-    /// Gives the driver a draw that the last mend has left, after all that it lacks for that.
+    /// Gives the driver a draw that the last mend has left.
     fn record(&mut self, call: &Call) -> Result<(), Failure> {
-        let (commands, variant) = (self.commands, self.variant);
-        self.recording.bind_variant(commands, variant)?;
-        if let Some(layout) = &variant.layout {
-            self.bind_own(layout)?;
-        } else {
-            self.recording.bound.graphics.restore(&mut self.recording.out);
-            self.recording.bound.constants.restore(&mut self.recording.out);
-        }
-        if !variant.inputs.is_empty() && variant.dynamic.contains(States::FRAGMENT_SHADING_RATE_KHR)
-        {
+        if self.variant.needs_full_rate() {
             self.change(Change::ShadingRate(Default::default()));
         }
-        self.recording.order(variant.fenced);
-        let Recording { bound, out, .. } = &mut *self.recording;
-        match &variant.vertex_input {
-            None => bound.send_dirty(commands, out, variant.dynamic),
-            Some(input) => {
-                bound.send_dirty(commands, out, variant.dynamic - States::VERTEX_INPUT_EXT);
-                bound.send_vertex_input(out, input);
-                bound.dirty.states |= States::VERTEX_INPUT_EXT;
-            }
+        let mut data = Words::from_elem(0, self.variant.data_bytes as usize / 4);
+        for rules in &self.variant.rules {
+            let words = self.data.iter().filter(|it| it.0 == rules.mend).flat_map(|it| &it.1);
+            data[rules.data.clone()].iter_mut().zip(words).for_each(|(to, from)| *to = *from);
         }
-        self.recording.resume_feedback();
-        // SAFETY: the driver is ready for the application's draw, and `call` is a part of it.
-        unsafe { calls::send(&mut self.recording.out, call, self.command) };
-        Ok(())
+        let supplied = Supplied { data: &data, vertex_storage: &self.vertex_storage };
+        self.recording.send_draw(self.commands, self.variant, supplied, call, self.command)
     }
 
     fn mend(&self) -> &'a MendDraws {
