@@ -16,7 +16,7 @@ EXTENSIONS = {
     "VK_KHR_external_fence_fd", "VK_KHR_external_semaphore_fd", "VK_KHR_ray_tracing_pipeline", "VK_KHR_surface",
     "VK_KHR_swapchain",
 }  # fmt: skip
-OTHER_COMMANDS = {"vkWriteResourceDescriptorsEXT"}
+OTHER_COMMANDS = {"vkGetAndroidHardwareBufferPropertiesANDROID", "vkWriteResourceDescriptorsEXT"}
 # Vendors whose GPUs are in no phone.
 DESKTOP = ("AMDX", "INTEL", "NV", "NVX")
 # Their commands draw, dispatch or bind in ways that the runtime cannot follow.

@@ -5,7 +5,7 @@ use std::path::Path;
 use vkmend_policy::settings::{Resolved, Setting, Sources};
 use vkmend_policy::{Driver, Settings};
 use vkmend_report::{Report, Unknown};
-use vkmend_runtime::promote::Planned;
+use vkmend_runtime::promote::{Planned, version};
 use vkmend_runtime::{Mend, Plans};
 
 use crate::output::{Failure, Result};
@@ -72,6 +72,9 @@ impl Mended {
             offer.show(&mut shown);
             steps.push((mend.name, shown.clone()));
         }
+        if plans.shown.api_version > shown.api_version {
+            steps.push((version::NAME, plans.shown.clone()));
+        }
         for Planned { part, is_on, .. } in &plans.promotion.parts {
             if !is_on && (part.can_serve)(&shown) {
                 part.promote(&mut shown);
@@ -88,6 +91,8 @@ impl Mended {
                 steps.push((mend.name, shown.clone()));
             }
         }
+        version::raise(&Settings::default(), &mut shown);
+        steps.push((version::NAME, shown));
         Self { plans, unknown: Unknown::default(), steps }
     }
 

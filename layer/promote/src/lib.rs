@@ -7,14 +7,24 @@
 //!
 //! To add a part, write a file with its `PART` and add that to [`ALL`].
 
+mod copy_commands2;
+mod core_names;
+pub mod formats;
 mod host_query_reset;
+mod inline_blocks;
 mod load_store_op_none;
+mod maintenance4;
 mod part;
+mod pipeline_creation;
+mod private_data;
 mod promotion;
 mod renderpass2;
 mod request;
+mod shaders;
 mod stage;
+mod synchronization2;
 mod timelines;
+pub mod version;
 
 pub use host_query_reset::RESETTING_QUEUES;
 pub use part::{Beneath, Part, State};
@@ -28,8 +38,19 @@ const MAINTENANCE: Setting = Setting::switch("maintenance");
 /// From the driver upwards.
 #[rustfmt::skip]
 pub static ALL: &[Part] = &[
+    shaders::PART,
     host_query_reset::PART,
     timelines::PART,
     load_store_op_none::PART,
     renderpass2::PART,
+    formats::TEXEL_BUFFER_ALIGNMENT,
+    formats::FEATURE_FLAGS_2,
+    copy_commands2::PART,
+    pipeline_creation::PART,
+    inline_blocks::PART,
+    maintenance4::PART,
+    synchronization2::PART,
+    private_data::PART,
+    core_names::OF_1_2,
+    core_names::OF_1_3,
 ];

@@ -61,6 +61,9 @@ pub struct Beneath<'a> {
     /// What this part was asked for.
     pub request: &'a Request,
     pub queue_families: &'a [vk::QueueFamilyProperties],
+    pub memory: &'a vk::PhysicalDeviceMemoryProperties,
+    /// How many physical devices it was made from.
+    pub group_size: u32,
     pub log: &'a Arc<Log>,
 }
 

@@ -56,6 +56,8 @@ impl Stage {
         device: vk::Device,
         driver: Lookup,
         queue_families: &[vk::QueueFamilyProperties],
+        memory: &vk::PhysicalDeviceMemoryProperties,
+        group_size: u32,
         log: &Arc<Log>,
     ) -> VkResult<()> {
         // SAFETY: `device` is live.
@@ -63,7 +65,16 @@ impl Stage {
         for (index, step) in self.steps.iter().enumerate() {
             let Some((request, enabled)) = step.used.as_deref() else { continue };
             let lookup = &|name: &CStr| lookup(&self.steps[..index], driver, name);
-            let beneath = Beneath { device, lookup, driver: enabled, request, queue_families, log };
+            let beneath = Beneath {
+                device,
+                lookup,
+                driver: enabled,
+                request,
+                queue_families,
+                memory,
+                group_size,
+                log,
+            };
             // SAFETY: `device` is new, and `lookup` finds its commands.
             unsafe { (step.part.start)(key, &beneath) }.inspect_err(|_| self.stop(key))?;
         }

@@ -37,6 +37,12 @@ pub unsafe fn find<'a, T: TaggedStructure>(head: *const c_void) -> Option<&'a T>
     unsafe { position::<T>(head).map(|found| &*found) }
 }
 
+/// The `T` in a chain of results, which is there to be written.
+pub unsafe fn find_result<'a, T: TaggedStructure>(head: *mut c_void) -> Option<&'a mut T> {
+    // SAFETY: a structure with `T`'s tag is a `T`, and `head` is the caller's to write.
+    unsafe { position::<T>(head).map(|found| &mut *found.cast_mut()) }
+}
+
 /// Runs `query` with some structures unlinked from the chain of results that starts at `root`.
 /// Unlike a create info, such a chain is there to be written.
 pub unsafe fn without(

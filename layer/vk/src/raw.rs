@@ -149,3 +149,16 @@ impl Arena {
         self.0.reset();
     }
 }
+
+/// The first memory type that suits `needs` and has `properties`.
+pub fn memory_type(
+    memory: &vk::PhysicalDeviceMemoryProperties,
+    needs: &vk::MemoryRequirements,
+    properties: vk::MemoryPropertyFlags,
+) -> VkResult<u32> {
+    let suits = |&(index, kind): &(u32, &vk::MemoryType)| {
+        needs.memory_type_bits >> index & 1 != 0 && kind.property_flags.contains(properties)
+    };
+    let found = (0..).zip(memory.memory_types_as_slice()).find(suits);
+    found.map(|it| it.0).ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)
+}

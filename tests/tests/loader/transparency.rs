@@ -46,8 +46,8 @@ fn with_nothing_to_mend_the_commands_are_the_next_layer_s() {
     let old = Setup { weak: None, ..Setup::new(Driver::OldLavapipe) };
     let labels =
         |on| ["Begin", "End", "Insert"].map(|verb| format!("vk{on}{verb}DebugUtilsLabelEXT"));
-    let names =
-        [&labels("Cmd")[..], &labels("Queue"), &["vkSetDebugUtilsObjectNameEXT".into()]].concat();
+    let of_objects = ["Name", "Tag"].map(|it| format!("vkSetDebugUtilsObject{it}EXT"));
+    let names = [&labels("Cmd")[..], &labels("Queue"), &of_objects].concat();
     assert_eq!(
         hooked(
             old.set("flat", "false").set("spec_constants", "false").set("capabilities", "false")

@@ -4,6 +4,7 @@ mod host_query_reset;
 mod load_store_op_none;
 mod renderpass2;
 mod timelines;
+mod vulkan_1_3;
 
 use vkmend_tests::*;
 

@@ -53,7 +53,14 @@ impl Device {
         let device = Self { driver, objects, stage, calls, made: 0.into() };
         // SAFETY: the device is new, and `finish` stops the stage.
         unsafe {
-            device.stage.start(device.handle(0), &driver::lookup, &[], &Arc::new(Log::DEFAULT))
+            device.stage.start(
+                device.handle(0),
+                &driver::lookup,
+                &[],
+                &Default::default(),
+                1,
+                &Arc::new(Log::DEFAULT),
+            )
         }
         .unwrap();
         device

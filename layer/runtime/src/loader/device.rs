@@ -5,14 +5,14 @@ use std::mem::take;
 use std::sync::Arc;
 
 use vkmend_policy::{Driver, Extension, Feature};
-use vkmend_promote::{Request, Stage};
+use vkmend_promote::{Request, Stage, version};
 use vkmend_vk::commands;
 use vkmend_vk::guard::{Service, guard, with};
 use vkmend_vk::hooks::{self, Command, Hook};
 use vkmend_vk::log::Level;
 use vkmend_vk::logged::Table;
 use vkmend_vk::protocol::{DeviceLink, Key, take_link};
-use vkmend_vk::{Allocator, Arena, Lock, VkResult, raw, trampolines};
+use vkmend_vk::{Allocator, Arena, Lock, VkResult, chain, raw, trampolines};
 
 use super::instance::Instance;
 use super::mend::{Plans, Rules};
@@ -118,6 +118,8 @@ impl Enabled {
     fn new(plans: &Plans, mut request: Request, api_version: u32) -> Self {
         let (mut rules, mut services, mut totals, mut on) =
             (Rules::default(), Services::empty(), Totals::default(), Vec::new());
+        let api_version = api_version.min(plans.shown.api_version);
+        version::expand(&plans.driver, &plans.shown, api_version, &mut request);
         let renders = |it: &Request| it.extensions.contains(&Extension::VK_KHR_dynamic_rendering);
         let wants_rendering = renders(&request);
         for (mend, offer) in plans.offers() {
@@ -138,8 +140,7 @@ impl Enabled {
             // A mend serves the extension, which brings `VK_ATTACHMENT_STORE_OP_NONE`.
             request.extensions.insert(Extension::VK_KHR_load_store_op_none);
         }
-        let (mut for_driver, api_version) =
-            (request.clone(), api_version.min(plans.shown.api_version));
+        let mut for_driver = request.clone();
         let stage = plans.promotion.enable(&plans.driver, api_version, &mut for_driver);
         on.extend(stage.parts_used().map(|part| (part.name, part.how.into())));
         let of_mends = plans.of_mends.iter().flat_map(|(mend, _)| mend.totals);
@@ -205,7 +206,9 @@ pub(super) unsafe extern "system" fn create(
             let (handle, physical) = (*out, describe(instance, physical));
             let next = Next::new(handle, link.get_device_proc_addr, take(&mut enabled.stage));
             let destroy = |_: &vk::Result| next.destroy_device(allocator);
-            next.start(&physical.queue_families, &instance.log).inspect_err(destroy)?;
+            let group = chain::find::<vk::DeviceGroupDeviceCreateInfo>((*info).p_next);
+            let group_size = group.map_or(1, |it| it.physical_device_count.max(1));
+            next.start(&physical, group_size, &instance.log).inspect_err(destroy)?;
             let calls = Calls::load(&|name| next.lookup(name));
             let found = run_trials(
                 &plans,

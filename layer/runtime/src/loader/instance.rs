@@ -115,6 +115,9 @@ pub unsafe extern "system" fn get_proc_addr(
             return global(name);
         }
         with(handle, module_path!(), |instance: &Instance| {
+            if let Some(hook) = hooks::find(super::vulkan_1_3::HOOKS, name) {
+                return Some(hook.pointer);
+            }
             let Some(next) = (instance.next_proc_addr)(handle, name.as_ptr()) else {
                 return trampoline(device::brought(), name);
             };

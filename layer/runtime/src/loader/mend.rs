@@ -143,6 +143,7 @@ impl Plans {
         super::hidden::show(&plans.offers().map(|it| it.1).collect::<Vec<_>>(), &mut shown);
         plans.promotion.hidden().for_each(|it| shown.hide_extension(it));
         settings.hidden_extensions().for_each(|name| shown.hide_extension_named(name));
+        vkmend_promote::version::raise(settings, &mut shown);
         plans.shown = shown;
         plans
     }

@@ -15,6 +15,7 @@ mod promoted;
 mod request;
 mod substitutes;
 pub(crate) mod summary;
+mod vulkan_1_3;
 pub mod wrap;
 
 use std::sync::OnceLock;

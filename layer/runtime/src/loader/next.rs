@@ -8,6 +8,7 @@ use vkmend_vk::log::Log;
 use vkmend_vk::protocol::Key;
 use vkmend_vk::{Allocator, VkResult, commands};
 
+use crate::gpu::Physical;
 use crate::vk;
 
 pub struct Next {
@@ -30,9 +31,11 @@ impl Next {
     }
 
     /// Starts the stage's parts. It must come once, before any command from [`Self::lookup`] is called.
-    pub fn start(&self, families: &[vk::QueueFamilyProperties], log: &Arc<Log>) -> VkResult<()> {
+    pub fn start(&self, physical: &Physical, group_size: u32, log: &Arc<Log>) -> VkResult<()> {
+        let (Physical { queue_families, memory, .. }, lookup) =
+            (physical, &|name: &CStr| self.lookup_in_driver(name));
         // SAFETY: `device` is new, and `destroy_device` stops its stage.
-        unsafe { self.stage.start(self.device, &|name| self.lookup_in_driver(name), families, log) }
+        unsafe { self.stage.start(self.device, lookup, queue_families, memory, group_size, log) }
     }
 
     pub fn lookup(&self, name: &CStr) -> vk::PFN_vkVoidFunction {

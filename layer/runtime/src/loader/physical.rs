@@ -119,7 +119,10 @@ impl Plans {
             let Some((first, rest)) = offers.split_first() else { return driver(image) };
             first.image_format(image, &mut |image| ask(rest, image, driver))
         }
-        let answer = ask(&self.offers().map(|(_, offer)| offer).collect::<Vec<_>>(), image, driver);
+        let answer = match self.answers_for(image.format) {
+            true => Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED),
+            false => ask(&self.offers().map(|(_, offer)| offer).collect::<Vec<_>>(), image, driver),
+        };
         out(answer.unwrap_or_default());
         answer.map(drop)
     }
@@ -177,6 +180,7 @@ hooks!(
             let query = || (instance.queries.calls.get_physical_device_properties2)(device, out);
             let Ok(plans) = instance.plans(device) else { return query() };
             chain::without(out.cast(), |tag| plans.is_own(registry::PROPERTIES, tag), query);
+            instance.show_names_and_ids(&plans, device, out);
             let (Plans { driver, shown, .. }, core) = (&*plans, &mut (*out).properties);
             (core.api_version, core.limits) = (shown.api_version, shown.limits);
             for node in chain::nodes((*out).p_next) {
@@ -205,8 +209,12 @@ hooks!(
     ) {
         // SAFETY: `out` is there to be written.
         unsafe {
+            let plans = instance.plans(device);
+            if plans.as_ref().is_ok_and(|it| it.answers_for(format)) {
+                return out.write(Default::default());
+            }
             (instance.queries.calls.get_physical_device_format_properties)(device, format, out);
-            _ = instance.plans(device).map(|plans| plans.show_format1(format, &mut *out));
+            _ = plans.map(|plans| plans.show_format1(format, &mut *out));
         }
     }
 
@@ -218,14 +226,14 @@ hooks!(
     ) {
         // SAFETY: `out` begins a valid chain of results.
         unsafe {
-            (instance.queries.calls.get_physical_device_format_properties2)(device, format, out);
-            let Ok(plans) = instance.plans(device) else { return };
+            let Ok(plans) = instance.plans(device) else {
+                return (instance.queries.calls.get_physical_device_format_properties2)(
+                    device, format, out,
+                );
+            };
+            instance.query_format(&plans, device, format, out);
             plans.show_format1(format, &mut (*out).format_properties);
-            let wide = chain::nodes((*out).p_next)
-                .find(|&it| (*it).s_type == vk::StructureType::FORMAT_PROPERTIES_3);
-            if let Some(wide) =
-                wide.map(|node| &mut *node.cast::<vk::FormatProperties3>().cast_mut())
-            {
+            if let Some(wide) = chain::find_result::<vk::FormatProperties3>((*out).p_next) {
                 let mut all = FormatFeatures {
                     linear: wide.linear_tiling_features,
                     optimal: wide.optimal_tiling_features,

@@ -32,6 +32,7 @@ commands! {
         get_physical_device_sparse_image_format_properties,
         get_physical_device_sparse_image_format_properties2,
         get_physical_device_surface_capabilities_khr,
+        get_physical_device_tool_properties,
     }
 }
 

@@ -95,8 +95,7 @@ pub unsafe fn write<'a>(
     unsafe {
         let set = |node: *const Node, missing: &mut BTreeSet<_>| {
             for (name, value) in features_in(node) {
-                *value = is_on((name, value)).into();
-                missing.remove(&name);
+                *value = (missing.remove(&name) || is_on((name, value))).into();
             }
         };
         let mut edited = Vec::new();
@@ -130,13 +129,23 @@ pub unsafe fn write<'a>(
             set(core.cast(), &mut missing);
             info.p_enabled_features = &raw const (*core).features;
         }
-        for block in registry::FEATURES
-            .iter()
-            .filter(|it| !WHOLE_VERSIONS.contains(&it.tag) && plans.driver.has_block(it))
+        // Two extensions may name one feature, so the structures of enabled ones come first.
+        let blocks = || registry::FEATURES.iter().filter(|it| !WHOLE_VERSIONS.contains(&it.tag));
+        let enabled = request.enabled_in(&plans.driver);
+        for block in [&enabled, &plans.driver]
+            .map(|of| blocks().filter(|it| of.has_block(it)))
+            .into_iter()
+            .flatten()
         {
             if block.members.iter().any(|name| missing.contains(name)) {
                 set(push_empty(arena, &mut info.p_next, block.tag), &mut missing);
             }
+        }
+        if !plans.driver.has(Feature::privateData) {
+            // It only reserves room for slots, and may come any number of times.
+            while chain::remove::<vk::DevicePrivateDataCreateInfo>(arena, &mut info.p_next)?
+                .is_some()
+            {}
         }
         // Android's loader takes its own structures off only the front of the chain.
         chain::move_to_front(

@@ -1,5 +1,7 @@
 //! The mends and the parts of the promote stage as users know them: one entry for each name.
 
+use vkmend_promote::version;
+
 use super::mend::Plans;
 
 pub struct Summary {
@@ -14,6 +16,7 @@ impl Summary {
     /// Joins those of `all` that have the same name.
     fn merged(all: impl Iterator<Item = Self>) -> Vec<Self> {
         let join = |text: &mut Option<String>, more: Option<String>| {
+            let more = more.filter(|it| Some(it) != text.as_ref());
             *text = text.take().into_iter().chain(more).reduce(|a, b| format!("{a}, {b}"));
         };
         let mut merged: Vec<Self> = Vec::new();
@@ -43,7 +46,22 @@ impl Plans {
             lack: it.is_missing.then(|| it.part.lack().into()),
             how: it.is_offered.then(|| it.part.how.into()),
         });
-        Summary::merged(mends.chain(parts))
+        let mut all = Summary::merged(mends.chain(parts));
+        all.iter_mut()
+            .filter(|it| it.name == version::NAME)
+            .for_each(|it| self.summarize_version(it));
+        all
+    }
+
+    /// The many parts of Vulkan 1.3 go by its name, with what keeps it from being shown.
+    fn summarize_version(&self, summary: &mut Summary) {
+        summary.lack = summary.lack.take().map(|_| "Vulkan 1.3".into());
+        let missing = version::missing(&self.shown);
+        if summary.how.is_some() && !missing.is_empty() {
+            let missing = missing.join(", ");
+            summary.how =
+                Some(format!("only as extensions, since the version also needs {missing}"));
+        }
     }
 
     /// The log's line for a new device. `on` has the name of each mend and part that it uses, with how

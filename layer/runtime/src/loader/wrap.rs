@@ -32,11 +32,12 @@ commands! {
 struct Slot {
     get_proc_addr: ProcAddr,
     create: vk::PFN_vkCreateInstance,
+    version: commands::enumerate_instance_version,
 }
 
 macro_rules! slots {
     ($($slot:literal)*) => {
-        [$(Slot { get_proc_addr: slot_proc_addr::<$slot>, create: slot_create::<$slot> }),*]
+        [$(Slot { get_proc_addr: slot_proc_addr::<$slot>, create: slot_create::<$slot>, version: slot_version::<$slot> }),*]
     };
 }
 
@@ -83,6 +84,16 @@ unsafe extern "system" fn slot_create<const SLOT: usize>(
     guard(concat!(module_path!(), "::create"), || unsafe { create(SLOT, &*info, allocator, out) })
 }
 
+unsafe extern "system" fn slot_version<const SLOT: usize>(out: *mut u32) -> vk::Result {
+    // SAFETY: `below` takes any terminated name with a null instance, and `out` is there to be written.
+    guard(concat!(module_path!(), "::version"), || unsafe {
+        let below = |name: &CStr| BELOW[SLOT].get()?(vk::Instance::null(), name.as_ptr());
+        commands::enumerate_instance_version.load(&below)(out).result()?;
+        out.write(super::vulkan_1_3::instance_version(*out));
+        Ok(())
+    })
+}
+
 unsafe fn get_proc_addr(
     slot: usize,
     handle: vk::Instance,
@@ -101,7 +112,10 @@ unsafe fn get_proc_addr(
                 Some(commands::get_instance_proc_addr.pointer(own.get_proc_addr))
             }
             b"vkCreateInstance" => Some(commands::create_instance.pointer(own.create)),
-            b"vkEnumerateInstanceExtensionProperties" | b"vkEnumerateInstanceVersion" => global(),
+            b"vkEnumerateInstanceExtensionProperties" => global(),
+            b"vkEnumerateInstanceVersion" => {
+                global().and(Some(commands::enumerate_instance_version.pointer(own.version)))
+            }
             b"vkEnumerateInstanceLayerProperties" => {
                 global().or(Some(commands::enumerate_instance_layer_properties.pointer(no_layers)))
             }

@@ -175,14 +175,8 @@ impl Block {
                 &vk::BufferCreateInfo::default().size(size).usage(usage),
             )?;
             (calls.get_buffer_memory_requirements)(device, buffer.handle, &mut needs);
-            let suits = |&(index, kind): &(u32, &vk::MemoryType)| {
-                needs.memory_type_bits >> index & 1 != 0
-                    && kind
-                        .property_flags
-                        .contains(Properties::HOST_VISIBLE | Properties::HOST_COHERENT)
-            };
-            let kind = (0..).zip(gpu.physical.memory.memory_types_as_slice()).find(suits);
-            let index = kind.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?.0;
+            let coherent = Properties::HOST_VISIBLE | Properties::HOST_COHERENT;
+            let index = vkmend_vk::raw::memory_type(&gpu.physical.memory, &needs, coherent)?;
             let info = vk::MemoryAllocateInfo::default()
                 .allocation_size(needs.size)
                 .memory_type_index(index);

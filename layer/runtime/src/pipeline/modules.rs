@@ -72,12 +72,21 @@ hooks!(
         let mended = pipelines.mend(given, None);
         let placeholder =
             mended.as_ref().map_err(|it| *it).and_then(|it| pipelines.placeholder_module(it, None));
-        let is_lost = placeholder == Err(LOST) && pipelines.keeps_graphics();
+        let mut is_lost = placeholder == Err(LOST) && pipelines.keeps_graphics();
         let placeholder = if is_lost { Cow::from(&lost::EMPTY_SHADER[..]) } else { placeholder? };
         let info = if std::ptr::eq(&*placeholder, given) { info } else { info.code(&placeholder) };
         // SAFETY: `info` has the application's chain, and the driver writes `out` if it succeeds.
         let handle = unsafe {
-            (pipelines.gpu.calls.create_shader_module)(device, &info, allocator, out).result()?;
+            let create =
+                |info| (pipelines.gpu.calls.create_shader_module)(device, &info, allocator, out);
+            match create(info) {
+                // The promote stage cannot lower it.
+                LOST if pipelines.keeps_graphics() => {
+                    is_lost = true;
+                    create(info.code(&lost::EMPTY_SHADER)).result()?
+                }
+                result => result.result()?,
+            }
             *out
         };
         let mended = mended.unwrap_or(given.into());

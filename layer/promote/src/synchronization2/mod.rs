@@ -1,0 +1,95 @@
+//! `VK_KHR_synchronization2`, as the original commands, masks and layouts.
+//!
+//! The feature also loosens the rules of the original commands, so those are hooked too.
+
+mod barriers;
+mod descriptors;
+mod layouts;
+mod masks;
+mod objects;
+mod render_passes;
+mod submits;
+
+use std::sync::Arc;
+
+use vkmend_policy::{Driver, Extension, Feature};
+use vkmend_vk::hooks::Command;
+use vkmend_vk::log::Log;
+use vkmend_vk::{HandleMap, LiveMap, VkResult, commands, service};
+
+use self::descriptors::Template;
+use self::masks::PreRasterization;
+use crate::part::{Beneath, Part, State};
+use crate::version;
+
+pub const PART: Part = Part {
+    extension: Some((Extension::VK_KHR_synchronization2, 1)),
+    feature: Some(Feature::synchronization2),
+    show,
+    brings: COMMANDS,
+    ..version::part_with::<Synchronization2>(&[
+        barriers::HOOKS,
+        descriptors::HOOKS,
+        objects::HOOKS,
+        render_passes::HOOKS,
+        submits::HOOKS,
+    ])
+};
+
+const COMMANDS: &[Command] = &[
+    commands::cmd_pipeline_barrier2.command(),
+    commands::cmd_reset_event2.command(),
+    commands::cmd_set_event2.command(),
+    commands::cmd_wait_events2.command(),
+    commands::cmd_write_timestamp2.command(),
+    commands::queue_submit2.command(),
+];
+
+/// Beside synchronization2 each has more commands, or takes a layout where no hook looks.
+fn show(driver: &mut Driver) {
+    driver.hide_extension(Extension::VK_AMD_buffer_marker);
+    driver.hide_extension(Extension::VK_EXT_descriptor_buffer);
+    driver.hide_extension(Extension::VK_NV_device_diagnostic_checkpoints);
+}
+
+commands! {
+    struct Next {
+        cmd_begin_rendering, cmd_pipeline_barrier, cmd_push_descriptor_set,
+        cmd_push_descriptor_set_with_template, cmd_reset_event, cmd_set_event, cmd_wait_events,
+        cmd_write_timestamp, create_buffer, create_descriptor_update_template, create_event,
+        create_image, create_image_view, create_render_pass, create_render_pass2, destroy_buffer,
+        destroy_descriptor_update_template, destroy_image, destroy_image_view, queue_submit,
+        update_descriptor_set_with_template, update_descriptor_sets,
+    }
+}
+
+struct Synchronization2 {
+    next: Next,
+    log: Arc<Log>,
+    shaders: PreRasterization,
+    has_timelines: bool,
+    /// The mask of every physical device in the device's group.
+    all_devices: u32,
+    depth_stencil_views: HandleMap<()>,
+    concurrent_buffers: HandleMap<()>,
+    concurrent_images: HandleMap<()>,
+    templates: LiveMap<Template>,
+}
+
+service!(Synchronization2, log);
+
+impl State for Synchronization2 {
+    unsafe fn new(beneath: &Beneath) -> VkResult<Self> {
+        Ok(Self {
+            next: Next::load(beneath.lookup),
+            log: beneath.log.clone(),
+            shaders: PreRasterization::of(beneath.driver),
+            has_timelines: beneath.driver.has(Feature::timelineSemaphore),
+            all_devices: u32::MAX >> (u32::BITS - beneath.group_size),
+            depth_stencil_views: HandleMap::new(),
+            concurrent_buffers: HandleMap::new(),
+            concurrent_images: HandleMap::new(),
+            templates: LiveMap::new(),
+        })
+    }
+}
