@@ -29,7 +29,7 @@ macro_rules! module_target {
     ($check:expr) => {
         libfuzzer_sys::fuzz_target!(|bytes: &[u8]| -> libfuzzer_sys::Corpus {
             let words = $crate::words(bytes);
-            if *$crate::ONLY_VALID && $crate::validate(&words).is_err() {
+            if *$crate::ONLY_VALID && !$crate::is_valid(&words) {
                 return libfuzzer_sys::Corpus::Reject;
             }
             $check(&words);
@@ -43,6 +43,13 @@ macro_rules! module_target {
 
 pub fn words(bytes: &[u8]) -> Vec<u32> {
     bytes.chunks_exact(4).map(|word| u32::from_le_bytes(word.try_into().unwrap())).collect()
+}
+
+/// Whether spirv-val accepts the module. It overlooks many decorations that come through a group, so
+/// it must also accept the module with its groups written out.
+pub fn is_valid(words: &[u32]) -> bool {
+    let expanded = || vkmend::expand_groups(&Module::parse(words).ok()?).ok()?;
+    validate(words).is_ok() && expanded().is_none_or(|words| validate(&words).is_ok())
 }
 
 /// Reads the module in every way that changes nothing.
@@ -142,10 +149,10 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
         }
         Pass::InnerLengths => {
             options.inner_lengths =
-                Some(vkmend::inner_lengths::Options { constant: Vec::new(), outputs: bit(2) });
+                Some(vkmend::inner_lengths::Options { constant: vec![[0, 3]], outputs: !bit(2) });
         }
         Pass::PushData => {
-            let entry = vkmend::Entry::new(vkmend::Stage::Vertex, "main");
+            let entry = raster::entry(words);
             options.push_data =
                 Some(vkmend::push_data::Options { entry, set: 0, binding: 1, offset: 1 << 16 });
         }
