@@ -85,6 +85,7 @@ fn levels(release: Release, is_imagination: bool) -> Vec<Level> {
         level("3.2", [needs![VK_EXT_depth_clip_enable]]),
         level("3.3", [
             needs![dualSrcBlend, vertexAttributeInstanceRateDivisor],
+            only(is_old, needs![occlusionQueryPrecise]),
             // Later releases take the promoted extension too.
             only(release < Mesa25_2, needs![VK_EXT_vertex_attribute_divisor]),
             // Zink asks the queue for `timestampValidBits`, which this limit vouches for.

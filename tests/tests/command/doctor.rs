@@ -138,7 +138,8 @@ fn zink_reports_what_doctor_says_past_the_phones_first_gaps() {
     const VOTES: &str =
         "VK_EXT_shader_subgroup_vote or VK_VERSION_1_2 with VK_SUBGROUP_FEATURE_VOTE_BIT";
     for (config, level, cause) in [
-        ("hide=occlusionQueryPrecise+multiViewport", "4.0", "maxViewports>=16"),
+        ("hide=occlusionQueryPrecise", "3.2", "occlusionQueryPrecise"),
+        ("hide=multiViewport", "4.0", "maxViewports>=16"),
         ("maxComputeWorkGroupInvocations=512", "4.2", "maxComputeWorkGroupInvocations>=1024"),
         ("vulkan-1.1,hide=VK_EXT_shader_subgroup_vote", "4.5", VOTES),
         ("hide=pipelineStatisticsQuery", "4.5", "pipelineStatisticsQuery"),
