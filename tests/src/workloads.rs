@@ -17,6 +17,7 @@ pub enum Work {
     DepthClip,
     Divisor,
     DualSource,
+    DynamicState,
     Gather,
     Image1d,
     MultiDraw,
@@ -60,6 +61,7 @@ impl Setup {
     pub fn greedy(self) -> Self {
         self.optional(&[
             vk::EXT_DEPTH_CLIP_ENABLE_NAME,
+            vk::EXT_EXTENDED_DYNAMIC_STATE_NAME,
             vk::EXT_ROBUSTNESS2_NAME,
             vk::EXT_TRANSFORM_FEEDBACK_NAME,
             vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_NAME,
@@ -68,7 +70,7 @@ impl Setup {
 }
 
 impl Work {
-    pub const ALL: [Self; 13] = {
+    pub const ALL: [Self; 14] = {
         use Work::*;
         [
             Plain,
@@ -78,6 +80,7 @@ impl Work {
             DepthClip,
             Divisor,
             DualSource,
+            DynamicState,
             Gather,
             Image1d,
             MultiDraw,
@@ -128,6 +131,7 @@ impl Work {
                     .color_write_mask(vk::ColorComponentFlags::RGBA),
             ),
             Self::DepthClip => state = state.depth(vk::CompareOp::ALWAYS),
+            Self::DynamicState => state.dynamic.push(vk::DynamicState::CULL_MODE),
             Self::Viewports => state = state.stage(Stages::GEOMETRY, GEOMETRY),
             Self::Wireframe => state.rasterization.polygon_mode = vk::PolygonMode::LINE,
             _ => {}
@@ -265,6 +269,14 @@ impl Workload {
         let arguments = self.props.arguments.handle;
         match self.work {
             Work::Divisor => record!(cmd, cmd_draw(3, 4, 3 * number, 0)),
+            Work::DynamicState => {
+                let table = ash::ext::extended_dynamic_state::Device::new(
+                    &cmd.gpu.instance,
+                    &cmd.gpu.device,
+                );
+                record!(cmd, table => cmd_set_cull_mode(vk::CullModeFlags::from_raw(number % 3)));
+                cmd.draw(3 * number..3 * number + 3);
+            }
             Work::MultiDraw => record!(cmd, cmd_draw_indirect(arguments, 0, 2, 16)),
             // SAFETY: this is the command's signature, and `arguments` ends with a count of bytes.
             Work::ByteCount => unsafe {

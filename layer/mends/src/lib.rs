@@ -9,6 +9,7 @@ mod capabilities;
 mod clip_distance;
 mod depth_clip;
 mod dynamic_rendering;
+mod dynamic_state;
 mod fetch;
 mod flat;
 mod gather;
@@ -45,6 +46,7 @@ pub static ALL: &[Mend] = &[
     streams::MEND,
     robustness::images::MEND,
     robustness::MEND,
+    dynamic_state::MEND,
     workgroups::MEND,
     polygon_mode::MEND,
     point_size::MEND,

@@ -34,6 +34,7 @@ pub use objects::substitutes::{
 pub use objects::texels::Texel;
 pub use objects::{DynamicRendering, ImageRules, PassRules, attachments, render_pass_description};
 pub use pipeline::draw::{self, DrawRules, Recorder};
+pub use pipeline::dynamic::DynamicStates;
 pub use pipeline::editor::{Editor, Stage};
 pub use pipeline::inputs::{InputAttachment, Reading};
 pub use pipeline::state::{self, Resolved, State, VertexBinding};

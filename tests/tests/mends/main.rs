@@ -10,6 +10,7 @@ mod depth_clip;
 mod differential;
 mod dxvk_1;
 mod dynamic_rendering;
+mod dynamic_state;
 mod flat;
 mod gather;
 mod lowering;

@@ -72,6 +72,7 @@ fn features_of(work: Work) -> &'static [&'static str] {
         Work::DepthClip => &["depthClipEnable"],
         Work::Divisor => &["vertexAttributeInstanceRateDivisor"],
         Work::DualSource => &["dualSrcBlend"],
+        Work::DynamicState => &["extendedDynamicState"],
         Work::Gather => &["shaderImageGatherExtended"],
         Work::MultiDraw => &["multiDrawIndirect", "shaderDrawParameters"],
         Work::Viewports => &["multiViewport", "geometryShader"],

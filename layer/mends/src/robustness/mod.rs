@@ -5,6 +5,7 @@
 //! host checks the rest at each [draw](draws), and takes a variant that checks everything where a
 //! descriptor is null or too short. [`vertices`] and [`indices`] serve vertex and index buffers.
 
+pub mod bound_sizes;
 mod draws;
 mod dynamic_bounds;
 pub mod images;

@@ -69,9 +69,12 @@ impl Bounds {
         };
         // No trial has a divisor.
         let divides = pipeline.state().vertex_bindings.iter().any(attributes::divides);
+        let is_sized = pipeline.state().sized_vertex_buffers == Some(true);
         let is_checked = match driver {
             Exactness::Exact if !divides => return Ok(None),
-            Exactness::WholeBuffers => divides || key.vertices || pulling::is_decided_now(pipeline),
+            Exactness::WholeBuffers => {
+                divides || key.vertices || is_sized || pulling::is_decided_now(pipeline)
+            }
             _ => true,
         };
         let (state, mut attribute, mut bindings) = (pipeline.state(), Vec::new(), Vec::new());

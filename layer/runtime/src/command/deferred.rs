@@ -14,6 +14,7 @@ use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::logged::{self, Recorder};
 use vkmend_vk::{REFUSED, VkResult};
 
+use super::baking::Baking;
 use super::inlined::Whole;
 use super::log::Log;
 use super::needs::{Needed, Needs, is_draw};
@@ -37,6 +38,7 @@ pub struct CommandBuffer {
     /// It is inside a deferred pass, or is a secondary that continues one.
     is_deferring: bool,
     needed: Needed,
+    pub(super) baking: Baking,
 }
 
 impl Recorder for CommandBuffer {
@@ -49,7 +51,12 @@ impl Recorder for CommandBuffer {
         // SAFETY: only this thread records into `handle`, in which `command` is valid.
         unsafe {
             let Some((buffer, commands)) = lookup(handle) else { return };
-            if catch(&commands.gpu.log, name, || buffer.take(commands, command())).is_none() {
+            let take = || {
+                if commands.baked.is_empty() || !buffer.bake(commands, &command()) {
+                    buffer.take(commands, command());
+                }
+            };
+            if catch(&commands.gpu.log, name, take).is_none() {
                 buffer.recover(commands, command());
             }
         }
@@ -62,7 +69,7 @@ impl CommandBuffer {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn take(&mut self, commands: &Commands, command: Command) {
+    pub(super) unsafe fn take(&mut self, commands: &Commands, command: Command) {
         // SAFETY: `command` is the application's current one.
         unsafe {
             self.needed.note(commands, &command, self.is_deferring);
@@ -238,6 +245,7 @@ impl CommandBuffer {
         self.recording.reset(commands);
         self.log.reset();
         self.whole = None;
+        self.baking.reset();
         (self.tracked, self.sent, self.is_deferring, self.needed) = Default::default();
     }
 }

@@ -10,7 +10,8 @@ use vkmend_vk::logged::Command::{self, *};
 
 use super::log::Output;
 use super::{Commands, Recording};
-use crate::meta::memory::BufferRange;
+use crate::meta::Meta;
+use crate::meta::memory::Scratch;
 use crate::vk::{self, Buffer, DeviceSize, Handle};
 
 /// The arguments of a command that begins or ends transform feedback.
@@ -26,6 +27,26 @@ impl Counters {
     pub fn new(first: u32, buffers: &[vk::Buffer], offsets: &[DeviceSize]) -> Self {
         let offsets = offsets.iter().copied().chain(std::iter::repeat(0)).take(buffers.len());
         Self { first, buffers: buffers.into(), offsets: offsets.collect() }
+    }
+
+    /// New counters of the layer's, for each buffer from the first that `is_bound`.
+    pub fn own(
+        scratch: &mut Scratch,
+        meta: &Meta,
+        is_bound: impl ExactSizeIterator<Item = bool>,
+    ) -> VkResult<Self> {
+        let count = is_bound.len();
+        let words = scratch.store(meta, &[], 4 * count as DeviceSize)?;
+        Ok(Self {
+            first: 0,
+            buffers: is_bound.map(|it| if it { words.buffer } else { Buffer::null() }).collect(),
+            offsets: (words.offset..).step_by(4).take(count).collect(),
+        })
+    }
+
+    /// `command` with these counters, which it points to.
+    pub fn command(&self, command: BeginOrEnd) -> Command<'_> {
+        command(self.first, self.buffers.len() as u32, self.buffers.as_ptr(), self.offsets.as_ptr())
     }
 
     /// Where each counter is.
@@ -77,14 +98,8 @@ impl Recording {
         let Some(open) = self.open_feedback.as_mut().filter(|it| it.starts.is_none()) else {
             return Ok(());
         };
-        let bound = &self.bound.feedback_buffers;
-        let words = self.scratch.store(&commands.meta, &[], 4 * bound.len() as DeviceSize)?;
-        let counter = |it: &BufferRange| if it.buffer.is_null() { it.buffer } else { words.buffer };
-        let counters = Counters {
-            first: 0,
-            buffers: bound.iter().map(counter).collect(),
-            offsets: (words.offset..).step_by(4).take(bound.len()).collect(),
-        };
+        let is_bound = self.bound.feedback_buffers.iter().map(|it| !it.buffer.is_null());
+        let counters = Counters::own(&mut self.scratch, &commands.meta, is_bound)?;
         counters.record(&mut self.out, vkCmdEndTransformFeedbackEXT, open.buffers);
         open.starts = Some(counters);
         Ok(())

@@ -5,6 +5,7 @@
 //! commands are [`interpret`]ed: that derives what is [`bound`], and gives each [`draw`] to the mends.
 //! A draw may have its pass made readable ([`passes`]), and may have [`jobs`] done before it.
 
+pub mod baking;
 mod barriers;
 mod bindings;
 mod bound;
@@ -45,6 +46,7 @@ use crate::meta::queries::OwnQueries;
 use crate::meta::sets::Sets;
 use crate::objects::Objects;
 use crate::pipeline::Pipelines;
+use crate::pipeline::dynamic::DynamicStates;
 use crate::pipeline::variants::Pipeline;
 use crate::vk;
 
@@ -57,6 +59,8 @@ pub struct Commands {
     pub behind: OnceLock<inlined::Behind>,
     /// The driver's. Draw rules may see more.
     max_viewports: u32,
+    /// The dynamic states that are [baked](baking).
+    baked: DynamicStates,
     /// The layer enabled `geometryShader`, unknown to the application.
     added_geometry_stage: bool,
     transfers: Option<Arc<dyn transfers::TransferRules>>,
@@ -84,6 +88,7 @@ impl Commands {
             next,
             behind: OnceLock::new(),
             max_viewports,
+            baked: pipelines.baked,
             added_geometry_stage,
             transfers,
             pipelines,

@@ -33,6 +33,8 @@ bitflags::bitflags! {
         const PIPELINES = 1 << 2 | Self::SHADERS.bits();
         /// Draw rules, variants and dynamic state.
         const DRAWS = 1 << 3 | Self::PIPELINES.bits();
+        /// Extended dynamic state that is [baked](crate::PipelineRules::baked_states) into pipelines.
+        const BAKED_STATE = 1 << 26 | Self::DRAWS.bits();
         /// The private descriptor set, and per-draw data.
         const DESCRIPTORS = 1 << 4 | Self::DRAWS.bits();
         /// Compute dispatches, with the application's state put back.

@@ -10,7 +10,6 @@ use vkmend_vk::commands;
 use vkmend_vk::guard::{Service, guard, with};
 use vkmend_vk::hooks::{self, Command, Hook};
 use vkmend_vk::log::Level;
-use vkmend_vk::logged::Table;
 use vkmend_vk::protocol::{DeviceLink, Key, take_link};
 use vkmend_vk::{Allocator, Arena, Lock, VkResult, chain, raw, trampolines};
 
@@ -20,7 +19,7 @@ use super::next::Next;
 use super::probe::run_trials;
 use super::request;
 use crate::command::substitutes::Substitutes;
-use crate::command::{Commands, inlined};
+use crate::command::{Commands, baking, inlined};
 use crate::gpu::calls::Calls;
 use crate::gpu::{BARRIERS_ADDED, Gpu, LATE_PIPELINES, Physical, Services, Totals};
 use crate::meta::Meta;
@@ -314,7 +313,7 @@ unsafe fn start(
                 objects.clone(),
                 meta,
                 pipelines.clone(),
-                Table::load(&|name| next.lookup(name)),
+                baking::load_table(&|name| next.lookup(name)),
                 added_geometry_stage,
                 transfers,
             ),

@@ -39,13 +39,16 @@ fn mends() -> &'static [mend::Mend] {
 
 /// The commands that `services` have even where nothing beneath does. Each needs a hook.
 fn brought_by(services: Services) -> impl Iterator<Item = Command> {
-    const BROUGHT: &[(Services, &[Command])] = &[(
-        Services::RENDERING,
-        &[
-            vkmend_vk::commands::cmd_begin_rendering.command(),
-            vkmend_vk::commands::cmd_end_rendering.command(),
-        ],
-    )];
+    const BROUGHT: &[(Services, &[Command])] = &[
+        (Services::BAKED_STATE, command::baking::BROUGHT),
+        (
+            Services::RENDERING,
+            &[
+                vkmend_vk::commands::cmd_begin_rendering.command(),
+                vkmend_vk::commands::cmd_end_rendering.command(),
+            ],
+        ),
+    ];
     BROUGHT
         .iter()
         .filter(move |(needed, _)| services.contains(*needed))

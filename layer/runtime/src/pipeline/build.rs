@@ -26,6 +26,12 @@ pub struct Creation {
     pub feedback: Option<vk::PipelineCreationFeedbackCreateInfo<'static>>,
 }
 
+impl Creation {
+    /// For a pipeline that the layer makes in no call of the application's.
+    pub(super) const LATE: Self =
+        Self { cache: vk::PipelineCache::null(), allocator: null(), feedback: None };
+}
+
 impl Pipelines {
     /// Whether it is for dynamic rendering, which the driver is not to see.
     pub(super) fn converts(&self, info: &Description) -> bool {
@@ -131,8 +137,8 @@ impl Editor<'_> {
         let vertex_input = self.fixes_vertex_input.then(|| self.state.clone());
         let state = Arc::make_mut(&mut self.state);
         if vertex_input.is_some() {
-            state.dynamic.retain(|&it| it != vk::DynamicState::VERTEX_INPUT_BINDING_STRIDE);
-            state.dynamic.push(vk::DynamicState::VERTEX_INPUT_EXT);
+            state.dynamic -= DynamicStates::VERTEX_INPUT_BINDING_STRIDE;
+            state.dynamic |= DynamicStates::VERTEX_INPUT_EXT;
         }
         if let Some(drawn) = self.target.formats() {
             if state.is_dynamic(vk::DynamicState::RASTERIZATION_SAMPLES_EXT) {
@@ -215,7 +221,7 @@ impl Editor<'_> {
             data_bytes,
             unattached,
             vertex_input,
-            dynamic: DynamicStates::of(&state.dynamic),
+            dynamic: state.dynamic,
             streams,
         })
     }

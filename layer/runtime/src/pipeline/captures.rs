@@ -6,6 +6,7 @@ use vkmend_vk::VkResult;
 
 use vkmend_policy::Feature;
 
+use super::dynamic::DynamicStates;
 use super::editor::{Editor, Stage};
 use super::state::{Rasterization, State, VertexBinding};
 use super::variants::Role;
@@ -59,7 +60,7 @@ impl Editor<'_> {
         (state.depth_stencil, state.blend) = (depth_stencil, blend);
         state.blend_attachments.fill(Default::default());
         state.rasterization.rasterizer_discard_enable = true;
-        state.dynamic.retain(|&it| it != vk::DynamicState::RASTERIZER_DISCARD_ENABLE);
+        state.dynamic -= DynamicStates::RASTERIZER_DISCARD_ENABLE;
     }
 
     /// Makes the pipeline a capturing variant, before any mend sees it.
@@ -77,8 +78,6 @@ impl Editor<'_> {
     /// Makes the pipeline the variant of [`Role::Arguments`], which no mend sees. It keeps the
     /// dynamic state that it does not need, so that binding it leaves that as it is.
     pub(super) fn capture_arguments(&mut self) {
-        use vk::DynamicState as Dynamic;
-
         self.stages.clear();
         let code = include_bytes!("arguments.spv").as_chunks().0;
         self.add_stage(Stages::VERTEX, code.iter().copied().map(u32::from_le_bytes).collect());
@@ -90,13 +89,11 @@ impl Editor<'_> {
             offset: 0,
         };
         let state = self.state_mut();
-        let needed = [
-            Dynamic::PRIMITIVE_TOPOLOGY,
-            Dynamic::PRIMITIVE_RESTART_ENABLE,
-            Dynamic::VERTEX_INPUT_EXT,
-        ];
+        let needed = DynamicStates::PRIMITIVE_TOPOLOGY
+            | DynamicStates::PRIMITIVE_RESTART_ENABLE
+            | DynamicStates::VERTEX_INPUT_EXT;
         *state = State {
-            dynamic: state.dynamic.iter().copied().filter(|it| !needed.contains(it)).collect(),
+            dynamic: state.dynamic - needed,
             vertex_bindings: [0, 1]
                 .map(|binding| VertexBinding { binding, stride: 0, divisor: None })
                 .into(),

@@ -3,7 +3,7 @@
 use vkmend_vk::{Allocator, Arena, LOST, VkResult, chain, raw};
 
 use super::build::Creation;
-use super::dynamic::DynamicStates;
+use super::description::Description;
 use super::variants::{Pipeline, Variant, VariantKey};
 use super::{Pipelines, inline_modules, stages};
 use crate::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
@@ -116,7 +116,11 @@ impl Pipelines {
             }
             info.cache = self.objects.caches.used(creation.cache);
             let is_library = info.flags.contains(Flags::LIBRARY);
-            let refused = self.converts(&info)
+            if !is_library && info.state.dynamic.intersects(self.baked) {
+                return self.create_template(info, creation);
+            }
+            let refused = info.names_baked_state
+                || self.converts(&info)
                 || self.rules.iter().any(|rules| rules.driver_refuses(&info.state));
             let first = if is_library {
                 let handle = if refused {
@@ -140,31 +144,41 @@ impl Pipelines {
                     editor.build(rules, Some(creation))?
                 } else {
                     let handle = self.create_as_given(given, creation)?;
-                    Variant {
-                        handle,
-                        rules,
-                        dynamic: DynamicStates::of(&info.state.dynamic),
-                        ..Variant::default()
-                    }
+                    Variant { handle, rules, dynamic: info.state.dynamic, ..Variant::default() }
                 }
             };
-            let handle = first.handle;
-            let builds_again = is_library
-                || self.converts(&info)
-                || self.objects.captures_arguments()
-                || first.streams.is_some()
-                || first.has_rules_for_any_call()
-                || self.objects.rules.passes.is_some();
-            let may_compile = !info.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
-            let pipeline = Pipeline::new(builds_again.then_some(info), first);
-            if may_compile {
-                pipeline.build_foreseen(self).inspect_err(|_| {
-                    (self.gpu.calls.destroy_pipeline)(self.gpu.device, handle, creation.allocator)
-                })?;
-            }
-            self.graphics.insert(handle, pipeline);
-            Ok(handle)
+            self.keep(info, first, creation)
         }
+    }
+
+    /// Notes a new pipeline, and builds the variants that it foresees. On failure it is destroyed.
+    ///
+    /// # Safety
+    ///
+    /// `first` must have just been made, with the allocator of `creation`.
+    pub(super) unsafe fn keep(
+        &self,
+        info: Description,
+        first: Variant,
+        creation: Creation,
+    ) -> VkResult<vk::Pipeline> {
+        let (gpu, handle) = (&self.gpu, first.handle);
+        let builds_again = info.flags.contains(Flags::LIBRARY)
+            || self.converts(&info)
+            || self.objects.captures_arguments()
+            || first.streams.is_some()
+            || first.has_rules_for_any_call()
+            || self.objects.rules.passes.is_some();
+        let may_compile = !info.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
+        let pipeline = Pipeline::new(builds_again.then_some(info), first);
+        if may_compile {
+            // SAFETY: nothing has used `handle`, which was made with this allocator.
+            pipeline.build_foreseen(self).inspect_err(|_| unsafe {
+                (gpu.calls.destroy_pipeline)(gpu.device, handle, creation.allocator)
+            })?;
+        }
+        self.graphics.insert(handle, pipeline);
+        Ok(handle)
     }
 
     unsafe fn create_as_given(&self, info: &Info, creation: Creation) -> VkResult<vk::Pipeline> {

@@ -24,6 +24,8 @@ pub struct Description {
     /// Its own, then its libraries'.
     pub stages: Vec<Stage>,
     pub state: Arc<State>,
+    /// Its dynamic states that have no bit in `state`.
+    pub other_dynamic: Vec<vk::DynamicState>,
     pub chain: Chain,
     pub given: GivenState,
     pub layout: Option<Arc<Layout>>,
@@ -32,6 +34,8 @@ pub struct Description {
     /// With the subpass's number; `None` for dynamic rendering.
     pub render_pass: Option<(Arc<RenderPass>, u32)>,
     pub formats: Formats,
+    /// Its create info, or a library's, names dynamic state that the driver is not to see.
+    pub names_baked_state: bool,
     /// A structure that could not be copied whole.
     pub unknown: Option<Tag>,
 }
@@ -97,11 +101,10 @@ impl Description {
             depth_stencil: depth_stencil;
             blend: blend blend_attachments color_write_enables;
         }
-        for dynamic in &library.state.dynamic {
-            if !state.dynamic.contains(dynamic) {
-                state.dynamic.push(*dynamic);
-            }
-        }
+        state.dynamic |= library.state.dynamic;
+        self.other_dynamic.extend(&library.other_dynamic);
+        self.other_dynamic.sort();
+        self.other_dynamic.dedup();
         self.layout = self.layout.take().or_else(|| library.layout.clone());
         self.render_pass = self.render_pass.take().or_else(|| library.render_pass.clone());
         self.unknown = self.unknown.or(library.unknown);
@@ -111,6 +114,7 @@ impl Description {
             Flags::LIBRARY | Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED | Flags::DISABLE_OPTIMIZATION;
         self.flags |= library.flags & !of_one_call;
         self.has_flags2 |= library.has_flags2;
+        self.names_baked_state |= library.names_baked_state;
         let view_mask = self.formats.view_mask | library.formats.view_mask;
         let Formats { colors, depth, stencil, .. } = &library.formats;
         if !colors.is_empty() || [*depth, *stencil] != [vk::Format::UNDEFINED; 2] {

@@ -8,10 +8,10 @@ macro_rules! dynamic_states {
         enum Bit { $($name,)* }
 
         bitflags::bitflags! {
-            /// Some of the states that the layer may have to set itself. A command buffer uses such a
-            /// set as its dirty bits.
+            /// The dynamic states of a pipeline, or a command buffer's dirty bits. Those of one vendor's
+            /// extensions have no bit.
             #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-            pub struct DynamicStates: u32 {
+            pub struct DynamicStates: u64 {
                 $(const $name = 1 << Bit::$name as u32;)*
             }
         }
@@ -19,11 +19,22 @@ macro_rules! dynamic_states {
         impl DynamicStates {
             /// Those of `states` that have a bit.
             pub fn of(states: &[DynamicState]) -> Self {
-                let bit = |state: &DynamicState| match *state {
+                states.iter().map(|&state| Self::from(state)).collect()
+            }
+
+            pub fn list(self) -> impl Iterator<Item = DynamicState> {
+                let all = [$(DynamicState::$name),*];
+                self.iter().map(move |it| all[it.bits().trailing_zeros() as usize])
+            }
+        }
+
+        impl From<DynamicState> for DynamicStates {
+            #[inline(always)]
+            fn from(state: DynamicState) -> Self {
+                match state {
                     $(DynamicState::$name => Self::$name,)*
                     _ => Self::empty(),
-                };
-                states.iter().map(bit).collect()
+                }
             }
         }
     };
@@ -35,6 +46,16 @@ dynamic_states! {
     VIEWPORT VIEWPORT_WITH_COUNT SCISSOR SCISSOR_WITH_COUNT
     RASTERIZER_DISCARD_ENABLE CULL_MODE FRONT_FACE DEPTH_BIAS_ENABLE FRAGMENT_SHADING_RATE_KHR
     DEPTH_TEST_ENABLE DEPTH_BOUNDS_TEST_ENABLE STENCIL_TEST_ENABLE
+    LINE_WIDTH LINE_STIPPLE_KHR LINE_STIPPLE_ENABLE_EXT LINE_RASTERIZATION_MODE_EXT POLYGON_MODE_EXT
+    DEPTH_BIAS DEPTH_CLAMP_ENABLE_EXT DEPTH_CLIP_ENABLE_EXT DEPTH_CLIP_NEGATIVE_ONE_TO_ONE_EXT
+    RASTERIZATION_STREAM_EXT CONSERVATIVE_RASTERIZATION_MODE_EXT EXTRA_PRIMITIVE_OVERESTIMATION_SIZE_EXT
+    DISCARD_RECTANGLE_EXT DISCARD_RECTANGLE_ENABLE_EXT DISCARD_RECTANGLE_MODE_EXT
+    RASTERIZATION_SAMPLES_EXT SAMPLE_MASK_EXT SAMPLE_LOCATIONS_EXT SAMPLE_LOCATIONS_ENABLE_EXT
+    ALPHA_TO_COVERAGE_ENABLE_EXT ALPHA_TO_ONE_ENABLE_EXT ATTACHMENT_FEEDBACK_LOOP_ENABLE_EXT
+    DEPTH_WRITE_ENABLE DEPTH_COMPARE_OP DEPTH_BOUNDS
+    STENCIL_OP STENCIL_COMPARE_MASK STENCIL_WRITE_MASK STENCIL_REFERENCE
+    LOGIC_OP_ENABLE_EXT LOGIC_OP_EXT BLEND_CONSTANTS COLOR_WRITE_ENABLE_EXT COLOR_WRITE_MASK_EXT
+    COLOR_BLEND_ENABLE_EXT COLOR_BLEND_EQUATION_EXT COLOR_BLEND_ADVANCED_EXT
 }
 
 impl DynamicStates {

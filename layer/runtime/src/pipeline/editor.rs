@@ -8,6 +8,7 @@ use vkmend_vk::VkResult;
 
 use super::captures::Streams;
 use super::description::{Chain, Description};
+use super::dynamic::DynamicStates;
 use super::modules::Module;
 use super::state::{State, VertexBinding};
 use super::variants::{Circumstances, DrawnPass, Input, Role};
@@ -90,8 +91,8 @@ impl Editor<'_> {
         self.owner.require(Services::DRAWS, "dynamic vertex input");
         let state = self.state_mut();
         (state.vertex_bindings, state.vertex_attributes) = (bindings, attributes);
-        state.dynamic.retain(|&it| it != vk::DynamicState::VERTEX_INPUT_EXT);
-        state.dynamic.push(vk::DynamicState::VERTEX_INPUT_BINDING_STRIDE);
+        state.dynamic -= DynamicStates::VERTEX_INPUT_EXT;
+        state.dynamic |= DynamicStates::VERTEX_INPUT_BINDING_STRIDE;
         self.fixes_vertex_input = true;
     }
 

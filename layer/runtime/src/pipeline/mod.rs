@@ -5,6 +5,7 @@
 //! libraries'. Mends edit it in turn ([`editor`]), and [`build`] hands it to the driver. The first result
 //! is the application's handle; further [`variants`] are built for what a [`draw`] turns out to need.
 
+pub mod baked;
 mod build;
 pub mod captures;
 mod code;
@@ -32,6 +33,7 @@ use std::sync::atomic::AtomicBool;
 use vkmend_vk::{HandleMap, LiveMap};
 
 use draw::DrawRules;
+use dynamic::DynamicStates;
 use editor::Editor;
 use state::State;
 
@@ -51,6 +53,12 @@ pub trait PipelineRules: Send + Sync {
         _key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         Ok(None)
+    }
+
+    /// The states of `VK_EXT_extended_dynamic_state` and its sequel that the driver is not to have as
+    /// dynamic ones. Every mend then finds them static. It needs [`Services::BAKED_STATE`].
+    fn baked_states(&self) -> DynamicStates {
+        DynamicStates::empty()
     }
 
     /// Turns on the passes that take out of a module what the driver would refuse. The driver gets
@@ -175,6 +183,10 @@ pub(crate) struct Pipelines {
     pub owners: Vec<Owner>,
     /// Every graphics pipeline, once there are rules.
     pub graphics: LiveMap<variants::Pipeline>,
+    /// The dynamic states that are [`baked`].
+    pub baked: DynamicStates,
+    /// By the application's handle.
+    pub templates: LiveMap<baked::Template>,
     /// Some pipeline reads its attachments.
     pub has_reader: AtomicBool,
     modules: HandleMap<modules::Module>,
@@ -195,7 +207,15 @@ impl Pipelines {
         rules: Vec<Arc<dyn PipelineRules>>,
         owners: Vec<Owner>,
     ) -> Self {
+        let mut baked = DynamicStates::empty();
+        for (rules, owner) in rules.iter().zip(&owners).filter(|it| !it.0.baked_states().is_empty())
+        {
+            owner.require(Services::BAKED_STATE, "baked state");
+            baked |= rules.baked_states();
+        }
         Self {
+            baked,
+            templates: LiveMap::new(),
             gpu: objects.gpu.clone(),
             passes,
             rules,

@@ -11,6 +11,7 @@ use vkmend_vk::{Arena, VkResult, chain};
 
 use super::Pipelines;
 use super::description::{Chain, Description, GivenState};
+use super::dynamic::DynamicStates;
 use super::stages::{self, Parts};
 use super::state::{State, VertexBinding};
 use crate::vk::{self, DynamicState as Dynamic, ShaderStageFlags as Stages, StructureType as Tag};
@@ -44,8 +45,13 @@ impl Pipelines {
             let dynamic =
                 dynamic.map_or(&[][..], |it| slice(it.p_dynamic_states, it.dynamic_state_count));
             let own = dynamic.iter().copied().filter(|&it| parts.intersects(parts_of(it)));
-            let state = State { dynamic: own.collect(), ..State::default() };
-            Reader { dynamic, state, unknown: None }.read(self, info, parts, libraries)?
+            let state = State {
+                dynamic: own.clone().map(DynamicStates::from).collect(),
+                ..State::default()
+            };
+            let other_dynamic = own.filter(|&it| DynamicStates::from(it).is_empty()).collect();
+            let reader = Reader { dynamic, state, unknown: None };
+            Description { other_dynamic, ..reader.read(self, info, parts, libraries)? }
         };
         libraries.iter().for_each(|library| all.link(library));
         let state = Arc::make_mut(&mut all.state);
@@ -93,6 +99,7 @@ impl Reader<'_> {
             own.flags = stages::flags(info);
             own.has_flags2 =
                 chain::find::<vk::PipelineCreateFlags2CreateInfoKHR>(info.p_next).is_some();
+            own.names_baked_state = pipelines.baked.intersects(DynamicStates::of(self.dynamic));
             own.layout = pipelines.objects.layouts.get(info.layout);
             own.chain = self.copy(info.p_next)?;
             for info in stages::graphics_stages(info) {

@@ -1,16 +1,19 @@
 //! The fixed-function state of a pipeline, or the dynamic state of a command buffer.
 
+use super::dynamic::DynamicStates;
 use crate::vk::{self, DynamicState};
 
 /// Plain data, with Vulkan's names. State that a pipeline does not use is zero.
 #[derive(Clone, Debug, Default)]
 pub struct State {
-    pub dynamic: Vec<DynamicState>,
+    pub dynamic: DynamicStates,
     pub vertex_bindings: Vec<VertexBinding>,
     /// The create info has a structure of divisors. One that the layer builds has it only for a
     /// divisor other than 1.
     pub names_divisors: bool,
     pub vertex_attributes: Vec<vk::VertexInputAttributeDescription>,
+    /// Whether its draws bind some vertex buffer with a size, if that is baked in.
+    pub sized_vertex_buffers: Option<bool>,
     pub assembly: Assembly,
     pub tessellation: Tessellation,
     /// The driver gets each of the two lists cut or filled to its count.
@@ -167,6 +170,7 @@ pub struct Resolved<'a> {
 
 impl<'a> Resolved<'a> {
     /// Whichever of the two decides this state.
+    #[inline(always)]
     pub fn of(self, state: DynamicState) -> &'a State {
         if self.pipeline.is_dynamic(state) { self.command_buffer } else { self.pipeline }
     }
@@ -189,17 +193,17 @@ impl<'a> Resolved<'a> {
 }
 
 impl State {
+    #[inline(always)]
     pub fn is_dynamic(&self, state: DynamicState) -> bool {
-        self.dynamic.contains(&state)
+        self.dynamic.intersects(state.into())
     }
 
     pub fn has_dynamic_viewports(&self) -> bool {
-        self.is_dynamic(DynamicState::VIEWPORT)
-            || self.is_dynamic(DynamicState::VIEWPORT_WITH_COUNT)
+        self.dynamic.intersects(DynamicStates::VIEWPORTS)
     }
 
     pub fn has_dynamic_scissors(&self) -> bool {
-        self.is_dynamic(DynamicState::SCISSOR) || self.is_dynamic(DynamicState::SCISSOR_WITH_COUNT)
+        self.dynamic.intersects(DynamicStates::SCISSORS)
     }
 
     /// Whether rasterization is statically off.

@@ -322,6 +322,7 @@ hooks!(
         pipeline: vk::Pipeline,
         allocator: Allocator,
     ) {
+        pipelines.destroy_template(pipeline);
         let _kept_past_the_first_variant = pipelines.graphics.remove(pipeline);
         // SAFETY: `pipeline` and `allocator` go down as they came.
         unsafe { (pipelines.gpu.calls.destroy_pipeline)(device, pipeline, allocator) };

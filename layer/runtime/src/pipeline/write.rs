@@ -51,7 +51,10 @@ impl State {
             arena.collect(filled).as_ptr()
         }
 
-        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&self.dynamic);
+        let states: Vec<_> =
+            self.dynamic.list().chain(pipeline.other_dynamic.iter().copied()).collect();
+        let dynamic =
+            vk::PipelineDynamicStateCreateInfo::default().dynamic_states(arena.keep_all(&states));
         info.p_dynamic_state = arena.keep(dynamic);
         // Either may be absent alone, where all of its state is dynamic.
         if given.vertex_input.is_some() || given.assembly.is_some() {
