@@ -51,6 +51,9 @@ impl Scope {
             self.report_markers(stage.p_next);
             self.check_chain(stage.p_next)?;
             let inline = chain::find::<vk::ShaderModuleCreateInfo>(stage.p_next);
+            // DXVK 2.6 chains the code beside its module too, where drivers ignore it.
+            let is_inline = inline.is_some() && stage.module.is_null();
+            self.need("maintenance5|graphicsPipelineLibrary", is_inline, "an inline module")?;
             if let Some(inline) = inline.filter(|_| stage.module.is_null())
                 && let Cow::Owned(words) = self.receive((*inline).p_code, (*inline).code_size)?
             {

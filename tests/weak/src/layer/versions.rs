@@ -8,7 +8,7 @@ use super::{Weak, chain};
 use crate::Profile;
 
 /// Structures that extend an older one, with what brings them.
-const STRUCTURES: [(&str, &[S]); 10] = [
+const STRUCTURES: [(&str, &[S]); 9] = [
     ("timelineSemaphore", &[S::SEMAPHORE_TYPE_CREATE_INFO, S::TIMELINE_SEMAPHORE_SUBMIT_INFO]),
     ("imagelessFramebuffer", &[S::FRAMEBUFFER_ATTACHMENTS_CREATE_INFO]),
     ("VK_VERSION_1_3|VK_KHR_dynamic_rendering", &[S::PIPELINE_RENDERING_CREATE_INFO]),
@@ -20,7 +20,6 @@ const STRUCTURES: [(&str, &[S]); 10] = [
     ),
     ("VK_KHR_pipeline_library", &[S::PIPELINE_LIBRARY_CREATE_INFO_KHR]),
     ("graphicsPipelineLibrary", &[S::GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT]),
-    ("maintenance5|graphicsPipelineLibrary", &[S::SHADER_MODULE_CREATE_INFO]),
     (
         "maintenance5",
         &[S::BUFFER_USAGE_FLAGS_2_CREATE_INFO_KHR, S::PIPELINE_CREATE_FLAGS_2_CREATE_INFO_KHR],
