@@ -31,7 +31,6 @@ pub use objects::substitutes::{
     BLOCK_SIDE, Blocks, Decoding, ImageRequest, ImageShape, Substitute, SubstituteRules,
     Substitution, extent_in_blocks,
 };
-pub use objects::texels::Texel;
 pub use objects::{DynamicRendering, ImageRules, PassRules, attachments, render_pass_description};
 pub use pipeline::draw::{self, DrawRules, Recorder};
 pub use pipeline::dynamic::DynamicStates;

@@ -87,14 +87,14 @@ impl PolygonDraws {
             ..Rasterizer::default()
         };
         if of(Dynamic::DEPTH_BIAS_ENABLE).depth_bias_enable {
-            use vk::Format as F;
             let bias = of(Dynamic::DEPTH_BIAS);
             // The specification's minimum resolvable difference, at the most that it allows.
-            let (term, exponent) = match self.depth_format {
-                F::D16_UNORM | F::D16_UNORM_S8_UINT => (&mut rasterizer.constant_bias, -15),
-                F::D32_SFLOAT | F::D32_SFLOAT_S8_UINT => (&mut rasterizer.relative_bias, -23),
-                _ => (&mut rasterizer.constant_bias, -23),
-            };
+            let (term, exponent) =
+                match vkmend_runtime::FormatFacts::of(self.depth_format).depth_bits {
+                    16 => (&mut rasterizer.constant_bias, -15),
+                    32 => (&mut rasterizer.relative_bias, -23),
+                    _ => (&mut rasterizer.constant_bias, -23),
+                };
             *term = bias.depth_bias_constant_factor * 2_f32.powi(exponent);
             rasterizer.slope_bias = bias.depth_bias_slope_factor;
             rasterizer.bias_clamp = bias.depth_bias_clamp;

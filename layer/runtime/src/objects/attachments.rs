@@ -145,16 +145,13 @@ impl Formats {
 
 /// The aspects of a format that can be an attachment.
 pub fn aspects(format: vk::Format) -> Aspects {
-    use vk::Format as F;
-
-    match format {
-        F::UNDEFINED => Aspects::empty(),
-        F::D16_UNORM | F::X8_D24_UNORM_PACK32 | F::D32_SFLOAT => Aspects::DEPTH,
-        F::S8_UINT => Aspects::STENCIL,
-        F::D16_UNORM_S8_UINT | F::D24_UNORM_S8_UINT | F::D32_SFLOAT_S8_UINT => {
-            Aspects::DEPTH | Aspects::STENCIL
-        }
-        _ => Aspects::COLOR,
+    let facts = crate::FormatFacts::of(format);
+    match (facts.depth_bits != 0, facts.stencil_bits != 0) {
+        (true, true) => Aspects::DEPTH | Aspects::STENCIL,
+        (true, false) => Aspects::DEPTH,
+        (false, true) => Aspects::STENCIL,
+        (false, false) if format == vk::Format::UNDEFINED => Aspects::empty(),
+        (false, false) => Aspects::COLOR,
     }
 }
 

@@ -17,7 +17,6 @@ pub mod substitutes;
 pub mod swapchains;
 pub mod templates;
 pub mod texel_buffers;
-pub mod texels;
 pub mod weak_cache;
 pub mod writes;
 

@@ -4,7 +4,7 @@ use vkmend::robustness::OPAQUE;
 use vkmend_vk::{Allocator, VkResult};
 
 use super::Objects;
-use super::texels::Texel;
+use crate::FormatFacts;
 use crate::vk;
 
 hooks!(
@@ -20,10 +20,13 @@ hooks!(
             (objects.gpu.calls.create_buffer_view)(device, info, allocator, out).result()?;
             (*info, *out)
         };
-        let Texel { bytes, has_alpha } = Texel::of(info.format);
-        let texels = objects.bytes_in(info.buffer, info.offset, info.range) / u64::from(bytes);
+        let format = FormatFacts::of(info.format);
+        let texels =
+            objects.bytes_in(info.buffer, info.offset, info.range) / u64::from(format.block_bytes);
         let texels = texels.min((!OPAQUE).into()) as u32;
-        objects.texel_buffers.insert(handle, if has_alpha { texels } else { texels | OPAQUE });
+        objects
+            .texel_buffers
+            .insert(handle, if format.has_alpha() { texels } else { texels | OPAQUE });
         Ok(())
     }
 
