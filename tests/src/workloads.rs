@@ -20,6 +20,7 @@ pub enum Work {
     DynamicState,
     Gather,
     Image1d,
+    Int64,
     MultiDraw,
     Viewports,
     Wireframe,
@@ -28,6 +29,7 @@ pub enum Work {
 
 /// Overlapping triangles, a sixteenth of the target wide.
 const VERTEX: &str = "
+    #extension GL_EXT_shader_explicit_arithmetic_types_int64 : enable
     layout(location = 0) in float shift;
     void main() {
         int corner = gl_VertexIndex % 3, sprite = gl_VertexIndex / 3;
@@ -70,7 +72,7 @@ impl Setup {
 }
 
 impl Work {
-    pub const ALL: [Self; 14] = {
+    pub const ALL: [Self; 15] = {
         use Work::*;
         [
             Plain,
@@ -83,6 +85,7 @@ impl Work {
             DynamicState,
             Gather,
             Image1d,
+            Int64,
             MultiDraw,
             Viewports,
             Wireframe,
@@ -101,6 +104,7 @@ impl Work {
     fn state(self) -> Graphics {
         let more = match self {
             Self::ClipDistance => "gl_ClipDistance[0] = 0.7 - corner",
+            Self::Int64 => "gl_Position.y += float((int64_t(sprite) << 40) / (1l << 39)) / 16",
             Self::MultiDraw => "gl_Position.y += gl_DrawID / 8.0",
             _ => "",
         };

@@ -15,6 +15,7 @@ mod flat;
 mod gather;
 mod imageless;
 pub mod inexact;
+mod int64;
 mod lower_1d;
 mod multi_draw;
 mod pieces;
@@ -24,6 +25,7 @@ mod raster;
 mod robustness;
 mod spec_constants;
 mod streams;
+mod vector_matching;
 mod vertex_input;
 mod viewports;
 mod workgroups;
@@ -36,6 +38,7 @@ use vkmend_runtime::Mend;
 #[rustfmt::skip]
 pub static ALL: &[Mend] = &[
     capabilities::MEND,
+    vector_matching::MEND,
     lower_1d::MEND,
     gather::MEND,
     flat::MEND,
@@ -54,6 +57,7 @@ pub static ALL: &[Mend] = &[
     viewports::MEND,
     depth_clip::MEND,
     blend::MEND,
+    int64::MEND,
     fetch::MEND,
     dynamic_rendering::MEND,
     imageless::MEND,

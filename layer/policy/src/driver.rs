@@ -27,6 +27,8 @@ pub struct Driver {
     pub refused_1d_formats: Option<Vec<vk::Format>>,
     /// Only a device can tell.
     pub refuses_1d_shaders: bool,
+    /// The application's instance is of Vulkan 1.0, whatever the driver's own version.
+    pub has_1_0_instance: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -10,6 +10,7 @@
 mod copy_commands2;
 mod core_names;
 pub mod formats;
+mod host_buffer;
 mod host_query_reset;
 mod inline_blocks;
 mod load_store_op_none;
@@ -18,6 +19,7 @@ mod part;
 mod pipeline_creation;
 mod private_data;
 mod promotion;
+mod push_constants;
 mod renderpass2;
 mod request;
 mod shaders;
@@ -38,6 +40,7 @@ const MAINTENANCE: Setting = Setting::switch("maintenance");
 /// From the driver upwards.
 #[rustfmt::skip]
 pub static ALL: &[Part] = &[
+    push_constants::PART,
     shaders::PART,
     host_query_reset::PART,
     timelines::PART,

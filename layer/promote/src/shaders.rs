@@ -1,5 +1,5 @@
-//! The shaders of Vulkan 1.3: every module is lowered to what the driver's device has enabled. This
-//! part is the lowest that sees shaders, so the mends' own code is lowered too.
+//! The shaders of Vulkan 1.3: every module is lowered to what the driver's device has enabled.
+//! This part lies beneath the runtime, so the mends' own code is lowered too.
 
 use std::borrow::Cow;
 use std::sync::Arc;

@@ -43,7 +43,8 @@ fn with_nothing_to_mend_the_commands_are_the_next_layer_s() {
     );
 
     // The old loader asks the instance for these, which cannot know what each device will need.
-    let old = Setup { weak: None, ..Setup::new(Driver::OldLavapipe) };
+    let old =
+        Setup { weak: None, ..Setup::new(Driver::OldLavapipe) }.set("push_constants", "false");
     let labels =
         |on| ["Begin", "End", "Insert"].map(|verb| format!("vk{on}{verb}DebugUtilsLabelEXT"));
     let of_objects = ["Name", "Tag"].map(|it| format!("vkSetDebugUtilsObject{it}EXT"));

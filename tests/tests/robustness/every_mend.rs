@@ -74,6 +74,7 @@ fn features_of(work: Work) -> &'static [&'static str] {
         Work::DualSource => &["dualSrcBlend"],
         Work::DynamicState => &["extendedDynamicState"],
         Work::Gather => &["shaderImageGatherExtended"],
+        Work::Int64 => &["shaderInt64"],
         Work::MultiDraw => &["multiDrawIndirect", "shaderDrawParameters"],
         Work::Viewports => &["multiViewport", "geometryShader"],
         Work::Wireframe => &["fillModeNonSolid"],

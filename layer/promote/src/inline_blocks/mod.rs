@@ -14,6 +14,7 @@ use vkmend_policy::{Driver, Extension, Feature, Property};
 use vkmend_vk::log::Log;
 use vkmend_vk::{HandleMap, VkResult, commands, service, vk};
 
+use crate::host_buffer::HostBuffers;
 use crate::part::{Beneath, Part, State};
 use crate::version;
 
@@ -69,11 +70,9 @@ fn show(driver: &mut Driver) {
 
 commands! {
     struct Next {
-        allocate_descriptor_sets, allocate_memory, bind_buffer_memory, create_buffer,
-        create_descriptor_pool, create_descriptor_set_layout, create_descriptor_update_template,
-        destroy_buffer, destroy_descriptor_pool, destroy_descriptor_set_layout,
-        destroy_descriptor_update_template, free_descriptor_sets, free_memory,
-        get_buffer_memory_requirements, get_descriptor_set_layout_support, map_memory,
+        allocate_descriptor_sets, create_descriptor_pool, create_descriptor_set_layout,
+        create_descriptor_update_template, destroy_descriptor_pool, destroy_descriptor_set_layout,
+        destroy_descriptor_update_template, free_descriptor_sets, get_descriptor_set_layout_support,
         reset_descriptor_pool, update_descriptor_set_with_template, update_descriptor_sets,
     }
 }
@@ -82,7 +81,7 @@ commands! {
 struct InlineBlocks {
     next: Next,
     log: Arc<Log>,
-    memory: vk::PhysicalDeviceMemoryProperties,
+    buffers: HostBuffers,
     /// Of a block's offset and size in its pool's buffer.
     alignment: u64,
     /// Whether any layout has had a block. Most programs that enable the feature make none.
@@ -100,7 +99,7 @@ impl State for InlineBlocks {
         Ok(Self {
             next: Next::load(beneath.lookup),
             log: beneath.log.clone(),
-            memory: *beneath.memory,
+            buffers: HostBuffers::new(beneath),
             // A uniform block's size is rounded up to 16 bytes.
             alignment: beneath.driver.limits.min_uniform_buffer_offset_alignment.max(16),
             is_in_use: AtomicBool::new(false),

@@ -1,31 +1,25 @@
 //! Descriptor pools, each with one buffer for the blocks of its sets.
 
 use std::ops::Range;
-use std::ptr::{null, null_mut};
+use std::ptr::null;
 
 use range_alloc::RangeAllocator;
 use rustc_hash::FxHashMap;
-use vkmend_vk::vk::{self, DescriptorType as Type, MemoryPropertyFlags as Properties};
+use vkmend_vk::vk::{self, DescriptorType as Type};
 use vkmend_vk::{Allocator, Arena, Lock, VkResult, chain, hooks, raw};
 
 use super::InlineBlocks;
 use super::layouts::Binding;
+use crate::host_buffer::HostBuffer;
 
 pub struct Pool {
-    storage: Storage,
+    storage: HostBuffer,
     room: Lock<Room>,
 }
 
 struct Room {
     free: RangeAllocator<u64>,
     taken: FxHashMap<vk::DescriptorSet, Range<u64>>,
-}
-
-#[derive(Clone, Copy)]
-struct Storage {
-    buffer: vk::Buffer,
-    memory: vk::DeviceMemory,
-    mapped: Mapped,
 }
 
 /// An address in a pool's memory, which is mapped and coherent for as long as the pool lives.
@@ -44,50 +38,6 @@ impl InlineBlocks {
     /// The bytes that a block takes in its pool. Even an empty one has a descriptor, and so a range.
     fn padded(&self, block: &Binding) -> u64 {
         u64::from(block.bytes.max(1)).next_multiple_of(self.alignment)
-    }
-
-    /// Fills in `storage`, which must be all null, and must be freed even after a failure.
-    unsafe fn make_storage(
-        &self,
-        device: vk::Device,
-        size: u64,
-        storage: &mut Storage,
-    ) -> VkResult<()> {
-        let (next, mut needs, mut mapped) =
-            (&self.next, vk::MemoryRequirements::default(), null_mut());
-        let (mut buffer, mut memory) = (vk::Buffer::null(), vk::DeviceMemory::null());
-        let info =
-            vk::BufferCreateInfo::default().size(size).usage(vk::BufferUsageFlags::UNIFORM_BUFFER);
-        // SAFETY: `buffer` and `memory` are new, and every plain buffer can have coherent host memory.
-        unsafe {
-            (next.create_buffer)(device, &info, null(), &mut buffer).result()?;
-            storage.buffer = buffer;
-            (next.get_buffer_memory_requirements)(device, buffer, &mut needs);
-            let kind = raw::memory_type(
-                &self.memory,
-                &needs,
-                Properties::HOST_VISIBLE | Properties::HOST_COHERENT,
-            )?;
-            let info = vk::MemoryAllocateInfo::default()
-                .allocation_size(needs.size)
-                .memory_type_index(kind);
-            (next.allocate_memory)(device, &info, null(), &mut memory).result()?;
-            storage.memory = memory;
-            (next.bind_buffer_memory)(device, buffer, memory, 0).result()?;
-            (next.map_memory)(device, memory, 0, vk::WHOLE_SIZE, Default::default(), &mut mapped)
-                .result()?;
-        }
-        storage.mapped = Mapped(mapped.cast());
-        Ok(())
-    }
-
-    /// No set may be left that uses `storage`.
-    unsafe fn free_storage(&self, device: vk::Device, storage: Storage) {
-        // SAFETY: each handle of `storage` is null or the layer's own.
-        unsafe {
-            (self.next.destroy_buffer)(device, storage.buffer, null());
-            (self.next.free_memory)(device, storage.memory, null());
-        }
     }
 
     fn forget_sets(&self, pool: &Pool) {
@@ -124,7 +74,7 @@ impl InlineBlocks {
     unsafe fn place(
         &self,
         device: vk::Device,
-        storage: Storage,
+        storage: &HostBuffer,
         set: vk::DescriptorSet,
         blocks: &[Binding],
         mut offset: u64,
@@ -132,7 +82,7 @@ impl InlineBlocks {
         let mut placed = Vec::new();
         for block in blocks {
             let range = [vk::DescriptorBufferInfo {
-                buffer: storage.buffer,
+                buffer: storage.handle,
                 offset,
                 range: self.padded(block),
             }];
@@ -143,7 +93,7 @@ impl InlineBlocks {
                 .buffer_info(&range);
             // SAFETY: `set` is new, and its layout has one uniform buffer for each block.
             unsafe { (self.next.update_descriptor_sets)(device, 1, &write, 0, null()) };
-            placed.push((*block, Mapped(storage.mapped.0.wrapping_add(offset as usize))));
+            placed.push((*block, Mapped(storage.mapped.wrapping_add(offset as usize))));
             offset += range[0].range;
         }
         self.sets.insert(set, Set(placed));
@@ -184,14 +134,8 @@ hooks!(
                 .map(|it: &vk::DescriptorPoolSize| u64::from(it.descriptor_count))
                 .sum();
             let size = bytes + u64::from(blocks) * part.alignment;
-            let mut storage = Storage {
-                buffer: vk::Buffer::null(),
-                memory: vk::DeviceMemory::null(),
-                mapped: Mapped(null_mut()),
-            };
-            part.make_storage(device, size, &mut storage)
-                .and_then(|()| create(device, &info.pool_sizes(&sizes), allocator, out).result())
-                .inspect_err(|_| part.free_storage(device, storage))?;
+            let storage = part.buffers.make(size, vk::BufferUsageFlags::UNIFORM_BUFFER)?;
+            create(device, &info.pool_sizes(&sizes), allocator, out).result()?;
             let room = Room { free: RangeAllocator::new(0..size), taken: FxHashMap::default() };
             part.pools.insert(*out, Pool { storage, room: Lock::new(room) });
         }
@@ -234,7 +178,7 @@ hooks!(
                 return Err(error);
             }
             for ((index, blocks), range) in with_blocks().zip(ranges) {
-                part.place(device, pool.storage, *out.add(index), blocks, range.start);
+                part.place(device, &pool.storage, *out.add(index), blocks, range.start);
                 taken.insert(*out.add(index), range);
             }
         }
@@ -280,11 +224,11 @@ hooks!(
         handle: vk::DescriptorPool,
         allocator: Allocator,
     ) {
-        let pool = part.pools.remove(handle).inspect(|pool| part.forget_sets(pool));
+        // Its buffer goes after its sets.
+        let _pool = part.pools.remove(handle).inspect(|pool| part.forget_sets(pool));
         // SAFETY: `handle` and `allocator` go down as they came, and the pool's sets go with it.
         unsafe {
             (part.next.destroy_descriptor_pool)(device, handle, allocator);
-            pool.inspect(|pool| part.free_storage(device, pool.storage));
         }
     }
 );

@@ -226,7 +226,10 @@ pub(super) unsafe extern "system" fn create(
                 .features
                 .difference(&wanted.features)
                 .any(|&it| it == Feature::geometryShader);
-            let driver = request.enabled_in(&plans.promotion.promoted);
+            let mut driver = request.enabled_in(&plans.promotion.promoted);
+            // The layer's own data is pushed only where that costs nothing.
+            let size = &mut driver.limits.max_push_constants_size;
+            *size = plans.driver.limits.max_push_constants_size.min(*size);
             let (log, dump) = (instance.log.clone(), instance.dump.clone());
             let gpu = Gpu {
                 device: handle,

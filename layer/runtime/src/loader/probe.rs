@@ -144,7 +144,8 @@ impl Queries {
                 ..Driver::default()
             };
             self.probe_chains(device, &mut driver);
-            Ok(Driver { api_version: properties.api_version, ..driver })
+            let has_1_0_instance = self.api_version < vk::API_VERSION_1_1;
+            Ok(Driver { api_version: properties.api_version, has_1_0_instance, ..driver })
         }
     }
 

@@ -1,0 +1,116 @@
+//! `shaderInt64`, which DXVK 3 requires: each 64-bit integer becomes a pair of words.
+
+use std::sync::Arc;
+
+use vkmend::Options;
+use vkmend::int64 as pass;
+use vkmend::robustness::Binding;
+use vkmend_policy::settings::Setting;
+use vkmend_policy::{Driver, Extension, Feature, Settings};
+use vkmend_runtime::{
+    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, Stage,
+    vk,
+};
+
+const INT64: Setting = Setting::switch("int64");
+
+pub const MEND: Mend = Mend { name: "int64", settings: &[INT64], totals: &[], plan };
+
+/// A vector becomes an array with a stride of 8 bytes, which a uniform buffer needs this for.
+const LAYOUT: (Extension, Feature) =
+    (Extension::VK_KHR_uniform_buffer_standard_layout, Feature::uniformBufferStandardLayout);
+
+fn plan(settings: &Settings, driver: &Driver) -> Plan {
+    let lacks = !driver.has(Feature::shaderInt64);
+    let is_on = settings.is_on(&INT64, lacks) && driver.has(LAYOUT.1);
+    let offer = Int64 { has_extension: driver.has(LAYOUT.0) };
+    Plan {
+        lack: lacks.then(|| "shaderInt64".into()),
+        offer: is_on.then(|| Box::new(offer) as _),
+        ..Plan::default()
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Int64 {
+    has_extension: bool,
+}
+
+impl Offer for Int64 {
+    fn how(&self) -> String {
+        "64-bit integers become pairs of words".into()
+    }
+
+    fn services(&self) -> Services {
+        Services::PIPELINES
+    }
+
+    fn show(&self, shown: &mut Driver) {
+        use Extension::*;
+        shown.features.insert(Feature::shaderInt64);
+        // No pair of words is atomic. The layer does not see the specialization of a pipeline that
+        // traces rays, and only the KHR extension casts a pair to an address.
+        let hidden = [
+            VK_KHR_shader_atomic_int64,
+            VK_EXT_shader_image_atomic_int64,
+            VK_KHR_ray_tracing_pipeline,
+            VK_EXT_buffer_device_address,
+        ];
+        hidden.into_iter().for_each(|name| shown.hide_extension(name));
+        for feature in [Feature::shaderBufferInt64Atomics, Feature::shaderSharedInt64Atomics] {
+            shown.features.remove(&feature);
+        }
+        // Only a 64-bit input can read such an attribute.
+        let formats = vk::Format::R64_UINT..=vk::Format::R64G64B64A64_SINT;
+        for (format, features) in shown.formats.range_mut(formats) {
+            let is_float = (format.as_raw() - vk::Format::R64_UINT.as_raw()) % 3 == 2;
+            if !is_float {
+                features.buffer &= !vk::FormatFeatureFlags2::VERTEX_BUFFER;
+            }
+        }
+    }
+
+    fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
+        if !request.features.remove(&Feature::shaderInt64) {
+            return false;
+        }
+        request.extensions.extend(self.has_extension.then_some(LAYOUT.0));
+        request.features.insert(LAYOUT.1);
+        rules.module_passes.int64 =
+            Some(pass::Options { unless_specialized: true, ..Default::default() });
+        rules.pipelines.push(Arc::new(*self));
+        true
+    }
+}
+
+/// The pass's options, if the pipeline gives a 64-bit value to a stage that has such integers.
+fn specialized(stage: &Stage) -> Option<pass::Options> {
+    let constant = pass::needed(stage.words()).then(|| stage.constants())?;
+    let has_wide = constant.windows(2).any(|pair| pair[0][0] == pair[1][0]);
+    has_wide.then_some(pass::Options { constant, unless_specialized: false })
+}
+
+impl PipelineRules for Int64 {
+    fn edit(
+        &self,
+        pipeline: &mut Editor,
+        _: &[u64],
+    ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
+        let stages = pipeline.stages().iter();
+        let stages: Vec<_> = stages.filter_map(|it| Some((it.kind, specialized(it)?))).collect();
+        for (kind, own) in stages {
+            pipeline.rewrite(kind, &Options { int64: Some(own), ..Options::default() })?;
+        }
+        Ok(None)
+    }
+
+    /// Only a module with 64-bit specialization constants still has such integers. Their defaults
+    /// serve every pipeline that gives them no values.
+    fn placeholder_passes(&self, words: &[u32], passes: &mut Options) {
+        passes.int64 = pass::needed(words).then(Default::default);
+    }
+
+    fn compute(&self, stage: &Stage, _: &[Binding], passes: &mut Options) {
+        passes.int64 = specialized(stage);
+    }
+}
