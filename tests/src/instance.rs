@@ -119,7 +119,8 @@ impl Instance {
             }));
         }
 
-        let application = vk::ApplicationInfo::default().api_version(setup.api_version);
+        let application =
+            vk::ApplicationInfo::default().api_version(setup.api_version).engine_name(setup.engine);
         let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
         let mut during_creation = inbox.messenger_info();
         let mut info = vk::InstanceCreateInfo::default()

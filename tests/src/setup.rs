@@ -86,6 +86,8 @@ pub struct Setup {
     /// The identifiers of validation messages that do not fail the test.
     pub allowed: Vec<&'static str>,
     pub api_version: u32,
+    /// The application's `pEngineName`.
+    pub engine: &'static CStr,
     pub instance_extensions: Vec<&'static CStr>,
     /// Each is enabled with all the features that it offers. A missing one fails the test.
     pub extensions: Vec<&'static CStr>,
@@ -117,6 +119,7 @@ impl Setup {
             validation: Validation::Core,
             allowed: Vec::new(),
             api_version: vk::API_VERSION_1_3,
+            engine: c"",
             instance_extensions: Vec::new(),
             extensions: Vec::new(),
             optional_extensions: Vec::new(),

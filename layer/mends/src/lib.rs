@@ -7,6 +7,7 @@ mod bc;
 mod blend;
 mod capabilities;
 mod clip_distance;
+mod default_point_size;
 mod depth_clip;
 mod dynamic_rendering;
 mod dynamic_state;
@@ -56,6 +57,7 @@ pub static ALL: &[Mend] = &[
     clip_distance::MEND,
     viewports::MEND,
     depth_clip::MEND,
+    default_point_size::MEND,
     blend::MEND,
     int64::MEND,
     fetch::MEND,

@@ -12,12 +12,16 @@ use crate::registry::{self, Block};
 pub struct Driver {
     pub name: String,
     pub api_version: u32,
+    /// The `pEngineName` of the instance that asks.
+    pub engine: String,
     /// With their revisions.
     pub extensions: BTreeMap<String, u32>,
     /// Those that are true, from whichever structure.
     pub features: BTreeSet<Feature>,
     /// Those that a device was asked about, and that some structure has as false.
     pub denied_features: BTreeSet<Feature>,
+    /// Those of `features` that the promote stage serves.
+    pub promoted_features: BTreeSet<Feature>,
     pub limits: vk::PhysicalDeviceLimits,
     /// The plain numbers in the structures that extend `VkPhysicalDeviceProperties2`.
     pub properties: BTreeMap<Property, u64>,
@@ -168,11 +172,14 @@ impl Driver {
         }
     }
 
-    fn meets_needs_of(&self, extension: Extension) -> bool {
-        extension.facts().needs.iter().any(|&(minor, others)| {
-            minor <= vk::api_version_minor(self.api_version)
-                && others.iter().all(|&it| self.has(it))
-        })
+    /// Whether it has the version and the other extensions that this one depends on.
+    pub fn meets_needs_of(&self, extension: Extension) -> bool {
+        let needs = extension.facts().needs;
+        needs.is_empty()
+            || needs.iter().any(|&(minor, others)| {
+                minor <= vk::api_version_minor(self.api_version)
+                    && others.iter().all(|&it| self.has(it))
+            })
     }
 }
 

@@ -15,8 +15,12 @@ mod host_query_reset;
 mod inline_blocks;
 mod load_store_op_none;
 mod maintenance4;
+mod maintenance5;
+mod maintenance6;
 mod part;
 mod pipeline_creation;
+mod pipeline_library;
+mod pipeline_statistics;
 mod private_data;
 mod promotion;
 mod push_constants;
@@ -27,15 +31,23 @@ mod stage;
 mod synchronization2;
 mod timelines;
 pub mod version;
+mod zero_index;
 
 pub use host_query_reset::RESETTING_QUEUES;
+pub use maintenance5::narrow_usage;
 pub use part::{Beneath, Part, State};
 pub use promotion::{Planned, Promotion};
 pub use request::Request;
 pub use stage::Stage;
 use vkmend_policy::settings::Setting;
+use vkmend_vk::hooks::Hook;
 
 const MAINTENANCE: Setting = Setting::switch("maintenance");
+
+/// A part of the setting `maintenance`.
+const fn maintenance<S: State>(how: &'static str, hooks: &'static [&'static [Hook]]) -> Part {
+    Part { setting: Some(&MAINTENANCE), ..Part::with_state::<S>("maintenance", how, hooks) }
+}
 
 /// From the driver upwards.
 #[rustfmt::skip]
@@ -53,6 +65,10 @@ pub static ALL: &[Part] = &[
     inline_blocks::PART,
     maintenance4::PART,
     synchronization2::PART,
+    pipeline_library::PART,
+    pipeline_statistics::PART,
+    maintenance5::PART,
+    maintenance6::PART,
     private_data::PART,
     core_names::OF_1_2,
     core_names::OF_1_3,

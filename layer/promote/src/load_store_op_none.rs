@@ -14,7 +14,7 @@ use vkmend_vk::{
 };
 
 use crate::part::{Beneath, Part, State};
-use crate::{MAINTENANCE, Request};
+use crate::{Request, maintenance};
 
 const KHR: Extension = Extension::VK_KHR_load_store_op_none;
 const EXT: Extension = Extension::VK_EXT_load_store_op_none;
@@ -22,17 +22,12 @@ const EXT: Extension = Extension::VK_EXT_load_store_op_none;
 const QCOM: Extension = Extension::VK_QCOM_render_pass_store_ops;
 
 pub const PART: Part = Part {
-    setting: Some(&MAINTENANCE),
     // Dynamic rendering brings the store op too.
     is_for_runtime: true,
     extension: Some((KHR, 1)),
     enable,
     is_native: |beneath| beneath.has(EXT),
-    ..Part::with_state::<Passes>(
-        "maintenance",
-        "unused attachments are loaded and stored",
-        &[HOOKS],
-    )
+    ..maintenance::<Passes>("unused attachments are loaded and stored", &[HOOKS])
 };
 
 fn enable(request: &mut Request, beneath: &Driver) {

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Extension, Feature};
-use vkmend_vk::guard::Service;
+use vkmend_vk::guard::{Outcome, Service};
 use vkmend_vk::hooks::{Command, Hook, Lookup};
 use vkmend_vk::log::Log;
 use vkmend_vk::protocol::Key;
-use vkmend_vk::{VkResult, vk};
+use vkmend_vk::{LOST, REFUSED, VkResult, vk};
 
 use crate::Request;
+
+type Test = fn(&Driver) -> bool;
 
 /// One extension that the stage serves. Begin with [`Part::new`] or [`Part::with_state`].
 pub struct Part {
@@ -46,6 +48,8 @@ pub struct Part {
     pub brings: &'static [Command],
     /// A hook of a command that it does not bring is handed out only where that is there beneath.
     pub hooks: &'static [&'static [Hook]],
+    /// More hooks, for a device that passes this test of what it has enabled beneath.
+    pub hooks_if: Option<(Test, &'static [Hook])>,
     pub(crate) start: unsafe fn(Key, &Beneath) -> VkResult<()>,
     pub(crate) stop: fn(Key),
 }
@@ -76,6 +80,19 @@ pub trait State: Service {
     unsafe fn new(beneath: &Beneath) -> VkResult<Self>;
 }
 
+/// What a hook returns that may fail with [`LOST`]: the runtime above then leaves out the draws that need
+/// the shader.
+pub(crate) struct Made(pub VkResult<()>);
+
+impl Outcome for Made {
+    type Raw = vk::Result;
+    const FAILED: vk::Result = REFUSED;
+
+    fn raw(self, log: &Log, hook: &str) -> vk::Result {
+        if self.0 == Err(LOST) { LOST } else { self.0.raw(log, hook) }
+    }
+}
+
 impl Part {
     /// A part with no hooks, which offers nothing yet.
     pub const fn new(name: &'static str, how: &'static str) -> Self {
@@ -95,6 +112,7 @@ impl Part {
             is_native: |_| false,
             brings: &[],
             hooks: &[],
+            hooks_if: None,
             start: |_, _| Ok(()),
             stop: |_| {},
         }
@@ -128,11 +146,17 @@ impl Part {
             driver.offer_extension(name, revision);
         }
         driver.features.extend(self.feature);
+        driver.promoted_features.extend(self.feature);
         (self.show)(driver);
     }
 
-    pub(crate) fn each_hook(&self) -> impl Iterator<Item = &'static Hook> + use<> {
-        self.hooks.iter().copied().flatten()
+    /// Those for a device that has enabled `beneath`, or for any device.
+    pub(crate) fn each_hook(
+        &self,
+        beneath: Option<&Driver>,
+    ) -> impl Iterator<Item = &'static Hook> + use<> {
+        let more = self.hooks_if.filter(|(test, _)| beneath.is_none_or(test)).map(|it| it.1);
+        self.hooks.iter().copied().chain(more).flatten()
     }
 
     fn lacks_feature_or_extension(&self, driver: &Driver) -> bool {

@@ -1,6 +1,6 @@
 //! Which parts a physical device gets, and which of those one of its devices uses.
 
-use vkmend_policy::{Driver, Extension, Settings};
+use vkmend_policy::{Driver, Settings};
 use vkmend_vk::vk;
 
 use crate::stage::{Stage, Step};
@@ -43,10 +43,17 @@ impl Promotion {
         self.parts.iter().filter(|it| it.is_on).map(|it| it.part)
     }
 
-    /// The extensions that only the runtime may enable.
-    pub fn hidden(&self) -> impl Iterator<Item = Extension> {
-        let parts = self.parts.iter().filter(|it| it.is_on && !it.is_offered);
-        parts.filter_map(|it| Some(it.part.extension?.0))
+    /// Takes from `shown` the extensions that only the runtime may enable, and those that need one which
+    /// neither the driver nor a mend has.
+    pub fn withdraw(&self, shown: &mut Driver) {
+        for Planned { part, is_offered, .. } in self.parts.iter().filter(|it| it.is_on) {
+            let extension = part.extension.map(|it| it.0);
+            if let Some(extension) =
+                extension.filter(|&it| !is_offered || !shown.meets_needs_of(it))
+            {
+                shown.hide_extension(extension);
+            }
+        }
     }
 
     /// Turns a `request` of the promoted driver into one of `driver`, which this was planned for.

@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use vkmend::lower_version::WANTED_EXTENSIONS;
 use vkmend_policy::{Driver, Extension, Feature};
-use vkmend_vk::guard::Outcome;
 use vkmend_vk::log::Log;
 use vkmend_vk::{Allocator, LOST, REFUSED, VkResult, commands, hooks, log, raw, service, vk};
 
-use crate::part::{Beneath, Part, State};
+use crate::part::{Beneath, Made, Part, State};
 use crate::{Request, version};
 
 pub const PART: Part = Part {
@@ -78,18 +77,6 @@ impl State for Shaders {
     }
 }
 
-/// A result that may be [`LOST`]: the runtime above then leaves out the draws that need the module.
-struct Made(vk::Result);
-
-impl Outcome for Made {
-    type Raw = vk::Result;
-    const FAILED: vk::Result = REFUSED;
-
-    fn raw(self, _: &Log, _: &str) -> vk::Result {
-        self.0
-    }
-}
-
 hooks!(
     unsafe fn create_shader_module(
         part: &Shaders,
@@ -107,10 +94,13 @@ hooks!(
             Err(error) if error.pass().is_none() => Cow::Borrowed(given),
             Err(error) => {
                 log!(part.log, Error, "a shader cannot be lowered for the driver: {error}");
-                return Made(if error.is_unsupported() { LOST } else { REFUSED });
+                return Made(Err(if error.is_unsupported() { LOST } else { REFUSED }));
             }
         };
         // SAFETY: `info` has the application's chain, and the driver writes `out`.
-        Made(unsafe { (part.create_shader_module)(device, &info.code(&words), allocator, out) })
+        Made(
+            unsafe { (part.create_shader_module)(device, &info.code(&words), allocator, out) }
+                .result(),
+        )
     }
 );

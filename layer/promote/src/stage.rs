@@ -28,7 +28,7 @@ pub(crate) struct Step {
 impl Stage {
     /// Every command that some device's stage may stand in for.
     pub fn commands() -> impl Iterator<Item = Command> {
-        Self::brought().chain(ALL.iter().flat_map(Part::each_hook).map(Hook::command))
+        Self::brought().chain(ALL.iter().flat_map(|it| it.each_hook(None)).map(Hook::command))
     }
 
     /// Those of [`Self::commands`] that a driver need not have.
@@ -90,7 +90,8 @@ impl Stage {
 fn lookup(steps: &[Step], driver: Lookup, name: &CStr) -> vk::PFN_vkVoidFunction {
     let Some((step, others)) = steps.split_last() else { return driver(name) };
     let beneath = &|name: &CStr| lookup(others, driver, name);
-    let hook = hooks::find(step.part.each_hook(), name).map(|it| it.pointer);
+    let hook = hooks::find(step.part.each_hook(step.used.as_ref().map(|it| &it.1)), name)
+        .map(|it| it.pointer);
     let has_suffix = name.to_bytes().last().is_some_and(u8::is_ascii_uppercase);
     let is_available = if has_suffix { step.used.is_some() } else { step.is_core };
     let brought = step.part.brings.iter().find(|it| is_available && it.names.contains(&name));

@@ -2,6 +2,7 @@
 
 mod host_query_reset;
 mod load_store_op_none;
+mod maintenance;
 mod renderpass2;
 mod timelines;
 mod vulkan_1_3;

@@ -141,7 +141,7 @@ impl Plans {
         let of_mends = mends.iter().map(|mend| (mend, (mend.plan)(settings, &shown))).collect();
         let mut plans = Self { driver, promotion, shown: Driver::default(), of_mends };
         super::hidden::show(&plans.offers().map(|it| it.1).collect::<Vec<_>>(), &mut shown);
-        plans.promotion.hidden().for_each(|it| shown.hide_extension(it));
+        plans.promotion.withdraw(&mut shown);
         settings.hidden_extensions().for_each(|name| shown.hide_extension_named(name));
         vkmend_promote::version::raise(settings, &mut shown);
         plans.shown = shown;

@@ -119,7 +119,7 @@ impl Plans {
             let Some((first, rest)) = offers.split_first() else { return driver(image) };
             first.image_format(image, &mut |image| ask(rest, image, driver))
         }
-        let answer = match self.answers_for(image.format) {
+        let answer = match self.answers_for_image(&image) {
             true => Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED),
             false => ask(&self.offers().map(|(_, offer)| offer).collect::<Vec<_>>(), image, driver),
         };

@@ -17,6 +17,7 @@ commands! {
     pub(super) struct Calls {
         destroy_instance,
         enumerate_device_extension_properties,
+        get_physical_device_external_buffer_properties,
         get_physical_device_external_semaphore_properties,
         get_physical_device_features,
         get_physical_device_features2,
@@ -41,6 +42,7 @@ pub struct Queries {
     pub(super) calls: Calls,
     /// The one that the application asked for.
     pub(super) api_version: u32,
+    engine: String,
     /// Whether it may call `vkGetPhysicalDeviceFeatures2` and its kin.
     has_chains: bool,
 }
@@ -100,16 +102,27 @@ impl Queries {
     pub unsafe fn load(lookup: Lookup, info: &vk::InstanceCreateInfo) -> Self {
         let extension = Some(vk::KHR_GET_PHYSICAL_DEVICE_PROPERTIES2_NAME);
         // SAFETY: `info` has as many terminated names as it counts, and may have no application.
-        let (api_version, has_extension) = unsafe {
+        let (api_version, engine, has_extension) = unsafe {
             let names = raw::slice(info.pp_enabled_extension_names, info.enabled_extension_count);
-            let version = info.p_application_info.as_ref().map_or(0, |it| it.api_version);
-            (version, names.iter().any(|&name| raw::string(name) == extension))
+            let application = info.p_application_info.as_ref().copied().unwrap_or_default();
+            let engine =
+                raw::string(application.p_engine_name).unwrap_or_default().to_string_lossy();
+            (
+                application.api_version,
+                engine.into_owned(),
+                names.iter().any(|&name| raw::string(name) == extension),
+            )
         };
         // Android's loader adds answers of its own only under the core names.
         let is_core = api_version >= vk::API_VERSION_1_1;
         let lookup =
             |name: &CStr| lookup(name).filter(|_| !is_core || !name.to_bytes().ends_with(b"2KHR"));
-        Self { calls: Calls::load(&lookup), api_version, has_chains: is_core || has_extension }
+        Self {
+            calls: Calls::load(&lookup),
+            api_version,
+            engine,
+            has_chains: is_core || has_extension,
+        }
     }
 
     /// # Safety
@@ -138,6 +151,7 @@ impl Queries {
                     .iter()
                     .map(|it| (name(it.extension_name_as_c_str()), it.spec_version))
                     .collect(),
+                engine: self.engine.clone(),
                 limits: properties.limits,
                 formats: formats.filter(|(_, features)| *features != Default::default()).collect(),
                 refused_1d_formats: Some(self.refused_1d_formats(device)),

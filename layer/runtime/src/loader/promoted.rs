@@ -1,11 +1,13 @@
 //! Physical-device queries that the promote stage changes, beyond features and properties.
 
 use vkmend_policy::Feature;
-use vkmend_promote::RESETTING_QUEUES;
+use vkmend_promote::{RESETTING_QUEUES, formats, narrow_usage};
+use vkmend_vk::format::FormatFacts;
 use vkmend_vk::{Arena, chain};
 
 use super::instance::Instance;
 use super::mend::Plans;
+use crate::objects::images::ImageDescription;
 use crate::vk;
 
 impl Plans {
@@ -18,12 +20,50 @@ impl Plans {
         }
     }
 
+    /// With `maintenance5`, a query may name any number as a format.
+    pub(super) fn answers_for_any_number(&self, format: vk::Format) -> bool {
+        let is_unknown = || {
+            [vk::Format::A1B5G5R5_UNORM_PACK16_KHR, vk::Format::A8_UNORM_KHR].contains(&format)
+                || FormatFacts::of(format) == FormatFacts::of(vk::Format::UNDEFINED)
+                || !formats::is_known(&self.driver, format)
+        };
+        self.promotes(Feature::maintenance5) && format != vk::Format::UNDEFINED && is_unknown()
+    }
+
+    /// The same holds for an image's type and its tiling.
+    pub(super) fn answers_for_image(&self, image: &ImageDescription) -> bool {
+        use vk::{ImageTiling as Tiling, ImageType as Type};
+
+        let is_known = [Type::TYPE_1D, Type::TYPE_2D, Type::TYPE_3D].contains(&image.kind)
+            && [Tiling::OPTIMAL, Tiling::LINEAR, Tiling::DRM_FORMAT_MODIFIER_EXT]
+                .contains(&image.tiling);
+        self.answers_for(image.format) || !is_known && self.promotes(Feature::maintenance5)
+    }
+
     fn promotes(&self, feature: Feature) -> bool {
-        self.promotion.parts_on().any(|part| part.feature == Some(feature))
+        self.promotion.promoted.promoted_features.contains(&feature)
     }
 }
 
 hooks!(
+    unsafe fn get_physical_device_external_buffer_properties(
+        instance: &Instance,
+        device: vk::PhysicalDevice,
+        info: *const vk::PhysicalDeviceExternalBufferInfo,
+        out: *mut vk::ExternalBufferProperties,
+    ) {
+        // SAFETY: `info` has a valid chain, of which only a copy is changed, and `out` goes down as it came.
+        unsafe {
+            let (arena, mut info) = (Arena::default(), *info);
+            if instance.plans(device).is_ok_and(|it| it.promotes(Feature::maintenance5)) {
+                _ = narrow_usage(&arena, &mut info.p_next, &mut info.usage);
+            }
+            (instance.queries.calls.get_physical_device_external_buffer_properties)(
+                device, &info, out,
+            )
+        }
+    }
+
     /// The layer's timelines live in this process, so they have no external handles.
     unsafe fn get_physical_device_external_semaphore_properties(
         instance: &Instance,

@@ -67,9 +67,10 @@ impl Plans {
 }
 
 impl Instance {
-    unsafe fn has_substitute(&self, device: vk::PhysicalDevice, format: vk::Format) -> bool {
+    unsafe fn is_never_sparse(&self, device: vk::PhysicalDevice, format: vk::Format) -> bool {
         // SAFETY: `device` is this instance's.
-        unsafe { self.plans(device) }.is_ok_and(|plans| plans.substitute_format(format).is_some())
+        unsafe { self.plans(device) }
+            .is_ok_and(|it| it.substitute_format(format).is_some() || it.answers_for(format))
     }
 
     /// A family that cannot compute keeps its number, and loses what would let it copy.
@@ -142,7 +143,7 @@ hooks!(
         let next = instance.queries.calls.get_physical_device_sparse_image_format_properties;
         // SAFETY: `count` is there to be written, or goes down with `out` as they came.
         unsafe {
-            match instance.has_substitute(device, format) {
+            match instance.is_never_sparse(device, format) {
                 true => count.write(0),
                 false => next(device, format, kind, samples, usage, tiling, count, out),
             }
@@ -158,7 +159,7 @@ hooks!(
     ) {
         // SAFETY: `info` is valid; `count` is there to be written, or goes down with `out`.
         unsafe {
-            match instance.has_substitute(device, (*info).format) {
+            match instance.is_never_sparse(device, (*info).format) {
                 true => count.write(0),
                 false => {
                     (instance.queries.calls.get_physical_device_sparse_image_format_properties2)(

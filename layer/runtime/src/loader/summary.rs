@@ -16,7 +16,7 @@ impl Summary {
     /// Joins those of `all` that have the same name.
     fn merged(all: impl Iterator<Item = Self>) -> Vec<Self> {
         let join = |text: &mut Option<String>, more: Option<String>| {
-            let more = more.filter(|it| Some(it) != text.as_ref());
+            let more = more.filter(|it| !text.as_ref().is_some_and(|text| text.contains(it)));
             *text = text.take().into_iter().chain(more).reduce(|a, b| format!("{a}, {b}"));
         };
         let mut merged: Vec<Self> = Vec::new();

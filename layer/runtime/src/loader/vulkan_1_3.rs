@@ -27,6 +27,7 @@ impl Plans {
     /// Whether the application may name `format`, and the driver does not know it.
     pub(super) fn answers_for(&self, format: vk::Format) -> bool {
         formats::is_known(&self.shown, format) && !formats::is_known(&self.driver, format)
+            || self.answers_for_any_number(format)
     }
 }
 
