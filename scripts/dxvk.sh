@@ -2,7 +2,7 @@
 # Runs Direct3D code through Wine, Debian's DXVK and vkmend on each phone: the scenes in tests/direct3d,
 # against bare lavapipe, and Wine's own tests, against the phone with what it lacks given back.
 # Fails if a picture differs, a check is lost or a test hangs, if vkmend warns or the weak layer refuses
-# anything, if validation has more to say than on the bare driver, or if `vkmend doctor` gave another level.
+# anything, if validation has more to say than without vkmend, or if `vkmend doctor` gave another level.
 #
 # Usage: scripts/dxvk.sh [--dxvk-2 | --dxvk-3] [--unmended] [--scenes | --only REGEX] [WEAKNESS]...
 #
@@ -103,17 +103,23 @@ findings() { validation_findings "$1"/*.validation; }
 
 # compare_scenes WEAKNESS
 compare_scenes() {
-    local out=$target_dir/dxvk/$dxvk/${1//[^[:alnum:]-]/_} problems level promised
+    local out=$target_dir/dxvk/$dxvk/${1//[^[:alnum:]-]/_} problems level promised found
     VKMEND_WEAK=$1 draw "$out" "$layers" "$bare" || status=1
     level=$(sed -n 's/^level //p' "$out/scenes")
     printf '%s on %s: level %s, %d of %d scenes are right\n' "${dxvk_names[$dxvk]}" "$1" "${level:-none}" \
         "$(grep -c ': ok$' "$out/scenes")" "$(grep -c ': ok$' "$bare/scenes")"
     promised=$(VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$1 "$target_dir/$profile/vkmend" doctor --json |
         jq -r ".devices[0].clients[] | select(.name == \"${dxvk_names[$dxvk]}\" and .api == \"Direct3D 11\") | .$column.level // \"none\"")
+    found=$(comm -13 <(findings "$bare") <(findings "$out"))
+    if [[ -n $found ]]; then
+        # DXVK takes other paths on a phone than on lavapipe, and some of those are invalid by themselves.
+        VKMEND_WEAK=$(given_back "$1") draw "$out-reference" VK_LAYER_MEND_weak: "$bare" || true
+        found=$(comm -13 <(findings "$out-reference") <(echo "$found"))
+    fi
     problems=$(
         grep -v -e ': ok$' -e '^level ' "$out/scenes"
         complaints "$out"/*.log
-        comm -13 <(findings "$bare") <(findings "$out")
+        echo -n "${found:+$found$'\n'}"
         [[ $promised == "${level:-none}" ]] || echo "vkmend doctor says that the level is $promised"
     ) || true
     if [[ -n $problems ]]; then
@@ -145,7 +151,7 @@ run_release() (
 )
 
 main() {
-    local layers=VK_LAYER_MEND_compat:VK_LAYER_MEND_weak: column=with releases=(2) release
+    local layers=VK_LAYER_MEND_compat:VK_LAYER_MEND_weak: column=with releases=(2 3) release
     local usage="usage: scripts/dxvk.sh [--dxvk-2 | --dxvk-3] [--unmended] [--scenes | --only REGEX] [WEAKNESS]..."
     local status=0 settings=() scenes=true wine_tests=true only='' name
     while [[ ${1-} == -* ]]; do

@@ -44,11 +44,22 @@ run_wine_test() {
     mv "$2/$1.$$" "$2/$1"
 }
 
+# given_back WEAKNESS: prints the weak layer's options for that phone with its features given back.
+given_back() {
+    local options
+    options=$1,$(cat "$root/tests/weak/given-back.txt")+VK_EXT_robustness2
+    if ((${dxvk:?} > 2)); then
+        options+=+VK_KHR_maintenance5+VK_KHR_maintenance6+VK_KHR_pipeline_library+VK_KHR_load_store_op_none
+        options+=+shaderInt64+maxPushConstantsSize
+    fi
+    echo "$options"
+}
+
 # need_reference WEAKNESS NAME: sets `reference` to a cached folder with that test's results on the
 # phone with its features given back.
 need_reference() {
     local options key
-    options=$1,$(cat "$root/tests/weak/given-back.txt")+VK_EXT_robustness2
+    options=$(given_back "$1")
     key=$({
         echo "$options" "$VKMEND_TOOLS"/conda-meta/mesa-lavapipe-*
         cat "$root/tests/weak/phones/${1%%,*}.txt" 2>/dev/null || true
