@@ -53,7 +53,8 @@ macro_rules! logged {
             /// # Safety
             ///
             /// It must be valid there, and `table` must be that of `handle`'s device.
-            #[inline(always)]
+            // Unoptimized, each inlined copy has a stack frame of its own, and Wine's threads overflow.
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub unsafe fn send(&self, table: &Table, handle: CommandBuffer) {
                 // SAFETY: `self` is valid in `handle`.
                 unsafe {
@@ -71,7 +72,7 @@ macro_rules! logged {
             /// # Safety
             ///
             /// Each pointer must lead to as much as Vulkan requires of it.
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub unsafe fn copied(self, copier: &mut Copier) -> Command<'static> {
                 // SAFETY: each pointer is followed for the length that the registry gives it. The
                 // lifetime of a structure in ash is only a marker.
