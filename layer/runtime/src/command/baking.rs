@@ -19,7 +19,8 @@ use crate::pipeline::baked::{Baked, Template};
 use crate::pipeline::dynamic::DynamicStates as States;
 use crate::vk::{self, DeviceSize, PipelineBindPoint as BindPoint, StencilFaceFlags as Faces};
 
-/// The commands that stand for baked state, whether or not the driver has them.
+/// The commands of both extensions, whether or not the driver has them. Those for logic ops and
+/// control points must exist even where their features do not.
 pub const BROUGHT: &[vkmend_vk::hooks::Command] = &[
     commands::cmd_bind_vertex_buffers2.command(),
     commands::cmd_set_cull_mode.command(),
@@ -29,6 +30,8 @@ pub const BROUGHT: &[vkmend_vk::hooks::Command] = &[
     commands::cmd_set_depth_test_enable.command(),
     commands::cmd_set_depth_write_enable.command(),
     commands::cmd_set_front_face.command(),
+    commands::cmd_set_logic_op_ext.command(),
+    commands::cmd_set_patch_control_points_ext.command(),
     commands::cmd_set_primitive_restart_enable.command(),
     commands::cmd_set_primitive_topology.command(),
     commands::cmd_set_rasterizer_discard_enable.command(),

@@ -179,6 +179,7 @@ fn random_states_draw_as_on_a_driver_that_has_them() {
 
 #[test]
 fn libraries_may_name_the_states() {
+    // A driver whose version is raised shows no libraries.
     agrees(phone(WITHOUT).set("vulkan_1_3", "false"), 2, true, false);
 }
 
@@ -203,6 +204,17 @@ fn it_is_offered_unless_turned_off() {
         for name in [vk::EXT_EXTENDED_DYNAMIC_STATE_NAME, vk::EXT_EXTENDED_DYNAMIC_STATE2_NAME] {
             assert_eq!(gpu.offers(name), is_offered);
         }
+    }
+}
+
+#[test]
+fn an_extension_has_even_the_commands_of_the_features_that_are_not_offered() {
+    let gpu = Gpu::new(&asking(phone("mali-g52")));
+    for name in [c"vkCmdSetLogicOpEXT", c"vkCmdSetPatchControlPointsEXT"] {
+        // SAFETY: the device is the instance's.
+        let found =
+            unsafe { gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()) };
+        assert!(found.is_some(), "{name:?}");
     }
 }
 
