@@ -132,6 +132,7 @@ pub mod raster;
 mod retype;
 mod rewrite;
 pub mod robustness;
+pub mod size_table;
 pub mod spec_constants;
 mod stage;
 pub mod storage_data;

@@ -1,14 +1,7 @@
 //! Gives every access through a descriptor what `nullDescriptor` and `robustBufferAccess2` promise:
 //! past a buffer's range and in a null descriptor, reads give zero and writes vanish.
 //!
-//! Each set has a *size table*, a storage buffer with a word for each of its descriptors:
-//!
-//! | descriptor | word |
-//! |---|---|
-//! | null | 0 |
-//! | buffer | the bytes of its range |
-//! | texel buffer | its texels, and [`OPAQUE`] if its format has no alpha |
-//! | image | 1 |
+//! Each set has a [size table](crate::size_table), which says how much of each descriptor there is.
 //!
 //! A load of a number from a buffer is still made, and its result replaced, so the driver must have
 //! `robustBufferAccess`, and a real buffer in place of a null one. Every other access is skipped.
@@ -30,34 +23,16 @@ use std::collections::BTreeMap;
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
 use self::needs::Needs;
-pub use self::needs::{Dummy, Need};
 use self::offsets::{Base, Layouts, Pointer};
 use self::spans::Carries;
 use self::tables::{Descriptor, Index, Tables};
 use crate::Entry;
-use crate::arguments::{options, record};
+use crate::arguments::options;
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{Id, IdMap, Instruction, Module, Pointers, Section, Usage};
 use crate::raster::Shader;
-
-/// The bit in a texel buffer's word that makes a texel past its end read an alpha of 1.
-pub const OPAQUE: u32 = 1 << 31;
-
-/// Where the words of one binding's descriptors are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Binding {
-    /// Its descriptor set.
-    pub set: u32,
-    /// Its number.
-    pub binding: u32,
-    /// The binding of the size table, in the same set.
-    pub table: u32,
-    /// The word of its first element in that table.
-    pub first: u32,
-}
-
-record!(Binding { set, binding, table, first });
+pub use crate::size_table::{Binding, Dummy, Need, OPAQUE};
 
 options! {
     /// Which descriptors of which entry point are checked.

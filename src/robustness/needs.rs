@@ -3,41 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::tables::{Descriptor, Index};
-
-/// What one descriptor must be for a shader's unchecked accesses to it to be right.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Need {
-    /// Its descriptor set.
-    pub set: u32,
-    /// Its word in that set's size table.
-    pub word: u32,
-    /// The least that the word may be: the end of the furthest access to a buffer, or 1 for an image.
-    pub least: u32,
-    /// What serves as well, if the descriptor is null.
-    pub dummy: Option<Dummy>,
-}
-
-impl Need {
-    /// Adds another need to this one, if both are of one descriptor. False if they are not.
-    pub fn join(&mut self, other: Self) -> bool {
-        let is_same = (self.set, self.word) == (other.set, other.word);
-        if is_same {
-            self.least = self.least.max(other.least);
-            self.dummy = self.dummy.filter(|&it| Some(it) == other.dummy);
-        }
-        is_same
-    }
-}
-
-/// A real descriptor that a shader cannot tell from a null one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dummy {
-    /// A buffer of at least [`Need::least`] zero bytes. The shader only reads it.
-    Buffer,
-    /// A 2D view, of one layer and one sample, whose every texel and border is a floating-point zero.
-    /// The shader only samples it.
-    Texture,
-}
+use crate::size_table::{Dummy, Need};
 
 pub(super) struct Needs {
     /// The sets and bindings that may go unchecked, in order.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vkmend::robustness::Binding;
+use vkmend::size_table::Binding;
 use vkmend::workgroups as pass;
 use vkmend::{Entry, Options};
 use vkmend_policy::settings::Setting;

@@ -6,7 +6,7 @@
 //! ([`set_copies`]). A command buffer owns the [`sets`] and the [`memory`] that its commands use: its
 //! reset is the one moment when the GPU is known to be done with them.
 //!
-//! For robustness, the application's sets get [`size_tables`], and its null handles [`dummies`].
+//! The application's sets can get [`size_tables`], and its null handles [`dummies`].
 //! Where a draw is repeated for each geometry stream, the layer counts with [`queries`] of its own.
 
 pub mod dummies;

@@ -1,4 +1,4 @@
-//! The size table of each of the application's sets, as [`vkmend::robustness`] lays it out.
+//! The size table of each of the application's sets, as [`vkmend::size_table`] lays it out.
 //!
 //! It is one more descriptor of the set, and its memory is the pool's. The host writes it as the
 //! set is updated, so an update after binding reaches the shader. The host also keeps a copy in its

@@ -136,7 +136,7 @@ impl Layout {
     }
 
     /// The bindings whose descriptors are in size tables.
-    pub fn sized_bindings(&self) -> Vec<vkmend::robustness::Binding> {
+    pub fn sized_bindings(&self) -> Vec<vkmend::size_table::Binding> {
         let mut sized = Vec::new();
         for (set, layout) in (0..).zip(&self.sets) {
             let Some((table, layout)) =
@@ -145,7 +145,7 @@ impl Layout {
                 continue;
             };
             sized.extend(layout.bindings.iter().filter_map(|it| {
-                Some(vkmend::robustness::Binding {
+                Some(vkmend::size_table::Binding {
                     set,
                     binding: it.number,
                     table,

@@ -1,6 +1,6 @@
 //! The sizes of buffer views.
 
-use vkmend::robustness::OPAQUE;
+use vkmend::size_table::OPAQUE;
 use vkmend_vk::{Allocator, VkResult};
 
 use super::Objects;

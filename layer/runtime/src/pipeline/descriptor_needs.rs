@@ -1,6 +1,6 @@
 //! What a variant's unchecked accesses need of the descriptors that are bound at a draw.
 
-use vkmend::robustness::{Dummy, Need};
+use vkmend::size_table::{Dummy, Need};
 
 use super::editor::Editor;
 use crate::objects::layouts::SetLayout;

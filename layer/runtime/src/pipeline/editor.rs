@@ -168,7 +168,7 @@ impl Editor<'_> {
     }
 
     /// The bindings of its layout that are in size tables.
-    pub fn sized_bindings(&self) -> Vec<vkmend::robustness::Binding> {
+    pub fn sized_bindings(&self) -> Vec<vkmend::size_table::Binding> {
         self.owner.require(Services::SIZE_TABLES, "size tables");
         self.info.layout.as_ref().map(|it| it.sized_bindings()).unwrap_or_default()
     }

@@ -70,7 +70,7 @@ pub trait PipelineRules: Send + Sync {
     fn compute(
         &self,
         _stage: &editor::Stage,
-        _sized: &[vkmend::robustness::Binding],
+        _sized: &[vkmend::size_table::Binding],
         _passes: &mut vkmend::Options,
     ) {
     }
