@@ -19,9 +19,8 @@ pub const MEND: Mend =
     Mend { name: "dynamic-rendering", settings: &[DYNAMIC_RENDERING], totals: &[], plan };
 
 pub fn is_on(settings: &Settings, driver: &Driver) -> bool {
-    let can_resolve = driver.api_version >= vk::API_VERSION_1_2
-        || driver.has(Extension::VK_KHR_depth_stencil_resolve);
-    can_resolve && settings.is_on(&DYNAMIC_RENDERING, !driver.has(FEATURE))
+    crate::depth_resolve::is_shown(settings, driver)
+        && settings.is_on(&DYNAMIC_RENDERING, !driver.has(FEATURE))
 }
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {

@@ -42,6 +42,11 @@ pub static UNREADABLE: Inexact = Inexact {
     what: "a fetch, a blend or a logic op needs an attachment that no input attachment can give as it is stored; it reads zero, or in an SNORM format the lowest code counts as the next",
 };
 
+pub static LATE_RESOLVE: Inexact = Inexact {
+    name: "late-resolve",
+    what: "the driver has no depth resolves, and a later subpass uses the target of one or may write its source; it is done only when the render pass ends",
+};
+
 pub static ALL: &[&Inexact] = &[
     &INDICES_PAST_END,
     &VERTEX_STORAGE,
@@ -51,4 +56,5 @@ pub static ALL: &[&Inexact] = &[
     &WIREFRAME,
     &UNORDERED,
     &UNREADABLE,
+    &LATE_RESOLVE,
 ];

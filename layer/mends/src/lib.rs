@@ -9,6 +9,7 @@ mod capabilities;
 mod clip_distance;
 mod default_point_size;
 mod depth_clip;
+mod depth_resolve;
 mod dynamic_rendering;
 mod dynamic_state;
 mod fetch;
@@ -61,6 +62,7 @@ pub static ALL: &[Mend] = &[
     blend::MEND,
     int64::MEND,
     fetch::MEND,
+    depth_resolve::MEND,
     dynamic_rendering::MEND,
     imageless::MEND,
 ];

@@ -1,9 +1,9 @@
 //! The names without a suffix that Vulkan 1.2 and 1.3 give to the commands of extensions. Each goes
-//! straight to the spelling that is there beneath, so it costs nothing.
+//! straight to the spelling that is there beneath, so it costs nothing. A version has even the commands
+//! of a feature that is off, which may not be called: those are its hooks.
 
 use vkmend_vk::commands as c;
-use vkmend_vk::log::Log;
-use vkmend_vk::{log, vk};
+use vkmend_vk::vk;
 
 use crate::part::Part;
 use crate::version;
@@ -17,8 +17,8 @@ const NAMES: Part = Part {
 pub const OF_1_2: Part = Part {
     core_minor: 2,
     hooks: &[&[
-        c::cmd_draw_indexed_indirect_count.hook(without_the_feature),
-        c::cmd_draw_indirect_count.hook(without_the_feature),
+        c::cmd_draw_indexed_indirect_count.absent_hook(),
+        c::cmd_draw_indirect_count.absent_hook(),
     ]],
     brings: &[
         c::cmd_begin_render_pass2.command(),
@@ -39,6 +39,7 @@ pub const OF_1_2: Part = Part {
 };
 
 pub const OF_1_3: Part = Part {
+    hooks: &[&[c::cmd_begin_rendering.absent_hook(), c::cmd_end_rendering.absent_hook()]],
     brings: &[
         c::cmd_begin_rendering.command(),
         c::cmd_bind_vertex_buffers2.command(),
@@ -79,20 +80,3 @@ pub const OF_1_3: Part = Part {
     ],
     ..NAMES
 };
-
-/// Vulkan 1.2 has these commands even where `drawIndirectCount` is false, and they may not be called.
-extern "system" fn without_the_feature(
-    _: vk::CommandBuffer,
-    _: vk::Buffer,
-    _: vk::DeviceSize,
-    _: vk::Buffer,
-    _: vk::DeviceSize,
-    _: u32,
-    _: u32,
-) {
-    log!(
-        Log::DEFAULT,
-        Error,
-        "a draw with an indirect count is left out: drawIndirectCount is off"
-    );
-}

@@ -172,11 +172,14 @@ pub fn missing(shown: &Driver) -> Vec<&'static str> {
     }
     let required = later_than(shown.api_version).flat_map(|it| it.required).copied();
     let extensions: Vec<_> = required.filter(|it| !shown.has(it)).collect();
+    // An instance of Vulkan 1.0 may have no way to ask for features. It can use none of them, but its
+    // application may choose a version by the answer, so there the extensions decide.
+    let knows_features = shown.properties.contains_key(&Property::driverID);
     let with_indexing = shown.has_any("descriptorIndexing|VK_EXT_descriptor_indexing");
     let features = later_than(shown.api_version)
         .flat_map(|it| it.required_features)
         .chain(with_indexing.then_some(&F::descriptorBindingInlineUniformBlockUpdateAfterBind))
-        .filter(|it| !shown.has(it) && shown.api_version < vk::API_VERSION_1_3)
+        .filter(|it| knows_features && !shown.has(it) && shown.api_version < vk::API_VERSION_1_3)
         .filter(|it| !extensions.iter().flat_map(|&it| features_of(it)).any(|other| other == *it));
     extensions.iter().map(|it| it.name()).chain(features.map(|it| it.name())).collect()
 }

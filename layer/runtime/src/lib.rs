@@ -19,6 +19,7 @@ mod meta;
 mod objects;
 mod pipeline;
 
+pub use command::resolves::ResolveRules;
 pub use command::transfers::{Staging, Step, Transfer, TransferImage, TransferRules};
 pub use gpu::{Inexact, Services};
 pub use loader::draw_trial::{BiasTrial, DrawTrial, Verdict};

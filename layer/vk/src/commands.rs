@@ -36,6 +36,11 @@ impl<F: Copy> Declaration<F> {
         }
     }
 
+    /// A hook that only logs an error, and fails.
+    pub const fn absent_hook(&self) -> Hook {
+        self.hook(self.absent)
+    }
+
     pub const fn command(&self) -> Command {
         Command { names: self.names, trampoline: self.pointer(self.trampoline) }
     }

@@ -25,6 +25,7 @@ mod needs;
 mod passes;
 mod push;
 pub mod queries;
+pub mod resolves;
 mod secondary;
 pub mod substitutes;
 pub mod transfers;
@@ -145,6 +146,8 @@ pub struct Recording {
     /// The part of it that transfer rules use again and again.
     staging: transfers::StagingRanges,
     batch: transfers::Batch,
+    /// Those that follow the current pass.
+    resolves: Vec<resolves::Resolve>,
     block_writes: substitutes::BlockWrites,
     /// A draw of the current pass may need the layer's own transform feedback.
     captures_arguments: bool,

@@ -182,6 +182,10 @@ pub(super) unsafe fn finish_batch(handle: vk::CommandBuffer) {
 }
 
 impl Recording {
+    pub(super) fn staging<'a>(&'a mut self, commands: &'a Commands) -> Staging<'a> {
+        Staging { meta: &commands.meta, scratch: &mut self.scratch, ranges: &mut self.staging }
+    }
+
     /// Records what `steps` gives. Outside a pass only.
     pub(super) fn record_steps(
         &mut self,
@@ -189,8 +193,7 @@ impl Recording {
         steps: impl FnOnce(&dyn TransferRules, &mut Staging) -> VkResult<Vec<Step>>,
     ) {
         let Some(rules) = commands.transfers.as_deref() else { return };
-        let (scratch, ranges) = (&mut self.scratch, &mut self.staging);
-        let steps = steps(rules, &mut Staging { meta: &commands.meta, scratch, ranges });
+        let steps = steps(rules, &mut self.staging(commands));
         let result = steps.and_then(|steps| self.steps(commands, &steps));
         self.check(result);
     }

@@ -55,6 +55,8 @@ bitflags::bitflags! {
         const RENDERING = 1 << 24 | Self::PASSES.bits();
         /// An imageless framebuffer reaches the driver as an ordinary one for each set of views.
         const IMAGELESS = 1 << 25 | Self::PASSES.bits();
+        /// Depth and stencil resolves, after their pass.
+        const RESOLVES = 1 << 29 | Self::PASSES.bits() | Self::COMPUTE.bits();
         /// The sizes of buffers.
         const BUFFERS = 1 << 12;
         /// Images with a substitute format, their blocks beside them, and rules for copying them.

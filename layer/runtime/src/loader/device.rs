@@ -18,6 +18,7 @@ use super::mend::{Plans, Rules};
 use super::next::Next;
 use super::probe::run_trials;
 use super::request;
+use crate::command::resolves::{self, Resolves};
 use crate::command::substitutes::Substitutes;
 use crate::command::{Commands, baking, inlined};
 use crate::gpu::calls::Calls;
@@ -46,6 +47,12 @@ impl Device {
     }
 
     fn lookup_behind_inlining(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
+        let next = self.lookup_behind_resolves(name)?;
+        let is_on = self.gpu.services.contains(Services::RESOLVES);
+        Some(hooks::find(resolves::HOOKS, name).filter(|_| is_on).map_or(next, |hook| hook.pointer))
+    }
+
+    fn lookup_behind_resolves(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
         let next = self.lookup_behind_substitutes(name)?;
         let is_on = self.gpu.services.contains(Services::SUBSTITUTES);
         let hook = hooks::find(Substitutes::hooks().filter(|_| is_on), name);
@@ -72,7 +79,7 @@ impl Device {
 /// Every command that some device may have a hook for.
 pub(super) fn hookable() -> impl Iterator<Item = Command> {
     let hooks = super::hooks_for(Services::all()).chain(HOOKS).chain(Substitutes::hooks());
-    hooks.chain(inlined::hooks()).map(Hook::command).chain(Stage::commands())
+    hooks.chain(resolves::HOOKS).chain(inlined::hooks()).map(Hook::command).chain(Stage::commands())
 }
 
 /// Those of [`hookable`] that a driver need not have.
@@ -279,6 +286,7 @@ unsafe fn start(
         module_passes,
         images,
         transfers,
+        resolves,
         pipelines,
         owners,
         passes,
@@ -325,7 +333,11 @@ unsafe fn start(
     let device = Device::all().insert(key, Device { gpu: gpu.clone(), pipelines, next });
     if gpu.services.contains(Services::SUBSTITUTES) {
         let next = &|name: &CStr| device.lookup_behind_substitutes(name);
-        Substitutes::all().insert(key, Substitutes::new(objects, next));
+        Substitutes::all().insert(key, Substitutes::new(objects.clone(), next));
+    }
+    if let Some(rules) = resolves {
+        let next = &|name: &CStr| device.lookup_behind_resolves(name);
+        Resolves::all().insert(key, Resolves::new(objects, rules, next));
     }
     if let Some(commands) = commands.filter(|_| gpu.services.contains(Services::RENDERING)) {
         commands
@@ -346,6 +358,7 @@ pub(super) unsafe extern "system" fn destroy(handle: vk::Device, allocator: Allo
         drop(pipelines);
         // The layer's own objects go first, users before what they use.
         trampolines::ROUTES.remove(key);
+        Resolves::all().remove(key);
         Substitutes::all().remove(key);
         Commands::all().remove(key);
         Pipelines::all().remove(key);

@@ -8,6 +8,7 @@ use vkmend_promote::{Promotion, Request};
 use vkmend_vk::VkResult;
 
 use super::draw_trial::{BiasTrial, DrawTrial, Verdict};
+use crate::command::resolves::ResolveRules;
 use crate::command::transfers::TransferRules;
 use crate::gpu::Services;
 use crate::objects::images::ImageDescription;
@@ -104,6 +105,7 @@ pub struct Rules {
     pub module_passes: vkmend::Options,
     pub images: Vec<Arc<dyn ImageRules>>,
     pub transfers: Option<Arc<dyn TransferRules>>,
+    pub resolves: Option<&'static ResolveRules>,
     pub pipelines: Vec<Arc<dyn PipelineRules>>,
     pub passes: Option<Arc<dyn PassRules>>,
     /// Jobs may read buffers with any of these usages.

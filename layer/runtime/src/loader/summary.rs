@@ -55,8 +55,10 @@ impl Plans {
 
     /// The many parts of Vulkan 1.3 go by its name, with what keeps it from being shown.
     fn summarize_version(&self, summary: &mut Summary) {
-        summary.lack = summary.lack.take().map(|_| "Vulkan 1.3".into());
         let missing = version::missing(&self.shown);
+        let served =
+            if missing.is_empty() { "Vulkan 1.3" } else { "some extensions of Vulkan 1.3" };
+        summary.lack = summary.lack.take().map(|_| served.into());
         if summary.how.is_some() && !missing.is_empty() {
             let missing = missing.join(", ");
             summary.how =

@@ -18,6 +18,7 @@ use crate::vk;
 pub struct Framebuffer {
     /// Empty if it is imageless.
     pub views: Vec<vk::ImageView>,
+    pub layers: u32,
     /// `None` if it has a structure that cannot be kept.
     info: Option<Sealed<vk::FramebufferCreateInfo<'static>>>,
     readable: OnceCell<Owned<vk::Framebuffer>>,
@@ -229,6 +230,7 @@ hooks!(
                     .result()?,
             }
             let count = if is_imageless { 0 } else { info.attachment_count };
+            let layers = info.layers;
             let views = raw::slice(info.p_attachments, count).to_vec();
             let info =
                 copier.unknown.is_none().then_some(info).map(|info| Sealed::new(info, arena));
@@ -236,6 +238,7 @@ hooks!(
                 *out,
                 Framebuffer {
                     views,
+                    layers,
                     info,
                     readable: OnceCell::new(),
                     suited: Lock::default(),

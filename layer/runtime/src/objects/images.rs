@@ -43,8 +43,8 @@ pub struct View {
     pub format: vk::Format,
     kind: vk::ImageViewType,
     pub range: vk::ImageSubresourceRange,
-    /// For descriptors, which take one aspect: colour or depth, and stencil.
-    readers: [OnceCell<Owned<vk::ImageView>>; 2],
+    /// For descriptors, which take one aspect: colour or depth, and stencil. The second pair are arrays.
+    readers: [[OnceCell<Owned<vk::ImageView>>; 2]; 2],
 }
 
 impl View {
@@ -69,17 +69,32 @@ impl View {
         use vk::ImageViewType as Kind;
 
         let cube = matches!(self.kind, Kind::CUBE | Kind::CUBE_ARRAY);
-        if self.range.aspect_mask == aspect && !cube {
+        self.reader_of_kind(gpu, aspect, if cube { Kind::TYPE_2D_ARRAY } else { self.kind })
+    }
+
+    /// As [`Self::reader`], for a shader that declares an array of 2D images.
+    pub fn array_reader(&self, gpu: &Gpu, aspect: Aspects) -> VkResult<vk::ImageView> {
+        self.reader_of_kind(gpu, aspect, vk::ImageViewType::TYPE_2D_ARRAY)
+    }
+
+    fn reader_of_kind(
+        &self,
+        gpu: &Gpu,
+        aspect: Aspects,
+        kind: vk::ImageViewType,
+    ) -> VkResult<vk::ImageView> {
+        if (self.range.aspect_mask, self.kind) == (aspect, kind) {
             return Ok(self.handle);
         }
         let info = vk::ImageViewCreateInfo::default()
             .image(self.image_handle)
-            .view_type(if cube { Kind::TYPE_2D_ARRAY } else { self.kind })
+            .view_type(kind)
             .format(self.format)
             .subresource_range(self.range.aspect_mask(aspect));
         // SAFETY: `info` is that of the application's own view, with fewer aspects.
         let make = || unsafe { gpu.make(gpu.calls.create_image_view, &info) };
-        Ok(self.readers[usize::from(aspect == Aspects::STENCIL)].get_or_try_init(make)?.handle)
+        let readers = &self.readers[usize::from(kind == vk::ImageViewType::TYPE_2D_ARRAY)];
+        Ok(readers[usize::from(aspect == Aspects::STENCIL)].get_or_try_init(make)?.handle)
     }
 }
 
@@ -272,7 +287,7 @@ hooks!(
                 && let Some(own) =
                     chain::edit::<vk::ImageViewUsageCreateInfo>(&arena, &mut info.p_next)?
             {
-                own.usage |= objects.image_usage(own.usage) & image.usage;
+                own.usage = objects.image_usage(own.usage) & image.usage;
             }
             let info = info.view_type(kind).format(format);
             (objects.gpu.calls.create_image_view)(device, &info, allocator, out).result()?;

@@ -1,5 +1,6 @@
 //! Vulkan 1.3 on a driver of Vulkan 1.1. Validation beneath the layer holds each call to that version.
 
+mod depth_resolve;
 mod inline_blocks;
 mod objects;
 mod queries;

@@ -16,6 +16,7 @@ fn minor(setup: &Setup) -> u32 {
 #[test]
 fn the_version_is_raised_only_where_all_that_it_requires_is_shown() {
     assert_eq!(minor(&setup(OLD)), 3);
+    assert_eq!(minor(&Setup { api_version: vk::API_VERSION_1_0, ..setup(OLD) }), 3);
     assert_eq!(minor(&setup(OLD).set("vulkan_1_3", "false")), 1);
     assert_eq!(minor(&setup(OLD).set("hide", "VK_KHR_synchronization2")), 1);
     assert_eq!(minor(&setup(&format!("{OLD}+vulkanMemoryModelDeviceScope"))), 1);

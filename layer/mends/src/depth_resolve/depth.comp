@@ -1,0 +1,11 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#extension GL_EXT_samplerless_texture_functions : require
+#include "pack.glsl"
+
+layout(binding = 0) uniform texture2DMSArray source;
+
+uint texel(ivec3 at) {
+    float depth = texelFetch(source, at, 0).r;
+    return bits == 32 ? floatBitsToUint(depth) : uint(roundEven(depth * float((1 << bits) - 1)));
+}

@@ -1,0 +1,163 @@
+//! The commands of a resolve: for each band of rows, a dispatch that packs it and a copy.
+
+use std::sync::Arc;
+
+use vkmend_vk::VkResult;
+use vkmend_vk::format::FormatFacts;
+
+use crate::command::compute::Dispatch;
+use crate::command::{Commands, Recording};
+use crate::gpu::Inexact;
+use crate::meta::kernels::Kernel;
+use crate::meta::sets::Descriptor;
+use crate::objects::Objects;
+use crate::objects::images::View;
+use crate::vk::{
+    self, AccessFlags as Access, ImageAspectFlags as Aspects, ImageLayout as Layout,
+    PipelineStageFlags as Stages,
+};
+
+/// The most that one band packs. A command buffer's bands share their memory.
+const BAND_BYTES: u32 = 2 << 20;
+const WORKGROUP_WIDTH: u32 = 64;
+/// Of the source and of the target, while they are resolved.
+const LAYOUTS: [Layout; 2] = [Layout::SHADER_READ_ONLY_OPTIMAL, Layout::TRANSFER_DST_OPTIMAL];
+
+/// Each kernel reads an array of multisampled images and writes a buffer, one word for each of 64
+/// invocations along a row. Its constants are the band's x, y, layer and width, the words in a row,
+/// and the bits in a texel.
+pub struct ResolveRules {
+    pub depth: Kernel,
+    pub stencil: Kernel,
+    /// A later subpass would see that a resolve waits for the end of its render pass.
+    pub too_late: &'static Inexact,
+}
+
+/// The resolve of one aspect.
+pub struct Resolve {
+    aspect: Aspects,
+    /// The source and the target, each with the layout that it is in after the pass.
+    images: [(Arc<View>, Layout); 2],
+    area: vk::Rect2D,
+    layers: Vec<u32>,
+}
+
+impl Resolve {
+    /// `None` if either view is null.
+    pub(super) fn new(
+        objects: &Objects,
+        aspect: Aspects,
+        images: [(vk::ImageView, Layout); 2],
+        area: vk::Rect2D,
+        layers: Vec<u32>,
+    ) -> Option<Self> {
+        let [source, target] =
+            images.map(|(view, layout)| Some((objects.views.get(view)?, layout)));
+        Some(Self { aspect, images: [source?, target?], area, layers })
+    }
+
+    fn bits(&self) -> u32 {
+        let facts = FormatFacts::of(self.images[1].0.format);
+        if self.aspect == Aspects::DEPTH { facts.depth_bits } else { facts.stencil_bits }.into()
+    }
+
+    /// From the application's layouts to [`LAYOUTS`].
+    fn transitions(&self) -> [vk::ImageMemoryBarrier<'static>; 2] {
+        [0, 1].map(|side| {
+            let (view, layout) = &self.images[side];
+            vk::ImageMemoryBarrier::default()
+                .src_access_mask(Access::MEMORY_WRITE)
+                .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE)
+                .old_layout(*layout)
+                .new_layout(LAYOUTS[side])
+                .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                .image(view.image_handle)
+                .subresource_range(view.range.aspect_mask(self.aspect))
+        })
+    }
+}
+
+impl Recording {
+    /// Orders all earlier commands before all later ones. The application's own barriers take a
+    /// resolve for a write of an attachment, and name neither a dispatch nor a copy.
+    pub(super) fn full_barrier(&mut self, images: &[vk::ImageMemoryBarrier]) {
+        let memory = vk::MemoryBarrier::default()
+            .src_access_mask(Access::MEMORY_WRITE)
+            .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE);
+        self.barrier([Stages::ALL_COMMANDS; 2], Default::default(), &[memory], images);
+    }
+
+    /// Records the resolves of the pass that has just ended.
+    pub(super) fn record_resolves(&mut self, commands: &Commands, rules: &ResolveRules) {
+        if !self.kind.can_compute {
+            let why = "a depth resolve needs an unprotected command buffer that can compute";
+            return self.check(Err(commands.gpu.refuse(why)));
+        }
+        for resolve in std::mem::take(&mut self.resolves) {
+            let transitions = resolve.transitions();
+            self.full_barrier(&transitions);
+            let result = self.with_condition(None, |it| it.resolve(commands, rules, &resolve));
+            self.check(result);
+            self.full_barrier(
+                &transitions.map(|it| it.old_layout(it.new_layout).new_layout(it.old_layout)),
+            );
+        }
+        self.restore_compute();
+    }
+
+    fn resolve(
+        &mut self,
+        commands: &Commands,
+        rules: &ResolveRules,
+        resolve: &Resolve,
+    ) -> VkResult<()> {
+        let Resolve { aspect, images: [(source, _), (target, _)], area, layers } = resolve;
+        let kernel = if *aspect == Aspects::DEPTH { &rules.depth } else { &rules.stencil };
+        let (vk::Extent2D { width, height }, bits) = (area.extent, resolve.bits());
+        if width == 0 || height == 0 {
+            return Ok(());
+        }
+        let (words_in_row, in_word) = (width.div_ceil(32 / bits), 32 / bits);
+        let band_height = (BAND_BYTES / 4 / words_in_row).min(height);
+        let buffer = self.staging(commands).texels((4 * words_in_row * band_height).into())?;
+        let source = source.array_reader(&commands.gpu, *aspect)?;
+        let descriptors = &[Descriptor::Image(source, LAYOUTS[0]), Descriptor::Buffer(buffer)];
+        let packing = (Stages::COMPUTE_SHADER, Access::SHADER_WRITE);
+        let copying = (Stages::TRANSFER, Access::TRANSFER_READ);
+        for &layer in layers {
+            for top in (0..height).step_by(band_height as usize) {
+                let (x, y, rows) =
+                    (area.offset.x, area.offset.y + top as i32, band_height.min(height - top));
+                let constants = &[x as u32, y as u32, layer, width, words_in_row, bits];
+                let groups = [words_in_row.div_ceil(WORKGROUP_WIDTH), rows, 1];
+                self.dispatch(
+                    commands,
+                    kernel,
+                    &Dispatch { descriptors, dynamic_offsets: &[], constants, groups },
+                )?;
+                self.memory_barrier(packing, copying);
+                let region = vk::BufferImageCopy {
+                    buffer_offset: buffer.offset,
+                    buffer_row_length: words_in_row * in_word,
+                    buffer_image_height: 0,
+                    image_subresource: vk::ImageSubresourceLayers {
+                        aspect_mask: *aspect,
+                        mip_level: target.range.base_mip_level,
+                        base_array_layer: target.range.base_array_layer + layer,
+                        layer_count: 1,
+                    },
+                    image_offset: vk::Offset3D { x, y, z: 0 },
+                    image_extent: vk::Extent3D { width, height: rows, depth: 1 },
+                };
+                let copy = commands.gpu.calls.cmd_copy_buffer_to_image;
+                // SAFETY: no pass is active in `handle`, and `region` lies in the buffer and the image.
+                unsafe {
+                    copy(self.handle, buffer.buffer, target.image_handle, LAYOUTS[1], 1, &region)
+                };
+                self.memory_barrier(copying, packing);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,213 @@
+//! Depth and stencil resolves on the Adreno 610, which has none.
+
+use std::collections::BTreeSet;
+
+use vk::{ImageAspectFlags as Aspects, ImageLayout as Layout};
+
+use super::*;
+
+const SAMPLE_ZERO: vk::ResolveModeFlags = vk::ResolveModeFlags::SAMPLE_ZERO;
+const FORMATS: [vk::Format; 4] = [
+    vk::Format::D16_UNORM,
+    vk::Format::D24_UNORM_S8_UINT,
+    vk::Format::D32_SFLOAT_S8_UINT,
+    vk::Format::S8_UINT,
+];
+/// No row of it is a whole number of words.
+const AREA: vk::Rect2D = vk::Rect2D {
+    offset: vk::Offset2D { x: 1, y: 2 },
+    extent: vk::Extent2D { width: 7, height: 3 },
+};
+
+/// The phone through vkmend, and then with the driver's own resolves.
+fn mended_and_reference() -> [Gpu; 2] {
+    ["adreno-610", "adreno-610,give=VK_KHR_depth_stencil_resolve"].map(|it| Gpu::new(&setup(it)))
+}
+
+fn render_pass(gpu: &Gpu, images: &[Image; 2], view_mask: u32) -> vk::RenderPass {
+    let attachments = images.map(|image| {
+        let is_target = image.info.samples == vk::SampleCountFlags::TYPE_1;
+        let store =
+            if is_target { vk::AttachmentStoreOp::STORE } else { vk::AttachmentStoreOp::DONT_CARE };
+        vk::AttachmentDescription2::default()
+            .format(image.info.format)
+            .samples(image.info.samples)
+            .load_op(vk::AttachmentLoadOp::CLEAR)
+            .stencil_load_op(vk::AttachmentLoadOp::CLEAR)
+            .store_op(store)
+            .stencil_store_op(store)
+            .initial_layout(Layout::GENERAL)
+            .final_layout(Layout::GENERAL)
+    });
+    let [source, target] =
+        [0, 1].map(|it| vk::AttachmentReference2::default().attachment(it).layout(Layout::GENERAL));
+    let mut resolve = vk::SubpassDescriptionDepthStencilResolve::default()
+        .depth_resolve_mode(SAMPLE_ZERO)
+        .stencil_resolve_mode(SAMPLE_ZERO)
+        .depth_stencil_resolve_attachment(&target);
+    let subpasses = [vk::SubpassDescription2::default()
+        .view_mask(view_mask)
+        .depth_stencil_attachment(&source)
+        .push_next(&mut resolve)];
+    let info = vk::RenderPassCreateInfo2::default().attachments(&attachments).subpasses(&subpasses);
+    // SAFETY: the create info points to locals.
+    gpu.own(
+        unsafe { gpu.device.create_render_pass2(&info, None) }.unwrap(),
+        ash::Device::destroy_render_pass,
+    )
+}
+
+/// Draws a slope to sample 0 of [`AREA`] and resolves it, between the binding of a compute pipeline and
+/// its dispatch. Returns every texel of each of the target's aspects.
+fn resolved(gpu: &Gpu, api: Api, format: vk::Format, view_mask: u32) -> Vec<Vec<u32>> {
+    let info = target(format, 9, 6).array_layers(if view_mask == 0 { 1 } else { 3 });
+    let transient =
+        vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT | vk::ImageUsageFlags::TRANSIENT_ATTACHMENT;
+    let images =
+        [info.samples(vk::SampleCountFlags::TYPE_4).usage(transient), info].map(|it| gpu.image(it));
+    let subpass = Subpass { depth_stencil: Some(0), ..Subpass::default() };
+    let info = PassInfo::new(api, &images).subpasses(vec![subpass]).view_mask(view_mask);
+    let handle = if api == Api::Dynamic {
+        vk::RenderPass::null()
+    } else {
+        render_pass(gpu, &images, view_mask)
+    };
+    let pass = Pass { info, handle, framebuffer: vk::Framebuffer::null() };
+    let slope = "void main() { if (gl_FragCoord.x < 3) discard; gl_FragDepth = gl_FragCoord.x * gl_FragCoord.y / 41; }";
+    let slope = Graphics {
+        sample_mask: 1,
+        dynamic: vec![vk::DynamicState::SCISSOR],
+        ..Graphics::new(slope)
+    };
+    let slope = gpu
+        .pipeline(&pass, &slope.depth(vk::CompareOp::ALWAYS).stencil(vk::StencilOp::REPLACE, 201));
+    let out = gpu.buffer(&[0_u32]);
+    let set = gpu.set(&[Binding::storage(&out)]);
+    let store = "layout(binding = 0) buffer Out { uint word; };
+        layout(push_constant) uniform Pushed { uint pushed; };
+        void main() { word = pushed; }";
+    let store = gpu.compute(store, gpu.layout(&[set.layout]), &[]);
+    let clear = [clear_depth_stencil(1.0, 5); 2];
+    gpu.run(|cmd| {
+        let before = vk::ClearDepthStencilValue { depth: 0.0, stencil: 9 };
+        record!(
+            cmd,
+            cmd_clear_depth_stencil_image(
+                images[1].handle,
+                Layout::GENERAL,
+                &before,
+                &[images[1].range()]
+            )
+        );
+        cmd.barrier();
+        let bind_store = || {
+            cmd.bind(store);
+            cmd.bind_sets(store, 0, &[set], &[]);
+            cmd.push(store, &[77_u32]);
+        };
+        bind_store();
+        if api == Api::Dynamic {
+            let attachment = vk::RenderingAttachmentInfo::default()
+                .image_view(images[0].view)
+                .image_layout(Layout::GENERAL)
+                .load_op(vk::AttachmentLoadOp::CLEAR)
+                .store_op(vk::AttachmentStoreOp::DONT_CARE)
+                .clear_value(clear[0])
+                .resolve_mode(SAMPLE_ZERO)
+                .resolve_image_view(images[1].view)
+                .resolve_image_layout(Layout::GENERAL);
+            let mut info =
+                vk::RenderingInfo::default().render_area(AREA).layer_count(1).view_mask(view_mask);
+            let of = |aspect| {
+                if aspects(format).contains(aspect) {
+                    &raw const attachment
+                } else {
+                    std::ptr::null()
+                }
+            };
+            (info.p_depth_attachment, info.p_stencil_attachment) =
+                (of(Aspects::DEPTH), of(Aspects::STENCIL));
+            record!(cmd, cmd_begin_rendering(&info));
+        } else {
+            let begin = vk::RenderPassBeginInfo::default()
+                .render_pass(handle)
+                .render_area(AREA)
+                .clear_values(&clear);
+            record!(
+                cmd,
+                cmd_begin_render_pass(
+                    &begin.framebuffer(gpu.framebuffer(&pass.info, handle)),
+                    vk::SubpassContents::INLINE
+                )
+            );
+        }
+        cmd.bind(slope);
+        record!(cmd, cmd_set_scissor(0, &[AREA]));
+        cmd.draw(0..3);
+        if api == Api::Dynamic {
+            cmd.end_rendering()
+        } else {
+            cmd.end(&pass)
+        }
+        // A pass with multiview leaves nothing bound.
+        (view_mask != 0).then(bind_store);
+        cmd.dispatch(1, 1, 1);
+    });
+    assert_eq!(gpu.read_buffer::<u32>(&out), [77]);
+    let read = |aspect| match (aspect, format) {
+        (Aspects::STENCIL, _) => {
+            gpu.read_part::<u8>(&images[1], aspect, 0).into_iter().map(u32::from).collect()
+        }
+        (_, vk::Format::D16_UNORM) => {
+            gpu.read_part::<u16>(&images[1], aspect, 0).into_iter().map(u32::from).collect()
+        }
+        (_, vk::Format::D24_UNORM_S8_UINT) => gpu
+            .read_part::<u32>(&images[1], aspect, 0)
+            .into_iter()
+            .map(|it| it & 0xff_ffff)
+            .collect(),
+        _ => gpu.read_part(&images[1], aspect, 0),
+    };
+    [Aspects::DEPTH, Aspects::STENCIL]
+        .into_iter()
+        .filter(|&it| aspects(format).contains(it))
+        .map(read)
+        .collect()
+}
+
+#[test]
+fn sample_zero_of_the_render_area_reaches_the_target() {
+    let gpus = mended_and_reference();
+    assert!(gpus[0].log().contains("depth and stencil are resolved after their pass"));
+    for format in FORMATS {
+        let expected = resolved(&gpus[1], Api::RenderPass2, format, 0);
+        assert!(expected.iter().all(|texels| BTreeSet::from_iter(texels).len() >= 3));
+        // Lavapipe's sampler does not round 24 bits to the nearest float.
+        let slack = |aspect| u32::from(aspect == 0 && format == vk::Format::D24_UNORM_S8_UINT);
+        for (api, view_mask) in [
+            (Api::RenderPass2, 0),
+            (Api::Dynamic, 0),
+            (Api::RenderPass2, 0b101),
+            (Api::Dynamic, 0b101),
+        ] {
+            gpus[0].case((api, format, view_mask), || {
+                for (aspect, (all, layer)) in
+                    resolved(&gpus[0], api, format, view_mask).iter().zip(&expected).enumerate()
+                {
+                    // The first texel is outside the render area, as the whole second layer is.
+                    let layers =
+                        [layer.clone(), vec![layer[0]; layer.len()], layer.clone()].concat();
+                    let is_right = |(a, b): (&u32, &u32)| a.abs_diff(*b) <= slack(aspect);
+                    assert!(all.iter().zip(&layers).all(is_right), "{all:?}, not {layers:?}");
+                }
+            });
+        }
+    }
+}
+
+#[test]
+fn the_kernels_are_built_from_their_source() {
+    for name in ["depth", "stencil"] {
+        assert_built_from_source(&format!("layer/mends/src/depth_resolve/{name}.comp"));
+    }
+}
