@@ -49,7 +49,7 @@ arm() (
         --message-format json-render-diagnostics | sed -n 's/.*"executable":"\([^"]*\/layer-[^"]*\)".*/\1/p')
     for driver in turnip-26 panvk-26; do
         use_driver "$driver"
-        emulate "$program" recording
+        emulate "$program"
     done
 )
 
@@ -114,7 +114,8 @@ dxvk() (
 for part in "$@"; do
     printf '\n## %s\n\n' "$part"
     case $part in
-        layer | rewrite) bench "$part" ;;
+        layer) need_debian valgrind && bench layer ;;
+        rewrite) bench rewrite ;;
         arm) arm ;;
         zink) zink ;;
         dxvk) dxvk ;;

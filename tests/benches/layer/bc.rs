@@ -4,8 +4,9 @@ use vk::Format as F;
 use vkmend_tests::bc::random_blocks;
 use vkmend_tests::*;
 
+use crate::instructions::count;
 use crate::measure::{Clock, compare};
-use crate::scaling::{begin_table, scale};
+use crate::scaling::scale;
 use crate::{bare, idle};
 
 const SIDE: u32 = 1024;
@@ -43,8 +44,10 @@ pub fn run() {
             Some(aim),
         );
     }
-    begin_table();
-    scale("rows of 1,024 BC7 texels, in one copy", 512, &decoding(), one_copy);
+}
+
+pub fn scaling() {
+    scale("rows of 1,024 BC7 texels, in one copy", 64, &decoding(), one_copy);
     scale("copies of 16x16 BC7 texels", 200, &decoding(), many_copies);
 }
 
@@ -68,21 +71,21 @@ impl Upload {
         record!(cmd, cmd_copy_buffer_to_image(self.blocks, self.image, GENERAL, &[self.region]));
     }
 
-    /// Recording and running, once the shader is compiled.
-    fn seconds(&self, gpu: &Gpu, copies: u32) -> f64 {
-        gpu.run(|cmd| self.record(cmd));
+    /// Those of recording, once the shader is compiled.
+    fn instructions(&self, gpu: &Gpu, copies: u32) -> f64 {
+        gpu.record(|cmd| self.record(cmd)).unwrap();
         let copy = |cmd: Cmd| {
             self.record(cmd);
             cmd.barrier();
         };
-        Clock::Process.seconds(|| gpu.run(|cmd| (0..copies).for_each(|_| copy(cmd))))
+        count(|| _ = gpu.record(|cmd| (0..copies).for_each(|_| copy(cmd))).unwrap())
     }
 }
 
 fn one_copy(gpu: &Gpu, rows: u32) -> f64 {
-    Upload::new(gpu, F::BC7_UNORM_BLOCK, SIDE, rows).seconds(gpu, 1)
+    Upload::new(gpu, F::BC7_UNORM_BLOCK, SIDE, rows).instructions(gpu, 1)
 }
 
 fn many_copies(gpu: &Gpu, copies: u32) -> f64 {
-    Upload::new(gpu, F::BC7_UNORM_BLOCK, 16, 16).seconds(gpu, copies)
+    Upload::new(gpu, F::BC7_UNORM_BLOCK, 16, 16).instructions(gpu, copies)
 }

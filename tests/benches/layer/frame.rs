@@ -41,8 +41,6 @@ pub fn run() {
         assert_same(&ours, &theirs);
         assert!(ours.iter().any(|texel| texel[0] > 100), "nothing was drawn over anything");
         whole.report(&format!("a frame of 1,000 fetching draws, {name}"), None);
-        compare(1000, |side| Clock::Thread.seconds(|| _ = frames[side].record()))
-            .report("its recording alone", Some(1.5));
     }
     beside_the_features();
     // SAFETY: as above.

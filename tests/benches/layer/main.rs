@@ -5,6 +5,7 @@
 
 mod bc;
 mod frame;
+mod instructions;
 mod measure;
 mod modules;
 mod recording;
@@ -16,6 +17,8 @@ mod stutter;
 use std::env;
 
 use vkmend_tests::*;
+
+use self::instructions::counting;
 
 fn main() {
     // Cargo adds `--bench`.
@@ -32,21 +35,26 @@ fn main() {
         libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
         libc::mallopt(libc::M_MMAP_MAX, 0);
     }
+    if on_real_driver() {
+        return recording::on_a_real_driver();
+    }
     let (folders, named): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|it| it.contains('/'));
     let parts: [(&str, &dyn Fn()); 8] = [
-        ("recording", &recording::run),
         ("frame", &frame::run),
         ("modules", &|| modules::run(&folders)),
         ("start", &start::run),
         ("stutter", &stutter::run),
         ("robustness", &robustness::run),
         ("bc", &bc::run),
-        ("scaling", &scaling::run),
+        ("recording", &|| counting("recording", recording::run)),
+        ("scaling", &|| counting("scaling", scaling::run)),
     ];
     for name in &named {
         assert!(parts.iter().any(|part| part.0 == name), "there is no benchmark {name:?}");
     }
-    println!("| work | vkmend | baseline | ratio | aim |\n|---|---|---|---|---|");
+    if named.is_empty() || named.iter().any(|it| !["recording", "scaling"].contains(&&**it)) {
+        println!("| work | vkmend | baseline | ratio | aim |\n|---|---|---|---|---|");
+    }
     for (name, run) in parts {
         if named.is_empty() || named.iter().any(|it| it == name) {
             run();

@@ -64,7 +64,7 @@ impl Comparison {
     }
 }
 
-pub fn duration(seconds: f64) -> String {
+fn duration(seconds: f64) -> String {
     match seconds {
         ..1e-6 => format!("{:.1} ns", seconds * 1e9),
         ..1e-3 => format!("{:.1} µs", seconds * 1e6),

@@ -1,120 +1,101 @@
-//! Bind pipeline, bind sets, draw, where nothing fetches.
-
-use std::sync::Barrier;
-use std::thread;
+//! The instructions that the layer adds to a draw with its two binds, counted to the end of the pass.
 
 use vkmend_tests::*;
 
-use crate::measure::{Clock, Comparison, compare};
-use crate::{RGBA8, idle, phone, with_tile_images};
+use crate::instructions::count;
+use crate::measure::{Clock, compare};
+use crate::{FETCHING, RGBA8, bare, idle, with_tile_images};
 
 const DRAWS: usize = 2000;
-
-#[derive(Clone, Copy)]
-struct Case {
-    api: Api,
-    /// Bound by each call.
-    sets: usize,
-    /// Whether each set has a dynamic offset.
-    dynamic: bool,
-    threads: usize,
-}
-
-const PLAIN: Case = Case { api: Api::RenderPass, sets: 1, dynamic: false, threads: 1 };
+const PLAIN: &str = "layout(binding = 0) uniform Block { vec4 tint; };
+    layout(location = 0) out vec4 color;
+    void main() { color = tint; }";
 
 pub fn run() {
-    if on_real_driver() {
-        return on_a_real_driver();
-    }
-    // The pointers are the driver's, so this row shows the noise of the method.
-    measure(&idle(), PLAIN).report("recording, nothing to mend", Some(1.));
-    // Every pass is deferred in these.
-    let rendering = Case { api: Api::Dynamic, ..PLAIN };
-    for (name, setup, case) in [
-        ("recording plain draws, every mend on `mali-g52`", phone("mali-g52"), PLAIN),
-        ("the same on `mali-g720`", phone("mali-g720"), rendering),
-        ("the same on lavapipe, with fetch alone", with_tile_images(), PLAIN),
-        ("the same on two threads", with_tile_images(), Case { threads: 2, ..PLAIN }),
+    println!("\n| a draw and its two binds | instructions added | aim |\n|---|---|---|");
+    let robust = idle().set("robustness", "true").greedy();
+    let converting = idle().set("dynamic_rendering", "true");
+    for (name, setup, api, shader, aim) in [
+        ("nothing to mend", idle(), Api::RenderPass, PLAIN, Some(0.)),
+        ("fetch enabled and unused", with_tile_images(), Api::RenderPass, PLAIN, Some(250.)),
         (
-            "the same with three sets and offsets",
+            "a fetching draw, in the driver's order",
             with_tile_images(),
-            Case { sets: 3, dynamic: true, ..PLAIN },
+            Api::RenderPass,
+            FETCHING,
+            Some(700.),
         ),
+        (
+            "the same with barriers",
+            with_tile_images().set("driver_order", "false"),
+            Api::RenderPass,
+            FETCHING,
+            None,
+        ),
+        ("`robustness`", robust, Api::RenderPass, PLAIN, Some(700.)),
+        ("`dynamic_rendering`", converting, Api::Dynamic, PLAIN, None),
     ] {
-        measure(&setup, case).report(name, Some(2.5));
+        let added = (instructions(&setup, api, shader) - instructions(&bare(), api, PLAIN)).round();
+        let aim = aim.map(|aim| format!("{aim}{}", if added > aim { ", missed" } else { "" }));
+        println!("| {name} | {added} | {} |", aim.unwrap_or_default());
     }
 }
 
-fn on_a_real_driver() {
+/// Callgrind does not run under qemu, so this is timed.
+pub fn on_a_real_driver() {
     let driver = std::env::var("VKMEND_REAL_DRIVER").unwrap();
-    let name =
-        format!("recording plain draws, every mend that `{driver}` needs and fetch, under qemu");
-    measure(&with_tile_images().greedy(), PLAIN).report(&name, Some(1.15));
+    let gpus = [with_tile_images().greedy(), bare()].map(|it| device(&it));
+    let frames = gpus.each_ref().map(|gpu| Frame::new(gpu, Api::RenderPass, PLAIN));
+    compare(20, |side| frames[side].record(|work| Clock::Thread.seconds(work))).report(
+        &format!("recording plain draws, every mend that `{driver}` needs and fetch, under qemu"),
+        Some(1.15),
+    );
 }
 
-/// Two pipelines, each with its own layout and sets, which the draws take in turn.
-struct Objects {
+fn device(setup: &Setup) -> Gpu {
+    Gpu::on(Instance::exactly(setup).into()).unwrap()
+}
+
+fn instructions(setup: &Setup, api: Api, shader: &str) -> f64 {
+    let gpu = device(setup);
+    let frame = Frame::new(&gpu, api, shader);
+    // The first recordings build variants, and make room that the command buffer keeps.
+    [(); 3].map(|()| frame.record(|work| count(work)))[2]
+}
+
+/// Two pipelines, each with its own layout and set, which the draws take in turn.
+struct Frame<'a> {
+    gpu: &'a Gpu,
     pass: Pass,
-    bound: [(Pipeline, Vec<vk::DescriptorSet>); 2],
-    offsets: Vec<u32>,
+    bound: [(Pipeline, vk::DescriptorSet); 2],
+    buffer: vk::CommandBuffer,
 }
 
-impl Objects {
-    fn new(gpu: &Gpu, case: Case) -> Self {
-        let pass = gpu.pass(case.api, &[gpu.image(target(RGBA8, 8, 8))]);
-        let (kind, offsets) = match case.dynamic {
-            true => (vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC, vec![0; case.sets]),
-            false => (vk::DescriptorType::UNIFORM_BUFFER, Vec::new()),
-        };
+impl<'a> Frame<'a> {
+    fn new(gpu: &'a Gpu, api: Api, shader: &str) -> Self {
+        let pass = gpu.pass(api, &[gpu.image(target(RGBA8, 8, 8))]);
         let bound = [(); 2].map(|()| {
-            let set = gpu.set(&[Binding::buffer(kind, &gpu.buffer(&[0f32; 4]), 16)]);
-            let state = Graphics::new(
-                "layout(binding = 0) uniform Block { vec4 tint; };
-                layout(location = 0) out vec4 color;
-                void main() { color = tint; }",
-            );
-            let layout = gpu.layout(&vec![set.layout; case.sets]);
-            (gpu.pipeline(&pass, &state.layout(layout)), vec![set.handle; case.sets])
+            let set = gpu.set(&[Binding::uniform(&gpu.buffer(&[0f32; 4]))]);
+            let state = Graphics::new(shader).layout(gpu.layout(&[set.layout]));
+            (gpu.pipeline(&pass, &state), set.handle)
         });
-        Self { pass, bound, offsets }
+        Self { gpu, pass, bound, buffer: gpu.command_buffer(vk::CommandBufferLevel::PRIMARY) }
     }
 
-    /// Seconds for the three commands.
-    fn record(&self, gpu: &Gpu, buffer: vk::CommandBuffer, start: &Barrier) -> f64 {
-        let mut seconds = 0.;
+    /// What `measure` makes of the pass, for each draw.
+    fn record(&self, measure: impl FnOnce(&dyn Fn()) -> f64) -> f64 {
+        let mut total = 0.;
         let draws = |cmd: Cmd| {
-            for draw in 0..DRAWS {
-                let (Pipeline { handle, layout, bind_point }, ref sets) = self.bound[draw % 2];
+            for &(Pipeline { handle, layout, bind_point }, set) in
+                self.bound.iter().cycle().take(DRAWS)
+            {
                 record!(cmd, cmd_bind_pipeline(bind_point, handle));
-                record!(cmd, cmd_bind_descriptor_sets(bind_point, layout, 0, sets, &self.offsets));
+                record!(cmd, cmd_bind_descriptor_sets(bind_point, layout, 0, &[set], &[]));
                 record!(cmd, cmd_draw(3, 1, 0, 0));
             }
         };
-        let commands = |cmd: Cmd| {
-            start.wait();
-            seconds = Clock::Thread.seconds(|| cmd.render(&self.pass, || draws(cmd)));
-        };
-        gpu.record_into(buffer, &Default::default(), commands).unwrap();
-        seconds / DRAWS as f64
+        let commands = |cmd: Cmd| total = measure(&|| cmd.render(&self.pass, || draws(cmd)));
+        self.gpu.record_into(self.buffer, &Default::default(), commands).unwrap();
+        total / DRAWS as f64
     }
-}
-
-/// The threads share a device and its objects, and start each round together. The worst counts.
-fn measure(setup: &Setup, case: Case) -> Comparison {
-    let without = Setup { mend: false, extensions: Vec::new(), ..setup.clone() };
-    let gpus = [setup, &without].map(|it| Gpu::on(Instance::exactly(it).into()).unwrap());
-    let rounds = if on_real_driver() { 20 } else { 1000 };
-    let objects = gpus.each_ref().map(|gpu| Objects::new(gpu, case));
-    let (devices, start) = (gpus.each_ref().map(|gpu| &gpu.shared), Barrier::new(case.threads));
-    let work = || {
-        let gpus = devices.map(|device| Gpu::sharing(device).unwrap());
-        let buffers =
-            gpus.each_ref().map(|gpu| gpu.command_buffer(vk::CommandBufferLevel::PRIMARY));
-        compare(rounds, |side| objects[side].record(&gpus[side], buffers[side], &start))
-    };
-    thread::scope(|scope| {
-        let running: Vec<_> = (0..case.threads).map(|_| scope.spawn(work)).collect();
-        let results = running.into_iter().map(|thread| thread.join().unwrap());
-        results.max_by(|a, b| a.ratio.total_cmp(&b.ratio)).unwrap()
-    })
 }

@@ -1,23 +1,21 @@
-//! Time, and the layer's memory, at ten times the usual number of things.
+//! Instructions, and the layer's memory, at ten times the usual number of things.
 
 use vkmend_tests::heap::heap;
 use vkmend_tests::workloads::{Props, Work, Workload};
 use vkmend_tests::*;
 
-use crate::measure::{Clock, Comparison, compare, duration};
+use crate::instructions;
 use crate::{FETCHING, RGBA8, phone, with_tile_images};
 
-pub fn begin_table() {
-    heap();
-    println!("\n| ten times the | from | time | then | ratio | layer's memory | then | ratio |");
-    println!("|---|---|---|---|---|---|---|---|");
-}
-
 pub fn run() {
-    begin_table();
+    heap();
+    println!(
+        "\n| ten times the | from | instructions | then | ratio | layer's memory | then | ratio |"
+    );
+    println!("|---|---|---|---|---|---|---|---|");
     let setup = with_tile_images().set("driver_order", "false");
     // Lavapipe takes most of a megabyte for each.
-    scale("live fetching pipelines, each drawn with", 50, &setup, pipelines);
+    scale("live fetching pipelines, each drawn with", 10, &setup, pipelines);
     scale("fetching draws", 1000, &setup, |gpu, count| {
         in_a_pass(gpu, |cmd| (0..count).for_each(|_| cmd.draw(0..3)))
     });
@@ -29,13 +27,14 @@ pub fn run() {
     let converting = Setup { driver: Driver::OldLavapipe, ..setup };
     scale("live views, each rendered to without local read", 200, &converting, views);
     each_mend();
+    crate::bc::scaling();
 }
 
-/// Prints, for each kind of thing, the mend whose time grows most, and the most that memory does.
+/// Prints, for each kind of thing, the mend whose work grows most, and the most that memory does.
 fn each_mend() {
     type Make = fn(&Gpu, &Workload, u32) -> f64;
     let kinds: [(&str, u32, Make); 4] = [
-        ("pipelines", 10, more_pipelines),
+        ("pipelines", 3, more_pipelines),
         ("images", 100, more_images),
         ("draws", 1000, more_draws),
         ("sets", 100, more_sets),
@@ -54,7 +53,7 @@ fn each_mend() {
         });
         let memory = all.iter().map(|it| it.1.memory()).fold(0., f64::max);
         let (work, worst) =
-            all.into_iter().max_by(|a, b| a.1.time.ratio.total_cmp(&b.1.time.ratio)).unwrap();
+            all.into_iter().max_by(|a, b| a.1.work().total_cmp(&b.1.work())).unwrap();
         worst.report(
             &format!(
                 "{things}, for the worst of each mend's: {work:?}; any one's memory, {memory:.1}x"
@@ -66,14 +65,14 @@ fn each_mend() {
 
 fn more_pipelines(gpu: &Gpu, frame: &Workload, count: u32) -> f64 {
     Workload::with_info(gpu, frame.work, &frame.pass, frame.pipeline.layout, |info| {
-        Clock::Thread.seconds(|| {
+        instructions::count(|| {
             (0..count).for_each(|_| _ = gpu.pipeline_from(Default::default(), info).unwrap())
         })
     })
 }
 
 fn more_images(gpu: &Gpu, frame: &Workload, count: u32) -> f64 {
-    Clock::Thread.seconds(|| {
+    instructions::count(|| {
         let images: Vec<_> = (0..count).map(|_| gpu.image(frame.work.texture())).collect();
         gpu.record(|cmd| images.iter().for_each(|image| frame.upload(cmd, image))).unwrap();
     })
@@ -81,7 +80,7 @@ fn more_images(gpu: &Gpu, frame: &Workload, count: u32) -> f64 {
 
 fn more_draws(gpu: &Gpu, frame: &Workload, count: u32) -> f64 {
     gpu.record(|cmd| frame.record(cmd, 1)).unwrap();
-    Clock::Thread.seconds(|| _ = gpu.record(|cmd| frame.record(cmd, count)).unwrap())
+    instructions::count(|| _ = gpu.record(|cmd| frame.record(cmd, count)).unwrap())
 }
 
 fn more_sets(gpu: &Gpu, frame: &Workload, count: u32) -> f64 {
@@ -102,7 +101,7 @@ fn secondaries(gpu: &Gpu, count: u32) -> f64 {
         cmd.bind(pipeline);
         cmd.draw(0..3);
     };
-    Clock::Thread.seconds(|| {
+    instructions::count(|| {
         let all: Vec<_> =
             (0..count).map(|_| gpu.secondary(&pass, 0, vk::Framebuffer::null(), draw)).collect();
         gpu.record(|cmd| cmd.execute(&pass, &all)).unwrap();
@@ -111,21 +110,25 @@ fn secondaries(gpu: &Gpu, count: u32) -> f64 {
 
 /// Of ten times the usual number, beside the usual.
 struct Growth {
-    time: Comparison,
+    instructions: [f64; 2],
     kilobytes: [f64; 2],
 }
 
 impl Growth {
     fn of(usual: u32, setup: &Setup, work: impl Fn(&Gpu, u32) -> f64) -> Self {
         let mut kilobytes = [0.; 2];
-        let time = compare(4, |side| {
+        let instructions = [0, 1].map(|side| {
             let gpu = Gpu::new(setup);
             let before = heap().bytes;
-            let seconds = work(&gpu, [10 * usual, usual][side]);
+            let instructions = work(&gpu, [10 * usual, usual][side]);
             kilobytes[side] = (heap().bytes - before) as f64 / 1e3;
-            seconds
+            instructions
         });
-        Self { time, kilobytes }
+        Self { instructions, kilobytes }
+    }
+
+    fn work(&self) -> f64 {
+        self.instructions[0] / self.instructions[1]
     }
 
     fn memory(&self) -> f64 {
@@ -133,7 +136,7 @@ impl Growth {
     }
 
     fn report(&self, name: &str, usual: u32) {
-        let ([large, small], ratio) = (self.time.seconds.map(duration), self.time.ratio);
+        let ([large, small], ratio) = (self.instructions, self.work());
         let memory = format!(
             "{:.0} KB | {:.0} KB | {:.1}x",
             self.kilobytes[1],
@@ -144,7 +147,7 @@ impl Growth {
     }
 }
 
-/// `work` makes that many things on a new device, and returns the seconds that it measured.
+/// `work` makes that many things on a new device, and returns the instructions that it counted.
 pub fn scale(name: &str, usual: u32, setup: &Setup, work: impl Fn(&Gpu, u32) -> f64) {
     Growth::of(usual, setup, work).report(name, usual);
 }
@@ -154,7 +157,7 @@ fn pass(gpu: &Gpu, api: Api) -> Pass {
 }
 
 fn recording(gpu: &Gpu, pass: &Pass, draws: impl FnOnce(Cmd)) -> f64 {
-    Clock::Thread.seconds(|| _ = gpu.record(|cmd| cmd.render(pass, || draws(cmd))).unwrap())
+    instructions::count(|| _ = gpu.record(|cmd| cmd.render(pass, || draws(cmd))).unwrap())
 }
 
 fn in_a_pass(gpu: &Gpu, draws: impl FnOnce(Cmd)) -> f64 {
@@ -170,7 +173,7 @@ fn pipelines(gpu: &Gpu, count: u32) -> f64 {
     let (pass, mut made) = (pass(gpu, Api::RenderPass), Vec::new());
     let creating = Graphics::new(FETCHING).with_info(gpu, &pass, |info| {
         let create = |_| gpu.pipeline_from(Default::default(), info).unwrap();
-        Ok(Clock::Thread.seconds(|| made.extend((0..count).map(create))))
+        Ok(instructions::count(|| made.extend((0..count).map(create))))
     });
     let draw = |cmd: Cmd, pipeline| {
         cmd.bind(pipeline);
@@ -195,7 +198,7 @@ fn sets(gpu: &Gpu, count: u32) -> f64 {
     })
 }
 
-/// The layer keeps a framebuffer for each. They are timed to their end, then made again to be weighed.
+/// The layer keeps a framebuffer for each. They are counted to their end, then made again to be weighed.
 fn views(gpu: &Gpu, count: u32) -> f64 {
     let image = gpu.image(target(RGBA8, 8, 8));
     let render_to_new_views = || {
@@ -207,7 +210,7 @@ fn views(gpu: &Gpu, count: u32) -> f64 {
         };
         gpu.record(commands).unwrap();
     };
-    let seconds = Clock::Thread.seconds(|| gpu.case("views", render_to_new_views));
+    let counted = instructions::count(|| gpu.case("views", render_to_new_views));
     render_to_new_views();
-    seconds
+    counted
 }

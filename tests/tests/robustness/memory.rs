@@ -105,3 +105,27 @@ fn recording_allocates_nothing_while_tile_images_are_unused() {
         crate::profiles::on(setups.into(), recording);
     });
 }
+
+/// Indices past the end of their buffer are zeros in the layer's memory.
+#[test]
+fn scratch_memory_goes_back_after_a_peak() {
+    leaving_nothing(|| {
+        let setup = Setup::lavapipe().weak("mali-g720".parse().unwrap()).mend().greedy();
+        let gpu = &Gpu::new(&setup.validation(Validation::Off));
+        let pass = gpu.pass(Api::RenderPass, &[canvas(gpu)]);
+        let (pipeline, indices) = (gpu.pipeline(&pass, &filler()), gpu.buffer(&[0u32, 1, 2]));
+        let buffer = gpu.command_buffer(vk::CommandBufferLevel::PRIMARY);
+        let allocations_after = |count| {
+            let draw = |cmd: Cmd| {
+                cmd.bind(pipeline);
+                record!(cmd, cmd_bind_index_buffer(indices.handle, 0, vk::IndexType::UINT32));
+                record!(cmd, cmd_draw_indexed(count, 1, 0, 0, 0));
+            };
+            gpu.record_into(buffer, &Default::default(), |cmd| cmd.render(&pass, || draw(cmd)))
+                .unwrap();
+            gpu.probe().live()[&vk::ObjectType::DEVICE_MEMORY]
+        };
+        let [usual, peak, _, later] = [6, 3 << 20, 6, 6].map(allocations_after);
+        assert!(peak > usual && later == usual, "{usual}, {peak} and then {later} allocations");
+    });
+}
