@@ -80,15 +80,15 @@ zink_stack() {
 given_back() {
     local given
     given=$(<"$root/tests/weak/given-back.txt")
-    ((zink < 26)) || given+=+VK_EXT_robustness2
+    given+=+VK_KHR_timeline_semaphore+VK_KHR_imageless_framebuffer
+    ((zink < 26)) || given+=+VK_EXT_robustness2+VK_KHR_dynamic_rendering
     echo "$given"
 }
 
 # zink_lacks WEAKNESS: prints what the chosen Zink cannot start without, and vkmend does not give there.
 zink_lacks() {
     case $zink:$1 in
-        *:adreno-610 | *:adreno-650 | *:powervr-ge8320) echo 'timeline semaphores and imageless framebuffers' ;;
-        26:mali-g52 | 26:mali-g78) echo 'dynamic rendering' ;;
+        25:powervr-ge8320) echo 'geometry shaders' ;;
     esac
 }
 
