@@ -187,6 +187,7 @@ fn strong_driver() -> Driver {
         api_version: vk::API_VERSION_1_3,
         extensions: [(Extension::VK_EXT_shader_tile_image.into(), 1)].into(),
         features: [
+            Feature::dynamicRendering,
             Feature::shaderImageGatherExtended,
             Feature::rasterizationOrderColorAttachmentAccess,
         ]
@@ -248,8 +249,9 @@ fn what_cannot_be_captured_is_hidden_only_where_passes_may_be_deferred() {
     let names = ["VK_KHR_device_group", "VK_NV_cuda_kernel_launch", "VK_KHR_newer_than_the_layer"];
     driver.extensions.extend(names.map(|name| (name.into(), 1)));
     driver.api_version = vk::make_api_version(0, 1, 9, 0);
+    let fetch = std::slice::from_ref(ALL.iter().find(|it| it.name == "fetch").unwrap());
     let shown = |settings| {
-        let shown = Plans::new(&ALL[ALL.len() - 1..], &settings, driver.clone()).shown;
+        let shown = Plans::new(fetch, &settings, driver.clone()).shown;
         (
             names.map(|name| shown.extensions.contains_key(name)),
             vk::api_version_minor(shown.api_version),
