@@ -91,7 +91,11 @@ pub fn check_pass(words: &[u32], pass: Pass) {
     let end = instructions(&out.words).last().map_or(5, |last| last.end());
     assert_eq!(end, out.words.len(), "an instruction is torn");
     if *ONLY_VALID && raster::leaves_room(words, pass) {
-        validate(&out.words).unwrap_or_else(|why| panic!("the output is invalid: {why}"));
+        if let Err(why) = validate(&out.words) {
+            // The `int64` mend enables that feature, which the validator is not told of.
+            let is_allowed = pass == Pass::Int64 && why.contains("uniformBufferStandardLayout");
+            assert!(is_allowed, "the output is invalid: {why}");
+        }
         assert_eq!(rewrite(&out.words, &options).unwrap().applied, [], "a second run changed it");
     }
 }

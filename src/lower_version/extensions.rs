@@ -81,6 +81,24 @@ const VULKAN_1_2: [Promoted; 6] = [
     },
 ];
 
+/// No driver has one of these without SPIR-V 1.4, which they need.
+const FROM_1_4: [&str; 9] = [
+    "SPV_EXT_mesh_shader",
+    "SPV_EXT_shader_invocation_reorder",
+    "SPV_KHR_opacity_micromap",
+    "SPV_KHR_workgroup_memory_explicit_layout",
+    "SPV_NV_cluster_acceleration_structure",
+    "SPV_NV_linear_swept_spheres",
+    "SPV_NV_shader_invocation_reorder",
+    "SPV_QCOM_image_processing",
+    "SPV_QCOM_image_processing2",
+];
+
+/// An extension that the module declares, and that needs SPIR-V 1.4.
+pub(super) fn needing_1_4(words: &[u32]) -> Option<&'static str> {
+    FROM_1_4.into_iter().find(|name| declares_extension(words, name))
+}
+
 /// The extensions that a module for Vulkan 1.2 may declare, and a device of Vulkan 1.1 lacks.
 pub(super) fn lacked(has_any: impl Fn(&str) -> bool) -> Vec<String> {
     VULKAN_1_2.iter().filter(|it| !has_any(it.vulkan)).map(|it| it.name.into()).collect()

@@ -115,6 +115,9 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         broadcasts::lower(&mut editor, options.shuffle)?;
     }
     if leaves(4) {
+        if let Some(name) = extensions::needing_1_4(module.words()) {
+            return Err(Error::unsupported(format!("{name} needs SPIR-V 1.4")));
+        }
         list_only_inputs_and_outputs(&mut editor);
         constants::lower(&mut editor)?;
         composites::lower(&mut editor)?;
