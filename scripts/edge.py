@@ -12,8 +12,8 @@ from registry import ABIS, Registry, for_vulkan, table
 
 # The layer has every core command, every command that can stand in a render pass, and those of these.
 EXTENSIONS = {
-    "VK_EXT_debug_utils", "VK_EXT_shader_module_identifier", "VK_EXT_shader_object", "VK_KHR_display_swapchain",
-    "VK_KHR_external_fence_fd", "VK_KHR_external_semaphore_fd", "VK_KHR_ray_tracing_pipeline", "VK_KHR_surface",
+    "VK_EXT_debug_utils", "VK_EXT_shader_module_identifier", "VK_EXT_shader_object", "VK_KHR_acceleration_structure",
+    "VK_KHR_display_swapchain", "VK_KHR_external_fence_fd", "VK_KHR_external_semaphore_fd", "VK_KHR_ray_tracing_pipeline", "VK_KHR_surface",
     "VK_KHR_swapchain",
 }  # fmt: skip
 OTHER_COMMANDS = {"vkGetAndroidHardwareBufferPropertiesANDROID", "vkWriteResourceDescriptorsEXT"}

@@ -80,8 +80,8 @@ fi
 (($#)) || set -- godot openarena-gl1 openarena-gl2 blender d3d11 d3d9
 for program in "$@"; do
     if [[ $program == d3d* ]]; then dump_scenes "$program"; else dump_game "$program"; fi >&2
-    echo "$program, with every mend: $(grep -ho '[^:;,]*pipelines built while recording[^;,]*' \
-        "$target_dir/gpu-costs/$program/$((${#rows[@]} - 2))/run/vkmend.log" | xargs)"
+    totals=$target_dir/gpu-costs/$program/$((${#rows[@]} - 2))/run/vkmend.log
+    echo "$program, with every mend: $(grep -o 'pipelines built while recording: [0-9]*' "$totals" | tail -n 1)"
 done
 
 use_qemu

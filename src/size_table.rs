@@ -21,7 +21,8 @@ pub struct Binding {
     pub set: u32,
     /// Its number.
     pub binding: u32,
-    /// The binding of the size table, in the same set.
+    /// The binding of the size table, in the same set. If that is this binding's own number, this one
+    /// moves to the next: a binding of variable length must be the last of its set.
     pub table: u32,
     /// The word of its first element in that table.
     pub first: u32,

@@ -18,7 +18,7 @@ mod offsets;
 mod spans;
 mod tables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
@@ -98,7 +98,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     visit_all(module, options)?.map_or(Ok(None), |pass| pass.editor.finish())
 }
 
-/// `None` if the module has nothing to check.
+/// `None` if the module is the pass's own output.
 fn visit_all<'m, 'a>(module: &'m Module<'a>, options: &Options) -> Result<Option<Pass<'m, 'a>>> {
     if module.has_name(tables::NAME) {
         return Ok(None);
@@ -122,7 +122,7 @@ fn visit_all<'m, 'a>(module: &'m Module<'a>, options: &Options) -> Result<Option
     };
     pass.trace_variables(&options.binding);
     if pass.pointers.is_empty() {
-        return Ok(None);
+        return Ok(Some(pass));
     }
     // Callers first, so that a parameter is traced before the code that uses it.
     for function in module.call_order([entry.function()])?.into_iter().rev() {
@@ -202,7 +202,7 @@ impl<'a> Pass<'_, 'a> {
     fn trace_variables(&mut self, bindings: &[Binding]) {
         use StorageClass::{StorageBuffer, Uniform, UniformConstant};
         let module = self.module;
-        let mut bindings = bindings.to_vec();
+        let (mut bindings, mut moved) = (bindings.to_vec(), BTreeSet::new());
         bindings.sort_unstable_by_key(|it| (it.set, it.binding));
         let classes = [UniformConstant, Uniform, StorageBuffer].map(|it| it as u32);
         for variable in module.variables().filter(|it| classes.contains(&it.word(3))) {
@@ -211,6 +211,14 @@ impl<'a> Pass<'_, 'a> {
                 .map(|decoration| module.decoration(id, decoration));
             let found = bindings.binary_search_by_key(&place, |it| [it.set, it.binding].map(Some));
             let Ok(found) = found else { continue };
+            let Binding { binding, table, .. } = bindings[found];
+            let number = module.decorations(id).find(|it| it.is(Decoration::Binding));
+            // The variables of a decoration group share one instruction.
+            if let Some(number) =
+                number.filter(|it| binding == table && moved.insert(it.inst.offset()))
+            {
+                self.editor.set_word(number.inst, 3, binding.wrapping_add(1));
+            }
             let descriptor = Descriptor::Bound(bindings[found], Index::Fixed(0));
             let element = module.element(ty);
             if let Some(single) = Traced::single(module, descriptor, element.unwrap_or(ty)) {

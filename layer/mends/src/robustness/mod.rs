@@ -43,10 +43,8 @@ const STORAGE_16: &[Feature] = &[
 const DIVISORS: [Feature; 2] =
     [Feature::vertexAttributeInstanceRateDivisor, Feature::vertexAttributeInstanceRateZeroDivisor];
 
-/// Each has accesses that the pass does not check, code that no pipeline shows, or a way to ask for
-/// robustness without its features.
-const HIDDEN: [Extension; 6] = [
-    Extension::VK_EXT_pipeline_robustness,
+/// Each has accesses that the pass does not check, or code that no pipeline shows.
+const HIDDEN: [Extension; 5] = [
     Extension::VK_EXT_shader_module_identifier,
     Extension::VK_KHR_cooperative_matrix,
     Extension::VK_KHR_shader_untyped_pointers,
@@ -118,7 +116,6 @@ impl Offer for Robustness {
         shown.properties.insert(Property::robustUniformBufferAccessSizeAlignment, 1);
         raster::hide_other_stages(shown);
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
-        shown.features.remove(&Feature::pipelineRobustness);
         shown.features.retain(|it| self.shaders.base_instance || !DIVISORS.contains(it));
         self.shaders.show_16_bit(shown, STORAGE_16);
         if shown.property(Property::robustBufferAccessUpdateAfterBind) == 0 {
@@ -130,6 +127,9 @@ impl Offer for Robustness {
 
     fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
         let [has_null, checks_ranges] = FEATURES.map(|feature| request.features.remove(&feature));
+        // Any pipeline may then ask for `robustBufferAccess2`.
+        let checks_ranges =
+            checks_ranges || request.features.contains(&Feature::pipelineRobustness);
         if !has_null && !checks_ranges {
             return false;
         }
@@ -142,6 +142,10 @@ impl Offer for Robustness {
             extensions
                 .extend([Extension::VK_EXT_descriptor_indexing, Extension::VK_KHR_maintenance3]);
             features.insert(Feature::descriptorIndexing);
+        }
+        if features.contains(&Feature::accelerationStructure) {
+            // The dummy for a null one is built from addresses.
+            features.insert(Feature::bufferDeviceAddress);
         }
         rules.job_inputs |=
             vk::BufferUsageFlags::INDEX_BUFFER | vk::BufferUsageFlags::INDIRECT_BUFFER;

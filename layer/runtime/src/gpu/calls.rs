@@ -39,6 +39,8 @@ commands! {
         free_memory,
         map_memory,
 
+        destroy_acceleration_structure_khr,
+
         create_render_pass,
         create_render_pass2,
         destroy_render_pass,

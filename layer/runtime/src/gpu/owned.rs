@@ -45,6 +45,7 @@ macro_rules! objects {
 }
 
 objects! {
+    AccelerationStructureKHR: destroy_acceleration_structure_khr,
     Buffer: destroy_buffer,
     BufferView: destroy_buffer_view,
     CommandPool: destroy_command_pool,

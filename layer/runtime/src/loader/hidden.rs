@@ -18,12 +18,12 @@ const BYPASSES: [(Services, &[Extension]); 4] = [
         Services::DESCRIPTORS,
         &[Extension::VK_EXT_descriptor_buffer, Extension::VK_NV_per_stage_descriptor_set],
     ),
-    // Each has descriptors that no size table describes.
+    // Each has descriptors that no size table describes, or shaders that no mend sees with a layout.
     (
         Services::SIZE_TABLES,
         &[
             Extension::VK_EXT_mutable_descriptor_type,
-            Extension::VK_KHR_acceleration_structure,
+            Extension::VK_KHR_ray_tracing_pipeline,
             Extension::VK_QCOM_image_processing,
             Extension::VK_VALVE_mutable_descriptor_type,
         ],
@@ -52,8 +52,11 @@ pub fn show(offers: &[&dyn Offer], shown: &mut Driver) {
     }
     offers.iter().for_each(|offer| offer.show(shown));
     if uses(Services::SIZE_TABLES) {
-        // A size table is the last binding of its set, and only the last may vary in length.
-        shown.features.remove(&Feature::descriptorBindingVariableDescriptorCount);
+        // Such a binding moves behind its size table, and the driver compiles a library's shaders as
+        // they came.
+        if shown.has(Feature::graphicsPipelineLibrary) {
+            shown.features.remove(&Feature::descriptorBindingVariableDescriptorCount);
+        }
         reserve_tables(shown);
     }
     if uses(Services::DESCRIPTORS) {

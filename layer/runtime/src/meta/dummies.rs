@@ -36,6 +36,20 @@ pub struct Dummies {
     bytes: u32,
     /// A queue has filled the buffer and the image with zeros, and given the image its layout.
     pub are_cleared: bool,
+    /// Present on a device that enables acceleration structures.
+    pub structure: Option<EmptyStructure>,
+}
+
+/// An acceleration structure that every ray misses, as it does a null one. Fields drop in order.
+pub struct EmptyStructure {
+    pub structure: Owned<vk::AccelerationStructureKHR>,
+    pub _buffer: Owned<vk::Buffer>,
+    pub _memory: Owned<vk::DeviceMemory>,
+}
+
+/// What lets every one of these queue families use an object.
+pub fn sharing(families: &[u32]) -> vk::SharingMode {
+    if families.len() > 1 { vk::SharingMode::CONCURRENT } else { vk::SharingMode::EXCLUSIVE }
 }
 
 impl Dummies {
@@ -43,11 +57,7 @@ impl Dummies {
     pub fn new(gpu: &Gpu, families: &[u32]) -> VkResult<Self> {
         use vk::{BufferUsageFlags as Usage, ImageUsageFlags as ImageUsage};
         let (calls, device, format) = (&gpu.calls, gpu.device, vk::Format::R8G8B8A8_UNORM);
-        let sharing = if families.len() > 1 {
-            vk::SharingMode::CONCURRENT
-        } else {
-            vk::SharingMode::EXCLUSIVE
-        };
+        let sharing = sharing(families);
         let usage = Usage::UNIFORM_BUFFER
             | Usage::STORAGE_BUFFER
             | Usage::UNIFORM_TEXEL_BUFFER
@@ -97,6 +107,7 @@ impl Dummies {
                 _memory: memory,
                 bytes: BUFFER_BYTES.min(gpu.driver.limits.max_uniform_buffer_range),
                 are_cleared: false,
+                structure: None,
             })
         }
     }
@@ -120,17 +131,25 @@ impl Dummies {
                     .offset(0)
                     .range(self.zeros(kind).max(DYNAMIC_BYTES).into()),
             ),
-            _ => Value::Texels(self.texels.handle),
+            Value::Texels(_) => Value::Texels(self.texels.handle),
+            Value::Structure(it) => {
+                Value::Structure(self.structure.as_ref().map_or(it, |it| it.structure.handle))
+            }
         }
     }
 
     /// The descriptor that the driver gets.
     pub fn replace_null(&self, written: Written) -> Written {
-        match has_size(written.kind) && is_null(written.value) {
+        match may_be_null(written.kind) && is_null(written.value) {
             true => Written { value: self.value(written.kind, written.value), ..written },
             false => written,
         }
     }
+}
+
+#[inline(always)]
+pub fn may_be_null(kind: Type) -> bool {
+    has_size(kind) || kind == Type::ACCELERATION_STRUCTURE_KHR
 }
 
 #[inline(always)]
@@ -139,6 +158,6 @@ pub fn is_null(value: Value) -> bool {
         Value::Image(it) => it.image_view.is_null(),
         Value::Buffer(it) => it.buffer.is_null(),
         Value::Texels(it) => it.is_null(),
-        Value::Structure(_) => false,
+        Value::Structure(it) => it.is_null(),
     }
 }

@@ -12,7 +12,7 @@ use vkmend_vk::{Arena, HandleMap, LiveMap, Lock, VkResult};
 
 use super::Meta;
 use super::memory::{BufferRange, Scratch};
-use crate::objects::layouts::SetLayout;
+use crate::objects::layouts::{SetLayout, SizeTable};
 use crate::objects::writes::{Value, Written};
 use crate::vk;
 
@@ -148,18 +148,39 @@ impl SizeTables {
         unsafe { self.of_sets.live(set) }
     }
 
-    /// Copies the words of the descriptors that `copy` names.
+    /// The number that the driver has for a binding of a set.
+    ///
+    /// # Safety
+    ///
+    /// `set` must not be freed during the call.
+    pub unsafe fn driver_number(&self, set: vk::DescriptorSet, binding: u32) -> u32 {
+        // SAFETY: as the caller promises.
+        unsafe { self.of(set) }.map_or(binding, |it| it.layout.driver_number(binding))
+    }
+
+    /// Copies the words of the descriptors that `copy` names, and gives the copy that the driver gets.
     ///
     /// # Safety
     ///
     /// `copy` must be of the application's current update.
-    pub unsafe fn copy(&self, copy: &vk::CopyDescriptorSet) -> Option<()> {
+    pub unsafe fn copy<'a>(
+        &self,
+        mut copy: vk::CopyDescriptorSet<'a>,
+    ) -> vk::CopyDescriptorSet<'a> {
         // SAFETY: neither set is freed during an update that names it.
-        let (source, target) = unsafe { (self.of(copy.src_set)?, self.of(copy.dst_set)?) };
-        let from = source.layout.word(copy.src_binding, copy.src_array_element)?;
-        let to = target.words_from(target.layout.word(copy.dst_binding, copy.dst_array_element));
-        (0..copy.descriptor_count).for_each(|at| to.set(at as usize, source.word(from + at)));
-        Some(())
+        let tables = unsafe {
+            copy.src_binding = self.driver_number(copy.src_set, copy.src_binding);
+            copy.dst_binding = self.driver_number(copy.dst_set, copy.dst_binding);
+            self.of(copy.src_set).zip(self.of(copy.dst_set))
+        };
+        if let Some((source, target)) = tables
+            && let Some(from) = source.layout.word(copy.src_binding, copy.src_array_element)
+        {
+            let to =
+                target.words_from(target.layout.word(copy.dst_binding, copy.dst_array_element));
+            (0..copy.descriptor_count).for_each(|at| to.set(at as usize, source.word(from + at)));
+        }
+        copy
     }
 }
 
@@ -169,7 +190,7 @@ impl Meta {
     pub(super) fn with_size_tables<'a>(
         &self,
         pool: vk::DescriptorPool,
-        layouts: &[vk::DescriptorSetLayout],
+        (layouts, variable_counts): (&[vk::DescriptorSetLayout], &[u32]),
         allocate: impl FnOnce() -> VkResult<&'a [vk::DescriptorSet]>,
     ) -> VkResult<&'a [vk::DescriptorSet]> {
         let Some(pool) = self.size_tables.pools.get(pool) else { return allocate() };
@@ -177,6 +198,9 @@ impl Meta {
         let reserved = layouts.iter().enumerate().try_for_each(|(index, &layout)| {
             let layout = self.objects.set_layouts.get(layout);
             if let Some((place, layout)) = layout.and_then(|it| Some((it.size_table?, it))) {
+                let count = variable_counts.get(index).copied().unwrap_or(0);
+                let place =
+                    SizeTable { words: layout.table_words(count).unwrap_or(place.words), ..place };
                 let memory = pool.take(self, place.words)?;
                 let copy = (0..place.words).map(|_| AtomicU32::new(0)).collect();
                 tables.push((index, place, Table { layout, memory, copy }));

@@ -9,12 +9,12 @@ use smallvec::SmallVec;
 use vkmend_vk::{Arena, REFUSED, VkResult};
 
 use super::Meta;
-use super::dummies::{Dummies, is_null};
+use super::dummies::{Dummies, is_null, may_be_null};
 use super::size_tables::{Table, Words};
 use crate::objects::layouts::has_size;
 use crate::objects::templates::Packed;
 use crate::objects::writes::{Run, Value};
-use crate::vk;
+use crate::vk::{self, DescriptorType as Type};
 
 /// Room for 85 buffers or images.
 type PackedData = SmallVec<[MaybeUninit<u64>; 256]>;
@@ -51,12 +51,22 @@ impl Meta {
         let (Some(dummies), mut down) = (&self.dummies, Cow::Borrowed(writes)) else {
             return writes.into();
         };
-        for (at, write) in writes.iter().enumerate().filter(|it| has_size(it.1.descriptor_type)) {
+        for (at, write) in writes.iter().enumerate() {
             // SAFETY: `write` has the array that its type calls for, and its set outlives the update.
             unsafe {
-                let Some(table) = self.size_tables.of(write.dst_set) else { continue };
                 let (run, mut has_null) = (Run::of_write(write), false);
-                let words = table.words_from(table.layout.word(run.binding, run.element));
+                if run.kind == Type::ACCELERATION_STRUCTURE_KHR && run.values().any(is_null) {
+                    down.to_mut()[at].p_next = self.without_null_structures(arena, dummies, run);
+                }
+                let Some(table) = self.size_tables.of(write.dst_set) else { continue };
+                let binding = table.layout.driver_number(run.binding);
+                if binding != run.binding {
+                    down.to_mut()[at].dst_binding = binding;
+                }
+                if !has_size(run.kind) {
+                    continue;
+                }
+                let words = table.words_from(table.layout.word(binding, run.element));
                 run.for_each(|index, value| {
                     words.set(index, self.size_of(value));
                     has_null |= is_null(value);
@@ -73,6 +83,25 @@ impl Meta {
             }
         }
         down
+    }
+
+    /// The chain of a write of acceleration structures, with the dummy for each null one.
+    ///
+    /// # Safety
+    ///
+    /// `run` must lead to its acceleration structures.
+    #[cold]
+    unsafe fn without_null_structures(
+        &self,
+        arena: &Arena,
+        dummies: &Dummies,
+        run: Run,
+    ) -> *const c_void {
+        let copy = arena.collect((0..run.count).map(|_| vk::AccelerationStructureKHR::null()));
+        // SAFETY: `copy` has room for the run.
+        unsafe { self.pack(dummies, run, Words::NONE, copy.as_mut_ptr().cast()) };
+        let chained = vk::WriteDescriptorSetAccelerationStructureKHR::default();
+        std::ptr::from_ref(arena.keep(chained.acceleration_structures(copy))).cast()
     }
 
     /// Notes the sizes in a template's `data`, and has `update` hand the driver the packed data.
@@ -111,7 +140,7 @@ impl Meta {
     unsafe fn pack(&self, dummies: &Dummies, run: Run, words: Words, out: *mut u8) {
         // SAFETY: as the caller promises.
         unsafe {
-            if !has_size(run.kind) {
+            if !may_be_null(run.kind) {
                 return run.copy_to(out);
             }
             run.for_each(|index, value| {

@@ -21,14 +21,17 @@ hooks!(
     ) {
         let arena = Arena::default();
         // SAFETY: `writes` and `copies` have the lengths beside them, and go down as they came, but
-        // for dummies in place of null handles.
-        let (writes, copies) = unsafe {
+        // for dummies in place of null handles and for the number of a binding that has moved.
+        let (writes, copies, writes_down, copies_down) = unsafe {
             let (writes, copies) =
                 (raw::slice(writes, write_count), raw::slice(copies, copy_count));
-            let down = meta.note_writes(&arena, writes);
-            copies.iter().for_each(|copy| _ = meta.size_tables.copy(copy));
-            meta.gpu.update_sets(&down, copies);
-            (writes, copies)
+            let writes_down = meta.note_writes(&arena, writes);
+            let copies_down = match copies {
+                [] => copies,
+                _ => arena.collect(copies.iter().map(|&copy| meta.size_tables.copy(copy))),
+            };
+            meta.gpu.update_sets(&writes_down, copies_down);
+            (writes, copies, writes_down, copies_down)
         };
         let block_views = &meta.objects.block_views;
         if block_views.any_for_storage() {
@@ -39,10 +42,10 @@ hooks!(
             copies.iter().for_each(|copy| meta.objects.note_copied_block_views(copy));
         }
         if meta.set_copies.any_following() {
-            let written = writes.iter().map(|it| {
+            let written = writes_down.iter().map(|it| {
                 (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
             });
-            let copied = copies.iter().map(|it| {
+            let copied = copies_down.iter().map(|it| {
                 (it.dst_set, (it.dst_binding, it.dst_array_element, it.descriptor_count))
             });
             for (set, range) in written.chain(copied) {
@@ -78,10 +81,11 @@ hooks!(
             runs.for_each(|run| unsafe { block_views.note_write(set, run) });
         }
         if meta.set_copies.any_following() {
-            let ranges = template
-                .entries
-                .iter()
-                .map(|it| (it.dst_binding, it.dst_array_element, it.descriptor_count));
+            let ranges = template.entries.iter().map(|it| {
+                // SAFETY: `set` outlives the call.
+                let binding = unsafe { meta.size_tables.driver_number(set, it.dst_binding) };
+                (binding, it.dst_array_element, it.descriptor_count)
+            });
             meta.set_copies.pass_on(&meta.gpu, set, ranges);
         }
     }
@@ -96,15 +100,15 @@ hooks!(
         unsafe {
             let (pool, count) = ((*info).descriptor_pool, (*info).descriptor_set_count);
             raw::null_handles(out, count);
-            let sets =
-                meta.with_size_tables(pool, raw::slice((*info).p_set_layouts, count), || {
-                    (meta.gpu.calls.allocate_descriptor_sets)(device, info, out).result()?;
-                    Ok(raw::slice(out, count))
-                })?;
             let counts =
                 chain::find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>((*info).p_next);
             let counts = counts
                 .map_or(&[][..], |it| raw::slice(it.p_descriptor_counts, it.descriptor_set_count));
+            let layouts = raw::slice((*info).p_set_layouts, count);
+            let sets = meta.with_size_tables(pool, (layouts, counts), || {
+                (meta.gpu.calls.allocate_descriptor_sets)(device, info, out).result()?;
+                Ok(raw::slice(out, count))
+            })?;
             meta.set_copies.add_sets(pool, sets, counts);
             meta.objects.block_views.note_new_sets(sets);
         }

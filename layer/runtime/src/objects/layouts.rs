@@ -36,7 +36,8 @@ pub struct SetLayout {
     pub is_too_large_to_push: bool,
 }
 
-/// The last binding of a set, which the layer has added.
+/// The binding that the layer has added to a set. It is the last, unless one has a variable length:
+/// that moves to the next number, and the table takes its old one.
 #[derive(Clone, Copy)]
 pub struct SizeTable {
     pub binding: u32,
@@ -86,7 +87,28 @@ impl SetLayout {
         self.bindings[found.ok()?].first_word
     }
 
-    /// Where a descriptor is in the set's size table.
+    /// The number that the driver has for one of the application's bindings.
+    #[inline]
+    pub fn driver_number(&self, binding: u32) -> u32 {
+        binding + u32::from(self.size_table.is_some_and(|it| it.binding == binding))
+    }
+
+    /// The reverse, for any binding but the size table.
+    pub fn application_number(&self, binding: u32) -> u32 {
+        self.size_table.map_or(binding, |it| binding.min(it.binding))
+    }
+
+    /// The words of a size table, in a set whose variable binding has this length.
+    pub fn table_words(&self, variable_count: u32) -> Option<u32> {
+        let first = self.variable_binding().and_then(|it| it.first_word);
+        Some(
+            first.map_or(self.size_table?.words, |first| {
+                first.saturating_add(variable_count).max(1)
+            }),
+        )
+    }
+
+    /// Where a descriptor is in the set's size table, given the driver's number of its binding.
     pub fn word(&self, binding: u32, element: u32) -> Option<u32> {
         self.first_word(binding)?.checked_add(element)
     }
@@ -145,12 +167,12 @@ impl Layout {
                 continue;
             };
             sized.extend(layout.bindings.iter().filter_map(|it| {
-                Some(vkmend::size_table::Binding {
-                    set,
-                    binding: it.number,
-                    table,
-                    first: it.first_word?,
-                })
+                // One that has moved is listed even if it has no sizes, so that shaders follow it.
+                let (binding, first) = match it.number > table {
+                    true => (table, it.first_word.unwrap_or(0)),
+                    false => (it.number, it.first_word?),
+                };
+                Some(vkmend::size_table::Binding { set, binding, table, first })
             }));
         }
         sized
@@ -236,14 +258,15 @@ fn add_size_table(gpu: &Gpu, bindings: &mut Vec<Binding>) -> Option<SizeTable> {
             it.flags |= BindingFlags::PARTIALLY_BOUND;
         }
     }
-    let number = bindings.last().filter(|_| words > 0)?.number.checked_add(1)?;
-    bindings.push(Binding {
-        number,
-        kind: Type::STORAGE_BUFFER,
-        count: 1,
-        stages,
-        ..Binding::default()
-    });
+    let last = bindings.last_mut().filter(|_| words > 0)?;
+    let mut number = last.number.checked_add(1)?;
+    let is_variable = last.flags.contains(BindingFlags::VARIABLE_DESCRIPTOR_COUNT);
+    if is_variable {
+        std::mem::swap(&mut number, &mut last.number);
+    }
+    let table =
+        Binding { number, kind: Type::STORAGE_BUFFER, count: 1, stages, ..Binding::default() };
+    bindings.insert(bindings.len() - usize::from(is_variable), table);
     Some(SizeTable { binding: number, words })
 }
 

@@ -10,7 +10,7 @@ pub struct Template {
     pub entries: Vec<vk::DescriptorUpdateTemplateEntry>,
     /// Meaningful for push descriptors only.
     pub bind_point: vk::PipelineBindPoint,
-    /// Present if it updates sets that have size tables.
+    /// Present if it updates sets in which the layer replaces null descriptors.
     pub packed: Option<Packed>,
 }
 
@@ -22,6 +22,7 @@ pub struct Packed {
 }
 
 pub struct PackedEntry {
+    /// It has the driver's number for its binding.
     pub given: vk::DescriptorUpdateTemplateEntry,
     /// Where its array begins in the packed data.
     pub offset: usize,
@@ -37,10 +38,16 @@ impl Packed {
     ) -> Option<Self> {
         let is_for_sets = info.template_type == vk::DescriptorUpdateTemplateType::DESCRIPTOR_SET;
         let layout = is_for_sets.then(|| objects.set_layouts.get(info.descriptor_set_layout))??;
-        layout.size_table?;
+        let has_structures = entries
+            .iter()
+            .any(|it| it.descriptor_type == vk::DescriptorType::ACCELERATION_STRUCTURE_KHR);
+        if !objects.has_size_tables() || layout.size_table.is_none() && !has_structures {
+            return None;
+        }
         let mut bytes = 0;
         let entries = entries.iter().map(|&given| {
-            let offset = bytes;
+            let (given, offset) =
+                (given.dst_binding(layout.driver_number(given.dst_binding)), bytes);
             bytes += (given.descriptor_count as usize * element_bytes(given.descriptor_type))
                 .next_multiple_of(8);
             PackedEntry {

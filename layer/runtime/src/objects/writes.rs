@@ -100,7 +100,7 @@ impl Run {
         })
     }
 
-    /// As [`Self::values`] for images, buffers and texel buffers, with one loop for each of the three.
+    /// As [`Self::values`] for a run of a known type, with one loop for each kind of value.
     #[inline(always)]
     pub unsafe fn for_each(self, mut each: impl FnMut(usize, Value)) {
         let all = 0..self.count as usize;
@@ -112,6 +112,9 @@ impl Run {
                 }
                 kind if is_texels(kind) => {
                     all.for_each(|at| each(at, Value::Texels(self.read(at))))
+                }
+                Type::ACCELERATION_STRUCTURE_KHR => {
+                    all.for_each(|at| each(at, Value::Structure(self.read(at))))
                 }
                 _ => all.for_each(|at| each(at, Value::Image(self.read(at)))),
             }

@@ -100,7 +100,7 @@ impl Pipelines {
         // SAFETY: `given` is valid until this returns, so its copy need not be whole; but what the
         // copies of its libraries point to may be gone, so those must.
         unsafe {
-            let given = std::slice::from_ref(given);
+            let given = &[self.with_default_robustness(&arena, *given, |it| &mut it.p_next)?];
             let given =
                 &inline_modules::rewrite(&arena, given, |words, name| self.mend(words, name))?[0];
             let libraries: Vec<_> =

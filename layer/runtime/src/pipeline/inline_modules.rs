@@ -70,6 +70,7 @@ hooks!(
             raw::null_handles(out, count);
             let (infos, mut modules) = (arena.keep_all(raw::slice(infos, count)), Vec::new());
             for info in &mut *infos {
+                *info = pipelines.with_default_robustness(&arena, *info, |it| &mut it.p_next)?;
                 modules.extend(pipelines.edit_compute(&arena, info)?);
             }
             (pipelines.gpu.calls.create_compute_pipelines)(

@@ -22,6 +22,7 @@ pub mod inputs;
 mod lost;
 pub mod modules;
 mod read;
+mod robustness;
 pub mod stages;
 pub mod state;
 pub mod variants;

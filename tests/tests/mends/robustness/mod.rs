@@ -2,6 +2,7 @@
 
 mod checks;
 mod descriptors;
+mod features;
 mod images;
 mod indices;
 mod on_use;
@@ -52,7 +53,7 @@ fn it_is_offered_unasked_on_any_version() {
 fn what_would_go_unchecked_is_hidden() {
     let (on, off) =
         (Gpu::new(&phone(LACKING)), Gpu::new(&phone(LACKING).set("robustness", "false")));
-    for name in [vk::EXT_PIPELINE_ROBUSTNESS_NAME, vk::EXT_DESCRIPTOR_BUFFER_NAME] {
+    for name in [vk::EXT_MUTABLE_DESCRIPTOR_TYPE_NAME, vk::EXT_DESCRIPTOR_BUFFER_NAME] {
         assert!(off.offers(name) && !on.offers(name), "{name:?}");
     }
 }

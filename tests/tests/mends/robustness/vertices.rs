@@ -5,7 +5,7 @@ use vkmend_tests::*;
 use vkmend_weak::Command;
 
 use super::checks::NO_BUFFER;
-use super::{LACKING, mended};
+use super::{LACKING, got_module_with, mended};
 use crate::plot::*;
 
 /// Its driver reads zeros past the end of a vertex binding.
@@ -191,4 +191,20 @@ fn attributes_may_fill_an_array_of_blocks() {
         cmd.draw(0..3);
     });
     assert_same(&picture[..3], &[1.0, 2.0, 0.0].map(|red| [red, 0.0, 0.0, 1.0]));
+}
+
+#[test]
+fn a_driver_that_reads_zeros_past_the_end_keeps_its_vertex_shaders() {
+    for (driver, is_kept) in [("mali-g52,exact-ranges", true), (EXACT, true), ("mali-g52", false)] {
+        let gpu = Gpu::new(&mended(driver));
+        let (plot, buffer) = (Plot::new(&gpu, Api::RenderPass), gpu.buffer(&[1_f32; 5]));
+        let pipeline = plot.pipeline(&reading(Format::R32_SFLOAT, Rate::VERTEX));
+        let picture = plot.draw(|cmd| {
+            cmd.bind(pipeline);
+            cmd.bind_vertices(&[buffer]);
+            cmd.draw(0..3);
+        });
+        assert_same(&picture[1..3], &[[1.0, 0.0, 0.0, 1.0], [0.0, 0.0, 0.0, 1.0]]);
+        assert_eq!(!got_module_with(&gpu, "vkmend_vertex_bounds"), is_kept, "{driver}");
+    }
 }

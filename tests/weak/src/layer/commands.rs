@@ -73,12 +73,6 @@ fn bind_point_of(stages: vk::ShaderStageFlags) -> vk::PipelineBindPoint {
 
 tracing_hooks! {
     record {
-        vkCmdDraw(vertex_count: u32, instance_count: u32, first_vertex: u32, first_instance: u32)
-            where check_draw(first_instance)
-            => [Command::Draw { vertex_count, instance_count, first_vertex, first_instance }];
-        vkCmdDrawIndexed(index_count: u32, instance_count: u32, first_index: u32, vertex_offset: i32,
-            first_instance: u32) where check_draw(first_instance)
-            => [Command::DrawIndexed { index_count, instance_count, first_index, vertex_offset, first_instance }];
         vkCmdDrawMultiEXT(count: u32, draws: *const vk::MultiDrawInfoEXT, instance_count: u32,
             first_instance: u32, stride: u32) where check_draw(first_instance)
             => (0..count).map(|i| *draws.byte_add((i * stride) as usize)).map(|draw| Command::Draw {
@@ -164,6 +158,21 @@ tracing_hooks! {
         vkCmdExecuteCommands(count: u32, secondaries: *const vk::CommandBuffer)
             => array(secondaries, count).iter().map(|&buffer| Command::Execute { buffer });
     }
+
+    vkCmdDraw(buffer: vk::CommandBuffer, vertex_count: u32, instance_count: u32, first_vertex: u32,
+        first_instance: u32) = |scope, next| if scope.check_draw(buffer, first_instance).is_ok() {
+        let command = Command::Draw { vertex_count, instance_count, first_vertex, first_instance };
+        scope.trace(Event::Recorded { buffer, command });
+        next(buffer, vertex_count, instance_count, scope.unwrapped(first_vertex), scope.unwrapped(first_instance))
+    };
+
+    vkCmdDrawIndexed(buffer: vk::CommandBuffer, index_count: u32, instance_count: u32, first_index: u32,
+        vertex_offset: i32, first_instance: u32) = |scope, next| if scope.check_draw(buffer, first_instance).is_ok() {
+        let command = Command::DrawIndexed { index_count, instance_count, first_index, vertex_offset, first_instance };
+        scope.trace(Event::Recorded { buffer, command });
+        let offset = u32::try_from(vertex_offset).map_or(vertex_offset, |it| scope.unwrapped(it).cast_signed());
+        next(buffer, index_count, instance_count, first_index, offset, scope.unwrapped(first_instance))
+    };
 
     vkCmdDispatch(buffer: vk::CommandBuffer, x: u32, y: u32, z: u32) = |scope, next| {
         scope.trace(Event::Dispatch { buffer });

@@ -35,6 +35,12 @@ struct Binding {
 }
 
 impl Scope {
+    /// The first vertex or instance that lavapipe gets. Its offsets wrap at 4 GiB, and so back into a
+    /// buffer. Under `exact-ranges` such an element is lowered to one that is still past any end.
+    pub(super) fn unwrapped(&self, first: u32) -> u32 {
+        if self.config.exact_ranges { first.min(1 << 20) } else { first }
+    }
+
     fn rounds(&self) -> bool {
         self.widens && self.config.round_vertex_ranges
     }

@@ -31,7 +31,7 @@ fn find_stored(
     for (set, layout, bound, pushed) in bindings.standing_sets() {
         let can_store = |it: &&Binding| {
             matches!(it.kind, Type::STORAGE_IMAGE | Type::MUTABLE_EXT)
-                && stores.contains([set, it.number])
+                && stores.contains([set, layout.application_number(it.number)])
         };
         let mut storable = layout.bindings.iter().filter(can_store);
         let found = match bound {
@@ -44,7 +44,10 @@ fn find_stored(
             _ => Vec::new(),
         };
         for ((binding, element), view) in found {
-            let number = layout.consecutive(binding, element).next().map(|place| place.0);
+            let number = layout
+                .consecutive(layout.driver_number(binding), element)
+                .next()
+                .map(|place| place.0);
             match storable.clone().find(|it| Some(it.number) == number) {
                 // Most images in a bindless array are unused, and in a layout that nothing tells.
                 Some(it)

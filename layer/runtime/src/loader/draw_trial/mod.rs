@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use vkmend_policy::Feature;
 use vkmend_vk::hooks::Lookup;
 use vkmend_vk::{VkResult, raw};
 
@@ -62,28 +63,39 @@ pub(super) unsafe fn run_all(
     lookup: Lookup,
     rules: &Rules,
 ) -> VkResult<Option<Dummies>> {
-    let can_draw = |it: &&vk::DeviceQueueCreateInfo| {
-        let family = gpu.physical.queue_families.get(it.queue_family_index as usize);
-        it.flags.is_empty()
-            && family.is_some_and(|it| it.queue_flags.contains(vk::QueueFlags::GRAPHICS))
-    };
     // SAFETY: `pQueueCreateInfos` has the length beside it.
     let queues = unsafe { raw::slice(info.p_queue_create_infos, info.queue_create_info_count) };
+    let queue_for = |work| {
+        let suits = |it: &&vk::DeviceQueueCreateInfo| {
+            let family = gpu.physical.queue_families.get(it.queue_family_index as usize);
+            it.flags.is_empty() && family.is_some_and(|it| it.queue_flags.contains(work))
+        };
+        // SAFETY: the device has a queue of that family, which only this thread knows.
+        queues
+            .iter()
+            .find(suits)
+            .map(|it| unsafe { Queue::new(gpu, lookup, it.queue_family_index) })
+    };
     let families: BTreeSet<_> = queues.iter().map(|it| it.queue_family_index).collect();
-    let has_dummies = gpu.services.contains(Services::SIZE_TABLES);
-    let mut dummies =
-        has_dummies.then(|| Dummies::new(gpu, &Vec::from_iter(families))).transpose()?;
-    let Some(family) = queues.iter().find(can_draw).map(|it| it.queue_family_index) else {
+    let (families, has_dummies) =
+        (Vec::from_iter(families), gpu.services.contains(Services::SIZE_TABLES));
+    let mut dummies = has_dummies.then(|| Dummies::new(gpu, &families)).transpose()?;
+    if let Some(dummies) =
+        dummies.as_mut().filter(|_| gpu.driver.has(Feature::accelerationStructure))
+    {
+        let build = |queue| dummies::empty_structure(&queue, &families);
+        dummies.structure = queue_for(vk::QueueFlags::COMPUTE).map(build).transpose()?;
+    }
+    let has_work = has_dummies || !rules.draw_trials.is_empty() || !rules.bias_trials.is_empty();
+    let Some(queue) = has_work.then(|| queue_for(vk::QueueFlags::GRAPHICS)).flatten() else {
         return Ok(dummies);
     };
-    // SAFETY: the device has a queue of `family`, which only this thread knows.
-    let queue = || unsafe { Queue::new(gpu, lookup, family) };
-    dummies.as_mut().map(|it| dummies::clear(&queue(), it)).transpose()?;
+    dummies.as_mut().map(|it| dummies::clear(&queue, it)).transpose()?;
     for (trial, verdict) in &rules.draw_trials {
-        verdict.settle(gpu, trial.claim, trial.run(&queue()))?;
+        verdict.settle(gpu, trial.claim, trial.run(&queue))?;
     }
     for (trial, verdict) in &rules.bias_trials {
-        verdict.settle(gpu, &trial.claim, trial.run(&queue()))?;
+        verdict.settle(gpu, &trial.claim, trial.run(&queue))?;
     }
     Ok(dummies)
 }

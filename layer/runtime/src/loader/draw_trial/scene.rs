@@ -35,6 +35,10 @@ commands! {
         cmd_draw,
         cmd_draw_indexed,
         cmd_end_query,
+        get_buffer_device_address,
+        get_acceleration_structure_build_sizes_khr,
+        create_acceleration_structure_khr,
+        cmd_build_acceleration_structures_khr,
     }
 }
 

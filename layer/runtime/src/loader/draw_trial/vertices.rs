@@ -56,7 +56,8 @@ impl DrawTrial {
         };
         let (whole, short, offset) = (whole.handle, short.handle, end - bytes);
         let mut words = vec![FILLING; MEMORY_BYTES as usize / 4];
-        words[..self.elements.len()].copy_from_slice(self.elements);
+        // The one index.
+        words[0] = 1;
         words[offset as usize / 4..end as usize / 4].copy_from_slice(self.vertices);
         // SAFETY: `handle` is outside a pass, `words` fill `whole`, and each range lies in its buffer.
         let prepare = |handle| unsafe {
@@ -75,7 +76,7 @@ impl DrawTrial {
             let element = self.elements[draw as usize / 2];
             match draw % 2 {
                 0 => (calls.cmd_draw)(handle, 1, 1, element, element),
-                _ => (calls.cmd_draw_indexed)(handle, 1, 1, draw / 2, 0, element),
+                _ => (calls.cmd_draw_indexed)(handle, 1, 1, 0, element.cast_signed() - 1, element),
             }
         };
         queue.passes(&Scene {
