@@ -1,9 +1,12 @@
 //! A graphics pipeline, and what has been built from it.
 
 use std::fmt;
+use std::hash::BuildHasher;
 use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use vkmend_vk::{Allocator, LOST, Lock, REFUSED, VkResult};
 
@@ -31,6 +34,8 @@ pub(crate) struct Pipeline {
     /// The fingerprint of the formats that it is converted for; zero if it is not.
     pub formats: u64,
     others: Lock<FxHashMap<VariantKey, Arc<OwnedVariant>>>,
+    /// Some of those, each at the place that its key picks, for draws to find without the lock.
+    recent: [AtomicPtr<OwnedVariant>; 8],
 }
 
 bitflags::bitflags! {
@@ -57,7 +62,7 @@ bitflags::bitflags! {
     }
 }
 
-type OwnedVariant = (Variant, Owned<vk::Pipeline>);
+type OwnedVariant = (Variant, Owned<vk::Pipeline>, VariantKey);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct VariantKey {
@@ -220,6 +225,7 @@ impl Pipeline {
             first,
             needs,
             others: Lock::default(),
+            recent: Default::default(),
         }
     }
 
@@ -265,16 +271,22 @@ impl Pipeline {
             role,
             circumstances,
         };
-        let found = self.others.get_or_make(key, |key| {
-            log!(pipelines.gpu.log, Debug, "building {self} again, for {key:?}");
-            pipelines.gpu.count(LATE_PIPELINES, 1);
-            self.build(pipelines, key)
-        })?;
-        if found.0.is_lost {
-            return Err(LOST);
-        }
-        // SAFETY: `others` holds this allocation until `self` is dropped.
-        Ok(unsafe { &(*Arc::as_ptr(&found)).0 })
+        let recent = &self.recent[FxBuildHasher.hash_one(&key) as usize % self.recent.len()];
+        // SAFETY: `recent` is null or points into `others`, which only grows until `self` is dropped.
+        let found = match unsafe { recent.load(Acquire).as_ref() }.filter(|it| it.2 == key) {
+            Some(found) => found,
+            None => {
+                let found = Arc::as_ptr(&self.others.get_or_make(key, |key| {
+                    log!(pipelines.gpu.log, Debug, "building {self} again, for {key:?}");
+                    pipelines.gpu.count(LATE_PIPELINES, 1);
+                    self.build(pipelines, key)
+                })?);
+                recent.store(found.cast_mut(), Release);
+                // SAFETY: `others` holds this allocation until `self` is dropped.
+                unsafe { &*found }
+            }
+        };
+        if found.0.is_lost { Err(LOST) } else { Ok(&found.0) }
     }
 
     /// Builds the variants that its draw rules expect, so that no draw has to.
@@ -302,7 +314,7 @@ impl Pipeline {
         };
         // SAFETY: `handle` is null, or was just made with no allocator.
         let owned = unsafe { pipelines.gpu.own(variant.handle) };
-        Ok((variant, owned))
+        Ok((variant, owned, key.clone()))
     }
 }
 

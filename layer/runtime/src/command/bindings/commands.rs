@@ -1,7 +1,6 @@
 //! The ten commands that bind or push descriptors, as one.
 
 use std::ffi::c_void;
-use std::sync::Arc;
 
 use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::raw::slice;
@@ -29,7 +28,7 @@ enum Source<'a> {
     /// With their dynamic offsets.
     Sets(&'a [vk::DescriptorSet], &'a [u32]),
     Writes(&'a [vk::WriteDescriptorSet<'a>]),
-    Template(Arc<Template>, *const c_void),
+    Template(&'a Template, *const c_void),
     /// The index of each set's descriptor buffer, and its offset there.
     Buffers(&'a [u32], &'a [vk::DeviceSize]),
     EmbeddedSamplers,
@@ -49,7 +48,10 @@ impl<'a> Descriptors<'a> {
             _ => Stages::RAYGEN_KHR,
         };
         let with_template = |handle, layout, set, data| {
-            let template = commands.objects.templates.get(handle)?;
+            // SAFETY: the map has every template or none, and `handle` lives during its command.
+            // A command that is kept has writes in place of its template.
+            let template =
+                unsafe { &*std::ptr::from_ref(commands.objects.templates.live(handle)?) };
             Some((at(template.bind_point), layout, set, Source::Template(template, data)))
         };
         // SAFETY: each pointer of `command`, and of its `info`, has the length beside it.
