@@ -38,7 +38,7 @@ impl Pass<'_, '_> {
             rest = editor.value(Op::ISub, uint, &[rest, bytes]);
             rest
         };
-        for &Term { index, stride, is_length } in &pointer.terms {
+        for (at, &Term { index, stride, is_length }) in pointer.terms.iter().enumerate() {
             let (left, stride) = (take(editor, taken), editor.uint(stride));
             let mut index = narrow(editor, index);
             if is_length {
@@ -46,8 +46,16 @@ impl Pass<'_, '_> {
                 index = editor.value(Op::ISub, uint, &[index, one]);
             }
             let most = editor.value(Op::UDiv, uint, &[left, stride]);
-            let fits = editor.value(Op::ULessThanEqual, boolean, &[index, most]);
-            inside = editor.value(Op::LogicalAnd, boolean, &[inside, fits]);
+            inside = if at == 0 && pointer.fixed > 0 {
+                // This count is the same for every index, which then takes one comparison.
+                let (zero, one) = (editor.uint(0), editor.uint(1));
+                let count = editor.value(Op::IAdd, uint, &[most, one]);
+                let count = editor.value(Op::Select, uint, &[inside, count, zero]);
+                editor.value(Op::ULessThan, boolean, &[index, count])
+            } else {
+                let fits = editor.value(Op::ULessThanEqual, boolean, &[index, most]);
+                editor.value(Op::LogicalAnd, boolean, &[inside, fits])
+            };
             taken = (index, Some(stride));
         }
         (inside, if wants_rest { take(editor, taken) } else { range })

@@ -7,11 +7,12 @@ mod compiler;
 mod interface;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use compiler::{Compiler, Cost};
 use rspirv::spirv::{ExecutionMode, Op};
 use vkmend::module::{Module, Section};
+use vkmend_tests::paths;
 use vkmend_tests::vk::ShaderStageFlags as Stages;
 
 /// The sums over one folder.
@@ -31,16 +32,31 @@ fn read_words(path: &Path) -> Option<Vec<u32>> {
     Some(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
 }
 
+/// The layer's own shaders, of which its trials draw with some as a device is made.
+fn own_shaders() -> Vec<Vec<u32>> {
+    let inside =
+        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|it| it.unwrap().path());
+    let files = inside(paths::root().join("layer/mends/src")).flat_map(inside);
+    files
+        .filter(|it| it.extension() == Some("spv".as_ref()))
+        .filter_map(|it| read_words(&it))
+        .collect()
+}
+
 impl Row {
     fn new(compiler: &mut Compiler, folder: &Path, is_reference: bool) -> Self {
         let lines = fs::read_to_string(folder.join("commands")).unwrap();
         let count = |name| lines.lines().filter(|&it| it == name).count();
         let mut row =
             Self { commands: ["barrier", "dispatch", "pass"].map(count), ..Self::default() };
+        let trials = own_shaders();
         let entries = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path());
         for pipeline in entries.filter(|it| it.is_dir()) {
             let stage = |kind: Stages| read_words(&pipeline.join(format!("{}.spv", kind.as_raw())));
             let (vertex, fragment) = (stage(Stages::VERTEX), stage(Stages::FRAGMENT));
+            if vertex.as_ref().is_some_and(|it| trials.contains(it)) {
+                continue;
+            }
             row.pipelines += 1;
             fragment.iter().for_each(|words| row.count_late_tests(words));
             // PanVK has no other stages.
