@@ -151,6 +151,12 @@ impl Offer for Robustness {
             vk::BufferUsageFlags::INDEX_BUFFER | vk::BufferUsageFlags::INDIRECT_BUFFER;
         rules.storage_inputs |= vk::BufferUsageFlags::INDEX_BUFFER;
         pulling::enable(rules);
+        if self.takes_sizes
+            && request.extensions.contains(&Extension::VK_EXT_extended_dynamic_state)
+        {
+            // A trial uses that extension's command.
+            request.features.insert(Feature::extendedDynamicState);
+        }
         let verdicts = Verdicts::ask(rules, self.takes_sizes);
         rules_for_dynamic_input(request, rules, verdicts.clone());
         rules.pipelines.push(Arc::new(Checks { checks_ranges, verdicts }));
