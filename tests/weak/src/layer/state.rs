@@ -191,7 +191,10 @@ impl Scope {
         if fixed(D::POLYGON_MODE_EXT) {
             self.check_polygon_mode(state.polygon_mode)?;
         }
-        self.need("wideLines", state.line_width != 1.0 && fixed(D::LINE_WIDTH), "a line width")?;
+        // DXVK 3 leaves the width zero where nothing is rasterized, and no driver reads it there.
+        let is_unset = state.line_width == 0.0 && state.rasterizer_discard_enable != 0;
+        let has_width = state.line_width != 1.0 && !is_unset && fixed(D::LINE_WIDTH);
+        self.need("wideLines", has_width, "a line width")?;
         let clamps_bias = state.depth_bias_enable != 0 && state.depth_bias_clamp != 0.0;
         self.need("depthBiasClamp", clamps_bias && fixed(D::DEPTH_BIAS), "a bias clamp")?;
         // SAFETY: as the caller promises.
