@@ -47,7 +47,7 @@ fn all_are_right(weak: &str) -> Value {
 
 fn mended(answer: &Value) -> Vec<&str> {
     scenes(answer)
-        .filter(|it| it["mended"] == true)
+        .filter(|it| it["mended"] == true && it["verdict"] == "right")
         .map(|it| it["name"].as_str().unwrap())
         .collect()
 }
@@ -65,7 +65,10 @@ fn every_scene_is_right_on_a_drivers_own_features() {
 #[test]
 fn every_scene_is_right_through_the_mends_of_a_phone() {
     let answer = all_are_right("mali-g52,no-1d");
-    for scene in ["1d-image", "bc-textures", "wireframe", "dual-source", "large-workgroup"] {
+    let lacking = "1d-image bc-textures null-and-bounds large-workgroup divisor multi-draw
+        two-streams wireframe point-size clip-and-cull viewport-index depth-clamp dual-source logic-op
+        fetch dynamic-rendering dynamic-stride vulkan-1.3 int64 maintenance";
+    for scene in lacking.split_whitespace() {
         assert!(mended(&answer).contains(&scene), "{scene}");
     }
     assert!(answer["device"]["name"].as_str().unwrap().contains("G52"), "{answer:#}");
@@ -96,6 +99,7 @@ fn a_claimed_feature_that_is_wrong_is_named_with_the_setting_that_overrules_it()
         ("depth-clamp", "depth-clamp", "DEPTH_CLIP=true"),
         ("logic-op", "logic-op", "BLEND=true"),
         ("multi-draw", "multi-draw", "MULTI_DRAW=true"),
+        ("cull-mode", "dynamic-cull-mode", "DYNAMIC_STATE=true"),
         ("order", "fetch", "DRIVER_ORDER=false"),
     ] {
         let ran = check(&format!("wrong={fault}"), &[scene, "1d-image"]);
