@@ -179,7 +179,8 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
             });
         }
         Pass::PushOverflow => {
-            options.push_overflow = Some(vkmend::push_overflow::Options { offset: 8 * (choice % 16) })
+            options.push_overflow =
+                Some(vkmend::push_overflow::Options { offset: 8 * (choice % 16) })
         }
         Pass::Int64 => options.int64 = Some(Default::default()),
         Pass::NonSemantic => options.non_semantic = true,
