@@ -6,7 +6,8 @@
 #
 # Usage: scripts/dxvk.sh [--dxvk-2 | --dxvk-3] [--unmended] [--scenes | --only REGEX] [WEAKNESS]...
 #
-#   WEAKNESS       the weak layer's options; default: mali-g720 mali-g715 xclipse-940
+#   WEAKNESS       the weak layer's options; default: mali-g720 mali-g715 xclipse-940, and for
+#                  DXVK 2 also mali-g52 mali-g78 adreno-650
 #   --dxvk-2       run only DXVK 2.6, from Debian 13, on this system's Wine
 #   --dxvk-3       run only DXVK 3, from Debian's unstable suite, on Debian 13's Wine
 #   --unmended     leave vkmend out, to see what the phone does alone
@@ -103,14 +104,19 @@ findings() { validation_findings "$1"/*.validation; }
 
 # compare_scenes WEAKNESS
 compare_scenes() {
-    local out=$target_dir/dxvk/$dxvk/${1//[^[:alnum:]-]/_} problems level promised found
+    local out=$target_dir/dxvk/$dxvk/${1//[^[:alnum:]-]/_} problems level doctor promised found
     VKMEND_WEAK=$1 draw "$out" "$layers" "$bare" || status=1
     level=$(sed -n 's/^level //p' "$out/scenes")
     printf '%s on %s: level %s, %d of %d scenes are right\n' "${dxvk_names[$dxvk]}" "$1" "${level:-none}" \
         "$(grep -c ': ok$' "$out/scenes")" "$(grep -c ': ok$' "$bare/scenes")"
-    promised=$(VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$1 "$target_dir/$profile/vkmend" doctor --json |
-        jq -r ".devices[0].clients[] | select(.name == \"${dxvk_names[$dxvk]}\" and .api == \"Direct3D 11\") | .$column.level // \"none\"")
+    doctor=$(VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$1 "$target_dir/$profile/vkmend" doctor --json)
+    promised=$(jq -r <<<"$doctor" \
+        ".devices[0].clients[] | select(.name == \"${dxvk_names[$dxvk]}\" and .api == \"Direct3D 11\") | .$column.level // \"none\"")
     found=$(comm -13 <(findings "$bare") <(findings "$out"))
+    if [[ $doctor == *descriptorBindingPartiallyBound* ]]; then
+        # Without that feature, validation takes the dummy of a null texture to be read, though no shader reads it.
+        found=$(sed /VUID-vkCmdDraw-viewType-07752/d <<<"$found")
+    fi
     if [[ -n $found ]]; then
         # DXVK takes other paths on a phone than on lavapipe, and some of those are invalid by themselves.
         VKMEND_WEAK=$(given_back "$1") draw "$out-reference" VK_LAYER_MEND_weak: "$bare" || true
@@ -133,6 +139,10 @@ run_release() (
     bare=$target_dir/dxvk/$1/bare status=0
     use_dxvk "$1"
     shift
+    if (($# == 0)); then
+        set -- mali-g720 mali-g715 xclipse-940
+        ((dxvk > 2)) || set -- "$@" mali-g52 mali-g78 adreno-650
+    fi
     use_layers
     export VK_LAYER_PATH=$VK_LAYER_PATH:$VKMEND_TOOLS/share/vulkan/explicit_layer.d "${settings[@]}"
     if $scenes; then
@@ -164,7 +174,6 @@ main() {
         esac
         shift
     done
-    (($#)) || set -- mali-g720 mali-g715 xclipse-940
     for name in "${!VK_MEND_COMPAT_@}"; do
         settings+=("$name=${!name}")
     done

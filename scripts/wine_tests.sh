@@ -47,7 +47,7 @@ run_wine_test() {
 # given_back WEAKNESS: prints the weak layer's options for that phone with its features given back.
 given_back() {
     local options
-    options=$1,$(cat "$root/tests/weak/given-back.txt")+VK_EXT_robustness2
+    options=$1,$(cat "$root/tests/weak/given-back.txt")+VK_EXT_robustness2+VK_VERSION_1_3
     if ((${dxvk:?} > 2)); then
         options+=+VK_KHR_maintenance5+VK_KHR_maintenance6+VK_KHR_pipeline_library+VK_KHR_load_store_op_none
         options+=+shaderInt64+maxPushConstantsSize

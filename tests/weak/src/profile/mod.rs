@@ -200,8 +200,28 @@ impl Profile {
         Ok(())
     }
 
+    /// Raises an older version, with the features that vkmend would show and no optional ones.
+    fn give_vulkan_1_3(&mut self) {
+        if self.minor() >= 3 {
+            return;
+        }
+        self.version = Some(vk::make_api_version(0, 1, 3, 0xfff));
+        let of_1_3 =
+            registry::block_of(FEATURES, vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
+        let of_1_3 = of_1_3.iter().flat_map(|block| block.members).map(|it| it.name());
+        let of_1_2 = [
+            "imagelessFramebuffer",
+            "samplerMirrorClampToEdge",
+            "subgroupBroadcastDynamicId",
+            "timelineSemaphore",
+        ];
+        of_1_3.chain(of_1_2).for_each(|name| self.set_feature(name, true));
+    }
+
     fn give(&mut self, name: &str) -> Result<(), String> {
-        if let Some(extension) = Extension::named(name) {
+        if name == "VK_VERSION_1_3" {
+            self.give_vulkan_1_3();
+        } else if let Some(extension) = Extension::named(name) {
             self.show_extension(name);
             for block in FEATURES.iter().filter(|block| block.extensions.contains(&extension)) {
                 block.members.iter().for_each(|feature| self.set_feature(feature.name(), true));
