@@ -1,7 +1,9 @@
 //! Barriers and events.
 
 use smallvec::SmallVec;
-use vkmend_vk::vk::{self, ImageLayout as Layout, PipelineStageFlags as Stages};
+use vkmend_vk::vk::{
+    self, ImageAspectFlags as Aspects, ImageLayout as Layout, PipelineStageFlags as Stages,
+};
 use vkmend_vk::{hooks, raw};
 
 use super::Synchronization2;
@@ -22,6 +24,8 @@ enum Barrier<'a> {
     Memory(vk::AccessFlags, vk::AccessFlags),
     Buffer(vk::BufferMemoryBarrier<'a>),
     Image(vk::ImageMemoryBarrier<'a>),
+    /// Of depth and stencil, with generic layouts that each aspect has its own name for.
+    ByAspect(vk::ImageMemoryBarrier<'a>),
 }
 
 impl<'a> Batch<'a> {
@@ -38,6 +42,18 @@ impl<'a> Batch<'a> {
             }
             Barrier::Buffer(buffer) => self.buffers.push(buffer),
             Barrier::Image(image) => self.images.push(image),
+            Barrier::ByAspect(image) => {
+                let range = image.subresource_range;
+                let aspects =
+                    [(Aspects::DEPTH, Subject::Depth), (Aspects::STENCIL, Subject::Stencil)];
+                let named = aspects.into_iter().filter(|it| range.aspect_mask.contains(it.0));
+                self.images.extend(named.map(|(aspect, subject)| {
+                    image
+                        .old_layout(subject.layout(image.old_layout))
+                        .new_layout(subject.layout(image.new_layout))
+                        .subresource_range(range.aspect_mask(aspect))
+                }));
+            }
         }
     }
 
@@ -85,6 +101,7 @@ impl Synchronization2 {
     /// driver would take them at their word, so such a barrier becomes one on all memory.
     fn image_barrier<'a>(&self, mut barrier: vk::ImageMemoryBarrier<'a>) -> Barrier<'a> {
         let subject = Subject::of_aspects(barrier.subresource_range.aspect_mask);
+        let (old, new) = (barrier.old_layout, barrier.new_layout);
         subject.lower(&mut barrier.old_layout);
         subject.lower(&mut barrier.new_layout);
         let given = [barrier.src_queue_family_index, barrier.dst_queue_family_index];
@@ -97,7 +114,14 @@ impl Synchronization2 {
         }
         [barrier.src_queue_family_index, barrier.dst_queue_family_index] =
             families(given, || self.concurrent_images.get(barrier.image).is_some());
-        Barrier::Image(barrier)
+        // The read-only layout of both aspects is only for attachments
+        // (VUID-VkImageMemoryBarrier-oldLayout-01210), and those of each are for any image.
+        let is_read_only =
+            subject == Subject::DepthStencil && [old, new].contains(&Layout::READ_ONLY_OPTIMAL);
+        match is_read_only && self.has_separate_layouts {
+            true => Barrier::ByAspect(barrier.old_layout(old).new_layout(new)),
+            false => Barrier::Image(barrier),
+        }
     }
 
     /// Hands each barrier of `info` to `each`, with its source and destination stages.

@@ -20,12 +20,13 @@ use vkmend_vk::{HandleMap, LiveMap, VkResult, commands, service};
 use self::descriptors::Template;
 use self::masks::PreRasterization;
 use crate::part::{Beneath, Part, State};
-use crate::version;
+use crate::{Request, version};
 
 pub const PART: Part = Part {
     extension: Some((Extension::VK_KHR_synchronization2, 1)),
     feature: Some(Feature::synchronization2),
     show,
+    enable,
     brings: COMMANDS,
     ..version::part_with::<Synchronization2>(&[
         barriers::HOOKS,
@@ -35,6 +36,8 @@ pub const PART: Part = Part {
         submits::HOOKS,
     ])
 };
+
+const SEPARATE_LAYOUTS: Feature = Feature::separateDepthStencilLayouts;
 
 const COMMANDS: &[Command] = &[
     commands::cmd_pipeline_barrier2.command(),
@@ -50,6 +53,15 @@ fn show(driver: &mut Driver) {
     driver.hide_extension(Extension::VK_AMD_buffer_marker);
     driver.hide_extension(Extension::VK_EXT_descriptor_buffer);
     driver.hide_extension(Extension::VK_NV_device_diagnostic_checkpoints);
+}
+
+fn enable(request: &mut Request, driver: &Driver) {
+    const EXTENSIONS: [Extension; 2] =
+        [Extension::VK_KHR_create_renderpass2, Extension::VK_KHR_separate_depth_stencil_layouts];
+    if driver.has(SEPARATE_LAYOUTS) {
+        request.features.insert(SEPARATE_LAYOUTS);
+        request.extensions.extend(EXTENSIONS.into_iter().filter(|it| driver.has(it)));
+    }
 }
 
 commands! {
@@ -68,6 +80,7 @@ struct Synchronization2 {
     log: Arc<Log>,
     shaders: PreRasterization,
     has_timelines: bool,
+    has_separate_layouts: bool,
     /// The mask of every physical device in the device's group.
     all_devices: u32,
     depth_stencil_views: HandleMap<()>,
@@ -85,6 +98,7 @@ impl State for Synchronization2 {
             log: beneath.log.clone(),
             shaders: PreRasterization::of(beneath.driver),
             has_timelines: beneath.driver.has(Feature::timelineSemaphore),
+            has_separate_layouts: beneath.driver.has(SEPARATE_LAYOUTS),
             all_devices: u32::MAX >> (u32::BITS - beneath.group_size),
             depth_stencil_views: HandleMap::new(),
             concurrent_buffers: HandleMap::new(),

@@ -198,3 +198,19 @@ fn generic_layouts_follow_each_image_through_a_pass_and_into_descriptors() {
     gpu.update_by_template(set, &bindings);
     assert_eq!(computed(&gpu, shader, &[set], &out), [1.0, 0.5].map(f32::to_bits));
 }
+
+#[test]
+fn a_depth_image_that_is_no_attachment_can_be_read_only() {
+    let gpu = gpu();
+    let image = gpu.image(texture_2d(vk::Format::D32_SFLOAT_S8_UINT, 1, 1));
+    gpu.run(|cmd| {
+        let value = vk::ClearDepthStencilValue { depth: 0.5, stencil: 3 };
+        record!(
+            cmd,
+            cmd_clear_depth_stencil_image(image.handle, Layout::GENERAL, &value, &[image.range()])
+        );
+        transitions(cmd, &[transition(&image, Layout::GENERAL, Layout::READ_ONLY_OPTIMAL)]);
+        transitions(cmd, &[transition(&image, Layout::READ_ONLY_OPTIMAL, Layout::GENERAL)]);
+    });
+    assert_eq!(gpu.read_part::<u8>(&image, vk::ImageAspectFlags::STENCIL, 0), [3]);
+}
