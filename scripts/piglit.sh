@@ -26,6 +26,7 @@ bc          mali-g78/mali-g720   given   s3tc|rgtc|bptc|dxt
 instanced   $malis               given   instanced_arrays|draw_instanced|base_instance|point-vertex-id.*instanceid|drawelements-instanced
 indirect    $malis               given   draw_indirect|shader_draw_parameters
 streams     $malis               given   draw-auto|transform_feedback[23]@|transform_feedback@geometry-shaders-basic|(?:gpu_shader5|enhanced_layouts)@.*stream
+feedback    adreno-610           given   transform.?feedback|xfb|draw-auto|(?:gpu_shader5|enhanced_layouts)@.*stream
 points      $malis               given   point[-_]?size|gs-point-|primitives-points|primitive-types gl_points|tessellation_shader@.*point[-_]mode
 formats     adreno-740           given   draw-vertices|[0-9]@attribs$|_rev@|vertex_array_bgra|vertexattribi?pointer
 clipping    $malis               given   clip-?(?:distance|vertex|plane|flat)|clipping|user-clip|cull_distance|depth[-_]clamp|viewport_(?:array|index|layer)|layer_viewport

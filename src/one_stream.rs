@@ -9,8 +9,8 @@ use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, StorageClass};
 use crate::arguments::options;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{Decorated, IdMap, Instruction, Module, Section, capabilities};
-use crate::{Pass, streams};
+use crate::module::{Decorated, IdMap, Instruction, Module, Section};
+use crate::{Pass, streams, transform_feedback};
 
 /// How many streams a shader may use, which is what Direct3D and OpenGL require.
 pub const STREAMS: usize = 4;
@@ -67,10 +67,9 @@ pub fn survey(words: &[u32], name: &str, specialization: &[[u32; 2]]) -> Result<
 
 /// Whether the pass may change the module.
 pub(crate) fn needed(words: &[u32], options: &Options) -> bool {
-    let captures = |inst: Instruction| inst.word(1) == Capability::TransformFeedback as u32;
     options.repeated
         || options.keep.is_some() && streams::needed(words)
-        || options.uncaptured && capabilities(words).any(captures)
+        || options.uncaptured && transform_feedback::needed(words)
 }
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {

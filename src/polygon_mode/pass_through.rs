@@ -40,6 +40,10 @@ const COPIED: [Decoration; 7] = [
     Decoration::RelaxedPrecision,
 ];
 
+/// Those that say where an output is captured.
+const CAPTURING: [Decoration; 3] =
+    [Decoration::XfbBuffer, Decoration::XfbStride, Decoration::Offset];
+
 /// The primitives that a geometry shader takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Input {
@@ -62,7 +66,7 @@ pub fn pass_through(
     pass_through_for(before, reads, Input { corners: 3, adjacency }, input_locations, options)
 }
 
-/// [`pass_through`], for lines and points too.
+/// [`pass_through`], for lines and points too. It captures what `before` does, which must then stop.
 pub fn pass_through_for(
     before: &Shader,
     reads: &Interface,
@@ -89,13 +93,27 @@ pub fn pass_through_for(
         let vertices = editor.int(vertices);
 
         let given = source.entry(before.entry.stage, &before.entry.name)?;
+        let captures = source.has_mode(given, Xfb);
+        if captures {
+            editor.capability(Capability::TransformFeedback);
+            editor.add_mode(Xfb, &[]);
+        }
         let given = leaves(&source, given, StorageClass::Output)?;
         let packing = options.packed.then(|| Packing::new(&source, &given, options));
         let row = packing
             .as_ref()
             .map(|it| it.declare(&mut editor, entry, StorageClass::Input, Some(vertices)));
         let (pairs, unpacked) = (Vec::new(), Vec::new());
-        let mut copier = Copier { source: &source, editor, entry, vertices, pairs, unpacked };
+        let mut copier = Copier {
+            source: &source,
+            editor,
+            entry,
+            vertices,
+            captures,
+            block: 0,
+            pairs,
+            unpacked,
+        };
         for parts in given.chunk_by(|a, b| a.slot == b.slot) {
             let taken = source.locations_of(parts).0;
             if parts[0].location().is_some() && taken & reads.locations.0 == 0 {
@@ -145,6 +163,9 @@ struct Copier<'m, 'a> {
     editor: Editor<'m, 'a>,
     entry: EntryPoint<'a>,
     vertices: Id,
+    captures: bool,
+    /// The structure that was declared last, which is the outermost of its variable.
+    block: Id,
     /// Each part of an input, and of the output that it goes to.
     pairs: Vec<(Leaf, Leaf)>,
     /// Each varying that comes packed, the type of its components, and the output that it goes to.
@@ -189,6 +210,9 @@ impl Copier<'_, '_> {
         let is_packed = options.packed && parts[0].location().is_some();
         let input = (!is_packed).then(|| declare(StorageClass::Input, Some(vertices)));
         let output = declare(StorageClass::Output, None);
+        if self.captures {
+            self.capture(slot, output.variable);
+        }
         for part in parts {
             let ty = self.ty(part.ty);
             let within = |slot| part.within(slot, ty);
@@ -197,6 +221,20 @@ impl Copier<'_, '_> {
             } else if let Some(varying) = Varying::of(self.source, part) {
                 let component = self.ty(varying.number.component);
                 self.unpacked.push((varying, component, within(output)));
+            }
+        }
+    }
+
+    /// Has the variable that was declared last captured as the source's `slot` is.
+    fn capture(&mut self, slot: Slot, variable: Id) {
+        for decoration in CAPTURING {
+            if let Some(value) = self.source.slot_decoration(slot, decoration) {
+                self.editor.decorate(variable, decoration, &[value]);
+            }
+            let members = self.source.interface_decorations(0, self.source.innermost(slot.ty));
+            for found in members.filter(|it| it.is(decoration)) {
+                let member = found.member.unwrap_or(0);
+                self.editor.decorate_member(self.block, member, decoration, &[found.value()]);
             }
         }
     }
@@ -210,6 +248,7 @@ impl Copier<'_, '_> {
                 let copy = self.editor.id();
                 self.editor.append(Section::Globals, Op::TypeStruct, &[&[copy], &members]);
                 self.decorate(ty, copy);
+                self.block = copy;
                 copy
             }
             Op::TypeArray => {

@@ -116,6 +116,8 @@ pub(super) fn capture<'a>(
             }
             let run = Run { main, invocations: modes.invocations, invocation, initialized };
             count_or_store(code, &streams, number, options.tessellated, || run.all(code, &streams));
+            // No draw takes this branch. Lavapipe runs wild on a shader with no such instruction.
+            code.when(code.data(1).is(u32::MAX), || code.edit(|it| it.emit(Op::EmitVertex, &[])));
         })
     })
 }

@@ -16,7 +16,7 @@ mod outputs;
 pub mod record;
 mod vertex;
 
-use rspirv::spirv::{BuiltIn, ExecutionMode, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, StorageClass};
 
 use self::code::{Code, Resources, Word};
 use self::outputs::Outputs;
@@ -24,7 +24,7 @@ pub use self::outputs::{Buffer, Captures};
 use crate::arguments::options;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{EntryPoint, Module, Scalar};
+use crate::module::{EntryPoint, Module, Scalar, capabilities};
 use crate::raster::Shader;
 use crate::{DrawData, Entry, Pass, Stage};
 
@@ -42,7 +42,7 @@ options! {
         /// stores or only counts.
         pub data: DrawData,
         /// The binding of the record's buffer, in the set of the per-draw data. The table's follows,
-        /// and then that of each transform feedback buffer that the shader writes.
+        /// and then those of the transform feedback buffers.
         pub binding: u32,
         /// The location at which the table's entry comes in. Any stage but the vertex shader needs it.
         pub input: Option<u32>,
@@ -53,6 +53,11 @@ options! {
         /// A specialization constant's `SpecId`, and its value.
         pub constant: Vec<[u32; 2]>,
     }
+}
+
+/// Whether the module declares `TransformFeedback`.
+pub fn needed(words: &[u32]) -> bool {
+    capabilities(words).any(|inst| inst.word(1) == Capability::TransformFeedback as u32)
 }
 
 /// What the last stage before rasterization captures.

@@ -74,14 +74,14 @@ impl Outputs {
             (part.offset..part.offset + part.words()).map(|offset| (part.buffer, offset))
         });
         let places: Vec<_> = places.zip(words).collect();
-        let written = self.captures.iter().enumerate().filter_map(|(at, it)| Some((at, (*it)?)));
-        for (binding, (buffer, Buffer { stride, .. })) in
-            (FIRST_BUFFER..).zip(written).filter(|(_, (_, it))| it.stream == stream)
-        {
+        for (buffer, captured) in self.captures.iter().enumerate() {
+            let Some(Buffer { stride, .. }) = captured.filter(|it| it.stream == stream) else {
+                continue;
+            };
             code.when((code.record(record::BOUND) & 1 << buffer).is_not(0), || {
                 let start = code.record(record::STARTS + buffer as u32) + vertex * (stride / 4);
                 for &((_, offset), &word) in places.iter().filter(|it| it.0.0 == buffer) {
-                    code.store(binding, start + offset, word);
+                    code.store(FIRST_BUFFER + buffer as u32, start + offset, word);
                 }
             });
         }
@@ -127,7 +127,7 @@ struct Walk<'m, 'a> {
     outputs: Outputs,
 }
 
-impl Walk<'_, '_> {
+impl<'a> Walk<'_, 'a> {
     fn step(&mut self, path: &[u32]) -> Result<()> {
         // A path is stored with each part, so depth counts too.
         self.steps = (self.steps.checked_sub(1 + path.len() / 4))
@@ -140,19 +140,11 @@ impl Walk<'_, '_> {
     }
 
     /// The types of the elements, the columns or the members of `ty`.
-    fn children(&self, ty: Id) -> Result<impl Iterator<Item = (u32, Id)> + use<>> {
+    fn children(&self, ty: Id) -> Result<impl Iterator<Item = (u32, Id)> + use<'a>> {
         let inst = self.module.def(ty).unwrap_or(self.entry.0);
-        let (types, times) = match inst.op() {
-            Op::TypeStruct => (inst.tail(2).to_vec(), Some(inst.tail(2).len())),
-            Op::TypeMatrix => (vec![inst.word(2)], Some(inst.word(3) as usize)),
-            Op::TypeArray => {
-                (vec![inst.word(2)], self.module.default_value(inst.word(3)).map(|it| it as usize))
-            }
-            _ => return Err(self.module.invalid(inst, "a captured output is not made of numbers")),
-        };
-        let why = "the length of an input or output cannot be worked out";
-        let times = times.ok_or_else(|| self.module.unsupported(inst, why))?;
-        Ok((0..).zip(types.into_iter().cycle().take(times)))
+        let why = "a captured output is not made of a known count of numbers";
+        let count = self.module.part_count(ty).ok_or_else(|| self.module.unsupported(inst, why))?;
+        Ok((0..count).map(move |index| (index, inst.part_type(index))))
     }
 
     /// Finds what is captured of the `ty` at `path` in a variable. The blocks of an array go to

@@ -58,11 +58,11 @@ pub const DRAW_HASH: u32 = 0x9e37_79b9;
 /// Stands for a vertex that is not captured, as an adjacent one is not.
 pub const NO_CORNER: u32 = 3;
 
-/// The [`ORDER`] of a topology, from the vertices of an even and of an odd primitive in the order in
-/// which they are captured. Each is counted from the primitive's start, and is below 8.
-pub fn order(even: &[Option<u32>], odd: &[Option<u32>]) -> u32 {
+/// The [`ORDER`] of a topology, from the vertices of an even and of an odd primitive that are its
+/// corners from `first` on. Each is counted from the primitive's start, and is below 8.
+pub fn order(first: u32, even: &[u32], odd: &[u32]) -> u32 {
     let corners = [(0, even), (16, odd)].into_iter().flat_map(|(shift, vertices)| {
-        (0..).zip(vertices).filter_map(move |(corner, &at)| Some((corner, shift + 2 * at?)))
+        (first..).zip(vertices).map(move |(corner, at)| (corner, shift + 2 * at))
     });
     corners.fold(u32::MAX, |all, (corner, shift)| all & !(NO_CORNER << shift) | corner << shift)
 }

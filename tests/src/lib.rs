@@ -21,6 +21,7 @@
 //! harness passes a test's handles on unchecked, and counts on validation to stop invalid calls.
 
 pub mod bc;
+pub mod capturing;
 mod commands;
 mod descriptors;
 mod features;

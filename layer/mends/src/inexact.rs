@@ -47,6 +47,11 @@ pub static LATE_RESOLVE: Inexact = Inexact {
     what: "the driver has no depth resolves, and a later subpass uses the target of one or may write its source; it is done only when the render pass ends",
 };
 
+pub static CAPTURE_ORDER: Inexact = Inexact {
+    name: "capture-order",
+    what: "transform feedback is placed before its render pass, where it cannot see what a barrier inside that pass has made ready, or it has too many primitives to keep the order of each",
+};
+
 pub static ALL: &[&Inexact] = &[
     &INDICES_PAST_END,
     &VERTEX_STORAGE,
@@ -57,4 +62,5 @@ pub static ALL: &[&Inexact] = &[
     &UNORDERED,
     &UNREADABLE,
     &LATE_RESOLVE,
+    &CAPTURE_ORDER,
 ];

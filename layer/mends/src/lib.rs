@@ -27,6 +27,7 @@ mod raster;
 mod robustness;
 mod spec_constants;
 mod streams;
+mod transform_feedback;
 mod vector_matching;
 mod vertex_input;
 mod viewports;
@@ -49,6 +50,7 @@ pub static ALL: &[Mend] = &[
     multi_draw::MEND,
     vertex_input::MEND,
     streams::MEND,
+    transform_feedback::MEND,
     robustness::images::MEND,
     robustness::MEND,
     dynamic_state::MEND,

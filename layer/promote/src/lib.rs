@@ -30,6 +30,7 @@ mod shaders;
 mod stage;
 mod synchronization2;
 mod timelines;
+mod transform_feedback;
 pub mod version;
 mod zero_index;
 
@@ -39,6 +40,7 @@ pub use part::{Beneath, Part, State};
 pub use promotion::{Planned, Promotion};
 pub use request::Request;
 pub use stage::Stage;
+pub use transform_feedback::PART as FEEDBACK_FLAGS;
 use vkmend_policy::settings::Setting;
 use vkmend_vk::hooks::Hook;
 

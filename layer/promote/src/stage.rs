@@ -9,7 +9,7 @@ use vkmend_vk::log::Log;
 use vkmend_vk::protocol::Key;
 use vkmend_vk::{VkResult, vk};
 
-use crate::{ALL, Beneath, Part, Request};
+use crate::{ALL, Beneath, FEEDBACK_FLAGS, Part, Request};
 
 /// The parts of one device, from the driver upwards.
 #[derive(Default)]
@@ -28,12 +28,24 @@ pub(crate) struct Step {
 impl Stage {
     /// Every command that some device's stage may stand in for.
     pub fn commands() -> impl Iterator<Item = Command> {
-        Self::brought().chain(ALL.iter().flat_map(|it| it.each_hook(None)).map(Hook::command))
+        Self::brought().chain(
+            ALL.iter()
+                .chain([&FEEDBACK_FLAGS])
+                .flat_map(|it| it.each_hook(None))
+                .map(Hook::command),
+        )
     }
 
     /// Those of [`Self::commands`] that a driver need not have.
     pub fn brought() -> impl Iterator<Item = Command> {
         ALL.iter().flat_map(|part| part.brings).copied()
+    }
+
+    /// Puts on top a part that the device uses, though it was not asked for. `request` is that of the
+    /// `promoted` driver.
+    pub fn add(&mut self, part: &'static Part, request: &Request, promoted: &Driver) {
+        let used = Some(Box::new((request.clone(), request.enabled_in(promoted))));
+        self.steps.push(Step { part, is_core: false, used });
     }
 
     pub fn parts_used(&self) -> impl Iterator<Item = &'static Part> {

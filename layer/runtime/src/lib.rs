@@ -36,6 +36,7 @@ pub use objects::{DynamicRendering, ImageRules, PassRules, attachments, render_p
 pub use pipeline::draw::{self, DrawRules, Recorder};
 pub use pipeline::dynamic::DynamicStates;
 pub use pipeline::editor::{Editor, Stage};
+pub use pipeline::feedback;
 pub use pipeline::inputs::{InputAttachment, Reading};
 pub use pipeline::state::{self, Resolved, State, VertexBinding};
 pub use pipeline::variants::Ordering;

@@ -8,6 +8,17 @@ use crate::deep_copy::Copier;
 use crate::hooks::{Hook, Lookup};
 use crate::vk::*;
 
+pub(crate) const fn sets_dynamic_state(name: &str) -> bool {
+    match name.as_bytes() {
+        b"vkCmdSetDescriptorBufferOffsets2EXT"
+        | b"vkCmdSetDescriptorBufferOffsetsEXT"
+        | b"vkCmdSetDeviceMask"
+        | b"vkCmdSetRenderingAttachmentLocations"
+        | b"vkCmdSetRenderingInputAttachmentIndices" => false,
+        name => matches!(name, [b'v', b'k', b'C', b'm', b'd', b'S', b'e', b't', ..]),
+    }
+}
+
 /// A line is as for `declare!`, without the command buffer. After a pointer stands the method of
 /// [`Copier`] that copies what it points to.
 macro_rules! logged {
@@ -48,6 +59,14 @@ macro_rules! logged {
         }
 
         impl Command<'_> {
+            /// Whether it sets state that a graphics pipeline may have statically.
+            #[inline]
+            pub fn sets_dynamic_state(&self) -> bool {
+                match self {
+                    $(Self::$variant(..) => const { $crate::logged::sets_dynamic_state(stringify!($variant)) },)*
+                }
+            }
+
             /// Records it in `handle`.
             ///
             /// # Safety

@@ -4,6 +4,7 @@
 //! and folders that were a `dump_dir`, whose modules `modules` uses.
 
 mod bc;
+mod feedback;
 mod frame;
 mod instructions;
 mod measure;
@@ -39,13 +40,14 @@ fn main() {
         return recording::on_a_real_driver();
     }
     let (folders, named): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|it| it.contains('/'));
-    let parts: [(&str, &dyn Fn()); 8] = [
+    let parts: [(&str, &dyn Fn()); 9] = [
         ("frame", &frame::run),
         ("modules", &|| modules::run(&folders)),
         ("start", &start::run),
         ("stutter", &stutter::run),
         ("robustness", &robustness::run),
         ("bc", &bc::run),
+        ("feedback", &feedback::run),
         ("recording", &|| counting("recording", recording::run)),
         ("scaling", &|| counting("scaling", scaling::run)),
     ];

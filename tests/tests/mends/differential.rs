@@ -106,7 +106,7 @@ fn random(seed: u64, pair: &Pair, has_order: bool) -> Scene {
     scene
 }
 
-fn seeds() -> Range<u64> {
+pub fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("VKMEND_SCENES") else { return QUICK };
     let ends = text.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
     ends.expect("VKMEND_SCENES is FIRST..END")

@@ -26,6 +26,7 @@ mod robustness;
 mod scene;
 mod spec_constants;
 mod streams;
+mod transform_feedback;
 mod vector_matching;
 mod vertex_input;
 mod viewports;

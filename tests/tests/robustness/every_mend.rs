@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use vkmend_tests::capturing::{Capturer, CapturingFrame};
 use vkmend_tests::heap::heap;
 use vkmend_tests::workloads::{Props, Work, Workload};
 use vkmend_tests::*;
@@ -57,6 +58,28 @@ fn each_call_beneath_fails_in_turn() {
                 attempt.disarm();
                 gpu.submit(&[buffer]);
                 assert_close(&gpu.read(&props.color), &expected, 1.0);
+            });
+        }
+    });
+}
+
+#[test]
+fn each_call_beneath_a_capture_fails_in_turn() {
+    let setup = phones()[0].clone().weak("adreno-610".parse().unwrap());
+    leaving_nothing(|| {
+        for capturer in [Capturer::IndexedVertex, Capturer::Geometry] {
+            failing_each_call(&setup, capturer, |attempt| {
+                let gpu = attempt.gpu;
+                let buffer = gpu.command_buffer(vk::CommandBufferLevel::PRIMARY);
+                let frame = CapturingFrame::new(gpu, capturer, 5, |pass, state| {
+                    attempt.arm();
+                    attempt.step(|| gpu.pipeline(pass, state))
+                });
+                let record = |cmd: Cmd| frame.record(cmd);
+                attempt.step(|| gpu.record_into(buffer, &Default::default(), record).unwrap());
+                attempt.disarm();
+                gpu.submit(&[buffer]);
+                frame.check(gpu);
             });
         }
     });

@@ -2,11 +2,8 @@
 // restarts leave over get the restart value, and so draw nothing.
 // After a change: glslang -V -g0 list.comp -o list.spv
 #version 450
+#extension GL_GOOGLE_include_directive : require
 
-// Each invocation takes one stretch of the indices, in two loops of that length: lavapipe ends an
-// invocation after 65,535 turns of its loops.
-const uint STRETCHES = 128u;
-layout(local_size_x = STRETCHES) in;
 layout(set = 0, binding = 0) buffer Data { uint words[]; };
 layout(push_constant) uniform Draw {
     uint count, bits, restarts;
@@ -16,10 +13,6 @@ layout(push_constant) uniform Draw {
     // The two corners that change places in an odd primitive.
     uint swapped_a, swapped_b;
 };
-
-// Of each stretch: where its first restart is, where its last run begins (0 if it has no restart),
-// and the primitives of the runs that lie wholly inside it.
-shared uint first_restart[STRETCHES], last_start[STRETCHES], inner[STRETCHES];
 
 uint index_at(uint position) {
     uint bit = position * bits;
@@ -31,6 +24,8 @@ bool is_restart(uint position) {
 }
 
 uint primitives(uint vertices) { return vertices < size ? 0u : (vertices - size) / step + 1u; }
+
+#include "../restarts.glsl"
 
 void write(uint primitive, uint corner, uint index) {
     if (corner < size) words[(count * bits + 31u) / 32u + primitive * size + corner] = index;
@@ -55,33 +50,9 @@ void write_corner(uint primitive, uint corner, uint start, uint first) {
 }
 
 void main() {
-    uint self = gl_LocalInvocationIndex, stretch = (count + STRETCHES - 1u) / STRETCHES;
-    uint begin = min(self * stretch, count), end = min(begin + stretch, count);
-
-    uint first = 0u, start = 0u, whole = 0u;
-    for (uint at = begin; at < end; at++) {
-        if (is_restart(at)) {
-            if (start == 0u) first = at; else whole += primitives(at - start);
-            start = at + 1u;
-        }
-    }
-    first_restart[self] = first, last_start[self] = start, inner[self] = whole;
-    memoryBarrierShared();
-    barrier();
-
-    // Where the run that reaches this stretch began, and how many primitives came before that run.
-    uint run = 0u, total = 0u, before = 0u;
-    for (uint other = 0u; other < STRETCHES; other++) {
-        if (other == self) start = run, before = total;
-        if (last_start[other] != 0u) {
-            total += primitives(first_restart[other] - run) + inner[other];
-            run = last_start[other];
-        }
-    }
-    total += primitives(count - run);
-
-    uint next = before + primitives(begin - min(start, begin));
-    for (uint at = begin; at < end; at++) {
+    Stretch own = own_stretch(count);
+    uint start = own.start, next = own.next, total = own.total;
+    for (uint at = own.begin; at < own.end; at++) {
         if (is_restart(at)) start = at + 1u;
         uint vertices = at + 1u - start;
         // Corners are not a loop, since its turns would count too.

@@ -58,8 +58,30 @@ impl PassThrough {
         locations: u32,
         point_size: bool,
     ) -> Result<Self, Failure> {
-        let (writes, reads) =
-            (interface(pipeline, before)?, interface(pipeline, Stages::FRAGMENT)?);
+        let reads = interface(pipeline, Stages::FRAGMENT)?;
+        Self::for_reader(pipeline, before, &reads, input, locations, point_size)
+    }
+
+    /// As [`Self::new`], with all that `before` writes, since any of it may be captured.
+    pub fn capturing(
+        pipeline: &Editor,
+        before: Stages,
+        input: Input,
+        locations: u32,
+    ) -> Result<Self, Failure> {
+        let all = interface(pipeline, before)?;
+        Self::for_reader(pipeline, before, &all, input, locations, all.point_size)
+    }
+
+    fn for_reader(
+        pipeline: &Editor,
+        before: Stages,
+        reads: &Interface,
+        input: Input,
+        locations: u32,
+        point_size: bool,
+    ) -> Result<Self, Failure> {
+        let writes = interface(pipeline, before)?;
         let mut options = Options::new(Entry::new(Stage::Geometry, "main"), Mode::Line);
         let sent = [writes.layer, writes.viewport_index, writes.shading_rate];
         let room = locations.saturating_sub(sent.map(u32::from).iter().sum());
@@ -77,7 +99,7 @@ impl PassThrough {
             sent.map(|is_sent| is_sent.then(|| free.next()).flatten());
         options.point_size = point_size;
         let words = with_shader(pipeline, before, |before| {
-            pass::pass_through_for(before, &reads, input, locations, &options)
+            pass::pass_through_for(before, reads, input, locations, &options)
         })?;
         Ok(Self { words: words.ok_or("it has no vertex shader")?, is_exact, before, options })
     }

@@ -14,15 +14,18 @@ use vkmend_runtime::{
     Request, Rules, Services, State, vk,
 };
 
+use crate::transform_feedback;
+
 const SETTING: Setting = Setting::switch("streams");
 const EXTENSION: Extension = Extension::VK_EXT_transform_feedback;
 const STREAMS: Feature = Feature::geometryStreams;
 const DRAW: Property = Property::transformFeedbackDraw;
 const FIRST_INSTANCE: Feature = Feature::drawIndirectFirstInstance;
 const OTHER_QUERIES: Feature = Feature::primitivesGeneratedQueryWithNonZeroStreams;
+const ARGUMENT_BYTES: u32 = size_of::<vk::DrawIndirectCommand>() as u32;
 const DRAWS_COMPUTED: &str = "draws computed from counters";
 
-static BYTE_COUNT: Kernel = Kernel {
+pub static BYTE_COUNT: Kernel = Kernel {
     name: "byte count",
     code: include_bytes!("byte_count.spv"),
     bindings: &[vk::DescriptorType::STORAGE_BUFFER_DYNAMIC],
@@ -33,7 +36,7 @@ pub const MEND: Mend =
     Mend { name: "streams", settings: &[SETTING], totals: &[DRAWS_COMPUTED], plan };
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
-    if !driver.has(Feature::transformFeedback) {
+    if !driver.has(Feature::transformFeedback) || transform_feedback::is_on(settings, driver) {
         return Plan::default();
     }
     let has_geometry = driver.has(Feature::geometryShader);
@@ -123,12 +126,8 @@ impl PipelineRules for Streams {
         pipeline: &mut Editor,
         _key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
-        let rasterizes = !self.streams || keep_one_stream(pipeline)?;
-        let is_dynamic = pipeline.state().is_dynamic(vk::DynamicState::RASTERIZER_DISCARD_ENABLE);
-        if !rasterizes && !is_dynamic {
-            pipeline.rasterize_nothing();
-        }
-        let draws = StreamDraws { byte_counts: self.draws, discards: !rasterizes && is_dynamic };
+        let discards = self.streams && rasterize_one_stream(pipeline)?;
+        let draws = StreamDraws { byte_counts: self.draws, discards };
         Ok((draws.byte_counts || draws.discards).then(|| Box::new(draws) as _))
     }
 
@@ -141,6 +140,22 @@ impl PipelineRules for Streams {
     fn driver_refuses(&self, state: &State) -> bool {
         self.streams && state.stream.is_some()
     }
+}
+
+/// Takes the streams out of a pipeline. True if its draws must turn dynamic rasterizer discard on,
+/// because it rasterizes a stream that has nothing.
+pub fn rasterize_one_stream(pipeline: &mut Editor) -> Result<bool, Failure> {
+    let rasterizes = keep_one_stream(pipeline)?;
+    let is_dynamic = pipeline.state().is_dynamic(vk::DynamicState::RASTERIZER_DISCARD_ENABLE);
+    if !rasterizes && !is_dynamic {
+        pipeline.rasterize_nothing();
+    }
+    Ok(!rasterizes && is_dynamic)
+}
+
+/// The draw whose arguments [`BYTE_COUNT`] has written there.
+pub fn indirect(buffer: vk::Buffer, offset: vk::DeviceSize) -> Call {
+    Call::Indirect(Indirect { indexed: false, buffer, offset, count: 1, stride: ARGUMENT_BYTES })
 }
 
 /// Leaves the geometry shader with the stream that this variant captures, or else rasterizes.
@@ -183,7 +198,7 @@ impl DrawRules for StreamDraws {
         let &ByteCount { instances, first_instance, counter, at, offset, stride } = draw;
         let job = Job {
             kernel: Some(&BYTE_COUNT),
-            output_bytes: size_of::<vk::DrawIndirectCommand>() as u32,
+            output_bytes: ARGUMENT_BYTES,
             constants: [instances, first_instance, offset, stride, 0, 0, 0, 0],
             ..Job::copy_of(BufferRange { buffer: counter, offset: at, size: 4 }, 4)
         };
@@ -192,14 +207,7 @@ impl DrawRules for StreamDraws {
             None => recorder.arguments_in_pass(draw)?,
         };
         recorder.count(DRAWS_COMPUTED);
-        let stride = job.output_bytes;
-        recorder.draw(&Call::Indirect(Indirect {
-            indexed: false,
-            buffer,
-            offset,
-            count: 1,
-            stride,
-        }))
+        recorder.draw(&indirect(buffer, offset))
     }
 
     fn is_only_for_multi_indirect_or_byte_count(&self) -> bool {

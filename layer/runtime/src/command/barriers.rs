@@ -85,6 +85,17 @@ impl Recording {
         self.barrier([from.0, to.0], DependencyFlags::empty(), &[memory], &[]);
     }
 
+    /// Publishes every earlier write.
+    pub(super) fn publish_all(&mut self) {
+        self.publish((Stages::ALL_COMMANDS, Access::MEMORY_WRITE));
+    }
+
+    /// Makes those writes visible to all later commands, and to the host.
+    pub(super) fn publish(&mut self, writes: (Stages, Access)) {
+        let all = Access::MEMORY_READ | Access::MEMORY_WRITE | Access::HOST_READ;
+        self.memory_barrier(writes, (Stages::ALL_COMMANDS | Stages::HOST, all));
+    }
+
     /// An application's barrier for tile images names attachment reads. In a readable pass the layer's
     /// wider one takes its place. In another it is needless, and goes down only where the driver allows
     /// one. Returns whether it has been dealt with.

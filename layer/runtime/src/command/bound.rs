@@ -10,6 +10,7 @@ use super::bindings::{Bindings, Descriptors, HeldLayouts};
 use super::compute::{ComputeShader, Condition};
 use super::constants::PushConstants;
 use super::dirty::Dirty;
+use super::prelude::Setters;
 use crate::meta::memory::BufferRange;
 use crate::pipeline::draw::{IndexBuffer, ShadingRate, VertexBuffer};
 use crate::pipeline::dynamic::DynamicStates;
@@ -29,6 +30,8 @@ pub struct Bound {
     pub compute_shader: ComputeShader,
     pub constants: PushConstants,
     pub state: State,
+    /// Kept only on a device that draws in preludes.
+    pub setters: Setters,
     pub domain_origin: vk::TessellationDomainOrigin,
     pub shading_rate: ShadingRate,
     pub indices: Option<IndexBuffer>,
@@ -67,6 +70,7 @@ impl Bound {
         self.graphics.clear();
         self.compute.clear();
         self.constants.clear();
+        self.setters.clear();
         self.vertex_buffers.clear();
     }
 
@@ -166,7 +170,12 @@ impl Bound {
                 vkCmdExecuteCommands(..) => self.forget(),
                 _ => match Descriptors::of(commands, command) {
                     Some(descriptors) => self.note_descriptors(commands, layouts, &descriptors),
-                    None => self.set_state(command),
+                    None => {
+                        self.set_state(command);
+                        if commands.draws_in_preludes {
+                            self.setters.note(command);
+                        }
+                    }
                 },
             }
         }

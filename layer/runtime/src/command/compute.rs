@@ -58,7 +58,7 @@ impl Recording {
                 bytes,
                 constants.as_ptr().cast(),
             ));
-            (commands.gpu.calls.cmd_dispatch)(self.handle, x, y, z);
+            out.emit(vkCmdDispatch(x, y, z));
         }
         Ok(())
     }
@@ -77,7 +77,7 @@ impl Recording {
         result
     }
 
-    fn switch_condition(&mut self, new: Condition) {
+    pub(super) fn switch_condition(&mut self, new: Condition) {
         let old = std::mem::replace(&mut self.bound.condition, new);
         // SAFETY: `old` is active, and the application has begun `new` before.
         unsafe {

@@ -67,6 +67,9 @@ impl Recording {
                 return self.bind_descriptors(commands, command, descriptors);
             }
             self.bound.track(commands, &mut self.layouts, command);
+            if commands.serves_feedback && self.serve_feedback(commands, command) {
+                return;
+            }
             // Each method here returns whether it has dealt with the command.
             let is_passed_on = match *command {
                 vkCmdBindShadersEXT(count, stages, _) => {

@@ -8,6 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use vkmend_vk::{LOST, VkResult};
 
 use super::compute::Dispatch;
+use super::counters::PassCounters;
+use super::prelude::Prelude;
 use super::{Commands, Recording};
 use crate::meta::memory::{BufferRange, Scratch};
 use crate::meta::sets::Descriptor;
@@ -49,6 +51,9 @@ pub struct Jobs {
     pub counters: FxHashSet<(vk::Buffer, DeviceSize)>,
     /// The current pass has vertex shaders that read vertex buffers as storage buffers.
     pub pulls_vertices: bool,
+    /// The counters of the current pass, where a mend serves transform feedback.
+    pub feedback: PassCounters,
+    pub prelude: Prelude,
     /// The held commands before this one put back what jobs disturb.
     first_of_pass: usize,
     /// Every pass of a command buffer uses the same spill area, which has memory of its own.
@@ -72,7 +77,9 @@ pub enum When {
 impl Jobs {
     pub fn reset(&mut self) {
         self.spill_memory.reset();
-        *self = Self { spill_memory: std::mem::take(&mut self.spill_memory), ..Self::default() };
+        self.prelude.reset();
+        let Self { spill_memory, prelude, .. } = std::mem::take(self);
+        *self = Self { spill_memory, prelude, ..Self::default() };
     }
 }
 
@@ -88,10 +95,14 @@ fn before_inputs(stages: Stages, is_render_pass_object: bool) -> (Stages, Access
 
 impl Recording {
     /// Call it before a pass begins whose draws may ask for jobs.
-    pub(super) fn hold_pass(&mut self, can_run_jobs: bool) {
+    pub(super) fn hold_pass(&mut self, commands: &Commands, can_run_jobs: bool, has_prelude: bool) {
         self.out.hold();
         if can_run_jobs {
             self.jobs.when = When::BeforePass;
+        }
+        if has_prelude {
+            self.open_prelude(commands);
+        } else if can_run_jobs {
             self.restore_compute();
         }
         self.jobs.first_of_pass = self.out.hold();
@@ -163,13 +174,15 @@ impl Recording {
         if self.out.is_holding() {
             self.out.stop_holding();
             let mut jobs = std::mem::take(&mut self.jobs.places);
-            let first = if jobs.is_empty() { self.jobs.first_of_pass } else { 0 };
+            let is_undisturbed = jobs.is_empty() && self.jobs.prelude.is_empty();
+            let first = if is_undisturbed { self.jobs.first_of_pass } else { 0 };
             if !jobs.is_empty() {
                 let result = self.run_jobs(commands, &jobs, is_render_pass_object);
                 self.check(result);
             }
             jobs.clear();
             self.jobs.places = jobs;
+            self.send_prelude(commands);
             if self.jobs.pulls_vertices {
                 self.before_pulling_vertices(is_render_pass_object);
             }
@@ -178,6 +191,8 @@ impl Recording {
         }
         self.jobs.when = When::Never;
         self.jobs.counters.clear();
+        let result = self.write_counters(commands);
+        self.check(result);
         // Later writes must stay behind those reads.
         if std::mem::take(&mut self.jobs.pulls_vertices) {
             let none = Access::empty();
@@ -213,7 +228,7 @@ impl Recording {
             let zero = BufferRange { size: 4, ..self.scratch.store(&commands.meta, &[0], 0)? };
             all.push((zero, self.spill(commands)?));
         }
-        self.copy_for_jobs(commands, all);
+        self.copy_buffers(commands, all);
         self.memory_barrier(
             (Stages::TRANSFER, Access::TRANSFER_WRITE),
             (Stages::COMPUTE_SHADER, shader),
@@ -231,7 +246,11 @@ impl Recording {
     }
 
     /// Copies each range to the start of the other, with one command for each pair of buffers.
-    fn copy_for_jobs(&self, commands: &Commands, mut all: Vec<(BufferRange, BufferRange)>) {
+    pub(super) fn copy_buffers(
+        &self,
+        commands: &Commands,
+        mut all: Vec<(BufferRange, BufferRange)>,
+    ) {
         let buffers = |(from, to): &(BufferRange, BufferRange)| (from.buffer, to.buffer);
         all.sort_unstable_by_key(buffers);
         for copies in all.chunk_by(|a, b| buffers(a) == buffers(b)) {

@@ -183,6 +183,10 @@ impl Output {
         self.first_dropped = Some(self.hold());
     }
 
+    pub fn held(&self) -> &[Command<'_>] {
+        self.held.commands()
+    }
+
     pub fn is_holding(&self) -> bool {
         self.is_holding
     }

@@ -12,6 +12,7 @@ mod bound;
 pub mod buffers;
 mod compute;
 mod constants;
+pub mod counters;
 pub mod deferred;
 mod dirty;
 mod draw;
@@ -23,6 +24,7 @@ mod jobs;
 mod log;
 mod needs;
 mod passes;
+mod prelude;
 mod push;
 pub mod queries;
 pub mod resolves;
@@ -64,6 +66,10 @@ pub struct Commands {
     baked: DynamicStates,
     /// The layer enabled `geometryShader`, unknown to the application.
     added_geometry_stage: bool,
+    /// The device has [`Services::FEEDBACK`](crate::Services::FEEDBACK).
+    serves_feedback: bool,
+    /// It has geometry shaders too, which capture in a [prelude].
+    draws_in_preludes: bool,
     transfers: Option<Arc<dyn transfers::TransferRules>>,
     pipelines: Arc<Pipelines>,
     meta: Arc<Meta>,
@@ -83,7 +89,10 @@ impl Commands {
     ) -> Self {
         let (pools, gpu) = (HandleMap::new(), objects.gpu.clone());
         let max_viewports = if gpu.driver.has(Feature::multiViewport) { u32::MAX } else { 1 };
+        let serves_feedback = objects.serves_feedback();
         Self {
+            serves_feedback,
+            draws_in_preludes: serves_feedback && gpu.driver.has(Feature::geometryShader),
             pools,
             gpu,
             next,

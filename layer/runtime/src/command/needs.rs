@@ -52,6 +52,20 @@ impl Needed {
                 vkCmdDrawIndirect(_, _, 2.., _) | vkCmdDrawIndexedIndirect(_, _, 2.., _) => {
                     self.by_draws | interpreter_if(self.by_draws.contains(Needs::DRAW_RULES))
                 }
+                vkCmdBeginTransformFeedbackEXT(..)
+                | vkCmdEndTransformFeedbackEXT(..)
+                | vkCmdDrawIndirectByteCountEXT(..)
+                    if commands.serves_feedback =>
+                {
+                    self.by_draws | Needs::INTERPRETER | Needs::PRELUDE | Needs::PRIMARY
+                }
+                vkCmdBindTransformFeedbackBuffersEXT(..)
+                | vkCmdBeginQueryIndexedEXT(..)
+                | vkCmdEndQueryIndexedEXT(..)
+                    if commands.serves_feedback =>
+                {
+                    Needs::INTERPRETER
+                }
                 vkCmdDrawIndirectByteCountEXT(..) if self.by_draws.contains(Needs::DRAW_RULES) => {
                     return self.add(self.by_draws | Needs::INTERPRETER | Needs::READS_COUNTER);
                 }

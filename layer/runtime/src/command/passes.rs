@@ -237,7 +237,8 @@ impl Recording {
                 && needs.contains(Needs::INTERPRETER)
                 && commands.gpu.services.contains(Services::JOBS)
             {
-                self.hold_pass(can_run_jobs);
+                let has_prelude = self.kind.can_compute && needs.contains(Needs::PRELUDE);
+                self.hold_pass(commands, can_run_jobs, has_prelude);
             }
             self.begin(commands, begin, reads);
         }

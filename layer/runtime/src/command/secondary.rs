@@ -278,6 +278,7 @@ impl Recording {
         replay.layouts.hold_all_of(&original.layouts);
         (replay.pass_allows_repeats, replay.captures_arguments) =
             (self.can_repeat(), self.captures_arguments);
+        replay.bound.condition = self.bound.condition;
         begun.info.flags &= !vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
         // SAFETY: `handle` is new or reset, and only this thread has it. `begun` and `log` are the
         // original's.

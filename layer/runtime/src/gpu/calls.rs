@@ -80,6 +80,10 @@ commands! {
         cmd_reset_query_pool,
         cmd_copy_query_pool_results,
 
+        create_event,
+        get_event_status,
+        destroy_event,
+
         create_command_pool,
         reset_command_pool,
         destroy_command_pool,
@@ -96,6 +100,6 @@ commands! {
         cmd_copy_image_to_buffer2,
         cmd_copy_image,
         cmd_copy_image2,
-        cmd_dispatch,
+        cmd_fill_buffer,
     }
 }

@@ -44,10 +44,15 @@ bitflags::bitflags! {
         const PASSES = 1 << 6 | Self::DESCRIPTORS.bits() | Self::IMAGES.bits();
         /// Jobs before a pass.
         const JOBS = 1 << 7 | Self::PASSES.bits() | Self::COMPUTE.bits() | Self::BUFFERS.bits();
+        /// The layer keeps the results of the queries on geometry streams.
+        const STREAM_QUERIES = 1 << 22 | Self::JOBS.bits();
+        /// The commands of `VK_EXT_transform_feedback` stay from the driver, and a mend captures; see
+        /// [`feedback`](crate::feedback). The device then has no `CAPTURES`.
+        const FEEDBACK = 1 << 23 | Self::STREAM_QUERIES.bits();
         /// Transform feedback and the queries on streams can take draws of their own; see
         /// [`Editor::capture_apart`](crate::Editor::capture_apart). Ask for it only on a device that
         /// enables `VK_EXT_transform_feedback`.
-        const CAPTURES = 1 << 20 | Self::JOBS.bits();
+        const CAPTURES = 1 << 20 | Self::STREAM_QUERIES.bits();
         /// [`Recorder::arguments_in_pass`](crate::Recorder::arguments_in_pass). Any pipeline may need a
         /// variant for that, so every create info is kept.
         const ARGUMENTS = 1 << 21 | Self::CAPTURES.bits();

@@ -52,6 +52,7 @@ objects! {
     DescriptorPool: destroy_descriptor_pool,
     DescriptorSetLayout: destroy_descriptor_set_layout,
     DeviceMemory: free_memory,
+    Event: destroy_event,
     Framebuffer: destroy_framebuffer,
     Image: destroy_image,
     ImageView: destroy_image_view,

@@ -147,7 +147,10 @@ impl Enabled {
             request.extensions.insert(Extension::VK_KHR_load_store_op_none);
         }
         let mut for_driver = request.clone();
-        let stage = plans.promotion.enable(&plans.driver, api_version, &mut for_driver);
+        let mut stage = plans.promotion.enable(&plans.driver, api_version, &mut for_driver);
+        if services.contains(Services::FEEDBACK) {
+            stage.add(&vkmend_promote::FEEDBACK_FLAGS, &request, &plans.promotion.promoted);
+        }
         on.extend(stage.parts_used().map(|part| (part.name, part.how.into())));
         let of_mends = plans.of_mends.iter().flat_map(|(mend, _)| mend.totals);
         totals.counts.extend(

@@ -62,6 +62,9 @@ pub fn show(offers: &[&dyn Offer], shown: &mut Driver) {
     if uses(Services::DESCRIPTORS) {
         room::reserve(shown);
     }
+    if uses(Services::FEEDBACK) {
+        room::reserve_for_feedback(shown);
+    }
 }
 
 /// Takes a storage buffer for each set out of the limits.

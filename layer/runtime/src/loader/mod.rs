@@ -41,6 +41,7 @@ fn mends() -> &'static [mend::Mend] {
 fn brought_by(services: Services) -> impl Iterator<Item = Command> {
     const BROUGHT: &[(Services, &[Command])] = &[
         (Services::BAKED_STATE, command::baking::BROUGHT),
+        (Services::FEEDBACK, command::counters::BROUGHT),
         (
             Services::RENDERING,
             &[
@@ -81,8 +82,8 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::SUBSTITUTES, objects::samplers::HOOKS),
         (Services::SUBSTITUTES, objects::substitutes::host_copies::HOOKS),
         (Services::SUBSTITUTES, command::transfers::HOOKS),
-        (Services::CAPTURES, meta::queries::HOOKS),
-        (Services::CAPTURES, command::queries::HOOKS),
+        (Services::STREAM_QUERIES, meta::queries::HOOKS),
+        (Services::STREAM_QUERIES, command::queries::HOOKS),
     ];
     HOOKS.iter().filter(move |(needed, _)| services.contains(*needed)).flat_map(|(_, hooks)| *hooks)
 }

@@ -30,6 +30,15 @@ pub struct BufferRange {
     pub size: DeviceSize,
 }
 
+impl BufferRange {
+    /// For a range of the layer's own memory: one that holds it, and that its neighbours share, so that
+    /// they need no descriptor each.
+    pub fn with_neighbours(self) -> Self {
+        let size = (self.offset + self.size).next_power_of_two();
+        if size <= BLOCK_BYTES { Self { offset: 0, size, ..self } } else { self }
+    }
+}
+
 #[derive(Default)]
 pub struct Allocator(Lock<Vec<(Block, RangeAllocator<DeviceSize>)>>);
 

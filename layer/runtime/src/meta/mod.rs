@@ -10,6 +10,7 @@
 //! Where a draw is repeated for each geometry stream, the layer counts with [`queries`] of its own.
 
 pub mod dummies;
+pub mod empty_pass;
 pub mod kernels;
 pub mod memory;
 pub mod private_layout;
@@ -34,6 +35,7 @@ pub struct Meta {
     private_layouts: private_layout::Cache,
     pub size_tables: size_tables::SizeTables,
     dummies: Option<dummies::Dummies>,
+    empty_pass: once_cell::sync::OnceCell<empty_pass::EmptyPass>,
     allocator: Arc<memory::Allocator>,
     set_copies: Arc<set_copies::SetCopies>,
     objects: Arc<Objects>,
@@ -50,6 +52,7 @@ impl Meta {
             private_layouts: Default::default(),
             size_tables: Default::default(),
             dummies,
+            empty_pass: Default::default(),
             allocator: Default::default(),
             set_copies: Default::default(),
             objects,

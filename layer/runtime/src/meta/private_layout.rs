@@ -38,6 +38,8 @@ pub struct PrivateLayout {
 pub struct Extras {
     /// How many storage buffers it has for the vertex shader.
     pub vertex_storage: u32,
+    /// The geometry shader has them too.
+    pub geometry_storage: bool,
     /// Per-draw data follows the application's push constants, and all graphics stages have them all.
     /// The layout is then compatible with the application's for no set.
     pub pushes_data: bool,
@@ -122,16 +124,21 @@ impl Meta {
         };
         let mut room = Room::beside(layout, extended_set.as_deref(), &gpu.driver);
         room.inputs *= u32::from(self.objects.rules.passes.is_some());
-        let Extras { vertex_storage, pushes_data, has_no_set } = extras;
+        let Extras { vertex_storage, geometry_storage, pushes_data, has_no_set } = extras;
         if pushes_data {
             room = room.without_data();
         }
         let last = extended_set.as_ref().and_then(|extended_set| extended_set.bindings.last());
         let first_binding = last.map_or(0, |last| last.number + 1);
-        let key = (handle(&extended_set), Room { vertex_storage, ..room });
+        let key = (
+            handle(&extended_set),
+            Room { vertex_storage, geometry_storage: geometry_storage.into(), ..room },
+        );
+        let storing =
+            if geometry_storage { Stages::VERTEX | Stages::GEOMETRY } else { Stages::VERTEX };
         let make = || {
             let inputs = (0..room.inputs).map(|_| (Type::INPUT_ATTACHMENT, Stages::FRAGMENT));
-            let storage = (0..vertex_storage).map(|_| (Type::STORAGE_BUFFER, Stages::VERTEX));
+            let storage = (0..vertex_storage).map(|_| (Type::STORAGE_BUFFER, storing));
             let own = [(room.kind, room.data)].into_iter().chain(inputs).chain(storage);
             let own = (first_binding..).zip(own);
             let own = own.map(|(number, (kind, stages))| Binding {

@@ -1,13 +1,14 @@
-//! Queries on geometry streams, where the driver's own count would be wrong.
+//! Queries on geometry streams, where the driver has none or its own count would be wrong.
 //!
-//! The application's transform feedback and primitives generated queries never count a draw. The
-//! layer's own queries count the draws that should count, and their results are added to a
-//! [`StreamPool`]'s sums. The application's query is then begun and ended with nothing in it, so
-//! that the driver still says when it is available.
+//! The application's transform feedback and primitives generated queries lie in the layer's memory,
+//! and the driver's pool only gives them a handle. What the draws count is added to a [`StreamPool`]'s
+//! sums after their pass. It comes from queries of the layer's own, or from a mend that captures.
 
 use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::{Ordering::Acquire, fence};
+use std::time::Duration;
 
 use vkmend_vk::{Allocator, VkResult};
 
@@ -18,6 +19,10 @@ use crate::vk::{self, DeviceSize, QueryResultFlags as Flags};
 
 /// A query's sums, and the results of one of the layer's queries, are two 64-bit numbers.
 pub const RESULT_BYTES: DeviceSize = 16;
+/// Those, and then the word that says whether the query is available.
+pub const QUERY_BYTES: DeviceSize = size_of::<Query>() as DeviceSize;
+/// How long the host sleeps between two looks at a query that it waits for.
+const POLLING: Duration = Duration::from_micros(100);
 /// The queries in one of the layer's pools. A subpass has at most 32 views, each with a query.
 const OWN_QUERIES: u32 = 64;
 
@@ -46,17 +51,24 @@ impl Kind {
     }
 }
 
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Default)]
+struct Query {
+    sums: [u64; 2],
+    is_available: u32,
+}
+
 /// One of the application's pools of such queries.
 pub struct StreamPool {
     pub handle: vk::QueryPool,
     pub kind: Kind,
-    /// Has [`RESULT_BYTES`] for each query.
-    pub sums: BufferRange,
-    mapped: NonNull<[u64; 2]>,
+    /// Has [`QUERY_BYTES`] for each query.
+    pub queries: BufferRange,
+    mapped: NonNull<Query>,
     _memory: Scratch,
 }
 
-// SAFETY: the host only reads through `mapped`, and `_memory` is not touched until the drop.
+// SAFETY: the host writes through `mapped` only to reset a query that nothing uses, and `_memory` is not touched until the drop.
 unsafe impl Send for StreamPool {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for StreamPool {}
@@ -64,10 +76,48 @@ unsafe impl Sync for StreamPool {}
 impl StreamPool {
     fn new(meta: &Meta, handle: vk::QueryPool, kind: Kind, count: u32) -> VkResult<Self> {
         let mut memory = Scratch::default();
-        let sums = memory.store(meta, &[], RESULT_BYTES * DeviceSize::from(count))?;
-        let mapped = NonNull::new(memory.last_mapped(sums).cast());
+        let queries = memory.store(meta, &[], QUERY_BYTES * DeviceSize::from(count))?;
+        let mapped = NonNull::new(memory.last_mapped(queries).cast());
         let mapped = mapped.ok_or(vk::Result::ERROR_MEMORY_MAP_FAILED)?;
-        Ok(Self { handle, kind, sums, mapped, _memory: memory })
+        Ok(Self { handle, kind, queries, mapped, _memory: memory })
+    }
+
+    /// The memory of `count` queries.
+    pub fn range(&self, first: u32, count: u32) -> BufferRange {
+        let [skipped, size] = [first, count].map(|it| QUERY_BYTES * DeviceSize::from(it));
+        BufferRange { offset: self.queries.offset + skipped, size, ..self.queries }
+    }
+
+    /// The sums of a query that is available.
+    ///
+    /// # Safety
+    ///
+    /// The pool must have that query.
+    unsafe fn sums(&self, query: u32) -> Option<[u64; 2]> {
+        // SAFETY: `query` lies in `mapped`. It became available after a barrier that let the host read
+        // its sums.
+        unsafe {
+            let query = self.mapped.add(query as usize).as_ptr();
+            let is_available = (&raw const (*query).is_available).read_volatile() != 0;
+            fence(Acquire);
+            is_available.then(|| (&raw const (*query).sums).read_volatile())
+        }
+    }
+
+    /// As [`Self::sums`], once there are any. The status of an event shows whether the device is lost.
+    unsafe fn wait(&self, gpu: &Arc<Gpu>, query: u32) -> VkResult<[u64; 2]> {
+        // SAFETY: the pool has `query`, the create info has no pointers, and `event` is this call's own.
+        unsafe {
+            let event = gpu.make(gpu.calls.create_event, &Default::default())?;
+            loop {
+                let status = (gpu.calls.get_event_status)(gpu.device, event.handle);
+                match self.sums(query) {
+                    Some(sums) => return Ok(sums),
+                    None if status.as_raw() < 0 => return Err(status),
+                    None => std::thread::sleep(POLLING),
+                }
+            }
+        }
     }
 }
 
@@ -127,11 +177,14 @@ hooks!(
     ) -> VkResult<()> {
         let calls = &meta.gpu.calls;
         // SAFETY: `info` is a valid create info, and the driver has written `out` once it succeeds.
-        let (info, handle) = unsafe {
-            (calls.create_query_pool)(device, info, allocator, out).result()?;
-            (*info, *out)
+        let (info, kind, handle) = unsafe {
+            let kind = Kind::ALL.into_iter().find(|it| it.query_type() == (*info).query_type);
+            let unused = (*info).query_type(vk::QueryType::OCCLUSION).query_count(1);
+            (calls.create_query_pool)(device, &kind.map_or(*info, |_| unused), allocator, out)
+                .result()?;
+            (*info, kind, *out)
         };
-        if let Some(kind) = Kind::ALL.into_iter().find(|it| it.query_type() == info.query_type) {
+        if let Some(kind) = kind {
             let pool = StreamPool::new(meta, handle, kind, info.query_count);
             // SAFETY: the application has not seen `handle`, which was made with `allocator`.
             let destroy = |_: &_| unsafe { (calls.destroy_query_pool)(device, handle, allocator) };
@@ -151,6 +204,22 @@ hooks!(
         unsafe { (meta.gpu.calls.destroy_query_pool)(device, pool, allocator) };
     }
 
+    unsafe fn reset_query_pool(
+        meta: &Meta,
+        device: vk::Device,
+        pool: vk::QueryPool,
+        first: u32,
+        count: u32,
+    ) {
+        // SAFETY: `pool` has these queries, and no command that is pending uses them.
+        unsafe {
+            match meta.stream_pools.get(pool) {
+                Some(known) => known.mapped.add(first as usize).write_bytes(0, count as usize),
+                None => (meta.gpu.calls.reset_query_pool)(device, pool, first, count),
+            }
+        }
+    }
+
     unsafe fn get_query_pool_results(
         meta: &Meta,
         device: vk::Device,
@@ -168,17 +237,8 @@ hooks!(
             return unsafe { next(device, pool, first, count, bytes, data, stride, flags) }
                 .result();
         };
-        let (values, mut found) = (known.kind.values(), vec![[0_u64; 3]; count as usize]);
-        let asked = flags & Flags::WAIT | Flags::TYPE_64 | Flags::WITH_AVAILABILITY;
-        let (room, each) = (size_of_val(&found[..]), size_of::<[u64; 3]>() as DeviceSize);
-        // SAFETY: `found` has room for each query's values and availability.
-        let result = unsafe {
-            next(device, pool, first, count, room, found.as_mut_ptr().cast(), each, asked)
-        };
-        if result.as_raw() < 0 {
-            return Err(result);
-        }
-        for (index, found) in found.iter().enumerate() {
+        let (values, mut result) = (known.kind.values(), Ok(()));
+        for (index, query) in (first..first + count).enumerate() {
             // SAFETY: `data` has room for the words that `flags` ask for, `stride` bytes apart.
             let write = |word: usize, value: u64| unsafe {
                 let first = data.byte_add(index * stride as usize);
@@ -187,18 +247,21 @@ hooks!(
                     false => first.cast::<u32>().add(word).write_unaligned(value as u32),
                 }
             };
-            let sums = match found[values] {
-                0 => flags.contains(Flags::PARTIAL).then_some([0; 2]),
-                // SAFETY: the query is in the pool, and became available after a barrier that let
-                // the host read its sums in `mapped`.
-                _ => Some(unsafe { known.mapped.add(first as usize + index).read_volatile() }),
+            // SAFETY: `known` has `query`.
+            let found = unsafe {
+                match known.sums(query) {
+                    None if flags.contains(Flags::WAIT) => Some(known.wait(&meta.gpu, query)?),
+                    found => found,
+                }
             };
+            let sums = found.or(flags.contains(Flags::PARTIAL).then_some([0; 2]));
             let sums = sums.iter().flat_map(|sums| &sums[..values]);
             sums.enumerate().for_each(|(word, &value)| write(word, value));
             if flags.contains(Flags::WITH_AVAILABILITY) {
-                write(values, found[values]);
+                write(values, found.is_some().into());
             }
+            result = result.and(found.map(drop).ok_or(vk::Result::NOT_READY));
         }
-        result.result()
+        result
     }
 );

@@ -1,11 +1,14 @@
-//! The sizes of buffers. Those that the layer may read get the usages for that.
+//! The sizes of buffers. Those that the layer may read or write get the usages for that.
 
 use vkmend_vk::{Allocator, Arena, VkResult, chain};
 
 use super::Objects;
 use crate::vk::{self, BufferUsageFlags as Usage, BufferUsageFlags2KHR as Usage2};
 
-/// The create info that the driver gets, if the layer may read the buffer.
+const FEEDBACK: Usage = Usage::TRANSFORM_FEEDBACK_BUFFER_EXT;
+const COUNTER: Usage = Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
+
+/// The create info that the driver gets, if the layer may use the buffer.
 unsafe fn edited<'a>(
     objects: &Objects,
     arena: &'a Arena,
@@ -13,13 +16,16 @@ unsafe fn edited<'a>(
 ) -> VkResult<Option<vk::BufferCreateInfo<'a>>> {
     let rules = &objects.rules;
     let only_if = |is_so, usage| if is_so { usage } else { Usage::empty() };
+    let served = only_if(objects.serves_feedback(), FEEDBACK | COUNTER);
     let added = |usage: Usage| {
         let all = [
             (rules.job_inputs, Usage::TRANSFER_SRC),
             // Inside a pass, a transform feedback counter is read as a vertex attribute.
             (only_if(objects.captures_arguments(), Usage::INDIRECT_BUFFER), Usage::VERTEX_BUFFER),
             // A copy of query results reads what it may have to leave as it was.
-            (only_if(objects.captures_apart(), Usage::TRANSFER_DST), Usage::TRANSFER_SRC),
+            (only_if(objects.keeps_stream_queries(), Usage::TRANSFER_DST), Usage::TRANSFER_SRC),
+            (served & FEEDBACK, Usage::STORAGE_BUFFER),
+            (served & COUNTER, Usage::TRANSFER_SRC | Usage::TRANSFER_DST),
             (rules.storage_inputs, Usage::STORAGE_BUFFER),
         ];
         all.into_iter()
@@ -31,9 +37,10 @@ unsafe fn edited<'a>(
         unsafe { chain::edit::<vk::BufferUsageFlags2CreateInfoKHR>(arena, &mut info.p_next) }?;
     let added =
         added(chained.as_ref().map_or(info.usage, |it| Usage::from_raw(it.usage.as_raw() as u32)));
+    let widen = |usage: Usage| Usage2::from_raw(usage.as_raw().into());
     match chained {
-        Some(chained) => chained.usage |= Usage2::from_raw(added.as_raw().into()),
-        None => info.usage |= added,
+        Some(chained) => chained.usage = chained.usage & !widen(served) | widen(added),
+        None => info.usage = info.usage & !served | added,
     }
     Ok((!added.is_empty()).then_some(info))
 }

@@ -155,6 +155,15 @@ impl Objects {
         self.gpu.services.contains(Services::CAPTURES)
     }
 
+    #[inline]
+    pub fn keeps_stream_queries(&self) -> bool {
+        self.gpu.services.contains(Services::STREAM_QUERIES)
+    }
+
+    pub fn serves_feedback(&self) -> bool {
+        self.gpu.services.contains(Services::FEEDBACK)
+    }
+
     pub fn captures_arguments(&self) -> bool {
         self.gpu.services.contains(Services::ARGUMENTS)
     }

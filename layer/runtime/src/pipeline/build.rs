@@ -67,6 +67,7 @@ impl Pipelines {
             data_bytes: 0,
             fixes_vertex_input: false,
             circumstances: key.circumstances,
+            is_before_pass: false,
             role: key.role,
             streams: None,
         };
@@ -123,7 +124,12 @@ impl Editor<'_> {
         let (own_pass, mut unattached) = (self.own_pass(&self.target)?, Aspects::empty());
         let given_pass =
             given.render_pass.as_ref().map(|(pass, index)| (pass.object.handle, *index));
-        match own_pass.as_ref().map(|(pass, index)| (pass.object.handle, *index)).or(given_pass) {
+        let empty = self.is_before_pass.then(|| self.pipelines.meta.empty_pass()).transpose()?;
+        let empty = empty.map(|it| (it.render_pass.handle, 0));
+        match empty
+            .or(own_pass.as_ref().map(|(pass, index)| (pass.object.handle, *index)))
+            .or(given_pass)
+        {
             Some((pass, index)) => info = info.render_pass(pass).subpass(index),
             None => {
                 let rendering = vk::PipelineRenderingCreateInfo::default()
@@ -211,6 +217,7 @@ impl Editor<'_> {
             input_order: fingerprint(&Vec::from_iter(inputs.iter().map(|it| it.place.bit()))),
             reads: inputs.iter().fold(0, |all, it| all | it.place.bit()),
             fenced: fenced.fold(Aspects::empty(), |all, it| all | it.place.aspect()),
+            is_before_pass: self.is_before_pass,
             is_lost: false,
             _render_pass: own_pass.map(|it| it.0),
             handle,

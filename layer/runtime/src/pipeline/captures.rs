@@ -10,6 +10,7 @@ use super::dynamic::DynamicStates;
 use super::editor::{Editor, Stage};
 use super::state::{Rasterization, State, VertexBinding};
 use super::variants::Role;
+use crate::gpu::Services;
 use crate::vk::{self, ShaderStageFlags as Stages};
 
 pub type Streams = [Stream; STREAMS];
@@ -61,6 +62,14 @@ impl Editor<'_> {
         state.blend_attachments.fill(Default::default());
         state.rasterization.rasterizer_discard_enable = true;
         state.dynamic -= DynamicStates::RASTERIZER_DISCARD_ENABLE;
+    }
+
+    /// Has the variant rasterize nothing, and its draws made before their pass, in order with the
+    /// [steps](super::feedback::PreludeStep). The application's own draw is to count for its atomics.
+    pub fn draw_before_pass(&mut self) -> VkResult<()> {
+        self.owner.require(Services::FEEDBACK, "draws before a pass");
+        self.is_before_pass = true;
+        self.only_capture()
     }
 
     /// Makes the pipeline a capturing variant, before any mend sees it.

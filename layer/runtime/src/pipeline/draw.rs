@@ -1,8 +1,11 @@
 //! What a draw becomes. Each mend with rules for the bound pipeline gets the draw in turn, and
 //! hands any number of draws on to the next. The last are recorded.
 
+use vkmend::transform_feedback::BUFFERS;
+
 use super::Failure;
 pub use super::descriptor_needs::DescriptorNeeds;
+use super::feedback::{Counter, Feedback, PreludeStep};
 use super::state::Resolved;
 use crate::gpu::Inexact;
 use crate::meta::kernels::Kernel;
@@ -84,6 +87,31 @@ pub trait Recorder {
     /// What the application has made ready for vertex input is then ready for the vertex shader.
     /// False if the render pass itself may write it, since no barrier of the layer's can follow that.
     fn add_vertex_storage(&mut self, range: BufferRange) -> bool;
+
+    /// Fills the next of the mend's [storage buffers](super::editor::Editor::storage). No barrier is
+    /// added for it.
+    fn add_storage(&mut self, range: BufferRange);
+
+    /// Memory for the GPU to fill, for as long as the command buffer needs it.
+    fn reserve(&mut self, bytes: DeviceSize) -> Result<BufferRange, Failure>;
+
+    /// At least so many bytes for the [steps](PreludeStep) of this draw, and its draws before the pass. Those
+    /// of the next draw may get the same.
+    fn work_area(&mut self, bytes: DeviceSize) -> Result<BufferRange, Failure>;
+
+    /// `None` unless transform feedback is active, on a device with
+    /// [`Services::FEEDBACK`](crate::Services::FEEDBACK).
+    fn feedback(&self) -> Option<Feedback>;
+
+    /// What a counter of the application's holds now, on such a device.
+    fn counter(&self, buffer: vk::Buffer, offset: DeviceSize) -> Counter;
+
+    /// Notes what this draw captures. `counts` will have, for each stream, how many primitives were
+    /// written and how many were needed, in 64 bits each.
+    fn advance_feedback(&mut self, counters: [Counter; BUFFERS], counts: BufferRange);
+
+    /// Only a draw by byte count, or one during transform feedback, can ask for a step.
+    fn run_before_pass(&mut self, step: &PreludeStep) -> Result<(), Failure>;
 
     /// Stores indices or arguments for as long as the command buffer needs them.
     fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure>;

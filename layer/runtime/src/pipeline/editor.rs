@@ -67,6 +67,7 @@ pub struct Editor<'a> {
     pub(super) data_bytes: u32,
     pub(super) fixes_vertex_input: bool,
     pub(super) circumstances: Circumstances,
+    pub(super) is_before_pass: bool,
     pub(super) role: Role,
     pub(super) streams: Option<Streams>,
 }
@@ -201,20 +202,32 @@ impl Editor<'_> {
     pub fn room_for_vertex_storage(&self) -> VkResult<u32> {
         match self.private_layout() {
             Err(Failure::Vulkan(error)) => Err(error),
-            layout => Ok(layout.map_or(0, |it| it.room.vertex_storage - it.extras.vertex_storage)),
+            layout => Ok(layout.map_or(0, |it| {
+                it.room.storage(it.extras.geometry_storage) - it.extras.vertex_storage
+            })),
         }
     }
 
     /// Gives the vertex shader `count` storage buffers, which each draw must fill. Returns the
     /// binding of the first, in the set of the per-draw data.
     pub fn vertex_storage(&mut self, count: u32) -> Result<u32, Failure> {
+        self.storage(Stages::VERTEX, count)
+    }
+
+    /// As [`Self::vertex_storage`]. If `stages` have the geometry shader, that gets them too.
+    pub fn storage(&mut self, stages: Stages, count: u32) -> Result<u32, Failure> {
         let old = self.private_layout()?;
-        if count > self.room_for_vertex_storage()? {
+        let geometry_storage = old.extras.geometry_storage || stages.contains(Stages::GEOMETRY);
+        let extras = Extras {
+            vertex_storage: old.extras.vertex_storage + count,
+            geometry_storage,
+            ..old.extras
+        };
+        if extras.vertex_storage > old.room.storage(geometry_storage) {
             return Err(Failure::Lost(format!(
-                "its vertex shader needs {count} storage buffers, over the limit that its layout leaves"
+                "its shaders need {count} storage buffers, over the limit that its layout leaves"
             )));
         }
-        let extras = Extras { vertex_storage: old.extras.vertex_storage + count, ..old.extras };
         self.layout = Some(self.pipelines.meta.private_layout(&old.application, extras)??);
         Ok(old.first_vertex_storage() + old.extras.vertex_storage)
     }

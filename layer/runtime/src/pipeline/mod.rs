@@ -17,6 +17,7 @@ pub mod descriptor_needs;
 pub mod draw;
 pub mod dynamic;
 pub mod editor;
+pub mod feedback;
 pub mod inline_modules;
 pub mod inputs;
 mod lost;

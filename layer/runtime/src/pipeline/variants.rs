@@ -59,6 +59,8 @@ bitflags::bitflags! {
         const PRIMARY = 1 << 7;
         /// More commands of their pass are to come, which may need anything.
         const UNKNOWN = 1 << 8;
+        /// They may ask for [steps](super::feedback::PreludeStep) before their pass.
+        const PRELUDE = 1 << 12;
     }
 }
 
@@ -144,6 +146,8 @@ pub(crate) struct Variant {
     pub vertex_input: Option<Arc<State>>,
     /// Present if other variants capture and count its primitives.
     pub streams: Option<Streams>,
+    /// Its draws are made [before their pass](super::editor::Editor::draw_before_pass).
+    pub is_before_pass: bool,
     /// The layer could not make it. Its handle is never bound, and its draws are left out.
     pub is_lost: bool,
 }

@@ -90,7 +90,8 @@ pub fn captures_and_draws(plot: &Plot, divisor: u32) -> Vec<Picture> {
 fn a_draw_by_byte_count_draws_what_was_captured() {
     let setup = |setup| with_feedback(setup).extensions(&[vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_NAME]);
     let with_fetch = phone("mali-g78").extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME]);
-    let setups = [phone("mali-g52"), phone("mali-g720"), with_fetch].map(setup);
+    let setups =
+        [phone("mali-g52"), phone("mali-g720"), with_fetch, phone("adreno-610")].map(setup);
     assert_like(setup(Setup::lavapipe()), setups, |plot| {
         [captures_and_draws(plot, 1), captures_and_draws(plot, 2)].concat()
     });
@@ -111,7 +112,7 @@ fn an_offset_past_the_counter_draws_nothing() {
 }
 
 /// What lets a draw by byte count read the vertices and the counter that were just captured.
-fn after_capture(subpasses: [u32; 2]) -> vk::SubpassDependency {
+pub fn after_capture(subpasses: [u32; 2]) -> vk::SubpassDependency {
     use vk::{AccessFlags as Access, PipelineStageFlags as Stages};
 
     let counter = Access::TRANSFORM_FEEDBACK_COUNTER_READ_EXT | Access::INDIRECT_COMMAND_READ;
@@ -126,8 +127,8 @@ fn after_capture(subpasses: [u32; 2]) -> vk::SubpassDependency {
         .dst_access_mask(counter | Access::VERTEX_ATTRIBUTE_READ)
 }
 
-fn barrier_after_capture(cmd: Cmd) {
-    let it = after_capture([0, 0]);
+/// Records the barrier that a subpass's dependency on itself allows.
+pub fn barrier(cmd: Cmd, it: vk::SubpassDependency) {
     let memory = vk::MemoryBarrier::default().src_access_mask(it.src_access_mask);
     let (memory, none) = ([memory.dst_access_mask(it.dst_access_mask)], Default::default());
     record!(
@@ -141,9 +142,11 @@ fn self_dependent(gpu: &Gpu) -> Plot<'_> {
     Plot { gpu, pass: gpu.pass_from(PassInfo { dependencies, ..Plot::info(gpu, Api::RenderPass) }) }
 }
 
-fn without_the_draw() -> [Setup; 3] {
+fn without_the_draw() -> [Setup; 4] {
     let forced = phone("").set("streams", "true").validation(Validation::Synchronization);
-    [phone("mali-g52"), phone("adreno-740,hide=transformFeedbackDraw"), forced].map(with_feedback)
+    let stores = phone("").set("transform_feedback", "true");
+    [phone("mali-g52"), phone("adreno-740,hide=transformFeedbackDraw"), forced, stores]
+        .map(with_feedback)
 }
 
 #[test]
@@ -154,7 +157,7 @@ fn a_counter_is_read_as_its_own_pass_has_left_it() {
         let draws = |cmd: Cmd| {
             for (row, vertices) in [(1, 3), (2, 9), (3, 5)] {
                 feedback.capture(cmd, vertices);
-                barrier_after_capture(cmd);
+                barrier(cmd, after_capture([0, 0]));
                 feedback.draw(cmd, row..row + 1, 4);
             }
         };

@@ -34,13 +34,30 @@ impl<'a> Captures<'a> {
 
     /// Captures `draws` after what the counters say that the buffers hold.
     pub fn append(&self, cmd: Cmd, draws: impl FnOnce()) {
+        self.capture(cmd, 0, true, draws);
+    }
+
+    /// Captures `draws` at the start of the buffers.
+    pub fn start(&self, cmd: Cmd, draws: impl FnOnce()) {
+        self.capture(cmd, 0, false, draws);
+    }
+
+    /// Binds each buffer from that `offset` on, and reads the counters if it `resumes`.
+    pub fn capture(&self, cmd: Cmd, offset: u64, resumes: bool, draws: impl FnOnce()) {
+        let read = 4 * u32::from(resumes);
         let (table, counters, places) = (self.table.fp(), [self.counters.handle; 4], [0, 4, 8, 12]);
-        let (buffers, starts) = (self.buffers.map(|it| it.handle), [0; 4]);
+        let (buffers, starts) = (self.buffers.map(|it| it.handle), [offset; 4]);
         let (bind, counters) = (table.cmd_bind_transform_feedback_buffers_ext, counters.as_ptr());
         // SAFETY: each array has four elements.
         unsafe {
             bind(cmd.handle, 0, 4, buffers.as_ptr(), starts.as_ptr(), null());
-            (table.cmd_begin_transform_feedback_ext)(cmd.handle, 0, 4, counters, places.as_ptr());
+            (table.cmd_begin_transform_feedback_ext)(
+                cmd.handle,
+                0,
+                read,
+                counters,
+                places.as_ptr(),
+            );
             draws();
             (table.cmd_end_transform_feedback_ext)(cmd.handle, 0, 4, counters, places.as_ptr());
         }

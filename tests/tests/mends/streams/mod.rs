@@ -1,6 +1,6 @@
 //! Geometry streams, their queries, and draws by byte count.
 
-mod byte_count;
+pub mod byte_count;
 pub mod captures;
 mod queries;
 
@@ -23,6 +23,9 @@ pub fn with_feedback(setup: Setup) -> Setup {
     let setup = setup.allow("VUID-vkCmdDraw-colorAttachmentCount-06179");
     let setup = setup.allow("VUID-vkCmdDrawIndirect-colorAttachmentCount-06179");
     let setup = setup.allow("VUID-vkCmdDrawIndexed-colorAttachmentCount-06179");
+    let setup = setup.allow("VUID-vkCmdDrawIndirectCount-colorAttachmentCount-06179");
+    let setup = setup.allow("VUID-vkCmdDrawIndexedIndirect-colorAttachmentCount-06179");
+    let setup = setup.allow("VUID-vkCmdDrawIndexedIndirectCount-colorAttachmentCount-06179");
     let setup = setup.allow("WARNING-Shader-OutputNotConsumed");
     setup.extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME]).optional(&optional)
 }
@@ -31,8 +34,11 @@ fn forced() -> Setup {
     with_feedback(phone("")).set("streams", "true").validation(Validation::Synchronization)
 }
 
-fn phones() -> [Setup; 3] {
-    [with_feedback(phone("mali-g52")), with_feedback(phone("mali-g720")), forced()]
+/// The last two have all of transform feedback from vkmend.
+fn phones() -> [Setup; 5] {
+    let [first, second, adreno] =
+        ["mali-g52", "mali-g720", "adreno-610"].map(|it| with_feedback(phone(it)));
+    [first, second, forced(), adreno, crate::transform_feedback::forced()]
 }
 
 fn plot(gpu: &Gpu) -> Plot<'_> {
@@ -164,10 +170,16 @@ fn each_stream_is_captured_to_its_buffers_with_the_state_of_each_draw() {
 
 #[test]
 fn dynamic_state_and_a_condition_hold_for_the_draws_that_they_held_for() {
-    let gpu = Gpu::new(&forced().set("robustness", "false"));
+    each(
+        [forced(), crate::transform_feedback::forced()].map(|it| it.set("robustness", "false")),
+        hold_state,
+    );
+}
+
+fn hold_state(gpu: &Gpu) {
     let dynamic = [DynamicState::VERTEX_INPUT_EXT, DynamicState::RASTERIZER_DISCARD_ENABLE];
-    let scene = Scene::with(&gpu, |state| state.dynamic.extend(dynamic), None);
-    let captures = Captures::new(&gpu, [64; 4]);
+    let scene = Scene::with(gpu, |state| state.dynamic.extend(dynamic), None);
+    let captures = Captures::new(gpu, [64; 4]);
     let input = ash::ext::vertex_input_dynamic_state::Device::new(&gpu.instance, &gpu.device);
     let conditions = ash::ext::conditional_rendering::Device::new(&gpu.instance, &gpu.device);
     let zero = gpu.buffer_for(vk::BufferUsageFlags::CONDITIONAL_RENDERING_EXT, &[0]);
@@ -281,14 +293,17 @@ fn streams_are_captured_from_libraries_and_in_a_pass_that_reads_its_attachments(
 
 #[test]
 fn a_counter_in_a_shader_counts_each_vertex_once() {
-    let gpu = Gpu::new(&forced());
+    each([forced(), crate::transform_feedback::forced()], count_in_shader);
+}
+
+fn count_in_shader(gpu: &Gpu) {
     let geometry = "layout(points) in; layout(points, max_vertices = 2) out;
         layout(constant_id = 0) const int STREAM = 0;
         layout(binding = 0) buffer Counter { uint count; };
         layout(location = 0) flat out vec4 seen;
         layout(location = 1, stream = 1, xfb_buffer = 0, xfb_offset = 0) out int one;
         void main() { atomicAdd(count, 1); one = 9; gl_PointSize = 1; EmitStreamVertex(STREAM); }";
-    let (plot, counter, captures) = (plot(&gpu), gpu.buffer(&[0_u32]), Captures::new(&gpu, [8; 4]));
+    let (plot, counter, captures) = (plot(gpu), gpu.buffer(&[0_u32]), Captures::new(gpu, [8; 4]));
     let set = gpu.set(&[Binding::storage(&counter)]);
     let state = plotting("", "vec4(0)").stage(Stage::GEOMETRY, geometry);
     let state = Graphics { constants: vec![1], ..state.layout(gpu.layout(&[set.layout])) };

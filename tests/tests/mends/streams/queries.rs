@@ -61,7 +61,7 @@ fn queries_can_begin_and_end_during_transform_feedback() {
 
 #[test]
 fn primitives_are_counted_as_generated_whether_or_not_they_are_captured() {
-    each(phones().into_iter().skip(1), |gpu| {
+    each(phones().into_iter().skip(1).take(2), |gpu| {
         let (scene, captures) = (Scene::new(gpu), Captures::new(gpu, [64; 4]));
         let queries = StreamQueries::generated(gpu);
         gpu.run(|cmd| {

@@ -127,7 +127,7 @@ impl Recording {
         call: &Call,
     ) -> Result<(), Failure> {
         let is_apart = pipeline.first.streams.is_some() || self.held_feedback.is_some();
-        match is_apart || !self.queries.is_empty() {
+        match is_apart || !self.queries.is_empty() && !commands.serves_feedback {
             true => self.draw_and_count(commands, pipeline, (command, call), is_apart),
             false => self.rasterize(commands, pipeline, command, call),
         }

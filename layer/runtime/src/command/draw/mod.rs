@@ -76,7 +76,9 @@ impl Recording {
             pipeline.variant(&commands.pipelines, target, key, role, circumstances)
         };
         let mut variant = find(&DrawnPass::AsGiven, Circumstances::default())?;
-        let Some(pass) = &self.pass else { return Ok(variant) };
+        let Some(pass) = self.pass.as_ref().filter(|_| !variant.is_before_pass) else {
+            return Ok(variant);
+        };
         let circumstances = Circumstances { unreadable: variant.reads & pass.unreadable() };
         if circumstances != Circumstances::default() {
             variant = find(&DrawnPass::AsGiven, circumstances)?;
@@ -252,6 +254,14 @@ impl<'a> Drawing<'a> {
         while self.undo.len() > self.own_undo {
             self.undo.pop().map(|change| self.recording.bound.apply(change));
         }
+    }
+
+    #[inline(never)]
+    fn record_before_pass(&mut self, call: &Call) -> Result<(), Failure> {
+        let suspended = self.recording.begin_empty_pass(self.commands)?;
+        let result = self.record(call);
+        self.recording.end_empty_pass(suspended);
+        result
     }
 
     /// Gives the driver a draw that the last mend has left.

@@ -2,6 +2,8 @@
 
 use std::mem::{discriminant, replace};
 
+use vkmend::transform_feedback::BUFFERS;
+
 use super::{Drawing, Words};
 use crate::gpu::Inexact;
 use crate::gpu::Services;
@@ -11,6 +13,7 @@ use crate::pipeline::Failure;
 use crate::pipeline::draw::{
     Attachment, ByteCount, Call, Change, DescriptorNeeds, IndexBuffer, Job, Recorder, VertexBuffer,
 };
+use crate::pipeline::feedback::{Counter, Feedback, PreludeStep};
 use crate::pipeline::state::Resolved;
 use crate::vk::{self, DeviceSize, Handle};
 
@@ -121,6 +124,39 @@ impl Recorder for Drawing<'_> {
         !object.is_some_and(|it| it.writes_own_draw_inputs)
     }
 
+    fn add_storage(&mut self, range: BufferRange) {
+        self.vertex_storage.push(range);
+    }
+
+    fn reserve(&mut self, bytes: DeviceSize) -> Result<BufferRange, Failure> {
+        if bytes > self.commands.gpu.driver.limits.max_storage_buffer_range.into() {
+            return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
+        }
+        Ok(self.recording.scratch.reserve(&self.commands.meta, bytes.max(1).next_multiple_of(4))?)
+    }
+
+    fn work_area(&mut self, bytes: DeviceSize) -> Result<BufferRange, Failure> {
+        Ok(self.recording.work_area(self.commands, bytes)?)
+    }
+
+    fn feedback(&self) -> Option<Feedback> {
+        self.recording.feedback(self.commands)
+    }
+
+    fn counter(&self, buffer: vk::Buffer, offset: DeviceSize) -> Counter {
+        self.recording.counter(buffer, offset)
+    }
+
+    fn advance_feedback(&mut self, counters: [Counter; BUFFERS], counts: BufferRange) {
+        self.require(Services::FEEDBACK, "transform feedback");
+        self.recording.advance_feedback(counters, counts);
+    }
+
+    fn run_before_pass(&mut self, step: &PreludeStep) -> Result<(), Failure> {
+        self.require(Services::FEEDBACK, "steps before a pass");
+        self.recording.prelude_step(self.commands, step)
+    }
+
     fn store(&mut self, words: &[u32]) -> Result<BufferRange, Failure> {
         Ok(self.recording.scratch.store(&self.commands.meta, words, 0)?)
     }
@@ -151,7 +187,10 @@ impl Recorder for Drawing<'_> {
     fn draw(&mut self, call: &Call) -> Result<(), Failure> {
         let first = self.rules.map_or(0, |rules| rules.mend + 1);
         let Some(next) = self.variant.rules.iter().find(|rules| rules.mend >= first) else {
-            return self.record(call);
+            return match self.variant.is_before_pass {
+                true => self.record_before_pass(call),
+                false => self.record(call),
+            };
         };
         let outer =
             (self.rules.replace(next), self.variant, replace(&mut self.own_undo, self.undo.len()));

@@ -1,14 +1,15 @@
-//! `vkCmdCopyQueryPoolResults` from a pool of [queries on geometry streams](crate::meta::queries).
+//! `vkCmdCopyQueryPoolResults` and `vkCmdResetQueryPool`, on a pool of
+//! [queries on geometry streams](crate::meta::queries).
 //!
-//! The driver's copy waits and gives the availability, but its values are zeros. The sums replace
-//! those of the queries that are available. Any other query must leave the buffer as it was.
+//! The application's buffer need not be a storage buffer, and must stay as it was where a query is not
+//! available. So a kernel writes the results over copies of their places, which are then copied back.
 
 use vkmend_vk::VkResult;
 
 use crate::command::compute::Dispatch;
 use crate::command::{Commands, Recording, with_recording};
 use crate::meta::kernels::Kernel;
-use crate::meta::queries::{RESULT_BYTES, StreamPool};
+use crate::meta::queries::StreamPool;
 use crate::meta::sets::Descriptor;
 use crate::vk::{
     self, AccessFlags as Access, DeviceSize, PipelineStageFlags as Stages,
@@ -21,6 +22,9 @@ static COPY_COUNTS: Kernel = Kernel {
     bindings: &[vk::DescriptorType::STORAGE_BUFFER; 2],
     constants: 4,
 };
+
+/// The room that the kernel has for one query's result.
+const COPY_BYTES: DeviceSize = 32;
 
 /// Where the application wants the results.
 struct Destination {
@@ -39,38 +43,25 @@ impl Recording {
         Destination { buffer, offset, stride, flags }: Destination,
     ) -> VkResult<()> {
         let (handle, calls, values) = (self.handle, &commands.gpu.calls, pool.kind.values() as u32);
-        let half = RESULT_BYTES * DeviceSize::from(count);
-        let copies = self.scratch.store(&commands.meta, &[], 2 * half)?;
-        let is_wide = flags.contains(Flags::TYPE_64);
-        let size = DeviceSize::from(values) * if is_wide { 8 } else { 4 };
+        let copies = self.scratch.reserve(&commands.meta, COPY_BYTES * DeviceSize::from(count))?;
+        let numbers = values + u32::from(flags.contains(Flags::WITH_AVAILABILITY));
+        let size = DeviceSize::from(numbers) * if flags.contains(Flags::TYPE_64) { 8 } else { 4 };
         let (mut there, mut back) = (Vec::new(), Vec::new());
         for at in 0..DeviceSize::from(count) {
-            let (theirs, ours) = (offset + at * stride, copies.offset + at * RESULT_BYTES);
+            let (theirs, ours) = (offset + at * stride, copies.offset + at * COPY_BYTES);
             there.push(vk::BufferCopy { src_offset: theirs, dst_offset: ours, size });
             back.push(vk::BufferCopy { src_offset: ours, dst_offset: theirs, size });
         }
         let transfer = (Stages::TRANSFER, Access::TRANSFER_READ | Access::TRANSFER_WRITE);
         let shader = (Stages::COMPUTE_SHADER, Access::SHADER_READ | Access::SHADER_WRITE);
-        let copy = |buffer, offset, stride, flags| {
-            let copy = calls.cmd_copy_query_pool_results;
-            // SAFETY: no pass is active in `handle`, and `buffer` has room for `count` results.
-            unsafe { copy(handle, pool.handle, first, count, buffer, offset, stride, flags) };
-        };
-        // A partial result is the driver's zero, so that is what must be kept.
-        if flags.contains(Flags::PARTIAL) {
-            copy(buffer, offset, stride, flags);
-        }
         self.memory_barrier((Stages::ALL_COMMANDS, Access::MEMORY_WRITE), transfer);
         // SAFETY: `there` has `count` regions, which the application's own copy covers in `buffer`.
         unsafe { (calls.cmd_copy_buffer)(handle, buffer, copies.buffer, count, there.as_ptr()) };
-        self.memory_barrier(transfer, transfer);
-        copy(buffer, offset, stride, flags);
-        copy(copies.buffer, copies.offset + half, RESULT_BYTES, Flags::WITH_AVAILABILITY);
         self.memory_barrier(transfer, shader);
         let dispatch = Dispatch {
-            descriptors: &[pool.sums, copies].map(Descriptor::Buffer),
+            descriptors: &[pool.queries, copies].map(Descriptor::Buffer),
             dynamic_offsets: &[],
-            constants: &[first, count, values, is_wide.into()],
+            constants: &[first, count, values, flags.as_raw()],
             groups: [1; 3],
         };
         self.with_condition(None, |it| it.dispatch(commands, &COPY_COUNTS, &dispatch))?;
@@ -83,6 +74,25 @@ impl Recording {
 }
 
 hooks!(
+    unsafe fn cmd_reset_query_pool(
+        commands: &Commands,
+        handle: vk::CommandBuffer,
+        pool: vk::QueryPool,
+        first: u32,
+        count: u32,
+    ) {
+        // SAFETY: the application records into `handle` from one thread, and `pool` has these queries.
+        unsafe {
+            match commands.stream_pool(pool) {
+                None => (commands.gpu.calls.cmd_reset_query_pool)(handle, pool, first, count),
+                Some(_) if count == 0 => {}
+                Some(pool) => with_recording(handle, module_path!(), |it, _| {
+                    it.fill_queries(commands, std::iter::once(pool.range(first, count)), 0)
+                }),
+            }
+        }
+    }
+
     unsafe fn cmd_copy_query_pool_results(
         commands: &Commands,
         handle: vk::CommandBuffer,

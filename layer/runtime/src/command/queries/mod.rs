@@ -1,7 +1,8 @@
 //! Recording the [queries on geometry streams](crate::meta::queries).
 //!
 //! Inside a pass, one of the layer's queries runs for as long as the draws count towards the same
-//! query of the application's. After the pass, their results are added up.
+//! query of the application's. A mend that captures counts by itself. After the pass, the results
+//! are added up.
 
 mod copies;
 
@@ -15,6 +16,7 @@ pub use self::copies::HOOKS;
 use super::compute::Dispatch;
 use super::{Commands, Recording};
 use crate::meta::kernels::Kernel;
+use crate::meta::memory::BufferRange;
 use crate::meta::queries::{Kind, QueryRange, RESULT_BYTES, StreamPool};
 use crate::meta::sets::Descriptor;
 use crate::vk::{self, AccessFlags as Access, DeviceSize, PipelineStageFlags as Stages};
@@ -40,11 +42,24 @@ struct Count {
     pool: Arc<StreamPool>,
     query: u32,
     stream: u32,
-    /// The layer's queries whose results are still to be added.
-    parts: Vec<QueryRange>,
+    /// What is still to be added.
+    parts: Vec<Part>,
     /// An earlier pass has added to its sums.
     has_sums: bool,
     has_ended: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Part {
+    Queries(QueryRange),
+    /// One result, in memory.
+    Counted(BufferRange),
+}
+
+impl Part {
+    fn results(&self) -> u32 {
+        if let Self::Queries(range) = self { range.count } else { 1 }
+    }
 }
 
 /// Places in [`Queries::counts`], which hold until the pass ends.
@@ -61,6 +76,14 @@ impl Queries {
         let is_active =
             |&at: &usize| !self.counts[at].has_ended && self.counts[at].pool.kind == kind;
         (0..self.counts.len()).filter(is_active).collect()
+    }
+
+    /// Adds to each active query the result that `counts` will have for its stream.
+    pub fn add_counts(&mut self, counts: BufferRange) {
+        for count in self.counts.iter_mut().filter(|it| !it.has_ended) {
+            let offset = counts.offset + RESULT_BYTES * DeviceSize::from(count.stream);
+            count.parts.push(Part::Counted(BufferRange { offset, size: RESULT_BYTES, ..counts }));
+        }
     }
 
     /// Those that the draws now count towards.
@@ -152,7 +175,7 @@ impl Recording {
                     }
                 };
                 running.push((own, at));
-                count.parts.push(own);
+                count.parts.push(Part::Queries(own));
             }
         }
         Ok(())
@@ -188,47 +211,71 @@ impl Recording {
 
     fn add_up(&mut self, commands: &Commands, due: &[Count]) -> VkResult<()> {
         let (handle, calls) = (self.handle, &commands.gpu.calls);
-        let length = |count: &Count| count.parts.iter().map(|it| it.count).sum::<u32>();
+        let length = |count: &Count| count.parts.iter().map(Part::results).sum::<u32>();
         let all = DeviceSize::from(due.iter().map(length).sum::<u32>().max(1));
         // A primitives generated query writes only its first number, so the second stays zero.
         let results = self.scratch.store(&commands.meta, &[], all * RESULT_BYTES)?;
         let (mut offset, flags) =
             (results.offset, vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT);
-        for &QueryRange { pool, first, count } in due.iter().flat_map(|it| &it.parts) {
+        for part in due.iter().flat_map(|it| &it.parts) {
             let (copy, buffer) = (calls.cmd_copy_query_pool_results, results.buffer);
-            // SAFETY: these queries have ended, no pass is active, and `results` has room for all.
-            unsafe {
-                copy(handle, pool, first, count, buffer, offset, RESULT_BYTES, flags);
-                (calls.cmd_reset_query_pool)(handle, pool, first, count);
+            match *part {
+                Part::Counted(result) => {
+                    self.copy_buffers(commands, vec![(result, BufferRange { offset, ..results })])
+                }
+                // SAFETY: these queries have ended, no pass is active, and `results` has room for all.
+                Part::Queries(QueryRange { pool, first, count }) => unsafe {
+                    copy(handle, pool, first, count, buffer, offset, RESULT_BYTES, flags);
+                    (calls.cmd_reset_query_pool)(handle, pool, first, count);
+                },
             }
-            offset += DeviceSize::from(count) * RESULT_BYTES;
+            offset += DeviceSize::from(part.results()) * RESULT_BYTES;
         }
         let shader = (Stages::COMPUTE_SHADER, Access::SHADER_READ | Access::SHADER_WRITE);
         self.memory_barrier((Stages::TRANSFER, Access::TRANSFER_WRITE), shader);
         self.with_condition(None, |it| {
             due.iter().try_fold(0, |first, count| {
                 let dispatch = Dispatch {
-                    descriptors: &[count.pool.sums, results].map(Descriptor::Buffer),
+                    descriptors: &[count.pool.queries, results].map(Descriptor::Buffer),
                     dynamic_offsets: &[],
                     constants: &[count.query, first, length(count), count.has_sums.into()],
                     groups: [1; 3],
                 };
                 it.dispatch(commands, &ADD_COUNTS, &dispatch)?;
-                let readers = Stages::ALL_COMMANDS | Stages::HOST;
-                let reads = Access::MEMORY_READ | Access::MEMORY_WRITE | Access::HOST_READ;
-                it.memory_barrier((shader.0, Access::SHADER_WRITE), (readers, reads));
+                it.publish((shader.0, Access::SHADER_WRITE));
                 VkResult::Ok(first + length(count))
             })
         })?;
         self.restore_compute();
-        for Count { pool, query, .. } in due.iter().filter(|it| it.has_ended) {
-            // SAFETY: the application began `query`, so it is reset, and the driver has no active one.
-            unsafe {
-                self.out.emit(vkCmdBeginQuery(pool.handle, *query, Default::default()));
-                self.out.emit(vkCmdEndQuery(pool.handle, *query));
-            }
-        }
+        let ended = due.iter().filter(|it| it.has_ended).map(|it| it.pool.range(it.query, 1));
+        let words = ended.map(|it| BufferRange { offset: it.offset + RESULT_BYTES, size: 4, ..it });
+        self.fill_queries(commands, words, 1);
         Ok(())
+    }
+
+    /// Fills parts of a pool, in order with all else that the layer does to it.
+    fn fill_queries(
+        &mut self,
+        commands: &Commands,
+        ranges: impl Iterator<Item = BufferRange>,
+        word: u32,
+    ) {
+        let working = Stages::COMPUTE_SHADER | Stages::TRANSFER;
+        let (writes, fill) = (
+            Access::SHADER_WRITE | Access::TRANSFER_WRITE,
+            (Stages::TRANSFER, Access::TRANSFER_WRITE),
+        );
+        self.memory_barrier((working, writes), fill);
+        for BufferRange { buffer, offset, size } in ranges {
+            // SAFETY: no pass is active in `handle`, and the range is of the layer's memory.
+            unsafe {
+                (commands.gpu.calls.cmd_fill_buffer)(self.handle, buffer, offset, size, word)
+            };
+        }
+        self.memory_barrier(
+            fill,
+            (working | Stages::HOST, writes | Access::SHADER_READ | Access::HOST_READ),
+        );
     }
 }
 
@@ -239,6 +286,6 @@ impl Commands {
 
     #[inline]
     pub(super) fn stream_pool(&self, pool: vk::QueryPool) -> Option<Arc<StreamPool>> {
-        self.objects.captures_apart().then(|| self.meta.stream_pools.get(pool))?
+        self.objects.keeps_stream_queries().then(|| self.meta.stream_pools.get(pool))?
     }
 }

@@ -17,8 +17,10 @@ pub struct Room {
     /// The descriptor of that data.
     pub kind: Type,
     /// The storage buffers that the vertex shader can have beside that data, up to one for each
-    /// vertex binding.
+    /// vertex binding and those of transform feedback.
     pub vertex_storage: u32,
+    /// The same for the geometry shader.
+    pub geometry_storage: u32,
 }
 
 /// A limit on some types of descriptor.
@@ -97,6 +99,16 @@ const INPUTS: [Limit; 2] = [
 const REQUIRED_AFTER_BIND: u64 = 500_000;
 /// What Vulkan 1.4 requires of `maxPerStageResources`.
 const REQUIRED_RESOURCES: u32 = 200;
+
+/// The storage buffers of a shader that captures: a record, a table and the four that it writes.
+const FEEDBACK_BUFFERS: u32 = 6;
+
+/// Keeps the storage buffers that a shader needs to capture, as far as no client loses by it.
+pub fn reserve_for_feedback(shown: &mut Driver) {
+    for _ in 0..FEEDBACK_BUFFERS {
+        STORAGE[..2].iter().for_each(|limit| _ = limit.lower(shown));
+    }
+}
 
 /// Keeps a dynamic uniform buffer for the layer, and a dynamic storage buffer too where some limit
 /// on the first cannot be lowered.
@@ -184,11 +196,18 @@ impl Room {
         let best =
             choices.max_by_key(|&(data, is_dynamic, _)| (data.as_raw().count_ones(), is_dynamic));
         let (data, _, kind) = best.unwrap_or_default();
-        let vertex_storage = buffers(&STORAGE, Stages::VERTEX)
-            .saturating_sub(STORAGE[0].kinds.contains(&kind).into())
-            .min(resources(Stages::VERTEX).saturating_sub(1))
-            .min(limits.max_vertex_input_bindings);
-        Self { inputs, data, kind, vertex_storage }
+        let [vertex_storage, geometry_storage] = [Stages::VERTEX, Stages::GEOMETRY].map(|stage| {
+            buffers(&STORAGE, stage)
+                .saturating_sub(STORAGE[0].kinds.contains(&kind).into())
+                .min(resources(stage).saturating_sub(1))
+                .min(limits.max_vertex_input_bindings + FEEDBACK_BUFFERS)
+        });
+        Self { inputs, data, kind, vertex_storage, geometry_storage }
+    }
+
+    /// The storage buffers that the vertex shader can have, alone or `with_geometry`.
+    pub fn storage(&self, with_geometry: bool) -> u32 {
+        self.vertex_storage.min(if with_geometry { self.geometry_storage } else { u32::MAX })
     }
 
     /// For a layout that pushes its data. The descriptor stays, unused, so that no set is empty.

@@ -1,0 +1,273 @@
+//! Work that comes before a pass in the order in which its draws ask for it: [`PreludeStep`]s, and draws in
+//! an [empty pass](crate::meta::empty_pass) of the layer's.
+//!
+//! Such a draw is recorded ahead of the commands that set its state, so it sets all that state itself.
+//! The application's pass then sets again all that it began with.
+
+use std::mem::{Discriminant, discriminant, swap};
+use std::rc::Rc;
+
+use vkmend_vk::deep_copy::Copier;
+use vkmend_vk::logged::Command::{self, *};
+use vkmend_vk::{Arena, VkResult};
+
+use super::barriers::Hazards;
+use super::bound::Bound;
+use super::compute::Dispatch;
+use super::log::Output;
+use super::{Commands, Recording};
+use crate::meta::empty_pass::AREA;
+use crate::meta::memory::{BufferRange, Scratch};
+use crate::meta::sets::Descriptor;
+use crate::pipeline::Failure;
+use crate::pipeline::dynamic::DynamicStates;
+use crate::pipeline::feedback::PreludeStep;
+use crate::vk::{self, DeviceSize};
+
+#[derive(Default)]
+pub struct Prelude {
+    /// The current pass is held, and can have one.
+    is_open: bool,
+    is_in_secondary: bool,
+    has_draws: bool,
+    /// The dynamic state that the pass began with.
+    first_setters: Setters,
+    /// It only holds commands.
+    out: Output,
+    /// A copy is no [`Command`], so each has the number of those that come before it.
+    copies: Vec<(usize, [BufferRange; 2])>,
+    /// What each step may use and the next may overwrite, and the memory that holds only that.
+    work_area: BufferRange,
+    work_memory: Scratch,
+}
+
+impl Prelude {
+    pub fn is_empty(&self) -> bool {
+        self.out.held().is_empty()
+    }
+
+    pub fn reset(&mut self) {
+        self.out.reset();
+        self.copies.clear();
+        self.work_memory.reset();
+        (self.is_open, self.has_draws, self.work_area) = Default::default();
+    }
+}
+
+/// The application's last commands that set dynamic state, oldest first.
+#[derive(Clone, Default)]
+pub struct Setters(Vec<(Command<'static>, Option<Rc<Arena>>)>);
+
+/// Equal for two commands of which the later sets all that the earlier did.
+fn what_is_set(command: &Command<'static>) -> (Discriminant<Command<'static>>, [u32; 2]) {
+    let part = match *command {
+        vkCmdSetViewport(first, count, _)
+        | vkCmdSetScissor(first, count, _)
+        | vkCmdSetDiscardRectangleEXT(first, count, _)
+        | vkCmdSetColorBlendAdvancedEXT(first, count, _)
+        | vkCmdSetColorBlendEnableEXT(first, count, _)
+        | vkCmdSetColorBlendEquationEXT(first, count, _)
+        | vkCmdSetColorWriteMaskEXT(first, count, _) => [first, count],
+        vkCmdSetStencilCompareMask(faces, _)
+        | vkCmdSetStencilWriteMask(faces, _)
+        | vkCmdSetStencilReference(faces, _)
+        | vkCmdSetStencilOp(faces, ..) => [faces.as_raw(), 0],
+        _ => [0; 2],
+    };
+    (discriminant(command), part)
+}
+
+impl Setters {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Older drivers skip the bind of a pipeline that is bound, so another must be bound next.
+    fn send(&self, commands: &Commands, out: &mut Output) {
+        // SAFETY: the application has recorded each `command` in this command buffer.
+        self.0.iter().for_each(|&(command, _)| unsafe { out.set_state(commands, command) });
+    }
+
+    /// # Safety
+    ///
+    /// The pointers of `command` must be valid.
+    #[inline(never)]
+    pub unsafe fn note(&mut self, command: &Command) {
+        // Vertex input shares its strides with the vertex buffers, and is sent with those.
+        if !command.sets_dynamic_state() || matches!(command, vkCmdSetVertexInputEXT(..)) {
+            return;
+        }
+        let arena = Arena::default();
+        let mut copier = Copier::new(&arena);
+        // SAFETY: the pointers of `command` are valid, and `arena` stays with the copy.
+        let copy = unsafe { command.copied(&mut copier) };
+        if copier.unknown.is_none() {
+            let new = what_is_set(&copy);
+            self.0.retain(|old| what_is_set(&old.0) != new);
+            self.0.push((copy, (arena.bytes_held() > 0).then(|| Rc::new(arena))));
+        }
+    }
+}
+
+impl Recording {
+    /// Lets the pass that is about to be held have a prelude. What this emits must follow that.
+    pub(super) fn open_prelude(&mut self, commands: &Commands) {
+        (self.jobs.prelude.is_open, self.jobs.prelude.is_in_secondary) =
+            (true, self.kind.secondary);
+        self.restore_compute();
+        if commands.draws_in_preludes {
+            self.jobs.prelude.first_setters.clone_from(&self.bound.setters);
+            self.assume_nothing_is_bound();
+        }
+    }
+
+    /// Has the next draw bind all that it needs.
+    fn assume_nothing_is_bound(&mut self) {
+        let bound = &mut self.bound;
+        bound.variant = vk::Pipeline::null();
+        bound.dirty.states |= DynamicStates::VERTEX_INPUT_EXT;
+        (bound.dirty.indices, bound.dirty.vertex_buffers) = (true, u64::MAX);
+        bound.graphics.mark_dirty();
+        bound.constants.send(&mut self.out);
+    }
+
+    /// Runs `body` with all that it emits going to the prelude, after a barrier.
+    fn in_prelude<R>(
+        &mut self,
+        body: impl FnOnce(&mut Self) -> Result<R, Failure>,
+    ) -> Result<R, Failure> {
+        if !self.jobs.prelude.is_open {
+            return Err(
+                "it needs work before its pass, which could not be kept until its end".into()
+            );
+        }
+        swap(&mut self.out, &mut self.jobs.prelude.out);
+        self.out.hold();
+        self.publish_all();
+        let result = body(self);
+        swap(&mut self.out, &mut self.jobs.prelude.out);
+        result
+    }
+
+    pub(super) fn copy_in_prelude(&mut self, copies: &[[BufferRange; 2]]) -> Result<(), Failure> {
+        self.in_prelude(|it| {
+            let position = it.out.held().len();
+            it.jobs
+                .prelude
+                .copies
+                .extend(copies.iter().filter(|it| it[0].size > 0).map(|&copy| (position, copy)));
+            Ok(())
+        })
+    }
+
+    pub(super) fn prelude_step(
+        &mut self,
+        commands: &Commands,
+        step: &PreludeStep,
+    ) -> Result<(), Failure> {
+        let &PreludeStep { copies, kernel, buffers, constants, groups } = step;
+        if !copies.is_empty() {
+            self.copy_in_prelude(copies)?;
+        }
+        let is_dynamic = |it: &&_| **it == vk::DescriptorType::STORAGE_BUFFER_DYNAMIC;
+        let dispatch = Dispatch {
+            descriptors: &Vec::from_iter(buffers.iter().copied().map(Descriptor::Buffer)),
+            dynamic_offsets: &vec![0; kernel.bindings.iter().filter(is_dynamic).count()],
+            constants,
+            groups: [groups, 1, 1],
+        };
+        self.in_prelude(|it| Ok(it.dispatch(commands, kernel, &dispatch)?))
+    }
+
+    pub(super) fn work_area(
+        &mut self,
+        commands: &Commands,
+        size: DeviceSize,
+    ) -> VkResult<BufferRange> {
+        let Prelude { work_area, work_memory, .. } = &mut self.jobs.prelude;
+        if work_area.size < size {
+            *work_area = work_memory.reserve(&commands.meta, size.next_power_of_two())?;
+        }
+        Ok(*work_area)
+    }
+
+    /// Begins an empty pass in the prelude, in which the next draw sends all of its state. The caller
+    /// must give the result to [`Self::end_empty_pass`].
+    pub(super) fn begin_empty_pass(&mut self, commands: &Commands) -> Result<Suspended, Failure> {
+        if self.jobs.prelude.is_in_secondary {
+            return Err("it needs a render pass of its own, which a secondary cannot begin".into());
+        }
+        let pass = commands.meta.empty_pass()?;
+        self.in_prelude(|_| Ok(()))?;
+        swap(&mut self.out, &mut self.jobs.prelude.out);
+        let info = vk::RenderPassBeginInfo::default().render_pass(pass.render_pass.handle);
+        let info = info.framebuffer(pass.framebuffer.handle).render_area(AREA.into());
+        self.jobs.prelude.has_draws = true;
+        // SAFETY: the prelude is outside any pass, `graphics_pipeline` is the application's, and `info`
+        // has no pointers.
+        unsafe {
+            self.out.emit(vkCmdBindPipeline(
+                vk::PipelineBindPoint::GRAPHICS,
+                self.bound.graphics_pipeline,
+            ));
+            self.bound.setters.send(commands, &mut self.out);
+            self.out.emit(vkCmdBeginRenderPass(&info, vk::SubpassContents::INLINE));
+        }
+        let suspended =
+            Suspended { bound: self.bound.clone(), hazards: std::mem::take(&mut self.hazards) };
+        self.assume_nothing_is_bound();
+        // The mends may have changed any of them.
+        self.bound.dirty.states = DynamicStates::all();
+        for binding in 0..self.bound.vertex_buffers.len() {
+            let buffers = [self.bound.vertex_buffers[binding].buffer];
+            self.bind_dummy_vertices(commands, binding as u32, &buffers, [&[0], &[], &[]]);
+        }
+        let condition = self.bound.condition.take();
+        self.switch_condition(condition);
+        Ok(suspended)
+    }
+
+    pub(super) fn end_empty_pass(&mut self, suspended: Suspended) {
+        self.switch_condition(None);
+        // SAFETY: the prelude is in the empty pass.
+        unsafe { self.out.emit(vkCmdEndRenderPass()) };
+        swap(&mut self.out, &mut self.jobs.prelude.out);
+        Suspended { bound: self.bound, hazards: self.hazards } = suspended;
+    }
+
+    /// Gives the driver the prelude; call it just before the held commands of its pass.
+    pub(super) fn send_prelude(&mut self, commands: &Commands) {
+        self.jobs.prelude.is_open = false;
+        if self.jobs.prelude.is_empty() {
+            return;
+        }
+        let (mut held, copies) = (
+            std::mem::take(&mut self.jobs.prelude.out),
+            std::mem::take(&mut self.jobs.prelude.copies),
+        );
+        self.with_condition(None, |it| {
+            let mut sent = 0;
+            for (position, [from, to]) in copies {
+                // SAFETY: the commands of `held` are valid outside a pass, in this order.
+                unsafe {
+                    it.out.forward(&held.held()[std::mem::replace(&mut sent, position)..position])
+                };
+                it.copy_buffers(commands, vec![(from, to)]);
+            }
+            // SAFETY: the same holds for the rest of `held`.
+            unsafe { it.out.forward(&held.held()[sent..]) };
+        });
+        if std::mem::take(&mut self.jobs.prelude.has_draws) {
+            self.jobs.prelude.first_setters.send(commands, &mut self.out);
+        }
+        self.publish_all();
+        held.reset();
+        self.jobs.prelude.out = held;
+    }
+}
+
+/// What the application's pass has, while a draw goes to the prelude.
+pub struct Suspended {
+    bound: Bound,
+    hazards: Hazards,
+}
