@@ -63,8 +63,7 @@ milliseconds() {
 row() {
     local given_back
     given_back=$(<tests/weak/given-back.txt)
-    # DXVK 2 needs it, and Zink is offered it, only where vkmend gives it.
-    [[ $3 == mali-g52 ]] || given_back+=+VK_EXT_robustness2
+    given_back+=+VK_EXT_robustness2
     for _ in 1 2 3 4 5; do
         VK_INSTANCE_LAYERS=VK_LAYER_MEND_compat:VK_LAYER_MEND_weak VKMEND_WEAK=$3,exact-ranges "${@:4}"
         VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$3,$given_back "${@:4}"

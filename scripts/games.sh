@@ -20,7 +20,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/zink.sh"
 
 games=(godot openarena-gl1 openarena-gl2 blender)
 phones=("$root"/tests/weak/phones/*.txt)
-phones=("${phones[@]##*/}") phones=("${phones[@]%.txt}")
+# The PowerVR stops at GL 2.1, and has no wireframes.
+mapfile -t phones < <(basename --suffix .txt "${phones[@]}" | grep -v powervr)
 
 # choose_game GAME: sets the game's Debian `package`, and the `command` that plays it in a copy of tests/games.
 choose_game() {
