@@ -211,6 +211,8 @@ impl Listing {
 #[test]
 fn the_shader_lists_random_indices_and_writes_each_word_once() {
     let source = include_str!("../../../layer/mends/src/fetch/list.comp");
+    let restarts = include_str!("../../../layer/mends/src/restarts.glsl");
+    let source = &source.replace("#include \"../restarts.glsl\"", restarts);
     let counting = source.replace("corner] = index;", "corner] += 1u;");
     assert_eq!(source.matches("words[").count(), 3, "the declaration, a read and one store");
     let [shader, counting] = [source, &counting].map(|it| glsl(vk::ShaderStageFlags::COMPUTE, it));

@@ -6,21 +6,27 @@ use vkmend_tests::*;
 
 use crate::support::*;
 
-/// A valid pipeline whose clip distances the layer cannot count.
+/// An opcode that is newer than the layer.
+const UNKNOWN: u32 = 0xfff0;
+
+/// A pipeline whose clip distances are counted by such an operation.
 fn unserved() -> Graphics {
-    filler().vertex(
+    let mut words = glsl(
+        vk::ShaderStageFlags::VERTEX,
         "layout(constant_id = 0) const int COUNT = 1;
-        out float gl_ClipDistance[ivec2(COUNT, 2).x];
+        out float gl_ClipDistance[COUNT + 1];
         void main() {
             gl_Position = vec4(gl_VertexIndex & 1, gl_VertexIndex >> 1, 0, 0.5);
             gl_ClipDistance[0] = gl_VertexIndex - 1;
         }",
-    )
+    );
+    let sum = instructions(&words).find(|inst| inst.is(Op::SpecConstantOp)).unwrap().offset();
+    words[sum + 3] = UNKNOWN;
+    filler().stage(vk::ShaderStageFlags::VERTEX, words)
 }
 
 /// A shader that uses a 1D image with an instruction that is newer than the layer.
 fn too_new(stage: vk::ShaderStageFlags, body: &str) -> Vec<u32> {
-    const UNKNOWN: u32 = 0xfff0;
     let mut words = glsl(stage, &format!("layout(binding = 0) uniform usampler1D line; {body}"));
     let fetch = instructions(&words).find(|inst| inst.is(Op::ImageFetch)).unwrap().offset();
     words[fetch] = words[fetch] & !0xffff | UNKNOWN;
@@ -37,8 +43,10 @@ fn the_draws_of_a_lost_pipeline_are_left_out_and_logged_once() {
         "layout(location = 0) out uint color; void main() { color = texelFetch(line, 0, 0).x; }";
     let module = filler()
         .stage(vk::ShaderStageFlags::FRAGMENT, too_new(vk::ShaderStageFlags::FRAGMENT, reads));
-    for state in [unserved(), module] {
-        let gpu = Gpu::new(&setup().extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME]));
+    // The first one's module reaches validation, which does not know the opcode either.
+    for (state, validation) in [(unserved(), Validation::Off), (module, Validation::Core)] {
+        let gpu =
+            Gpu::new(&setup().extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME]).validation(validation));
         let canvas = canvas(&gpu);
         let pass = gpu.pass(Api::RenderPass, &[canvas]);
         let lost = gpu.pipeline(&pass, &state);

@@ -192,11 +192,7 @@ hooks!(
 
     unsafe fn end_command_buffer(_commands: &Commands, handle: vk::CommandBuffer) -> VkResult<()> {
         // SAFETY: the application records into `handle` from one thread.
-        unsafe {
-            super::inlined::end(handle);
-            with_buffer(handle, module_path!(), CommandBuffer::end)
-        }
-        .ok_or(REFUSED)?
+        unsafe { with_buffer(handle, module_path!(), CommandBuffer::end) }.ok_or(REFUSED)?
     }
 
     unsafe fn reset_command_buffer(

@@ -9,7 +9,7 @@ use vkmend_vk::guard::catch;
 use vkmend_vk::hooks::{Hook, Lookup};
 use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::logged::{self, outside};
-use vkmend_vk::{REFUSED, raw};
+use vkmend_vk::{REFUSED, VkResult, raw};
 
 use super::bindings::HeldLayouts;
 use super::log::Log;
@@ -20,15 +20,23 @@ use crate::vk;
 pub fn hooks() -> impl Iterator<Item = &'static Hook> {
     const INSIDE: &[Hook] = &logged::hooks::<Front>();
     const OUTSIDE: &[Hook] = &outside::hooks::<Front>();
-    INSIDE.iter().chain(OUTSIDE)
+    INSIDE.iter().chain(OUTSIDE).chain(HOOKS)
 }
 
 /// The commands behind those hooks.
-pub struct Behind(logged::Table, outside::Table);
+pub struct Behind {
+    inside: logged::Table,
+    outside: outside::Table,
+    end: vkmend_vk::commands::end_command_buffer,
+}
 
 impl Behind {
     pub fn load(lookup: Lookup) -> Self {
-        Self(logged::Table::load(lookup), outside::Table::load(lookup))
+        Self {
+            inside: logged::Table::load(lookup),
+            outside: outside::Table::load(lookup),
+            end: vkmend_vk::commands::end_command_buffer.load(lookup),
+        }
     }
 }
 
@@ -80,29 +88,25 @@ impl Whole {
             let outside = self.outside.iter().map(|(end, command)| (*end, Some(command)));
             for (end, outside) in outside.chain([(log.len(), None)]) {
                 log[first..end].iter().for_each(|it| send(commands, behind, handle, it));
-                outside.inspect(|it| it.send(&behind.1, handle));
+                outside.inspect(|it| it.send(&behind.outside, handle));
                 first = end;
             }
         }
     }
 }
 
-/// Records a secondary that is about to end, unless only a primary can.
-///
-/// # Safety
-///
-/// `handle` must be this thread's, and no reference to it may be in use.
-pub(super) unsafe fn end(handle: vk::CommandBuffer) {
-    // SAFETY: `handle` is this thread's, and has had none of its commands yet.
-    unsafe {
-        let Some((buffer, commands)) = lookup(handle) else { return };
-        if let Some((whole, behind)) =
-            buffer.whole.take_if(|it| !it.begins_pass).zip(commands.behind.get())
-        {
-            whole.record_in(commands, behind, handle);
+hooks!(
+    /// Records a secondary that was logged, unless only a primary can.
+    unsafe fn end_command_buffer(commands: &Commands, handle: vk::CommandBuffer) -> VkResult<()> {
+        let behind = commands.behind.get().ok_or(REFUSED)?;
+        // SAFETY: `handle` is this thread's. If it was logged, it has had none of its commands yet.
+        unsafe {
+            let whole = lookup(handle).and_then(|it| it.0.whole.take_if(|it| !it.begins_pass));
+            whole.inspect(|whole| whole.record_in(commands, behind, handle));
+            (behind.end)(handle).result()
         }
     }
-}
+);
 
 /// # Safety
 ///
@@ -120,7 +124,7 @@ unsafe fn send(commands: &Commands, behind: &Behind, handle: vk::CommandBuffer, 
             vkCmdExecuteCommands(count, secondaries) => {
                 execute(commands, behind, handle, raw::slice(secondaries, count))
             }
-            _ => command.send(&behind.0, handle),
+            _ => command.send(&behind.inside, handle),
         }
     }
 }
@@ -138,9 +142,8 @@ unsafe fn execute(
         for run in secondaries.chunk_by(|&a, &b| inlined(a).or(inlined(b)).is_none()) {
             match inlined(run[0]) {
                 Some(whole) => whole.record_in(commands, behind, handle),
-                None => {
-                    vkCmdExecuteCommands(run.len() as u32, run.as_ptr()).send(&behind.0, handle)
-                }
+                None => vkCmdExecuteCommands(run.len() as u32, run.as_ptr())
+                    .send(&behind.inside, handle),
             }
         }
     }
@@ -201,7 +204,7 @@ impl outside::Recorder for Front {
                 handle,
                 name,
                 |_, whole| whole.keep_outside(command()),
-                |_, behind| command().send(&behind.1, handle),
+                |_, behind| command().send(&behind.outside, handle),
             );
         }
     }

@@ -91,8 +91,9 @@ impl Recording {
     /// Records the resolves of the pass that has just ended.
     pub(super) fn record_resolves(&mut self, commands: &Commands, rules: &ResolveRules) {
         if !self.kind.can_compute {
-            let why = "a depth resolve needs an unprotected command buffer that can compute";
-            return self.check(Err(commands.gpu.refuse(why)));
+            let why = "it needs an unprotected command buffer that can compute";
+            self.resolves.clear();
+            return self.check(Err(commands.gpu.lose("a depth resolve", why)));
         }
         for resolve in std::mem::take(&mut self.resolves) {
             let transitions = resolve.transitions();
