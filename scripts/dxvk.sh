@@ -7,7 +7,7 @@
 # Usage: scripts/dxvk.sh [--dxvk-2 | --dxvk-3] [--unmended] [--scenes | --only REGEX] [WEAKNESS]...
 #
 #   WEAKNESS       the weak layer's options; default: mali-g720 mali-g715 xclipse-940, and for
-#                  DXVK 2 also mali-g52 mali-g78 adreno-650
+#                  DXVK 2 also mali-g52 mali-g78 adreno-610 adreno-650
 #   --dxvk-2       run only DXVK 2.6, from Debian 13, on this system's Wine
 #   --dxvk-3       run only DXVK 3, from Debian's unstable suite, on Debian 13's Wine
 #   --unmended     leave vkmend out, to see what the phone does alone
@@ -141,7 +141,7 @@ run_release() (
     shift
     if (($# == 0)); then
         set -- mali-g720 mali-g715 xclipse-940
-        ((dxvk > 2)) || set -- "$@" mali-g52 mali-g78 adreno-650
+        ((dxvk > 2)) || set -- "$@" mali-g52 mali-g78 adreno-610 adreno-650
     fi
     use_layers
     export VK_LAYER_PATH=$VK_LAYER_PATH:$VKMEND_TOOLS/share/vulkan/explicit_layer.d "${settings[@]}"

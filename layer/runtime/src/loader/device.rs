@@ -141,6 +141,13 @@ impl Enabled {
         if services.contains(Services::CAPTURES) {
             enable_captures(&plans.promotion.promoted, &mut request, &mut rules);
         }
+        if services.contains(Services::COMPUTE)
+            && request.features.contains(&Feature::vulkanMemoryModel)
+        {
+            // The barriers of the layer's compute shaders have that scope.
+            let scope = Feature::vulkanMemoryModelDeviceScope;
+            request.features.extend(plans.promotion.promoted.has(scope).then_some(scope));
+        }
         request.narrow(&plans.shown, &plans.promotion.promoted);
         if wants_rendering && !renders(&request) {
             // A mend serves the extension, which brings `VK_ATTACHMENT_STORE_OP_NONE`.
