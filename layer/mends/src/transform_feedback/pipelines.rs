@@ -101,6 +101,8 @@ impl Stores {
         corners: u32,
     ) -> Result<(), Failure> {
         pipeline.draw_before_pass()?;
+        // This variant rasterizes no stream, and its shader must keep its one `OpEmitVertex`.
+        pipeline.state_mut().stream = None;
         if pipeline.stage(Stages::GEOMETRY).is_none() {
             let (before, input) =
                 (Stages::TESSELLATION_EVALUATION, Input { corners, adjacency: false });

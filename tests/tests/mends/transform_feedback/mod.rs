@@ -251,7 +251,11 @@ fn the_setting_forces_it() {
     let pair = Pair::new(forced());
     pair.check(Scene { commands: vec![DIRECT, INDEXED], ..Scene::default() });
     pair.check(Scene { geometry: Some(STRIPS), ..Scene::default() });
-    pair.check(Scene { tessellation: Some("triangles"), ..Scene::default() });
+    pair.check(Scene {
+        tessellation: Some("triangles"),
+        commands: vec![INDEXED],
+        ..Scene::default()
+    });
 }
 
 #[test]

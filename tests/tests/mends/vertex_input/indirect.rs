@@ -304,7 +304,8 @@ fn under_transform_feedback_the_pipeline_stays_bound() {
 
 #[test]
 fn with_no_storage_buffer_free_instances_get_the_first_element_and_a_warning() {
-    let gpu = Gpu::new(&with_divisors(phone("mali-g52")));
+    // With `robustness` on, the limit that is shown leaves some free.
+    let gpu = Gpu::new(&with_divisors(phone("mali-g52")).set("robustness", "false"));
     let binding = vk::DescriptorSetLayoutBinding::default()
         .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
         .descriptor_count(gpu.limits.max_per_stage_descriptor_storage_buffers)
