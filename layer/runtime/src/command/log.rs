@@ -18,6 +18,8 @@ pub struct Log {
     pub arena: Arena,
     /// The most commands that it has held at once, since its reset.
     longest: usize,
+    /// The same over its last few recordings. It falls by a quarter with each.
+    recent: usize,
 }
 
 impl Log {
@@ -88,11 +90,15 @@ impl Log {
         }
     }
 
-    /// Clears it, and gives its memory back if the last recording needed far less.
+    /// Clears it, and gives its memory back if the last few recordings needed far less, or the last
+    /// one none.
     pub fn reset(&mut self) {
         self.clear();
-        let needed =
-            (4 * std::mem::take(&mut self.longest) * size_of::<Command>()).max(ALWAYS_KEPT_BYTES);
+        self.recent = match std::mem::take(&mut self.longest) {
+            0 => 0,
+            longest => longest.max(self.recent / 4 * 3),
+        };
+        let needed = (4 * self.recent * size_of::<Command>()).max(ALWAYS_KEPT_BYTES);
         if self.commands.capacity() * size_of::<Command>() > needed
             || self.arena.bytes_held() > 4 * needed
         {
