@@ -36,6 +36,6 @@ fn it_is_valid_and_right_on_a_phones_driver() {
     command.env("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true");
     let bundled = ran(&mut command);
     // Validation prints to standard output.
-    assert_eq!(bundled.exits(0).complains("lacks: 1D images").stdout, SCENE);
+    assert_eq!(bundled.exits(0).complains("; 1D images in").stdout, SCENE);
     assert!(bundled.stderr.lines().all(|line| line.starts_with("vkmend: info: ")), "{bundled}");
 }
