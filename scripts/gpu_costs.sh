@@ -9,6 +9,8 @@
 #
 # Each program runs on a simulated Mali-G720, once for each row, and the weak layer dumps what reaches
 # the driver into target/gpu-costs. The `shaders` benchmark then compiles those pipelines, under qemu.
+# The scripts that are sourced in subshells exit only when they are run, and set the same paths as qemu.sh.
+# shellcheck disable=SC2031,SC2317
 set -euo pipefail
 scripts=$(dirname "$(realpath "$0")")
 # shellcheck source=scripts/qemu.sh
