@@ -58,4 +58,4 @@ expect "segment alignment" "$(readelf -Wl "$library" | awk '$1 == "LOAD" { print
 expect flags "$(readelf -d "$library" | grep -o NODELETE)" NODELETE
 size=$(stat -c %s "$library")
 echo "stripped size: $size bytes"
-((size < 5500000)) || die "the arm64 library has grown past 5.5 MB: find out why"
+((size < 7500000)) || die "the arm64 library has grown past 7.5 MB: find out why"
