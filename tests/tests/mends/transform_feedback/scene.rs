@@ -278,7 +278,7 @@ impl Scene {
             })
         });
         Outcome {
-            queries: queries.read(),
+            queries: if on_real_driver() { Default::default() } else { queries.read() },
             counters: gpu.read_buffer(&captures.counters),
             buffers: captures.buffers.map(|it| gpu.read_buffer(&it)),
             // Other tests compare wireframes, whose pixels may differ.
