@@ -37,7 +37,8 @@ pub struct Need {
     pub set: u32,
     /// Its word in that set's size table.
     pub word: u32,
-    /// The least that the word may be: the end of the furthest access to a buffer, or 1 for an image.
+    /// The least that the word may be: the end of the furthest access to a buffer, or 1 where it is
+    /// enough that the descriptor is not null.
     pub least: u32,
     /// What serves as well, if the descriptor is null.
     pub dummy: Option<Dummy>,

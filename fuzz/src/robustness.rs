@@ -11,6 +11,8 @@ pub fn descriptors(words: &[u32], bit: impl Fn(u32) -> bool) -> robustness::Opti
         entry: crate::raster::entry(words),
         binding: (0..64).map(binding).collect(),
         assumed: (0..32).filter(|&at| bit(at)).map(|at| [at / 16, at % 16]).collect(),
+        robust_uniforms: bit(1) && bit(2),
+        null: (0..32).filter(|&at| bit(at) && bit(31 - at)).map(|at| [at / 16, at * 4]).collect(),
         constant: vec![[0, 3]],
     }
 }

@@ -3,6 +3,7 @@
 mod accesses;
 mod built_ins;
 mod calls;
+mod constant_flow;
 mod decorations;
 mod fold;
 mod grammar;
@@ -24,6 +25,7 @@ use rspirv::spirv::{Capability, ExecutionMode, ExecutionModel, Op};
 
 pub use self::accesses::Access;
 pub use self::calls::Function;
+pub(crate) use self::constant_flow::Blocks;
 pub(crate) use self::decorations::QUALITIES;
 pub use self::decorations::{BuiltInInput, Decorated};
 pub(crate) use self::fold::fold;

@@ -4,7 +4,7 @@ use rspirv::spirv::{Capability, Op};
 
 use super::offsets::{Base, Pointer, Term, enter_element};
 use super::spans;
-use super::tables::{Descriptor, narrow};
+use super::tables::{Descriptor, NAME, narrow};
 use super::{Dummy, Pass};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
@@ -77,12 +77,23 @@ impl Pass<'_, '_> {
 
     /// A load, a store or an atomic.
     pub(super) fn access(&mut self, inst: Instruction, pointer: Pointer) -> Result<()> {
-        let end = self.end(inst, pointer)?;
-        if let (Base::Start(descriptor), Ok(bytes), []) =
-            (end.base, end.fixed.try_into(), &end.terms[..])
-            && self.needs.assume(descriptor, bytes, inst.is(Op::Load).then_some(Dummy::Buffer))
-        {
+        let mut end = self.end(inst, pointer)?;
+        if !self.blocks.may_run(inst) {
             return Ok(());
+        }
+        if let Base::Start(descriptor) = end.base {
+            let least = match end.terms[..] {
+                [] => end.fixed.try_into().ok(),
+                _ => self.needs.is_left_to_driver(descriptor).then_some(1),
+            };
+            let dummy = inst.is(Op::Load).then_some(Dummy::Buffer);
+            if self.needs.is_null(descriptor) {
+                let word = self.editor.uint(0);
+                self.editor.name(word, NAME);
+                end.base = Base::Start(Descriptor::Computed(word));
+            } else if least.is_some_and(|least| self.needs.assume(descriptor, least, dummy)) {
+                return Ok(());
+            }
         }
         let inside = self.check(inst, &end, false).0;
         match inst.result_type().map(|ty| (ty, self.module.number(ty))) {

@@ -1,5 +1,7 @@
 //! Skips the use of a null image, and of a texel past the end of a texel buffer.
 
+use std::collections::BTreeSet;
+
 use rspirv::spirv::{Dim, Op};
 
 use super::tables::{Descriptor, narrow};
@@ -36,6 +38,28 @@ fn takes_dummy(module: &Module, inst: Instruction, image: Image) -> bool {
 }
 
 impl Pass<'_, '_> {
+    /// Takes out the loads of images whose uses were all left out. The descriptor is then not
+    /// statically used, so that it does not matter what type its dummy has.
+    pub(super) fn delete_unused_images(&mut self, function: usize) {
+        let left_out = std::mem::take(&mut self.left_out);
+        if left_out.is_empty() {
+            return;
+        }
+        let (mut used, body) = (BTreeSet::new(), Vec::from_iter(self.module.body(function)));
+        for inst in
+            body.into_iter().rev().filter(|it| left_out.binary_search(&it.offset()).is_err())
+        {
+            let derives = inst.derives_pointer()
+                || matches!(inst.op(), Op::Load | Op::SampledImage | Op::Image);
+            let is_image = derives && self.is_image(inst.word(2)) || inst.is(Op::ImageTexelPointer);
+            if is_image && !used.contains(&inst.word(2)) {
+                self.editor.delete(inst.word(2));
+            } else {
+                inst.for_each_possible_id(|_, id| _ = used.insert(id));
+            }
+        }
+    }
+
     /// `image` is the descriptor's type. `coordinate` matters only for a texel buffer.
     pub(super) fn use_image(
         &mut self,
@@ -44,6 +68,14 @@ impl Pass<'_, '_> {
         image: Id,
         coordinate: Id,
     ) -> Result<()> {
+        if self.needs.is_null(descriptor) || !self.blocks.may_run(inst) {
+            match inst.result_type().map(|ty| [ty, inst.word(2), self.editor.null(ty)]) {
+                Some(operands) => self.editor.replace(inst).emit(Op::CopyObject, &operands),
+                None => self.editor.remove(inst),
+            }
+            self.left_out.push(inst.offset());
+            return Ok(());
+        }
         let (module, image) = (self.module, self.module.image(image));
         let is_buffer = image.is_some_and(|it| it.has_dim(Dim::DimBuffer));
         let dummy = image.filter(|&it| takes_dummy(module, inst, it)).map(|_| Dummy::Texture);

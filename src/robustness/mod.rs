@@ -8,7 +8,8 @@
 //!
 //! Most accesses have a constant offset into one known descriptor. Those to an
 //! [assumed](Options::assumed) binding stay as they are, and [`needs`] says what the host must check
-//! in their place.
+//! in their place. The use of an image that is known to be null, or in a block that specialization
+//! keeps from running, is left out.
 
 mod buffers;
 mod calls;
@@ -30,7 +31,7 @@ use crate::Entry;
 use crate::arguments::options;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{Id, IdMap, Instruction, Module, Pointers, Section, Usage};
+use crate::module::{Blocks, Id, IdMap, Instruction, Module, Pointers, Section, Usage};
 use crate::raster::Shader;
 pub use crate::size_table::{Binding, Dummy, Need, OPAQUE};
 
@@ -44,6 +45,11 @@ options! {
         /// The set and the number of a binding whose accesses at constant offsets are assumed to be in
         /// range.
         pub assumed: Vec<[u32; 2]>,
+        /// The driver reads zeros past the range of a uniform buffer. Loads at computed offsets from
+        /// one that is assumed then stay as they are too.
+        pub robust_uniforms: bool,
+        /// The set and the word of a descriptor that is known to be null.
+        pub null: Vec<[u32; 2]>,
         /// A specialization constant's `SpecId`, and its value.
         pub constant: Vec<[u32; 2]>,
     }
@@ -71,6 +77,9 @@ struct Pass<'m, 'a> {
     tables: Tables<'a>,
     layouts: Layouts,
     needs: Needs,
+    blocks: Blocks,
+    /// The offsets of the current function's uses of images that were left out, in order.
+    left_out: Vec<usize>,
     /// The pointers to descriptors and into buffers, and the images that were loaded from them.
     pointers: Pointers<'m, 'a, Traced>,
     /// The types that are or hold a device address, and the parts of the zeros made for those.
@@ -109,7 +118,9 @@ fn visit_all<'m, 'a>(module: &'m Module<'a>, options: &Options) -> Result<Option
         editor: Editor::for_entry(module, entry),
         tables: Tables::new(entry),
         layouts: Layouts::default(),
-        needs: Needs::new(&options.assumed),
+        needs: Needs::new(options),
+        blocks: module.blocks(entry)?,
+        left_out: Vec::new(),
         pointers: Pointers::new(module),
         holds_address: address_holders(module),
         zeroed_parts: 0,
@@ -120,7 +131,7 @@ fn visit_all<'m, 'a>(module: &'m Module<'a>, options: &Options) -> Result<Option
         phis: Vec::new(),
         last_phi: None,
     };
-    pass.trace_variables(&options.binding);
+    pass.trace_variables(options);
     if pass.pointers.is_empty() {
         return Ok(Some(pass));
     }
@@ -158,7 +169,7 @@ impl Traced {
         match (self, path) {
             (whole, []) => Some(whole),
             (Traced::Array(first, ty), [index, rest @ ..]) => {
-                let fixed = module.integer(*index);
+                let fixed = module.known_index(*index);
                 let index = fixed.map_or(Index::Value(*index), |it| Index::Fixed(it as u32));
                 Self::single(module, first.at(index), ty)?.descend(module, layouts, rest)
             }
@@ -199,10 +210,10 @@ impl<'a> Pass<'_, 'a> {
             .any(|&it| self.module.decoration(ty, it).is_some())
     }
 
-    fn trace_variables(&mut self, bindings: &[Binding]) {
+    fn trace_variables(&mut self, options: &Options) {
         use StorageClass::{StorageBuffer, Uniform, UniformConstant};
         let module = self.module;
-        let (mut bindings, mut moved) = (bindings.to_vec(), BTreeSet::new());
+        let (mut bindings, mut moved) = (options.binding.clone(), BTreeSet::new());
         bindings.sort_unstable_by_key(|it| (it.set, it.binding));
         let classes = [UniformConstant, Uniform, StorageBuffer].map(|it| it as u32);
         for variable in module.variables().filter(|it| classes.contains(&it.word(3))) {
@@ -221,6 +232,11 @@ impl<'a> Pass<'_, 'a> {
             }
             let descriptor = Descriptor::Bound(bindings[found], Index::Fixed(0));
             let element = module.element(ty);
+            let is_uniform = variable.word(3) == Uniform as u32
+                && module.decoration(element.unwrap_or(ty), Decoration::Block).is_some();
+            if options.robust_uniforms && is_uniform {
+                self.needs.leave_to_driver(bindings[found]);
+            }
             if let Some(single) = Traced::single(module, descriptor, element.unwrap_or(ty)) {
                 self.pointers
                     .add_root(id, element.map_or(single, |it| Traced::Array(descriptor, it)));
@@ -259,6 +275,7 @@ impl<'a> Pass<'_, 'a> {
             }
         }
         self.finish_phis(function);
+        self.delete_unused_images(function);
         Ok(())
     }
 

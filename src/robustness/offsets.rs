@@ -100,7 +100,7 @@ impl Layouts {
 
     /// Applies one index of an access chain.
     pub fn descend(&mut self, module: &Module, pointer: &mut Pointer, index: Id) -> Option<()> {
-        let constant = module.integer(index);
+        let constant = module.known_index(index);
         if module.def_as(pointer.ty, Op::TypeStruct).is_some() {
             return self.enter_member(module, pointer, constant?.try_into().ok()?);
         }

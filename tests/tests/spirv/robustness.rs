@@ -1,3 +1,4 @@
+use vkmend::module::Module;
 use vkmend::robustness::{self, Binding, Dummy, Need};
 use vkmend::vertex_bounds::{self, Attribute};
 use vkmend::{DrawData, Entry, Options, Stage};
@@ -12,6 +13,8 @@ fn options(assumed: u32) -> robustness::Options {
         entry: Entry::new(Stage::Compute, "main"),
         binding: (0..4).map(binding).collect(),
         assumed: (0..assumed).map(|binding| [0, binding]).collect(),
+        robust_uniforms: false,
+        null: Vec::new(),
         constant: vec![[0, 3]],
     }
 }
@@ -47,6 +50,41 @@ fn an_assumed_access_is_a_need_and_any_other_is_checked() {
         assert_eq!(robustness::needs(&words, &options(3)).unwrap(), expected, "{value}");
         let options = Options { robustness: Some(options(3)), ..Options::default() };
         assert_eq!(!mended(&words, &options).applied.is_empty(), is_checked, "{value}");
+    }
+}
+
+#[test]
+fn constants_and_the_driver_leave_less_to_check() {
+    let declarations = "
+        layout(constant_id = 0) const uint BITS = 0;
+        layout(binding = 0) uniform Rows { int at; vec4 rows[8]; };
+        layout(binding = 1) buffer Results { vec4 results[]; };
+        layout(binding = 2) uniform sampler2D picture;
+        layout(binding = 2) uniform samplerCube cube;";
+    let need = |word, least, dummy| Need { set: 0, word, least, dummy };
+    let (result, rows) = (need(2, 16, None), |least| need(0, least, Some(Dummy::Buffer)));
+    let texture = need(4, 1, Some(Dummy::Texture));
+    let options = robustness::Options { robust_uniforms: true, ..options(3) };
+    for (code, expected, is_checked) in [
+        ("results[0] = rows[at];", vec![rows(4), result], false),
+        ("results[0] = results[at];", vec![rows(4), result], true),
+        ("results[0] = rows[bitfieldExtract(BITS, 1, 2)];", vec![rows(48), result], false),
+        (
+            "switch (bitfieldExtract(BITS, 0, 1)) {
+                case 0: results[at] = texture(cube, vec3(1)); break;
+                case 1: results[0] = texture(picture, vec2(1));
+            }",
+            vec![result, texture],
+            false,
+        ),
+    ] {
+        let source = format!("{declarations} void main() {{ {code} }}");
+        let words = glsl(vk::ShaderStageFlags::COMPUTE, &source);
+        assert_eq!(robustness::needs(&words, &options).unwrap(), expected, "{code}");
+        let all = Options { robustness: Some(options.clone()), ..Options::default() };
+        let rewritten = mended(&words, &all);
+        let has_table = Module::parse(&rewritten.words).unwrap().has_name("vkmend_sizes");
+        assert_eq!(has_table, is_checked, "{code}");
     }
 }
 

@@ -1,6 +1,8 @@
 //! What each draw needs: a variant with checks where the first one has too few, and its data.
 
-use vkmend_runtime::draw::{Call, DescriptorNeeds};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use vkmend_runtime::draw::{Call, DescriptorNeeds, Shortfall};
 use vkmend_runtime::{DrawRules, Failure, Recorder};
 
 use super::dynamic_bounds::DynamicBounds;
@@ -12,8 +14,8 @@ pub const DRAWS_CHECKED: &str = "draws with a null or short descriptor";
 /// What a variant checks beside what the first one does.
 #[derive(Default)]
 pub struct Key {
-    /// Every access through a descriptor.
-    pub descriptors: bool,
+    /// Its shaders take those nulls for granted, and with `others` check every other access.
+    pub descriptors: Shortfall,
     pub vertices: bool,
     /// The bindings that its vertex shader reads itself.
     pub pulled: Vec<u32>,
@@ -21,19 +23,21 @@ pub struct Key {
 
 impl Key {
     pub fn read(words: &[u64]) -> Self {
-        let Some((flags, pulled)) = words.split_first() else { return Self::default() };
+        let [flags, nulls, ref pulled @ ..] = *words else { return Self::default() };
         let pulled = pulled.iter().map(|&it| it as u32).collect();
-        Self { descriptors: flags & 1 != 0, vertices: flags & 2 != 0, pulled }
+        let descriptors = Shortfall { nulls, others: flags & 1 != 0 };
+        Self { descriptors, vertices: flags & 2 != 0, pulled }
     }
 
     #[inline]
     pub fn choose(&self, recorder: &mut dyn Recorder) -> Result<(), Failure> {
-        let flags = u64::from(self.descriptors) | u64::from(self.vertices) << 1;
+        let Shortfall { nulls, others } = self.descriptors;
+        let flags = u64::from(others) | u64::from(self.vertices) << 1;
         match &self.pulled[..] {
-            [] if flags == 0 => Ok(()),
-            [] => recorder.use_variant(&[flags]),
+            [] if flags | nulls == 0 => Ok(()),
+            [] => recorder.use_variant(&[flags, nulls]),
             pulled => {
-                let words = [flags].into_iter().chain(pulled.iter().map(|&it| it.into()));
+                let words = [flags, nulls].into_iter().chain(pulled.iter().map(|&it| it.into()));
                 recorder.use_variant(&Vec::from_iter(words))
             }
         }
@@ -51,13 +55,32 @@ pub struct CheckedDraws {
     /// Those of the accesses that this variant leaves unchecked.
     pub needs: DescriptorNeeds,
     pub vertices: Vertices,
+    /// The patterns of nulls that have variants of their own. Any further ones share the variant that
+    /// checks everything, so that they cannot make a program stutter for ever.
+    pub patterns: [AtomicU64; 4],
+}
+
+impl CheckedDraws {
+    fn admits(&self, nulls: u64) -> bool {
+        self.patterns.iter().any(|pattern| match pattern.load(Relaxed) {
+            0 => pattern.compare_exchange(0, nulls, Relaxed, Relaxed).is_ok(),
+            known => known == nulls,
+        })
+    }
 }
 
 impl DrawRules for CheckedDraws {
+    fn is_idle_within(&self) -> Option<&DescriptorNeeds> {
+        matches!(self.vertices, Vertices::Unchecked).then_some(&self.needs)
+    }
+
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
-        let key = Key { descriptors: !recorder.descriptors_meet(&self.needs), ..Key::default() };
-        if key.descriptors {
+        let mut key = Key { descriptors: recorder.shortfall(&self.needs), ..Key::default() };
+        if key.descriptors != Shortfall::default() {
             recorder.count(DRAWS_CHECKED);
+            if key.descriptors.nulls != 0 && !self.admits(key.descriptors.nulls) {
+                key.descriptors = Shortfall { nulls: 0, others: true };
+            }
         }
         match &self.vertices {
             Vertices::Unchecked => key.choose(recorder)?,

@@ -2,8 +2,8 @@
 //!
 //! Shaders check accesses through descriptors against their set's size table, which the runtime keeps.
 //! The first variant of a graphics pipeline checks only those whose place is unknown until it runs. The
-//! host checks the rest at each [draw](draws), and takes a variant that checks everything where a
-//! descriptor is null or too short. [`vertices`] and [`indices`] serve vertex and index buffers.
+//! host checks the rest at each [draw](draws), and takes another variant where a descriptor is null
+//! or too short. [`vertices`] and [`indices`] serve vertex and index buffers.
 
 pub mod bound_sizes;
 mod draws;
@@ -19,7 +19,7 @@ use vkmend::robustness::{self as pass, Binding};
 use vkmend::{Entry, Options, Stage};
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
-use vkmend_runtime::draw::DescriptorNeeds;
+use vkmend_runtime::draw::{DescriptorNeeds, Shortfall};
 use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, vk,
 };
@@ -113,7 +113,8 @@ impl Offer for Robustness {
         shown.offer_extension(EXTENSION, vk::EXT_ROBUSTNESS2_SPEC_VERSION);
         shown.features.extend(FEATURES);
         shown.properties.insert(Property::robustStorageBufferAccessSizeAlignment, 1);
-        shown.properties.insert(Property::robustUniformBufferAccessSizeAlignment, 1);
+        // A driver that checks uniform buffers itself may do so in whole vectors.
+        shown.properties.insert(Property::robustUniformBufferAccessSizeAlignment, 16);
         raster::hide_other_stages(shown);
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
         shown.features.retain(|it| self.shaders.base_instance || !DIVISORS.contains(it));
@@ -170,32 +171,55 @@ fn rules_for_dynamic_input(request: &Request, rules: &mut Rules, verdicts: Verdi
     });
 }
 
-fn passes(stage: &vkmend_runtime::Stage, kind: Stage, sized: &[Binding]) -> Option<pass::Options> {
-    let (entry, constant) = (Entry::new(kind, &stage.entry_point), stage.constants());
-    let (binding, assumed) = (sized.to_vec(), Vec::new());
-    (!sized.is_empty()).then_some(pass::Options { entry, binding, assumed, constant })
+/// The options with which a stage checks every access.
+fn checking_all(
+    stage: &vkmend_runtime::Stage,
+    kind: Stage,
+    sized: &[Binding],
+) -> Option<pass::Options> {
+    (!sized.is_empty()).then(|| pass::Options {
+        entry: Entry::new(kind, &stage.entry_point),
+        binding: sized.to_vec(),
+        assumed: Vec::new(),
+        robust_uniforms: false,
+        null: Vec::new(),
+        constant: stage.constants(),
+    })
 }
 
-/// Has each stage check its accesses, or only those that the host cannot. Returns what the rest need.
-fn check_descriptors(pipeline: &mut Editor, checks_all: bool) -> Result<DescriptorNeeds, Failure> {
-    let (sized, mut needs) = (pipeline.sized_bindings(), Vec::new());
-    let assumed = sized.iter().filter(|it| !checks_all && pipeline.is_set_fixed(it.set));
-    let assumed: Vec<_> = assumed.map(|it| [it.set, it.binding]).collect();
-    for (kind, stage) in raster::STAGES {
-        let Some(given) = pipeline.stage(kind) else { continue };
-        let robustness =
-            passes(given, stage, &sized).map(|it| pass::Options { assumed: assumed.clone(), ..it });
-        // A shader that cannot be read fails in the rewrite, which also dumps it.
-        let own = robustness
-            .as_ref()
-            .filter(|_| !assumed.is_empty())
-            .map(|it| pass::needs(given.words(), it));
-        pipeline.rewrite(kind, &Options { robustness, ..Options::default() })?;
-        needs.extend(
-            own.transpose().map_err(|it| Failure::in_stage(stage, it))?.unwrap_or_default(),
-        );
+impl Checks {
+    /// Has each stage check what the host cannot, and what it has found to fall short. Returns the
+    /// needs of the first variant.
+    fn check_descriptors(
+        &self,
+        pipeline: &mut Editor,
+        shortfall: Shortfall,
+    ) -> Result<DescriptorNeeds, Failure> {
+        let (sized, has_variants) = (pipeline.sized_bindings(), !pulling::is_decided_now(pipeline));
+        let assumed = sized.iter().filter(|it| has_variants && pipeline.is_set_fixed(it.set));
+        let assumed: Vec<_> = assumed.map(|it| [it.set, it.binding]).collect();
+        let (mut stages, mut needs) = (Vec::new(), Vec::new());
+        for (kind, stage) in raster::STAGES {
+            let Some(given) = pipeline.stage(kind) else { continue };
+            let Some(mut options) = checking_all(given, stage, &sized) else { continue };
+            options.robust_uniforms = self.verdicts.has_robust_uniforms();
+            options.assumed.clone_from(&assumed);
+            if !assumed.is_empty() {
+                // What fails here fails in the rewrite too, which also dumps the shader.
+                needs.extend(pass::needs(given.words(), &options).unwrap_or_default());
+            }
+            stages.push((kind, options));
+        }
+        let needs = pipeline.descriptor_needs(needs);
+        for (kind, mut options) in stages {
+            options.null = needs.nulls(shortfall.nulls);
+            if shortfall.others {
+                options.assumed.clear();
+            }
+            pipeline.rewrite(kind, &Options { robustness: Some(options), ..Options::default() })?;
+        }
+        Ok(needs)
     }
-    Ok(pipeline.descriptor_needs(needs))
 }
 
 impl PipelineRules for Checks {
@@ -205,18 +229,17 @@ impl PipelineRules for Checks {
         key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         let (key, driver) = (Key::read(key), self.verdicts.exactness());
-        let needs =
-            check_descriptors(pipeline, key.descriptors || pulling::is_decided_now(pipeline))?;
+        let needs = self.check_descriptors(pipeline, key.descriptors)?;
         let vertices = match pipeline.state().is_dynamic(vk::DynamicState::VERTEX_INPUT_EXT) {
             true if driver == Exactness::Exact => Vertices::Unchecked,
             true => Vertices::Dynamic(DynamicBounds::new(pipeline)?),
             false => Bounds::new(pipeline, &key, driver, self.checks_ranges)?
                 .map_or(Vertices::Unchecked, Vertices::Fixed),
         };
-        Ok(Some(Box::new(CheckedDraws { needs, vertices })))
+        Ok(Some(Box::new(CheckedDraws { needs, vertices, patterns: Default::default() })))
     }
 
     fn compute(&self, stage: &vkmend_runtime::Stage, sized: &[Binding], options: &mut Options) {
-        options.robustness = passes(stage, Stage::Compute, sized);
+        options.robustness = checking_all(stage, Stage::Compute, sized);
     }
 }

@@ -120,7 +120,6 @@ impl CommandBuffer {
         !self.needed.so_far.intersects(Needs::INTERPRETER)
             && self.recording.can_draw_directly()
             && self.needed.suits(self.recording.pass.as_ref())
-            && !commands.objects.has_size_tables()
             && !commands.objects.block_views.any_for_storage()
     }
 

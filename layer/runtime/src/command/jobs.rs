@@ -85,8 +85,8 @@ impl Jobs {
 
 /// The first scope of a barrier before a pass that follows all that the application has made ready for
 /// `stages`. It need not wait for earlier fragment shaders, which a tiler runs beside later work.
-fn before_inputs(stages: Stages, is_render_pass_object: bool) -> (Stages, Access) {
-    match is_render_pass_object {
+fn before_inputs(stages: Stages, pass_waits_itself: bool) -> (Stages, Access) {
+    match pass_waits_itself {
         // The application may rely on a dependency of the pass itself, which comes later.
         true => (Stages::ALL_COMMANDS, Access::MEMORY_WRITE),
         false => (stages, Access::empty()),
@@ -170,21 +170,21 @@ impl Recording {
     }
 
     /// Call it once a pass has ended. It records what was held, after what must come before that.
-    pub(super) fn release_pass(&mut self, commands: &Commands, is_render_pass_object: bool) {
+    pub(super) fn release_pass(&mut self, commands: &Commands, pass_waits_itself: bool) {
         if self.out.is_holding() {
             self.out.stop_holding();
             let mut jobs = std::mem::take(&mut self.jobs.places);
             let is_undisturbed = jobs.is_empty() && self.jobs.prelude.is_empty();
             let first = if is_undisturbed { self.jobs.first_of_pass } else { 0 };
             if !jobs.is_empty() {
-                let result = self.run_jobs(commands, &jobs, is_render_pass_object);
+                let result = self.run_jobs(commands, &jobs, pass_waits_itself);
                 self.check(result);
             }
             jobs.clear();
             self.jobs.places = jobs;
             self.send_prelude(commands);
             if self.jobs.pulls_vertices {
-                self.before_pulling_vertices(is_render_pass_object);
+                self.before_pulling_vertices(pass_waits_itself);
             }
             // SAFETY: the first held commands put back all that the jobs have disturbed.
             unsafe { self.out.send_held(first) };
@@ -201,8 +201,8 @@ impl Recording {
     }
 
     /// Makes visible to vertex shaders what the application has made visible to vertex input.
-    pub(super) fn before_pulling_vertices(&mut self, is_render_pass_object: bool) {
-        let from = before_inputs(Stages::VERTEX_INPUT, is_render_pass_object);
+    pub(super) fn before_pulling_vertices(&mut self, pass_waits_itself: bool) {
+        let from = before_inputs(Stages::VERTEX_INPUT, pass_waits_itself);
         self.memory_barrier(from, (Stages::VERTEX_SHADER, Access::SHADER_READ));
     }
 
@@ -210,7 +210,7 @@ impl Recording {
         &mut self,
         commands: &Commands,
         placed: &FxHashMap<Job, BufferRange>,
-        is_render_pass_object: bool,
+        pass_waits_itself: bool,
     ) -> VkResult<()> {
         let inputs = Stages::DRAW_INDIRECT | Stages::VERTEX_INPUT | Stages::VERTEX_SHADER;
         let (copies, shader) = (
@@ -218,10 +218,7 @@ impl Recording {
             Access::SHADER_READ | Access::SHADER_WRITE,
         );
         let working = Stages::COMPUTE_SHADER | Stages::TRANSFER;
-        self.memory_barrier(
-            before_inputs(inputs, is_render_pass_object),
-            (working, copies | shader),
-        );
+        self.memory_barrier(before_inputs(inputs, pass_waits_itself), (working, copies | shader));
         let mut all: Vec<_> =
             placed.iter().flat_map(|(job, place)| copies_of(commands, job, *place)).collect();
         if placed.keys().any(|job| job.source.is_some()) {

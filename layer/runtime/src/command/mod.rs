@@ -17,6 +17,7 @@ pub mod deferred;
 mod dirty;
 mod draw;
 mod feedback;
+mod in_range;
 pub mod inlined;
 mod inputs;
 mod interpret;
@@ -66,6 +67,7 @@ pub struct Commands {
     baked: DynamicStates,
     /// The layer enabled `geometryShader`, unknown to the application.
     added_geometry_stage: bool,
+    has_size_tables: bool,
     /// The device has [`Services::FEEDBACK`](crate::Services::FEEDBACK).
     serves_feedback: bool,
     /// It has geometry shaders too, which capture in a [prelude].
@@ -91,6 +93,7 @@ impl Commands {
         let max_viewports = if gpu.driver.has(Feature::multiViewport) { u32::MAX } else { 1 };
         let serves_feedback = objects.serves_feedback();
         Self {
+            has_size_tables: objects.has_size_tables(),
             serves_feedback,
             draws_in_preludes: serves_feedback && gpu.driver.has(Feature::geometryShader),
             pools,

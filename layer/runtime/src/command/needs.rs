@@ -4,6 +4,7 @@ use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::raw::slice;
 
 use super::draw::call_of;
+use super::in_range::InRange;
 use super::passes::Pass;
 use super::secondary::ended;
 use super::{Commands, Recording};
@@ -20,6 +21,7 @@ pub struct Needed {
     formats: u64,
     /// The bits that any draw so far had set in those, and the bits that any had clear.
     drawn_formats: [u64; 2],
+    in_range: InRange,
 }
 
 impl Needed {
@@ -31,6 +33,10 @@ impl Needed {
         if is_draw(command) {
             self.drawn_formats =
                 [self.drawn_formats[0] | self.formats, self.drawn_formats[1] | !self.formats];
+        }
+        // SAFETY: each command of a recording is noted.
+        if commands.has_size_tables && unsafe { !self.in_range.note(commands, command) } {
+            self.so_far |= Needs::INTERPRETER;
         }
         let interpreter_if =
             |is_needed: bool| if is_needed { Needs::INTERPRETER } else { Needs::empty() };

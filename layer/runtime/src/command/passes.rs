@@ -450,7 +450,7 @@ impl Recording {
         }
         self.set_pass(None);
         (self.captures_arguments, self.pass_allows_repeats) = (false, false);
-        self.release_pass(commands, pass.object.is_some());
+        self.release_pass(commands, pass.object.is_some_and(|it| it.waits_for_draw_inputs));
         if let Some(Readable { mut transitions, .. }) = pass.readable.filter(|_| pass.own.is_none())
         {
             transitions

@@ -1,20 +1,18 @@
 //! What the driver gets in place of a null handle.
 //!
 //! The buffer and the sampled view read zero, so a shader that only loads from a buffer or samples a
-//! plain 2D texture needs no check. It skips any other use of a null descriptor, and so one dummy of
-//! each kind serves for every view type and format.
+//! plain 2D texture needs no check. Any other use of a null descriptor is skipped or left out, and so
+//! one dummy of each kind serves for every view type and format.
 
 use vkmend_vk::VkResult;
 
 use crate::gpu::{Gpu, Owned};
-use crate::objects::layouts::has_size;
+use crate::objects::layouts::may_be_null;
 use crate::objects::writes::{Value, Written};
 use crate::vk::{self, DescriptorType as Type, Handle, MemoryRequirements};
 
 /// As much as a constant buffer of Direct3D's, or a uniform block of most drivers.
-const BUFFER_BYTES: u32 = 1 << 16;
-/// The range of a dynamic descriptor, which leaves the rest of the buffer to its offset.
-const DYNAMIC_BYTES: u32 = 256;
+const RANGE_BYTES: u32 = 1 << 16;
 pub const WHOLE_IMAGE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     aspect_mask: vk::ImageAspectFlags::COLOR,
     base_mip_level: 0,
@@ -33,7 +31,7 @@ pub struct Dummies {
     pub buffer: Owned<vk::Buffer>,
     _memory: [Owned<vk::DeviceMemory>; 2],
     /// The range of the buffer's descriptors.
-    bytes: u32,
+    pub bytes: u32,
     /// A queue has filled the buffer and the image with zeros, and given the image its layout.
     pub are_cleared: bool,
     /// Present on a device that enables acceleration structures.
@@ -66,7 +64,8 @@ impl Dummies {
             | Usage::INDEX_BUFFER
             | Usage::TRANSFER_DST;
         let buffer = vk::BufferCreateInfo::default()
-            .size(BUFFER_BYTES.into())
+            // The dynamic offset of a null descriptor must be 0, but no validation tells of another.
+            .size((2 * RANGE_BYTES).into())
             .usage(usage)
             .sharing_mode(sharing)
             .queue_family_indices(families);
@@ -86,7 +85,7 @@ impl Dummies {
             .subresource_range(WHOLE_IMAGE);
         let zero = vk::ComponentSwizzle::ZERO;
         let zeros = vk::ComponentMapping { r: zero, g: zero, b: zero, a: zero };
-        let texels = vk::BufferViewCreateInfo::default().format(format).range(vk::WHOLE_SIZE);
+        let texels = vk::BufferViewCreateInfo::default().format(format).range(4);
         let mut needs = [MemoryRequirements::default(); 2];
         // SAFETY: Vulkan requires these usages of `format`, and each memory is made for its object.
         unsafe {
@@ -105,17 +104,11 @@ impl Dummies {
                 image,
                 buffer,
                 _memory: memory,
-                bytes: BUFFER_BYTES.min(gpu.driver.limits.max_uniform_buffer_range),
+                bytes: RANGE_BYTES.min(gpu.driver.limits.max_uniform_buffer_range),
                 are_cleared: false,
                 structure: None,
             })
         }
-    }
-
-    /// How many zeros a shader can read from the dummy of a buffer descriptor of this type. A dynamic
-    /// offset may move it anywhere.
-    pub fn zeros(&self, kind: Type) -> u32 {
-        if matches!(kind, Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER) { self.bytes } else { 0 }
     }
 
     /// The value that the driver gets for a null one.
@@ -126,11 +119,9 @@ impl Dummies {
                 let view = if kind == Type::STORAGE_IMAGE { &self.storage } else { &self.sampled };
                 Value::Image(it.image_view(view.handle).image_layout(vk::ImageLayout::GENERAL))
             }
-            Value::Buffer(it) => Value::Buffer(
-                it.buffer(self.buffer.handle)
-                    .offset(0)
-                    .range(self.zeros(kind).max(DYNAMIC_BYTES).into()),
-            ),
+            Value::Buffer(it) => {
+                Value::Buffer(it.buffer(self.buffer.handle).offset(0).range(self.bytes.into()))
+            }
             Value::Texels(_) => Value::Texels(self.texels.handle),
             Value::Structure(it) => {
                 Value::Structure(self.structure.as_ref().map_or(it, |it| it.structure.handle))
@@ -145,11 +136,6 @@ impl Dummies {
             false => written,
         }
     }
-}
-
-#[inline(always)]
-pub fn may_be_null(kind: Type) -> bool {
-    has_size(kind) || kind == Type::ACCELERATION_STRUCTURE_KHR
 }
 
 #[inline(always)]

@@ -67,7 +67,7 @@ impl Pool {
     }
 }
 
-/// The words of consecutive descriptors, in a table and in its copy.
+/// The words of a table and of its copy.
 #[derive(Clone, Copy)]
 pub struct Words<'t> {
     mapped: *mut u32,
@@ -79,11 +79,11 @@ impl Words<'_> {
 
     /// An index past the table's end is ignored.
     #[inline(always)]
-    pub fn set(self, index: usize, word: u32) {
-        if let Some(copy) = self.copy.get(index) {
+    pub fn set(self, index: u32, word: u32) {
+        if let Some(copy) = self.copy.get(index as usize) {
             copy.store(word, Relaxed);
             // SAFETY: `mapped` has as many words as `copy`, in memory that the set's pool holds.
-            unsafe { self.mapped.add(index).write(word) };
+            unsafe { self.mapped.add(index as usize).write(word) };
         }
     }
 }
@@ -95,12 +95,8 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn words_from(&self, first: Option<u32>) -> Words<'_> {
-        let words = |first| {
-            let copy = self.copy.get(first as usize..)?;
-            Some(Words { mapped: self.memory.words.wrapping_add(first as usize), copy })
-        };
-        first.and_then(words).unwrap_or(Words::NONE)
+    pub fn words(&self) -> Words<'_> {
+        Words { mapped: self.memory.words, copy: &self.copy }
     }
 }
 
@@ -175,10 +171,10 @@ impl SizeTables {
         };
         if let Some((source, target)) = tables
             && let Some(from) = source.layout.word(copy.src_binding, copy.src_array_element)
+            && let Some(to) = target.layout.word(copy.dst_binding, copy.dst_array_element)
         {
-            let to =
-                target.words_from(target.layout.word(copy.dst_binding, copy.dst_array_element));
-            (0..copy.descriptor_count).for_each(|at| to.set(at as usize, source.word(from + at)));
+            let words = target.words();
+            (0..copy.descriptor_count).for_each(|at| words.set(to + at, source.word(from + at)));
         }
         copy
     }

@@ -9,10 +9,10 @@ use smallvec::SmallVec;
 use vkmend_vk::{Arena, REFUSED, VkResult};
 
 use super::Meta;
-use super::dummies::{Dummies, is_null, may_be_null};
+use super::dummies::{Dummies, is_null};
 use super::size_tables::{Table, Words};
 use crate::objects::layouts::has_size;
-use crate::objects::templates::Packed;
+use crate::objects::templates::{Move, Packed};
 use crate::objects::writes::{Run, Value};
 use crate::vk::{self, DescriptorType as Type};
 
@@ -38,6 +38,11 @@ impl Meta {
         }
     }
 
+    #[inline(always)]
+    fn note(&self, words: Words, index: u32, value: Value) {
+        words.set(index, self.size_of(value));
+    }
+
     /// Notes the sizes of `writes`, and gives the writes that the driver must get.
     ///
     /// # Safety
@@ -56,26 +61,31 @@ impl Meta {
             unsafe {
                 let (run, mut has_null) = (Run::of_write(write), false);
                 if run.kind == Type::ACCELERATION_STRUCTURE_KHR && run.values().any(is_null) {
-                    down.to_mut()[at].p_next = self.without_null_structures(arena, dummies, run);
+                    let all = std::slice::from_raw_parts(
+                        without_nulls(arena, dummies, run).cast(),
+                        run.count as usize,
+                    );
+                    let chained = vk::WriteDescriptorSetAccelerationStructureKHR::default();
+                    let chained = arena.keep(chained.acceleration_structures(all));
+                    down.to_mut()[at].p_next = std::ptr::from_ref(chained).cast();
                 }
                 let Some(table) = self.size_tables.of(write.dst_set) else { continue };
                 let binding = table.layout.driver_number(run.binding);
                 if binding != run.binding {
                     down.to_mut()[at].dst_binding = binding;
                 }
-                if !has_size(run.kind) {
-                    continue;
-                }
-                let words = table.words_from(table.layout.word(binding, run.element));
-                run.for_each(|index, value| {
-                    words.set(index, self.size_of(value));
-                    has_null |= is_null(value);
-                });
+                let first = table.layout.word(binding, run.element);
+                let Some(first) = first.filter(|_| has_size(run.kind)) else { continue };
+                let words = table.words();
+                run.for_each(
+                    #[inline(always)]
+                    |index, value| {
+                        self.note(words, first + index as u32, value);
+                        has_null |= is_null(value);
+                    },
+                );
                 if has_null {
-                    // No descriptor takes more than three words of 64 bits.
-                    let copy =
-                        arena.collect((0..run.count as usize * 3).map(|_| 0_u64)).as_mut_ptr();
-                    self.pack(dummies, run, Words::NONE, copy.cast());
+                    let copy = without_nulls(arena, dummies, run);
                     let write = &mut down.to_mut()[at];
                     (write.p_image_info, write.p_buffer_info, write.p_texel_buffer_view) =
                         (copy.cast(), copy.cast(), copy.cast());
@@ -83,25 +93,6 @@ impl Meta {
             }
         }
         down
-    }
-
-    /// The chain of a write of acceleration structures, with the dummy for each null one.
-    ///
-    /// # Safety
-    ///
-    /// `run` must lead to its acceleration structures.
-    #[cold]
-    unsafe fn without_null_structures(
-        &self,
-        arena: &Arena,
-        dummies: &Dummies,
-        run: Run,
-    ) -> *const c_void {
-        let copy = arena.collect((0..run.count).map(|_| vk::AccelerationStructureKHR::null()));
-        // SAFETY: `copy` has room for the run.
-        unsafe { self.pack(dummies, run, Words::NONE, copy.as_mut_ptr().cast()) };
-        let chained = vk::WriteDescriptorSetAccelerationStructureKHR::default();
-        std::ptr::from_ref(arena.keep(chained.acceleration_structures(copy))).cast()
     }
 
     /// Notes the sizes in a template's `data`, and has `update` hand the driver the packed data.
@@ -120,34 +111,54 @@ impl Meta {
         let Some(dummies) = &self.dummies else { return };
         let mut room = PackedData::with_capacity(packed.bytes.div_ceil(8));
         let out = room.as_mut_ptr().cast::<u8>();
-        // SAFETY: `out` has room for each entry at its offset.
+        // SAFETY: `data` has a descriptor of each move's kind, and `out` is aligned and has room for it.
         unsafe {
-            let table = self.size_tables.of(set);
-            for entry in &packed.entries {
-                let words = table.map_or(Words::NONE, |it: &Table| it.words_from(entry.first_word));
-                self.pack(dummies, Run::of_entry(&entry.given, data), words, out.add(entry.offset));
+            let words = self.size_tables.of(set).map_or(Words::NONE, Table::words);
+            let from = |it: &Move| data.wrapping_byte_add(it.from);
+            macro_rules! pack {
+                ($it:expr, $kind:path) => {{
+                    let value = $kind(std::ptr::read_unaligned(from($it).cast()));
+                    self.note(words, $it.word, value);
+                    match is_null(value) {
+                        true => dummies.value($it.kind, value).write_element(out.add($it.to), 0),
+                        false => value.write_element(out.add($it.to), 0),
+                    }
+                }};
+            }
+            for it in &packed.images {
+                pack!(it, Value::Image);
+            }
+            for it in &packed.buffers {
+                pack!(it, Value::Buffer);
+            }
+            for it in &packed.handles {
+                match it.kind {
+                    Type::ACCELERATION_STRUCTURE_KHR => pack!(it, Value::Structure),
+                    _ => pack!(it, Value::Texels),
+                }
+            }
+            for (it, bytes) in &packed.plain {
+                out.add(it.to).copy_from_nonoverlapping(from(it).cast(), *bytes);
             }
         }
         update(out.cast());
     }
+}
 
-    /// Copies a run to `out` as a plain array, with dummies for nulls, and its sizes to `words`.
-    ///
-    /// # Safety
-    ///
-    /// `run` must lead to its descriptors, and `out` must be aligned and have room for them.
-    #[inline(always)]
-    unsafe fn pack(&self, dummies: &Dummies, run: Run, words: Words, out: *mut u8) {
-        // SAFETY: as the caller promises.
-        unsafe {
-            if !may_be_null(run.kind) {
-                return run.copy_to(out);
-            }
-            run.for_each(|index, value| {
-                words.set(index, self.size_of(value));
-                let value = if is_null(value) { dummies.value(run.kind, value) } else { value };
-                value.write_element(out, index);
-            });
-        }
+/// Copies a run to a plain array in the arena, with dummies for nulls.
+///
+/// # Safety
+///
+/// `run` must lead to its descriptors.
+unsafe fn without_nulls(arena: &Arena, dummies: &Dummies, run: Run) -> *const c_void {
+    // No descriptor takes more than three words of 64 bits.
+    let copy = arena.collect((0..run.count as usize * 3).map(|_| 0_u64)).as_mut_ptr();
+    // SAFETY: `copy` is aligned, and has room for the run.
+    unsafe {
+        run.for_each(|index, value| {
+            let value = if is_null(value) { dummies.value(run.kind, value) } else { value };
+            value.write_element(copy.cast(), index);
+        });
     }
+    copy.cast()
 }

@@ -49,6 +49,10 @@ pub fn has_size(kind: Type) -> bool {
     (Type::COMBINED_IMAGE_SAMPLER..=Type::STORAGE_BUFFER_DYNAMIC).contains(&kind)
 }
 
+pub fn may_be_null(kind: Type) -> bool {
+    has_size(kind) || kind == Type::ACCELERATION_STRUCTURE_KHR
+}
+
 impl SetLayout {
     fn is_identical(&self, other: &Self) -> bool {
         std::ptr::eq(self, other) || (self.flags == other.flags && self.bindings == other.bindings)

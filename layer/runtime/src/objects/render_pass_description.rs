@@ -269,11 +269,15 @@ impl RenderPassDescription {
     pub(super) fn writes_own_draw_inputs(&self) -> bool {
         let writes =
             Access::SHADER_WRITE | Access::TRANSFORM_FEEDBACK_WRITE_EXT | Access::MEMORY_WRITE;
-        let reads = Access::INDEX_READ
-            | Access::VERTEX_ATTRIBUTE_READ
-            | Access::INDIRECT_COMMAND_READ
-            | Access::MEMORY_READ;
-        self.has_inner_dependency(writes, reads)
+        self.has_inner_dependency(writes, draw_inputs())
+    }
+
+    /// Whether a dependency on earlier commands may be what makes the inputs of its draws ready.
+    pub(super) fn waits_for_draw_inputs(&self) -> bool {
+        let reads = draw_inputs() | Access::TRANSFORM_FEEDBACK_COUNTER_READ_EXT;
+        self.dependencies.iter().any(|Dependency { between, .. }| {
+            between.src_subpass == vk::SUBPASS_EXTERNAL && between.dst_access_mask.intersects(reads)
+        })
     }
 
     /// Whether a dependency inside it lets a draw by byte count read a counter that it wrote.
@@ -295,6 +299,14 @@ impl RenderPassDescription {
                 && between.dst_access_mask.intersects(reads)
         })
     }
+}
+
+/// The accesses by which a draw reads its arguments, indices and vertices.
+fn draw_inputs() -> Access {
+    Access::INDEX_READ
+        | Access::VERTEX_ATTRIBUTE_READ
+        | Access::INDIRECT_COMMAND_READ
+        | Access::MEMORY_READ
 }
 
 impl Reference {

@@ -21,6 +21,8 @@ pub struct RenderPass {
     pub self_dependent: Vec<u32>,
     /// Its draws may write buffers for later ones, so no job can run before it.
     pub writes_own_draw_inputs: bool,
+    /// It may itself wait for what its draws read, so work before it must wait for everything.
+    pub waits_for_draw_inputs: bool,
     /// Shaders could read an attachment that their draw writes.
     pub allows_feedback_loops: bool,
     /// Each of its subpasses has the [`ARGUMENTS_DEPENDENCY`] on itself.
@@ -111,6 +113,7 @@ fn create(
         final_layouts: pass.final_layouts.clone(),
         self_dependent: self_dependent.map(|it| it.src_subpass).collect(),
         writes_own_draw_inputs: pass.writes_own_draw_inputs(),
+        waits_for_draw_inputs: pass.waits_for_draw_inputs(),
         allows_feedback_loops: (pass
             .subpasses
             .iter()

@@ -3,8 +3,9 @@
 use vkmend_vk::{Allocator, VkResult, raw};
 
 use super::Objects;
-use super::writes::element_bytes;
-use crate::vk;
+use super::layouts::{SetLayout, may_be_null};
+use super::writes::{element_bytes, is_buffer, is_image};
+use crate::vk::{self, DescriptorType as Type};
 
 pub struct Template {
     pub entries: Vec<vk::DescriptorUpdateTemplateEntry>,
@@ -16,54 +17,72 @@ pub struct Template {
 
 /// The driver's template has the application's entries as plain arrays, one after another. The layer
 /// reads each descriptor anyway, and so can put dummies into that copy of the data.
+#[derive(Default)]
 pub struct Packed {
-    pub entries: Vec<PackedEntry>,
+    pub images: Vec<Move>,
+    pub buffers: Vec<Move>,
+    /// Texel buffers and acceleration structures.
+    pub handles: Vec<Move>,
+    /// What cannot be null, each with its length in bytes.
+    pub plain: Vec<(Move, usize)>,
     pub bytes: usize,
 }
 
-pub struct PackedEntry {
-    /// It has the driver's number for its binding.
-    pub given: vk::DescriptorUpdateTemplateEntry,
-    /// Where its array begins in the packed data.
-    pub offset: usize,
-    /// Where its descriptors are in a size table.
-    pub first_word: Option<u32>,
+/// One descriptor of a template.
+#[derive(Clone, Copy)]
+pub struct Move {
+    pub kind: vk::DescriptorType,
+    /// Its offsets in the application's data and in the packed data.
+    pub from: usize,
+    pub to: usize,
+    /// Its place in a size table, or one past the end of any.
+    pub word: u32,
 }
 
 impl Packed {
+    /// Also gives the driver's entries.
     fn new(
         objects: &Objects,
         info: &vk::DescriptorUpdateTemplateCreateInfo,
         entries: &[vk::DescriptorUpdateTemplateEntry],
-    ) -> Option<Self> {
+    ) -> Option<(Self, Vec<vk::DescriptorUpdateTemplateEntry>)> {
         let is_for_sets = info.template_type == vk::DescriptorUpdateTemplateType::DESCRIPTOR_SET;
         let layout = is_for_sets.then(|| objects.set_layouts.get(info.descriptor_set_layout))??;
-        let has_structures = entries
-            .iter()
-            .any(|it| it.descriptor_type == vk::DescriptorType::ACCELERATION_STRUCTURE_KHR);
-        if !objects.has_size_tables() || layout.size_table.is_none() && !has_structures {
+        let has_nulls = entries.iter().any(|it| may_be_null(it.descriptor_type));
+        if !objects.has_size_tables() || layout.size_table.is_none() && !has_nulls {
             return None;
         }
-        let mut bytes = 0;
-        let entries = entries.iter().map(|&given| {
-            let (given, offset) =
-                (given.dst_binding(layout.driver_number(given.dst_binding)), bytes);
-            bytes += (given.descriptor_count as usize * element_bytes(given.descriptor_type))
-                .next_multiple_of(8);
-            PackedEntry {
-                given,
-                offset,
-                first_word: layout.word(given.dst_binding, given.dst_array_element),
-            }
-        });
-        Some(Self { entries: entries.collect(), bytes })
+        let mut packed = Self::default();
+        let for_driver = entries.iter().map(|entry| packed.add(&layout, entry)).collect();
+        Some((packed, for_driver))
     }
 
-    fn for_driver(&self) -> Vec<vk::DescriptorUpdateTemplateEntry> {
-        let moved = |it: &PackedEntry| {
-            it.given.offset(it.offset).stride(element_bytes(it.given.descriptor_type))
-        };
-        self.entries.iter().map(moved).collect()
+    fn add(
+        &mut self,
+        layout: &SetLayout,
+        entry: &vk::DescriptorUpdateTemplateEntry,
+    ) -> vk::DescriptorUpdateTemplateEntry {
+        let (kind, binding) = (entry.descriptor_type, layout.driver_number(entry.dst_binding));
+        let (start, count, stride) = (self.bytes, entry.descriptor_count, element_bytes(kind));
+        let first_word = layout.word(binding, entry.dst_array_element).unwrap_or(u32::MAX);
+        let moves = (0..count).map(|at| Move {
+            kind,
+            from: entry.offset.wrapping_add(at as usize * entry.stride),
+            to: start + at as usize * stride,
+            word: first_word.saturating_add(at),
+        });
+        match kind {
+            // Its count is in bytes, and its stride is ignored.
+            Type::INLINE_UNIFORM_BLOCK => {
+                self.plain.extend(moves.take(1).map(|it| (it, count as usize)))
+            }
+            _ if !may_be_null(kind) => self.plain.extend(moves.map(|it| (it, stride))),
+            _ if is_image(kind) => self.images.extend(moves),
+            _ if is_buffer(kind) => self.buffers.extend(moves),
+            _ => self.handles.extend(moves),
+        }
+        self.bytes += (count as usize * stride).next_multiple_of(8);
+        entry.dst_binding(binding).offset(start).stride(stride)
     }
 }
 
@@ -97,8 +116,7 @@ hooks!(
             let info = *info;
             let entries =
                 raw::slice(info.p_descriptor_update_entries, info.descriptor_update_entry_count);
-            let packed = Packed::new(objects, &info, entries);
-            let moved = packed.as_ref().map(Packed::for_driver);
+            let (packed, moved) = Packed::new(objects, &info, entries).unzip();
             let down = for_driver(objects, info)
                 .descriptor_update_entries(moved.as_deref().unwrap_or(entries));
             (objects.gpu.calls.create_descriptor_update_template)(device, &down, allocator, out)

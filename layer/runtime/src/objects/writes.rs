@@ -121,21 +121,6 @@ impl Run {
         }
     }
 
-    /// Copies a template's entry to a plain array, which has room for it.
-    pub unsafe fn copy_to(self, out: *mut u8) {
-        let bytes = element_bytes(self.kind);
-        // The stride of an inline uniform block is ignored.
-        let stride =
-            self.stride.filter(|_| self.kind != Type::INLINE_UNIFORM_BLOCK).unwrap_or(bytes);
-        for at in 0..self.count as usize {
-            // SAFETY: `first` leads to `count` elements of that size.
-            unsafe {
-                out.add(at * bytes)
-                    .copy_from_nonoverlapping(self.first.cast::<u8>().add(at * stride), bytes)
-            };
-        }
-    }
-
     pub unsafe fn descriptors(self, layout: &SetLayout) -> impl Iterator<Item = Written> {
         // SAFETY: `first` leads to `count` descriptors.
         let places = unsafe { self.values() }.zip(layout.consecutive(self.binding, self.element));
@@ -198,11 +183,11 @@ pub fn element_bytes(kind: Type) -> usize {
     }
 }
 
-fn is_buffer(kind: Type) -> bool {
+pub fn is_buffer(kind: Type) -> bool {
     (Type::UNIFORM_BUFFER..=Type::STORAGE_BUFFER_DYNAMIC).contains(&kind)
 }
 
-fn is_image(kind: Type) -> bool {
+pub fn is_image(kind: Type) -> bool {
     (Type::SAMPLER..=Type::STORAGE_IMAGE).contains(&kind)
         || matches!(
             kind,

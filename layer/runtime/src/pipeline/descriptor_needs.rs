@@ -6,31 +6,70 @@ use super::editor::Editor;
 use crate::objects::layouts::SetLayout;
 use crate::vk::DescriptorType as Type;
 
-/// The needs of one variant, for [`Recorder::descriptors_meet`](crate::Recorder::descriptors_meet).
-#[derive(Default)]
+/// The needs of one variant, for [`Recorder::shortfall`](crate::Recorder::shortfall).
+#[derive(Clone, Default)]
 pub struct DescriptorNeeds(pub(crate) Vec<SetNeeds>);
 
+#[derive(Clone)]
 pub(crate) struct SetNeeds {
     pub set: usize,
     pub is_pushed: bool,
+    /// How many needs the sets before this one have.
+    first: u32,
     /// Each has a dummy only if the device's would serve.
     needs: Vec<Need>,
+}
+
+/// How the descriptors of a draw fall short of its needs. The default is that they do not.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Shortfall {
+    /// A bit for each of the first 64 needs that has a null descriptor, and can never take a dummy.
+    pub nulls: u64,
+    /// Some other need is not met.
+    pub others: bool,
+}
+
+impl DescriptorNeeds {
+    /// The set and the word of each of these [nulls](Shortfall::nulls).
+    pub fn nulls(&self, bits: u64) -> Vec<[u32; 2]> {
+        let all = (0..u64::BITS).zip(self.0.iter().flat_map(|it| &it.needs));
+        all.filter(|(at, _)| bits >> at & 1 != 0).map(|(_, it)| [it.set, it.word]).collect()
+    }
+}
+
+#[inline(always)]
+fn is_met(need: &Need, word: u32, any_sampler_tells_dummy: bool) -> bool {
+    word >= need.least
+        || word == 0 && need.dummy.is_some_and(|it| it == Dummy::Buffer || !any_sampler_tells_dummy)
 }
 
 impl SetNeeds {
     /// `word` reads the set's size table.
     #[inline(always)]
     pub fn are_met(&self, word: impl Fn(u32) -> u32, any_sampler_tells_dummy: bool) -> bool {
-        self.needs.iter().all(|need| match (word(need.word), need.dummy) {
-            (0, Some(Dummy::Buffer)) => true,
-            (0, Some(Dummy::Texture)) => !any_sampler_tells_dummy,
-            (word, _) => word >= need.least,
-        })
+        self.needs.iter().all(|need| is_met(need, word(need.word), any_sampler_tells_dummy))
+    }
+
+    /// Adds to `shortfall` the needs that [are not met](Self::are_met).
+    #[inline(always)]
+    pub fn add_unmet(
+        &self,
+        shortfall: &mut Shortfall,
+        word: impl Fn(u32) -> u32,
+        any_sampler_tells_dummy: bool,
+    ) {
+        for (at, need) in (self.first..).zip(&self.needs) {
+            match (word(need.word), need.dummy) {
+                (word, _) if is_met(need, word, any_sampler_tells_dummy) => {}
+                (0, None) if at < u64::BITS => shortfall.nulls |= 1 << at,
+                _ => shortfall.others = true,
+            }
+        }
     }
 }
 
 impl Editor<'_> {
-    fn set_layouts(&self) -> impl Iterator<Item = (u32, &SetLayout)> {
+    pub(super) fn set_layouts(&self) -> impl Iterator<Item = (u32, &SetLayout)> {
         let sets = self.info.layout.iter().flat_map(|it| (0..).zip(&it.sets));
         sets.filter_map(|(number, set)| Some((number, set.as_deref()?)))
     }
@@ -50,22 +89,20 @@ impl Editor<'_> {
         });
         all.sort_unstable_by_key(|it| (it.set, it.word));
         all.dedup_by(|later, kept| kept.join(*later));
+        for need in &mut all {
+            need.dummy = need.dummy.zip(dummies).and_then(|(dummy, dummies)| match dummy {
+                Dummy::Buffer => (need.least <= dummies.bytes).then_some(dummy),
+                Dummy::Texture => (!has_later_samplers).then_some(dummy),
+            });
+        }
         let of_set = |(number, set): (u32, &SetLayout)| {
-            let serves = |need: &Need| match (need.dummy, dummies) {
-                (Some(Dummy::Buffer), Some(dummies)) => {
-                    let mut sized = set.bindings.iter().filter(|it| it.first_word.is_some());
-                    let binding = sized.rfind(|it| it.first_word <= Some(need.word));
-                    binding.is_some_and(|it| need.least <= dummies.zeros(it.kind))
-                }
-                (_, dummies) => dummies.is_some() && !has_later_samplers,
-            };
-            let own = all.iter().filter(|it| it.set == number);
-            let needs: Vec<_> =
-                own.map(|it| Need { dummy: it.dummy.filter(|_| serves(it)), ..*it }).collect();
-            (!needs.is_empty()).then(|| SetNeeds {
+            let [first, end] =
+                [number, number + 1].map(|set| all.partition_point(|it| it.set < set));
+            (first < end).then(|| SetNeeds {
                 set: number as usize,
                 is_pushed: set.is_pushed(),
-                needs,
+                first: first as u32,
+                needs: all[first..end].to_vec(),
             })
         };
         DescriptorNeeds(self.set_layouts().filter_map(of_set).collect())

@@ -4,7 +4,7 @@
 use vkmend::transform_feedback::BUFFERS;
 
 use super::Failure;
-pub use super::descriptor_needs::DescriptorNeeds;
+pub use super::descriptor_needs::{DescriptorNeeds, Shortfall};
 use super::feedback::{Counter, Feedback, PreludeStep};
 use super::state::Resolved;
 use crate::gpu::Inexact;
@@ -37,6 +37,13 @@ pub trait DrawRules: Send + Sync {
     fn is_only_for_multi_indirect_or_byte_count(&self) -> bool {
         false
     }
+
+    /// Present if it hands on as it came, with no variant, each draw whose descriptors meet these needs
+    /// and that reads no index past the end. The runtime then asks it only about other draws. It needs
+    /// [`Services::SIZE_TABLES`](crate::Services::SIZE_TABLES).
+    fn is_idle_within(&self) -> Option<&DescriptorNeeds> {
+        None
+    }
 }
 
 /// The command buffer, as a mend sees it during one draw. What the mend changes here holds for the
@@ -62,8 +69,8 @@ pub trait Recorder {
     /// before `offset`. The buffer's usage must be among the device's `storage_inputs`.
     fn storage_range(&self, buffer: vk::Buffer, offset: DeviceSize) -> BufferRange;
 
-    /// Whether the bound descriptors are all that a variant's unchecked accesses need.
-    fn descriptors_meet(&self, needs: &DescriptorNeeds) -> bool;
+    /// What the bound descriptors lack of all that a variant's unchecked accesses need.
+    fn shortfall(&self, needs: &DescriptorNeeds) -> Shortfall;
 
     /// `None` in a pass that is not readable.
     fn attachment(&self, place: Place) -> Option<Attachment>;

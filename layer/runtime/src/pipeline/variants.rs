@@ -13,7 +13,7 @@ use vkmend_vk::{Allocator, LOST, Lock, REFUSED, VkResult};
 use super::Pipelines;
 use super::captures::Streams;
 use super::description::Description;
-use super::draw::{Call, DrawRules};
+use super::draw::{Call, DescriptorNeeds, DrawRules};
 use super::dynamic::DynamicStates;
 use super::state::{Resolved, State};
 use crate::gpu::{LATE_PIPELINES, Owned};
@@ -31,6 +31,8 @@ pub(crate) struct Pipeline {
     pub first: Variant,
     /// Those of each of its draws.
     pub needs: Needs,
+    /// Present if a draw [must meet these](DrawRules::is_idle_within) to do without the interpreter.
+    pub checks: Option<DescriptorNeeds>,
     /// The fingerprint of the formats that it is converted for; zero if it is not.
     pub formats: u64,
     others: Lock<FxHashMap<VariantKey, Arc<OwnedVariant>>>,
@@ -180,9 +182,10 @@ pub enum Ordering {
 }
 
 impl Variant {
-    /// Whether its draws can go straight to the driver, but for multi-draws and draws by byte count.
+    /// Whether its draws can go straight to the driver, but for multi-draws and draws by byte count,
+    /// and for those that fail its [checks](Self::checks).
     fn is_plain(&self) -> bool {
-        !self.has_rules_for_any_call()
+        (!self.has_rules_for_any_call() || self.checks().is_some())
             && self.layout.is_none()
             && self.streams.is_none()
             && !self.is_lost
@@ -203,8 +206,18 @@ impl Variant {
         self.reads != 0 && self.dynamic.contains(DynamicStates::FRAGMENT_SHADING_RATE_KHR)
     }
 
+    fn rules_for_any_call(&self) -> impl Iterator<Item = &MendDraws> {
+        self.rules.iter().filter(|rules| !rules.draws.is_only_for_multi_indirect_or_byte_count())
+    }
+
     pub fn has_rules_for_any_call(&self) -> bool {
-        self.rules.iter().any(|rules| !rules.draws.is_only_for_multi_indirect_or_byte_count())
+        self.rules_for_any_call().next().is_some()
+    }
+
+    /// Present if one mend has rules for any call, and those are idle within some needs.
+    fn checks(&self) -> Option<&DescriptorNeeds> {
+        let mut all = self.rules_for_any_call();
+        all.next().filter(|_| all.next().is_none())?.draws.is_idle_within()
     }
 }
 
@@ -225,6 +238,7 @@ impl Pipeline {
         Self {
             name: Lock::default(),
             formats,
+            checks: first.checks().cloned(),
             info: info.map(Box::new),
             first,
             needs,

@@ -132,8 +132,12 @@ fn a_draw_of_millions_of_indices_past_the_end_keeps_its_picture() {
 
 #[test]
 fn the_indirect_draws_of_a_pass_share_one_dispatch_that_waits_for_no_fragment() {
+    [Api::Dynamic, Api::RenderPass].into_iter().for_each(draw_100_indirectly);
+}
+
+fn draw_100_indirectly(api: Api) {
     let gpu = Gpu::new(&mended(LACKING).validation(Validation::Synchronization));
-    let (plot, indices) = (Plot::new(&gpu, Api::Dynamic), gpu.buffer(&[1_u32, 2]));
+    let (plot, indices) = (Plot::new(&gpu, api), gpu.buffer(&[1_u32, 2]));
     // One index each, of which the last two draws' lie past the end.
     let draws = (0..100_u32).flat_map(|at| [1, 1, if at < 98 { at % 2 } else { at }, 0, 0]);
     let (pipeline, given) = (counting(&plot), gpu.buffer(&draws.collect::<Vec<_>>()));

@@ -72,5 +72,6 @@ fn a_device_that_does_not_enable_it_keeps_its_shaders() {
 fn the_layers_shaders_are_built_from_their_sources() {
     assert_built_from_source("layer/mends/src/robustness/last_vertex.vert");
     assert_built_from_source("layer/mends/src/robustness/pad_indices.comp");
+    assert_built_from_source("layer/mends/src/robustness/uniforms.vert");
     assert_built_from_source("layer/mends/src/robustness/zeros.vert");
 }

@@ -3,6 +3,7 @@
 use ash::khr::push_descriptor;
 use vk::{DescriptorType as Type, Format};
 use vkmend_tests::*;
+use vkmend_weak::Event;
 
 use super::checks::NO_BUFFER;
 use super::{got_module_with, mended};
@@ -116,4 +117,100 @@ fn each_draw_is_judged_by_what_has_been_pushed_so_far() {
     };
     assert_eq!(after(&short, &whole[..1]), ([2.0, 2.0, 1.0, 1.0], false));
     assert_eq!(after(&whole, &short[..1]), ([2.0, 0.0, 1.0, 1.0], true));
+}
+
+#[test]
+fn a_driver_that_reads_zeros_past_a_uniform_range_keeps_computed_offsets_unchecked() {
+    let source = "
+        layout(binding = 0) uniform Rows { vec4 rows[8]; };
+        layout(location = 0) out vec4 color;
+        void main() { color = rows[int(gl_FragCoord.x)]; }";
+    for (driver, is_checked) in [("mali-g52,exact-ranges", false), ("mali-g52", true)] {
+        let gpu = Gpu::new(&mended(driver));
+        let (plot, rows) = (Plot::new(&gpu, Api::RenderPass), gpu.buffer(&[2_f32; 32]));
+        let short = Binding::buffer(Type::UNIFORM_BUFFER, &rows, 32);
+        let sets = [short, Binding::uniform(&NO_BUFFER)].map(|it| gpu.set(&[it]));
+        let pipeline = plot.pipeline(&Graphics::new(source).layout(gpu.layout(&[sets[0].layout])));
+        for (set, inside) in sets.into_iter().zip([2.0, 0.0]) {
+            let picture = plot.draw(|cmd| {
+                cmd.bind(pipeline);
+                cmd.bind_sets(pipeline, 0, &[set], &[]);
+                cmd.draw(0..3);
+            });
+            assert_same(&picture[1..4], &[[inside; 4], [0.0; 4], [0.0; 4]]);
+        }
+        assert_eq!(got_module_with(&gpu, "vkmend_sizes"), is_checked, "{driver}");
+    }
+}
+
+/// Draws with each of `patterns`, whose bits say which of three cube maps are null. Gives the number of
+/// variants that this takes, and whether any of them checks.
+fn draw_null_cubes(gpu: &Gpu, patterns: &[u32]) -> (usize, bool) {
+    let source = "
+        layout(binding = 0) uniform samplerCube a;
+        layout(binding = 1) uniform samplerCube b;
+        layout(binding = 2) uniform samplerCube c;
+        layout(location = 0) out vec4 color;
+        void main() { color = vec4(texture(a, vec3(1)).x, texture(b, vec3(1)).x, textureSize(c, 0).x, 1); }";
+    let info = texture_2d(Format::R8G8B8A8_UNORM, 1, 1).array_layers(6);
+    let image = gpu.image_with(info.flags(vk::ImageCreateFlags::CUBE_COMPATIBLE), &[!0_u32; 6]);
+    let cube = gpu.view(image.view_info().view_type(vk::ImageViewType::CUBE));
+    let (plot, sampler) = (Plot::new(gpu, Api::RenderPass), gpu.sampler(Default::default()));
+    let set = |nulls: u32| {
+        let view = |at: u32| if nulls >> at & 1 == 0 { cube } else { vk::ImageView::null() };
+        gpu.set(&[0, 1, 2].map(|at| Binding::combined(view(at), sampler)))
+    };
+    let pipeline = plot.pipeline(&Graphics::new(source).layout(gpu.layout(&[set(0).layout])));
+    gpu.probe().clear();
+    for &nulls in patterns {
+        let set = set(nulls);
+        let picture = plot.draw(|cmd| {
+            cmd.bind(pipeline);
+            cmd.bind_sets(pipeline, 0, &[set], &[]);
+            cmd.draw(0..3);
+        });
+        assert_all(&picture, [0, 1, 2, 3].map(|at| f32::from(nulls >> at & 1 == 0)));
+    }
+    let late = gpu.probe().trace().into_iter().filter(|it| matches!(it, Event::Pipeline { .. }));
+    (late.count(), got_module_with(gpu, "vkmend_sizes"))
+}
+
+#[test]
+fn a_null_image_that_no_dummy_suits_is_left_out_of_a_variant() {
+    // Its driver has no partially bound descriptors, so validation would report any use of the dummy.
+    assert_eq!(draw_null_cubes(&Gpu::new(&mended("mali-g52")), &[0, 1, 6, 1, 0, 6]), (2, false));
+}
+
+#[test]
+fn a_pipeline_gets_only_a_few_variants_for_its_patterns_of_nulls() {
+    let all: Vec<_> = (0..8).collect();
+    assert_eq!(draw_null_cubes(&Gpu::new(&mended("mali-g720")), &all), (5, true));
+}
+
+#[test]
+fn what_one_pass_has_bound_is_judged_again_in_the_next() {
+    let gpu = Gpu::new(&mended("mali-g720"));
+    let scene = Scene::new(&gpu);
+    let [whole, short] = [32, 16].map(|it| gpu.set(&scene.bindings(Some(it), scene.white, WHITE)));
+    let layout = gpu.layout(&[whole.layout]);
+    let [first_row, both_rows] = [&FRAGMENT.replace("rows[1]", "rows[0]"), FRAGMENT]
+        .map(|it| scene.plot.pipeline(&Graphics::new(it).layout(layout)));
+    let bind = |cmd: Cmd, (pipeline, set): (Option<Pipeline>, Option<Set>)| {
+        pipeline.inspect(|&it| cmd.bind(it));
+        set.inspect(|&it| cmd.bind_sets(both_rows, 0, &[it], &[]));
+    };
+    for (first, then, second_row) in [
+        ((both_rows, whole), (None, Some(short)), 0.0),
+        ((first_row, short), (Some(both_rows), None), 0.0),
+        ((both_rows, short), (None, None), 0.0),
+        ((both_rows, short), (None, Some(whole)), 2.0),
+    ] {
+        gpu.run(|cmd| {
+            for bound in [(Some(first.0), Some(first.1)), then] {
+                bind(cmd, bound);
+                cmd.render(&scene.plot.pass, || cmd.draw(0..3));
+            }
+        });
+        assert_all(&scene.plot.picture(), [2.0, second_row, 1.0, 1.0]);
+    }
 }

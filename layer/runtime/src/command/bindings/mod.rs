@@ -16,9 +16,10 @@ pub use self::layouts::{HeldLayout, HeldLayouts};
 use super::log::Output;
 use super::{Commands, push};
 use crate::meta::private_layout::PrivateLayout;
+use crate::meta::size_tables::Table;
 use crate::objects::layouts::{Layout, SetLayout};
 use crate::objects::writes::Written;
-use crate::pipeline::draw::DescriptorNeeds;
+use crate::pipeline::draw::{DescriptorNeeds, Shortfall};
 use crate::vk::{self, Handle, PipelineBindPoint as BindPoint};
 
 #[derive(Clone, Copy, Default)]
@@ -140,21 +141,21 @@ impl Bindings {
         &mut self.slots[number].sizes
     }
 
-    /// Whether the sets that a draw is about to use are all that its unchecked accesses need.
+    /// What the sets that a draw is about to use lack of all that its unchecked accesses need.
     #[inline(always)]
-    pub fn meet(&self, commands: &Commands, needs: &DescriptorNeeds) -> bool {
+    pub fn shortfall(&self, commands: &Commands, needs: &DescriptorNeeds) -> Shortfall {
         let tells_dummy = commands.objects.any_sampler_tells_dummy.load(Relaxed);
-        needs.0.iter().all(|needs| match self.slots.get(needs.set) {
-            Some(Slot { sizes, .. }) if needs.is_pushed => {
-                needs.are_met(|at| sizes.get(at as usize).copied().unwrap_or(0), tells_dummy)
+        let mut shortfall = Shortfall::default();
+        for needs in &needs.0 {
+            let Some(slot) = self.slots.get(needs.set) else { continue };
+            if needs.is_pushed {
+                let word = |at| slot.sizes.get(at as usize).copied().unwrap_or(0);
+                needs.add_unmet(&mut shortfall, word, tells_dummy);
+            } else if let Some(table) = slot.table(commands) {
+                needs.add_unmet(&mut shortfall, |at| table.word(at), tells_dummy);
             }
-            Some(&Slot { bound: SetBinding::Set(set), .. }) => {
-                // SAFETY: freeing a `set` that a draw uses would make its command buffer invalid.
-                let table = unsafe { commands.meta.size_tables.of(set) };
-                table.is_some_and(|it| needs.are_met(|at| it.word(at), tells_dummy))
-            }
-            _ => false,
-        })
+        }
+        shortfall
     }
 
     /// The application's sets that still stand, each with its number, its layout and what was
@@ -260,6 +261,14 @@ impl Bindings {
 }
 
 impl Slot {
+    /// The size table of its set, which the current draw must use.
+    #[inline(always)]
+    fn table<'c>(&self, commands: &'c Commands) -> Option<&'c Table> {
+        let SetBinding::Set(set) = self.bound else { return None };
+        // SAFETY: freeing a `set` that a draw uses would make its command buffer invalid.
+        unsafe { commands.meta.size_tables.of(set) }
+    }
+
     #[inline(always)]
     fn suits(&self, layout: &Layout, number: usize) -> bool {
         self.layout.as_ref().is_some_and(|own| own.is_compatible(layout, number))

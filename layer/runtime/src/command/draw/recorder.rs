@@ -11,7 +11,8 @@ use crate::meta::memory::BufferRange;
 use crate::objects::attachments::Place;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{
-    Attachment, ByteCount, Call, Change, DescriptorNeeds, IndexBuffer, Job, Recorder, VertexBuffer,
+    Attachment, ByteCount, Call, Change, DescriptorNeeds, IndexBuffer, Job, Recorder, Shortfall,
+    VertexBuffer,
 };
 use crate::pipeline::feedback::{Counter, Feedback, PreludeStep};
 use crate::pipeline::state::Resolved;
@@ -69,8 +70,8 @@ impl Recorder for Drawing<'_> {
         BufferRange { buffer, offset, size: size.saturating_sub(offset).min(most) }
     }
 
-    fn descriptors_meet(&self, needs: &DescriptorNeeds) -> bool {
-        self.recording.bound.graphics.meet(self.commands, needs)
+    fn shortfall(&self, needs: &DescriptorNeeds) -> Shortfall {
+        self.recording.bound.graphics.shortfall(self.commands, needs)
     }
 
     fn attachment(&self, place: Place) -> Option<Attachment> {

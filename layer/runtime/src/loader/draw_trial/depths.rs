@@ -59,6 +59,7 @@ impl BiasTrial {
             vertex_shader: self.vertex_shader,
             input: Default::default(),
             topology: vk::PrimitiveTopology::TRIANGLE_LIST,
+            layout: None,
             depth: Some((self.format, view.handle)),
             draws: self.draws.len() as u32,
             before_pass: &|_| {},

@@ -1,10 +1,10 @@
 //! Asks a new device what Vulkan leaves open, by drawing into one pixel. Until `vkCreateDevice`
 //! returns, no other thread can be using its queues.
 
+mod buffers;
 mod depths;
 mod dummies;
 mod scene;
-mod vertices;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,9 +14,9 @@ use vkmend_policy::Feature;
 use vkmend_vk::hooks::Lookup;
 use vkmend_vk::{VkResult, raw};
 
+pub use self::buffers::DrawTrial;
 pub use self::depths::BiasTrial;
 use self::scene::Queue;
-pub use self::vertices::DrawTrial;
 use super::mend::Rules;
 use crate::gpu::{Gpu, Services};
 use crate::meta::dummies::Dummies;

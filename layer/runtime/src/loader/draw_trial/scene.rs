@@ -26,6 +26,7 @@ commands! {
         cmd_clear_color_image,
         cmd_pipeline_barrier,
         cmd_bind_pipeline,
+        cmd_bind_descriptor_sets,
         cmd_bind_vertex_buffers,
         cmd_bind_index_buffer,
         cmd_clear_attachments,
@@ -46,6 +47,8 @@ pub struct Scene<'s> {
     pub vertex_shader: &'s [u8],
     pub input: vk::PipelineVertexInputStateCreateInfo<'s>,
     pub topology: vk::PrimitiveTopology,
+    /// `None` if the shader has no descriptors.
+    pub layout: Option<vk::PipelineLayout>,
     /// An attachment whose depth a fragment must equal, after a bias that is dynamic state.
     pub depth: Option<(vk::Format, vk::ImageView)>,
     pub draws: u32,
@@ -93,14 +96,15 @@ impl<'g> Queue<'g> {
             .layers(1);
         let queries = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::OCCLUSION);
         // SAFETY: each create info points only to locals, and names live objects.
-        let (framebuffer, queries, layout) = unsafe {
+        let (framebuffer, queries, empty_layout) = unsafe {
             (
                 gpu.make(calls.create_framebuffer, &framebuffer)?,
                 gpu.make(calls.create_query_pool, &queries.query_count(1))?,
                 gpu.make(calls.create_pipeline_layout, &Default::default())?,
             )
         };
-        let pipeline = scene.pipeline(gpu, layout.handle, render_pass.handle)?;
+        let layout = scene.layout.unwrap_or(empty_layout.handle);
+        let pipeline = scene.pipeline(gpu, layout, render_pass.handle)?;
         let pass = vk::RenderPassBeginInfo::default()
             .render_pass(render_pass.handle)
             .framebuffer(framebuffer.handle)
