@@ -340,3 +340,25 @@ fn the_setting_and_the_device_decide_whether_queues_are_hooked() {
     let off = Gpu::try_new(&setup().set("timelines", "false"));
     assert_eq!(off.err(), Some(vk::Result::ERROR_EXTENSION_NOT_PRESENT));
 }
+
+/// The driver has timelines. In those, the commands that reset the query would stand behind the wait,
+/// and `vkDestroyQueryPool` would wait for them for good.
+#[test]
+fn a_served_host_query_reset_does_not_wait_for_a_missing_signal() {
+    let phone = "adreno-650,give=VK_KHR_timeline_semaphore,hide=VK_EXT_host_query_reset";
+    let setup = setup().weak(phone.parse().unwrap()).extensions(&[vk::EXT_HOST_QUERY_RESET_NAME]);
+    let gpu = &Gpu::new(&setup);
+    let (timelines, order, none) = (Timelines::of(gpu), timeline(gpu), vk::Fence::null());
+    let resets = ash::ext::host_query_reset::Device::new(&gpu.instance, &gpu.device);
+    timelines.submit(0, &[(order, 1)], &[], &[(order, 2)], none).unwrap();
+    // SAFETY: nothing uses `pool`, which has one query.
+    unsafe {
+        let info = vk::QueryPoolCreateInfo::default().query_count(1);
+        let pool = gpu.device.create_query_pool(&info, None).unwrap();
+        (resets.fp().reset_query_pool_ext)(resets.device(), pool, 0, 1);
+        timelines.submit(0, &[], &[], &[(order, 3)], none).unwrap();
+        gpu.device.destroy_query_pool(pool, None);
+    }
+    timelines.signal((order, 1));
+    timelines.wait_for((order, 3));
+}

@@ -142,7 +142,11 @@ impl Book {
         self.queues.iter().flat_map(|queue| &queue.held).map(|it| &**it)
     }
 
+    /// A lost device holds nothing.
     pub fn hold(&mut self, queue: vk::Queue, batch: Option<Sealed<Batch>>, fence: vk::Fence) {
+        if self.is_lost {
+            return;
+        }
         let held = Held { number: self.held_count, batch, fence };
         self.held_count += 1;
         self.queue(queue).held.push_back(Arc::new(held));

@@ -48,6 +48,12 @@ pub const PART: Part = Part {
     extension: Some((Extension::VK_KHR_timeline_semaphore, 2)),
     core_minor: 2,
     feature: Some(Feature::timelineSemaphore),
+    // The host waits for the commands that serve a host query reset. In the driver's own timelines,
+    // those could stand behind a wait for a signal that the same thread has yet to give.
+    is_missing: |_, driver| {
+        !driver.has(Feature::timelineSemaphore)
+            || driver.promoted_features.contains(&Feature::hostQueryReset)
+    },
     show: |driver| {
         driver.properties.insert(Property::maxTimelineSemaphoreValueDifference, u64::MAX);
     },
@@ -77,8 +83,8 @@ commands! {
 
 struct Timelines {
     pool: Arc<Pool>,
-    /// Held from a submission or a host signal until all that it releases has been sent. So whoever
-    /// holds it finds only those batches held back that must be.
+    /// Held while batches that were held back are sent, which keeps those in order. Where nothing is held
+    /// back, no call takes it.
     order: Lock<()>,
     shared: Arc<Shared>,
     /// Each waits for one point; see [`waits`].
@@ -212,9 +218,8 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `info` is valid.
         let vk::SemaphoreSignalInfo { semaphore, value, .. } = unsafe { *info };
-        let order = timelines.order.lock();
         timelines.book().timelines.get_mut(&semaphore).ok_or(vkmend_vk::REFUSED)?.reach(value);
-        timelines.release(&order);
+        timelines.release();
         Ok(())
     }
 );

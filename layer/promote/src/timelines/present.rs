@@ -56,8 +56,9 @@ hooks!(
     ) -> VkResult<()> {
         // SAFETY: `info` is valid, and its `pResults` is null or has room for each swapchain's.
         unsafe {
-            let (batch, order) = (Batch::Present(*info.cast()), timelines.order.lock());
-            let mut book = timelines.book();
+            // Another thread may have given a signal, and not yet sent what that releases.
+            timelines.release();
+            let (batch, mut book) = (Batch::Present(*info.cast()), timelines.book());
             book.check_device()?;
             let follows = batch.swapchains().iter().any(|&it| holds_present(&book, it));
             if follows || !book.is_ready(&batch.operations()) {
@@ -66,10 +67,10 @@ hooks!(
                 (0..count as usize)
                     .for_each(|it| (*info).p_results.add(it).write(vk::Result::SUCCESS));
                 drop(book);
-                timelines.release(&order);
+                timelines.release();
                 return Ok(());
             }
-            drop((book, order));
+            drop(book);
             let result =
                 timelines.on_queue(queue, || (timelines.calls().queue_present_khr)(queue, info));
             timelines.shared.check(result.result())

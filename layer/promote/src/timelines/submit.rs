@@ -14,7 +14,7 @@ use super::points::Point;
 use super::sync::MutexGuard;
 
 /// Shows that the caller holds [`Timelines::order`].
-pub type Order<'a> = &'a MutexGuard<'a, ()>;
+type Order<'a> = &'a MutexGuard<'a, ()>;
 
 /// What the layer adds to the batches of one call to the driver.
 #[derive(Default)]
@@ -108,14 +108,14 @@ impl Timelines {
         Ok([waits, signals])
     }
 
-    /// Sends a run from [`Self::length_of_run`], and then `fence`. Unless the device is lost, a failure
-    /// has changed nothing that the application can see.
+    /// Sends a run from [`Self::length_of_run`], and then `fence`. A failure that comes too late to
+    /// leave all as it was goes through `give_up`.
     unsafe fn send(
         &self,
-        order: Order,
         queue: vk::Queue,
         run: &[Batch],
         fence: vk::Fence,
+        give_up: impl Fn(vk::Result) -> vk::Result + Copy,
     ) -> VkResult<()> {
         let (arena, mut added) = (Arena::default(), Added::default());
         // Nothing on a queue follows a sparse bind unless it waits for it, so an empty batch does.
@@ -137,7 +137,6 @@ impl Timelines {
         }
 
         let point = Arc::new(Point::new(&self.pool, queue, added.semaphores)?);
-        let give_up = |error| self.give_up(order, error);
         // SAFETY: `batches` are valid, and each of the layer's semaphores in them has been signalled.
         unsafe {
             self.call(queue, &batches, if is_sparse { vk::Fence::null() } else { point.fence })
@@ -166,25 +165,33 @@ impl Timelines {
         if error != vk::Result::ERROR_DEVICE_LOST {
             log!(self.log, Error, "the device is lost: a delayed submission failed with {error:?}");
             let queues: Vec<_> = self.book().queues.iter().map(|it| it.handle).collect();
-            for queue in queues {
-                // SAFETY: `queue` is the device's, and `on_queue` keeps other threads from it.
-                _ = self.on_queue(queue, || unsafe { (self.calls().queue_wait_idle)(queue) });
-            }
+            queues.into_iter().for_each(|queue| _ = self.wait_idle(queue));
         }
         self.shared.lose_device()
     }
 
+    /// The driver's `vkQueueWaitIdle`.
+    pub(super) fn wait_idle(&self, queue: vk::Queue) -> VkResult<()> {
+        // SAFETY: `queue` is the device's, and `on_queue` keeps other threads from it.
+        self.on_queue(queue, || unsafe { (self.calls().queue_wait_idle)(queue) }).result()
+    }
+
     /// Sends all that need not be held back any longer, and wakes the threads that wait.
-    pub(super) fn release(&self, order: Order) {
+    pub(super) fn release(&self) {
+        self.shared.changed.notify_all();
+        if self.book().all_held().next().is_none() {
+            return;
+        }
+        let order = self.order.lock();
         loop {
-            self.shared.changed.notify_all();
             let Some((queue, held)) = self.book().next_to_release() else { return };
             let run = held.batch.as_ref().map(|it| it.value);
             // SAFETY: the batch points into `held`, and what it names lives until it has completed.
-            if let Err(error) = unsafe { self.send(order, queue, run.as_slice(), held.fence) } {
-                _ = self.give_up(order, error);
+            if let Err(error) = unsafe { self.send(queue, run.as_slice(), held.fence, |it| it) } {
+                _ = self.give_up(&order, error);
             }
             self.book().queue(queue).held.pop_front();
+            self.shared.changed.notify_all();
         }
     }
 
@@ -213,12 +220,11 @@ impl Timelines {
         mut fence: vk::Fence,
     ) -> VkResult<()> {
         let batches: SmallVec<[_; 4]> = batches.collect();
-        let order = self.order.lock();
         self.retire()?;
         self.book().check_device()?;
         let (mut rest, is_behind) = (&batches[..], !self.book().queue(queue).held.is_empty());
-        let fail =
-            |error, left| if left < batches.len() { self.give_up(&order, error) } else { error };
+        let give_up = |error| self.give_up(&self.order.lock(), error);
+        let fail = |error, left| if left < batches.len() { give_up(error) } else { error };
         // SAFETY: `batches` are valid during the call, and what is held back is a copy.
         unsafe {
             while !is_behind && (!rest.is_empty() || !fence.is_null()) {
@@ -228,20 +234,21 @@ impl Timelines {
                 }
                 let last_fence =
                     if others.is_empty() { take(&mut fence) } else { vk::Fence::null() };
-                self.send(&order, queue, run, last_fence).map_err(|it| fail(it, rest.len()))?;
+                self.send(queue, run, last_fence, give_up).map_err(|it| fail(it, rest.len()))?;
                 rest = others;
             }
             let copies: VkResult<Vec<_>> = rest.iter().map(|batch| batch.seal()).collect();
             let copies = copies.map_err(|it| fail(it, rest.len()))?;
             let mut book = self.book();
-            book.check_device()?;
             copies.into_iter().for_each(|it| book.hold(queue, Some(it), vk::Fence::null()));
             if !fence.is_null() {
                 book.hold(queue, None, fence);
             }
         }
-        self.release(&order);
-        self.book().check_device()
+        self.release();
+        // Another thread may have given up before this one's batches reached the driver.
+        let outcome = self.book().check_device();
+        outcome.inspect_err(|_| _ = self.wait_idle(queue))
     }
 }
 

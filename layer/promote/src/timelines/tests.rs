@@ -150,6 +150,21 @@ fn the_driver_ends_a_wait_for_any_that_began_before_the_submission() {
 }
 
 #[test]
+fn a_slow_submission_holds_up_neither_another_queue_nor_the_host() {
+    race(
+        |device, _| device.driver.state().slow_queue = Some(0),
+        &[
+            |device, [a, _]| device.submit_one(0, device.work(&[], &[(a, 1)])).unwrap(),
+            |device, [_, b]| {
+                device.signal((b, 1));
+                device.submit_one(1, device.work(&[(b, 1)], &[(b, 2)])).unwrap();
+                device.driver.open_gates();
+            },
+        ],
+    );
+}
+
+#[test]
 fn a_lost_device_wakes_a_thread_that_waits() {
     const LOST: vk::Result = vk::Result::ERROR_DEVICE_LOST;
     race(

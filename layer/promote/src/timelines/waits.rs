@@ -251,10 +251,7 @@ hooks!(
         // Until its last signal is reached, a submission to another queue may need this one.
         let last = timelines.book().queue(queue).in_flight.back().cloned();
         let reached = last.map_or(Ok(()), |point| point.wait(u64::MAX));
-        // SAFETY: `on_queue` keeps other threads from `queue`.
-        let idle =
-            timelines.on_queue(queue, || unsafe { (timelines.calls().queue_wait_idle)(queue) });
-        timelines.shared.check(sent.and(reached).and(idle.result()))
+        timelines.shared.check(sent.and(reached).and(timelines.wait_idle(queue)))
     }
 
     unsafe fn device_wait_idle(timelines: &Timelines, device: vk::Device) -> VkResult<()> {

@@ -55,6 +55,8 @@ pub struct State {
     pub submissions: usize,
     /// What the next submission returns, in place of doing anything.
     pub failure: Option<vk::Result>,
+    /// A submission to this queue does not return until [`Driver::open_gates`].
+    pub slow_queue: Option<usize>,
     payloads: HashMap<u64, Payload>,
     /// The semaphores for which a wait has been submitted and has not run.
     awaited: Vec<vk::Semaphore>,
@@ -180,7 +182,9 @@ impl Driver {
 
     #[allow(dead_code)] // Only the tests under `loom` have gates.
     pub fn open_gates(&self) {
-        self.state().works.iter_mut().for_each(|it| it.is_gated = false);
+        let mut state = self.state();
+        state.works.iter_mut().for_each(|it| it.is_gated = false);
+        state.slow_queue = None;
         self.gates_opened.notify_all();
     }
 
@@ -219,6 +223,9 @@ impl Driver {
         batches.last_mut().unwrap().fence = fence;
         self.on_queue(queue, || {
             let mut state = self.state();
+            while state.slow_queue == Some(queue) {
+                state = self.gates_opened.wait(state).unwrap();
+            }
             state.submissions += 1;
             state.failure.take().unwrap_or_else(|| {
                 batches.into_iter().for_each(|batch| state.add(Batch { queue, ..batch }));
