@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 use vkmend_policy::{Driver, Extension, Feature, Property};
 use vkmend_vk::log::Log;
-use vkmend_vk::{Allocator, HandleMap, VkResult, commands, hooks, log, raw, service, vk};
+use vkmend_vk::stages::HasStages;
+use vkmend_vk::vk::{self, Handle};
+use vkmend_vk::{Allocator, HandleMap, VkResult, commands, hooks, log, raw, service};
 
 use crate::part::{Beneath, Part, State};
 use crate::version;
@@ -88,18 +90,21 @@ impl Drop for Layout {
 }
 
 impl Maintenance4 {
-    fn hold_layouts(
+    /// Has `create` make `count` pipelines, each of which then holds its layout.
+    unsafe fn create_pipelines(
         &self,
-        pipelines: &[vk::Pipeline],
-        layouts: impl Iterator<Item = vk::PipelineLayout>,
-    ) {
-        for (&pipeline, layout) in pipelines.iter().zip(layouts) {
-            if let Some(layout) =
-                self.layouts.get(layout).filter(|_| pipeline != vk::Pipeline::null())
-            {
-                self.of_pipelines.insert(pipeline, layout);
-            }
+        (infos, count, out): (*const impl HasStages, u32, *mut vk::Pipeline),
+        create: impl FnOnce() -> vk::Result,
+    ) -> VkResult<()> {
+        // SAFETY: `infos` and `out` have `count` elements.
+        let (result, made, infos) = unsafe {
+            raw::null_handles(out, count);
+            (create(), raw::slice(out, count), raw::slice(infos, count))
+        };
+        for (&pipeline, info) in made.iter().zip(infos).filter(|it| !it.0.is_null()) {
+            self.layouts.get(info.layout()).map(|it| self.of_pipelines.insert(pipeline, it));
         }
+        result.result()
     }
 
     /// Runs `query` on an image made from `info`.
@@ -227,16 +232,12 @@ hooks!(
         allocator: Allocator,
         out: *mut vk::Pipeline,
     ) -> VkResult<()> {
-        // SAFETY: `infos` and `out` have `count` elements.
+        let next = part.next.create_graphics_pipelines;
+        // SAFETY: `infos` and `out` have `count` elements, and go down as they came.
         unsafe {
-            raw::null_handles(out, count);
-            let result =
-                (part.next.create_graphics_pipelines)(device, cache, count, infos, allocator, out);
-            part.hold_layouts(
-                raw::slice(out, count),
-                raw::slice(infos, count).iter().map(|it| it.layout),
-            );
-            result.result()
+            part.create_pipelines((infos, count, out), || {
+                next(device, cache, count, infos, allocator, out)
+            })
         }
     }
 
@@ -249,16 +250,12 @@ hooks!(
         allocator: Allocator,
         out: *mut vk::Pipeline,
     ) -> VkResult<()> {
-        // SAFETY: `infos` and `out` have `count` elements.
+        let next = part.next.create_compute_pipelines;
+        // SAFETY: `infos` and `out` have `count` elements, and go down as they came.
         unsafe {
-            raw::null_handles(out, count);
-            let result =
-                (part.next.create_compute_pipelines)(device, cache, count, infos, allocator, out);
-            part.hold_layouts(
-                raw::slice(out, count),
-                raw::slice(infos, count).iter().map(|it| it.layout),
-            );
-            result.result()
+            part.create_pipelines((infos, count, out), || {
+                next(device, cache, count, infos, allocator, out)
+            })
         }
     }
 

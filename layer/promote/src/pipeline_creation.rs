@@ -11,6 +11,7 @@ use std::time::Instant;
 use vkmend_policy::{Driver, Extension, Feature, Property};
 use vkmend_vk::chain::{self, Node};
 use vkmend_vk::log::Log;
+use vkmend_vk::stages::HasStages;
 use vkmend_vk::vk::{self, PipelineCreateFlags as Flags};
 use vkmend_vk::{Allocator, Arena, VkResult, commands, hooks, raw, service};
 
@@ -110,35 +111,44 @@ const CACHE_CONTROL: Flags = Flags::from_raw(
     Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED.as_raw() | Flags::EARLY_RETURN_ON_FAILURE.as_raw(),
 );
 
-impl Creation {
-    /// With one size, a workgroup whose width is a multiple of it has only full subgroups.
-    unsafe fn lower_stage(
-        &self,
-        arena: &Arena,
-        stage: &mut vk::PipelineShaderStageCreateInfo,
-    ) -> VkResult<()> {
-        use vk::PipelineShaderStageCreateFlags as StageFlags;
-        type Required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'static>;
+/// With one size, a workgroup whose width is a multiple of it has only full subgroups.
+unsafe fn drop_subgroup_sizes(arena: &Arena, info: &mut impl HasStages) -> VkResult<()> {
+    use vk::PipelineShaderStageCreateFlags as StageFlags;
+    type Required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'static>;
 
-        if self.lacks.subgroup_sizes {
+    let given = *info;
+    // SAFETY: `given` is a valid create info, and each of its stages has a valid chain.
+    unsafe {
+        let stages = arena.keep_all(given.stages());
+        for stage in stages.iter_mut() {
             stage.flags &=
                 !(StageFlags::ALLOW_VARYING_SUBGROUP_SIZE | StageFlags::REQUIRE_FULL_SUBGROUPS);
-            // SAFETY: `stage` has a valid chain.
-            unsafe { chain::remove::<Required>(arena, &mut stage.p_next) }?;
+            chain::remove::<Required>(arena, &mut stage.p_next)?;
         }
-        Ok(())
+        info.set_stages(stages);
     }
+    Ok(())
+}
 
-    /// Makes the pipelines of `infos` with `create`: all in one call, unless one needs an answer of its
-    /// own. `out` must be all null.
-    unsafe fn create<Info>(
+impl Creation {
+    /// Makes `count` pipelines with `next`: all in one call, unless one needs an answer of its own.
+    unsafe fn create<Info: HasStages>(
         &self,
-        arena: &Arena,
-        infos: &mut [Info],
+        (infos, count, out): (*const Info, u32, *mut vk::Pipeline),
         common: fn(&mut Info) -> Common,
-        out: &mut [vk::Pipeline],
-        create: impl Fn(&[Info], &mut [vk::Pipeline]) -> vk::Result,
+        next: impl Fn(u32, *const Info, *mut vk::Pipeline) -> vk::Result,
     ) -> VkResult<()> {
+        let arena = &Arena::default();
+        // SAFETY: `infos` and `out` have `count` elements.
+        let (infos, out) =
+            unsafe { (arena.keep_all(raw::slice(infos, count)), raw::null_handles(out, count)) };
+        if self.lacks.subgroup_sizes {
+            // SAFETY: each of `infos` is a valid create info.
+            infos.iter_mut().try_for_each(|info| unsafe { drop_subgroup_sizes(arena, info) })?;
+        }
+        let create = |infos: &[Info], out: &mut [vk::Pipeline]| {
+            next(infos.len() as u32, infos.as_ptr(), out.as_mut_ptr())
+        };
         let served = if self.lacks.cache_control { CACHE_CONTROL } else { Flags::empty() };
         let is_feedback = |node: *const Node| {
             // SAFETY: `node` is a structure of a valid chain.
@@ -213,32 +223,11 @@ hooks!(
         allocator: Allocator,
         out: *mut vk::Pipeline,
     ) -> VkResult<()> {
-        let (arena, next) = (Arena::default(), part.next.create_graphics_pipelines);
-        // SAFETY: `infos` and `out` have `count` elements, and each info as many stages as it counts.
+        let next = part.next.create_graphics_pipelines;
+        // SAFETY: `infos` and `out` have `count` elements, as have those that go down.
         unsafe {
-            let (infos, out) =
-                (arena.keep_all(raw::slice(infos, count)), raw::null_handles(out, count));
-            for info in infos.iter_mut().filter(|_| part.lacks.subgroup_sizes) {
-                let stages = arena.keep_all(raw::slice(info.p_stages, info.stage_count));
-                stages.iter_mut().try_for_each(|stage| part.lower_stage(&arena, stage))?;
-                info.p_stages = stages.as_ptr();
-            }
-            part.create(
-                &arena,
-                infos,
-                |it| common!(it),
-                out,
-                |infos, out| {
-                    next(
-                        device,
-                        cache,
-                        infos.len() as u32,
-                        infos.as_ptr(),
-                        allocator,
-                        out.as_mut_ptr(),
-                    )
-                },
-            )
+            let create = |count, infos, out| next(device, cache, count, infos, allocator, out);
+            part.create((infos, count, out), |it| common!(it), create)
         }
     }
 
@@ -251,28 +240,11 @@ hooks!(
         allocator: Allocator,
         out: *mut vk::Pipeline,
     ) -> VkResult<()> {
-        let (arena, next) = (Arena::default(), part.next.create_compute_pipelines);
-        // SAFETY: `infos` and `out` have `count` elements.
+        let next = part.next.create_compute_pipelines;
+        // SAFETY: `infos` and `out` have `count` elements, as have those that go down.
         unsafe {
-            let (infos, out) =
-                (arena.keep_all(raw::slice(infos, count)), raw::null_handles(out, count));
-            infos.iter_mut().try_for_each(|info| part.lower_stage(&arena, &mut info.stage))?;
-            part.create(
-                &arena,
-                infos,
-                |it| common!(it),
-                out,
-                |infos, out| {
-                    next(
-                        device,
-                        cache,
-                        infos.len() as u32,
-                        infos.as_ptr(),
-                        allocator,
-                        out.as_mut_ptr(),
-                    )
-                },
-            )
+            let create = |count, infos, out| next(device, cache, count, infos, allocator, out);
+            part.create((infos, count, out), |it| common!(it), create)
         }
     }
 

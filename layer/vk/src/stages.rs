@@ -72,7 +72,7 @@ type Stage<'a> = vk::PipelineShaderStageCreateInfo<'a>;
 pub trait HasStages: Copy {
     fn layout(&self) -> vk::PipelineLayout;
     unsafe fn stages(&self) -> &[Stage<'_>];
-    /// Takes the chains and the modules of `stages`, which must outlive it.
+    /// Takes the chains, the flags and the modules of `stages`, which must outlive it.
     fn set_stages(&mut self, stages: &[Stage]);
 }
 
@@ -86,7 +86,8 @@ impl HasStages for vk::ComputePipelineCreateInfo<'_> {
     }
 
     fn set_stages(&mut self, stages: &[Stage]) {
-        (self.stage.p_next, self.stage.module) = (stages[0].p_next, stages[0].module);
+        let Stage { p_next, flags, module, .. } = stages[0];
+        (self.stage.p_next, self.stage.flags, self.stage.module) = (p_next, flags, module);
     }
 }
 
