@@ -15,7 +15,7 @@ use std::sync::Arc;
 use vkmend_policy::{Driver, Extension, Feature};
 use vkmend_vk::hooks::Command;
 use vkmend_vk::log::Log;
-use vkmend_vk::{HandleMap, LiveMap, VkResult, commands, service};
+use vkmend_vk::{HandleMap, LiveMap, VkResult, commands, service, vk};
 
 use self::descriptors::Template;
 use self::masks::PreRasterization;
@@ -71,7 +71,8 @@ commands! {
         cmd_write_timestamp, create_buffer, create_descriptor_update_template, create_event,
         create_image, create_image_view, create_render_pass, create_render_pass2, destroy_buffer,
         destroy_descriptor_update_template, destroy_image, destroy_image_view, queue_submit,
-        update_descriptor_set_with_template, update_descriptor_sets,
+        update_descriptor_set_with_template, update_descriptor_sets, create_framebuffer,
+        get_device_image_memory_requirements,
     }
 }
 
@@ -81,6 +82,8 @@ struct Synchronization2 {
     shaders: PreRasterization,
     has_timelines: bool,
     has_separate_layouts: bool,
+    /// Those that can be attachments.
+    depth_stencil_formats: Vec<vk::Format>,
     /// The mask of every physical device in the device's group.
     all_devices: u32,
     depth_stencil_views: HandleMap<()>,
@@ -93,12 +96,15 @@ service!(Synchronization2, log);
 
 impl State for Synchronization2 {
     unsafe fn new(beneath: &Beneath) -> VkResult<Self> {
+        let attachment = vk::FormatFeatureFlags2::DEPTH_STENCIL_ATTACHMENT;
+        let formats = beneath.driver.formats.iter().filter(|it| it.1.optimal.contains(attachment));
         Ok(Self {
             next: Next::load(beneath.lookup),
             log: beneath.log.clone(),
             shaders: PreRasterization::of(beneath.driver),
             has_timelines: beneath.driver.has(Feature::timelineSemaphore),
             has_separate_layouts: beneath.driver.has(SEPARATE_LAYOUTS),
+            depth_stencil_formats: formats.map(|it| *it.0).collect(),
             all_devices: u32::MAX >> (u32::BITS - beneath.group_size),
             depth_stencil_views: HandleMap::new(),
             concurrent_buffers: HandleMap::new(),

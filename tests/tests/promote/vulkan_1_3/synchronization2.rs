@@ -201,16 +201,59 @@ fn generic_layouts_follow_each_image_through_a_pass_and_into_descriptors() {
 
 #[test]
 fn a_depth_image_that_is_no_attachment_can_be_read_only() {
-    let gpu = gpu();
-    let image = gpu.image(texture_2d(vk::Format::D32_SFLOAT_S8_UINT, 1, 1));
-    gpu.run(|cmd| {
-        let value = vk::ClearDepthStencilValue { depth: 0.5, stencil: 3 };
-        record!(
-            cmd,
-            cmd_clear_depth_stencil_image(image.handle, Layout::GENERAL, &value, &[image.range()])
-        );
-        transitions(cmd, &[transition(&image, Layout::GENERAL, Layout::READ_ONLY_OPTIMAL)]);
-        transitions(cmd, &[transition(&image, Layout::READ_ONLY_OPTIMAL, Layout::GENERAL)]);
-    });
-    assert_eq!(gpu.read_part::<u8>(&image, vk::ImageAspectFlags::STENCIL, 0), [3]);
+    let joint = on_vulkan_1_1(&format!("{OLD}+VK_KHR_separate_depth_stencil_layouts"));
+    for gpu in [gpu(), Gpu::new(&joint.extensions(&[vk::KHR_SYNCHRONIZATION2_NAME]))] {
+        let image = gpu.image(texture_2d(vk::Format::D32_SFLOAT_S8_UINT, 1, 1));
+        let barrier = |cmd: Cmd, old, new| {
+            let barriers = [vk::ImageMemoryBarrier::default()
+                .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+                .old_layout(old)
+                .new_layout(new)
+                .image(image.handle)
+                .subresource_range(image.range())];
+            let (all, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, Default::default());
+            record!(cmd, cmd_pipeline_barrier(all, all, flags, &[], &[], &barriers));
+        };
+        gpu.run(|cmd| {
+            let value = vk::ClearDepthStencilValue { depth: 0.5, stencil: 3 };
+            record!(
+                cmd,
+                cmd_clear_depth_stencil_image(
+                    image.handle,
+                    Layout::GENERAL,
+                    &value,
+                    &[image.range()]
+                )
+            );
+            barrier(cmd, Layout::GENERAL, Layout::READ_ONLY_OPTIMAL);
+            barrier(cmd, Layout::READ_ONLY_OPTIMAL, Layout::GENERAL);
+        });
+        assert_eq!(gpu.read_part::<u8>(&image, vk::ImageAspectFlags::STENCIL, 0), [3]);
+    }
+}
+
+#[test]
+fn a_depth_image_that_is_only_an_input_can_be_read_only_in_a_pass() {
+    use vk::ImageUsageFlags as Usage;
+
+    let (gpu, format) = (gpu(), vk::Format::D32_SFLOAT);
+    let usage = Usage::INPUT_ATTACHMENT | Usage::TRANSFER_DST | Usage::TRANSFER_SRC;
+    let image = gpu.image_with(texture_2d(format, 1, 1).usage(usage), &[0.5_f32]);
+    let attachments = [vk::AttachmentDescription::default()
+        .format(format)
+        .samples(vk::SampleCountFlags::TYPE_1)
+        .initial_layout(Layout::GENERAL)
+        .final_layout(Layout::GENERAL)];
+    let inputs = [vk::AttachmentReference { attachment: 0, layout: Layout::READ_ONLY_OPTIMAL }];
+    let subpasses = [vk::SubpassDescription::default().input_attachments(&inputs)];
+    let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
+    // SAFETY: the create info points to locals.
+    let handle = unsafe { gpu.device.create_render_pass(&info, None) }.unwrap();
+    gpu.own(handle, ash::Device::destroy_render_pass);
+    for api in [Api::RenderPass, Api::Imageless] {
+        let info = PassInfo::new(api, &[image]);
+        let pass = Pass { framebuffer: gpu.framebuffer(&info, handle), info, handle };
+        gpu.run(|cmd| cmd.render(&pass, || {}));
+    }
+    assert_eq!(gpu.read::<f32>(&image), [0.5]);
 }
