@@ -173,7 +173,6 @@ class Registry:
         return result
 
     def device_extensions(self) -> Iterator[str]:
-        commands = {it.get("name") or it.findtext("proto/name"): it for it in self.root.findall("commands/command")}
         # The registry disables what only a platform's loader may use, such as VK_ANDROID_native_buffer.
         # Its structures are left out, since the platform's own headers have more members.
         of_loaders = self.root.findall("extensions/extension[@supported='disabled'][@platform]")
@@ -183,10 +182,13 @@ class Registry:
                 needs = self.needs(re.findall(r"[\w:]+|[+,()]", extension.get("depends", "")))
                 needs = [] if (0, frozenset()) in needs else needs
                 alternatives = [f"({minor}, {variants('E', sorted(others))})" for minor, others in needs]
-                names = sorted({it.attrib["name"] for it in extension.findall("require/command")})
-                where = {name: commands[commands[name].get("alias", name)].get("renderpass") for name in names}
-                inside = strings(name for name in names if where[name] in ("inside", "both"))
-                yield f"e(E::{extension.attrib['name']}, &[{', '.join(sorted(set(alternatives)))}], {inside})"
+                commands = strings(sorted({it.attrib["name"] for it in extension.findall("require/command")}))
+                yield f"e(E::{extension.attrib['name']}, &[{', '.join(sorted(set(alternatives)))}], {commands})"
+
+    def later_commands(self) -> Iterator[str]:
+        for version in (it for it in self.versions if it.attrib["number"] != "1.0"):
+            for name in sorted({it.attrib["name"] for it in version.findall("require/command")}):
+                yield f'({version.attrib["number"][2:]}, "{name}")'
 
     def formats(self) -> Iterator[str]:
         for it in sorted(self.root.findall("formats/format"), key=lambda it: self.tags[it.attrib["name"]]):
@@ -254,6 +256,8 @@ def main() -> None:
     table("FEATURES", "Block<F>", registry.features())
     table("PROPERTIES", "Block<Member>", registry.properties())
     table("EXTENSIONS", "ExtensionFacts", registry.device_extensions())
+    print("/// The commands that came after Vulkan 1.0, each with its minor version.")
+    table("LATER_COMMANDS", "(u32, &str)", registry.later_commands(), 3)
 
 
 if __name__ == "__main__":

@@ -82,7 +82,12 @@ impl Gpu {
     }
 
     pub fn try_new(setup: &Setup) -> VkResult<Self> {
-        Self::on(Arc::new(Instance::new(setup)))
+        let on = |setup| Self::on(Arc::new(Instance::new(setup)));
+        match setup.on_older_driver().as_ref().map(on) {
+            // vkmend hides some extensions there, such as graphics pipeline libraries.
+            None | Some(Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT)) => on(setup),
+            Some(made) => made,
+        }
     }
 
     /// As an ordinary program has it: the loader, driver and layers are the environment's, and so

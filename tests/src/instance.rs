@@ -112,7 +112,8 @@ impl Instance {
         let mut extensions: Vec<_> =
             setup.instance_extensions.iter().map(|name| name.as_ptr()).collect();
         if validated {
-            layers.push(VALIDATION.as_ptr());
+            let place = if setup.validates_above { 0 } else { layers.len() };
+            layers.insert(place, VALIDATION.as_ptr());
             extensions.push(vk::EXT_DEBUG_UTILS_NAME.as_ptr());
             settings.extend(switches.iter().map(|(name, value)| {
                 setting(VALIDATION, name, vk::LayerSettingTypeEXT::BOOL32, value)

@@ -70,6 +70,16 @@ pub enum Validation {
     Synchronization,
 }
 
+/// The weak layer's options for Vulkan 1.1, without any extension that `vulkan_1_3` serves itself.
+pub const VULKAN_1_1: &str = "vulkan-1.1,hide=VK_KHR_synchronization2+VK_KHR_copy_commands2\
+    +VK_KHR_maintenance4+VK_KHR_format_feature_flags2+VK_EXT_private_data\
+    +VK_EXT_pipeline_creation_cache_control+VK_EXT_pipeline_creation_feedback\
+    +VK_EXT_inline_uniform_block+VK_EXT_subgroup_size_control+VK_EXT_texel_buffer_alignment\
+    +VK_EXT_tooling_info+VK_EXT_4444_formats+VK_KHR_spirv_1_4\
+    +VK_EXT_shader_demote_to_helper_invocation+VK_KHR_shader_terminate_invocation\
+    +VK_KHR_shader_integer_dot_product+VK_KHR_zero_initialize_workgroup_memory\
+    +VK_KHR_shader_non_semantic_info";
+
 /// What a [`crate::Gpu`] is made of. The chain is: test, vkmend, weak layer, validation, driver.
 #[derive(Clone, Debug)]
 pub struct Setup {
@@ -83,6 +93,8 @@ pub struct Setup {
     /// Whether the weak layer keeps a trace, which grows with every command.
     pub trace: bool,
     pub validation: Validation,
+    /// Validation stands above vkmend, and holds the test to what it is shown. `VKMEND_ABOVE` sets this.
+    pub validates_above: bool,
     /// The identifiers of validation messages that do not fail the test.
     pub allowed: Vec<&'static str>,
     pub api_version: u32,
@@ -117,6 +129,7 @@ impl Setup {
             weak: Some(Config::default()),
             trace: true,
             validation: Validation::Core,
+            validates_above: env::var_os("VKMEND_ABOVE").is_some(),
             allowed: Vec::new(),
             api_version: vk::API_VERSION_1_3,
             engine: c"",
@@ -149,6 +162,15 @@ impl Setup {
 
     pub fn weak(self, config: Config) -> Self {
         Self { weak: Some(config), ..self }
+    }
+
+    /// With `VKMEND_FROM_1_1`, the same setup on a driver of [`VULKAN_1_1`], if vkmend is to make Vulkan 1.3
+    /// of that.
+    pub(crate) fn on_older_driver(&self) -> Option<Self> {
+        let is_raised = self.mend && self.api_version >= vk::API_VERSION_1_3;
+        env::var_os("VKMEND_FROM_1_1").filter(|_| is_raised && self.driver == Driver::Lavapipe)?;
+        let options = format!("{},{VULKAN_1_1}", self.weak.as_ref()?);
+        Some(self.clone().weak(options.trim_start_matches(',').parse().unwrap()))
     }
 
     pub fn loader(self, loader: Loader) -> Self {

@@ -68,7 +68,10 @@ pub fn collect<T: Clone + Default>(
     let mut count = 0;
     call(&mut count, std::ptr::null_mut()).result()?;
     let mut items = vec![T::default(); count as usize];
-    call(&mut count, items.as_mut_ptr()).result()?;
+    // Mesa fails a second call for a device's layers, of which it has none.
+    if count > 0 {
+        call(&mut count, items.as_mut_ptr()).result()?;
+    }
     items.truncate(count as usize);
     Ok(items)
 }

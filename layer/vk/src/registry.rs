@@ -54,8 +54,7 @@ pub struct ExtensionFacts {
     pub name: E,
     /// Alternatives, each a minor version and other device extensions; empty if it needs nothing.
     pub needs: &'static [(u32, &'static [E])],
-    /// Its commands that may be recorded inside a render pass.
-    pub render_pass_commands: &'static [&'static str],
+    pub commands: &'static [&'static str],
 }
 
 pub fn structure(tag: vk::StructureType) -> Option<&'static Structure> {
@@ -148,9 +147,9 @@ const fn block<M>(
 const fn e(
     name: E,
     needs: &'static [(u32, &'static [E])],
-    render_pass_commands: &'static [&'static str],
+    commands: &'static [&'static str],
 ) -> ExtensionFacts {
-    ExtensionFacts { name, needs, render_pass_commands }
+    ExtensionFacts { name, needs, commands }
 }
 
 #[test]

@@ -33,6 +33,8 @@ struct Device {
     gpu: Arc<Gpu>,
     pipelines: Arc<Pipelines>,
     next: Next,
+    /// The commands that `vkGetDeviceProcAddr` does not find, though they may be there beneath.
+    withheld: Vec<&'static str>,
 }
 
 service!(Device, gpu.log);
@@ -101,7 +103,10 @@ pub unsafe extern "system" fn get_proc_addr(
                 Some(commands::get_device_proc_addr.pointer(get_proc_addr))
             }
             _ if handle.is_null() => None,
-            name => with(handle, module_path!(), |device: &Device| device.lookup(name)),
+            name => with(handle, module_path!(), |device: &Device| {
+                let is_withheld = device.withheld.iter().any(|it| it.as_bytes() == name.to_bytes());
+                if is_withheld { None } else { device.lookup(name) }
+            }),
         }
     }
 }
@@ -237,7 +242,8 @@ pub(super) unsafe extern "system" fn create(
                 plans = Arc::new(Plans::new(super::mends(), &instance.settings, driver));
                 enabled = Enabled::new(&plans, wanted.clone(), api_version);
             }
-            let Enabled { request, rules, services, totals, description, .. } = enabled;
+            let Enabled { request, for_driver, rules, services, totals, description, .. } = enabled;
+            let withheld = request::withheld_commands(&plans, api_version, &wanted, &for_driver);
             log!(instance.log, Info, "{description}");
             let added_geometry_stage = request
                 .features
@@ -262,7 +268,7 @@ pub(super) unsafe extern "system" fn create(
             let dummies =
                 super::draw_trial::run_all(&gpu, &*info, &|name| next.lookup(name), &rules)
                     .inspect_err(destroy)?;
-            start(Arc::new(gpu), rules, dummies, next, added_geometry_stage);
+            start(Arc::new(gpu), rules, dummies, (next, withheld), added_geometry_stage);
             Ok(())
         })
     }
@@ -289,7 +295,7 @@ unsafe fn start(
     gpu: Arc<Gpu>,
     rules: Rules,
     dummies: Option<Dummies>,
-    next: Next,
+    (next, withheld): (Next, Vec<&'static str>),
     added_geometry_stage: bool,
 ) {
     let Rules {
@@ -340,7 +346,7 @@ unsafe fn start(
             ),
         )
     });
-    let device = Device::all().insert(key, Device { gpu: gpu.clone(), pipelines, next });
+    let device = Device::all().insert(key, Device { gpu: gpu.clone(), pipelines, next, withheld });
     if gpu.services.contains(Services::SUBSTITUTES) {
         let next = &|name: &CStr| device.lookup_behind_substitutes(name);
         Substitutes::all().insert(key, Substitutes::new(objects.clone(), next));
@@ -363,7 +369,7 @@ pub(super) unsafe extern "system" fn destroy(handle: vk::Device, allocator: Allo
         // SAFETY: `handle` is null or a live device.
         let Some(key) = (!handle.is_null()).then(|| unsafe { Key::of(handle) }) else { return };
         let Some(device) = Device::all().remove(key).and_then(Arc::into_inner) else { return };
-        let Device { gpu, pipelines, next } = device;
+        let Device { gpu, pipelines, next, .. } = device;
         gpu.log_totals();
         drop(pipelines);
         // The layer's own objects go first, users before what they use.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use vkmend_policy::{Driver, Extensions, Feature, registry};
+use vkmend_policy::{Driver, Extension, Extensions, Feature, registry};
 use vkmend_promote::Request;
 use vkmend_vk::chain::{self, Node};
 use vkmend_vk::{Arena, VkResult, raw};
@@ -71,6 +71,30 @@ pub fn check<'a>(request: &'a Request, plans: &Plans) -> Result<(), (vk::Result,
     };
     let hidden = request.features.iter().find(|&&it| !shown.has(it) && is_answered(it));
     hidden.map_or(Ok(()), |it| Err((vk::Result::ERROR_FEATURE_NOT_PRESENT, it.name())))
+}
+
+/// The commands that an application which asked for `given` must not find: those of other extensions
+/// that the layer serves, or has enabled `for_driver`. With `maintenance5`, so are those of a later Vulkan
+/// than its `api_version`. For any other the driver answers.
+pub fn withheld_commands(
+    plans: &Plans,
+    api_version: u32,
+    given: &Request,
+    for_driver: &Request,
+) -> Vec<&'static str> {
+    let is_the_layers = |it: &&Extension| {
+        for_driver.extensions.contains(it)
+            || !plans.driver.has(it) && (plans.shown.has(it) || plans.promotion.promoted.has(it))
+    };
+    let (asked, others): (Vec<&Extension>, Vec<_>) =
+        Extension::ALL.iter().partition(|it| given.extensions.contains(it));
+    let commands = |it: &Extension| it.facts().commands;
+    let unasked = others.into_iter().filter(is_the_layers).flat_map(commands);
+    let unasked = unasked.filter(|name| !asked.iter().any(|it| commands(it).contains(name)));
+    let is_strict = given.features.contains(&Feature::maintenance5);
+    let minor = vk::api_version_minor(api_version);
+    let later = registry::LATER_COMMANDS.iter().filter(|it| is_strict && it.0 > minor);
+    unasked.chain(later.map(|it| &it.1)).copied().collect()
 }
 
 /// `info`, which asks for `given`, changed as little as will make it ask for `request`. Unrelated

@@ -6,16 +6,11 @@ mod objects;
 mod queries;
 mod synchronization2;
 
+use vkmend_tests::VULKAN_1_1 as OLD;
+use vkmend_tests::workloads::{Props, Work, Workload};
+
 use crate::*;
 
-/// Vulkan 1.1, without any extension that `vulkan_1_3` serves itself.
-const OLD: &str = "vulkan-1.1,hide=VK_KHR_synchronization2+VK_KHR_copy_commands2+VK_KHR_maintenance4\
-    +VK_KHR_format_feature_flags2+VK_EXT_private_data+VK_EXT_pipeline_creation_cache_control\
-    +VK_EXT_pipeline_creation_feedback+VK_EXT_inline_uniform_block+VK_EXT_subgroup_size_control\
-    +VK_EXT_texel_buffer_alignment+VK_EXT_tooling_info+VK_EXT_4444_formats+VK_KHR_spirv_1_4\
-    +VK_EXT_shader_demote_to_helper_invocation+VK_KHR_shader_terminate_invocation\
-    +VK_KHR_shader_integer_dot_product+VK_KHR_zero_initialize_workgroup_memory\
-    +VK_KHR_shader_non_semantic_info";
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 
 fn setup(weakness: &str) -> Setup {
@@ -122,4 +117,60 @@ fn the_newer_copies_move_every_region() {
         record!(cmd, cmd_copy_image_to_buffer2(&info.src_image_layout(layout).regions(&whole)));
     });
     assert_eq!(gpu.read_buffer::<u32>(&target), [2, 1, 4, 3]);
+}
+
+/// The first is the layer's, and the others are the driver's, which the layer enables for the version.
+#[test]
+fn a_suffixed_name_is_found_only_with_its_extension() {
+    let commands = [
+        (c"vkCmdPipelineBarrier2KHR", vk::KHR_SYNCHRONIZATION2_NAME),
+        (c"vkCreateRenderPass2KHR", vk::KHR_CREATE_RENDERPASS2_NAME),
+        (c"vkGetBufferDeviceAddressKHR", vk::KHR_BUFFER_DEVICE_ADDRESS_NAME),
+    ];
+    let (plain, extended) = (gpu(), Gpu::new(&setup(OLD).extensions(&commands.map(|it| it.1))));
+    for (name, _) in commands {
+        assert_eq!(
+            [&plain, &extended].map(|gpu| address(gpu, name) != 0),
+            [false, true],
+            "{name:?}"
+        );
+    }
+}
+
+/// What a frame of each kind draws.
+fn frames(gpu: &Gpu) -> [Vec<[u8; 4]>; Work::ALL.len()] {
+    assert_eq!(gpu.api_version, vk::API_VERSION_1_3);
+    let props = Props::new(gpu, 64);
+    Work::ALL.map(|work| {
+        gpu.case(work, || {
+            let workload = Workload::new(gpu, props, work);
+            gpu.run(|cmd| workload.record(cmd, 3));
+            gpu.read(&props.color)
+        })
+    })
+}
+
+fn assert_draws_as_lavapipe(gpus: impl IntoIterator<Item = Gpu>) {
+    let expected = frames(&Gpu::new(&Setup::lavapipe().greedy()));
+    for gpu in gpus {
+        frames(&gpu)
+            .iter()
+            .zip(&expected)
+            .for_each(|(it, expected)| assert_close(it, expected, 1.0));
+    }
+}
+
+#[test]
+fn validation_above_the_layer_finds_a_whole_vulkan_1_3() {
+    let above = |phone| Setup { validates_above: true, ..setup(phone).greedy() };
+    assert_draws_as_lavapipe(["mali-g52", "adreno-610"].into_iter().map(|it| Gpu::new(&above(it))));
+}
+
+#[test]
+fn the_setting_serves_a_driver_that_has_the_version() {
+    let gpu = Gpu::new(&setup("").greedy().set("vulkan_1_3", "true"));
+    let unasked = Gpu::new(&setup("").greedy());
+    let most_buffers = |gpu: &Gpu| gpu.limits.max_per_stage_descriptor_uniform_buffers;
+    assert!(most_buffers(&gpu) < most_buffers(&unasked), "inline blocks are the driver's");
+    assert_draws_as_lavapipe([gpu]);
 }

@@ -5,18 +5,22 @@
 //! of two fields. That link lies against an unreadable page here, so a read of a third one crashes.
 //! It has trampolines only for core and swapchain commands: `vkGetInstanceProcAddr` asks the layer
 //! for the rest.
+//!
+//! As [Android 12](Android::twelve) it knows only Vulkan 1.1, and the weak layer plays its driver.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::{transmute, transmute_copy};
 use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, slice};
 
 use ash::vk::{self, Handle};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use parking_lot::{Mutex, MutexGuard};
 use tempfile::TempDir;
+use vkmend_policy::registry::LATER_COMMANDS;
 use vkmend_tests::*;
 
 type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
@@ -32,6 +36,7 @@ struct LayerCreateInfo {
 }
 
 /// On Android an instance's link ends after `instance_proc_addr`.
+#[derive(Clone, Copy)]
 #[repr(C)]
 struct Link {
     next: *const Link,
@@ -39,6 +44,13 @@ struct Link {
     device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
 }
 
+const BOTTOM: Link = Link {
+    next: null(),
+    instance_proc_addr: bottom::instance_proc_addr,
+    device_proc_addr: bottom::device_proc_addr,
+};
+
+static IS_TWELVE: AtomicBool = AtomicBool::new(false);
 static LAYER: Mutex<Option<Library>> = Mutex::new(None);
 /// This loader has one instance at a time.
 static INSTANCE: Mutex<vk::Instance> = Mutex::new(vk::Instance::null());
@@ -74,7 +86,30 @@ impl Android {
         let folder = tempfile::tempdir_in(paths::scratch("android")).unwrap();
         let path = folder.path().join("libVkLayer_mend.so");
         fs::copy(paths::mend_library(), &path).unwrap();
-        Self { path, _folder: folder, _turn: TURN.lock() }
+        let turn = TURN.lock();
+        IS_TWELVE.store(false, Relaxed);
+        *LAYER.lock() = None;
+        Self { path, _folder: folder, _turn: turn }
+    }
+
+    /// A loader of Vulkan 1.1. An instance's setup must have the weak layer's options.
+    pub fn twelve() -> Self {
+        let android = Self::start();
+        IS_TWELVE.store(true, Relaxed);
+        android
+    }
+
+    /// The way in of an application that names no layer, and gives the loader to `vkmendWrap`.
+    pub fn wrapped(&self) -> ash::Entry {
+        type ProcAddr = vk::PFN_vkGetInstanceProcAddr;
+        // SAFETY: this is the type of `vkmendWrap`, whose library is never closed.
+        unsafe {
+            let library = Box::leak(Box::new(open(&self.path, 0).unwrap()));
+            let wrap: unsafe extern "system" fn(ProcAddr) -> ProcAddr =
+                export(library, "vkmendWrap");
+            let get_instance_proc_addr = wrap(top::instance_proc_addr);
+            ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr })
+        }
     }
 
     /// The layer's instance and device extensions, found as Android finds them.
@@ -163,18 +198,42 @@ unsafe fn driver<F>(name: &CStr) -> F {
     unsafe { transmute_copy(&DRIVER(instance, name.as_ptr()).unwrap()) }
 }
 
-unsafe fn layer_export<F: Copy>(name: &str) -> F {
-    // SAFETY: the caller names the symbol's type.
-    unsafe { export(LAYER.lock().as_ref().unwrap(), name) }
+/// What vkmend is linked to.
+fn beneath_vkmend() -> Link {
+    /// `VkNegotiateLayerInterface`, which is the weak layer's only way in.
+    #[repr(C)]
+    struct Negotiation(u32, usize, u32, vk::PFN_vkGetInstanceProcAddr, vk::PFN_vkGetDeviceProcAddr);
+
+    static WEAK: LazyLock<Negotiation> = LazyLock::new(|| {
+        let weak = Box::leak(Box::new(open(&paths::weak_library(), 0).unwrap()));
+        let mut found = Negotiation(1, 0, 2, BOTTOM.instance_proc_addr, BOTTOM.device_proc_addr);
+        type Negotiate = unsafe extern "system" fn(*mut Negotiation) -> vk::Result;
+        // SAFETY: the export has its specified type, and writes only what `found` has.
+        unsafe { export::<Negotiate>(weak, "vkNegotiateLoaderLayerInterfaceVersion")(&mut found) }
+            .result()
+            .unwrap();
+        found
+    });
+    match IS_TWELVE.load(Relaxed) {
+        true => Link { next: &BOTTOM, instance_proc_addr: WEAK.3, device_proc_addr: WEAK.4 },
+        false => BOTTOM,
+    }
 }
 
-/// The layer's `vkGetInstanceProcAddr`, by its export.
+/// The first layer, which is vkmend by its exports if that is open, and the link that it gets.
+fn first_layer() -> (Link, Link) {
+    let (beneath, layer) = (beneath_vkmend(), LAYER.lock());
+    let Some(layer) = &*layer else { return (beneath, BOTTOM) };
+    // SAFETY: each export has its specified type.
+    let (instance_proc_addr, device_proc_addr) =
+        unsafe { (export(layer, "vkGetInstanceProcAddr"), export(layer, "vkGetDeviceProcAddr")) };
+    (Link { next: null(), instance_proc_addr, device_proc_addr }, beneath)
+}
+
+/// The first layer's `vkGetInstanceProcAddr`.
 unsafe fn layer(instance: vk::Instance, name: &CStr) -> vk::PFN_vkVoidFunction {
-    // SAFETY: the export has its specified type.
-    unsafe {
-        let lookup: vk::PFN_vkGetInstanceProcAddr = layer_export("vkGetInstanceProcAddr");
-        lookup(instance, name.as_ptr())
-    }
+    // SAFETY: `instance` is null or the layer's.
+    unsafe { (first_layer().0.instance_proc_addr)(instance, name.as_ptr()) }
 }
 
 macro_rules! command {
@@ -221,7 +280,12 @@ pub mod bottom {
         name: *const c_char,
     ) -> vk::PFN_vkVoidFunction {
         // SAFETY: the caller's arguments, passed on.
-        unsafe { own(CStr::from_ptr(name)).or_else(|| DRIVER(instance, name)) }
+        unsafe {
+            let text = CStr::from_ptr(name);
+            let is_later = LATER_COMMANDS.iter().any(|it| it.0 > 1 && text.to_str() == Ok(it.1));
+            let found = own(text).or_else(|| DRIVER(instance, name));
+            found.filter(|_| !(is_later && IS_TWELVE.load(Relaxed)))
+        }
     }
 
     pub unsafe extern "system" fn device_proc_addr(
@@ -309,11 +373,11 @@ pub mod bottom {
 mod top {
     use super::*;
 
-    const LINK: Link = Link {
-        next: null(),
-        instance_proc_addr: bottom::instance_proc_addr,
-        device_proc_addr: bottom::device_proc_addr,
-    };
+    unsafe extern "system" fn version_1_1(out: *mut u32) -> vk::Result {
+        // SAFETY: `out` is there to be written.
+        unsafe { out.write(vk::API_VERSION_1_1) };
+        vk::Result::SUCCESS
+    }
 
     pub unsafe extern "system" fn instance_proc_addr(
         instance: vk::Instance,
@@ -325,7 +389,8 @@ mod top {
             match name.to_bytes() {
                 b"vkCreateInstance" => command!(create_instance),
                 b"vkCreateDevice" => command!(create_device),
-                b"vkGetDeviceProcAddr" => layer_export("vkGetDeviceProcAddr"),
+                b"vkGetDeviceProcAddr" => command!(first_layer().0.device_proc_addr),
+                b"vkEnumerateInstanceVersion" if IS_TWELVE.load(Relaxed) => command!(version_1_1),
                 _ if instance.is_null() => None,
                 _ => layer(instance, name),
             }
@@ -357,7 +422,8 @@ mod top {
             let pages = libc::mmap(null_mut(), 2 * page, libc::PROT_NONE, flags, -1, 0);
             assert_eq!(libc::mprotect(pages, page, libc::PROT_READ | libc::PROT_WRITE), 0);
             let link = pages.byte_add(page).cast::<[*const (); 2]>().sub(1);
-            *link = [null(), LINK.instance_proc_addr as *const ()];
+            let Link { next, instance_proc_addr, .. } = first_layer().1;
+            *link = [next.cast(), instance_proc_addr as *const ()];
 
             let create = layer(vk::Instance::null(), c"vkCreateInstance").unwrap();
             let create: vk::PFN_vkCreateInstance = transmute(create);
@@ -379,9 +445,14 @@ mod top {
             let instance = *INSTANCE.lock();
             let create = layer(instance, c"vkCreateDevice").unwrap();
             let create: vk::PFN_vkCreateDevice = transmute(create);
-            linked(vk::StructureType::LOADER_DEVICE_CREATE_INFO, &LINK, (*info).p_next, |p_next| {
-                create(physical, &vk::DeviceCreateInfo { p_next, ..*info }, allocator, device)
-            })
+            linked(
+                vk::StructureType::LOADER_DEVICE_CREATE_INFO,
+                &first_layer().1,
+                (*info).p_next,
+                |p_next| {
+                    create(physical, &vk::DeviceCreateInfo { p_next, ..*info }, allocator, device)
+                },
+            )
         }
     }
 }
@@ -390,7 +461,10 @@ mod top {
 pub fn has_trampoline(name: &str) -> bool {
     let of_swapchains = ["Swapchain", "Present", "AcquireNextImage"];
     let vendor = name.trim_end_matches(|it: char| it.is_ascii_uppercase()).len() + 2 <= name.len();
-    !vendor || name.ends_with("KHR") && of_swapchains.iter().any(|word| name.contains(word))
+    let is_unknown =
+        IS_TWELVE.load(Relaxed) && LATER_COMMANDS.iter().any(|it| it.0 > 1 && it.1 == name);
+    !vendor && !is_unknown
+        || name.ends_with("KHR") && of_swapchains.iter().any(|word| name.contains(word))
 }
 
 /// The harness asks `vkGetDeviceProcAddr`. This answers with what `vkGetInstanceProcAddr` leads to.
@@ -418,7 +492,7 @@ mod volk {
         // SAFETY: the caller's arguments, passed on, and the instance that the device came from.
         unsafe {
             if has_trampoline(CStr::from_ptr(name).to_str().unwrap()) {
-                layer_export::<vk::PFN_vkGetDeviceProcAddr>("vkGetDeviceProcAddr")(device, name)
+                (first_layer().0.device_proc_addr)(device, name)
             } else {
                 top::instance_proc_addr(instance, name)
             }

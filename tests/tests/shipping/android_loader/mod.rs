@@ -2,7 +2,7 @@
 
 mod loader;
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::sync::{Arc, mpsc};
 use std::{fs, thread};
 
@@ -158,4 +158,53 @@ fn no_command_that_a_device_hooks_comes_from_the_instance_as_the_drivers() {
     assert!(is_hooked(&c"vkCmdBeginRenderingKHR".into()));
     let skipping: Vec<_> = passed_on.into_iter().filter(|name| is_hooked(name)).collect();
     assert!(skipping.is_empty(), "these skip the layer: {skipping:?}");
+}
+
+/// That loader has no command of Vulkan 1.2 or 1.3, so the layer hands out each of them.
+#[test]
+fn vulkan_1_3_stands_on_android_12s_instance_of_1_1() {
+    let shader = "layout(location = 0) out vec4 color; void main() { if (gl_FragCoord.x > 1) discard; color = vec4(1); }";
+    let shader = glsl_with(vk::ShaderStageFlags::FRAGMENT, shader, &["--target-env", "vulkan1.3"]);
+    let setup = Setup { api_version: vk::API_VERSION_1_3, ..application() }
+        .weak(Config::phone("adreno-610"));
+    for lookup in [Some(Lookup::Device), Some(Lookup::Instance), None] {
+        let android = Android::twelve();
+        let entry = lookup.map_or_else(|| android.wrapped(), |it| android.open(it));
+        // SAFETY: the command takes no argument. A layer cannot change its answer, and `vkmendWrap` does.
+        let version = unsafe { entry.try_enumerate_instance_version() };
+        assert_eq!(version, Ok(Some(lookup.map_or(vk::API_VERSION_1_3, |_| vk::API_VERSION_1_1))));
+
+        let gpu = gpu(entry, &setup);
+        assert_eq!(gpu.api_version, vk::API_VERSION_1_3);
+        // SAFETY: the physical device is the instance's.
+        let tools = unsafe { gpu.instance.get_physical_device_tool_properties_len(gpu.physical) };
+        assert_eq!(tools, Ok(0));
+        let image = gpu.image_with(target(FORMAT, 2, 1), &[[100_u8; 4]; 2]);
+        let (pass, mut state) = (gpu.pass(Api::Dynamic, &[image]), Graphics::new(shader.clone()));
+        state.dynamic.push(vk::DynamicState::CULL_MODE);
+        let pipeline = gpu.pipeline(&pass, &state);
+        gpu.run(|cmd| {
+            record!(cmd, cmd_pipeline_barrier2(&Default::default()));
+            cmd.render(&pass, || {
+                cmd.bind(pipeline);
+                record!(cmd, cmd_set_cull_mode(vk::CullModeFlags::NONE));
+                cmd.draw(0..3);
+            })
+        });
+        assert_eq!(gpu.read::<[u8; 4]>(&image), [[255; 4], [100; 4]]);
+    }
+}
+
+/// The desktop's loader withholds those itself.
+#[test]
+fn with_maintenance5_no_command_of_a_later_vulkan_is_found() {
+    let android = Android::twelve();
+    let setup = with_dynamic_rendering(application()).extensions(&[vk::KHR_MAINTENANCE5_NAME]);
+    let gpu = gpu(android.open(Lookup::Device), &setup.weak(Config::phone("adreno-610")));
+    let finds = |name: &CStr| {
+        // SAFETY: the device is the instance's, and any name may be asked for.
+        unsafe { gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()) }.is_some()
+    };
+    let names = [c"vkBindBufferMemory2", c"vkCmdBeginRenderingKHR", c"vkCmdBeginRendering"];
+    assert_eq!(names.map(finds), [true, true, false]);
 }
