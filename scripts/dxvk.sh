@@ -4,13 +4,14 @@
 # Fails if a picture differs, a check is lost or a test hangs, if vkmend warns or the weak layer refuses
 # anything, if validation has more to say than without vkmend, or if `vkmend doctor` gave another level.
 #
-# Usage: scripts/dxvk.sh [--dxvk-2 | --dxvk-3] [--unmended] [--scenes | --only REGEX] [WEAKNESS]...
+# Usage: scripts/dxvk.sh [--dxvk-2 | --dxvk-3] [--unmended] [--above] [--scenes | --only REGEX] [WEAKNESS]...
 #
-#   WEAKNESS       the weak layer's options; default: mali-g720 mali-g715 xclipse-940, and for
-#                  DXVK 2 also mali-g52 mali-g78 adreno-610 adreno-650
+#   WEAKNESS       the weak layer's options; default: mali-g720 mali-g715 mali-g78 xclipse-940, and
+#                  for DXVK 2 also mali-g52 adreno-610 adreno-650
 #   --dxvk-2       run only DXVK 2.6, from Debian 13, on this system's Wine
 #   --dxvk-3       run only DXVK 3, from Debian's unstable suite, on Debian 13's Wine
 #   --unmended     leave vkmend out, to see what the phone does alone
+#   --above        put the scenes' validation above vkmend, to hold DXVK to what it is shown
 #   --scenes       run only the scenes
 #   --only REGEX   run only those of Wine's tests whose names match, such as d3d11-test_depth_bias
 #
@@ -87,11 +88,12 @@ use_dxvk() {
 
 # draw FOLDER LAYERS [REFERENCE_FOLDER]
 draw() {
-    local api result=0
+    local api result=0 chain=$2VK_LAYER_KHRONOS_validation
+    ! $above || chain=VK_LAYER_KHRONOS_validation:$2
     rm -rf "$1"
     mkdir -p "$1"
     for api in d3d11 d3d9; do
-        (cd "$programs" && VK_INSTANCE_LAYERS=$2VK_LAYER_KHRONOS_validation VK_MEND_COMPAT_LOG=info \
+        (cd "$programs" && VK_INSTANCE_LAYERS=${chain%:} VK_MEND_COMPAT_LOG=info \
             VK_MEND_COMPAT_LOG_FILE=$1/vkmend.log VK_MEND_COMPAT_DUMP_DIR=$1/dumps \
             VK_KHRONOS_VALIDATION_LOG_FILENAME=$1/$api.validation \
             wine "$api.exe" "$1" "${@:3}") 2>"$1/$api.log" |
@@ -140,8 +142,8 @@ run_release() (
     use_dxvk "$1"
     shift
     if (($# == 0)); then
-        set -- mali-g720 mali-g715 xclipse-940
-        ((dxvk > 2)) || set -- "$@" mali-g52 mali-g78 adreno-610 adreno-650
+        set -- mali-g720 mali-g715 mali-g78 xclipse-940
+        ((dxvk > 2)) || set -- "$@" mali-g52 adreno-610 adreno-650
     fi
     use_layers
     export VK_LAYER_PATH=$VK_LAYER_PATH:$VKMEND_TOOLS/share/vulkan/explicit_layer.d "${settings[@]}"
@@ -162,12 +164,13 @@ run_release() (
 
 main() {
     local layers=VK_LAYER_MEND_compat:VK_LAYER_MEND_weak: column=with releases=(2 3) release
-    local usage="usage: scripts/dxvk.sh [--dxvk-2 | --dxvk-3] [--unmended] [--scenes | --only REGEX] [WEAKNESS]..."
-    local status=0 settings=() scenes=true wine_tests=true only='' name
+    local usage="usage: scripts/dxvk.sh [--dxvk-2 | --dxvk-3] [--unmended] [--above] [--scenes | --only REGEX] [WEAKNESS]..."
+    local status=0 settings=() above=false scenes=true wine_tests=true only='' name
     while [[ ${1-} == -* ]]; do
         case $1 in
             --dxvk-[23]) releases=("${1##*-}") ;;
             --unmended) layers=VK_LAYER_MEND_weak: column=without ;;
+            --above) above=true ;;
             --scenes) scenes=true wine_tests=false ;;
             --only) scenes=false wine_tests=true only=${2?$usage} && shift ;;
             *) die "$usage" ;;

@@ -50,7 +50,8 @@ given_back() {
     options=$1,$(cat "$root/tests/weak/given-back.txt")+VK_EXT_robustness2+VK_VERSION_1_3
     if ((${dxvk:?} > 2)); then
         options+=+VK_KHR_maintenance5+VK_KHR_maintenance6+VK_KHR_pipeline_library+VK_KHR_load_store_op_none
-        options+=+shaderInt64+maxPushConstantsSize
+        # DXVK 3 needs the first to start, and uses the second unasked.
+        options+=+descriptorIndexing+shaderOutputLayer
     fi
     echo "$options"
 }

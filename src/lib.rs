@@ -52,6 +52,7 @@
 //! | [`blend`] | computes dual-source blends and logic ops in the fragment shader |
 //! | [`fetch`] | turns tile images and `inout` outputs into input attachment reads |
 //! | [`gather`] | turns gather offsets that the driver lacks into gathers that it has |
+//! | [`output_layer`] | takes `Layer` from vertex shaders, and `ShaderLayer` from their modules |
 //! | [`flat`] | repairs interpolation decorations |
 //! | [`capabilities`] | drops capabilities that a module declares and does not use |
 //! | [`combine_samplers`] | makes one combined sampler for each texture and sampler pair |
@@ -121,6 +122,7 @@ pub mod module;
 mod names;
 pub mod non_semantic;
 pub mod one_stream;
+pub mod output_layer;
 pub mod pack;
 pub mod pairs;
 mod passes;

@@ -76,6 +76,9 @@ passes! {
         );
     /// The viewport that a shader chooses becomes a part of the driver's only one.
     Viewports("viewports") viewports: Option<crate::viewports::Options>;
+    /// Vertex and tessellation shaders lose `Layer`, and their modules the capability for it.
+    OutputLayer("output-layer") output_layer: bool
+        => |step, ()| step.run_if(crate::output_layer::needed, crate::output_layer::run);
     /// Shaders clip or clamp depth where the driver cannot.
     DepthClip("depth-clip") depth_clip: Option<crate::depth_clip::Options>;
 
@@ -138,8 +141,7 @@ passes! {
     ZeroWorkgroup("zero-workgroup") zero_workgroup: bool
         => |step, ()| step.run_if(crate::zero_workgroup::needed, crate::zero_workgroup::run);
     /// `LocalSizeId` becomes `LocalSize`, or the `WorkgroupSize` built-in.
-    LocalSize("local-size") local_size: bool
-        => |step, ()| step.run_if(crate::local_size::needed, crate::local_size::run);
+    LocalSize("local-size") local_size: Option<crate::local_size::Options> => crate::local_size::step;
     /// The module gets an earlier version of SPIR-V.
     LowerVersion("lower-version") lower_version: Option<crate::lower_version::Options>
         => |step, o| step.run_if(

@@ -188,7 +188,11 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
         Pass::Terminate => options.terminate = true,
         Pass::DotProduct => options.dot_product = true,
         Pass::ZeroWorkgroup => options.zero_workgroup = true,
-        Pass::LocalSize => options.local_size = true,
+        Pass::OutputLayer => options.output_layer = true,
+        Pass::LocalSize => {
+            let own = vkmend::local_size::Options { specialized: bit(2), constant: Vec::new() };
+            options.local_size = Some(own);
+        }
         Pass::LowerVersion => {
             let has = |name: &str| match name {
                 "VK_VERSION_1_3" => false,

@@ -96,7 +96,7 @@ impl Demote<'_, '_> {
             if inst.is(Op::DemoteToHelperInvocation) {
                 self.demote(run, inst)?;
             } else if inst.is(Op::IsHelperInvocationEXT) {
-                let helper = self.helper(inst)?;
+                let helper = self.helper()?;
                 let own = self.editor.replace(inst).load(helper, None);
                 let value = if may_be_demoted { self.or_demoted(run, own) } else { own };
                 finish_read(&mut self.editor, inst, value);
@@ -155,31 +155,36 @@ impl Demote<'_, '_> {
         state
     }
 
-    /// One `HelperInvocation` that every fragment entry point lists.
-    fn helper(&mut self, user: Instruction) -> Result<Slot> {
+    /// A variable with `HelperInvocation`, which every fragment entry point lists. Where those have
+    /// different ones, it is a private one that each fills from its own.
+    fn helper(&mut self) -> Result<Slot> {
         if let Some(slot) = self.helper {
             return Ok(slot);
         }
-        let (module, class) = (self.editor.module(), StorageClass::Input);
+        let (editor, class) = (&mut self.editor, StorageClass::Input);
+        let (module, ty) = (editor.module(), editor.boolean());
         let entries = module.entry_points().filter(|it| it.stage() == Some(Stage::Fragment));
-        let mut own =
-            entries.clone().filter_map(|it| module.built_in(it, class, BuiltIn::HelperInvocation));
-        let slot = own.next().unwrap_or_else(|| {
-            let ty = self.editor.boolean();
-            let variable = self.editor.variable(class, ty);
-            self.editor.decorate(
-                variable,
-                Decoration::BuiltIn,
-                &[BuiltIn::HelperInvocation as u32],
-            );
+        let own = |entry| module.built_in(entry, class, BuiltIn::HelperInvocation);
+        let first = entries.clone().find_map(own).unwrap_or_else(|| {
+            let variable = editor.variable(class, ty);
+            editor.decorate(variable, Decoration::BuiltIn, &[BuiltIn::HelperInvocation as u32]);
             Slot { variable, class, vertices: None, member: None, ty }
         });
-        if own.any(|other| other.variable != slot.variable) {
-            let why = "its module has entry points with different HelperInvocation variables";
-            return Err(module.unsupported(user, why));
+        if entries.clone().filter_map(own).all(|it| it == first) {
+            entries.for_each(|entry| editor.list(entry, class, first.variable));
+            return Ok(*self.helper.insert(first));
         }
-        entries.for_each(|entry| self.editor.list(entry, class, slot.variable));
-        Ok(*self.helper.insert(slot))
+        let variable = editor.variable(StorageClass::Private, ty);
+        let copy = Slot { variable, class: StorageClass::Private, member: None, ..first };
+        for entry in entries.clone() {
+            // Entry points with one function read one variable.
+            let mut twins = entries.clone().filter(|it| it.function() == entry.function());
+            let from = twins.find_map(own).unwrap_or(first);
+            let value = editor.after(module.entry_start(entry)?.1).load(from, None);
+            editor.store(copy, None, value);
+            [from, copy].into_iter().for_each(|it| editor.list(entry, it.class, it.variable));
+        }
+        Ok(*self.helper.insert(copy))
     }
 
     /// A function that kills. A call may stand in the middle of a block and in a continue construct,

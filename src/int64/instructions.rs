@@ -76,7 +76,7 @@ impl Lowering<'_, '_> {
                 self.widen_result(inst)
             }
             _ if subgroups::is_one(inst) => self.subgroup(inst)?,
-            _ if is_image_access(op) && !is_wide => self.narrow_operands(inst),
+            _ if takes_small_numbers(op) && !is_wide => self.narrow_operands(inst),
             _ => self.by_components(inst, op, first)?,
         }
         Ok(())
@@ -184,8 +184,9 @@ impl Lowering<'_, '_> {
     }
 }
 
-/// These may have a 64-bit level of detail or sample.
-fn is_image_access(op: Op) -> bool {
+/// These may have a 64-bit level of detail, sample or stream.
+fn takes_small_numbers(op: Op) -> bool {
     use Op::*;
     matches!(op, ImageFetch | ImageRead | ImageWrite | ImageTexelPointer | ImageQuerySizeLod)
+        || matches!(op, ImageSparseFetch | ImageSparseRead | EmitStreamVertex | EndStreamPrimitive)
 }

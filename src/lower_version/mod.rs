@@ -86,7 +86,7 @@ impl crate::Options {
             terminate: !has_any("shaderTerminateInvocation"),
             dot_product: !has_any("shaderIntegerDotProduct"),
             zero_workgroup: !has_any("shaderZeroInitializeWorkgroupMemory"),
-            local_size: !has_any("maintenance4"),
+            local_size: (!has_any("maintenance4")).then(Default::default),
             lower_version: Some(Options { to, shuffle, without }),
             ..Self::default()
         }

@@ -1,75 +1,221 @@
 //! `OpPtrEqual`, `OpPtrNotEqual` and `OpPtrDiff`, which came with SPIR-V 1.4.
 //!
-//! Earlier versions cannot look at a logical pointer. So the indices that made the pointers are
-//! compared, which needs each to come from a variable through access chains and selections.
+//! Earlier versions cannot look at a logical pointer. So each pointer that may reach a comparison
+//! gets a *path* beside it: an array of its indices from the last to the first, then the id of its
+//! variable, then zeros. Where a pointer is passed, returned or stored, its path goes through a
+//! private variable. One is enough for each parameter, function and variable, since no shader
+//! recurses.
 
-use rspirv::spirv::Op;
+use std::collections::BTreeMap;
+
+use rspirv::spirv::{Op, StorageClass};
 
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::limits;
-use crate::module::{Id, Instruction, Scalar, Section};
+use crate::module::{Id, IdMap, Instruction, Module, Scalar, Section};
+
+struct Paths<'e, 'm, 'a> {
+    editor: &'e mut Editor<'m, 'a>,
+    ty: Id,
+    length: u32,
+    /// The path of each pointer that has been asked for.
+    of: IdMap<Id>,
+    /// The pointers whose paths are still to be defined.
+    open: Vec<Id>,
+    /// For each parameter, function and variable: the instructions that give it a value, with that
+    /// value.
+    writers: BTreeMap<Id, Vec<(Instruction<'a>, Id)>>,
+    /// The private variable for each of those that has one.
+    holders: IdMap<Id>,
+    /// The ids that are used other than as the address of a load or a store.
+    escapes: IdMap<bool>,
+}
 
 pub(super) fn lower(editor: &mut Editor) -> Result<()> {
     let is_comparison =
         |it: &Instruction| matches!(it.op(), Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff);
-    for inst in editor.module().section(Section::Functions).filter(is_comparison) {
-        editor.replace(inst);
-        let [a, b] =
-            [3, 4].map(|word| path(editor, inst.word(word), &mut { limits::POINTER_DEPTH }));
-        let why = "SPIR-V 1.3 cannot compare a pointer that comes from a phi, a call or memory";
-        let (a, b) = a.zip(b).ok_or_else(|| editor.module().unsupported(inst, why))?;
-        let head = [inst.word(1), inst.word(2)];
+    let mut comparisons =
+        editor.module().section(Section::Functions).filter(is_comparison).peekable();
+    if comparisons.peek().is_none() {
+        return Ok(());
+    }
+    let mut paths = Paths::new(editor);
+    for inst in comparisons {
+        paths.compare(inst);
+        while let Some(pointer) = paths.open.pop() {
+            let why =
+                "SPIR-V 1.3 cannot compare a pointer that was in a composite, or behind another";
+            paths.define(pointer).ok_or_else(|| paths.editor.module().unsupported(inst, why))?;
+        }
+    }
+    Ok(())
+}
+
+/// The most indices that lead into any variable.
+fn depth(module: &Module) -> u32 {
+    let mut depths: IdMap<u32> = module.id_map();
+    for inst in module.section(Section::Globals) {
+        let parts = match inst.op() {
+            Op::TypeStruct => inst.tail(2),
+            Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => {
+                inst.tail(2).get(..1).unwrap_or_default()
+            }
+            _ => continue,
+        };
+        let deepest = parts.iter().map(|&it| depths.get(it)).max();
+        depths.set(inst.word(1), 1 + deepest.unwrap_or(0));
+    }
+    let types = module.variables().filter_map(|it| module.pointee(it.word(1)));
+    types.map(|it| depths.get(it)).max().unwrap_or(0)
+}
+
+impl<'e, 'm, 'a> Paths<'e, 'm, 'a> {
+    fn new(editor: &'e mut Editor<'m, 'a>) -> Self {
+        let module = editor.module();
+        let (mut writers, mut escapes) = (BTreeMap::<_, Vec<_>>::new(), module.id_map());
+        let mut function = 0;
+        for inst in module.section(Section::Functions) {
+            let mut write = |to, value| writers.entry(to).or_default().push((inst, value));
+            let address = match inst.op() {
+                Op::Load => 3,
+                Op::Store => 1,
+                _ => 0,
+            };
+            match inst.op() {
+                Op::Function => function = inst.word(2),
+                Op::ReturnValue => write(function, inst.word(1)),
+                Op::Store => write(inst.word(1), inst.word(2)),
+                Op::FunctionCall => {
+                    let callee = module.function_index(inst.word(3)).into_iter();
+                    let pairs = callee.flat_map(|it| module.parameters(it)).zip(inst.tail(4));
+                    pairs.for_each(|(parameter, &value)| write(parameter.word(2), value));
+                }
+                _ => {}
+            }
+            inst.for_each_id(|index, id| {
+                if index != address && Some(id) != inst.result() && !module.is_non_semantic(inst) {
+                    escapes.set(id, true);
+                }
+            });
+        }
+        let (uint, length) = (editor.scalar(Scalar::Unsigned), depth(module) + 1);
+        let count = editor.uint(length);
+        let (ty, of, holders) = (editor.array(uint, count), module.id_map(), module.id_map());
+        Paths { editor, ty, length, of, open: Vec::new(), writers, holders, escapes }
+    }
+
+    /// The id that the path of `pointer` has, or is to have.
+    fn path(&mut self, pointer: Id) -> Id {
+        if self.of.get(pointer) != 0 {
+            return self.of.get(pointer);
+        }
+        let path = match self.editor.module().def(pointer).map(Instruction::op) {
+            Some(Op::Variable) => {
+                let mut words = vec![self.editor.uint(0); self.length as usize];
+                words[0] = self.editor.uint(pointer);
+                self.editor.constant(Op::ConstantComposite, self.ty, &words)
+            }
+            None | Some(Op::ConstantNull | Op::Undef) => return self.editor.null(self.ty),
+            _ => {
+                self.open.push(pointer);
+                self.editor.id()
+            }
+        };
+        self.of.set(pointer, path);
+        path
+    }
+
+    /// The elements of a pointer's path, taken at the cursor.
+    fn words(&mut self, pointer: Id) -> Vec<Id> {
+        let (path, uint) = (self.path(pointer), self.editor.scalar(Scalar::Unsigned));
+        (0..self.length)
+            .map(|at| self.editor.value(Op::CompositeExtract, uint, &[path, at]))
+            .collect()
+    }
+
+    fn compare(&mut self, inst: Instruction) {
+        self.editor.replace(inst);
+        let ([a, b], head) =
+            ([3, 4].map(|it| self.words(inst.word(it))), [inst.word(1), inst.word(2)]);
+        let editor = &mut *self.editor;
         if inst.is(Op::PtrDiff) {
             let uint = editor.scalar(Scalar::Unsigned);
-            let difference = editor.value(Op::ISub, uint, &[a[a.len() - 1], b[b.len() - 1]]);
+            let difference = editor.value(Op::ISub, uint, &[a[0], b[0]]);
             let is_word = editor.module().number(head[0]).is_some_and(|it| it.width == 32);
             let op = if is_word { Op::Bitcast } else { Op::SConvert };
-            editor.emit_parts(op, &[&head, &[difference]]);
-            continue;
+            return editor.emit_parts(op, &[&head, &[difference]]);
         }
         let mut equal = editor.constant(Op::ConstantTrue, head[0], &[]);
-        for pair in padded(editor, a, b) {
-            let same = editor.value(Op::IEqual, head[0], &pair);
+        for (a, b) in a.into_iter().zip(b) {
+            let same = editor.value(Op::IEqual, head[0], &[a, b]);
             equal = editor.value(Op::LogicalAnd, head[0], &[equal, same]);
         }
         let op = if inst.is(Op::PtrEqual) { Op::CopyObject } else { Op::LogicalNot };
         editor.emit_parts(op, &[&head, &[equal]]);
     }
-    Ok(())
-}
 
-/// Values that tell the pointer from any other: the id of its variable, and then its indices.
-fn path(editor: &mut Editor, pointer: Id, steps: &mut usize) -> Option<Vec<Id>> {
-    *steps = steps.checked_sub(1)?;
-    let (inst, uint) = (editor.module().def(pointer)?, editor.scalar(Scalar::Unsigned));
-    match inst.op() {
-        Op::Variable => Some(vec![editor.uint(pointer)]),
-        Op::ConstantNull => Some(vec![editor.uint(0)]),
-        Op::CopyObject | Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain => {
-            let mut path = path(editor, inst.word(3), steps)?;
-            let indices = inst.tail(4).get(..limits::TYPE_DEPTH).unwrap_or(inst.tail(4));
-            let mut indices: Vec<_> = indices.iter().map(|&it| editor.as_uint(it)).collect();
-            if inst.is(Op::PtrAccessChain) {
-                let last = path.pop()?;
-                indices[0] = editor.value(Op::IAdd, uint, &[last, indices[0]]);
+    /// Defines the path of `pointer` just after that, unless it comes from where no path goes.
+    fn define(&mut self, pointer: Id) -> Option<()> {
+        let (module, uint) = (self.editor.module(), self.editor.scalar(Scalar::Unsigned));
+        let inst = module.def(pointer)?;
+        let function = module.function_at(inst.offset())?;
+        self.editor.after(inst);
+        let (op, operands) = match inst.op() {
+            Op::CopyObject | Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain => {
+                let (mut words, mut indices) = (self.words(inst.word(3)), inst.tail(4).iter());
+                if inst.is(Op::PtrAccessChain) {
+                    let operands = [words[0], self.editor.as_uint(*indices.next()?)];
+                    words[0] = self.editor.value(Op::IAdd, uint, &operands);
+                }
+                let indices = indices.rev().map(|&it| self.editor.as_uint(it));
+                (Op::CompositeConstruct, indices.chain(words).take(self.length as usize).collect())
             }
-            path.extend(indices);
-            Some(path)
-        }
-        Op::Select => {
-            let (a, b) = (path(editor, inst.word(4), steps)?, path(editor, inst.word(5), steps)?);
-            let pairs = padded(editor, a, b);
-            let select = |[a, b]: [Id; 2]| editor.value(Op::Select, uint, &[inst.word(3), a, b]);
-            Some(pairs.into_iter().map(select).collect())
-        }
-        _ => None,
+            Op::Select => {
+                let [a, b] = [4, 5].map(|it| self.words(inst.word(it)));
+                let select = |(a, b)| self.editor.value(Op::Select, uint, &[inst.word(3), a, b]);
+                (Op::CompositeConstruct, a.into_iter().zip(b).map(select).collect())
+            }
+            Op::Phi => {
+                let pairs = inst.tail(3).chunks_exact(2);
+                (Op::Phi, pairs.flat_map(|it| [self.path(it[0]), it[1]]).collect())
+            }
+            Op::FunctionParameter => {
+                (Op::Load, vec![self.holder(pointer, module.prologue_end(function)?)])
+            }
+            Op::FunctionCall => (Op::Load, vec![self.holder(inst.word(3), inst)]),
+            Op::Load => {
+                module
+                    .def_as(inst.word(3), Op::Variable)
+                    .filter(|_| !self.escapes.get(inst.word(3)))?;
+                (Op::Load, vec![self.holder(inst.word(3), inst)])
+            }
+            _ => return None,
+        };
+        self.editor.emit_parts(op, &[&[self.ty, self.of.get(pointer)], &operands]);
+        Some(())
     }
-}
 
-/// The values of two paths in pairs, with zeros where one is shorter.
-fn padded(editor: &mut Editor, a: Vec<Id>, b: Vec<Id>) -> Vec<[Id; 2]> {
-    let zero = editor.uint(0);
-    let pair = |index| [&a, &b].map(|path| path.get(index).copied().unwrap_or(zero));
-    (0..a.len().max(b.len())).map(pair).collect()
+    /// The private variable with the path of what a parameter, a function or a variable was last
+    /// given. The cursor ends after `reader`.
+    fn holder(&mut self, of: Id, reader: Instruction) -> Id {
+        if self.holders.get(of) == 0 {
+            let (module, class) = (self.editor.module(), StorageClass::Private);
+            let variable = module.def_as(of, Op::Variable).filter(|it| it.word(4) != 0);
+            let first = self.path(variable.map_or(0, |it| it.word(4)));
+            let pointer = self.editor.pointer(class, self.ty);
+            let holder = self.editor.global(Op::Variable, pointer, &[class as u32, first]);
+            self.holders.set(of, holder);
+            // A function's variable gets its initializer again in each call.
+            let function = variable.and_then(|it| module.function_at(it.offset()));
+            if let Some(start) = function.and_then(|it| module.prologue_end(it)) {
+                self.editor.after(start).emit(Op::Store, &[holder, first]);
+            }
+            for (writer, value) in self.writers.remove(&of).unwrap_or_default() {
+                let path = self.path(value);
+                self.editor.before(writer).emit(Op::Store, &[holder, path]);
+            }
+        }
+        self.editor.after(reader);
+        self.holders.get(of)
+    }
 }

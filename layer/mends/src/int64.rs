@@ -6,7 +6,7 @@ use vkmend::Options;
 use vkmend::int64 as pass;
 use vkmend::robustness::Binding;
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Extension, Feature, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
 use vkmend_runtime::{
     DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, Stage,
     vk,
@@ -56,7 +56,26 @@ impl Offer for Int64 {
             VK_KHR_ray_tracing_pipeline,
             VK_EXT_buffer_device_address,
         ];
-        hidden.into_iter().for_each(|name| shown.hide_extension(name));
+        // Each has instructions that take 64-bit integers, and that the pass does not know.
+        let unknown = [
+            VK_AMD_gcn_shader,
+            VK_AMD_shader_ballot,
+            VK_AMD_shader_trinary_minmax,
+            VK_ARM_tensors,
+            VK_EXT_shader_64bit_indexing,
+            VK_EXT_shader_long_vector,
+            VK_EXT_shader_subgroup_partitioned,
+            VK_INTEL_shader_integer_functions2,
+            VK_KHR_cooperative_matrix,
+            VK_NV_cooperative_matrix,
+            VK_NV_cooperative_vector,
+            VK_NV_shader_subgroup_partitioned,
+        ];
+        hidden.into_iter().chain(unknown).for_each(|name| shown.hide_extension(name));
+        let partitioned = u64::from(vk::SubgroupFeatureFlags::PARTITIONED_NV.as_raw());
+        for name in [Property::supportedOperations, Property::subgroupSupportedOperations] {
+            shown.properties.entry(name).and_modify(|it| *it &= !partitioned);
+        }
         for feature in [Feature::shaderBufferInt64Atomics, Feature::shaderSharedInt64Atomics] {
             shown.features.remove(&feature);
         }

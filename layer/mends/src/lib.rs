@@ -19,7 +19,9 @@ mod imageless;
 pub mod inexact;
 mod int64;
 mod lower_1d;
+mod maintenance4;
 mod multi_draw;
+mod output_layer;
 mod pieces;
 mod point_size;
 mod polygon_mode;
@@ -28,7 +30,6 @@ mod robustness;
 mod spec_constants;
 mod streams;
 mod transform_feedback;
-mod vector_matching;
 mod vertex_input;
 mod viewports;
 mod workgroups;
@@ -41,7 +42,7 @@ use vkmend_runtime::Mend;
 #[rustfmt::skip]
 pub static ALL: &[Mend] = &[
     capabilities::MEND,
-    vector_matching::MEND,
+    maintenance4::MEND,
     lower_1d::MEND,
     gather::MEND,
     flat::MEND,
@@ -61,6 +62,7 @@ pub static ALL: &[Mend] = &[
     viewports::MEND,
     depth_clip::MEND,
     default_point_size::MEND,
+    output_layer::MEND,
     blend::MEND,
     int64::MEND,
     fetch::MEND,

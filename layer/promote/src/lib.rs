@@ -44,7 +44,7 @@ pub use transform_feedback::PART as FEEDBACK_FLAGS;
 use vkmend_policy::settings::Setting;
 use vkmend_vk::hooks::Hook;
 
-const MAINTENANCE: Setting = Setting::switch("maintenance");
+pub const MAINTENANCE: Setting = Setting::switch("maintenance");
 
 /// A part of the setting `maintenance`.
 const fn maintenance<S: State>(how: &'static str, hooks: &'static [&'static [Hook]]) -> Part {

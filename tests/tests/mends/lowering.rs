@@ -106,16 +106,27 @@ fn compute(body: &str, values: &[u32]) -> Vec<u32> {
         {body}"
     );
     like_lavapipe(&spirv_1_6(Stages::COMPUTE, &source), |gpu, words| {
-        let buffer = gpu.buffer(values);
-        let set = gpu.set(&[Binding::storage(&buffer)]);
-        let pipeline = gpu.compute(words, gpu.layout(&[set.layout]), &[16]);
-        gpu.run(|cmd| {
-            cmd.bind(pipeline);
-            cmd.bind_sets(pipeline, 0, &[set], &[]);
-            cmd.dispatch(4, 1, 1);
-        });
-        gpu.read_buffer(&buffer)
+        dispatch(gpu, words, &[16], 4, values)
     })
+}
+
+/// What that many workgroups leave of a buffer of `values`.
+fn dispatch(
+    gpu: &Gpu,
+    code: impl Into<Shader>,
+    constants: &[u32],
+    groups: u32,
+    values: &[u32],
+) -> Vec<u32> {
+    let buffer = gpu.buffer(values);
+    let set = gpu.set(&[Binding::storage(&buffer)]);
+    let pipeline = gpu.compute(code, gpu.layout(&[set.layout]), constants);
+    gpu.run(|cmd| {
+        cmd.bind(pipeline);
+        cmd.bind_sets(pipeline, 0, &[set], &[]);
+        cmd.dispatch(groups, 1, 1);
+    });
+    gpu.read_buffer(&buffer)
 }
 
 #[test]
@@ -180,4 +191,142 @@ fn composites_are_copied_and_selected_and_any_invocation_broadcasts() {
         }";
     let values: Vec<_> = (3..260).collect();
     assert_eq!(compute(body, &values)[1..9], [16016, 2, 3, 4, 16016, 9, 10, 11]);
+}
+
+/// Runs one invocation of SPIR-V that has a buffer of `words`, with 3 for specialization constant 0.
+fn run_assembly(
+    declarations: &str,
+    functions: &str,
+    words: &[u32],
+    validation: Validation,
+) -> Vec<u32> {
+    let source = format!(
+        "OpCapability Shader
+        OpCapability VariablePointersStorageBuffer
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main \"main\" %buffer
+        OpExecutionMode %main LocalSize 1 1 1
+        OpDecorate %three SpecId 0
+        OpDecorate %array ArrayStride 4
+        OpDecorate %to_word ArrayStride 4
+        OpDecorate %block Block
+        OpMemberDecorate %block 0 Offset 0
+        OpDecorate %buffer DescriptorSet 0
+        OpDecorate %buffer Binding 0
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %bool = OpTypeBool
+        %uint = OpTypeInt 32 0
+        %zero = OpConstant %uint 0
+        %one = OpConstant %uint 1
+        %two = OpConstant %uint 2
+        %three = OpSpecConstant %uint 2
+        %array = OpTypeRuntimeArray %uint
+        %block = OpTypeStruct %array
+        %to_block = OpTypePointer StorageBuffer %block
+        %to_word = OpTypePointer StorageBuffer %uint
+        %buffer = OpVariable %to_block StorageBuffer
+        {declarations}
+        {functions}"
+    );
+    // The layer lowers it, for a phone without SPIR-V 1.4.
+    let setup = Setup::lavapipe().weak(PHONES[1].0.parse().unwrap()).mend();
+    let gpu = Gpu::new(&setup.validation(validation));
+    dispatch(&gpu, assemble_for("vulkan1.3", &source), &[3], 1, words)
+}
+
+/// A pointer walks to the word that the first one names, through a phi, a call and a variable.
+#[test]
+fn pointers_are_compared_wherever_they_have_been() {
+    let declarations = "%stepping = OpTypeFunction %to_word %to_word
+        %to_pointer = OpTypePointer Function %to_word";
+    let functions = "%step = OpFunction %to_word None %stepping
+        %given = OpFunctionParameter %to_word
+        %a = OpLabel
+        %stepped = OpPtrAccessChain %to_word %given %one
+        OpReturnValue %stepped
+        OpFunctionEnd
+        %main = OpFunction %void None %signature
+        %start = OpLabel
+        %kept = OpVariable %to_pointer Function
+        %first = OpAccessChain %to_word %buffer %zero %zero
+        %count = OpLoad %uint %first
+        %last = OpAccessChain %to_word %buffer %zero %count
+        OpBranch %loop
+        %loop = OpLabel
+        %now = OpPhi %to_word %first %start %next %loop
+        %next = OpFunctionCall %to_word %step %now
+        OpStore %kept %next
+        %loaded = OpLoad %to_word %kept
+        %distance = OpPtrDiff %uint %loaded %first
+        OpStore %next %distance
+        %goes_on = OpPtrNotEqual %bool %loaded %last
+        OpLoopMerge %end %loop None
+        OpBranchConditional %goes_on %loop %end
+        %end = OpLabel
+        OpReturn
+        OpFunctionEnd";
+    let words = run_assembly(declarations, functions, &[3, 9, 9, 9, 9], Validation::Core);
+    assert_eq!(words, [3, 1, 2, 3, 9]);
+}
+
+#[test]
+fn a_constant_selects_between_arrays_of_a_specialized_length() {
+    let declarations = "%row = OpTypeArray %uint %three
+        %empty = OpConstantNull %row
+        %full = OpSpecConstantOp %row CompositeInsert %three %empty 1
+        %is_long = OpSpecConstantOp %bool UGreaterThan %three %two
+        %chosen = OpSpecConstantOp %row Select %is_long %full %empty";
+    let functions = "%main = OpFunction %void None %signature
+        %start = OpLabel
+        %first = OpAccessChain %to_word %buffer %zero %zero
+        %second = OpAccessChain %to_word %buffer %zero %one
+        %null = OpCompositeExtract %uint %chosen 0
+        %inserted = OpCompositeExtract %uint %chosen 1
+        OpStore %first %null
+        OpStore %second %inserted
+        OpReturn
+        OpFunctionEnd";
+    // Validation crashes as it folds an insertion into such an array, lowered or not.
+    assert_eq!(run_assembly(declarations, functions, &[9, 9], Validation::Off), [0, 3]);
+}
+
+/// Each invocation adds one to the first word.
+#[test]
+fn each_entry_point_has_its_own_specialized_size() {
+    let source = "OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %other \"other\"
+        OpEntryPoint GLCompute %main \"main\" %buffer
+        OpExecutionMode %other LocalSize 2 2 1
+        OpExecutionModeId %main LocalSizeId %width %one %one
+        OpDecorate %width SpecId 0
+        OpDecorate %block Block
+        OpMemberDecorate %block 0 Offset 0
+        OpDecorate %buffer DescriptorSet 0
+        OpDecorate %buffer Binding 0
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %uint = OpTypeInt 32 0
+        %zero = OpConstant %uint 0
+        %one = OpConstant %uint 1
+        %width = OpSpecConstant %uint 2
+        %block = OpTypeStruct %uint
+        %to_block = OpTypePointer StorageBuffer %block
+        %to_word = OpTypePointer StorageBuffer %uint
+        %buffer = OpVariable %to_block StorageBuffer
+        %other = OpFunction %void None %signature
+        %a = OpLabel
+        OpReturn
+        OpFunctionEnd
+        %main = OpFunction %void None %signature
+        %b = OpLabel
+        %word = OpAccessChain %to_word %buffer %zero
+        %old = OpAtomicIAdd %uint %word %one %zero %one
+        OpReturn
+        OpFunctionEnd";
+    let gpu = Gpu::new(&Setup::lavapipe().weak(Config::phone("mali-g52")).mend());
+    for (constants, width) in [(&[][..], 2), (&[7], 7)] {
+        assert_eq!(dispatch(&gpu, assemble_for("vulkan1.3", source), constants, 1, &[0]), [width]);
+    }
 }

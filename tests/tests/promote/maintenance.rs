@@ -319,3 +319,31 @@ fn dxvk_reads_zeros_from_pipeline_statistics_that_a_phone_lacks() {
     unsafe { gpu.device.get_query_pool_results(pool, 0, &mut results, flags) }.unwrap();
     assert_eq!(results, [[0, 0, 1]]);
 }
+
+/// As its blits do. The fragment shader reads the layer back, as a game's may.
+#[test]
+fn dxvk_writes_a_layer_from_a_vertex_shader_on_a_phone_that_cannot() {
+    let compile = |stage, source| glsl_with(stage, source, &["--target-env", "vulkan1.3"]);
+    let vertex = "#extension GL_ARB_shader_viewport_layer_array : require
+        layout(location = 0) out float shade;
+        void main() {
+            gl_Position = vec4(gl_VertexIndex == 1 ? 3 : -1, gl_VertexIndex == 2 ? 3 : -1, 0, 1);
+            gl_Layer = gl_InstanceIndex;
+            shade = 10 * gl_InstanceIndex + 10;
+        }";
+    let fragment = "layout(location = 0) in float shade; layout(location = 0) out float color;
+        void main() { color = round(shade) + gl_Layer; }";
+    let state = Graphics::new(compile(vk::ShaderStageFlags::FRAGMENT, fragment))
+        .vertex(compile(vk::ShaderStageFlags::VERTEX, vertex));
+    let gpu = &Gpu::new(&Setup { engine: c"DXVK", ..setup("mali-g78") });
+    let image = gpu.image(target(vk::Format::R32_SFLOAT, 1, 1).array_layers(2));
+    let pass = gpu.pass(Api::Dynamic, &[image]);
+    let pipeline = gpu.pipeline(&pass, &state);
+    gpu.run(|cmd| {
+        cmd.render(&pass, || {
+            cmd.bind(pipeline);
+            record!(cmd, cmd_draw(3, 2, 0, 0));
+        })
+    });
+    assert_eq!(gpu.read::<f32>(&image), [10.0, 21.0]);
+}

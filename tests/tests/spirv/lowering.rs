@@ -23,7 +23,8 @@ fn lowering(version: Version, has: impl Fn(&str) -> bool) -> Options {
 #[test]
 fn snapshot() {
     use Pass::*;
-    for pass in [NonSemantic, Demote, Terminate, DotProduct, ZeroWorkgroup, LocalSize] {
+    for pass in [OutputLayer, NonSemantic, Demote, Terminate, DotProduct, ZeroWorkgroup, LocalSize]
+    {
         snapshots(pass.name(), |_| Options::from_flags(Some(&[pass]), &|_| Vec::new()).unwrap());
     }
     snapshots("lower-version", |case| {

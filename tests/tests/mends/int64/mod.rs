@@ -181,6 +181,14 @@ fn a_switch_tells_cases_apart_by_their_high_words() {
     assert_eq!(dispatch(&gpu, words, &[], 3, &[5, 1 << 32 | 5, 2 << 32 | 5]), [10, 20, 30]);
 }
 
+#[test]
+fn an_extension_that_the_pass_cannot_follow_is_hidden() {
+    let [own, served] = ["hide=wideLines", "hide=shaderInt64"].map(|it| Gpu::new(&mended(it)));
+    for name in [c"VK_KHR_cooperative_matrix", c"VK_NV_cooperative_matrix2"] {
+        assert!(own.offers(name) && !served.offers(name), "{name:?}");
+    }
+}
+
 fn between_stages(plot: &Plot) -> Vec<crate::plot::Picture> {
     let varyings = |way: &str| {
         format!(

@@ -1,13 +1,15 @@
-//! The part of `maintenance4` that needs two stages at once: an output may be a longer vector than
-//! the input that it feeds. DXVK 2 counts on that.
+//! The parts of `maintenance4` that need a whole pipeline. An output may be a longer vector than
+//! the input that it feeds, which DXVK 2 counts on. And each entry point of a module may specialize
+//! its own size.
 
 use std::sync::Arc;
 
-use vkmend::{Options, widen_inputs};
+use vkmend::robustness::Binding;
+use vkmend::{Options, local_size, widen_inputs};
 use vkmend_policy::Feature;
 use vkmend_runtime::vk::{self, ShaderStageFlags as Stages};
 use vkmend_runtime::{
-    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services,
+    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, Stage,
 };
 
 use crate::raster::{constants, entry};
@@ -20,7 +22,7 @@ pub const MEND: Mend = Mend {
     totals: &[],
     plan: |_, driver| {
         let is_on = driver.api_version < vk::API_VERSION_1_3 && driver.has(Feature::maintenance4);
-        Plan { offer: is_on.then(|| Box::new(VectorMatching) as _), ..Plan::default() }
+        Plan { offer: is_on.then(|| Box::new(Maintenance4) as _), ..Plan::default() }
     },
 };
 
@@ -32,9 +34,9 @@ const IN_ORDER: [Stages; 5] = [
     Stages::FRAGMENT,
 ];
 
-struct VectorMatching;
+struct Maintenance4;
 
-impl Offer for VectorMatching {
+impl Offer for Maintenance4 {
     fn how(&self) -> String {
         "inputs are widened to their outputs".into()
     }
@@ -52,7 +54,7 @@ impl Offer for VectorMatching {
     }
 }
 
-impl PipelineRules for VectorMatching {
+impl PipelineRules for Maintenance4 {
     fn edit(
         &self,
         pipeline: &mut Editor,
@@ -75,4 +77,21 @@ impl PipelineRules for VectorMatching {
         }
         Ok(None)
     }
+
+    fn placeholder_passes(&self, words: &[u32], passes: &mut Options) {
+        passes.local_size = literal_sizes(words, Vec::new);
+    }
+
+    fn compute(&self, stage: &Stage, _: &[Binding], passes: &mut Options) {
+        passes.local_size = literal_sizes(stage.words(), || stage.constants());
+    }
+}
+
+/// The options that write these `constants` into a module's workgroup sizes, if it needs that.
+fn literal_sizes(
+    words: &[u32],
+    constants: impl FnOnce() -> Vec<[u32; 2]>,
+) -> Option<local_size::Options> {
+    let options = || local_size::Options { specialized: true, constant: constants() };
+    local_size::needs_pipeline(words).then(options)
 }

@@ -1,0 +1,3 @@
+#![no_main]
+
+vkmend_fuzz::module_target!(|words| vkmend_fuzz::check_pass(words, vkmend::Pass::OutputLayer));
