@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Runs piglit's GL tests through Zink on a weak driver: once with what it lacks given back, as the
-# reference, and once through vkmend. Fails if a test that passes on the reference is lost, if
-# the driver refuses more than it does there, or if vkmend logs an error.
+# Runs piglit's GL tests through Zink and vkmend on a weak driver. Those that do not pass are run again
+# on the reference, which has what that driver lacks given back. Fails if one passes there, if the
+# driver refuses more than it does there, or if vkmend logs an error.
 #
 # Usage: scripts/piglit.sh [--unmended] [--zink-22|--zink-25|--zink-26]... [--only REGEX] [SET[:DRIVER]]...
 #
@@ -32,7 +32,7 @@ formats     adreno-740           given   draw-vertices|[0-9]@attribs$|_rev@|vert
 clipping    $malis               given   clip-?(?:distance|vertex|plane|flat)|clipping|user-clip|cull_distance|depth[-_]clamp|viewport_(?:array|index|layer)|layer_viewport
 blend       mali-g52/mali-g720   given   logicop|arb_blend_func_extended
 polygon     $malis               given   polygon-(mode|line|offset)|edgeflag|no-cull|clipflat|adj-prims|point-vertex-id|primitive-id-no-gs-(line|point)$|vertex-fallbacks
-sample      mali-g52/mali-g720   given   sample=1000
+sample      $malis/adreno-650 given sample=1000
 END
 )
 
@@ -54,31 +54,37 @@ END
         "${programs[@]/#$installed/$PIGLIT_BUILD_DIR}"
 }
 
-# Prints a regular expression for N tests, chosen by the hashes of their names.
+# Prints the names of N tests, chosen by the hashes of their names.
 sample() {
     local profile
     for profile in opengl shader; do
         piglit print-cmd --format '{name}' "$profile"
     done | python3 -c '
-import hashlib, re, sys
+import hashlib, sys
 names = sorted(set(sys.stdin.read().splitlines()), key=lambda it: hashlib.sha256(it.encode()).digest())
-print("^(?:" + "|".join(re.escape(name) for name in names[: int(sys.argv[1])]) + ")$")' "$1"
+print(*names[: int(sys.argv[1])], sep="\n")' "$1"
 }
 
-# run TESTS FOLDER SECONDS: leaves piglit's results in FOLDER, and "NAME<tab>RESULT" lines in FOLDER.tsv.
+# Prints a regular expression for the names on standard input.
+exactly() { echo "^(?:$(sed 's/[^[:alnum:]]/\\&/g' | paste -sd '|'))$"; }
+
+# run TESTS FOLDER SECONDS: leaves piglit's results in FOLDER, and a line for each test in FOLDER.tsv: its name,
+# its result, and each thing that the weak driver refused in it.
 run() {
     piglit run --overwrite --all-concurrent --timeout "$3" --log-level dummy \
         --platform mixed_glx_egl --include-tests "^(?=.*(?:$only))(?=.*(?:$1))" opengl shader "$2" >/dev/null
-    piglit summary formatted --format $'{name}\t{result}' "$2" | sort >"$2.partial"
-    mv "$2.partial" "$2.tsv"
+    bzcat "$2/results.json.bz2" | jq -r '.tests | to_entries[] |
+        [.key, .value.result, (.value.err | scan("weak driver: refused .*"))] | @tsv' | sort >"$2.tsv"
 }
 
-passing() { sed -n 's/\tpass$//p' "$1.tsv"; }
+# with_result RESULT FOLDER...
+with_result() {
+    local folders=("${@:2}")
+    awk -F '\t' -v result="$1" '$2 == result { print $1 }' "${folders[@]/%/.tsv}" | sort
+}
 
 # Each thing that the weak driver refused in a run, passing tests included.
-refusals() {
-    bzcat "$1/results.json.bz2" | { grep -o 'weak driver: refused [^\\"]*' || true; } | sort
-}
+refusals() { cut -f 3- "$1.tsv" | tr '\t' '\n' | sed '/^$/d' | sort; }
 
 # Adds up the totals in vkmend's log, which show that its mends were used.
 totals() {
@@ -88,46 +94,42 @@ totals() {
 
 # compare SET DRIVER REFERENCE TESTS
 compare() {
-    local set=$1 driver=$2 tests=$4 out=$target_dir/piglit/$1/zink-$zink-$2 versions reference lost
-    local title="$set, Zink $zink on $driver"
+    local tests=$4 out=$target_dir/piglit/$1/zink-$zink-$2 doubtful slow lost
     # GL asks buffers for their sizes, which wider ranges would change.
-    local weak=$driver,exact-ranges strong=''
+    local weak=$2,exact-ranges strong=''
     [[ $3 == bare ]] || strong=$weak,$(given_back)
-    # The reference holds until piglit, Zink, lavapipe, the weak layer or the set changes.
-    versions=$(dpkg-query -W piglit && zink_stack && declare -f run)
-    reference=$cache/piglit/$set-$(cksum <<<"$versions $strong $only $tests" | cut -d ' ' -f 1)
-    [[ $tests != sample=* ]] || tests=$(sample "${tests#sample=}")
+    [[ $tests != sample=* ]] || tests=$(sample "${tests#sample=}" | exactly)
     rm -rf "$out"
-    mkdir -p "$out" "$cache/piglit"
-    if [[ ! -e $reference.tsv ]]; then
-        echo "$title: running the reference"
-        VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$strong run "$tests" "$reference" 60
-    fi
-    [[ -n $(passing "$reference") ]] ||
-        die "nothing passes on the reference: see $reference, then delete $reference.tsv"
+    mkdir -p "$out"
+    touch "$out"/{reference,slow}.tsv
+    local -x VK_INSTANCE_LAYERS=$layers VKMEND_WEAK=$weak VK_MEND_COMPAT_LOG=info \
+        VK_MEND_COMPAT_LOG_FILE=$out/vkmend.log VK_MEND_COMPAT_DUMP_DIR=$out/dumps
 
-    echo "$title: running with $layers"
-    # Zink takes minutes over some tests of doubles. Those that ran out of time there are left out.
-    tests="^(?!(?:$(sed -n 's/\ttimeout$//p' "$reference.tsv" | sed 's/[^[:alnum:]]/\\&/g' | paste -sd '|'))$).*(?:$tests)"
-    VK_INSTANCE_LAYERS=$layers VKMEND_WEAK=$weak VK_MEND_COMPAT_LOG=info \
-        VK_MEND_COMPAT_LOG_FILE=$out/vkmend.log VK_MEND_COMPAT_DUMP_DIR=$out/dumps \
-        run "$tests" "$out/results" 600
+    run "$tests" "$out/results" 60
+    doubtful=$(awk -F '\t' '$2 != "pass" || NF > 2 { print $1 }' "$out/results.tsv")
+    [[ -z $doubtful ]] ||
+        VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$strong run "$(exactly <<<"$doubtful")" "$out/reference" 60
+    # Zink takes minutes over some tests of doubles. One that the reference ended in time gets longer.
+    slow=$(comm -12 <(with_result timeout "$out/results") <(with_result pass "$out/reference"))
+    [[ -z $slow ]] || run "$(exactly <<<"$slow")" "$out/slow" 600
 
-    lost=$(comm -23 <(passing "$reference") <(passing "$out/results"))
-    printf '%s: %d tests, %d pass on the reference, %d of those are lost\n' "$title" \
-        "$(wc -l <"$reference.tsv")" "$(passing "$reference" | wc -l)" "$(grep -c . <<<"$lost")"
+    lost=$(comm -23 <(with_result pass "$out/reference") <(with_result pass "$out"/{results,slow}))
+    printf '%s, Zink %s on %s: %d tests, %d pass, and %d are lost\n' "$1" "$zink" "$2" \
+        "$(wc -l <"$out/results.tsv")" "$(with_result pass "$out"/{results,slow} | wc -l)" "$(grep -c . <<<"$lost")"
     refusals "$out/results" | uniq -c
     [[ ! -s $out/vkmend.log ]] || totals "$out/vkmend.log"
     log_problems "$out/vkmend.log"
     ! grep -qs '^vkmend: error' "$out/vkmend.log" || status=1
-    if [[ $layers == *compat* && -n $(comm -13 <(refusals "$reference" | uniq) <(refusals "$out/results" | uniq)) ]]; then
+    if [[ $layers == *compat* && -n $(comm -13 <(refusals "$out/reference" | uniq) <(refusals "$out/results" | uniq)) ]]; then
         echo "The driver was handed what it lacks."
         status=1
     fi
     if [[ -n $lost ]]; then
-        join -a 1 -t $'\t' <(echo "$lost") "$out/results.tsv"
+        join -t $'\t' -o 2.1,2.2 <(echo "$lost") "$out/results.tsv"
         echo "For their output: piglit summary html $out/html $out/results"
         status=1
+    elif [[ -z $(with_result pass "$out/results") ]]; then
+        die "nothing passes, even on the reference: see $out"
     elif [[ $layers == *compat* && ! -s $out/vkmend.log ]]; then
         die "vkmend wrote no log, so the layers did not load and the run proves nothing"
     fi
@@ -155,7 +157,7 @@ done
 setup piglit
 use_zink
 # Many tests crash without a window.
-need_debian xvfb
+need_debian xvfb jq
 use_screen
 # Otherwise piglit skips tests by what wflinfo says, which a refused call can cut short.
 export PIGLIT_NO_FAST_SKIP=1 PYTHONWARNINGS=ignore LC_ALL=C
