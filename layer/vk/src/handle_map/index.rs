@@ -1,9 +1,10 @@
 //! Addresses by handle, read without a lock.
 //!
 //! Every recorded command looks up its command buffer, from any number of threads, so a reader
-//! writes nothing. It probes an open-addressed table, then checks a sequence number to see that no
-//! writer was at work. Outgrown tables stay allocated, since a reader may still be in one; they
-//! add up to less than the current one.
+//! writes nothing. It probes an open-addressed table whose entries never move. Vulkan lets nobody
+//! use a handle while it is made or destroyed, so the slot that has a reader's key stays as it is.
+//! Outgrown tables stay allocated, since a reader may still be in one; they add up to less than the
+//! current one.
 //!
 //! This file is compiled twice: with the standard atomics, and with `loom`'s for the model test.
 
@@ -11,14 +12,10 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::atomic::{AtomicPtr, AtomicU64, AtomicUsize, fence};
+use super::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 
-/// What readers see.
-pub struct Index<T> {
-    /// Odd while a writer is at work.
-    pub(super) sequence: AtomicUsize,
-    pub(super) table: AtomicPtr<Table<T>>,
-}
+/// What readers see: the current table, if any.
+pub struct Index<T>(pub(super) AtomicPtr<Table<T>>);
 
 /// What the one writer of an [`Index`] owns. The last table is the current one.
 pub struct Tables<T> {
@@ -26,50 +23,56 @@ pub struct Tables<T> {
     len: usize,
 }
 
-/// Its length is a power of two, and it is at most half full. A key of zero marks a free slot.
-pub struct Table<T>(Box<[(AtomicU64, AtomicPtr<T>)]>);
+/// It is at most half full.
+pub struct Table<T> {
+    slots: Box<[Slot<T>]>,
+    /// Their number, which is a power of two, less one.
+    mask: usize,
+}
+
+struct Slot<T> {
+    /// Zero if the slot is free.
+    key: AtomicU64,
+    value: AtomicPtr<T>,
+    /// How far from here a key has ever been put whose search starts here.
+    reach: AtomicUsize,
+}
 
 impl<T> Table<T> {
+    fn new(len: usize) -> Self {
+        let free = |_| Slot {
+            key: AtomicU64::new(0),
+            value: AtomicPtr::new(null_mut()),
+            reach: AtomicUsize::new(0),
+        };
+        Self { slots: (0..len).map(free).collect(), mask: len - 1 }
+    }
+
+    /// The slot that is `distance` after the one where the search for `key` starts.
     #[inline(always)]
-    fn wrap(&self, index: usize) -> usize {
-        index & (self.0.len() - 1)
+    fn slot(&self, key: u64, distance: usize) -> &Slot<T> {
+        let start = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 33) as usize;
+        // SAFETY: `mask` is less than the length of `slots`.
+        unsafe { self.slots.get_unchecked((start + distance) & self.mask) }
     }
 
     #[inline(always)]
-    fn home(&self, key: u64) -> usize {
-        self.wrap((key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize)
-    }
-
-    /// The slot that holds `key`, or the free one where it would go.
-    #[inline(always)]
-    fn position(&self, key: u64) -> usize {
-        let mut index = self.home(key);
-        while ![key, 0].contains(&self.0[index].0.load(Relaxed)) {
-            index = self.wrap(index + 1);
+    fn find(&self, key: u64) -> Option<&Slot<T>> {
+        let first = self.slot(key, 0);
+        let (mut slot, mut distance) = (first, 0);
+        while slot.key.load(Relaxed) != key {
+            super::cold();
+            distance += 1;
+            slot = (distance <= first.reach.load(Relaxed)).then(|| self.slot(key, distance))?;
         }
-        index
+        Some(slot)
     }
 
-    fn get(&self, index: usize) -> (u64, *mut T) {
-        (self.0[index].0.load(Relaxed), self.0[index].1.load(Relaxed))
-    }
-
-    fn set(&self, index: usize, (key, value): (u64, *mut T)) {
-        self.0[index].0.store(key, Relaxed);
-        self.0[index].1.store(value, Relaxed);
-    }
-
-    /// Frees a slot, moving up those behind it that would no longer be found.
-    fn free(&self, mut hole: usize) {
-        let mut index = self.wrap(hole + 1);
-        while let entry @ (key @ 1.., _) = self.get(index) {
-            let distance = |from: usize| self.wrap(index.wrapping_sub(from));
-            if distance(self.home(key)) >= distance(hole) {
-                self.set(std::mem::replace(&mut hole, index), entry);
-            }
-            index = self.wrap(index + 1);
-        }
-        self.set(hole, (0, null_mut()));
+    fn insert(&self, key: u64, value: *mut T) {
+        let distance = (0..).take_while(|&at| self.slot(key, at).key.load(Relaxed) != 0).count();
+        self.slot(key, 0).reach.fetch_max(distance, Relaxed);
+        self.slot(key, distance).value.store(value, Relaxed);
+        self.slot(key, distance).key.store(key, Relaxed);
     }
 }
 
@@ -78,56 +81,47 @@ impl<T> Tables<T> {
 }
 
 impl<T> Index<T> {
-    /// `None` if a writer was at work.
-    ///
     /// # Safety
     ///
-    /// The tables must not be [released](Self::release_if_empty) during the call.
+    /// During the call, `key` must be neither inserted nor removed, and the tables must not be
+    /// [released](Self::release_if_empty).
     #[inline(always)]
-    pub unsafe fn find(&self, key: u64) -> Option<*const T> {
-        let before = self.sequence.load(Acquire) & !1;
-        // SAFETY: a table that was published is freed only on release.
-        let table = unsafe { self.table.load(Acquire).as_ref() }?;
-        let value = table.0[table.position(key)].1.load(Relaxed);
-        fence(Acquire);
-        (self.sequence.load(Relaxed) == before).then_some(value)
-    }
-
-    fn write(&self, change: impl FnOnce()) {
-        self.sequence.fetch_add(1, Relaxed);
-        fence(Release);
-        change();
-        self.sequence.fetch_add(1, Release);
+    pub unsafe fn find<'a>(&self, key: u64) -> Option<&'a T> {
+        // SAFETY: a table that was published is freed only on release, and each `value` is an object's.
+        unsafe {
+            let table = self.0.load(Acquire).as_ref().filter(|_| key != 0)?;
+            let value = table.find(key)?.value.load(Relaxed);
+            std::hint::assert_unchecked(!value.is_null());
+            Some(&*value)
+        }
     }
 
     /// Adds a key that is neither zero nor there.
-    pub fn insert(&self, tables: &mut Tables<T>, key: u64, value: *const T) {
+    pub fn insert(&self, tables: &mut Tables<T>, key: u64, value: &T) {
         tables.len += 1;
-        let old = tables.all.last().cloned();
-        if let Some(table) = old.as_ref().filter(|table| tables.len * 2 <= table.0.len()) {
-            return self.write(|| table.set(table.position(key), (key, value.cast_mut())));
+        let needed = (tables.len * 2).next_power_of_two().max(super::FIRST_SLOTS);
+        if tables.all.last().is_none_or(|table| table.slots.len() < needed) {
+            let new = Arc::new(Table::new(needed));
+            let old = tables.all.last().into_iter().flat_map(|table| &table.slots);
+            for Slot { key, value, .. } in old.filter(|it| it.key.load(Relaxed) != 0) {
+                new.insert(key.load(Relaxed), value.load(Relaxed));
+            }
+            self.0.store(Arc::as_ptr(&new).cast_mut(), Release);
+            tables.all.push(new);
         }
-        let slots = 0..(tables.len * 2).next_power_of_two().max(super::FIRST_SLOTS);
-        let table = Table(slots.map(|_| (AtomicU64::new(0), AtomicPtr::new(null_mut()))).collect());
-        let entries = old.iter().flat_map(|old| (0..old.0.len()).map(|index| old.get(index)));
-        for entry in entries.filter(|entry| entry.0 != 0).chain([(key, value.cast_mut())]) {
-            table.set(table.position(entry.0), entry);
-        }
-        let table = Arc::new(table);
-        self.table.store(Arc::as_ptr(&table).cast_mut(), Release);
-        tables.all.push(table);
+        tables.all.last().inspect(|table| table.insert(key, std::ptr::from_ref(value).cast_mut()));
     }
 
     /// Takes a key that is there.
     pub fn remove(&self, tables: &mut Tables<T>, key: u64) {
         tables.len -= 1;
-        tables.all.last().inspect(|table| self.write(|| table.free(table.position(key))));
+        tables.all.last().and_then(|table| table.find(key)).inspect(|it| it.key.store(0, Relaxed));
     }
 
     /// Frees the tables of an empty index. No reader may be looking for a key that it lacks.
     pub fn release_if_empty(&self, tables: &mut Tables<T>) {
         if tables.len == 0 {
-            self.table.store(null_mut(), Release);
+            self.0.store(null_mut(), Release);
             tables.all = Vec::new();
         }
     }

@@ -3,6 +3,7 @@
 //! A driver may give equal objects one handle, valid until destroyed as often as created, so a map
 //! counts holders. Remove a handle before the driver destroys it: another thread may get it at once.
 
+mod direct;
 mod index;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ mod tests;
 use std::collections::HashMap;
 use std::sync::{Arc, atomic};
 
+pub use direct::DirectMap;
 use index::{Index, Tables};
 use rustc_hash::FxBuildHasher;
 
@@ -18,6 +20,10 @@ use crate::vk::Handle;
 
 /// The length of an index's first table.
 const FIRST_SLOTS: usize = 16;
+
+/// Marks a path as the rarer one.
+#[cold]
+fn cold() {}
 
 pub struct HandleMap<T>(Lock<HashMap<u64, (Arc<T>, u32), FxBuildHasher>>);
 
@@ -85,11 +91,9 @@ impl<T> LiveMap<T> {
     }
 
     const fn empty(is_lasting: bool) -> Self {
-        let (sequence, table) =
-            (atomic::AtomicUsize::new(0), atomic::AtomicPtr::new(std::ptr::null_mut()));
         Self {
             map: HandleMap::new(),
-            index: Index { sequence, table },
+            index: Index(atomic::AtomicPtr::new(std::ptr::null_mut())),
             tables: Lock::new(Tables::EMPTY),
             is_lasting,
         }
@@ -105,22 +109,16 @@ impl<T> LiveMap<T> {
     /// while the reference is in use.
     #[inline(always)]
     pub unsafe fn live(&self, handle: impl Handle) -> Option<&T> {
-        let key = handle.as_raw();
         // SAFETY: the map holds the object at that address until `handle` is removed.
-        unsafe { self.index.find(key).unwrap_or_else(|| self.address(key)).as_ref() }
-    }
-
-    #[cold]
-    fn address(&self, key: u64) -> *const T {
-        self.map.0.lock().get(&key).map_or(std::ptr::null(), |(object, _)| Arc::as_ptr(object))
+        unsafe { self.index.find(handle.as_raw()) }
     }
 
     pub fn insert(&self, handle: impl Handle + Copy, value: T) -> Arc<T> {
         let mut tables = self.tables.lock();
-        let is_new = self.address(handle.as_raw()).is_null();
+        let is_new = self.map.get(handle).is_none();
         let object = self.map.insert(handle, value);
         if is_new && !handle.is_null() {
-            self.index.insert(&mut tables, handle.as_raw(), Arc::as_ptr(&object));
+            self.index.insert(&mut tables, handle.as_raw(), &object);
         }
         object
     }

@@ -8,7 +8,7 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 64, ..Config::default() })]
     #[test]
     fn behaves_as_a_counted_map(steps in prop::collection::vec((any::<bool>(), 1..80_u64), 0..400)) {
-        let (map, mut model) = (LiveMap::<u64>::new(), HashMap::<u64, u32>::new());
+        let (map, mut model) = (LiveMap::<u64>::lasting(), HashMap::<u64, u32>::new());
         let image = vk::Image::from_raw;
         for (insert, key) in steps {
             let holders = model.entry(key).or_default();
@@ -21,9 +21,9 @@ proptest! {
             }
             for (&key, &holders) in &model {
                 prop_assert_eq!(map.get(image(key)).map(|it| *it), (holders > 0).then_some(key));
-                // SAFETY: the handle is in the map, and this is the only thread.
-                let live = (holders > 0).then(|| unsafe { map.live(image(key)) });
-                prop_assert!(live.is_none_or(|live| live == Some(&key)));
+                // SAFETY: the map is a lasting one, and this is the only thread.
+                let live = unsafe { map.live(image(key)) };
+                prop_assert_eq!(live.copied(), (holders > 0).then_some(key));
             }
         }
     }
@@ -37,26 +37,29 @@ mod model {
     use index::{Index, Tables};
     use loom::sync::{Arc, atomic};
 
+    use crate::handle_map::cold;
+
     const FIRST_SLOTS: usize = 4;
 
-    /// In a table of four, keys 1 and 9 want the same slot: removing one moves the other up.
+    /// In a table of four, each of these keys but the last wants the slot of the first.
     #[test]
-    fn a_reader_finds_its_own_value_while_a_writer_moves_it_and_outgrows_the_table() {
-        let value = |key: u64| std::ptr::without_provenance::<u8>(key as usize);
+    fn a_reader_finds_its_own_value_while_a_writer_reuses_slots_and_outgrows_the_table() {
+        static KEYS: [u64; 4] = [1, 6, 11, 100];
         let mut model = loom::model::Builder::new();
         model.preemption_bound = Some(2);
         model.check(move || {
-            let (sequence, table) =
-                (atomic::AtomicUsize::new(0), atomic::AtomicPtr::new(std::ptr::null_mut()));
-            let (index, mut tables) = (Arc::new(Index { sequence, table }), Tables::EMPTY);
-            [1, 9].into_iter().for_each(|key| index.insert(&mut tables, key, value(key)));
-            let shared = index.clone();
-            // SAFETY: key 9 is never removed, and `tables` outlives the thread.
-            let reader = loom::thread::spawn(move || unsafe { shared.find(9) }.map(|it| it.addr()));
-            index.remove(&mut tables, 1);
+            let index = Arc::new(Index(atomic::AtomicPtr::new(std::ptr::null_mut())));
+            let (mut tables, shared) = (Tables::EMPTY, index.clone());
+            KEYS[..2].iter().for_each(|key| index.insert(&mut tables, *key, key));
+            // SAFETY: the first of these keys is never removed, the others are never inserted, and
+            // `tables` outlives the thread.
+            let reader = loom::thread::spawn(move || unsafe {
+                [KEYS[1], 0, u64::MAX].map(|key| shared.find(key).copied())
+            });
+            index.remove(&mut tables, KEYS[0]);
             index.release_if_empty(&mut tables);
-            [2, 3].into_iter().for_each(|key| index.insert(&mut tables, key, value(key)));
-            assert!(matches!(reader.join().unwrap(), None | Some(9)));
+            KEYS[2..].iter().for_each(|key| index.insert(&mut tables, *key, key));
+            assert_eq!(reader.join().unwrap(), [Some(KEYS[1]), None, None]);
         });
     }
 }
