@@ -1,6 +1,6 @@
 """Prints a generated file of layer/vk/src from Vulkan's registry.
 
-    python3 scripts/edge.py $VKMEND_TOOLS/share/vulkan/registry/vk.xml commands|logged|outside|pointers
+    python3 scripts/edge.py $VKMEND_TOOLS/share/vulkan/registry/vk.xml commands|logged|pointers
 """
 
 import re
@@ -184,15 +184,15 @@ def main() -> None:
     if part == "commands":
         print("declare! {", *edge.unlogged_commands(), "}", sep="\n")
     elif part == "logged":
-        print("logged! {", *(edge.line(it, logged=True) for it in sorted(edge.commands) if edge.is_logged(it)), sep="\n")
+        print("logged! {")
+        for place, is_there in (("Inside", edge.is_logged), ("Outside", edge.is_outside)):
+            print(*(f"    {place} {edge.line(it, logged=True).lstrip()}" for it in sorted(edge.commands) if is_there(it)), sep="\n")
         print("}\n/// The device extensions that have a command for render passes which is not a [`Command`].")
         unlogged = edge.extensions_with(lambda it: edge.is_in_pass(it) and not edge.is_logged(it))
-        table("UNLOGGED_EXTENSIONS", "&str", unlogged, 3)
-    elif part == "outside":
-        print("logged! {", *(edge.line(it, logged=True) for it in sorted(edge.commands) if edge.is_outside(it)), sep="\n")
-        print("}\n/// The extensions that have a command for command buffers which cannot be kept at all.")
+        table("UNLOGGED_IN_PASSES", "&str", unlogged, 3)
+        print("/// The extensions that have any command for command buffers which is not.")
         unlogged = edge.extensions_with(lambda it: it[:5] == "vkCmd" and not (edge.is_logged(it) or edge.is_outside(it)))
-        table("UNLOGGED_EXTENSIONS", "&str", unlogged, 3)
+        table("UNLOGGED_ANYWHERE", "&str", unlogged, 3)
     else:
         table("POINTERS", "(i32, &[Pointer])", edge.structures_with_pointers())
 

@@ -21,4 +21,4 @@ generate() {
 generate layer/vk/src/registry.in registry.py
 for part in names format; do generate "layer/vk/src/$part.in" registry.py "$part"; done
 generate src/inspect/capabilities.in registry.py capabilities
-for part in commands logged outside pointers; do generate "layer/vk/src/$part.in" edge.py "$part"; done
+for part in commands logged pointers; do generate "layer/vk/src/$part.in" edge.py "$part"; done

@@ -31,9 +31,11 @@ need_wine_tests() {
     mv -T "$work" "$wine_programs" 2>/dev/null || rm -rf "$work"
 }
 
-# complaints LOG...: counts each different refusal of the weak layer, and error or warning of vkmend.
+# complaints LOG...: counts each different refusal of the weak layer, and error or warning of vkmend. The
+# error that only repeats a refusal of a pipeline does not count again.
 complaints() {
-    { grep -ahsE 'weak driver: refused|^vkmend: (error|warn)' "$@" || true; } | sort | uniq -c
+    { grep -ahsE 'weak driver: refused|^vkmend: (error|warn)' "$@" || true; } |
+        sed '/is lost: the driver does not build it/d' | sort | uniq -c
 }
 
 # run_wine_test NAME FOLDER: leaves the runner's output in FOLDER/NAME, and standard error in FOLDER/NAME.log.

@@ -19,7 +19,6 @@ mod meta;
 mod objects;
 mod pipeline;
 
-pub use command::resolves::ResolveRules;
 pub use command::transfers::{Staging, Step, Transfer, TransferImage, TransferRules};
 pub use gpu::{Inexact, Services};
 pub use loader::draw_trial::{BiasTrial, DrawTrial, Verdict};
@@ -28,6 +27,7 @@ pub use loader::summary::Summary;
 pub use meta::kernels::Kernel;
 pub use meta::memory::BufferRange;
 pub use objects::images::{ImageDescription, ViewDescription};
+pub use objects::resolves::ResolveRules;
 pub use objects::substitutes::{
     BLOCK_SIDE, Blocks, Decoding, ImageRequest, ImageShape, Substitute, SubstituteRules,
     Substitution, extent_in_blocks,

@@ -9,7 +9,6 @@ use std::mem::transmute_copy;
 use crate::hooks::{Command, Hook, Lookup, Names, Pointer};
 use crate::log::Log;
 pub use crate::logged::declarations::*;
-pub use crate::logged::outside::declarations::*;
 use crate::vk::*;
 
 /// What the registry says of one command, whose type is `F`.

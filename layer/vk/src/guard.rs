@@ -10,6 +10,8 @@ use super::{LOST, LiveMap, REFUSED, VkResult};
 use crate::log;
 use crate::vk::{self, Handle};
 
+pub type Panic = Box<dyn Any + Send>;
+
 /// A part of the runtime that has hooks, and one value for each instance or device that uses it.
 pub trait Service: Sized + 'static {
     /// By dispatch key.
@@ -71,16 +73,21 @@ impl Outcome for vk::PFN_vkVoidFunction {
     }
 }
 
-/// Runs the body of a hook, and logs a panic in it under the hook's name.
+/// Runs the body of a hook. A panic in it is to be [reported](report).
 #[inline(always)]
-pub fn catch<R>(log: &Log, hook: &str, body: impl FnOnce() -> R) -> Option<R> {
+#[cfg_attr(not(debug_assertions), allow(unused_variables))]
+pub fn attempt<R>(hook: &str, body: impl FnOnce() -> R) -> Result<R, Panic> {
     catch_unwind(AssertUnwindSafe(|| {
         #[cfg(debug_assertions)]
         inject_panic(hook);
         body()
     }))
-    .map_err(|payload| report(log, hook, payload))
-    .ok()
+}
+
+/// Runs the body of a hook, and logs a panic in it under the hook's name.
+#[inline(always)]
+pub fn catch<R>(log: &Log, hook: &str, body: impl FnOnce() -> R) -> Option<R> {
+    attempt(hook, body).map_err(|payload| report(log, hook, payload)).ok()
 }
 
 /// The whole of a hook that belongs to no instance.
@@ -106,7 +113,7 @@ pub unsafe fn with<S: Service, R: Outcome>(
 }
 
 #[cold]
-fn report(log: &Log, hook: &str, payload: Box<dyn Any + Send>) {
+pub fn report(log: &Log, hook: &str, payload: Panic) {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
     log!(log, Error, "internal error (a panic) in {hook}: {text}; please report it");

@@ -1,4 +1,5 @@
-//! The commands that begin a render pass or can stand inside one, as values that can be kept.
+//! The commands of command buffers, as values that can be kept: all the core ones, and those of
+//! extensions that can stand inside a render pass.
 
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals, clippy::too_many_arguments)]
 
@@ -8,9 +9,20 @@ use crate::deep_copy::Copier;
 use crate::hooks::{Hook, Lookup};
 use crate::vk::*;
 
-pub(crate) const fn sets_dynamic_state(name: &str) -> bool {
+/// Where a command stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    /// It begins a render pass, or can stand inside one.
+    Inside,
+    /// Only outside render passes.
+    Outside,
+}
+
+const fn sets_dynamic_state(name: &str) -> bool {
     match name.as_bytes() {
         b"vkCmdSetDescriptorBufferOffsets2EXT"
+        | b"vkCmdSetEvent"
+        | b"vkCmdSetEvent2"
         | b"vkCmdSetDescriptorBufferOffsetsEXT"
         | b"vkCmdSetDeviceMask"
         | b"vkCmdSetRenderingAttachmentLocations"
@@ -19,10 +31,10 @@ pub(crate) const fn sets_dynamic_state(name: &str) -> bool {
     }
 }
 
-/// A line is as for `declare!`, without the command buffer. After a pointer stands the method of
-/// [`Copier`] that copies what it points to.
+/// A line is a [`Place`], and then as for `declare!` without the command buffer. After a pointer
+/// stands the method of [`Copier`] that copies what it points to.
 macro_rules! logged {
-    ($($kind:ident $name:ident: $variant:ident $(| $alias:ident)*
+    ($($place:ident $kind:ident $name:ident: $variant:ident $(| $alias:ident)*
         ($($parameter:ident: $type:ty $(= $copy:ident($($length:expr),*))?),*);
     )*) => {
         /// A command with its arguments, in Vulkan's order. An extension's spelling of a command
@@ -43,7 +55,7 @@ macro_rules! logged {
             unsafe fn record<'a>(
                 handle: CommandBuffer,
                 name: &'static str,
-                command: impl Fn() -> Command<'a>,
+                command: impl Fn() -> Command<'a> + Copy,
             );
         }
 
@@ -59,11 +71,18 @@ macro_rules! logged {
         }
 
         impl Command<'_> {
+            #[inline]
+            pub fn place(&self) -> Place {
+                match self {
+                    $(Self::$variant(..) => Place::$place,)*
+                }
+            }
+
             /// Whether it sets state that a graphics pipeline may have statically.
             #[inline]
             pub fn sets_dynamic_state(&self) -> bool {
                 match self {
-                    $(Self::$variant(..) => const { $crate::logged::sets_dynamic_state(stringify!($variant)) },)*
+                    $(Self::$variant(..) => const { sets_dynamic_state(stringify!($variant)) },)*
                 }
             }
 
@@ -107,16 +126,16 @@ macro_rules! logged {
         }
 
         /// The hooks that hand each command to `R`.
-        pub const fn hooks<R: Recorder>() -> [Hook; [$(stringify!($name)),*].len()] {
+        pub const fn hooks<R: Recorder>() -> [(Place, Hook); [$(stringify!($name)),*].len()] {
             [$({
                 #[allow(clippy::extra_unused_lifetimes)] // Only some have a structure with a lifetime.
                 unsafe extern "system" fn $variant<'a, R: Recorder>(
                     handle: CommandBuffer $(, $parameter: $type)*
                 ) {
                     // SAFETY: the application has called this command on `handle`.
-                    unsafe { R::record(handle, stringify!($variant), || Command::$variant($($parameter),*)) }
+                    unsafe { R::record(handle, stringify!($variant), move || Command::$variant($($parameter),*)) }
                 }
-                declarations::$name.hook(across!($kind enter $variant, [R] $($parameter)*))
+                (Place::$place, declarations::$name.hook(across!($kind enter $variant, [R] $($parameter)*)))
             }),*]
         }
 
@@ -131,11 +150,3 @@ macro_rules! logged {
 }
 
 include!("logged.in");
-
-/// The same for the core commands that stand only outside render passes.
-pub mod outside {
-    use super::{Copier, Hook, Lookup, c_void};
-    use crate::vk::*;
-
-    include!("outside.in");
-}

@@ -121,11 +121,14 @@ impl Arena {
     #[inline(always)]
     pub unsafe fn copy<T: Copy>(&self, pointer: *const T, count: u32) -> *mut T {
         // SAFETY: `pointer` has `count` elements.
-        match unsafe { slice(pointer, count) } {
-            [] => std::ptr::null_mut(),
-            // This spares the usual case a call to `memcpy`.
-            &[value] => self.keep(value),
-            values => self.keep_all(values).as_mut_ptr(),
+        unsafe {
+            match count {
+                0 => std::ptr::null_mut(),
+                _ if pointer.is_null() => std::ptr::null_mut(),
+                // This spares the usual case a call to `memcpy`.
+                1 => self.keep(*pointer),
+                _ => self.keep_all(slice(pointer, count)).as_mut_ptr(),
+            }
         }
     }
 

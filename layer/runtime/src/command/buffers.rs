@@ -179,7 +179,7 @@ hooks!(
                     && !continues
                     && commands.objects.converts_rendering()
                 {
-                    buffer.whole = Some(Box::default());
+                    buffer.whole.begin();
                 }
                 if continues && commands.objects.defers_passes() {
                     return buffer.begin_inside_pass(commands, &*info.cast());

@@ -1,4 +1,4 @@
-//! The way in for every command that can stand in a render pass.
+//! One command buffer's commands, on their way from [`entry`](super::entry) to the driver.
 //!
 //! Whether a pass reads its attachments, and which jobs must run before it, is known only when it
 //! ends: a pipeline that needs either may be made in the middle of it. So its commands are logged.
@@ -8,21 +8,16 @@
 //! Forwarded commands are not looked at, but stay in the log. What they have bound is derived from
 //! there when the interpreter next needs it.
 
-use vkmend_vk::guard::catch;
-use vkmend_vk::hooks::Hook;
+use vkmend_vk::VkResult;
 use vkmend_vk::logged::Command::{self, *};
-use vkmend_vk::logged::{self, Recorder};
-use vkmend_vk::{REFUSED, VkResult};
+use vkmend_vk::logged::Place;
 
 use super::baking::Baking;
 use super::inlined::Whole;
 use super::log::Log;
-use super::needs::{Needed, Needs, is_draw};
+use super::needs::{Needed, Needs, is_dispatch, is_draw};
 use super::passes::{Begin, ends_pass};
-use super::{Commands, Recording, lookup};
-use crate::vk;
-
-pub const HOOKS: &[Hook] = &logged::hooks::<CommandBuffer>();
+use super::{Commands, Recording};
 
 /// All that the layer has of one of the application's command buffers.
 #[derive(Default)]
@@ -30,37 +25,14 @@ pub struct CommandBuffer {
     /// It knows of the log's commands before `tracked`, and of no later ones.
     pub recording: Recording,
     pub log: Log,
-    /// If it is a secondary whose commands have not been recorded.
-    pub whole: Option<Box<Whole>>,
+    pub whole: Whole,
     tracked: usize,
     /// The log's commands from here on have not reached the driver.
     sent: usize,
     /// It is inside a deferred pass, or is a secondary that continues one.
-    is_deferring: bool,
+    pub(super) is_deferring: bool,
     needed: Needed,
     pub(super) baking: Baking,
-}
-
-impl Recorder for CommandBuffer {
-    #[inline(always)]
-    unsafe fn record<'a>(
-        handle: vk::CommandBuffer,
-        name: &'static str,
-        command: impl Fn() -> Command<'a>,
-    ) {
-        // SAFETY: only this thread records into `handle`, in which `command` is valid.
-        unsafe {
-            let Some((buffer, commands)) = lookup(handle) else { return };
-            let take = || {
-                if commands.baked.is_empty() || !buffer.bake(commands, &command()) {
-                    buffer.take(commands, command());
-                }
-            };
-            if catch(&commands.gpu.log, name, take).is_none() {
-                buffer.recover(commands, command());
-            }
-        }
-    }
 }
 
 impl CommandBuffer {
@@ -72,8 +44,21 @@ impl CommandBuffer {
     pub(super) unsafe fn take(&mut self, commands: &Commands, command: Command) {
         // SAFETY: `command` is the application's current one.
         unsafe {
-            self.needed.note(commands, &command, self.is_deferring);
-            if !self.is_deferring || ends_pass(&command) || !self.keep(commands, command) {
+            if commands.has_size_tables {
+                self.needed.note_ranges(commands, &command);
+            }
+            self.take_in_range(commands, command);
+        }
+    }
+
+    /// [`Self::take`], where no range has to be checked.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) unsafe fn take_in_range(&mut self, commands: &Commands, command: Command) {
+        // SAFETY: `command` is the application's current one.
+        unsafe {
+            let is_deferring = self.is_deferring;
+            self.needed.note(commands, &command, is_deferring);
+            if !is_deferring || ends_pass(&command) || !self.keep(commands, command) {
                 self.take_now(commands, &{ command });
             }
         }
@@ -87,7 +72,7 @@ impl CommandBuffer {
 
     /// Takes a command that is outside a deferred pass, begins or ends one, or cannot be kept.
     #[inline(never)]
-    unsafe fn take_now(&mut self, commands: &Commands, command: &Command) {
+    pub(super) unsafe fn take_now(&mut self, commands: &Commands, command: &Command) {
         // SAFETY: `command` is the application's current one.
         unsafe {
             if self.is_deferring {
@@ -185,11 +170,6 @@ impl CommandBuffer {
         !self.is_deferring
     }
 
-    /// Has the commands from now on logged as those of a secondary that continues a pass.
-    pub fn defer_secondary(&mut self) {
-        self.is_deferring = true;
-    }
-
     /// `recording`, brought up to date with the commands that were forwarded.
     pub fn caught_up(&mut self, commands: &Commands) -> &mut Recording {
         let Recording { bound, layouts, .. } = &mut self.recording;
@@ -210,28 +190,17 @@ impl CommandBuffer {
         }
     }
 
-    /// After a panic, which fails the recording. A driver crashes on a pass that ends without having
-    /// begun, so such commands get another try.
-    #[cold]
-    unsafe fn recover(&mut self, commands: &Commands, command: Command) {
-        self.recording.check(Err(REFUSED));
-        // SAFETY: `command` is the application's current one.
-        unsafe {
-            if ends_pass(&command) || Begin::of(&command).is_some() {
-                catch(&commands.gpu.log, "", || self.take_now(commands, &command));
-            }
-        }
-    }
-
     /// `vkEndCommandBuffer`
     pub fn end(&mut self, commands: &Commands) -> VkResult<()> {
+        self.end_whole(commands);
+        self.finish_batch(commands);
         let is_kept = self.recording.secondaries.is_kept();
         if self.is_deferring && is_kept {
             // SAFETY: the log has the whole secondary.
             unsafe { self.release_secondary(commands, true) };
         }
         let result = self.recording.finish(commands);
-        if !is_kept {
+        if !is_kept && !self.whole.is_inlined() {
             self.log.clear();
             self.recording.layouts.clear();
         }
@@ -243,7 +212,7 @@ impl CommandBuffer {
     pub fn reset(&mut self, commands: &Commands) {
         self.recording.reset(commands);
         self.log.reset();
-        self.whole = None;
+        self.whole.reset();
         self.baking.reset();
         (self.tracked, self.sent, self.is_deferring, self.needed) = Default::default();
     }
@@ -252,11 +221,18 @@ impl CommandBuffer {
 /// True of the frequent and the large commands that change nothing that the layer tracks.
 fn binds_nothing(command: &Command) -> bool {
     is_draw(command)
-        || matches!(
-            command,
-            vkCmdPipelineBarrier(..)
-                | vkCmdPipelineBarrier2(_)
-                | vkCmdWaitEvents(..)
-                | vkCmdWaitEvents2(..)
-        )
+        || is_dispatch(command)
+        || is_barrier(command)
+        || command.place() == Place::Outside
+}
+
+#[inline(always)]
+pub fn is_barrier(command: &Command) -> bool {
+    matches!(
+        command,
+        vkCmdPipelineBarrier(..)
+            | vkCmdPipelineBarrier2(_)
+            | vkCmdWaitEvents(..)
+            | vkCmdWaitEvents2(..)
+    )
 }

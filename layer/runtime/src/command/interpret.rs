@@ -7,6 +7,8 @@ use super::barriers::{is_for_attachments, is_for_attachments2};
 use super::bindings::Descriptors;
 use super::draw::call_of;
 use super::feedback::Counters;
+use super::needs::is_dispatch;
+use super::queries::Destination;
 use super::{Commands, Recording};
 use crate::vk::{self, Handle, PipelineBindPoint as BindPoint, ShaderStageFlags as Stages};
 
@@ -17,8 +19,10 @@ impl Recording {
     ///
     /// `log` must be the application's next commands, and outlast any that are being held.
     pub(super) unsafe fn interpret(&mut self, commands: &Commands, log: &[Command]) {
-        // SAFETY: each `command` is the application's next.
-        log.iter().for_each(|command| unsafe { self.interpret_one(commands, command) });
+        for command in log {
+            // SAFETY: `command` is the application's next.
+            unsafe { self.interpret_one(commands, command) };
+        }
     }
 
     #[inline(always)]
@@ -35,7 +39,14 @@ impl Recording {
                         self.out.emit(vkCmdBindPipeline(BindPoint::GRAPHICS, handle));
                     }
                 }
-                // The next draw binds them.
+                // The next draw binds them. Most calls have one set, which takes no loop.
+                vkCmdBindDescriptorSets(BindPoint::GRAPHICS, layout, first, 1, set, 0, _)
+                    if self.bound.graphics.is_private() =>
+                {
+                    if let Some(layout) = self.layouts.hold(commands, layout) {
+                        self.bound.graphics.bind_sets(layout, first as usize, &[*set], &[]);
+                    }
+                }
                 vkCmdBindDescriptorSets(
                     BindPoint::GRAPHICS,
                     layout,
@@ -65,6 +76,13 @@ impl Recording {
             }
             if let Some(descriptors) = Descriptors::of(commands, command) {
                 return self.bind_descriptors(commands, command, descriptors);
+            }
+            if let Some(transfer) = commands.transfer_of(command) {
+                return self.transfer(commands, transfer);
+            }
+            if is_dispatch(command) {
+                self.out.pass_on(command);
+                return self.decode_dispatch(commands);
             }
             self.bound.track(commands, &mut self.layouts, command);
             if commands.serves_feedback && self.serve_feedback(commands, command) {
@@ -132,6 +150,13 @@ impl Recording {
                 }
                 vkCmdEndQuery(pool, query) | vkCmdEndQueryIndexedEXT(pool, query, _) => {
                     !self.end_query(commands, pool, query)
+                }
+                vkCmdResetQueryPool(pool, first, count) => {
+                    !self.reset_queries(commands, pool, [first, count])
+                }
+                vkCmdCopyQueryPoolResults(pool, first, count, buffer, offset, stride, flags) => {
+                    let target = Destination { buffer, offset, stride, flags };
+                    !self.copy_queries(commands, pool, [first, count], target)
                 }
                 vkCmdBeginTransformFeedbackEXT(first, count, buffers, offsets) => {
                     let counters =

@@ -34,10 +34,21 @@ impl Log {
         let mut copier = Copier::new(&self.arena);
         // SAFETY: the pointers of `command` are valid.
         let copy = unsafe { command.copied(&mut copier) };
-        if copier.unknown.is_none() {
-            self.commands.push(copy);
+        if copier.unknown.is_some() {
+            return false;
         }
-        copier.unknown.is_none()
+        // With `Vec::push` alone, every hook would save its arguments around a call that it seldom makes.
+        match self.commands.len() == self.commands.capacity() {
+            true => self.grow_and_push(&{ copy }),
+            false => self.commands.push(copy),
+        }
+        true
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow_and_push(&mut self, command: &Command<'static>) {
+        self.commands.push(*command);
     }
 
     /// As [`Self::push`], with whatever the application may destroy once the command has returned.
@@ -174,8 +185,9 @@ impl Output {
     /// They must be valid there, in this order.
     #[inline(never)]
     pub unsafe fn forward(&self, commands: &[Command]) {
+        let Self { table, handle, .. } = *self;
         // SAFETY: `table` is that of the device of `handle`.
-        commands.iter().for_each(|command| unsafe { command.send(&*self.table, self.handle) });
+        commands.iter().for_each(|command| unsafe { command.send(&*table, handle) });
     }
 
     /// Holds back all that is emitted from now on. Returns how many commands are held already.

@@ -1,7 +1,7 @@
 //! Command buffers.
 //!
-//! Every command that can stand in a render pass comes in through [`deferred`], which keeps it in a
-//! [`log`] until its pass ends, and notes what it [`needs`]. Where that is more than the driver, the
+//! Every command comes in through [`entry`]. One inside a pass is [`deferred`]: the layer keeps it in a
+//! [`log`] until that ends, and notes what it [`needs`]. Where that is more than the driver, the
 //! commands are [`interpret`]ed: that derives what is [`bound`], and gives each [`draw`] to the mends.
 //! A draw may have its pass made readable ([`passes`]), and may have [`jobs`] done before it.
 
@@ -13,12 +13,13 @@ pub mod buffers;
 mod compute;
 mod constants;
 pub mod counters;
-pub mod deferred;
+mod deferred;
 mod dirty;
 mod draw;
+pub mod entry;
 mod feedback;
 mod in_range;
-pub mod inlined;
+mod inlined;
 mod inputs;
 mod interpret;
 mod jobs;
@@ -27,20 +28,20 @@ mod needs;
 mod passes;
 mod prelude;
 mod push;
-pub mod queries;
-pub mod resolves;
+mod queries;
+mod resolves;
 mod secondary;
-pub mod substitutes;
+mod substitutes;
 pub mod transfers;
 
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use vkmend_policy::Feature;
 use vkmend_vk::guard::catch;
 use vkmend_vk::logged::Table;
-use vkmend_vk::{HandleMap, LOST, LiveMap, REFUSED, VkResult};
+use vkmend_vk::{DirectMap, HandleMap, LOST, REFUSED, VkResult};
 
 use self::deferred::CommandBuffer;
 use crate::gpu::Gpu;
@@ -59,12 +60,12 @@ pub struct Commands {
     pools: HandleMap<buffers::Pool>,
     gpu: Arc<Gpu>,
     next: Table,
-    /// Only where dynamic rendering is converted.
-    pub behind: OnceLock<inlined::Behind>,
     /// The driver's. Draw rules may see more.
     max_viewports: u32,
     /// The dynamic states that are [baked](baking).
     baked: DynamicStates,
+    /// There are none of those and no size tables, so a command inside a pass is only logged.
+    only_logs: bool,
     /// The layer enabled `geometryShader`, unknown to the application.
     added_geometry_stage: bool,
     has_size_tables: bool,
@@ -99,9 +100,9 @@ impl Commands {
             pools,
             gpu,
             next,
-            behind: OnceLock::new(),
             max_viewports,
             baked: pipelines.baked,
+            only_logs: pipelines.baked.is_empty() && !objects.has_size_tables(),
             added_geometry_stage,
             transfers,
             pipelines,
@@ -117,14 +118,14 @@ impl Commands {
     /// `handle` must be a graphics pipeline that outlives the reference.
     #[inline(always)]
     unsafe fn pipeline(&self, handle: vk::Pipeline) -> Option<&Pipeline> {
-        // SAFETY: once any is kept, every graphics pipeline is in the map while it lives.
-        self.pipelines.keeps_graphics().then(|| unsafe { self.pipelines.graphics.live(handle) })?
+        // SAFETY: every graphics pipeline is in the map while it lives, or none ever is.
+        unsafe { self.pipelines.graphics.live(handle) }
     }
 }
 
 /// The command buffers of every device whose draws are hooked. Dispatchable handles are unique in
 /// a process, so one lookup finds both a buffer and its device.
-static BUFFERS: LiveMap<Buffer> = LiveMap::new();
+static BUFFERS: DirectMap<Buffer> = DirectMap::new();
 
 struct Buffer {
     commands: NonNull<Commands>,
@@ -220,12 +221,12 @@ impl Recording {
 /// be in use.
 #[inline(always)]
 unsafe fn lookup<'a>(handle: vk::CommandBuffer) -> Option<(&'a mut CommandBuffer, &'a Commands)> {
-    // SAFETY: `handle` is in the map until it is freed, its `state` is this thread's, and `commands`
-    // lives as long as the pool.
+    // SAFETY: `handle` is not null and is in the map until it is freed, its `state` is this thread's, and
+    // `commands` lives as long as the pool.
     unsafe { BUFFERS.live(handle).map(|it| (&mut *it.state.get(), it.commands.as_ref())) }
 }
 
-/// The whole of a hook on a command buffer, for a command that is not logged. `None` after a panic,
+/// The whole of a hook on a command buffer, for a call that records no command. `None` after a panic,
 /// which fails the recording.
 ///
 /// # Safety
@@ -243,16 +244,4 @@ unsafe fn with_buffer<R>(
         buffer.recording.check(Err(REFUSED));
     }
     outcome
-}
-
-/// As [`with_buffer`], outside a pass, for a hook that records commands of the layer's own.
-unsafe fn with_recording(
-    handle: vk::CommandBuffer,
-    hook: &str,
-    body: impl FnOnce(&mut Recording, &Commands),
-) {
-    // SAFETY: `handle` is this thread's.
-    unsafe {
-        with_buffer(handle, hook, |buffer, commands| body(buffer.caught_up(commands), commands))
-    };
 }

@@ -34,10 +34,6 @@ impl Needed {
             self.drawn_formats =
                 [self.drawn_formats[0] | self.formats, self.drawn_formats[1] | !self.formats];
         }
-        // SAFETY: each command of a recording is noted.
-        if commands.has_size_tables && unsafe { !self.in_range.note(commands, command) } {
-            self.so_far |= Needs::INTERPRETER;
-        }
         let interpreter_if =
             |is_needed: bool| if is_needed { Needs::INTERPRETER } else { Needs::empty() };
         // SAFETY: each pointer of `command` has the length beside it, and its handles are live.
@@ -85,7 +81,16 @@ impl Needed {
                     interpreter_if(count > commands.max_viewports)
                 }
                 vkCmdSetVertexInputEXT(..) => interpreter_if(commands.pipelines.may_refuse_input()),
-                vkCmdBeginQuery(pool, ..) | vkCmdBeginQueryIndexedEXT(pool, ..) => {
+                vkCmdCopyBufferToImage(..)
+                | vkCmdCopyBufferToImage2(_)
+                | vkCmdCopyImage(..)
+                | vkCmdCopyImage2(_)
+                | vkCmdCopyImageToBuffer(..)
+                | vkCmdCopyImageToBuffer2(_) => interpreter_if(commands.transfers.is_some()),
+                vkCmdBeginQuery(pool, ..)
+                | vkCmdBeginQueryIndexedEXT(pool, ..)
+                | vkCmdResetQueryPool(pool, ..)
+                | vkCmdCopyQueryPoolResults(pool, ..) => {
                     interpreter_if(commands.stream_pool(pool).is_some())
                 }
                 vkCmdExecuteCommands(count, handles) => {
@@ -99,6 +104,19 @@ impl Needed {
             }
         };
         self.so_far |= more;
+    }
+
+    /// Call it before [`Self::note`], on a device that has size tables.
+    ///
+    /// # Safety
+    ///
+    /// As for that, and every command of the recording must come here.
+    #[inline(always)]
+    pub unsafe fn note_ranges(&mut self, commands: &Commands, command: &Command) {
+        // SAFETY: `command` is valid, and follows those that `in_range` has had.
+        if unsafe { !self.in_range.note(commands, command) } {
+            self.so_far |= Needs::INTERPRETER;
+        }
     }
 
     /// Whether the pipelines of all the draws so far were built for `pass` as the driver has it.
@@ -142,6 +160,11 @@ pub fn is_draw(command: &Command) -> bool {
             | vkCmdDrawClusterHUAWEI(..)
             | vkCmdDrawClusterIndirectHUAWEI(..)
     )
+}
+
+#[inline(always)]
+pub fn is_dispatch(command: &Command) -> bool {
+    matches!(command, vkCmdDispatch(..) | vkCmdDispatchBase(..) | vkCmdDispatchIndirect(..))
 }
 
 impl Recording {

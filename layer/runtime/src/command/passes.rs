@@ -12,7 +12,6 @@ use crate::gpu::Services;
 use crate::objects::attachments::{
     Formats, Place, Scope, Subpass, allows_feedback_loop, allows_reads,
 };
-use crate::objects::framebuffers::imageless_views;
 use crate::objects::images::View;
 use crate::objects::render_passes::{OwnRenderPass, RenderPass};
 use crate::objects::rendering::Rendering;
@@ -26,6 +25,11 @@ use crate::vk::{self, Handle, RenderingFlags};
 pub enum Begin<'a> {
     Object(vk::RenderPassBeginInfo<'a>, vk::SubpassContents),
     Rendering(vk::RenderingInfo<'a>),
+}
+
+#[inline(always)]
+pub fn begins_pass(command: &Command) -> bool {
+    matches!(command, vkCmdBeginRenderPass(..) | vkCmdBeginRenderPass2(..) | vkCmdBeginRendering(_))
 }
 
 #[inline(always)]
@@ -274,13 +278,9 @@ impl Recording {
         let own = object.as_ref().filter(|_| wants_readable).and_then(|it| it.readable.clone());
         // SAFETY: `info` is the application's, and then names what suits the same views.
         unsafe {
-            let readable = own.as_ref().and_then(|own| match imageless_views(&info) {
-                [] => Readable::of_object(
-                    commands,
-                    own,
-                    &objects.framebuffers.get(info.framebuffer)?.views,
-                ),
-                views => Readable::of_object(commands, own, views),
+            let readable = own.as_ref().and_then(|own| {
+                let framebuffer = objects.framebuffers.get(info.framebuffer)?;
+                Readable::of_object(commands, own, framebuffer.views_for(&info))
             });
             let own = own.filter(|_| readable.is_some());
             objects.choose_framebuffer(&arena, &mut info, own.as_deref())?;

@@ -142,7 +142,7 @@ impl CommandBuffer {
             let secondaries = &mut self.recording.secondaries;
             (secondaries.begun, secondaries.lacks_commands) =
                 (Some(kept), copier.unknown.is_some());
-            self.defer_secondary();
+            self.is_deferring = true;
             let mut pass = Pass { object, index: given.inheritance.subpass, ..Pass::default() };
             if pass.object.is_none() {
                 let formats = chain::find(kept.inheritance.p_next)

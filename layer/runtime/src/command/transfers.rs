@@ -9,10 +9,13 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use vkmend_vk::{VkResult, raw};
+use vkmend_vk::VkResult;
+use vkmend_vk::logged::Command::{self, *};
+use vkmend_vk::raw::slice;
 
 use super::compute::Dispatch;
-use super::{Commands, Recording, with_buffer, with_recording};
+use super::deferred::CommandBuffer;
+use super::{Commands, Recording};
 use crate::gpu::BARRIERS_ADDED;
 use crate::meta::Meta;
 use crate::meta::kernels::Kernel;
@@ -148,40 +151,88 @@ impl Commands {
         TransferImage { handle, layout, shape, substitute }
     }
 
-    /// `handle` must be this thread's, and `transfer` a valid command in it.
-    unsafe fn replace(&self, handle: vk::CommandBuffer, transfer: Transfer) {
-        let replace = |recording: &mut Recording, _: &_| {
-            let mut batch = std::mem::take(&mut recording.batch);
-            recording.record_steps(self, |rules, _| Ok(rules.steps(&transfer, batch.last())));
-            batch.push(transfer.into_owned());
-            recording.batch = batch;
+    /// `None` unless `command` is a copy that involves an image with a substitute.
+    ///
+    /// # Safety
+    ///
+    /// The pointers of `command` must be valid.
+    pub(super) unsafe fn transfer_of<'a>(&self, command: &'a Command) -> Option<Transfer<'a>> {
+        self.transfers.as_ref()?;
+        let substituted =
+            |handle, layout| Some(self.image(handle, layout)).filter(|it| it.substitute.is_some());
+        let either = |images: [_; 2]| {
+            let images = images.map(|(handle, layout)| self.image(handle, layout));
+            images.iter().any(|it| it.substitute.is_some()).then_some(images)
         };
-        // SAFETY: the application records into `handle` from one thread.
-        unsafe { with_recording(handle, module_path!(), replace) };
+        // SAFETY: each `info` is valid, and each array of regions has the length beside it.
+        unsafe {
+            Some(match *command {
+                vkCmdCopyBufferToImage(from, to, layout, count, regions) => {
+                    Transfer::BufferToImage(
+                        from,
+                        substituted(to, layout)?,
+                        slice(regions, count).into(),
+                    )
+                }
+                vkCmdCopyBufferToImage2(info) => {
+                    let (info, to) =
+                        (&*info, substituted((*info).dst_image, (*info).dst_image_layout)?);
+                    let regions =
+                        slice(info.p_regions, info.region_count).iter().map(buffer_region);
+                    Transfer::BufferToImage(info.src_buffer, to, regions.collect())
+                }
+                vkCmdCopyImageToBuffer(from, layout, to, count, regions) => {
+                    Transfer::ImageToBuffer(
+                        substituted(from, layout)?,
+                        to,
+                        slice(regions, count).into(),
+                    )
+                }
+                vkCmdCopyImageToBuffer2(info) => {
+                    let (info, from) =
+                        (&*info, substituted((*info).src_image, (*info).src_image_layout)?);
+                    let regions =
+                        slice(info.p_regions, info.region_count).iter().map(buffer_region);
+                    Transfer::ImageToBuffer(from, info.dst_buffer, regions.collect())
+                }
+                vkCmdCopyImage(from, from_layout, to, to_layout, count, regions) => {
+                    let [from, to] = either([(from, from_layout), (to, to_layout)])?;
+                    Transfer::Images(from, to, slice(regions, count).into())
+                }
+                vkCmdCopyImage2(info) => {
+                    let info = &*info;
+                    let [from, to] = either([
+                        (info.src_image, info.src_image_layout),
+                        (info.dst_image, info.dst_image_layout),
+                    ])?;
+                    let regions = slice(info.p_regions, info.region_count).iter().map(image_region);
+                    Transfer::Images(from, to, regions.collect())
+                }
+                _ => return None,
+            })
+        }
     }
 }
 
-/// Call it before a command that synchronizes, or that may lead to one.
-///
-/// # Safety
-///
-/// `handle` must be the command buffer of the current hook, which has called no other yet.
-#[inline]
-pub(super) unsafe fn finish_batch(handle: vk::CommandBuffer) {
-    // SAFETY: the application records into `handle` from one thread.
-    unsafe {
-        with_buffer(handle, module_path!(), |buffer, commands| {
-            if !buffer.recording.batch.is_empty() {
-                let batch = std::mem::take(&mut buffer.recording.batch);
-                buffer
-                    .caught_up(commands)
-                    .record_steps(commands, |rules, it| rules.finish(&batch, it));
-            }
-        })
-    };
+impl CommandBuffer {
+    /// Call it before a command that synchronizes, or that may lead to one.
+    pub(super) fn finish_batch(&mut self, commands: &Commands) {
+        if !self.recording.batch.is_empty() {
+            let batch = std::mem::take(&mut self.recording.batch);
+            self.caught_up(commands).record_steps(commands, |rules, it| rules.finish(&batch, it));
+        }
+    }
 }
 
 impl Recording {
+    /// Records the first steps of a copy, and adds it to the batch.
+    pub(super) fn transfer(&mut self, commands: &Commands, transfer: Transfer) {
+        let mut batch = std::mem::take(&mut self.batch);
+        self.record_steps(commands, |rules, _| Ok(rules.steps(&transfer, batch.last())));
+        batch.push(transfer.into_owned());
+        self.batch = batch;
+    }
+
     pub(super) fn staging<'a>(&'a mut self, commands: &'a Commands) -> Staging<'a> {
         Staging { meta: &commands.meta, scratch: &mut self.scratch, ranges: &mut self.staging }
     }
@@ -217,7 +268,7 @@ impl Recording {
     /// `run` is one step, or several transitions.
     fn step(&mut self, commands: &Commands, run: &[Step]) -> VkResult<()> {
         match &run[0] {
-            Step::Copy(transfer) => self.copy(commands, transfer),
+            Step::Copy(transfer) => self.copy(transfer),
             &Step::Barrier([from, to]) => {
                 commands.gpu.count(BARRIERS_ADDED, 1);
                 self.memory_barrier(from, to);
@@ -249,46 +300,24 @@ impl Recording {
         self.barrier([vk::PipelineStageFlags::TRANSFER; 2], Default::default(), &[], &barriers);
     }
 
-    fn copy(&self, commands: &Commands, transfer: &Transfer) {
-        let (calls, handle) = (&commands.gpu.calls, self.handle);
-        // SAFETY: no pass is active in `handle`, and each list of `regions` has the length beside it.
-        unsafe {
-            match transfer {
-                Transfer::Buffers(from, to, regions) => (calls.cmd_copy_buffer)(
-                    handle,
-                    *from,
-                    *to,
-                    regions.len() as u32,
-                    regions.as_ptr(),
-                ),
-                Transfer::BufferToImage(from, to, regions) => {
-                    let (count, regions) = (regions.len() as u32, regions.as_ptr());
-                    (calls.cmd_copy_buffer_to_image)(
-                        handle, *from, to.handle, to.layout, count, regions,
-                    )
-                }
-                Transfer::ImageToBuffer(from, to, regions) => {
-                    let (count, regions) = (regions.len() as u32, regions.as_ptr());
-                    (calls.cmd_copy_image_to_buffer)(
-                        handle,
-                        from.handle,
-                        from.layout,
-                        *to,
-                        count,
-                        regions,
-                    )
-                }
-                Transfer::Images(from, to, regions) => (calls.cmd_copy_image)(
-                    handle,
-                    from.handle,
-                    from.layout,
-                    to.handle,
-                    to.layout,
-                    regions.len() as u32,
-                    regions.as_ptr(),
-                ),
+    fn copy(&mut self, transfer: &Transfer) {
+        let command = match transfer {
+            Transfer::Buffers(from, to, it) => {
+                vkCmdCopyBuffer(*from, *to, it.len() as u32, it.as_ptr())
             }
-        }
+            Transfer::BufferToImage(from, to, it) => {
+                vkCmdCopyBufferToImage(*from, to.handle, to.layout, it.len() as u32, it.as_ptr())
+            }
+            Transfer::ImageToBuffer(from, to, it) => {
+                vkCmdCopyImageToBuffer(from.handle, from.layout, *to, it.len() as u32, it.as_ptr())
+            }
+            Transfer::Images(from, to, it) => {
+                let (count, regions) = (it.len() as u32, it.as_ptr());
+                vkCmdCopyImage(from.handle, from.layout, to.handle, to.layout, count, regions)
+            }
+        };
+        // SAFETY: no pass is active, so nothing is held, and the regions have the length beside them.
+        unsafe { self.out.pass_on(&command) };
     }
 }
 
@@ -309,123 +338,3 @@ fn image_region(it: &vk::ImageCopy2) -> vk::ImageCopy {
         *it;
     vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent }
 }
-
-hooks!(
-    unsafe fn cmd_copy_buffer_to_image(
-        commands: &Commands,
-        handle: vk::CommandBuffer,
-        from: vk::Buffer,
-        image: vk::Image,
-        layout: vk::ImageLayout,
-        count: u32,
-        regions: *const vk::BufferImageCopy,
-    ) {
-        let (to, next) =
-            (commands.image(image, layout), commands.gpu.calls.cmd_copy_buffer_to_image);
-        // SAFETY: `regions` has `count` elements, and `handle` is this thread's.
-        unsafe {
-            if to.substitute.is_none() {
-                return next(handle, from, image, layout, count, regions);
-            }
-            let regions = raw::slice(regions, count).into();
-            commands.replace(handle, Transfer::BufferToImage(from, to, regions));
-        }
-    }
-
-    unsafe fn cmd_copy_buffer_to_image2(
-        commands: &Commands,
-        handle: vk::CommandBuffer,
-        info: *const vk::CopyBufferToImageInfo2,
-    ) {
-        // SAFETY: `info` has as many regions as it counts, and `handle` is this thread's.
-        unsafe {
-            let info = &*info;
-            let to = commands.image(info.dst_image, info.dst_image_layout);
-            if to.substitute.is_none() {
-                return (commands.gpu.calls.cmd_copy_buffer_to_image2)(handle, info);
-            }
-            let regions = raw::slice(info.p_regions, info.region_count).iter().map(buffer_region);
-            let transfer = Transfer::BufferToImage(info.src_buffer, to, regions.collect());
-            commands.replace(handle, transfer);
-        }
-    }
-
-    unsafe fn cmd_copy_image_to_buffer(
-        commands: &Commands,
-        handle: vk::CommandBuffer,
-        image: vk::Image,
-        layout: vk::ImageLayout,
-        to: vk::Buffer,
-        count: u32,
-        regions: *const vk::BufferImageCopy,
-    ) {
-        let (from, next) =
-            (commands.image(image, layout), commands.gpu.calls.cmd_copy_image_to_buffer);
-        // SAFETY: `regions` has `count` elements, and `handle` is this thread's.
-        unsafe {
-            if from.substitute.is_none() {
-                return next(handle, image, layout, to, count, regions);
-            }
-            let regions = raw::slice(regions, count).into();
-            commands.replace(handle, Transfer::ImageToBuffer(from, to, regions));
-        }
-    }
-
-    unsafe fn cmd_copy_image_to_buffer2(
-        commands: &Commands,
-        handle: vk::CommandBuffer,
-        info: *const vk::CopyImageToBufferInfo2,
-    ) {
-        // SAFETY: `info` has as many regions as it counts, and `handle` is this thread's.
-        unsafe {
-            let info = &*info;
-            let from = commands.image(info.src_image, info.src_image_layout);
-            if from.substitute.is_none() {
-                return (commands.gpu.calls.cmd_copy_image_to_buffer2)(handle, info);
-            }
-            let regions = raw::slice(info.p_regions, info.region_count).iter().map(buffer_region);
-            let transfer = Transfer::ImageToBuffer(from, info.dst_buffer, regions.collect());
-            commands.replace(handle, transfer);
-        }
-    }
-
-    unsafe fn cmd_copy_image(
-        commands: &Commands,
-        handle: vk::CommandBuffer,
-        source: vk::Image,
-        source_layout: vk::ImageLayout,
-        target: vk::Image,
-        target_layout: vk::ImageLayout,
-        count: u32,
-        regions: *const vk::ImageCopy,
-    ) {
-        let from = commands.image(source, source_layout);
-        let (to, next) = (commands.image(target, target_layout), commands.gpu.calls.cmd_copy_image);
-        // SAFETY: `regions` has `count` elements, and `handle` is this thread's.
-        unsafe {
-            if from.substitute.is_none() && to.substitute.is_none() {
-                return next(handle, source, source_layout, target, target_layout, count, regions);
-            }
-            let regions = raw::slice(regions, count).into();
-            commands.replace(handle, Transfer::Images(from, to, regions));
-        }
-    }
-
-    unsafe fn cmd_copy_image2(
-        commands: &Commands,
-        handle: vk::CommandBuffer,
-        info: *const vk::CopyImageInfo2,
-    ) {
-        // SAFETY: `info` has as many regions as it counts, and `handle` is this thread's.
-        unsafe {
-            let info = &*info;
-            let from = commands.image(info.src_image, info.src_image_layout);
-            let to = commands.image(info.dst_image, info.dst_image_layout);
-            if from.substitute.is_none() && to.substitute.is_none() {
-                return (commands.gpu.calls.cmd_copy_image2)(handle, info);
-            }
-            let regions = raw::slice(info.p_regions, info.region_count).iter().map(image_region);
-            commands.replace(handle, Transfer::Images(from, to, regions.collect()));
-        }
-    }
-);

@@ -95,11 +95,6 @@ commands! {
 
         cmd_copy_buffer,
         cmd_copy_buffer_to_image,
-        cmd_copy_buffer_to_image2,
-        cmd_copy_image_to_buffer,
-        cmd_copy_image_to_buffer2,
-        cmd_copy_image,
-        cmd_copy_image2,
         cmd_fill_buffer,
     }
 }

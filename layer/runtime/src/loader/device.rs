@@ -18,9 +18,7 @@ use super::mend::{Plans, Rules};
 use super::next::Next;
 use super::probe::run_trials;
 use super::request;
-use crate::command::resolves::{self, Resolves};
-use crate::command::substitutes::Substitutes;
-use crate::command::{Commands, baking, inlined};
+use crate::command::{Commands, baking};
 use crate::gpu::calls::Calls;
 use crate::gpu::{BARRIERS_ADDED, Gpu, LATE_PIPELINES, Physical, Services, Totals};
 use crate::meta::Meta;
@@ -41,27 +39,6 @@ service!(Device, gpu.log);
 
 impl Device {
     fn lookup(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
-        let next = self.lookup_behind_inlining(name)?;
-        let is_on = self.gpu.services.contains(Services::RENDERING);
-        Some(
-            hooks::find(inlined::hooks().filter(|_| is_on), name).map_or(next, |hook| hook.pointer),
-        )
-    }
-
-    fn lookup_behind_inlining(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
-        let next = self.lookup_behind_resolves(name)?;
-        let is_on = self.gpu.services.contains(Services::RESOLVES);
-        Some(hooks::find(resolves::HOOKS, name).filter(|_| is_on).map_or(next, |hook| hook.pointer))
-    }
-
-    fn lookup_behind_resolves(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
-        let next = self.lookup_behind_substitutes(name)?;
-        let is_on = self.gpu.services.contains(Services::SUBSTITUTES);
-        let hook = hooks::find(Substitutes::hooks().filter(|_| is_on), name);
-        Some(hook.map_or(next, |hook| hook.pointer))
-    }
-
-    fn lookup_behind_substitutes(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
         let gpu = &self.gpu;
         if name == c"vkDestroyDevice" {
             return Some(commands::destroy_device.pointer(destroy));
@@ -80,8 +57,7 @@ impl Device {
 
 /// Every command that some device may have a hook for.
 pub(super) fn hookable() -> impl Iterator<Item = Command> {
-    let hooks = super::hooks_for(Services::all()).chain(HOOKS).chain(Substitutes::hooks());
-    hooks.chain(resolves::HOOKS).chain(inlined::hooks()).map(Hook::command).chain(Stage::commands())
+    super::hooks_for(Services::all()).chain(HOOKS).map(Hook::command).chain(Stage::commands())
 }
 
 /// Those of [`hookable`] that a driver need not have.
@@ -322,6 +298,7 @@ unsafe fn start(
                 images,
                 substitutes,
                 passes,
+                resolves,
                 job_inputs,
                 storage_inputs,
                 jobs_in_any_pass,
@@ -333,33 +310,20 @@ unsafe fn start(
         key,
         Pipelines::new(objects.clone(), meta.clone(), module_passes, pipelines, owners),
     );
-    let commands = gpu.services.contains(Services::DRAWS).then(|| {
+    if gpu.services.contains(Services::DRAWS) {
         Commands::all().insert(
             key,
             Commands::new(
-                objects.clone(),
+                objects,
                 meta,
                 pipelines.clone(),
                 baking::load_table(&|name| next.lookup(name)),
                 added_geometry_stage,
                 transfers,
             ),
-        )
-    });
+        );
+    }
     let device = Device::all().insert(key, Device { gpu: gpu.clone(), pipelines, next, withheld });
-    if gpu.services.contains(Services::SUBSTITUTES) {
-        let next = &|name: &CStr| device.lookup_behind_substitutes(name);
-        Substitutes::all().insert(key, Substitutes::new(objects.clone(), next));
-    }
-    if let Some(rules) = resolves {
-        let next = &|name: &CStr| device.lookup_behind_resolves(name);
-        Resolves::all().insert(key, Resolves::new(objects, rules, next));
-    }
-    if let Some(commands) = commands.filter(|_| gpu.services.contains(Services::RENDERING)) {
-        commands
-            .behind
-            .get_or_init(|| inlined::Behind::load(&|name| device.lookup_behind_inlining(name)));
-    }
     trampolines::add(key, hookable(), &|name| device.lookup(name));
     gpu.open_totals();
 }
@@ -374,8 +338,6 @@ pub(super) unsafe extern "system" fn destroy(handle: vk::Device, allocator: Allo
         drop(pipelines);
         // The layer's own objects go first, users before what they use.
         trampolines::ROUTES.remove(key);
-        Resolves::all().remove(key);
-        Substitutes::all().remove(key);
         Commands::all().remove(key);
         Pipelines::all().remove(key);
         Meta::all().remove(key);

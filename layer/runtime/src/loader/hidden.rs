@@ -1,7 +1,7 @@
 //! What the application is not shown, because it would bypass a service that a mend uses.
 
 use vkmend_policy::{Driver, Extension, Feature, Property, registry};
-use vkmend_vk::logged::{UNLOGGED_EXTENSIONS, outside};
+use vkmend_vk::logged::{UNLOGGED_ANYWHERE, UNLOGGED_IN_PASSES};
 
 use super::mend::Offer;
 use crate::gpu::Services;
@@ -39,10 +39,10 @@ pub fn show(offers: &[&dyn Offer], shown: &mut Driver) {
     }
     let uses = |service| offers.iter().any(|it| it.services().contains(service));
     if uses(Services::DRAWS) {
-        UNLOGGED_EXTENSIONS.iter().for_each(|name| shown.hide_extension_named(name));
+        UNLOGGED_IN_PASSES.iter().for_each(|name| shown.hide_extension_named(name));
     }
     if uses(Services::RENDERING) {
-        outside::UNLOGGED_EXTENSIONS.iter().for_each(|name| shown.hide_extension_named(name));
+        UNLOGGED_ANYWHERE.iter().for_each(|name| shown.hide_extension_named(name));
     }
     if uses(Services::PASSES) {
         hide_what_cannot_be_captured(shown);

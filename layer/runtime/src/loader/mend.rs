@@ -8,10 +8,10 @@ use vkmend_promote::{Promotion, Request};
 use vkmend_vk::VkResult;
 
 use super::draw_trial::{BiasTrial, DrawTrial, Verdict};
-use crate::command::resolves::ResolveRules;
 use crate::command::transfers::TransferRules;
 use crate::gpu::Services;
 use crate::objects::images::ImageDescription;
+use crate::objects::resolves::ResolveRules;
 use crate::objects::{ImageRules, PassRules};
 use crate::pipeline::{Owner, PipelineRules};
 use crate::vk;

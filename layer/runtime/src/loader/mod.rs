@@ -70,7 +70,6 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::PIPELINES, pipeline::variants::HOOKS),
         (Services::DRAWS, objects::caches::HOOKS),
         (Services::DRAWS, command::buffers::HOOKS),
-        (Services::DRAWS, command::deferred::HOOKS),
         (Services::DESCRIPTORS, objects::templates::HOOKS),
         (Services::DESCRIPTORS, meta::updates::HOOKS),
         (Services::PASSES, objects::swapchains::HOOKS),
@@ -81,9 +80,9 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::SIZE_TABLES, objects::samplers::HOOKS),
         (Services::SUBSTITUTES, objects::samplers::HOOKS),
         (Services::SUBSTITUTES, objects::substitutes::host_copies::HOOKS),
-        (Services::SUBSTITUTES, command::transfers::HOOKS),
+        (Services::SUBSTITUTES, objects::framebuffers::HOOKS),
         (Services::STREAM_QUERIES, meta::queries::HOOKS),
-        (Services::STREAM_QUERIES, command::queries::HOOKS),
     ];
-    HOOKS.iter().filter(move |(needed, _)| services.contains(*needed)).flat_map(|(_, hooks)| *hooks)
+    let needed = HOOKS.iter().filter(move |(needed, _)| services.contains(*needed));
+    needed.flat_map(|(_, hooks)| *hooks).chain(command::entry::hooks(services))
 }

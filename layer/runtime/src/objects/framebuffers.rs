@@ -17,7 +17,7 @@ use crate::vk;
 
 pub struct Framebuffer {
     /// Empty if it is imageless.
-    pub views: Vec<vk::ImageView>,
+    views: Vec<vk::ImageView>,
     pub layers: u32,
     /// `None` if it has a structure that cannot be kept.
     info: Option<Sealed<vk::FramebufferCreateInfo<'static>>>,
@@ -35,12 +35,30 @@ struct Imageless {
 /// What [`Objects::suit_framebuffer`] made.
 struct Suited {
     is_readable: bool,
-    /// The added usage that each attachment's image lacks.
-    lacking: Vec<vk::ImageUsageFlags>,
+    differences: Vec<Difference>,
     object: Owned<vk::Framebuffer>,
 }
 
+/// How an attachment's image differs from what an imageless framebuffer says of it.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Difference {
+    /// It is the block image of the one that the application describes.
+    has_blocks: bool,
+    /// The added usage that it lacks.
+    lacking: vk::ImageUsageFlags,
+}
+
 impl Framebuffer {
+    /// The attachments of a pass that begins with it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`imageless_views`].
+    pub unsafe fn views_for(&self, begin: &vk::RenderPassBeginInfo) -> &[vk::ImageView] {
+        // SAFETY: `begin` has a valid chain.
+        if self.views.is_empty() { unsafe { imageless_views(begin) } } else { &self.views }
+    }
+
     fn info(&self, gpu: &Gpu) -> VkResult<vk::FramebufferCreateInfo<'static>> {
         let unknown = || gpu.refuse("a framebuffer has a structure of an unknown type");
         Ok(self.info.as_ref().ok_or_else(unknown)?.value)
@@ -62,7 +80,7 @@ impl Framebuffer {
 /// # Safety
 ///
 /// `begin` must have a valid chain, which outlasts them.
-pub unsafe fn imageless_views<'a>(begin: &vk::RenderPassBeginInfo) -> &'a [vk::ImageView] {
+unsafe fn imageless_views<'a>(begin: &vk::RenderPassBeginInfo) -> &'a [vk::ImageView] {
     // SAFETY: the chain of `begin` has as many views as it counts.
     unsafe {
         let imageless = chain::find::<vk::RenderPassAttachmentBeginInfo>(begin.p_next);
@@ -137,8 +155,8 @@ impl Objects {
     }
 
     /// An imageless framebuffer names the usage that the layer adds to images, which a hardware buffer
-    /// or a swapchain's image may lack. Points `begin` at one that has the usage of its own `views`
-    /// (VUID-VkRenderPassBeginInfo-framebuffer-04627).
+    /// or a swapchain's image may lack, and the application's image where a view is of its block image.
+    /// Points `begin` at one that describes its own `views` (VUID-VkRenderPassBeginInfo-framebuffer-04627).
     unsafe fn suit_framebuffer(
         &self,
         framebuffer: &Framebuffer,
@@ -146,17 +164,18 @@ impl Objects {
         views: &[vk::ImageView],
         is_readable: bool,
     ) -> VkResult<()> {
-        let lacking = |&view| {
+        let difference = |&view| {
             let usage = self.views.get(view).map(|view| view.image.usage).unwrap_or_default();
-            self.image_usage(usage) & !usage
+            let has_blocks = self.block_views.any() && self.block_views.get(view).is_some();
+            Difference { has_blocks, lacking: self.image_usage(usage) & !usage }
         };
-        if views.iter().all(|view| lacking(view).is_empty()) {
+        if views.iter().all(|view| difference(view) == Difference::default()) {
             return Ok(());
         }
-        let lacking = Vec::from_iter(views.iter().map(lacking));
+        let differences = Vec::from_iter(views.iter().map(difference));
         let mut suited = framebuffer.suited.lock();
         if let Some(known) =
-            suited.iter().find(|it| it.is_readable == is_readable && it.lacking == lacking)
+            suited.iter().find(|it| it.is_readable == is_readable && it.differences == differences)
         {
             begin.framebuffer = known.object.handle;
             return Ok(());
@@ -165,13 +184,16 @@ impl Objects {
             (Arena::default(), framebuffer.info(&self.gpu)?.render_pass(begin.render_pass));
         // SAFETY: `info` points into the framebuffer's arena and then into `arena`.
         let object = unsafe {
-            for (image, &lacking) in edit_images(&arena, &mut info)?.iter_mut().zip(&lacking) {
-                image.usage &= !lacking;
+            for (image, it) in edit_images(&arena, &mut info)?.iter_mut().zip(&differences) {
+                if it.has_blocks {
+                    *image = self.block_attachment_info(&arena, image);
+                }
+                image.usage &= !it.lacking;
             }
             self.gpu.make(self.gpu.calls.create_framebuffer, &info)?
         };
         begin.framebuffer = object.handle;
-        suited.push(Suited { is_readable, lacking, object });
+        suited.push(Suited { is_readable, differences, object });
         Ok(())
     }
 }
@@ -181,14 +203,14 @@ impl Objects {
 unsafe fn edit_images<'a>(
     arena: &'a Arena,
     info: &mut vk::FramebufferCreateInfo,
-) -> VkResult<&'a mut [vk::FramebufferAttachmentImageInfo<'static>]> {
+) -> VkResult<&'a mut [vk::FramebufferAttachmentImageInfo<'a>]> {
     if !info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS) {
         return Ok(&mut []);
     }
     // SAFETY: `info` has a valid chain, with as many images in it as it counts.
     unsafe {
         let chained =
-            chain::edit::<vk::FramebufferAttachmentsCreateInfo<'static>>(arena, &mut info.p_next)?;
+            chain::edit::<vk::FramebufferAttachmentsCreateInfo<'a>>(arena, &mut info.p_next)?;
         let Some(chained) = chained else { return Ok(&mut []) };
         let images = arena.keep_all(raw::slice(
             chained.p_attachment_image_infos,

@@ -12,6 +12,7 @@ pub mod layouts;
 pub mod render_pass_description;
 pub mod render_passes;
 pub mod rendering;
+pub mod resolves;
 pub mod samplers;
 pub mod substitutes;
 pub mod swapchains;
@@ -75,6 +76,7 @@ pub struct ObjectRules {
     pub images: Vec<Arc<dyn ImageRules>>,
     pub substitutes: Option<Arc<dyn substitutes::SubstituteRules>>,
     pub passes: Option<Arc<dyn PassRules>>,
+    pub resolves: Option<&'static resolves::ResolveRules>,
     /// Jobs may read buffers with any of these usages.
     pub job_inputs: vk::BufferUsageFlags,
     /// The layer's shaders may read buffers with any of these usages as storage buffers.

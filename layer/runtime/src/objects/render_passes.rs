@@ -8,6 +8,7 @@ use vkmend_vk::{Allocator, Arena, VkResult};
 use super::Objects;
 use super::attachments::{Formats, Subpass, allows_feedback_loop};
 use super::render_pass_description::{Dependency, RenderPassDescription as Description};
+use super::resolves::InRenderPass;
 use crate::gpu::Owned;
 use crate::vk;
 
@@ -28,6 +29,8 @@ pub struct RenderPass {
     /// Each of its subpasses has the [`ARGUMENTS_DEPENDENCY`] on itself.
     pub feeds_counters: bool,
     pub readable: Option<Arc<OwnRenderPass>>,
+    /// Those of depth and stencil that the driver was not told of.
+    pub resolves: Vec<InRenderPass>,
 }
 
 /// Lets a vertex shader read a counter that the application has made ready for a draw by byte
@@ -101,6 +104,7 @@ pub(super) unsafe fn make_readable2(
 fn create(
     objects: &Objects,
     mut pass: Description,
+    resolves: Vec<InRenderPass>,
     make: impl Fn(&Arena, Option<&Description>) -> Made,
 ) -> VkResult<vk::RenderPass> {
     let feeds_counters = allow_arguments(objects, &mut pass);
@@ -121,6 +125,7 @@ fn create(
         .any(|it| it.attachment != vk::ATTACHMENT_UNUSED && allows_feedback_loop(it.layout)),
         feeds_counters,
         readable: readable.map(Arc::new),
+        resolves,
     };
     Ok(objects.render_passes.insert(render_pass.object.handle, render_pass).object.handle)
 }
@@ -136,7 +141,7 @@ hooks!(
         let gpu = &objects.gpu;
         // SAFETY: `info` is a valid create info, and `out` has room for a handle.
         unsafe {
-            *out = create(objects, Description::read1(&*info), |arena, pass| {
+            *out = create(objects, Description::read1(&*info), Vec::new(), |arena, pass| {
                 let info = pass.map_or(Ok(*info), |pass| pass.write1(arena, *info))?;
                 gpu.make(gpu.calls.create_render_pass, &info)
             })?;
@@ -154,8 +159,10 @@ hooks!(
         let gpu = &objects.gpu;
         // SAFETY: `info` is a valid create info, and `out` has room for a handle.
         unsafe {
-            *out = create(objects, Description::read2(&*info), |arena, pass| {
-                let info = pass.map_or(*info, |pass| pass.write2(arena, *info));
+            let (copies, mut info) = (Arena::default(), *info);
+            let resolves = objects.take_out_resolves(&copies, &mut info)?;
+            *out = create(objects, Description::read2(&info), resolves, |arena, pass| {
+                let info = pass.map_or(info, |pass| pass.write2(arena, info));
                 gpu.make(gpu.calls.create_render_pass2, &info)
             })?;
         }

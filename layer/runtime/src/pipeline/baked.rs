@@ -239,12 +239,7 @@ impl Template {
         let named = pipelines.graphics.get(self.handle).ok_or(LOST)?;
         log!(gpu.log, Debug, "building {named} for {key:?}");
         gpu.count(LATE_PIPELINES, 1);
-        let first = info.check_whole(gpu, &named).and_then(|()| {
-            let (editor, rules) = pipelines.edit(&info, &VariantKey::default(), &named)?;
-            // SAFETY: `info` is whole, so it points to nothing of the application's.
-            unsafe { editor.build(rules, None) }
-        });
-        let handle = match first {
+        let handle = match pipelines.build_late(&info, &VariantKey::default(), &named) {
             Err(LOST) => pipelines.create_lost(Creation::LATE),
             // SAFETY: `first` was just made, with no allocator.
             first => unsafe { pipelines.keep(info, first?, Creation::LATE) },

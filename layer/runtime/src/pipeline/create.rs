@@ -25,26 +25,21 @@ hooks!(
         unsafe {
             let handles = raw::null_handles(out, count);
             let infos = raw::slice(infos.cast::<Info<'static>>(), count);
-            if !pipelines.keeps_graphics() {
+            let result = if pipelines.keeps_graphics() {
+                let creation = Creation { cache, allocator: allocator.cast(), feedback: None };
+                pipelines.create_each(infos, creation, handles)
+            } else {
                 let infos = inline_modules::rewrite(&arena, infos, |words, name| {
                     pipelines.mend(words, name)
-                })?;
+                })?
+                .as_ptr();
                 let create = pipelines.gpu.calls.create_graphics_pipelines;
-                return create(
-                    device,
-                    cache,
-                    count,
-                    infos.as_ptr(),
-                    allocator,
-                    handles.as_mut_ptr(),
-                )
-                .result();
+                create(device, cache, count, infos, allocator, handles.as_mut_ptr()).result()
+            };
+            for (info, &made) in infos.iter().zip(&*handles) {
+                pipelines.note_stores(made, stages::graphics_stages(info), stages::libraries(info));
             }
-            pipelines.create_each(
-                infos,
-                Creation { cache, allocator: allocator.cast(), feedback: None },
-                handles,
-            )
+            result
         }
     }
 );

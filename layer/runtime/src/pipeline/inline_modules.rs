@@ -68,20 +68,18 @@ hooks!(
         // SAFETY: `infos` and `out` have `count` elements, and so has the copy in `arena`.
         unsafe {
             raw::null_handles(out, count);
-            let (infos, mut modules) = (arena.keep_all(raw::slice(infos, count)), Vec::new());
+            let given = raw::slice(infos, count);
+            let (infos, mut modules) = (arena.keep_all(given), Vec::new());
             for info in &mut *infos {
                 *info = pipelines.with_default_robustness(&arena, *info, |it| &mut it.p_next)?;
                 modules.extend(pipelines.edit_compute(&arena, info)?);
             }
-            (pipelines.gpu.calls.create_compute_pipelines)(
-                device,
-                cache,
-                count,
-                infos.as_ptr(),
-                allocator,
-                out,
-            )
-            .result()
+            let create = pipelines.gpu.calls.create_compute_pipelines;
+            let result = create(device, cache, count, infos.as_ptr(), allocator, out);
+            for (info, &made) in given.iter().zip(raw::slice(out, count)) {
+                pipelines.note_stores(made, &[info.stage], &[]);
+            }
+            result.result()
         }
     }
 

@@ -18,6 +18,7 @@ pub mod draw;
 pub mod dynamic;
 pub mod editor;
 pub mod feedback;
+mod image_stores;
 pub mod inline_modules;
 pub mod inputs;
 mod lost;

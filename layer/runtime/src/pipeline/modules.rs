@@ -89,6 +89,7 @@ hooks!(
             }
             *out
         };
+        pipelines.note_stores_of_module(handle, given);
         let mended = mended.unwrap_or(given.into());
         if matches!(mended, Cow::Owned(_)) && pipelines.gpu.log.enabled(Level::Info) {
             pipelines.changed_modules.insert(handle, dump::hash(given));
@@ -107,6 +108,7 @@ hooks!(
     ) {
         pipelines.modules.remove(module);
         pipelines.changed_modules.remove(module);
+        pipelines.objects.block_views.modules.remove(module);
         // SAFETY: `module` and `allocator` go down as they came.
         unsafe { (pipelines.gpu.calls.destroy_shader_module)(device, module, allocator) };
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hash::BuildHasher;
+use std::mem::discriminant;
 use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -113,6 +114,12 @@ pub(crate) enum DrawnPass {
 }
 
 impl DrawnPass {
+    /// As `==`, which is not inlined.
+    #[inline(always)]
+    pub fn is(&self, other: &Self) -> bool {
+        discriminant(self) == discriminant(other) && (self.formats().is_none() || self == other)
+    }
+
     /// Those of dynamic rendering.
     pub fn formats(&self) -> Option<&Arc<Formats>> {
         if let Self::Rendering(formats) | Self::Converted(formats) = self {
@@ -267,7 +274,7 @@ impl Pipeline {
         if words.is_empty()
             && circumstances == Circumstances::default()
             && role == Role::Rasterizing
-            && (*target == DrawnPass::AsGiven || *target == self.first.target)
+            && (target.is(&DrawnPass::AsGiven) || target.is(&self.first.target))
         {
             return Ok(&self.first);
         }
@@ -321,18 +328,35 @@ impl Pipeline {
     /// A variant that is lost is kept as such, so that it is not tried again at each draw.
     fn build(&self, pipelines: &Pipelines, key: &VariantKey) -> VkResult<OwnedVariant> {
         let info = self.info.as_ref().ok_or(REFUSED)?;
-        let built = info.check_whole(&pipelines.gpu, self).and_then(|()| {
-            let (editor, rules) = pipelines.edit(info, key, self)?;
-            // SAFETY: `info` is whole, so it points to nothing of the application's.
-            unsafe { editor.build(rules, None) }
-        });
-        let variant = match built {
+        let variant = match pipelines.build_late(info, key, self) {
             Err(LOST) => Variant { is_lost: true, ..Variant::default() },
             built => built?,
         };
         // SAFETY: `handle` is null, or was just made with no allocator.
         let owned = unsafe { pipelines.gpu.own(variant.handle) };
         Ok((variant, owned, key.clone()))
+    }
+}
+
+impl Pipelines {
+    /// Builds what the application has not asked for, and so cannot be told the failure of. If the
+    /// driver refuses it with memory to spare, only its draws are lost.
+    pub(super) fn build_late(
+        &self,
+        info: &Description,
+        key: &VariantKey,
+        named: &Pipeline,
+    ) -> VkResult<Variant> {
+        info.check_whole(&self.gpu, named)?;
+        let (editor, rules) = self.edit(info, key, named)?;
+        // SAFETY: `info` is whole, so it points to nothing of the application's.
+        unsafe { editor.build(rules, None) }.map_err(|error| match error {
+            LOST
+            | vk::Result::ERROR_OUT_OF_HOST_MEMORY
+            | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
+            | vk::Result::ERROR_DEVICE_LOST => error,
+            _ => self.gpu.lose(named, &format!("the driver does not build it ({error:?})")),
+        })
     }
 }
 
@@ -353,6 +377,7 @@ hooks!(
         allocator: Allocator,
     ) {
         pipelines.destroy_template(pipeline);
+        pipelines.objects.block_views.pipelines.remove(pipeline);
         let _kept_past_the_first_variant = pipelines.graphics.remove(pipeline);
         // SAFETY: `pipeline` and `allocator` go down as they came.
         unsafe { (pipelines.gpu.calls.destroy_pipeline)(device, pipeline, allocator) };

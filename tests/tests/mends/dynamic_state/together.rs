@@ -174,3 +174,23 @@ fn robust_access_reads_zero_past_the_size_of_a_binding() {
         }
     });
 }
+
+/// DXVK blends into formats that cannot blend, and copes if its call fails. A later failure hangs it.
+#[test]
+fn a_pipeline_that_the_driver_refuses_at_its_draw_is_lost_alone() {
+    let gpu =
+        &Gpu::new(&asking(phone(&format!("{WITHOUT}+R32G32B32A32_SFLOAT:COLOR_ATTACHMENT_BLEND"))));
+    let (plot, mut blending) = (Plot::new(gpu, Api::RenderPass), plotting("", "vec4(2)"));
+    blending.blend = vec![vk::PipelineColorBlendAttachmentState::default().blend_enable(true)];
+    let pipelines = [plotting("", "vec4(1)"), blending].map(|state| dynamic(&plot, &state, &[]));
+    let picture = plot.draw(|cmd| {
+        set_plain(cmd);
+        for (column, at) in (0..).zip([0, 1, 0, 1]) {
+            cmd.bind(pipelines[at]);
+            cmd.draw(column..column + 1);
+        }
+        assert_eq!(gpu.probe().take_violations().len(), 1);
+    });
+    assert_eq!(picture[..4], [1.0, -7.0, 1.0, -7.0].map(|it| [it; 4]));
+    assert_eq!(gpu.log().matches("is lost: the driver does not build it").count(), 1);
+}

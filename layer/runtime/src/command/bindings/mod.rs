@@ -214,10 +214,10 @@ impl Bindings {
         private: &PrivateLayout,
         own: Option<(vk::DescriptorSet, Option<u32>)>,
     ) {
-        let mut state = match self.private {
-            Some(state) if state.compatibility == private.compatibility => state,
-            _ => self.change_to(private),
-        };
+        if self.private.as_ref().is_none_or(|it| it.compatibility != private.compatibility) {
+            self.change_to(private);
+        }
+        let Some(state) = &mut self.private else { return };
         let (layout, handle) = (&*private.application, private.object.handle);
         let mut offsets = &[][..];
         for (number, slot) in self.slots.iter_mut().enumerate() {
@@ -229,7 +229,9 @@ impl Bindings {
                 slot.send(out, BindPoint::GRAPHICS, number, handle);
             }
         }
-        if let Some((set, offset)) = own.filter(|_| own != state.own) {
+        if let Some((set, offset)) = own
+            && state.own.is_none_or(|bound| bound.0 != set || bound.1 != offset)
+        {
             let needed = layout.set(private.set).map_or(0, |it| it.dynamic_offsets);
             let mut offsets = SmallVec::from_slice(offsets);
             offsets.resize(needed, 0);
@@ -237,12 +239,12 @@ impl Bindings {
             let slot = Slot { bound: SetBinding::Set(set), offsets, ..Slot::default() };
             slot.send(out, BindPoint::GRAPHICS, private.set, handle);
         }
-        self.private = Some(Private { own, ..state });
+        state.own = own;
     }
 
     /// Marks the sets that the driver has through a layout that is not compatible with `new`.
     #[inline(never)]
-    fn change_to(&mut self, new: &PrivateLayout) -> Private {
+    fn change_to(&mut self, new: &PrivateLayout) {
         let (pushes_data, own_number) = (new.extras.pushes_data, new.set);
         let old = self.private.map_or((false, usize::MAX), |it| (it.pushes_data, it.own_number));
         let shared = if old.0 == pushes_data { old.1.min(own_number) } else { 0 };
@@ -250,7 +252,8 @@ impl Bindings {
             slot.is_dirty &= self.private.is_some();
             slot.is_dirty |= number >= shared || !slot.suits(&new.application, number);
         }
-        Private { compatibility: new.compatibility, pushes_data, own_number, own: None }
+        self.private =
+            Some(Private { compatibility: new.compatibility, pushes_data, own_number, own: None });
     }
 
     /// Has the next draw bind every set again.

@@ -72,23 +72,22 @@ impl Recording {
         key: &[(usize, u64)],
         role: Role,
     ) -> VkResult<&'a Variant> {
-        let find = |target, circumstances| {
-            pipeline.variant(&commands.pipelines, target, key, role, circumstances)
-        };
-        let mut variant = find(&DrawnPass::AsGiven, Circumstances::default())?;
+        let (pipelines, given) = (&commands.pipelines, &DrawnPass::AsGiven);
+        let mut variant =
+            pipeline.variant(pipelines, given, key, role, Circumstances::default())?;
         let Some(pass) = self.pass.as_ref().filter(|_| !variant.is_before_pass) else {
             return Ok(variant);
         };
         let circumstances = Circumstances { unreadable: variant.reads & pass.unreadable() };
         if circumstances != Circumstances::default() {
-            variant = find(&DrawnPass::AsGiven, circumstances)?;
+            variant = pipeline.variant(pipelines, given, key, role, circumstances)?;
         }
         // Local read asks nothing of a pipeline that does not read.
         if (variant.reads != 0 || pass.own.is_some())
-            && pass.target != DrawnPass::AsGiven
-            && variant.target != pass.target
+            && !variant.target.is(&pass.target)
+            && !pass.target.is(given)
         {
-            return find(&pass.target, circumstances);
+            return pipeline.variant(pipelines, &pass.target, key, role, circumstances);
         }
         Ok(variant)
     }

@@ -26,9 +26,22 @@ pub struct LastSet {
     changes: u32,
 }
 
-/// All that the contents of the layer's set depend on within a subpass: its layout, its
-/// attachments, the set that it extends, and the buffer of its data.
-type SetKey = (vk::DescriptorSetLayout, u64, Option<vk::DescriptorSet>, Option<BufferRange>);
+/// All that the contents of the layer's set depend on within a subpass.
+#[derive(Clone, Copy)]
+struct SetKey {
+    layout: vk::DescriptorSetLayout,
+    input_order: u64,
+    extended_set: Option<vk::DescriptorSet>,
+    data: Option<BufferRange>,
+}
+
+impl SetKey {
+    #[inline(always)]
+    fn is(&self, other: &Self) -> bool {
+        (self.layout, self.input_order) == (other.layout, other.input_order)
+            && (self.extended_set, self.data) == (other.extended_set, other.data)
+    }
+}
 
 impl LastSet {
     pub fn forget_set(&mut self) {
@@ -73,9 +86,14 @@ impl Recording {
             .then(|| data.as_mut().map_or(0, |it| replace(&mut it.offset, 0) as u32));
         let extended_set =
             own.extended_set.as_ref().and_then(|_| self.bound.graphics.extended_set(layout));
-        let key = (own.object.handle, variant.input_order, extended_set, data);
+        let key = SetKey {
+            layout: own.object.handle,
+            input_order: variant.input_order,
+            extended_set,
+            data,
+        };
         let set = match &self.last_set.set {
-            Some((known, set)) if *known == key && supplied.vertex_storage.is_empty() => *set,
+            Some((known, set)) if known.is(&key) && supplied.vertex_storage.is_empty() => *set,
             _ => self.find_set(commands, (variant, layout, own), supplied, key)?,
         };
         self.bound.graphics.send_private(&mut self.out, layout, Some((set, offset)));
@@ -88,7 +106,7 @@ impl Recording {
         commands: &Commands,
         (variant, layout, own): (&Variant, &PrivateLayout, &Arc<OwnSetLayout>),
         supplied: Supplied,
-        key @ (_, _, extended_set, data): SetKey,
+        key @ SetKey { extended_set, data, .. }: SetKey,
     ) -> Result<vk::DescriptorSet, Failure> {
         let inputs =
             variant.inputs.iter().map(|input| Ok((input.binding, self.input(commands, input)?)));

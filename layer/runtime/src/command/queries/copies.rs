@@ -7,7 +7,7 @@
 use vkmend_vk::VkResult;
 
 use crate::command::compute::Dispatch;
-use crate::command::{Commands, Recording, with_recording};
+use crate::command::{Commands, Recording};
 use crate::meta::kernels::Kernel;
 use crate::meta::queries::StreamPool;
 use crate::meta::sets::Descriptor;
@@ -27,14 +27,42 @@ static COPY_COUNTS: Kernel = Kernel {
 const COPY_BYTES: DeviceSize = 32;
 
 /// Where the application wants the results.
-struct Destination {
-    buffer: vk::Buffer,
-    offset: DeviceSize,
-    stride: DeviceSize,
-    flags: Flags,
+pub struct Destination {
+    pub buffer: vk::Buffer,
+    pub offset: DeviceSize,
+    pub stride: DeviceSize,
+    pub flags: Flags,
 }
 
 impl Recording {
+    /// False if the pool is the driver's.
+    pub(in crate::command) fn reset_queries(
+        &mut self,
+        commands: &Commands,
+        pool: vk::QueryPool,
+        [first, count]: [u32; 2],
+    ) -> bool {
+        let Some(pool) = commands.stream_pool(pool) else { return false };
+        if count > 0 {
+            self.fill_queries(commands, std::iter::once(pool.range(first, count)), 0);
+        }
+        true
+    }
+
+    /// False if the pool is the driver's, or no query is copied.
+    pub(in crate::command) fn copy_queries(
+        &mut self,
+        commands: &Commands,
+        pool: vk::QueryPool,
+        [first, count]: [u32; 2],
+        target: Destination,
+    ) -> bool {
+        let Some(pool) = commands.stream_pool(pool).filter(|_| count > 0) else { return false };
+        let result = self.copy_sums(commands, &pool, [first, count], target);
+        self.check(result);
+        true
+    }
+
     fn copy_sums(
         &mut self,
         commands: &Commands,
@@ -72,50 +100,3 @@ impl Recording {
         Ok(())
     }
 }
-
-hooks!(
-    unsafe fn cmd_reset_query_pool(
-        commands: &Commands,
-        handle: vk::CommandBuffer,
-        pool: vk::QueryPool,
-        first: u32,
-        count: u32,
-    ) {
-        // SAFETY: the application records into `handle` from one thread, and `pool` has these queries.
-        unsafe {
-            match commands.stream_pool(pool) {
-                None => (commands.gpu.calls.cmd_reset_query_pool)(handle, pool, first, count),
-                Some(_) if count == 0 => {}
-                Some(pool) => with_recording(handle, module_path!(), |it, _| {
-                    it.fill_queries(commands, std::iter::once(pool.range(first, count)), 0)
-                }),
-            }
-        }
-    }
-
-    unsafe fn cmd_copy_query_pool_results(
-        commands: &Commands,
-        handle: vk::CommandBuffer,
-        pool: vk::QueryPool,
-        first: u32,
-        count: u32,
-        buffer: vk::Buffer,
-        offset: DeviceSize,
-        stride: DeviceSize,
-        flags: Flags,
-    ) {
-        let Some(pool) = commands.stream_pool(pool).filter(|_| count > 0) else {
-            let copy = commands.gpu.calls.cmd_copy_query_pool_results;
-            // SAFETY: the arguments go down as they came.
-            return unsafe { copy(handle, pool, first, count, buffer, offset, stride, flags) };
-        };
-        let target = Destination { buffer, offset, stride, flags };
-        // SAFETY: the application records into `handle` from one thread.
-        unsafe {
-            with_recording(handle, module_path!(), |it, _| {
-                let result = it.copy_sums(commands, &pool, [first, count], target);
-                it.check(result);
-            })
-        };
-    }
-);

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use vkmend_vk::VkResult;
 use vkmend_vk::logged::Command::*;
 
-pub use self::copies::HOOKS;
+pub use self::copies::Destination;
 use super::compute::Dispatch;
 use super::{Commands, Recording};
 use crate::meta::kernels::Kernel;

@@ -7,11 +7,10 @@ use vkmend_vk::format::FormatFacts;
 
 use crate::command::compute::Dispatch;
 use crate::command::{Commands, Recording};
-use crate::gpu::Inexact;
-use crate::meta::kernels::Kernel;
 use crate::meta::sets::Descriptor;
 use crate::objects::Objects;
 use crate::objects::images::View;
+use crate::objects::resolves::ResolveRules;
 use crate::vk::{
     self, AccessFlags as Access, ImageAspectFlags as Aspects, ImageLayout as Layout,
     PipelineStageFlags as Stages,
@@ -22,16 +21,6 @@ const BAND_BYTES: u32 = 2 << 20;
 const WORKGROUP_WIDTH: u32 = 64;
 /// Of the source and of the target, while they are resolved.
 const LAYOUTS: [Layout; 2] = [Layout::SHADER_READ_ONLY_OPTIMAL, Layout::TRANSFER_DST_OPTIMAL];
-
-/// Each kernel reads an array of multisampled images and writes a buffer, one word for each of 64
-/// invocations along a row. Its constants are the band's x, y, layer and width, the words in a row,
-/// and the bits in a texel.
-pub struct ResolveRules {
-    pub depth: Kernel,
-    pub stencil: Kernel,
-    /// A later subpass would see that a resolve waits for the end of its render pass.
-    pub too_late: &'static Inexact,
-}
 
 /// The resolve of one aspect.
 pub struct Resolve {
@@ -89,7 +78,8 @@ impl Recording {
     }
 
     /// Records the resolves of the pass that has just ended.
-    pub(super) fn record_resolves(&mut self, commands: &Commands, rules: &ResolveRules) {
+    pub(in crate::command) fn record_resolves(&mut self, commands: &Commands) {
+        let Some(rules) = commands.objects.rules.resolves else { return };
         if !self.kind.can_compute {
             let why = "it needs an unprotected command buffer that can compute";
             self.resolves.clear();

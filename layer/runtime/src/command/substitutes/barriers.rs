@@ -1,13 +1,14 @@
-//! The application's image barriers, repeated for every image among a substitute's parts. Each
-//! command that synchronizes also ends a batch of copies.
+//! The application's image barriers, repeated for every image among a substitute's parts.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use vkmend_vk::{Arena, VkResult, raw};
+use vkmend_vk::Arena;
+use vkmend_vk::logged::Command::{self, *};
+use vkmend_vk::raw::slice;
 
-use super::{Subresources, Substitutes, Writer, note};
-use crate::command::transfers::finish_batch;
+use super::{Subresources, Writer};
+use crate::command::deferred::CommandBuffer;
 use crate::command::{Commands, Recording};
 use crate::objects::substitutes::{PartRange, Substitute};
 use crate::vk::{self, AccessFlags2 as Access, ImageLayout as Layout};
@@ -31,8 +32,8 @@ trait ImageBarrier: Copy {
 
 macro_rules! image_barrier {
     ($image:ident as $memory:ident { $($scope:ident),* }) => {
-        impl ImageBarrier for vk::$image<'static> {
-            type Memory = vk::$memory<'static>;
+        impl<'a> ImageBarrier for vk::$image<'a> {
+            type Memory = vk::$memory<'a>;
 
             fn read(&self) -> Transition {
                 Transition {
@@ -91,178 +92,99 @@ impl Recording {
     }
 }
 
-impl Substitutes {
-    /// The barriers to record in place of the application's. `handle` is their command buffer, if
-    /// their transitions begin with this command.
-    #[inline]
-    unsafe fn for_parts<'a, B: ImageBarrier>(
-        &self,
-        arena: &'a Arena,
-        handle: Option<vk::CommandBuffer>,
-        memory: &'a [B::Memory],
-        images: &'a [B],
-    ) -> (&'a [B::Memory], &'a [B]) {
+/// Makes the barriers that stand for the application's.
+struct ForParts<'a, 'b> {
+    commands: &'b Commands,
+    arena: &'a Arena,
+    /// Their command buffer, if their transitions begin with this command.
+    buffer: Option<&'b mut CommandBuffer>,
+}
+
+impl<'a> ForParts<'a, '_> {
+    /// Changes an array of memory barriers and one of image barriers, each given with its count.
+    unsafe fn arrays<B: ImageBarrier>(
+        &mut self,
+        (count, memory): (&mut u32, &mut *const B::Memory),
+        (image_count, images): (&mut u32, &mut *const B),
+    ) {
+        let Self { commands, arena, buffer } = self;
         let parts_of = |barrier: &B| {
-            self.objects.substitute(barrier.read().image).filter(|it| it.has_several_images())
+            commands.objects.substitute(barrier.read().image).filter(|it| it.has_several_images())
         };
-        if !self.objects.any_has_several_images.load(Relaxed)
-            || images.iter().all(|it| parts_of(it).is_none())
-        {
-            return (memory, images);
+        // SAFETY: each array has the length beside it.
+        let (given_memory, given) =
+            unsafe { (slice(*memory, *count), slice(*images, *image_count)) };
+        if given.iter().all(|it| parts_of(it).is_none()) {
+            return;
         }
-        let (mut memory, mut all) = (memory.to_vec(), Vec::new());
-        for barrier in images {
+        let (mut all_memory, mut all) = (given_memory.to_vec(), Vec::new());
+        for barrier in given {
             let Some(substitute) = parts_of(barrier) else {
                 all.push(*barrier);
                 continue;
             };
             let transition = barrier.read();
-            if let Some(handle) = handle.filter(|_| substitute.has_storage_view.load(Relaxed)) {
-                // SAFETY: `handle` is the current hook's.
-                unsafe {
-                    note(handle, |it, commands| {
-                        it.note_transition(commands, &substitute, &transition)
-                    })
-                };
+            if let Some(buffer) =
+                buffer.as_mut().filter(|_| substitute.has_storage_view.load(Relaxed))
+            {
+                buffer.caught_up(commands).note_transition(commands, &substitute, &transition);
             }
             // Inside a pass, an image barrier could name only the part that is attached.
             match transition.changes_nothing() {
-                true => memory.push(barrier.for_all_memory()),
+                true => all_memory.push(barrier.for_all_memory()),
                 false => all.extend(
                     substitute.part_ranges(transition.range).map(|it| barrier.for_part(it)),
                 ),
             }
         }
-        (arena.keep_all(&memory), arena.keep_all(&all))
+        (*count, *memory) = (all_memory.len() as u32, arena.keep_all(&all_memory).as_ptr());
+        (*image_count, *images) = (all.len() as u32, arena.keep_all(&all).as_ptr());
     }
 
-    unsafe fn dependency<'a>(
-        &self,
+    unsafe fn dependencies(&mut self, infos: &mut *const vk::DependencyInfo<'a>, count: u32) {
+        // SAFETY: `infos` has `count` valid elements, whose arrays have the lengths beside them.
+        unsafe {
+            let copies = self.arena.keep_all(slice(*infos, count));
+            for it in copies.iter_mut() {
+                self.arrays(
+                    (&mut it.memory_barrier_count, &mut it.p_memory_barriers),
+                    (&mut it.image_memory_barrier_count, &mut it.p_image_memory_barriers),
+                );
+            }
+            *infos = copies.as_ptr();
+        }
+    }
+}
+
+impl CommandBuffer {
+    /// # Safety
+    ///
+    /// `command` must be the application's current one.
+    pub(super) unsafe fn barriers_for_parts<'a>(
+        &mut self,
+        commands: &Commands,
         arena: &'a Arena,
-        handle: Option<vk::CommandBuffer>,
-        info: &vk::DependencyInfo<'a>,
-    ) -> vk::DependencyInfo<'a> {
-        // SAFETY: each array of `info` has the length beside it.
-        let (memory, images) = unsafe {
-            self.for_parts::<vk::ImageMemoryBarrier2>(
-                arena,
-                handle,
-                raw::slice(info.p_memory_barriers.cast(), info.memory_barrier_count),
-                raw::slice(info.p_image_memory_barriers.cast(), info.image_memory_barrier_count),
-            )
-        };
-        info.memory_barriers(memory).image_memory_barriers(images)
-    }
-}
-
-/// Declares the hooks of the commands that take the first version's barriers, and then the rest.
-macro_rules! barrier_hooks {
-    ($($name:ident($($parameter:ident: $type:ty),*);)* | $($rest:tt)*) => {
-        hooks!(
-            $(unsafe fn $name(
-                substitutes: &Substitutes,
-                handle: vk::CommandBuffer,
-                $($parameter: $type,)*
-                count: u32,
-                memory: *const vk::MemoryBarrier,
-                buffer_count: u32,
-                buffers: *const vk::BufferMemoryBarrier,
-                image_count: u32,
-                images: *const vk::ImageMemoryBarrier,
-            ) {
-                let arena = Arena::default();
-                // SAFETY: each array has the length beside it, and so has what takes its place.
-                unsafe {
-                    finish_batch(handle);
-                    let (memory, images) = substitutes.for_parts::<vk::ImageMemoryBarrier>(
-                        &arena,
-                        Some(handle),
-                        raw::slice(memory.cast(), count),
-                        raw::slice(images.cast(), image_count),
-                    );
-                    (substitutes.next.$name)(
-                        handle, $($parameter,)* memory.len() as u32, memory.as_ptr(),
-                        buffer_count, buffers, images.len() as u32, images.as_ptr(),
-                    );
+        mut command: Command<'a>,
+    ) -> Command<'a> {
+        if !commands.objects.any_has_several_images.load(Relaxed) {
+            return command;
+        }
+        let buffer = (!matches!(command, vkCmdWaitEvents2(..))).then_some(self);
+        let mut parts = ForParts { commands, arena, buffer };
+        // SAFETY: each array of `command` has the length beside it.
+        unsafe {
+            match &mut command {
+                vkCmdPipelineBarrier(.., count, memory, _, _, image_count, images)
+                | vkCmdWaitEvents(.., count, memory, _, _, image_count, images) => {
+                    parts.arrays((count, memory), (image_count, images));
                 }
-            })*
-            $($rest)*
-        );
-    };
+                vkCmdPipelineBarrier2(info) | vkCmdSetEvent2(_, info) => {
+                    parts.dependencies(info, 1)
+                }
+                vkCmdWaitEvents2(count, _, infos) => parts.dependencies(infos, *count),
+                _ => {}
+            }
+        }
+        command
+    }
 }
-
-barrier_hooks!(
-    cmd_pipeline_barrier(
-        from: vk::PipelineStageFlags, to: vk::PipelineStageFlags, flags: vk::DependencyFlags
-    );
-    cmd_wait_events(
-        event_count: u32, events: *const vk::Event, from: vk::PipelineStageFlags,
-        to: vk::PipelineStageFlags
-    );
-    |
-
-    unsafe fn cmd_pipeline_barrier2(
-        substitutes: &Substitutes,
-        handle: vk::CommandBuffer,
-        info: *const vk::DependencyInfo,
-    ) {
-        let (arena, next) = (Arena::default(), substitutes.next.cmd_pipeline_barrier2);
-        // SAFETY: `info` is valid, and its copy points into it or into `arena`.
-        unsafe {
-            finish_batch(handle);
-            next(handle, &substitutes.dependency(&arena, Some(handle), &*info.cast()));
-        }
-    }
-
-    unsafe fn end_command_buffer(substitutes: &Substitutes, handle: vk::CommandBuffer) -> VkResult<()> {
-        // SAFETY: `handle` is this hook's, and goes down as it came.
-        unsafe {
-            finish_batch(handle);
-            (substitutes.next.end_command_buffer)(handle).result()
-        }
-    }
-
-    unsafe fn cmd_set_event(
-        substitutes: &Substitutes,
-        handle: vk::CommandBuffer,
-        event: vk::Event,
-        stages: vk::PipelineStageFlags,
-    ) {
-        // SAFETY: `handle` is this hook's, and goes down with the rest as it came.
-        unsafe {
-            finish_batch(handle);
-            (substitutes.next.cmd_set_event)(handle, event, stages);
-        }
-    }
-
-    unsafe fn cmd_set_event2(
-        substitutes: &Substitutes,
-        handle: vk::CommandBuffer,
-        event: vk::Event,
-        info: *const vk::DependencyInfo,
-    ) {
-        let (arena, next) = (Arena::default(), substitutes.next.cmd_set_event2);
-        // SAFETY: `info` is valid, and its copy points into it or into `arena`.
-        unsafe {
-            finish_batch(handle);
-            next(handle, event, &substitutes.dependency(&arena, Some(handle), &*info.cast()));
-        }
-    }
-
-    unsafe fn cmd_wait_events2(
-        substitutes: &Substitutes,
-        handle: vk::CommandBuffer,
-        count: u32,
-        events: *const vk::Event,
-        infos: *const vk::DependencyInfo,
-    ) {
-        let arena = Arena::default();
-        // SAFETY: `infos` has `count` valid elements, whose copies point into them or into `arena`.
-        unsafe {
-            finish_batch(handle);
-            let infos = raw::slice(infos.cast(), count).iter();
-            let infos: Vec<_> = infos.map(|it| substitutes.dependency(&arena, None, it)).collect();
-            (substitutes.next.cmd_wait_events2)(handle, count, events, infos.as_ptr());
-        }
-    }
-);

@@ -2,79 +2,80 @@
 //!
 //! [`barriers`] gives every part the application's layouts. Whatever may have written blocks
 //! through a block-texel view is followed by a decode: the end of one of the [`passes`], or a
-//! dispatch whose [`shaders`] and descriptors allow [`stores`].
+//! dispatch whose shaders and descriptors allow [`stores`].
 //!
-//! These hooks stand in front of all others. So a deferred pass or a replayed secondary never sees
-//! the application's image, only its parts.
+//! A command is changed before it is logged. So a deferred pass or a replayed secondary never sees the
+//! application's image, only its parts.
 
 mod barriers;
 mod passes;
-mod shaders;
 mod stores;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use vkmend_vk::HandleMap;
-use vkmend_vk::hooks::{Hook, Lookup};
+use vkmend_vk::logged::Command::{self, *};
+use vkmend_vk::{Arena, raw};
 
+use super::deferred::CommandBuffer;
+use super::passes::{begins_pass, ends_pass};
+use super::secondary::ended;
 use super::transfers::{Step, TransferImage};
-use super::{Commands, Recording, with_buffer};
-use crate::objects::Objects;
+use super::{Commands, Recording};
 use crate::objects::substitutes::Substitute;
-use crate::objects::substitutes::views::{BlockView, ImageStores};
+use crate::objects::substitutes::views::BlockView;
 use crate::vk::{self, AccessFlags as Access, ImageLayout as Layout, PipelineStageFlags as Stages};
 
-commands! {
-    pub struct Calls {
-        create_shader_module,
-        destroy_shader_module,
-        create_graphics_pipelines,
-        create_compute_pipelines,
-        destroy_pipeline,
-        create_framebuffer,
-        destroy_framebuffer,
-        cmd_begin_render_pass,
-        cmd_begin_render_pass2,
-        cmd_begin_rendering,
-        cmd_end_render_pass,
-        cmd_end_render_pass2,
-        cmd_end_rendering,
-        cmd_end_rendering2_khr,
-        cmd_execute_commands,
-        cmd_dispatch,
-        cmd_dispatch_base,
-        cmd_dispatch_indirect,
-        cmd_pipeline_barrier,
-        cmd_pipeline_barrier2,
-        cmd_set_event,
-        cmd_set_event2,
-        cmd_wait_events,
-        cmd_wait_events2,
-        end_command_buffer,
-    }
-}
-
-/// What these hooks keep for one device.
-pub struct Substitutes {
-    /// The layer's other hooks, or the driver's commands where it has none.
-    next: Calls,
-    framebuffers: HandleMap<passes::Framebuffer>,
-    /// Only those that store to images.
-    modules: HandleMap<ImageStores>,
-    objects: Arc<Objects>,
-}
-
-service!(Substitutes, objects.gpu.log);
-
-impl Substitutes {
-    pub fn new(objects: Arc<Objects>, next: Lookup) -> Self {
-        let (framebuffers, modules) = Default::default();
-        Self { next: Calls::load(next), framebuffers, modules, objects }
+impl CommandBuffer {
+    /// Takes note of a command that synchronizes, and returns what stands for it.
+    ///
+    /// # Safety
+    ///
+    /// `command` must be the application's current one.
+    pub(super) unsafe fn for_parts<'a>(
+        &mut self,
+        commands: &Commands,
+        arena: &'a Arena,
+        command: Command<'a>,
+    ) -> Command<'a> {
+        // SAFETY: `command` is valid.
+        unsafe {
+            match begins_pass(&command) {
+                true => {
+                    self.for_block_writes(commands).begin_block_writes(commands, arena, command)
+                }
+                false => self.barriers_for_parts(commands, arena, command),
+            }
+        }
     }
 
-    pub fn hooks() -> impl Iterator<Item = &'static Hook> {
-        [barriers::HOOKS, passes::HOOKS, shaders::HOOKS, stores::HOOKS].into_iter().flatten()
+    /// Call it once a command that synchronizes has been taken.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::for_parts`].
+    pub(super) unsafe fn decode_after(&mut self, commands: &Commands, command: &Command) {
+        match *command {
+            // A secondary inside a pass cannot decode, so the end of the pass does it.
+            vkCmdExecuteCommands(count, handles)
+                if commands.objects.block_views.any_for_storage() =>
+            {
+                // SAFETY: `handles` has `count` buffers, which `command` executes.
+                let all = unsafe { raw::slice(handles, count).iter().filter_map(|&it| ended(it)) };
+                all.for_each(|it| self.recording.block_writes.take_on(&it.recording.block_writes));
+            }
+            _ if ends_pass(command) => self.for_block_writes(commands).end_block_writes(commands),
+            _ => {}
+        }
+    }
+
+    /// Only where block-texel views exist can a decode be recorded, and so need what is bound.
+    fn for_block_writes(&mut self, commands: &Commands) -> &mut Recording {
+        if commands.objects.block_views.any() {
+            self.caught_up(commands)
+        } else {
+            &mut self.recording
+        }
     }
 }
 
@@ -204,23 +205,4 @@ impl Recording {
             self.block_writes.decoded.push(written);
         }
     }
-}
-
-/// Runs `body` on what the layer knows of a command buffer. Only where block-texel views exist can it
-/// record anything, and so need what is bound.
-///
-/// # Safety
-///
-/// `handle` must be the command buffer of the current hook, which has called no other yet or has
-/// come back from it.
-unsafe fn note(handle: vk::CommandBuffer, body: impl FnOnce(&mut Recording, &Commands)) {
-    // SAFETY: the application records into `handle` from one thread.
-    unsafe {
-        with_buffer(handle, module_path!(), |buffer, commands| {
-            match commands.objects.block_views.any() {
-                true => body(buffer.caught_up(commands), commands),
-                false => body(&mut buffer.recording, commands),
-            }
-        })
-    };
 }

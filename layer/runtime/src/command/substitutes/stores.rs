@@ -3,13 +3,9 @@
 
 use std::sync::Arc;
 
-use vkmend_vk::raw;
-
-use super::{Subresources, Substitutes, Writer, note};
+use super::{Subresources, Writer};
 use crate::command::bindings::{Bindings, SetBinding};
 use crate::command::compute::ComputeShader;
-use crate::command::secondary::ended;
-use crate::command::transfers::finish_batch;
 use crate::command::{Commands, Recording};
 use crate::objects::layouts::Binding;
 use crate::objects::substitutes::views::{BlockView, BlockViews};
@@ -97,7 +93,11 @@ impl Recording {
         }
     }
 
-    fn decode_dispatch(&mut self, commands: &Commands) {
+    /// Call it after each dispatch.
+    pub(in crate::command) fn decode_dispatch(&mut self, commands: &Commands) {
+        if !commands.objects.block_views.any_for_storage() {
+            return;
+        }
         let pipeline = match self.bound.compute_shader {
             ComputeShader::Pipeline(pipeline) => pipeline,
             _ => vk::Pipeline::null(),
@@ -110,48 +110,3 @@ impl Recording {
         }
     }
 }
-
-/// Declares a hook for each command that dispatches, and then the rest.
-macro_rules! dispatch_hooks {
-    ($($name:ident($($parameter:ident: $type:ty),*);)* | $($rest:tt)*) => {
-        hooks!(
-            $(unsafe fn $name(substitutes: &Substitutes, handle: vk::CommandBuffer $(, $parameter: $type)*) {
-                // SAFETY: `handle` is this hook's, and goes down with the rest as it came.
-                unsafe {
-                    (substitutes.next.$name)(handle $(, $parameter)*);
-                    if substitutes.objects.block_views.any_for_storage() {
-                        note(handle, Recording::decode_dispatch);
-                    }
-                }
-            })*
-            $($rest)*
-        );
-    };
-}
-
-dispatch_hooks!(
-    cmd_dispatch(x: u32, y: u32, z: u32);
-    cmd_dispatch_base(base_x: u32, base_y: u32, base_z: u32, x: u32, y: u32, z: u32);
-    cmd_dispatch_indirect(buffer: vk::Buffer, offset: vk::DeviceSize);
-    |
-
-    /// A secondary inside a pass cannot decode, so the end of the pass does it.
-    unsafe fn cmd_execute_commands(
-        substitutes: &Substitutes,
-        handle: vk::CommandBuffer,
-        count: u32,
-        secondaries: *const vk::CommandBuffer,
-    ) {
-        // SAFETY: `secondaries` has `count` buffers that have ended, and goes down as it came.
-        unsafe {
-            finish_batch(handle);
-            (substitutes.next.cmd_execute_commands)(handle, count, secondaries);
-            if substitutes.objects.block_views.any_for_storage() {
-                let secondaries = raw::slice(secondaries, count).iter().filter_map(|&it| ended(it));
-                note(handle, |it, _| {
-                    secondaries.for_each(|theirs| it.block_writes.take_on(&theirs.recording.block_writes))
-                });
-            }
-        }
-    }
-);

@@ -59,6 +59,8 @@ pub struct BlockViews {
     /// The sets that have one as a storage image.
     sets: Lock<FxHashMap<vk::DescriptorSet, Descriptors>>,
     /// Only those that store to images.
+    pub modules: HandleMap<ImageStores>,
+    /// Only those that store to images.
     pub pipelines: HandleMap<ImageStores>,
 }
 
