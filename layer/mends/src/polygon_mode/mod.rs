@@ -4,6 +4,7 @@
 //! that the rasterizer would have applied to the triangle.
 
 mod draws;
+mod filled;
 mod pipelines;
 
 use std::sync::Arc;
@@ -75,10 +76,15 @@ pub fn rules(settings: &Settings, driver: &Driver) -> Arc<dyn PipelineRules> {
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let (lacks, mend) = (!driver.has(FEATURE), PolygonMode::new(settings, driver));
-    let is_on = settings.is_on(&POLYGON_MODE, lacks) && driver.has(Feature::geometryShader);
+    let (is_on, has_geometry) =
+        (settings.is_on(&POLYGON_MODE, lacks), driver.has(Feature::geometryShader));
+    if is_on && lacks && !has_geometry {
+        // It names no lack, since it serves none.
+        return Plan { offer: Some(Box::new(filled::Filled)), ..Plan::default() };
+    }
     Plan {
         lack: lacks.then(|| FEATURE.into()),
-        offer: is_on.then(|| Box::new(mend) as _),
+        offer: (is_on && has_geometry).then(|| Box::new(mend) as _),
         ..Plan::default()
     }
 }

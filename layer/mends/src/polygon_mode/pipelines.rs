@@ -18,7 +18,7 @@ const EVALUATION: Stages = Stages::TESSELLATION_EVALUATION;
 const GEOMETRY: Stages = Stages::GEOMETRY;
 const FRAGMENT: Stages = Stages::FRAGMENT;
 
-fn mode(state: &State) -> Option<Mode> {
+pub fn mode(state: &State) -> Option<Mode> {
     match state.rasterization.polygon_mode {
         vk::PolygonMode::LINE => Some(Mode::Line),
         vk::PolygonMode::POINT => Some(Mode::Point),

@@ -140,18 +140,31 @@ fn invocations_that_share_the_edges_count_once() {
     assert!(!has_warned(&gpu));
 }
 
-#[test]
-fn with_multiview_and_no_geometry_shader_for_it_triangles_are_filled() {
-    let gpu = g52();
-    let image = gpu.image(target(RGBA8, 4, 4).array_layers(2));
-    let pass = gpu.pass_from(PassInfo::new(Api::RenderPass, &[image]).view_mask(3));
-    let pipeline = gpu.pipeline(&pass, &lines(Graphics::new(WHITE)));
+/// Draws a wireframe over all of `pass`, whose one attachment must come out filled, with a warning.
+#[track_caller]
+fn assert_filled(gpu: &Gpu, pass: &Pass) {
+    let pipeline = gpu.pipeline(pass, &lines(Graphics::new(WHITE)));
     gpu.run(|cmd| {
-        cmd.render(&pass, || {
+        cmd.render(pass, || {
             cmd.bind(pipeline);
             cmd.draw(0..3);
         })
     });
-    assert_all(&gpu.read::<[u8; 4]>(&image), [255; 4]);
-    assert!(has_warned(&gpu));
+    assert_all(&gpu.read::<[u8; 4]>(&pass.info.attachments[0].image), [255; 4]);
+    assert!(has_warned(gpu));
+}
+
+#[test]
+fn with_multiview_and_no_geometry_shader_for_it_triangles_are_filled() {
+    let gpu = g52();
+    let image = gpu.image(target(RGBA8, 4, 4).array_layers(2));
+    assert_filled(&gpu, &gpu.pass_from(PassInfo::new(Api::RenderPass, &[image]).view_mask(3)));
+}
+
+/// Zink does so, and hangs if the driver refuses the pipeline.
+#[test]
+fn without_geometry_shaders_a_wireframe_that_is_asked_for_anyway_is_filled() {
+    let gpu = Gpu::new(&phone("powervr-ge8320").extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME]));
+    assert_eq!(gpu.features.fill_mode_non_solid, vk::FALSE);
+    assert_filled(&gpu, &gpu.pass(Api::RenderPass, &[gpu.image(target(RGBA8, 4, 4))]));
 }
