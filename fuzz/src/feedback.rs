@@ -14,7 +14,7 @@ pub fn options(words: &[u32], bit: impl Fn(u32) -> bool) -> Options {
         entry: Entry::new(stage, "main"),
         data: DrawData { set: 7, binding: 0, offset: 16 },
         binding: 1,
-        input: (stage != Stage::Vertex).then_some(120),
+        input: (stage != Stage::Vertex && (hands_on || !bit(5))).then_some(120),
         output: hands_on.then_some(120),
         tessellated: bit(4),
         constant: vec![[0, 1]],

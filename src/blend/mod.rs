@@ -144,7 +144,7 @@ pub fn has_side_effects(words: &[u32], entry: &Entry) -> Result<bool> {
     let search = |module: Module| {
         let entry = module.entry(entry.stage, &entry.name)?;
         Ok(module.has_mode(entry, ExecutionMode::Xfb)
-            || module.reached(entry)?.any(|inst| module.stores(inst)))
+            || crate::transform_feedback::has_other_stores(&module, entry)?)
     };
     Module::parse(words).and_then(search).map_err(|error| error.in_pass(Pass::Blend))
 }

@@ -135,9 +135,9 @@ impl<'a> Shader<'a> {
         modes.into_iter().find(|it| self.module.has_mode(self.entry, it.0)).map(|it| it.1)
     }
 
-    /// Whether it may change a buffer or an image.
+    /// Whether it may change a buffer or an image, other than by capturing its vertex.
     pub fn stores(&self) -> Result<bool> {
-        Ok(self.module.reached(self.entry)?.any(|inst| self.module.stores(inst)))
+        crate::transform_feedback::has_other_stores(&self.module, self.entry)
     }
 
     /// Whether it asks for early tests, and late ones would give another result.

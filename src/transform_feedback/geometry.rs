@@ -75,7 +75,6 @@ pub(super) fn capture<'a>(
     entry: EntryPoint<'a>,
     options: &Options,
     outputs: &Outputs,
-    input: u32,
 ) -> Result<()> {
     let module = editor.module();
     let modes = Modes::of(module, entry)?;
@@ -110,12 +109,15 @@ pub(super) fn capture<'a>(
     let initialized = initialized(editor, entry);
     editor.wrap(NAME, |editor, main| {
         resources.write(editor, |code| {
-            let mut number = entry_from(code, entry, input, modes.inputs);
-            if !options.tessellated {
-                number = number + code.built_in(BuiltIn::PrimitiveId);
-            }
+            let given = options.input.map(|input| entry_from(code, entry, input, modes.inputs));
+            let number = match given {
+                Some(patch) if options.tessellated => patch,
+                Some(first) => first + code.built_in(BuiltIn::PrimitiveId),
+                None => code.built_in(BuiltIn::PrimitiveId),
+            };
+            let shares = options.tessellated || given.is_none();
             let run = Run { main, invocations: modes.invocations, invocation, initialized };
-            count_or_store(code, &streams, number, options.tessellated, || run.all(code, &streams));
+            count_or_store(code, &streams, number, shares, || run.all(code, &streams));
             // No draw takes this branch. Lavapipe runs wild on a shader with no such instruction.
             code.when(code.data(1).is(u32::MAX), || code.edit(|it| it.emit(Op::EmitVertex, &[])));
         })
@@ -142,18 +144,13 @@ fn initialized(editor: &mut Editor, entry: EntryPoint) -> Vec<[Id; 2]> {
     found
 }
 
-/// The body of the new main function, for the input primitive with that `number` in the command.
-fn count_or_store(
-    code: &Code,
-    streams: &[Stream],
-    number: Word,
-    tessellated: bool,
-    run: impl FnOnce(),
-) {
+/// The body of the new main function, for the input primitive with that `number` in the command. It
+/// `shares` that number if other primitives may have the same.
+fn count_or_store(code: &Code, streams: &[Stream], number: Word, shares: bool, run: impl FnOnce()) {
     let [entries, shift] = [record::ENTRIES, record::SHIFT].map(|it| code.record(it));
     let entry = (number >> shift).min(entries - 1);
     let place = |stream: &Stream| entries * stream.number + entry;
-    let is_shared = (shift + u32::from(tessellated)).is_not(0);
+    let is_shared = (shift + u32::from(shares)).is_not(0);
     let stores = code.data(1).is_not(0);
 
     // Round 0 counts, and round 1 stores.

@@ -6,7 +6,8 @@
 //! - A vertex shader that is the last stage stores its vertex into each primitive that uses it.
 //! - A geometry shader emits nothing, and is drawn twice. The first draw counts what each input
 //!   primitive emits, into a table. Once that holds the prefix sums, the second draw stores. The
-//!   stages before it hand on which entry of the table is the primitive's.
+//!   stages before it hand on which entry of the table is the primitive's. If they have no location
+//!   free for that, all instances and draws share the entries of the first.
 //!
 //! The pass leaves the decorations and the capabilities to [`one_stream`](crate::one_stream).
 
@@ -16,7 +17,7 @@ mod outputs;
 pub mod record;
 mod vertex;
 
-use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op, StorageClass};
 
 use self::code::{Code, Resources, Word};
 use self::outputs::Outputs;
@@ -24,7 +25,7 @@ pub use self::outputs::{Buffer, Captures};
 use crate::arguments::options;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{EntryPoint, Module, Scalar, capabilities};
+use crate::module::{EntryPoint, Module, Scalar, Section, capabilities};
 use crate::raster::Shader;
 use crate::{DrawData, Entry, Pass, Stage};
 
@@ -44,7 +45,7 @@ options! {
         /// The binding of the record's buffer, in the set of the per-draw data. The table's follows,
         /// and then those of the transform feedback buffers.
         pub binding: u32,
-        /// The location at which the table's entry comes in. Any stage but the vertex shader needs it.
+        /// The location at which the table's entry comes in. A tessellation shader needs it.
         pub input: Option<u32>,
         /// The location at which the table's entry goes out. With it, the stage captures nothing.
         pub output: Option<u32>,
@@ -66,6 +67,16 @@ pub fn survey(shader: &Shader) -> Result<Captures> {
     outputs.map(|it| it.captures).map_err(|error| error.in_pass(Pass::TransformFeedback))
 }
 
+/// Whether an entry point may change a buffer or an image. What this pass has a vertex shader store
+/// does not count, since a draw that is repeated stores the same again.
+pub(crate) fn has_other_stores(module: &Module, entry: EntryPoint) -> Result<bool> {
+    let name = module.section(Section::Names).find(|it| it.is(Op::Name) && it.string_is(2, NAME));
+    let name = name.filter(|_| entry.stage() == Some(Stage::Vertex));
+    let own = name.and_then(|it| module.function_index(it.word(1)));
+    let others = module.call_order([entry.function()])?.into_iter().filter(|&it| Some(it) != own);
+    Ok(others.flat_map(|it| module.body(it)).any(|inst| module.stores(inst)))
+}
+
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
     if module.has_name(NAME) {
         return Ok(None);
@@ -76,8 +87,8 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         (Stage::Vertex, None, None) => {
             vertex::capture(&mut editor, entry, options, &Outputs::find(module, entry)?)?
         }
-        (Stage::Geometry, Some(input), None) => {
-            geometry::capture(&mut editor, entry, options, &Outputs::find(module, entry)?, input)?
+        (Stage::Geometry, _, None) => {
+            geometry::capture(&mut editor, entry, options, &Outputs::find(module, entry)?)?
         }
         (Stage::Vertex, None, Some(output))
         | (Stage::TessellationControl | Stage::TessellationEvaluation, Some(_), Some(output)) => {

@@ -19,7 +19,7 @@ pub static EARLY_TESTS: Inexact = Inexact {
 
 pub static NO_ROOM: Inexact = Inexact {
     name: "no-room",
-    what: "a pipeline leaves no room for the layer's varyings or geometry shader; it is not wholly clipped or clamped, or its depths may differ from a prepass's in their last bits, or it has points of one pixel",
+    what: "a pipeline leaves no room for the layer's varyings or geometry shader; it is not wholly clipped or clamped, or its depths may differ from a prepass's in their last bits, or it has points of one pixel, or its instances are captured in another order",
 };
 
 pub static BC_UNSEEN_STORES: Inexact = Inexact {
@@ -29,7 +29,7 @@ pub static BC_UNSEEN_STORES: Inexact = Inexact {
 
 pub static WIREFRAME: Inexact = Inexact {
     name: "wireframe",
-    what: "a pipeline with a polygon mode is past what the driver's geometry shaders can do",
+    what: "a pipeline with a polygon mode is past what the driver's geometry shaders can do, or the driver has none",
 };
 
 pub static UNORDERED: Inexact = Inexact {
@@ -49,7 +49,7 @@ pub static LATE_RESOLVE: Inexact = Inexact {
 
 pub static CAPTURE_ORDER: Inexact = Inexact {
     name: "capture-order",
-    what: "transform feedback is placed before its render pass, where it cannot see what a barrier inside that pass has made ready, or it has too many primitives to keep the order of each",
+    what: "transform feedback is placed or its counter is read before its render pass, which misses what a barrier inside that pass has made ready; or a draw has too many primitives to place each",
 };
 
 pub static ALL: &[&Inexact] = &[

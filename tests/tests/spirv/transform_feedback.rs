@@ -12,7 +12,7 @@ fn snapshot() {
             false => case.entry(),
         };
         let transform_feedback = Some(pass::Options {
-            input: (entry.stage != Stage::Vertex).then_some(5),
+            input: (entry.stage != Stage::Vertex && !case.has("no-input")).then_some(5),
             output: case.has("hands-on").then_some(6),
             entry,
             data: DrawData { set: 1, binding: 0, offset: 16 },

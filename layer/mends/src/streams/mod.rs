@@ -8,12 +8,14 @@ use vkmend::one_stream::{self, STREAMS as MAX_STREAMS};
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
 use vkmend_runtime::draw::{ByteCount, Call, Change, Indirect, Job};
+use vkmend_runtime::feedback::PreludeStep;
 use vkmend_runtime::vk::ShaderStageFlags as Stages;
 use vkmend_runtime::{
     BufferRange, DrawRules, Editor, Failure, Kernel, Mend, Offer, PipelineRules, Plan, Recorder,
     Request, Rules, Services, State, vk,
 };
 
+use crate::inexact::CAPTURE_ORDER;
 use crate::transform_feedback;
 
 const SETTING: Setting = Setting::switch("streams");
@@ -25,7 +27,7 @@ const OTHER_QUERIES: Feature = Feature::primitivesGeneratedQueryWithNonZeroStrea
 const ARGUMENT_BYTES: u32 = size_of::<vk::DrawIndirectCommand>() as u32;
 const DRAWS_COMPUTED: &str = "draws computed from counters";
 
-pub static BYTE_COUNT: Kernel = Kernel {
+static BYTE_COUNT: Kernel = Kernel {
     name: "byte count",
     code: include_bytes!("byte_count.spv"),
     bindings: &[vk::DescriptorType::STORAGE_BUFFER_DYNAMIC],
@@ -153,8 +155,25 @@ pub fn rasterize_one_stream(pipeline: &mut Editor) -> Result<bool, Failure> {
     Ok(!rasterizes && is_dynamic)
 }
 
+/// Makes the arguments of `draw` before its pass, from the word that `counter` then holds.
+pub fn count_before_pass(
+    recorder: &mut dyn Recorder,
+    &ByteCount { instances, first_instance, offset, stride, .. }: &ByteCount,
+    counter: BufferRange,
+) -> Result<Call, Failure> {
+    let place = recorder.store(&[0; 5])?;
+    recorder.run_before_pass(&PreludeStep {
+        copies: &[[counter, place]],
+        kernel: &BYTE_COUNT,
+        buffers: &[place],
+        constants: &[instances, first_instance, offset, stride],
+        groups: 1,
+    })?;
+    Ok(indirect(place.buffer, place.offset + 4))
+}
+
 /// The draw whose arguments [`BYTE_COUNT`] has written there.
-pub fn indirect(buffer: vk::Buffer, offset: vk::DeviceSize) -> Call {
+fn indirect(buffer: vk::Buffer, offset: vk::DeviceSize) -> Call {
     Call::Indirect(Indirect { indexed: false, buffer, offset, count: 1, stride: ARGUMENT_BYTES })
 }
 
@@ -196,18 +215,26 @@ impl DrawRules for StreamDraws {
             _ => return recorder.draw(call),
         };
         let &ByteCount { instances, first_instance, counter, at, offset, stride } = draw;
+        let counter = BufferRange { buffer: counter, offset: at, size: 4 };
         let job = Job {
             kernel: Some(&BYTE_COUNT),
             output_bytes: ARGUMENT_BYTES,
             constants: [instances, first_instance, offset, stride, 0, 0, 0, 0],
-            ..Job::copy_of(BufferRange { buffer: counter, offset: at, size: 4 }, 4)
+            ..Job::copy_of(counter, 4)
         };
-        let BufferRange { buffer, offset, .. } = match recorder.job(job)? {
-            Some(arguments) => arguments,
+        let arguments = match recorder.job(job)? {
             None => recorder.arguments_in_pass(draw)?,
+            arguments => arguments,
+        };
+        let call = match arguments {
+            Some(it) => indirect(it.buffer, it.offset),
+            None => {
+                recorder.warn_inexact(&CAPTURE_ORDER);
+                count_before_pass(recorder, draw, counter)?
+            }
         };
         recorder.count(DRAWS_COMPUTED);
-        recorder.draw(&indirect(buffer, offset))
+        recorder.draw(&call)
     }
 
     fn is_only_for_multi_indirect_or_byte_count(&self) -> bool {

@@ -6,6 +6,7 @@ use vkmend_runtime::feedback::{Counter, Feedback, PreludeStep};
 use vkmend_runtime::vk::{self, DeviceSize, DynamicState};
 use vkmend_runtime::{BufferRange, DrawRules, Failure, Kernel, Recorder};
 
+use super::indexed::{Indexing, Indices};
 use super::pipelines::{CAPTURING, Capturing, Geometry};
 use super::record::{Arguments, Record};
 use super::topology::Assembly;
@@ -27,7 +28,7 @@ const fn kernel(name: &'static str, code: &'static [u8], buffers: usize, constan
 }
 
 static PLACE_VERTICES: Kernel =
-    kernel("place vertices", include_bytes!("place_vertices.spv"), 3, 4);
+    kernel("place vertices", include_bytes!("place_vertices.spv"), 3, 5);
 static NUMBER_PRIMITIVES: Kernel =
     kernel("number primitives", include_bytes!("number_primitives.spv"), 2, 3);
 static SUM_COUNTS: Kernel = kernel("sum counts", include_bytes!("sum_counts.spv"), 2, 1);
@@ -36,6 +37,7 @@ pub struct Draws {
     pub capturing: Option<Capturing>,
     /// The pipeline rasterizes a stream that has nothing, and its rasterizer discard is dynamic.
     pub discards: bool,
+    pub indexing: Indexing,
 }
 
 impl DrawRules for Draws {
@@ -43,6 +45,7 @@ impl DrawRules for Draws {
         if self.discards {
             recorder.change(Change::RasterizerDiscard(true));
         }
+        let is_indirect = matches!(call, Call::Indirect(_) | Call::IndirectCount(..));
         let counted =
             if let Call::ByteCount(draw) = call { Some(count(recorder, draw)?) } else { None };
         let call = counted.as_ref().unwrap_or(call);
@@ -71,8 +74,14 @@ impl DrawRules for Draws {
             record,
             bindings: capturing.bindings(),
         };
+        // A vertex shader that has none of these leaves only the counters to the steps before the
+        // pass.
+        let reads_buffers = is_indirect || command.is_indexed() || feedback.condition.is_some();
+        if feedback.follows_barrier && (reads_buffers || capturing.geometry.is_some()) {
+            command.recorder.warn_inexact(&CAPTURE_ORDER);
+        }
         match capturing.geometry {
-            None => command.capture_vertices(),
+            None => command.capture_vertices(self.indexing),
             Some(geometry) => command.capture_geometry(geometry),
         }
     }
@@ -89,28 +98,19 @@ impl DrawRules for Draws {
 /// The draw that a draw by byte count stands for.
 fn count(recorder: &mut dyn Recorder, draw: &ByteCount) -> Result<Call, Failure> {
     let &ByteCount { instances, first_instance, offset, stride, .. } = draw;
-    let counter = match recorder.counter(draw.counter, draw.at) {
-        Counter::At(word) => word,
+    match recorder.counter(draw.counter, draw.at) {
+        Counter::At(word) => streams::count_before_pass(recorder, draw, word),
         Counter::Known(bytes) => {
             let count = bytes.saturating_sub(offset) / stride.max(1);
-            return Ok(Call::Direct(Draw {
+            Ok(Call::Direct(Draw {
                 count,
                 instances,
                 first: 0,
                 first_instance,
                 vertex_offset: None,
-            }));
+            }))
         }
-    };
-    let place = recorder.store(&[0; 5])?;
-    recorder.run_before_pass(&PreludeStep {
-        copies: &[[counter, place]],
-        kernel: &streams::BYTE_COUNT,
-        buffers: &[place],
-        constants: &[instances, first_instance, offset, stride],
-        groups: 1,
-    })?;
-    Ok(streams::indirect(place.buffer, place.offset + 4))
+    }
 }
 
 /// `None` if the call draws no vertices.
@@ -159,22 +159,15 @@ impl Command<'_> {
         Ok(((record.offset - whole.offset) / 4) as u32)
     }
 
-    fn run(&mut self, step: &PreludeStep) -> Result<(), Failure> {
-        if self.feedback.follows_barrier {
-            self.recorder.warn_inexact(&CAPTURE_ORDER);
-        }
-        self.recorder.run_before_pass(step)
-    }
-
     /// The draw stores as it rasterizes.
-    fn capture_vertices(mut self) -> Result<(), Failure> {
+    fn capture_vertices(mut self, indexing: Indexing) -> Result<(), Failure> {
         let (record, table) = match self.arguments {
             Arguments::Direct(draws) if self.record.is_known() && !self.is_indexed() => {
                 self.record.place(draws);
                 let (record, _) = self.record.store(self.recorder, &self.feedback, true)?;
                 (record, record)
             }
-            _ => self.place_by_dispatch()?,
+            _ => self.place_by_dispatch(indexing)?,
         };
         let start = self.use_capturing(record, table)?;
         self.recorder.set_data(&[start]);
@@ -183,61 +176,51 @@ impl Command<'_> {
     }
 
     /// Returns the record and the table.
-    fn place_by_dispatch(&mut self) -> Result<(BufferRange, BufferRange), Failure> {
+    fn place_by_dispatch(
+        &mut self,
+        indexing: Indexing,
+    ) -> Result<(BufferRange, BufferRange), Failure> {
         let bound = self.recorder.indices().filter(|_| self.is_indexed());
-        let width = DeviceSize::from(bound.map_or(0, |it| it.width()));
-        let bytes = bound.map_or(0, |it| self.recorder.bytes_bound(it.buffer, it.offset, it.size));
-        let primitives =
-            |indices: u64| u64::from(self.assembly.primitives(indices.min(u32::MAX.into()) as u32));
-
-        // Only those indices are copied that the command may read.
-        let (mut read, mut moved) = (0..bytes.checked_div(width).unwrap_or(0), Vec::new());
-        let mut most = 0;
+        let indices = bound.map(|it| Indices::new(self.recorder, it, self.arguments));
+        let nodes = indices.as_ref().map(|it| self.nodes(indexing, it));
+        let (indices, heads) =
+            (indices.unwrap_or_default(), nodes.map_or(0, |it| (it / 2).next_power_of_two()));
+        self.record.set_table(heads, indices.last_word);
         match self.arguments {
-            _ if bound.is_none() => {}
             Arguments::Direct(draws) => {
-                let ends = draws.iter().map(|it| u64::from(it.first) + u64::from(it.count));
-                read.end = read.end.min(ends.max().unwrap_or(0));
-                read.start = draws.iter().fold(read.end, |least, it| least.min(it.first.into()));
-                moved.extend(
-                    draws.iter().map(|&it| Draw { first: it.first - read.start as u32, ..it }),
-                );
-                most = draws.iter().map(|it| primitives(it.count.into())).sum();
+                let moved = Vec::from_iter(draws.iter().map(|it| indices.moved(it)));
+                self.record.leave_to_kernel(Arguments::Direct(&moved))?
             }
-            Arguments::Indirect { draws, .. } => most = primitives(read.end) * u64::from(draws),
+            indirect => self.record.leave_to_kernel(indirect)?,
         }
-        let room = if self.record.writes_nothing() { 0 } else { self.record.room() };
-        let nodes = most.min(room.into()) * u64::from(self.assembly.corners);
-        let heads = if bound.is_some() { (nodes / 2).next_power_of_two() } else { 0 };
-        self.record.set_entries(heads as u32);
-        self.record.leave_to_kernel(if moved.is_empty() {
-            self.arguments
-        } else {
-            Arguments::Direct(&moved)
-        })?;
-        let (record, mut copies) = self.record.store(self.recorder, &self.feedback, false)?;
-
-        let (mut table, mut indices, available) = (record, record, read.end - read.start);
-        if let Some(bound) = bound {
-            table = self.recorder.reserve(4 * (heads + nodes * u64::from(NODE_WORDS)))?;
-            indices = self.recorder.reserve(available * width)?;
-            let offset = bound.offset + read.start * width;
-            copies.push([
-                BufferRange { buffer: bound.buffer, offset, size: available * width },
-                indices,
-            ]);
-        }
+        let (record, copies) = self.record.store(self.recorder, &self.feedback, false)?;
+        let table = match nodes {
+            Some(nodes) => self.recorder.reserve(4 * u64::from(heads + nodes * NODE_WORDS))?,
+            None => record,
+        };
         let state = self.recorder.state().of(DynamicState::PRIMITIVE_RESTART_ENABLE);
-        let restarts = state.assembly.primitive_restart_enable;
+        let restarts = state.assembly.primitive_restart_enable.into();
+        let Indices { descriptor, width, start, available, .. } = indices;
         self.recorder.count(AFTER_DISPATCH);
-        self.run(&PreludeStep {
+        self.recorder.run_before_pass(&PreludeStep {
             copies: &copies,
             kernel: &PLACE_VERTICES,
-            buffers: &[record, table, indices],
-            constants: &[width as u32 * 8, available as u32, restarts.into(), nodes as u32],
+            buffers: &[record, table, descriptor.unwrap_or(record)],
+            constants: &[width * 8, start, available, restarts, nodes.unwrap_or(0)],
             groups: 1,
         })?;
         Ok((record, table))
+    }
+
+    /// The corners that the hash table must have room for.
+    fn nodes(&self, indexing: Indexing, indices: &Indices) -> u32 {
+        let room = if self.record.writes_nothing() { 0 } else { self.record.room() };
+        let most = indexing.primitives(self.arguments, indices, self.assembly).min(room.into());
+        let nodes = (most as u32).saturating_mul(self.assembly.corners);
+        if nodes > indexing.most_nodes && matches!(self.arguments, Arguments::Direct(_)) {
+            self.recorder.warn_inexact(&CAPTURE_ORDER);
+        }
+        nodes.min(indexing.most_nodes)
     }
 
     /// Two draws before the pass count and store. The one in the pass only rasterizes.
@@ -285,7 +268,7 @@ impl Command<'_> {
         let start = self.use_capturing(record, table)?;
         self.recorder.count(BEFORE_PASS);
         for (is_storing, step) in [(0, numbering), (1, summing)] {
-            self.run(&step)?;
+            self.recorder.run_before_pass(&step)?;
             self.recorder.set_data(&[start, is_storing]);
             self.recorder.draw(self.call)?;
         }

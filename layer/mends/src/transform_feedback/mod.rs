@@ -4,6 +4,7 @@
 //! captures a variant which stores, and [`draws`] tells that where, in a [`record`].
 
 mod draws;
+mod indexed;
 mod pipelines;
 mod record;
 mod topology;
@@ -14,9 +15,11 @@ use vkmend::one_stream::STREAMS;
 use vkmend::transform_feedback::BUFFERS;
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
+use vkmend_runtime::feedback::has_room;
 use vkmend_runtime::vk::{self, BufferUsageFlags as Usage};
 use vkmend_runtime::{Mend, Offer, Plan, Request, Rules, Services};
 
+use self::indexed::Indexing;
 use crate::attributes::ShaderFeatures;
 use crate::raster::{self, Rasterizer};
 
@@ -41,6 +44,7 @@ pub const MEND: Mend = Mend {
 pub fn is_on(settings: &Settings, driver: &Driver) -> bool {
     // Only a geometry shader sees the primitives that tessellation makes.
     let can_serve = driver.has(STORES)
+        && has_room(driver)
         && ShaderFeatures::new(driver).base_instance
         && (driver.has(Feature::geometryShader) || !driver.has(Feature::tessellationShader));
     can_serve && settings.is_on(&SETTING, !driver.has(Feature::transformFeedback))
@@ -51,6 +55,7 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         shaders: ShaderFeatures::new(driver),
         rasterizer: Rasterizer::new(driver),
         draws_by_byte_count: driver.has(FIRST_INSTANCE),
+        indexing: Indexing::new(driver),
     };
     Plan {
         lack: (!driver.has(Feature::transformFeedback)).then(|| EXTENSION.name().into()),
@@ -64,6 +69,7 @@ struct Stores {
     shaders: ShaderFeatures,
     rasterizer: Rasterizer,
     draws_by_byte_count: bool,
+    indexing: Indexing,
 }
 
 impl Offer for Stores {
@@ -101,6 +107,12 @@ impl Offer for Stores {
             (transformFeedbackRasterizationStreamSelect, has_streams.into()),
             (transformFeedbackDraw, self.draws_by_byte_count.into()),
         ]);
+        // What tessellation captures goes through a geometry shader.
+        let limits = &mut shown.limits;
+        limits.max_tessellation_evaluation_output_components = (limits
+            .max_geometry_input_components)
+            .min(limits.max_geometry_output_components)
+            .min(limits.max_tessellation_evaluation_output_components);
         if shown.has(Extension::VK_EXT_provoking_vertex) {
             shown.features.insert(KEEPS_PROVOKING);
             shown.properties.insert(transformFeedbackPreservesTriangleFanProvokingVertex, 1);
@@ -124,10 +136,13 @@ impl Offer for Stores {
         if request.features.contains(&Feature::tessellationShader) {
             self.rasterizer.enable_geometry(request);
         }
+        rules.storage_inputs |= Usage::INDEX_BUFFER;
         rules.job_inputs |=
             Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER | Usage::CONDITIONAL_RENDERING_EXT;
         rules.jobs_in_any_pass = true;
-        rules.pipelines.push(Arc::new(*self));
+        rules
+            .pipelines
+            .push(Arc::new(Self { indexing: self.indexing.for_device(request), ..*self }));
         true
     }
 }

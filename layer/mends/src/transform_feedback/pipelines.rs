@@ -10,6 +10,7 @@ use vkmend_runtime::{DrawRules, Editor, Failure, PipelineRules, State};
 
 use super::Stores;
 use super::draws::Draws;
+use crate::inexact::NO_ROOM;
 use crate::raster::pass_through::PassThrough;
 use crate::raster::{self, ask, ask_if};
 use crate::streams;
@@ -109,7 +110,7 @@ impl Stores {
             let locations = self.rasterizer.input_locations(Stages::GEOMETRY);
             let added = PassThrough::capturing(pipeline, before, input, locations)?;
             if !added.is_exact {
-                return Err("it captures more than a geometry shader can take".into());
+                return Err("it has more outputs than the limits allow".into());
             }
             added.add(pipeline)?;
         }
@@ -119,7 +120,11 @@ impl Stores {
         for pair in stages.windows(2) {
             let between = (pair[0], Some(pair[1]));
             let found = self.rasterizer.find_locations(pipeline, between, 1, Carried::Other)?;
-            locations.push(Some(found.ok_or("it has no varying free to number its primitives")?));
+            let Some(found) = found else {
+                pipeline.warn_inexact(&NO_ROOM);
+                return rewrite(pipeline, Stages::GEOMETRY, place, [None; 2]);
+            };
+            locations.push(Some(found));
         }
         locations.push(None);
         let mut stages = stages.into_iter().zip(locations.windows(2));
@@ -151,7 +156,7 @@ impl PipelineRules for Stores {
             pipeline
                 .rewrite(kind, &Options { one_stream: Some(one_stream), ..Options::default() })?;
         }
-        Ok(Some(Box::new(Draws { capturing, discards })))
+        Ok(Some(Box::new(Draws { capturing, discards, indexing: self.indexing })))
     }
 
     fn placeholder_passes(&self, words: &[u32], passes: &mut Options) {

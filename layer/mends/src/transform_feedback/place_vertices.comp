@@ -8,16 +8,17 @@
 const uint NODE_WORDS = 3u, DRAW_HASH = 0x9e3779b9u;
 
 layout(set = 0, binding = 2) readonly buffer Indices { uint indices[]; };
-// Without indices, `bits` is zero. Past the `available` ones they read as zero.
-layout(push_constant) uniform Command { uint bits, available, restarts, nodes; };
+// Without indices, `bits` is zero. The `available` ones begin at `first_index`, and any later one reads as zero.
+layout(push_constant) uniform Command { uint bits, first_index, available, restarts, nodes; };
 
 uint draw_index, first_node;
 Draw draw;
 
 uint index_at(uint position) {
     if (position >= available - min(draw.first, available)) return 0u;
-    uint at = draw.first + position, each = 32u / bits;
-    return bitfieldExtract(indices[at / each], int(at % each * bits), int(bits));
+    uint at = first_index + draw.first + position, each = 32u / bits;
+    uint word = at / each < (first_index + available) / each ? indices[at / each] : record.last_indices;
+    return bitfieldExtract(word, int(at % each * bits), int(bits));
 }
 
 bool is_restart(uint position) {

@@ -9,7 +9,7 @@ layout(set = 0, binding = 0) buffer Record {
     uint starts[4], room[4];
     uint bound, size, step, corners, order, centre, entries, shift;
     uint strides[4], sizes[4], streams[4], biases[4], counters[4], new_counters[4];
-    uint draws, draw_count, condition, is_inverted, argument_words, unused[3];
+    uint draws, draw_count, condition, is_inverted, argument_words, last_indices, unused[2];
     uvec4 counts[4];
     // The fields of each draw, and then the arguments of each.
     uint words[];

@@ -23,6 +23,8 @@ const CONDITION: u32 = DRAWS + 2;
 const IS_INVERTED: u32 = DRAWS + 3;
 /// The words from one draw's arguments to the next one's.
 const ARGUMENT_WORDS: u32 = DRAWS + 4;
+/// The word in which the indices end, if they do not fill it.
+const LAST_INDICES: u32 = DRAWS + 5;
 /// For each stream, how many primitives were written and needed, in 64 bits each.
 const COUNTS: u32 = DRAWS + 8;
 
@@ -113,7 +115,7 @@ impl Record {
     pub fn room(&self) -> u32 {
         let room = |at| {
             let left = self.get(SIZES + at).saturating_sub(self.get(COUNTERS + at));
-            left / self.get(STRIDES + at) / self.assembly.corners.max(1)
+            left / self.get(STRIDES + at).max(1) / self.assembly.corners.max(1)
         };
         self.written().map(room).min().unwrap_or(u32::MAX)
     }
@@ -127,8 +129,11 @@ impl Record {
         self.copies.is_empty()
     }
 
-    pub fn set_entries(&mut self, entries: u32) {
-        self.fill([(ENTRIES, entries)]);
+    /// Describes a vertex shader's hash table, and the [end](super::indexed::Indices::last_word) of
+    /// the indices that it is made from.
+    pub fn set_table(&mut self, heads: u32, last_word: Option<BufferRange>) {
+        self.fill([(ENTRIES, heads)]);
+        self.copies.extend(last_word.map(|word| (word, LAST_INDICES)));
     }
 
     /// Does for draws without indices what place_vertices.comp does. It must be [known](Self::is_known).

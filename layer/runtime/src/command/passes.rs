@@ -241,7 +241,9 @@ impl Recording {
                 && needs.contains(Needs::INTERPRETER)
                 && commands.gpu.services.contains(Services::JOBS)
             {
-                let has_prelude = self.kind.can_compute && needs.contains(Needs::PRELUDE);
+                let has_prelude = self.kind.can_compute
+                    && (needs.contains(Needs::PRELUDE)
+                        || needs.contains(Needs::READS_COUNTER) && !can_run_jobs);
                 self.hold_pass(commands, can_run_jobs, has_prelude);
             }
             self.begin(commands, begin, reads);

@@ -28,7 +28,6 @@ use crate::vk::{self, DeviceSize};
 pub struct Prelude {
     /// The current pass is held, and can have one.
     is_open: bool,
-    is_in_secondary: bool,
     has_draws: bool,
     /// The dynamic state that the pass began with.
     first_setters: Setters,
@@ -112,8 +111,7 @@ impl Setters {
 impl Recording {
     /// Lets the pass that is about to be held have a prelude. What this emits must follow that.
     pub(super) fn open_prelude(&mut self, commands: &Commands) {
-        (self.jobs.prelude.is_open, self.jobs.prelude.is_in_secondary) =
-            (true, self.kind.secondary);
+        self.jobs.prelude.is_open = true;
         self.restore_compute();
         if commands.draws_in_preludes {
             self.jobs.prelude.first_setters.clone_from(&self.bound.setters);
@@ -194,27 +192,32 @@ impl Recording {
     /// Begins an empty pass in the prelude, in which the next draw sends all of its state. The caller
     /// must give the result to [`Self::end_empty_pass`].
     pub(super) fn begin_empty_pass(&mut self, commands: &Commands) -> Result<Suspended, Failure> {
-        if self.jobs.prelude.is_in_secondary {
-            return Err("it needs a render pass of its own, which a secondary cannot begin".into());
-        }
-        let pass = commands.meta.empty_pass()?;
+        // The variant is for the same kind of pass as its pipeline, and a secondary can begin only
+        // that.
+        let is_object = commands.objects.converts_rendering()
+            || self.pass.as_ref().is_some_and(|it| it.object.is_some());
+        let object = is_object.then(|| commands.meta.empty_pass()).transpose()?.map(|it| {
+            let info = vk::RenderPassBeginInfo::default().render_pass(it.render_pass.handle);
+            info.framebuffer(it.framebuffer.handle).render_area(AREA.into())
+        });
+        let rendering = vk::RenderingInfo::default().render_area(AREA.into()).layer_count(1);
         self.in_prelude(|_| Ok(()))?;
         swap(&mut self.out, &mut self.jobs.prelude.out);
-        let info = vk::RenderPassBeginInfo::default().render_pass(pass.render_pass.handle);
-        let info = info.framebuffer(pass.framebuffer.handle).render_area(AREA.into());
         self.jobs.prelude.has_draws = true;
-        // SAFETY: the prelude is outside any pass, `graphics_pipeline` is the application's, and `info`
-        // has no pointers.
+        // SAFETY: the prelude is outside any pass, `graphics_pipeline` is the application's, and
+        // neither `object` nor `rendering` has pointers.
         unsafe {
             self.out.emit(vkCmdBindPipeline(
                 vk::PipelineBindPoint::GRAPHICS,
                 self.bound.graphics_pipeline,
             ));
             self.bound.setters.send(commands, &mut self.out);
-            self.out.emit(vkCmdBeginRenderPass(&info, vk::SubpassContents::INLINE));
+            self.out.emit(match &object {
+                Some(info) => vkCmdBeginRenderPass(info, vk::SubpassContents::INLINE),
+                None => vkCmdBeginRendering(&rendering),
+            });
         }
-        let suspended =
-            Suspended { bound: self.bound.clone(), hazards: std::mem::take(&mut self.hazards) };
+        let (bound, hazards) = (self.bound.clone(), std::mem::take(&mut self.hazards));
         self.assume_nothing_is_bound();
         // The mends may have changed any of them.
         self.bound.dirty.states = DynamicStates::all();
@@ -224,15 +227,16 @@ impl Recording {
         }
         let condition = self.bound.condition.take();
         self.switch_condition(condition);
-        Ok(suspended)
+        Ok(Suspended { bound, hazards, is_object })
     }
 
     pub(super) fn end_empty_pass(&mut self, suspended: Suspended) {
         self.switch_condition(None);
+        let end = if suspended.is_object { vkCmdEndRenderPass() } else { vkCmdEndRendering() };
         // SAFETY: the prelude is in the empty pass.
-        unsafe { self.out.emit(vkCmdEndRenderPass()) };
+        unsafe { self.out.emit(end) };
         swap(&mut self.out, &mut self.jobs.prelude.out);
-        Suspended { bound: self.bound, hazards: self.hazards } = suspended;
+        Suspended { bound: self.bound, hazards: self.hazards, .. } = suspended;
     }
 
     /// Gives the driver the prelude; call it just before the held commands of its pass.
@@ -270,4 +274,6 @@ impl Recording {
 pub struct Suspended {
     bound: Bound,
     hazards: Hazards,
+    /// The empty pass is a render pass object.
+    is_object: bool,
 }

@@ -68,26 +68,13 @@ pub fn show(offers: &[&dyn Offer], shown: &mut Driver) {
 }
 
 /// Takes a storage buffer for each set out of the limits.
-fn reserve_tables(Driver { limits, properties, .. }: &mut Driver) {
-    let sets = limits.max_bound_descriptor_sets;
+fn reserve_tables(shown: &mut Driver) {
+    room::reserve_storage(shown, shown.limits.max_bound_descriptor_sets);
     // Each with the least that Vulkan allows.
-    for (limit, least) in [
-        (&mut limits.max_descriptor_set_storage_buffers, 24),
-        (&mut limits.max_per_stage_descriptor_storage_buffers, 4),
-        (&mut limits.max_per_stage_resources, 128),
-    ] {
-        *limit = limit.saturating_sub(sets).max(least.min(*limit));
-    }
-    for (name, taken, least) in [
-        (Property::maxDescriptorSetUpdateAfterBindStorageBuffers, sets, 500_000),
-        (Property::maxPerStageDescriptorUpdateAfterBindStorageBuffers, sets, 500_000),
-        (Property::maxPerStageUpdateAfterBindResources, sets, 500_000),
-        (Property::maxPerSetDescriptors, 1, 1024),
-        (Property::maxPushDescriptors, 1, 32),
-    ] {
-        properties
-            .entry(name)
-            .and_modify(|it| *it = it.saturating_sub(taken.into()).max(least.min(*it)));
+    for (name, least) in
+        [(Property::maxPerSetDescriptors, 1024), (Property::maxPushDescriptors, 32)]
+    {
+        shown.properties.entry(name).and_modify(|it| *it -= u64::from(*it > least));
     }
 }
 

@@ -1,4 +1,5 @@
-//! A render pass with no attachments, for draws that rasterize nothing and only store.
+//! A render pass with no attachments, for draws that rasterize nothing and only store. Where the
+//! application's pass reaches the driver as dynamic rendering, so does this, with the same [`AREA`].
 
 use vkmend_vk::VkResult;
 

@@ -124,13 +124,17 @@ impl Editor<'_> {
         let (own_pass, mut unattached) = (self.own_pass(&self.target)?, Aspects::empty());
         let given_pass =
             given.render_pass.as_ref().map(|(pass, index)| (pass.object.handle, *index));
-        let empty = self.is_before_pass.then(|| self.pipelines.meta.empty_pass()).transpose()?;
+        // The empty pass is dynamic rendering if the driver would get the application's as that.
+        let is_object = given_pass.is_some() || own_pass.is_some();
+        let empty = (self.is_before_pass && is_object).then(|| self.pipelines.meta.empty_pass());
+        let empty = empty.transpose()?;
         let empty = empty.map(|it| (it.render_pass.handle, 0));
         match empty
             .or(own_pass.as_ref().map(|(pass, index)| (pass.object.handle, *index)))
             .or(given_pass)
         {
             Some((pass, index)) => info = info.render_pass(pass).subpass(index),
+            None if self.is_before_pass => {}
             None => {
                 let rendering = vk::PipelineRenderingCreateInfo::default()
                     .view_mask(given.formats.view_mask)

@@ -117,7 +117,9 @@ pub trait Recorder {
     /// written and how many were needed, in 64 bits each.
     fn advance_feedback(&mut self, counters: [Counter; BUFFERS], counts: BufferRange);
 
-    /// Only a draw by byte count, or one during transform feedback, can ask for a step.
+    /// A draw by byte count that can have no [job](Self::job) may ask for a step. With
+    /// [`Services::FEEDBACK`](crate::Services::FEEDBACK) any may, as may a draw during transform
+    /// feedback.
     fn run_before_pass(&mut self, step: &PreludeStep) -> Result<(), Failure>;
 
     /// Stores indices or arguments for as long as the command buffer needs them.
@@ -131,8 +133,9 @@ pub trait Recorder {
     fn spill(&mut self) -> Result<BufferRange, Failure>;
 
     /// Makes the arguments of an indirect draw from a counter, inside the pass, for where no
-    /// [job](Self::job) can. It needs [`Services::ARGUMENTS`](crate::Services::ARGUMENTS).
-    fn arguments_in_pass(&mut self, draw: &ByteCount) -> Result<BufferRange, Failure>;
+    /// [job](Self::job) can. It needs [`Services::ARGUMENTS`](crate::Services::ARGUMENTS). `None` with
+    /// multiview, which allows no transform feedback.
+    fn arguments_in_pass(&mut self, draw: &ByteCount) -> Result<Option<BufferRange>, Failure>;
 
     /// Adds one to a total that the mend has declared.
     fn count(&mut self, total: &'static str);

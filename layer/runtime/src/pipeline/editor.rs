@@ -15,6 +15,7 @@ use super::variants::{Circumstances, DrawnPass, Input, Role};
 use super::{Failure, Owner, Pipelines};
 use crate::gpu::dump::Run;
 use crate::gpu::{Inexact, Services};
+use crate::meta::private_layout::room::FEEDBACK_BUFFERS;
 use crate::meta::private_layout::{Extras, PrivateLayout};
 use crate::objects::attachments::Formats;
 use crate::vk::{self, ShaderStageFlags as Stages};
@@ -198,12 +199,17 @@ impl Editor<'_> {
         Ok(share)
     }
 
-    /// How many more [vertex storage buffers](Self::vertex_storage) the layout has room for.
+    /// How many more [vertex storage buffers](Self::vertex_storage) the layout has room for, beside
+    /// those of a capture that a later mend is yet to serve.
     pub fn room_for_vertex_storage(&self) -> VkResult<u32> {
+        let captures = |it: &Stage| vkmend::transform_feedback::needed(it.words());
+        let is_due = self.pipelines.objects.serves_feedback() && self.stages.iter().any(captures);
+        let kept = if is_due { FEEDBACK_BUFFERS } else { 0 };
         match self.private_layout() {
             Err(Failure::Vulkan(error)) => Err(error),
             layout => Ok(layout.map_or(0, |it| {
-                it.room.storage(it.extras.geometry_storage) - it.extras.vertex_storage
+                let all = it.room.storage(it.extras.geometry_storage);
+                all.saturating_sub(it.extras.vertex_storage + kept)
             })),
         }
     }

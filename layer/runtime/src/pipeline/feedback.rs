@@ -5,6 +5,7 @@ use vkmend::transform_feedback::BUFFERS;
 
 use crate::meta::kernels::Kernel;
 use crate::meta::memory::BufferRange;
+pub use crate::meta::private_layout::room::has_room_for_feedback as has_room;
 
 /// How many bytes a transform feedback buffer holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

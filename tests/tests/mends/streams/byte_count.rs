@@ -239,3 +239,33 @@ fn a_plain_pipelines_create_info_is_kept_only_for_draws_by_byte_count() {
         assert_eq!(layouts() == before, is_kept, "{name}");
     }
 }
+
+/// Only a shader could write the counter inside such a pass, and none does here.
+#[test]
+fn with_multiview_the_counter_is_read_before_a_pass_that_might_write_it() {
+    let picture = |setup: Setup| {
+        let gpu = Gpu::new(&with_feedback(setup));
+        let plot = Plot::new(&gpu, Api::RenderPass);
+        let captured = Feedback::new(&plot, 1);
+        plot.draw(|cmd| captured.capture(cmd, 5));
+
+        let stage = vk::PipelineStageFlags::VERTEX_SHADER;
+        let dependency = vk::SubpassDependency::default()
+            .src_stage_mask(stage)
+            .dst_stage_mask(stage)
+            .src_access_mask(vk::AccessFlags::SHADER_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ)
+            .dependency_flags(vk::DependencyFlags::VIEW_LOCAL);
+        let info = Plot::info(&gpu, Api::RenderPass).view_mask(1);
+        let pass = gpu.pass_from(PassInfo { dependencies: vec![dependency], ..info });
+        let plot = Plot { gpu: &gpu, pass };
+        let pipeline = plot.pipeline(&plotting("", "vec4(gl_VertexIndex)"));
+        let picture = plot.draw(|cmd| {
+            cmd.bind(pipeline);
+            captured.by_byte_count(cmd, 1..3, 4);
+        });
+        assert_eq!(gpu.log().contains("inexact (capture-order)"), gpu.setup().mend);
+        picture
+    };
+    assert_same(&picture(phone("mali-g52")), &picture(Setup::lavapipe()));
+}

@@ -98,8 +98,11 @@ fn a_barrier_of_the_second_version_orders_what_was_captured() {
 fn work_before_a_pass_warns_if_a_barrier_in_that_pass_may_have_been_for_it() {
     let gpu = Gpu::new(&on("adreno-610"));
     let commands = vec![DIRECT, Command { pause: Pause::InPass, ..DIRECT }];
-    Scene { commands: commands.clone(), geometry: Some(STRIPS), ..Scene::default() }.draw(&gpu);
+    let scene = Scene { commands, geometry: Some(STRIPS), ..Scene::default() };
+    scene.draw(&gpu);
+    // This dispatch reads only the counters, which the layer follows through the pass.
+    Scene { geometry: None, resumes: true, feeds_vertices: true, ..scene.clone() }.draw(&gpu);
     assert!(!gpu.log().contains("capture-order"));
-    Scene { commands, geometry: Some(STRIPS), feeds_vertices: true, ..Scene::default() }.draw(&gpu);
+    Scene { feeds_vertices: true, ..scene }.draw(&gpu);
     assert!(gpu.log().contains("inexact (capture-order)"));
 }

@@ -3,8 +3,8 @@
 use vk::PrimitiveTopology as Topology;
 use vkmend_tests::*;
 
-use super::scene::{Call, Command, Geometry, Pause, Scene};
-use super::{Pair, forced, on};
+use super::scene::{Call, Command, Geometry, Level, Other, Pause, Scene};
+use super::{Pair, forced, on, with_every_mend};
 use crate::differential::seeds;
 use crate::scene::Dice;
 
@@ -21,9 +21,11 @@ fn random(seed: u64, gpu: &Gpu) -> Scene {
         invocations: dice.pick(&[1, 1, 3]),
         streams: dice.one_in(2),
     };
+    let counted =
+        if gpu.enabled(vk::KHR_DRAW_INDIRECT_COUNT_NAME) { Call::Count } else { Call::Indirect };
     let mut command = |pause: &[Pause]| Command {
         pause: dice.pick(pause),
-        call: dice.pick(&[Call::Direct, Call::Direct, Call::Indirect, Call::Count]),
+        call: dice.pick(&[Call::Direct, Call::Direct, Call::Indirect, counted]),
         indices: dice.pick(&[None, None, Some(vk::IndexType::UINT16), Some(vk::IndexType::UINT32)]),
         vertices: dice.pick(&[2, 7, 12, 13, 40]),
         instances: dice.pick(&[0, 1, 1, 1, 3, 5]),
@@ -36,6 +38,14 @@ fn random(seed: u64, gpu: &Gpu) -> Scene {
     );
     let is_strip = [2, 4, 5, 7, 9].contains(&topology.as_raw()) && tessellation.is_none();
     let discards = dice.one_in(3);
+    let is_offered = |other: &Other| match other {
+        Other::Wireframe => gpu.features.fill_mode_non_solid != 0,
+        Other::Viewports => {
+            geometry.is_some() || gpu.enabled(vk::EXT_SHADER_VIEWPORT_INDEX_LAYER_NAME)
+        }
+        _ => true,
+    };
+    let others = Other::ALL.into_iter().filter(|it| dice.one_in(6) && is_offered(it)).collect();
     Scene {
         seed,
         topology,
@@ -47,8 +57,14 @@ fn random(seed: u64, gpu: &Gpu) -> Scene {
         room: [(); 4].map(|()| dice.pick(&[101, 700, 1 << 16, 1 << 16, 1 << 16, 1 << 16])),
         resumes: dice.one_in(2),
         discards,
-        secondary: dice.one_in(4),
-        wireframe: gpu.features.fill_mode_non_solid != 0 && dice.one_in(5),
+        level: dice.pick(&[
+            Level::Primary,
+            Level::Primary,
+            Level::Secondary,
+            Level::PassInSecondary,
+        ]),
+        counts: !dice.one_in(4),
+        others,
         divisor: dice.pick(&[1, 1, 2]),
         ..Scene::default()
     }
@@ -80,4 +96,9 @@ fn random_captures_on_a_phone_without_geometry_shaders() {
 #[test]
 fn random_captures_where_the_setting_forces_the_mend() {
     run(forced().set("polygon_mode", "true").set("vertex_input", "true"), 3);
+}
+
+#[test]
+fn random_captures_where_every_other_mend_is_on() {
+    run(with_every_mend(), 4);
 }

@@ -3,21 +3,34 @@
 
 mod barriers;
 mod differential;
+mod pipeline;
+mod room;
 mod scene;
 
 use rspirv::spirv::Capability;
 use vk::PrimitiveTopology as Topology;
+use vkmend_tests::capturing::{Capturer, CapturingFrame};
 use vkmend_tests::*;
 use vkmend_weak::Command as Traced;
 
-use self::scene::{Call, Command, Geometry, Pause, Scene};
+use self::scene::{Call, Command, Geometry, Level, Other, Pause, Scene};
 use crate::plot::{Plot, phone, plotting};
 use crate::streams::captures::{Captures, StreamQueries};
 use crate::streams::with_feedback;
 
 fn for_scenes(setup: Setup) -> Setup {
-    let optional = [vk::KHR_DRAW_INDIRECT_COUNT_NAME, vk::EXT_PROVOKING_VERTEX_NAME];
-    with_feedback(setup).extensions(&[vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_NAME]).optional(&optional)
+    let optional = [
+        vk::KHR_DRAW_INDIRECT_COUNT_NAME,
+        vk::EXT_PROVOKING_VERTEX_NAME,
+        vk::EXT_SHADER_VIEWPORT_INDEX_LAYER_NAME,
+    ];
+    let required = [
+        vk::EXT_EXTENDED_DYNAMIC_STATE_NAME,
+        vk::EXT_EXTENDED_DYNAMIC_STATE2_NAME,
+        vk::EXT_ROBUSTNESS2_NAME,
+        vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_NAME,
+    ];
+    with_feedback(setup).extensions(&required).optional(&optional)
 }
 
 fn on(name: &str) -> Setup {
@@ -26,6 +39,13 @@ fn on(name: &str) -> Setup {
 
 pub fn forced() -> Setup {
     on("").set("transform_feedback", "true").validation(Validation::Synchronization)
+}
+
+/// An Adreno that lacks all that each [`Other`] uses, and whose vertex shaders can choose a viewport.
+fn with_every_mend() -> Setup {
+    let lacks = "fillModeNonSolid+shaderClipDistance+shaderCullDistance+depthClamp+dualSrcBlend";
+    let more = "VK_EXT_vertex_attribute_divisor+multiDrawIndirect";
+    on(&format!("adreno-610,hide={lacks}+{more},give=VK_EXT_shader_viewport_index_layer"))
 }
 
 /// Lavapipe with its own transform feedback, and a driver that has it from vkmend.
@@ -44,6 +64,9 @@ impl Pair {
         let [expected, got] = [&self.reference, &self.mended].map(|gpu| scene.draw(gpu));
         if on_real_driver() {
             return Ok(1);
+        }
+        if let Some(line) = self.mended.log().lines().find(|it| it.contains("is lost")) {
+            return Err(line.into());
         }
         let [numbers, wanted] = [&got, &expected].map(|it| (&it.queries, &it.counters));
         if numbers != wanted {
@@ -68,7 +91,7 @@ impl Pair {
 
 const DIRECT: Command =
     Command { pause: Pause::None, call: Call::Direct, indices: None, vertices: 14, instances: 2 };
-const INDEXED: Command = Command { indices: Some(vk::IndexType::UINT16), vertices: 30, ..DIRECT };
+const INDEXED: Command = Command { indices: Some(vk::IndexType::UINT16), vertices: 31, ..DIRECT };
 const STRIPS: Geometry = Geometry { output: "triangle_strip", invocations: 2, streams: true };
 
 #[test]
@@ -113,14 +136,42 @@ fn each_stage_captures_whole_primitives_until_a_buffer_is_full() {
 
 #[test]
 fn other_mends_leave_what_is_captured_as_it_is() {
-    let lacks =
-        "adreno-610,hide=fillModeNonSolid+VK_EXT_vertex_attribute_divisor+multiDrawIndirect";
-    let pair =
-        Pair::new(on(lacks).set("robustness", "true").extensions(&[vk::EXT_ROBUSTNESS2_NAME]));
+    let pair = Pair::new(with_every_mend());
     let commands = vec![DIRECT, INDEXED, Command { call: Call::Indirect, ..INDEXED }];
-    for geometry in [None, Some(STRIPS)] {
-        let commands = commands.clone();
-        pair.check(Scene { geometry, commands, wireframe: true, divisor: 2, ..Scene::default() });
+    for other in Other::ALL {
+        let is_points = other == Other::LargePoints;
+        let topology = if is_points { Topology::POINT_LIST } else { Topology::TRIANGLE_STRIP };
+        let output = if is_points { "points" } else { STRIPS.output };
+        for geometry in [None, Some(Geometry { output, ..STRIPS })] {
+            let (commands, others) = (commands.clone(), vec![other]);
+            pair.check(Scene {
+                topology,
+                geometry,
+                commands,
+                others,
+                divisor: 2,
+                ..Scene::default()
+            });
+        }
+    }
+}
+
+/// Whether a pass reads its attachments is asked of the variant that captures nothing.
+#[test]
+fn a_draw_that_captures_is_repeated_for_a_second_source_as_any_other_is() {
+    let pair = Pair::new(on("powervr-ge8320"));
+    let (commands, others) = (vec![DIRECT, INDEXED], vec![Other::DualSource]);
+    pair.compare(&Scene { commands, others, counts: false, ..Scene::default() }).unwrap();
+    assert!(!pair.mended.log().contains("inexact"), "{}", pair.mended.log());
+}
+
+#[test]
+fn a_geometry_shader_captures_in_a_pass_that_a_secondary_begins() {
+    // The first has its passes converted, and the second has dynamic rendering itself.
+    for setup in [on("adreno-610"), forced()] {
+        let (commands, level) = (vec![DIRECT, INDEXED], Level::PassInSecondary);
+        let scene = Scene { geometry: Some(STRIPS), commands, level, ..Scene::default() };
+        Pair::new(setup).compare(&scene).unwrap();
     }
 }
 
@@ -131,7 +182,7 @@ fn work(gpu: &Gpu, scene: impl Fn(Cmd)) -> [usize; 2] {
     let all = gpu.probe().submitted();
     let count = |is_it: fn(&&Traced) -> bool| all.iter().filter(is_it).count();
     [
-        count(|it| matches!(it, Traced::Draw { .. })),
+        count(|it| matches!(it, Traced::Draw { .. } | Traced::DrawIndexed { .. })),
         count(|it| {
             matches!(it, Traced::BindPipeline { bind_point: vk::PipelineBindPoint::COMPUTE, .. })
         }),
@@ -157,6 +208,30 @@ fn a_direct_draw_from_a_vertex_shader_takes_no_other_draw_or_dispatch() {
     });
     assert_eq!(work, [2, 0]);
     assert_eq!(captures.read()[0], [0, 1, 5, 6, 7]);
+}
+
+/// The mend's page has these figures.
+#[test]
+fn indices_take_one_dispatch_and_a_geometry_shader_takes_two_with_two_draws() {
+    let gpu = Gpu::new(&on("adreno-610"));
+    for (capturer, expected) in [(Capturer::IndexedVertex, [1, 1]), (Capturer::Geometry, [2, 2])] {
+        let frame = CapturingFrame::new(&gpu, capturer, 100, |pass, it| gpu.pipeline(pass, it));
+        assert_eq!(work(&gpu, |cmd| frame.record(cmd)), expected);
+        frame.check(&gpu);
+    }
+}
+
+#[test]
+fn a_pipeline_that_captures_nothing_keeps_its_shaders() {
+    let gpu = Gpu::new(&with_feedback(phone("adreno-610")));
+    let (plot, state) = (Plot::new(&gpu, Api::RenderPass), plotting("", "vec4(1)"));
+    let pipeline = plot.pipeline(&state);
+    plot.draw(|cmd| {
+        cmd.bind(pipeline);
+        cmd.draw(0..2);
+    });
+    let given = Vec::from_iter(state.stages.iter().map(|it| it.1.words(it.0)));
+    assert!(gpu.probe().modules().ends_with(&given));
 }
 
 #[test]
@@ -250,7 +325,7 @@ fn the_host_can_wait_for_a_query_and_reset_it() {
 fn the_setting_forces_it() {
     let pair = Pair::new(forced());
     pair.check(Scene { commands: vec![DIRECT, INDEXED], ..Scene::default() });
-    pair.check(Scene { geometry: Some(STRIPS), ..Scene::default() });
+    pair.check(Scene { geometry: Some(STRIPS), seed: 1, ..Scene::default() });
     pair.check(Scene {
         tessellation: Some("triangles"),
         commands: vec![INDEXED],
@@ -259,11 +334,12 @@ fn the_setting_forces_it() {
 }
 
 #[test]
-fn it_is_offered_only_with_the_mend_on_and_where_vertex_shaders_can_store() {
+fn it_is_offered_only_with_the_mend_on_and_where_vertex_shaders_have_room_to_store() {
     let offers = |setup: Setup| Gpu::new(&setup).offers(vk::EXT_TRANSFORM_FEEDBACK_NAME);
     assert!(offers(phone("adreno-610")));
     assert!(!offers(phone("adreno-610").set("transform_feedback", "false")));
     assert!(!offers(phone("adreno-610,hide=vertexPipelineStoresAndAtomics")));
+    assert!(!offers(phone("adreno-610,maxPerStageResources=128")));
 }
 
 #[test]

@@ -30,9 +30,6 @@ impl Drawing<'_> {
                 return Ok(arguments);
             }
         }
-        if recording.pass.as_ref().is_some_and(|pass| pass.view_mask() != 0) {
-            return Err("its counter may be written by its own pass, which has multiview".into());
-        }
         let &ByteCount { instances, first_instance, counter, at, offset, stride } = draw;
         let words = [instances, first_instance, offset, stride];
         let constants = recording.scratch.store(&commands.meta, &words, 0)?;

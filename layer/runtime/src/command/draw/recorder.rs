@@ -154,7 +154,7 @@ impl Recorder for Drawing<'_> {
     }
 
     fn run_before_pass(&mut self, step: &PreludeStep) -> Result<(), Failure> {
-        self.require(Services::FEEDBACK, "steps before a pass");
+        self.require(Services::JOBS, "steps before a pass");
         self.recording.prelude_step(self.commands, step)
     }
 
@@ -171,9 +171,10 @@ impl Recorder for Drawing<'_> {
         Ok(self.recording.spill(self.commands)?)
     }
 
-    fn arguments_in_pass(&mut self, draw: &ByteCount) -> Result<BufferRange, Failure> {
+    fn arguments_in_pass(&mut self, draw: &ByteCount) -> Result<Option<BufferRange>, Failure> {
         self.require(Services::ARGUMENTS, "arguments made in a pass");
-        self.capture_arguments(draw)
+        let has_one_view = self.recording.pass.as_ref().is_none_or(|it| it.view_mask() == 0);
+        has_one_view.then(|| self.capture_arguments(draw)).transpose()
     }
 
     fn count(&mut self, total: &'static str) {

@@ -217,12 +217,11 @@ impl Recording {
         let results = self.scratch.store(&commands.meta, &[], all * RESULT_BYTES)?;
         let (mut offset, flags) =
             (results.offset, vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT);
+        let mut counted = Vec::new();
         for part in due.iter().flat_map(|it| &it.parts) {
             let (copy, buffer) = (calls.cmd_copy_query_pool_results, results.buffer);
             match *part {
-                Part::Counted(result) => {
-                    self.copy_buffers(commands, vec![(result, BufferRange { offset, ..results })])
-                }
+                Part::Counted(result) => counted.push((result, BufferRange { offset, ..results })),
                 // SAFETY: these queries have ended, no pass is active, and `results` has room for all.
                 Part::Queries(QueryRange { pool, first, count }) => unsafe {
                     copy(handle, pool, first, count, buffer, offset, RESULT_BYTES, flags);
@@ -231,6 +230,7 @@ impl Recording {
             }
             offset += DeviceSize::from(part.results()) * RESULT_BYTES;
         }
+        self.copy_buffers(commands, counted);
         let shader = (Stages::COMPUTE_SHADER, Access::SHADER_READ | Access::SHADER_WRITE);
         self.memory_barrier((Stages::TRANSFER, Access::TRANSFER_WRITE), shader);
         self.with_condition(None, |it| {

@@ -1,7 +1,7 @@
 //! What the driver's limits leave to the layer beside an application's layout, and the lower limits
 //! that the application is shown, so that per-draw data always has a place.
 
-use vkmend_policy::{Driver, Property};
+use vkmend_policy::{Driver, Feature, Property};
 
 use crate::objects::layouts::{Binding, Layout, SetLayout};
 use crate::vk::{
@@ -101,13 +101,46 @@ const REQUIRED_AFTER_BIND: u64 = 500_000;
 const REQUIRED_RESOURCES: u32 = 200;
 
 /// The storage buffers of a shader that captures: a record, a table and the four that it writes.
-const FEEDBACK_BUFFERS: u32 = 6;
+pub const FEEDBACK_BUFFERS: u32 = 6;
 
-/// Keeps the storage buffers that a shader needs to capture, as far as no client loses by it.
-pub fn reserve_for_feedback(shown: &mut Driver) {
-    for _ in 0..FEEDBACK_BUFFERS {
-        STORAGE[..2].iter().for_each(|limit| _ = limit.lower(shown));
+/// Each limit that a storage buffer counts against, with the least that Vulkan allows. That of a
+/// layout depends on how many stages the device has.
+fn storage_limits(driver: &mut Driver) -> [(&mut u32, u32); 3] {
+    let [geometry, tessellation] =
+        [Feature::geometryShader, Feature::tessellationShader].map(|it| u32::from(driver.has(it)));
+    let limits = &mut driver.limits;
+    [
+        (&mut limits.max_descriptor_set_storage_buffers, 4 * (3 + geometry + 2 * tessellation)),
+        (&mut limits.max_per_stage_descriptor_storage_buffers, 4),
+        (&mut limits.max_per_stage_resources, 128),
+    ]
+}
+
+/// Takes `count` storage buffers off the limits that are shown, as far as Vulkan allows.
+pub fn reserve_storage(shown: &mut Driver, count: u32) {
+    for (limit, least) in storage_limits(shown) {
+        *limit = limit.saturating_sub(count).max(least.min(*limit));
     }
+    for name in [
+        Property::maxDescriptorSetUpdateAfterBindStorageBuffers,
+        Property::maxPerStageDescriptorUpdateAfterBindStorageBuffers,
+        Property::maxPerStageUpdateAfterBindResources,
+    ] {
+        shown.properties.entry(name).and_modify(|it| {
+            *it = it.saturating_sub(count.into()).max(REQUIRED_AFTER_BIND.min(*it))
+        });
+    }
+}
+
+/// Keeps the storage buffers that a shader needs to capture, and one for its per-draw data.
+pub fn reserve_for_feedback(shown: &mut Driver) {
+    reserve_storage(shown, FEEDBACK_BUFFERS + 1);
+}
+
+/// Whether a driver can keep what a shader needs to capture, beside a size table for each set.
+pub fn has_room_for_feedback(driver: &Driver) -> bool {
+    let taken = FEEDBACK_BUFFERS + 1 + driver.limits.max_bound_descriptor_sets;
+    storage_limits(&mut driver.clone()).iter().all(|(limit, least)| **limit >= least + taken)
 }
 
 /// Keeps a dynamic uniform buffer for the layer, and a dynamic storage buffer too where some limit
