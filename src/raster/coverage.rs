@@ -85,19 +85,20 @@ fn slope(editor: &mut Editor, linear: Id) -> Id {
     float(editor, Op::FAdd, &[across, down])
 }
 
-fn zero_if_undefined(editor: &mut Editor, value: Id) -> Id {
-    let choices = [test(editor, Op::IsNan, &[value]), editor.float(0.0), value];
-    float(editor, Op::Select, &choices)
-}
-
 /// Whether each distance is negative in a fragment of one sample. Its w is positive, so the distance
 /// over w has the same sign, and the test needs no division.
 fn outside_at_centre(editor: &mut Editor, entry: EntryPoint, distances: &[Id]) -> Vec<Id> {
     let (inverse_w, steps) = (inverse_w(editor, entry), editor.float(-STEPS_IN_PIXEL));
+    let (ty, zero) = (editor.scalar(Scalar::Float), editor.float(0.0));
     let is_outside = |&distance: &Id| {
         let linear = float(editor, Op::FMul, &[distance, inverse_w]);
         let slope = slope(editor, linear);
-        let sides = [zero_if_undefined(editor, slope), float(editor, Op::FMul, &[linear, steps])];
+        // Both parts of an undefined slope are zero. Compilers take fewer steps for this than for a
+        // test.
+        let [rise, fall] =
+            [GlslStd450Op::NMax, GlslStd450Op::NMin].map(|op| editor.glsl(op, ty, &[slope, zero]));
+        let scaled = float(editor, Op::FMul, &[linear, steps]);
+        let sides = [rise, float(editor, Op::FSub, &[scaled, fall])];
         test(editor, Op::FOrdLessThan, &sides)
     };
     distances.iter().map(is_outside).collect()
@@ -113,7 +114,8 @@ fn thresholds(editor: &mut Editor, entry: EntryPoint, distances: &[Id]) -> Vec<I
         let linear = float(editor, Op::FMul, &[distance, inverse_w]);
         let slope = slope(editor, linear);
         let least = float(editor, Op::FDiv, &[slope, divisor]);
-        zero_if_undefined(editor, least)
+        let choices = [test(editor, Op::IsNan, &[least]), editor.float(0.0), least];
+        float(editor, Op::Select, &choices)
     };
     distances.iter().map(threshold).collect()
 }
