@@ -5,12 +5,14 @@
 //! a number that is 1 at a vertex that is in and 0 at one that is out: only in a culled primitive
 //! are that number and its derivatives zero.
 
+mod planes;
 mod uses;
 
 use std::collections::BTreeMap;
 
 use rspirv::spirv::{BuiltIn, Capability, GlslStd450Op, Op, StorageClass};
 
+pub use self::planes::{Planes, planes};
 pub use self::uses::{Distances, Uses, uses};
 use crate::arguments::{options, record};
 use crate::editor::Editor;

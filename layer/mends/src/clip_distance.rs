@@ -7,11 +7,14 @@ use vkmend::clip_distance::{self as pass, Distances, Link, MOST, Uses};
 use vkmend::raster::Carried;
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Feature, Settings};
+use vkmend_runtime::draw::{Call, MappedUniform};
 use vkmend_runtime::vk::{self, ShaderStageFlags as Stages};
 use vkmend_runtime::{
-    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Request, Rules, Services,
+    DrawRules, Editor, Failure, Mend, Offer, PipelineRules, Plan, Recorder, Request, Rules,
+    Services,
 };
 
+use crate::attributes::pulling;
 use crate::inexact;
 use crate::raster::clipper::{self, Cut, FollowTopology};
 use crate::raster::{self, Rasterizer};
@@ -19,6 +22,9 @@ use crate::raster::{self, Rasterizer};
 const CLIP_DISTANCE: Setting =
     Setting::one_of("clip_distance", &["auto", "true", "false", "ignore"], "auto");
 const FEATURES: [Feature; 2] = [Feature::shaderClipDistance, Feature::shaderCullDistance];
+
+/// The key of the variant for draws in which one of DXVK's planes may be on.
+const WITH_PLANES: u64 = 1;
 
 pub const MEND: Mend =
     Mend { name: "clip-distance", settings: &[CLIP_DISTANCE], totals: &[], plan };
@@ -38,7 +44,8 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         ignores || settings.is_on(&CLIP_DISTANCE, lack.is_some()) && raster::can_serve(driver);
     let has_dynamic_topology =
         driver.api_version >= vk::API_VERSION_1_3 || driver.has(Feature::extendedDynamicState);
-    let offer = ClipDistance { ignores, has_dynamic_topology, rasterizer: Rasterizer::new(driver) };
+    let (is_for_dxvk, rasterizer) = (driver.engine == "DXVK", Rasterizer::new(driver));
+    let offer = ClipDistance { ignores, has_dynamic_topology, is_for_dxvk, rasterizer };
     Plan { offer: is_on.then(|| Box::new(offer) as _), lack, ..Plan::default() }
 }
 
@@ -47,6 +54,8 @@ struct ClipDistance {
     ignores: bool,
     /// The clipper's geometry shader then depends on each draw.
     has_dynamic_topology: bool,
+    /// That client writes Direct3D 9's planes before it records their draws, and then leaves them.
+    is_for_dxvk: bool,
     rasterizer: Rasterizer,
 }
 
@@ -61,6 +70,7 @@ impl Offer for ClipDistance {
     fn services(&self) -> Services {
         match (self.ignores, self.has_dynamic_topology) {
             (true, _) => Services::SHADERS,
+            _ if self.is_for_dxvk => Services::MAPPINGS,
             (false, false) => Services::PIPELINES,
             (false, true) => Services::DRAWS,
         }
@@ -99,6 +109,9 @@ impl PipelineRules for ClipDistance {
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         let mut stages = survey(pipeline)?;
         let mut draws = None;
+        if let Some(planes) = self.planes(pipeline, &stages)?.filter(|_| key.is_empty()) {
+            (stages[0].1.clip.negative, draws) = (0, Some(Box::new(FollowPlanes(planes)) as _));
+        }
         if let Some(clipper) = self.clipper(pipeline, &stages, key)? {
             draws = clipper.follows_topology.then(|| Box::new(FollowTopology) as _);
             let last = clipper.stage;
@@ -117,6 +130,18 @@ impl PipelineRules for ClipDistance {
     }
 }
 
+/// The draw rules of a pipeline whose first variant takes every plane to be off.
+struct FollowPlanes(MappedUniform);
+
+impl DrawRules for FollowPlanes {
+    fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
+        if !recorder.holds_zeros(&self.0) {
+            recorder.use_variant(&[WITH_PLANES])?;
+        }
+        recorder.draw(call)
+    }
+}
+
 /// The stages that run, in their order, and what each does with distances.
 fn survey(pipeline: &Editor) -> Result<Vec<(Stages, Uses)>, Failure> {
     let mut kinds = raster::vertex_stages(pipeline);
@@ -126,6 +151,27 @@ fn survey(pipeline: &Editor) -> Result<Vec<(Stages, Uses)>, Failure> {
 }
 
 impl ClipDistance {
+    /// Direct3D 9's planes, if they are all that clips, and each draw can tell whether any is on.
+    fn planes(
+        &self,
+        pipeline: &Editor,
+        stages: &[(Stages, Uses)],
+    ) -> Result<Option<MappedUniform>, Failure> {
+        let [(Stages::VERTEX, Uses { clip, cull, .. }), (Stages::FRAGMENT, _)] = *stages else {
+            return Ok(None);
+        };
+        let only_clips = clip.negative != 0 && cull.negative == 0;
+        // Early tests would take the clipper, which has keys of its own.
+        if !(self.is_for_dxvk && only_clips)
+            || pulling::is_decided_now(pipeline)
+            || self.rasterizer.needs_early_tests(pipeline)?
+        {
+            return Ok(None);
+        }
+        let found = raster::ask(pipeline, Stages::VERTEX, pass::planes)?;
+        Ok(found.and_then(|it| pipeline.mapped_uniform(it.binding, it.bytes)))
+    }
+
     /// What cuts the primitives, if the fragment shader cannot apply the distances.
     fn clipper(
         &self,

@@ -128,6 +128,48 @@ fn every_limit_is_at_least_what_vulkan_requires() {
     assert_eq!(wrong, [""; 0]);
 }
 
+/// Every name under `value` that has no names of its own, with the first number that it is given.
+fn leaves(value: &serde_json::Value) -> Vec<(&str, f64)> {
+    let leaf = |(name, value)| match leaves(value) {
+        inner if inner.is_empty() => {
+            vec![(String::as_str(name), value.get(0).unwrap_or(value).as_f64().unwrap_or(1.0))]
+        }
+        inner => inner,
+    };
+    value.as_object().into_iter().flatten().flat_map(leaf).collect()
+}
+
+#[test]
+fn the_newer_malis_keep_ray_queries_pipeline_robustness_and_the_roadmap_of_2022() {
+    let path = paths::tools().join("share/vulkan/registry/profiles/VP_KHR_roadmap.json");
+    let file: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let parts = file["profiles"]["VP_KHR_roadmap_2022"]["capabilities"].as_array().unwrap().iter();
+    let mut wanted: Vec<_> =
+        parts.flat_map(|it| leaves(&file["capabilities"][it.as_str().unwrap()])).collect();
+    let named = ["rayQuery", "pipelineRobustness", "descriptorBindingVariableDescriptorCount"];
+    wanted.extend(named.map(|it| (it, 1.0)));
+    let met = |setup: &Setup| {
+        let gpu = Gpu::new(setup);
+        let (features, limits) = (shown_features(&gpu), shown_limits(&gpu));
+        let is_met = |&&(name, least): &&(&str, f64)| {
+            features.iter().any(|it| it.1 == name && it.2)
+                || limits.iter().any(|it| it.0 == name && it.1[0] >= least)
+                || gpu.offers(&std::ffi::CString::new(name).unwrap())
+        };
+        Vec::from_iter(wanted.iter().filter(is_met).map(|it| it.0))
+    };
+    // The G715's report has no ray queries, and its later drivers have libraries, as lavapipe does.
+    for phone in ["mali-g715", "mali-g720", "hide=robustBufferAccess2"] {
+        let (bare, mended) = (met(&weakened(phone)), met(&weakened(phone).mend()));
+        assert!(
+            bare.len() > 100 && named[1..].iter().all(|it| bare.contains(it)),
+            "{phone}: {bare:?}"
+        );
+        let lost: Vec<_> = bare.iter().filter(|it| !mended.contains(it)).collect();
+        assert_eq!(lost, [&""; 0], "{phone}");
+    }
+}
+
 #[test]
 fn no_feature_that_is_shown_as_false_can_be_enabled() {
     for gpu in phones("auto") {

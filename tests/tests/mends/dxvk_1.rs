@@ -1,7 +1,9 @@
 //! Plays DXVK 1.10 at feature level 11_0, which is not packaged: its Vulkan 1.1, its features, render
 //! pass objects, update templates, dynamic uniform buffers and invalid composites.
 
+use rspirv::spirv::Op;
 use vk::{DescriptorType as Type, Format, ShaderStageFlags as Stages, VertexInputRate as Rate};
+use vkmend::module::instructions;
 use vkmend_tests::*;
 
 use crate::plot::{Plot, phone};
@@ -35,7 +37,7 @@ fn as_dxvk(setup: Setup) -> Setup {
             .tessellation_shader(true)
             .texture_compression_bc(true);
     });
-    Setup { api_version: vk::API_VERSION_1_1, ..setup }.extensions(&[
+    Setup { api_version: vk::API_VERSION_1_1, engine: c"DXVK", ..setup }.extensions(&[
         vk::EXT_DEPTH_CLIP_ENABLE_NAME,
         vk::EXT_HOST_QUERY_RESET_NAME,
         vk::EXT_TRANSFORM_FEEDBACK_NAME,
@@ -241,6 +243,59 @@ fn its_stream_output_is_drawn_by_byte_count() {
         |gpu: &Gpu| streams::captures_and_draws(&Plot::new(gpu, Api::RenderPass), 1).concat();
     let expected = draw(&Gpu::new(&as_dxvk(Setup::lavapipe())));
     each(PHONES.map(phone).map(as_dxvk), |gpu| assert_same(&draw(gpu), &expected));
+}
+
+/// As every vertex shader of Direct3D 9 ends.
+const WITH_PLANES: &str = "
+    layout(binding = 1) uniform Planes { vec4 planes[2]; } clip_info;
+    void main() {
+        gl_Position = vec4((gl_VertexIndex & 1) * 4 - 1, (gl_VertexIndex & 2) * 2 - 1, 0, 1);
+        gl_ClipDistance[0] = dot(gl_Position, clip_info.planes[0]);
+        gl_ClipDistance[1] = dot(gl_Position, clip_info.planes[1]);
+    }";
+
+/// Draws with planes that are off, and then with one that keeps the right half. Gives for each whether
+/// a shader that discards has reached the driver by then.
+fn discards_with_planes(setup: Setup, vertex: &str, is_mapped: bool) -> [bool; 2] {
+    let gpu = Gpu::new(&setup.extensions(&[vk::EXT_ROBUSTNESS2_NAME]));
+    let mut words = [0_f32; 192];
+    (words[0], words[132]) = (9.0, 1.0);
+    let (plot, buffer) = (Plot::new(&gpu, Api::RenderPass), gpu.buffer(&words));
+    if is_mapped {
+        // SAFETY: the memory is host-visible, not mapped, and of that length.
+        unsafe { gpu.device.map_memory(buffer.memory, 0, buffer.size, Default::default()) }
+            .unwrap();
+    }
+    let bindings = [(); 2].map(|()| Binding::buffer(Type::UNIFORM_BUFFER_DYNAMIC, &buffer, 32));
+    let set = gpu.set(&bindings);
+    gpu.update_by_template(set, &bindings);
+    let white = "layout(location = 0) out vec4 color; void main() { color = vec4(1); }";
+    let state = Graphics::new(white).vertex(vertex).layout(gpu.layout(&[set.layout]));
+    let pipeline = plot.pipeline(&state);
+    [(256, 1.0), (512, -7.0)].map(|(offset, left)| {
+        let picture = plot.draw(|cmd| {
+            cmd.bind(pipeline);
+            cmd.bind_sets(pipeline, 0, &[set], &[0, offset]);
+            cmd.draw(0..3);
+        });
+        assert_eq!([picture[0], picture[picture.len() - 1]], [[left; 4], [1.0; 4]]);
+        let discards = |words: &Vec<u32>| instructions(words).any(|it| it.is(Op::Kill));
+        gpu.probe().modules().iter().any(discards)
+    })
+}
+
+#[test]
+fn a_direct3d_9_draw_discards_only_while_a_plane_is_on() {
+    let dxvk = || as_dxvk(phone("mali-g52"));
+    assert_eq!(discards_with_planes(dxvk(), WITH_PLANES, true), [false, true]);
+    // Nothing else is known to be written before its draw is recorded.
+    let (other_client, other_buffer) =
+        (Setup { engine: c"", ..dxvk() }, WITH_PLANES.replace("clip_info", "cb0"));
+    let moved = WITH_PLANES.replace("planes[0])", "planes[0]) + 0.5");
+    assert_eq!(discards_with_planes(other_client, WITH_PLANES, true), [true; 2]);
+    assert_eq!(discards_with_planes(dxvk(), &other_buffer, true), [true; 2]);
+    assert_eq!(discards_with_planes(dxvk(), &moved, true), [true; 2]);
+    assert_eq!(discards_with_planes(dxvk(), WITH_PLANES, false), [true; 2]);
 }
 
 #[test]

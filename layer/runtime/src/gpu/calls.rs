@@ -38,6 +38,8 @@ commands! {
         allocate_memory,
         free_memory,
         map_memory,
+        unmap_memory,
+        unmap_memory2,
 
         destroy_acceleration_structure_khr,
 

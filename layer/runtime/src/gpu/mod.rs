@@ -66,6 +66,9 @@ bitflags::bitflags! {
         const BUFFERS = 1 << 12;
         /// Images with a substitute format, their blocks beside them, and rules for copying them.
         const SUBSTITUTES = 1 << 14 | Self::IMAGES.bits() | Self::COMPUTE.bits();
+        /// Where size tables are on too, a draw can [look at](crate::Editor::mapped_uniform) a uniform
+        /// buffer that the application has mapped.
+        const MAPPINGS = 1 << 16 | Self::DRAWS.bits();
         /// Each set has a size table, and dummies take the place of null handles.
         const SIZE_TABLES = 1 << 15 | Self::DESCRIPTORS.bits() | Self::BUFFERS.bits();
     }

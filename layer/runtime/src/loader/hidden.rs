@@ -52,11 +52,6 @@ pub fn show(offers: &[&dyn Offer], shown: &mut Driver) {
     }
     offers.iter().for_each(|offer| offer.show(shown));
     if uses(Services::SIZE_TABLES) {
-        // Such a binding moves behind its size table, and the driver compiles a library's shaders as
-        // they came.
-        if shown.has(Feature::graphicsPipelineLibrary) {
-            shown.features.remove(&Feature::descriptorBindingVariableDescriptorCount);
-        }
         reserve_tables(shown);
     }
     if uses(Services::DESCRIPTORS) {

@@ -75,6 +75,7 @@ fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
         (Services::PASSES, objects::swapchains::HOOKS),
         (Services::PASSES, objects::framebuffers::HOOKS),
         (Services::BUFFERS, objects::buffers::HOOKS),
+        (Services::MAPPINGS.union(Services::SIZE_TABLES), objects::mappings::HOOKS),
         (Services::SIZE_TABLES, objects::texel_buffers::HOOKS),
         (Services::SUBSTITUTES, objects::substitutes::memory::HOOKS),
         (Services::SIZE_TABLES, objects::samplers::HOOKS),

@@ -6,8 +6,8 @@
 use std::collections::{HashMap, HashSet};
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use vkmend_vk::{HandleMap, Lock};
 
@@ -22,6 +22,8 @@ pub struct SetCopies {
     /// The application's sets that were not allocated the plain way, and the pools they are in.
     unusual: HandleMap<Allocation>,
     pools: HandleMap<SourcePool>,
+    /// Until there has been one, a draw that copies a set takes no lock.
+    any_unusual: AtomicBool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -114,8 +116,13 @@ fn whole_set(
 }
 
 impl SetCopies {
+    fn allocation(&self, set: vk::DescriptorSet) -> Allocation {
+        let found = self.any_unusual.load(SeqCst).then(|| self.unusual.get(set));
+        found.flatten().map_or_else(Allocation::default, |it| *it)
+    }
+
     pub fn is_from_after_bind_pool(&self, set: vk::DescriptorSet) -> bool {
-        self.unusual.get(set).is_some_and(|allocation| allocation.after_bind_pool)
+        self.allocation(set).after_bind_pool
     }
 
     /// Fills `set` from `source`, and follows it if it can still change.
@@ -127,9 +134,7 @@ impl SetCopies {
         set: vk::DescriptorSet,
         pool: Arc<Owned<vk::DescriptorPool>>,
     ) -> Option<Following> {
-        let variable_count =
-            self.unusual.get(source).map_or(0, |allocation| allocation.variable_count);
-        let copies = whole_set(layout, variable_count, source, set);
+        let copies = whole_set(layout, self.allocation(source).variable_count, source, set);
         let copy_all = || make_copies(gpu, &copies);
         if !layout.changes_after_bind() {
             copy_all();
@@ -192,6 +197,7 @@ impl SetCopies {
             let variable_count = counts.get(index).copied().unwrap_or(0);
             let allocation = Allocation { after_bind_pool: pool.after_bind, variable_count };
             if allocation != Allocation::default() {
+                self.any_unusual.store(true, SeqCst);
                 pool.unusual.lock().insert(set);
                 self.unusual.insert(set, allocation);
             }

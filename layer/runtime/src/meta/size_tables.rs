@@ -5,7 +5,7 @@
 //! own memory, by which a draw learns whether its shaders can do without checks.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
 use vkmend_vk::{Arena, HandleMap, LiveMap, Lock, VkResult};
@@ -14,7 +14,7 @@ use super::Meta;
 use super::memory::{BufferRange, Scratch};
 use crate::objects::layouts::{SetLayout, SizeTable};
 use crate::objects::writes::{Value, Written};
-use crate::vk;
+use crate::vk::{self, Handle};
 
 pub struct SizeTables {
     of_sets: LiveMap<Table>,
@@ -32,6 +32,8 @@ pub struct Table {
     memory: Memory,
     /// The same words. The GPU's memory may be uncached, and so slow to read.
     copy: Box<[AtomicU32]>,
+    /// For each word of a buffer, its handle and offset. It is empty unless mappings are followed.
+    places: Box<[[AtomicU64; 2]]>,
 }
 
 #[derive(Clone, Copy)]
@@ -54,8 +56,11 @@ struct Pool {
 }
 
 impl Pool {
+    /// Memory for a table, all zeros.
     fn take(&mut self, meta: &Meta, words: u32) -> VkResult<Memory> {
         if let Some(memory) = self.free.get_mut(&words).and_then(Vec::pop) {
+            // SAFETY: `memory` has that many words, and its set was freed.
+            unsafe { memory.words.write_bytes(0, words as usize) };
             return Ok(memory);
         }
         let range = self.scratch.store(meta, &[], u64::from(words) * 4)?;
@@ -72,18 +77,28 @@ impl Pool {
 pub struct Words<'t> {
     mapped: *mut u32,
     copy: &'t [AtomicU32],
+    places: &'t [[AtomicU64; 2]],
 }
 
 impl Words<'_> {
-    pub const NONE: Self = Self { mapped: std::ptr::null_mut(), copy: &[] };
+    pub const NONE: Self = Self { mapped: std::ptr::null_mut(), copy: &[], places: &[] };
 
-    /// An index past the table's end is ignored.
+    /// An index past the table's end is ignored. Most updates change no word, and so leave the GPU's
+    /// memory alone.
     #[inline(always)]
     pub fn set(self, index: u32, word: u32) {
-        if let Some(copy) = self.copy.get(index as usize) {
+        if let Some(copy) = self.copy.get(index as usize).filter(|it| it.load(Relaxed) != word) {
             copy.store(word, Relaxed);
             // SAFETY: `mapped` has as many words as `copy`, in memory that the set's pool holds.
             unsafe { self.mapped.add(index as usize).write(word) };
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_place(self, index: u32, (buffer, offset): (vk::Buffer, vk::DeviceSize)) {
+        if let Some([own_buffer, own_offset]) = self.places.get(index as usize) {
+            own_buffer.store(buffer.as_raw(), Relaxed);
+            own_offset.store(offset, Relaxed);
         }
     }
 }
@@ -96,7 +111,14 @@ impl Table {
 
     #[inline(always)]
     pub fn words(&self) -> Words<'_> {
-        Words { mapped: self.memory.words, copy: &self.copy }
+        Words { mapped: self.memory.words, copy: &self.copy, places: &self.places }
+    }
+
+    /// The buffer and the offset of a descriptor whose word is not zero.
+    #[inline]
+    pub fn place(&self, index: u32) -> Option<(vk::Buffer, vk::DeviceSize)> {
+        let [buffer, offset] = self.places.get(index as usize)?;
+        Some((vk::Buffer::from_raw(buffer.load(Relaxed)), offset.load(Relaxed)))
     }
 }
 
@@ -174,7 +196,10 @@ impl SizeTables {
             && let Some(to) = target.layout.word(copy.dst_binding, copy.dst_array_element)
         {
             let words = target.words();
-            (0..copy.descriptor_count).for_each(|at| words.set(to + at, source.word(from + at)));
+            for at in 0..copy.descriptor_count {
+                words.set(to + at, source.word(from + at));
+                source.place(from + at).inspect(|&place| words.set_place(to + at, place));
+            }
         }
         copy
     }
@@ -199,7 +224,9 @@ impl Meta {
                     SizeTable { words: layout.table_words(count).unwrap_or(place.words), ..place };
                 let memory = pool.take(self, place.words)?;
                 let copy = (0..place.words).map(|_| AtomicU32::new(0)).collect();
-                tables.push((index, place, Table { layout, memory, copy }));
+                let kept = if self.objects.follows_mappings() { place.words } else { 0 };
+                let places = (0..kept).map(|_| Default::default()).collect();
+                tables.push((index, place, Table { layout, memory, copy, places }));
             }
             Ok(())
         });

@@ -41,6 +41,9 @@ impl Meta {
     #[inline(always)]
     fn note(&self, words: Words, index: u32, value: Value) {
         words.set(index, self.size_of(value));
+        if let Value::Buffer(it) = value {
+            words.set_place(index, (it.buffer, it.offset));
+        }
     }
 
     /// Notes the sizes of `writes`, and gives the writes that the driver must get.
@@ -115,26 +118,18 @@ impl Meta {
         unsafe {
             let words = self.size_tables.of(set).map_or(Words::NONE, Table::words);
             let from = |it: &Move| data.wrapping_byte_add(it.from);
-            macro_rules! pack {
-                ($it:expr, $kind:path) => {{
-                    let value = $kind(std::ptr::read_unaligned(from($it).cast()));
-                    self.note(words, $it.word, value);
-                    match is_null(value) {
-                        true => dummies.value($it.kind, value).write_element(out.add($it.to), 0),
-                        false => value.write_element(out.add($it.to), 0),
-                    }
-                }};
-            }
             for it in &packed.images {
-                pack!(it, Value::Image);
+                self.pack(dummies, words, it, (from(it), out), Value::Image);
             }
             for it in &packed.buffers {
-                pack!(it, Value::Buffer);
+                self.pack(dummies, words, it, (from(it), out), Value::Buffer);
             }
             for it in &packed.handles {
                 match it.kind {
-                    Type::ACCELERATION_STRUCTURE_KHR => pack!(it, Value::Structure),
-                    _ => pack!(it, Value::Texels),
+                    Type::ACCELERATION_STRUCTURE_KHR => {
+                        self.pack(dummies, words, it, (from(it), out), Value::Structure)
+                    }
+                    _ => self.pack(dummies, words, it, (from(it), out), Value::Texels),
                 }
             }
             for (it, bytes) in &packed.plain {
@@ -142,6 +137,34 @@ impl Meta {
             }
         }
         update(out.cast());
+    }
+
+    /// Notes the size of one descriptor of a template, and copies it or its dummy to the packed data.
+    ///
+    /// # Safety
+    ///
+    /// `from` must lead to a `T`, and `out` must be aligned and have room for one at the move's
+    /// offset.
+    #[inline(always)]
+    unsafe fn pack<T>(
+        &self,
+        dummies: &Dummies,
+        words: Words,
+        it: &Move,
+        (from, out): (*const c_void, *mut u8),
+        kind: fn(T) -> Value,
+    ) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let (value, to) = (kind(from.cast::<T>().read_unaligned()), out.add(it.to));
+            to.copy_from_nonoverlapping(from.cast(), size_of::<T>());
+            if is_null(value) {
+                words.set(it.word, 0);
+                dummies.value(it.kind, value).write_element(to, 0);
+            } else {
+                self.note(words, it.word, value);
+            }
+        }
     }
 }
 

@@ -71,6 +71,9 @@ hooks!(
         allocator: Allocator,
     ) {
         objects.buffer_sizes.remove(buffer);
+        if objects.follows_mappings() {
+            objects.mappings.forget(buffer);
+        }
         // SAFETY: `buffer` and `allocator` go down as they came.
         unsafe { (objects.gpu.calls.destroy_buffer)(device, buffer, allocator) };
     }

@@ -24,6 +24,12 @@ pub struct Binding {
     pub first_word: Option<u32>,
 }
 
+impl Binding {
+    pub fn is_dynamic(&self) -> bool {
+        matches!(self.kind, Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC)
+    }
+}
+
 pub struct SetLayout {
     pub object: Owned<vk::DescriptorSetLayout>,
     pub flags: vk::DescriptorSetLayoutCreateFlags,
@@ -159,6 +165,15 @@ impl Layout {
 
     pub fn set(&self, number: usize) -> Option<&SetLayout> {
         self.sets.get(number)?.as_deref()
+    }
+
+    /// Whether the driver has another number for some binding, so that it can compile no shader as it
+    /// came.
+    pub fn has_moved_binding(&self) -> bool {
+        self.sets
+            .iter()
+            .flatten()
+            .any(|it| it.size_table.is_some() && it.variable_binding().is_some())
     }
 
     /// The bindings whose descriptors are in size tables.
@@ -321,9 +336,6 @@ hooks!(
         _allocator: Allocator,
         out: *mut vk::DescriptorSetLayout,
     ) -> VkResult<()> {
-        let dynamic = |it: &&Binding| {
-            matches!(it.kind, Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC)
-        };
         // SAFETY: `info` is a valid create info, and `out` has room for a handle.
         unsafe {
             let (gpu, info, mut bindings) = (&objects.gpu, &*info, read_bindings(&*info));
@@ -343,7 +355,11 @@ hooks!(
                 size_table,
                 is_too_large_to_push,
                 flags,
-                dynamic_offsets: bindings.iter().filter(dynamic).map(|it| it.count as usize).sum(),
+                dynamic_offsets: bindings
+                    .iter()
+                    .filter(|it| it.is_dynamic())
+                    .map(|it| it.count as usize)
+                    .sum(),
                 bindings,
             };
             *out = layout.object.handle;

@@ -9,6 +9,7 @@ pub mod framebuffers;
 pub mod heaps;
 pub mod images;
 pub mod layouts;
+pub mod mappings;
 pub mod render_pass_description;
 pub mod render_passes;
 pub mod rendering;
@@ -105,6 +106,7 @@ pub struct Objects {
     pub any_has_several_images: AtomicBool,
     swapchains: HandleMap<Vec<vk::Image>>,
     buffer_sizes: LiveMap<vk::DeviceSize>,
+    pub mappings: mappings::Mappings,
     /// The word of each in a size table.
     texel_buffers: LiveMap<u32>,
     /// Some sampler could tell the dummy texture from a null descriptor.
@@ -133,6 +135,7 @@ impl Objects {
             any_has_several_images: Default::default(),
             swapchains: HandleMap::new(),
             buffer_sizes: LiveMap::lasting(),
+            mappings: Default::default(),
             texel_buffers: LiveMap::lasting(),
             any_sampler_tells_dummy: Default::default(),
         }
@@ -173,6 +176,10 @@ impl Objects {
     #[inline]
     pub fn has_size_tables(&self) -> bool {
         self.gpu.services.contains(Services::SIZE_TABLES)
+    }
+
+    pub fn follows_mappings(&self) -> bool {
+        self.gpu.services.contains(Services::MAPPINGS | Services::SIZE_TABLES)
     }
 
     /// The bytes of a range whose size may be `VK_WHOLE_SIZE`. The layer's own buffers have no end.

@@ -116,6 +116,7 @@ impl Pipelines {
             }
             let refused = info.names_baked_state
                 || self.converts(&info)
+                || info.layout.as_ref().is_some_and(|it| it.has_moved_binding())
                 || self.rules.iter().any(|rules| rules.driver_refuses(&info.state));
             let first = if is_library {
                 let handle = if refused {

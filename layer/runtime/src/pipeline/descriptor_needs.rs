@@ -1,8 +1,9 @@
-//! What a variant's unchecked accesses need of the descriptors that are bound at a draw.
+//! What a variant needs of the descriptors that are bound at a draw.
 
 use vkmend::size_table::{Dummy, Need};
 
 use super::editor::Editor;
+use crate::gpu::Services;
 use crate::objects::layouts::SetLayout;
 use crate::vk::DescriptorType as Type;
 
@@ -27,6 +28,16 @@ pub struct Shortfall {
     pub nulls: u64,
     /// Some other need is not met.
     pub others: bool,
+}
+
+/// The first bytes of a uniform buffer, for [`Recorder::holds_zeros`](crate::Recorder::holds_zeros).
+#[derive(Clone, Copy)]
+pub struct MappedUniform {
+    pub(crate) set: usize,
+    /// Its place in the size table, and among the dynamic offsets of its set.
+    pub(crate) word: u32,
+    pub(crate) dynamic_offset: Option<usize>,
+    pub(crate) bytes: u32,
 }
 
 impl DescriptorNeeds {
@@ -69,7 +80,7 @@ impl SetNeeds {
 }
 
 impl Editor<'_> {
-    pub(super) fn set_layouts(&self) -> impl Iterator<Item = (u32, &SetLayout)> {
+    fn set_layouts(&self) -> impl Iterator<Item = (u32, &SetLayout)> {
         let sets = self.info.layout.iter().flat_map(|it| (0..).zip(&it.sets));
         sets.filter_map(|(number, set)| Some((number, set.as_deref()?)))
     }
@@ -77,6 +88,19 @@ impl Editor<'_> {
     /// Whether the descriptors of a set are final once a draw with it is recorded.
     pub fn is_set_fixed(&self, set: u32) -> bool {
         self.set_layouts().any(|it| it.0 == set && !it.1.changes_after_bind())
+    }
+
+    /// `None` if no draw can look at the first descriptor of this binding. The mend must know that the
+    /// client writes the buffer before it records the draw, and keeps it mapped: Vulkan asks neither.
+    pub fn mapped_uniform(&self, [set, binding]: [u32; 2], bytes: u32) -> Option<MappedUniform> {
+        self.owner.require(Services::MAPPINGS, "mapped memory");
+        let layout = self.info.layout.as_ref()?.set(set as usize).filter(|it| !it.is_pushed())?;
+        let at = layout.bindings.iter().position(|it| it.number == binding)?;
+        let earlier = layout.bindings[..at].iter().filter(|it| it.is_dynamic());
+        let earlier = earlier.map(|it| it.count as usize).sum();
+        let own = Some(&layout.bindings[at]).filter(|_| self.is_set_fixed(set))?;
+        let (word, dynamic_offset) = (own.first_word?, own.is_dynamic().then_some(earlier));
+        Some(MappedUniform { set: set as usize, word, dynamic_offset, bytes })
     }
 
     /// Joins the needs of its stages, for sets that are [fixed](Self::is_set_fixed).

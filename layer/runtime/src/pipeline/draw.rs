@@ -4,7 +4,7 @@
 use vkmend::transform_feedback::BUFFERS;
 
 use super::Failure;
-pub use super::descriptor_needs::{DescriptorNeeds, Shortfall};
+pub use super::descriptor_needs::{DescriptorNeeds, MappedUniform, Shortfall};
 use super::feedback::{Counter, Feedback, PreludeStep};
 use super::state::Resolved;
 use crate::gpu::Inexact;
@@ -71,6 +71,9 @@ pub trait Recorder {
 
     /// What the bound descriptors lack of all that a variant's unchecked accesses need.
     fn shortfall(&self, needs: &DescriptorNeeds) -> Shortfall;
+
+    /// Whether the host can see that those bytes are all zero now.
+    fn holds_zeros(&self, uniform: &MappedUniform) -> bool;
 
     /// `None` in a pass that is not readable.
     fn attachment(&self, place: Place) -> Option<Attachment>;

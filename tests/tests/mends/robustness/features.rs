@@ -5,8 +5,8 @@ use vkmend_tests::*;
 
 use super::checks::{self, NO_BUFFER, assert_passed, counting};
 use super::descriptors::dispatch;
-use super::mended;
-use crate::plot::phone;
+use super::{LACKING, mended};
+use crate::plot::{Plot, phone};
 
 /// A set whose last binding has room for 1,000 descriptors, and is allocated with three.
 fn variable_set(gpu: &Gpu, bindings: &[Binding; 2]) -> Set {
@@ -58,6 +58,57 @@ fn a_binding_of_variable_length_is_checked_however_it_is_written() {
         dispatch(&gpu, source, &[set], &[]);
         assert_same(&gpu.read_buffer::<u32>(&results), &[2, 0, 0]);
     }
+}
+
+#[test]
+fn a_set_inherits_no_sizes_from_one_that_was_freed() {
+    let source = "layout(binding = 0) buffer Results { uint count; };
+        layout(binding = 1) buffer Measured { uint words[]; };
+        void main() { count = words.length(); }";
+    let gpu = Gpu::new(&mended("mali-g720"));
+    let (words, result) = (gpu.buffer(&[0_u32; 5]), gpu.buffer(&[9_u32]));
+    let layouts = [gpu.set(&[Binding::storage(&result), Binding::storage(&words)]).layout];
+    let sizes = [vk::DescriptorPoolSize { ty: Type::STORAGE_BUFFER, descriptor_count: 2 }];
+    let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
+    let info = info.flags(vk::DescriptorPoolCreateFlags::FREE_DESCRIPTOR_SET);
+    // SAFETY: `info` points to `sizes`.
+    let pool = unsafe { gpu.device.create_descriptor_pool(&info, None) }.unwrap();
+    gpu.own(pool, ash::Device::destroy_descriptor_pool);
+    let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+    for (measured, length) in [(&words, 5), (&NO_BUFFER, 0)] {
+        // SAFETY: the pool is empty, and has room for the set.
+        let handle = unsafe { gpu.device.allocate_descriptor_sets(&info) }.unwrap()[0];
+        let set = Set { handle, layout: layouts[0] };
+        gpu.update_by_template(set, &[Binding::storage(&result), Binding::storage(measured)]);
+        dispatch(&gpu, source, &[set], &[]);
+        assert_same(&gpu.read_buffer::<u32>(&result), &[length]);
+        // SAFETY: the dispatch has ended.
+        unsafe { gpu.device.free_descriptor_sets(pool, &[handle]) }.unwrap();
+    }
+}
+
+#[test]
+fn libraries_may_read_a_binding_of_variable_length() {
+    let source = "
+        layout(binding = 1) readonly buffer Many { uint words[]; } many[3];
+        layout(location = 0) out vec4 color;
+        void main() { color = vec4(many[0].words[1], many[1].words[1], many[2].words[0], 1); }";
+    let names = [vk::KHR_PIPELINE_LIBRARY_NAME, vk::EXT_GRAPHICS_PIPELINE_LIBRARY_NAME];
+    let gpu = Gpu::new(&mended(LACKING).extensions(&names));
+    let (plot, words) = (Plot::new(&gpu, Api::Dynamic), counting(&gpu));
+    let mut many = Binding::buffer(Type::STORAGE_BUFFER, &words, 8);
+    many.buffers.extend([many.buffers[0].range(4); 2]);
+    let bindings = [Binding::storage(&words), many];
+    let set = variable_set(&gpu, &bindings);
+    gpu.update_by_template(set, &bindings);
+    let state = Graphics::new(source).layout(gpu.layout(&[set.layout]));
+    let pipeline = state.with_info(&gpu, &plot.pass, |info| gpu.linked_from(info)).unwrap();
+    let picture = plot.draw(|cmd| {
+        cmd.bind(pipeline);
+        cmd.bind_sets(pipeline, 0, &[set], &[]);
+        cmd.draw(0..3);
+    });
+    assert_all(&picture, [2.0, 0.0, 1.0, 1.0]);
 }
 
 #[test]

@@ -6,6 +6,7 @@
 mod commands;
 mod layouts;
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
@@ -19,7 +20,7 @@ use crate::meta::private_layout::PrivateLayout;
 use crate::meta::size_tables::Table;
 use crate::objects::layouts::{Layout, SetLayout};
 use crate::objects::writes::Written;
-use crate::pipeline::draw::{DescriptorNeeds, Shortfall};
+use crate::pipeline::draw::{DescriptorNeeds, MappedUniform, Shortfall};
 use crate::vk::{self, Handle, PipelineBindPoint as BindPoint};
 
 #[derive(Clone, Copy, Default)]
@@ -50,6 +51,8 @@ pub struct Slot {
 pub struct Bindings {
     slots: Vec<Slot>,
     private: Option<Private>,
+    /// The address and the size of what last held zeros. Mapped memory may be slow to read.
+    zeros: Cell<(usize, u32)>,
 }
 
 /// The private layout through which the driver has its sets.
@@ -70,7 +73,7 @@ impl Bindings {
 
     pub fn clear(&mut self) {
         self.slots.iter_mut().for_each(|slot| slot.layout = None);
-        self.private = None;
+        (self.private, self.zeros) = Default::default();
     }
 
     #[inline(always)]
@@ -156,6 +159,28 @@ impl Bindings {
             }
         }
         shortfall
+    }
+
+    /// `None` if the host cannot see those bytes, which the current draw must use.
+    pub fn holds_zeros(&self, commands: &Commands, uniform: &MappedUniform) -> Option<bool> {
+        let &MappedUniform { set, word, dynamic_offset, bytes } = uniform;
+        let slot = self.slots.get(set)?;
+        let (buffer, offset) =
+            slot.table(commands).filter(|it| it.word(word) >= bytes)?.place(word)?;
+        let moved = dynamic_offset.map_or(Some(&0), |at| slot.offsets.get(at))?;
+        // SAFETY: the draw uses `buffer`, and the mend knows that the client keeps it mapped, and has
+        // written it.
+        unsafe {
+            let first =
+                commands.objects.mappings.find(buffer, offset + u64::from(*moved), bytes)?;
+            let is_zero = self.zeros.get() == (first.addr(), bytes)
+                || std::slice::from_raw_parts(first, bytes as usize)
+                    .iter()
+                    .fold(0, |all, it| all | it)
+                    == 0;
+            is_zero.then(|| self.zeros.set((first.addr(), bytes)));
+            Some(is_zero)
+        }
     }
 
     /// The application's sets that still stand, each with its number, its layout and what was

@@ -11,8 +11,8 @@ use crate::meta::memory::BufferRange;
 use crate::objects::attachments::Place;
 use crate::pipeline::Failure;
 use crate::pipeline::draw::{
-    Attachment, ByteCount, Call, Change, DescriptorNeeds, IndexBuffer, Job, Recorder, Shortfall,
-    VertexBuffer,
+    Attachment, ByteCount, Call, Change, DescriptorNeeds, IndexBuffer, Job, MappedUniform,
+    Recorder, Shortfall, VertexBuffer,
 };
 use crate::pipeline::feedback::{Counter, Feedback, PreludeStep};
 use crate::pipeline::state::Resolved;
@@ -72,6 +72,10 @@ impl Recorder for Drawing<'_> {
 
     fn shortfall(&self, needs: &DescriptorNeeds) -> Shortfall {
         self.recording.bound.graphics.shortfall(self.commands, needs)
+    }
+
+    fn holds_zeros(&self, uniform: &MappedUniform) -> bool {
+        self.recording.bound.graphics.holds_zeros(self.commands, uniform) == Some(true)
     }
 
     fn attachment(&self, place: Place) -> Option<Attachment> {
