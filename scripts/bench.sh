@@ -6,21 +6,24 @@
 #   layer     the layer beside the bare driver
 #   arm       its recording on Turnip and PanVK, under qemu
 #   zink      glmark2 on two phones, beside the same with their features given back
+#   games     the layer's CPU time beside Zink's own, in a frame of two games
 #   dxvk      Direct3D 11 on a phone, beside the same
 #   rewrite   the library beside rspirv and SPIRV-Tools
 #   textures  what bc_memory=small loses on games' textures, and its time; it downloads 650 MB
 #   size      the stripped arm64 library
 #
 # The real shaders are those that scripts/piglit.sh dumps. It is run first if it has left none.
+# The scripts that are sourced in subshells exit only when they are run, and set the same paths.
+# shellcheck disable=SC2031,SC2317
 set -euo pipefail
 scripts=$(dirname "$(realpath "$0")")
 export VKMEND_PROFILE=release
 # shellcheck source=scripts/setup.sh
 source "$scripts/setup.sh"
 
-(($#)) || set -- layer arm zink dxvk rewrite textures size
+(($#)) || set -- layer arm zink games dxvk rewrite textures size
 for part in "$@"; do
-    [[ $part =~ ^(layer|arm|zink|dxvk|rewrite|textures|size)$ ]] || die "usage: scripts/bench.sh [layer|arm|zink|dxvk|rewrite|textures|size]..."
+    [[ $part =~ ^(layer|arm|zink|games|dxvk|rewrite|textures|size)$ ]] || die "usage: scripts/bench.sh [layer|arm|zink|games|dxvk|rewrite|textures|size]..."
 done
 setup test
 cd "$root"
@@ -98,6 +101,33 @@ zink() (
     done
 )
 
+# share GAME FRAME: repeats that frame, and counts perf's samples once the pipelines are long compiled.
+share() {
+    local folder=$target_dir/shares/$1 weakness
+    mkdir -p "$folder"
+    record "$1" >&2
+    apitrace trim --frames="0-$2" --output "$folder/trace" "$recording/trace" >&2
+    for weakness in mali-g720,exact-ranges mali-g720; do
+        VK_INSTANCE_LAYERS=$mended VKMEND_WEAK=$weakness perf record --quiet --event cpu-clock:u --freq 10000 \
+            --output "$folder/samples" -- "${on_zink[@]}" /usr/bin/glretrace --benchmark --loop=300 "$folder/trace" >&2
+        perf report --input "$folder/samples" --time 60%-98% --sort dso --show-nr-samples --stdio |
+            awk -v work="a frame of $1 on \`$weakness\`" '
+                /libVkLayer_mend/ { layer = $2 } /libgallium/ { zink = $2 }
+                END { share = 100 * layer / zink
+                    printf "| %s | %d samples | %d samples | %.0f%% | 5%%%s |\n", work, layer, zink, share, share < 5.5 ? "" : ", missed" }'
+    done
+}
+
+shares() (
+    # shellcheck source=scripts/games.sh
+    source "$scripts/games.sh"
+    need_debian linux-perf
+    use_games
+    choose_zink 25
+    share godot 6
+    share openarena-gl2 45
+)
+
 dxvk() (
     # shellcheck source=scripts/dxvk.sh
     source "$scripts/dxvk.sh"
@@ -117,6 +147,7 @@ for part in "$@"; do
         rewrite) bench rewrite ;;
         arm) arm ;;
         zink) zink ;;
+        games) shares ;;
         dxvk) dxvk ;;
         textures) textures ;;
         size) .ci/android/check.sh | grep 'stripped size' ;;

@@ -115,10 +115,6 @@ compare_scenes() {
     promised=$(jq -r <<<"$doctor" \
         ".devices[0].clients[] | select(.name == \"${dxvk_names[$dxvk]}\" and .api == \"Direct3D 11\") | .$column.level // \"none\"")
     found=$(comm -13 <(findings "$bare") <(findings "$out"))
-    if [[ $doctor == *descriptorBindingPartiallyBound* ]]; then
-        # Without that feature, validation takes the dummy of a null texture to be read, though no shader reads it.
-        found=$(sed /VUID-vkCmdDraw-viewType-07752/d <<<"$found")
-    fi
     if [[ -n $found ]]; then
         # DXVK takes other paths on a phone than on lavapipe, and some of those are invalid by themselves.
         VKMEND_WEAK=$(given_back "$1") draw "$out-reference" VK_LAYER_MEND_weak: "$bare" || true

@@ -5,7 +5,8 @@
 #
 # Usage: scripts/gpu_costs.sh [--on turnip|panvk] [PROGRAM]...
 #
-#   PROGRAM   a game of scripts/games.sh, or d3d11 or d3d9 for the Direct3D scenes; default: all
+#   PROGRAM   a game of scripts/games.sh, d3d11 or d3d9 for the Direct3D scenes, or d3d11-load for
+#             loading 20 BC textures; default: all
 #
 # Each program runs on a simulated Mali-G720, once for each row, and the weak layer dumps what reaches
 # the driver into target/gpu-costs. The `shaders` benchmark then compiles those pipelines, under qemu.
@@ -20,7 +21,7 @@ given=mali-g720,$(<"$root/tests/weak/given-back.txt")
 # The name of each row, and the weak layer's options. The first is the reference, and runs without vkmend.
 rows=(
     "the driver's own features" "$given+VK_EXT_robustness2"
-    "\`robustness\`, on a driver that zeroes vertices" "$given,exact-ranges"
+    "\`robustness\`, on a driver that passes its trials" "$given,exact-ranges"
     "\`robustness\`, on one that does not" "$given"
     "every mend" mali-g720
 )
@@ -47,11 +48,13 @@ dump_game() (
     dump_rows "$1" replay
 )
 
-# scenes API FOLDER LAYERS WEAKNESS
+# scenes PROGRAM FOLDER LAYERS WEAKNESS
 scenes() {
+    local argument=$2
+    [[ $1 != *-load ]] || argument=--load
     mkdir "$2"
     (cd "$programs" && VK_INSTANCE_LAYERS=$3 VKMEND_WEAK=$4 VK_MEND_COMPAT_LOG=info \
-        VK_MEND_COMPAT_LOG_FILE=$2/vkmend.log wine "$1.exe" "$2") &>"$2/log"
+        VK_MEND_COMPAT_LOG_FILE=$2/vkmend.log wine "${1%-*}.exe" "$argument") &>"$2/log"
 }
 
 dump_scenes() (
@@ -79,11 +82,12 @@ if [[ ${1-} == --on ]]; then
     drivers=("${2?usage: scripts/gpu_costs.sh [--on turnip|panvk] [PROGRAM]...}")
     shift 2
 fi
-(($#)) || set -- godot openarena-gl1 openarena-gl2 blender d3d11 d3d9
+(($#)) || set -- godot openarena-gl1 openarena-gl2 blender d3d11 d3d9 d3d11-load
 for program in "$@"; do
     if [[ $program == d3d* ]]; then dump_scenes "$program"; else dump_game "$program"; fi >&2
     totals=$target_dir/gpu-costs/$program/$((${#rows[@]} - 2))/run/vkmend.log
-    echo "$program, with every mend: $(grep -o 'pipelines built while recording: [0-9]*' "$totals" | tail -n 1)"
+    # Wine ends a process before the layer has logged its totals.
+    sed -n "s/.*totals.*\(pipelines built while recording: [0-9]*\).*/$program, with every mend: \1/p" "$totals" | tail -n 1
 done
 
 use_qemu

@@ -1,4 +1,5 @@
-// Direct3D 11 scenes, one for each thing that a Mali lacks. With --frames, it times frames instead.
+// Direct3D 11 scenes, one for each thing that a Mali lacks. With --frames, it times frames instead,
+// and with --load it only loads textures.
 #define COBJMACROS
 #define INITGUID
 #include <d3d11_1.h>
@@ -331,6 +332,20 @@ static void time_frames(int frames) {
     printf("%.2f\n", (cpu_milliseconds() - start) / frames);
 }
 
+// Loads 20 textures of nine levels, in BC1 and BC3, and waits for them.
+static void load_textures(void) {
+    static uint8_t blocks[64 * 64 * 16];
+    for (int index = 0; index < 20; index++) {
+        DXGI_FORMAT format = index % 2 ? DXGI_FORMAT_BC3_UNORM : DXGI_FORMAT_BC1_UNORM;
+        D3D11_TEXTURE2D_DESC description = {256, 256, 9, 1, format, {1, 0}, .BindFlags = D3D11_BIND_SHADER_RESOURCE};
+        D3D11_SUBRESOURCE_DATA levels[9];
+        for (int level = 0; level < 9; level++) levels[level] = (D3D11_SUBRESOURCE_DATA){blocks, 64 * 16, 0};
+        ID3D11Texture2D *texture;
+        MAKE(Texture2D, &description, levels, &texture);
+    }
+    read_back();
+}
+
 static D3D_FEATURE_LEVEL start(void) {
     const D3D_FEATURE_LEVEL wanted[] = {D3D_FEATURE_LEVEL_11_1, D3D_FEATURE_LEVEL_11_0};
     D3D_FEATURE_LEVEL level;
@@ -356,6 +371,7 @@ static D3D_FEATURE_LEVEL start(void) {
 int main(int count, char **arguments) {
     D3D_FEATURE_LEVEL level = start();
     if (count == 3 && !strcmp(arguments[1], "--frames")) time_frames(atoi(arguments[2])), finish();
+    if (count == 2 && !strcmp(arguments[1], "--load")) load_textures(), finish();
     take_arguments(count, arguments);
     printf("level %d_%d\n", level >> 12, level >> 8 & 15);
     // A colour may round the other way each time that the layer's shaders clip, move or blend it.

@@ -4,6 +4,7 @@
 //! and folders that were a `dump_dir`, whose modules `modules` uses.
 
 mod bc;
+mod descriptors;
 mod feedback;
 mod frame;
 mod instructions;
@@ -40,7 +41,7 @@ fn main() {
         return recording::on_a_real_driver();
     }
     let (folders, named): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|it| it.contains('/'));
-    let parts: [(&str, &dyn Fn()); 9] = [
+    let parts: [(&str, &dyn Fn()); _] = [
         ("frame", &frame::run),
         ("modules", &|| modules::run(&folders)),
         ("start", &start::run),
@@ -49,12 +50,15 @@ fn main() {
         ("bc", &bc::run),
         ("feedback", &feedback::run),
         ("recording", &|| counting("recording", recording::run)),
+        ("descriptors", &|| counting("descriptors", descriptors::run)),
         ("scaling", &|| counting("scaling", scaling::run)),
     ];
     for name in &named {
         assert!(parts.iter().any(|part| part.0 == name), "there is no benchmark {name:?}");
     }
-    if named.is_empty() || named.iter().any(|it| !["recording", "scaling"].contains(&&**it)) {
+    if named.is_empty()
+        || named.iter().any(|it| !["recording", "descriptors", "scaling"].contains(&&**it))
+    {
         println!("| work | vkmend | baseline | ratio | aim |\n|---|---|---|---|---|");
     }
     for (name, run) in parts {
