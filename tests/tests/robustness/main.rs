@@ -11,6 +11,7 @@ mod pools;
 #[allow(dead_code)]
 #[path = "../fetch/profiles.rs"]
 mod profiles;
+mod promoted;
 mod scenes;
 #[allow(dead_code)]
 #[path = "../fetch/support.rs"]
