@@ -1,5 +1,6 @@
 //! The choice of loader, driver, layers and features for one test.
 
+use std::cell::Cell;
 use std::env::consts::ARCH;
 use std::ffi::{CStr, OsStr};
 use std::path::PathBuf;
@@ -79,6 +80,15 @@ pub const VULKAN_1_1: &str = "vulkan-1.1,hide=VK_KHR_synchronization2+VK_KHR_cop
     +VK_EXT_shader_demote_to_helper_invocation+VK_KHR_shader_terminate_invocation\
     +VK_KHR_shader_integer_dot_product+VK_KHR_zero_initialize_workgroup_memory\
     +VK_KHR_shader_non_semantic_info";
+
+thread_local! {
+    static KEEPS_DRIVERS: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Has this test ignore `VKMEND_FROM_1_1`, since it is about what its own drivers have or do.
+pub fn keep_drivers() {
+    KEEPS_DRIVERS.set(true);
+}
 
 /// What a [`crate::Gpu`] is made of. The chain is: test, vkmend, weak layer, validation, driver.
 #[derive(Clone, Debug)]
@@ -167,10 +177,17 @@ impl Setup {
     /// With `VKMEND_FROM_1_1`, the same setup on a driver of [`VULKAN_1_1`], if vkmend is to make Vulkan 1.3
     /// of that.
     pub(crate) fn on_older_driver(&self) -> Option<Self> {
-        let is_raised = self.mend && self.api_version >= vk::API_VERSION_1_3;
+        let is_raised =
+            self.mend && self.api_version == vk::API_VERSION_1_3 && !KEEPS_DRIVERS.get();
         env::var_os("VKMEND_FROM_1_1").filter(|_| is_raised && self.driver == Driver::Lavapipe)?;
-        let options = format!("{},{VULKAN_1_1}", self.weak.as_ref()?);
-        Some(self.clone().weak(options.trim_start_matches(',').parse().unwrap()))
+        // With the driver's own maintenance5, the loader would withhold commands by the weak layer's version.
+        // The others need what is hidden.
+        let more = "VK_KHR_maintenance5+VK_EXT_descriptor_heap+VK_EXT_host_image_copy\
+            +VK_EXT_mesh_shader+VK_KHR_ray_query";
+        let options = format!("{},{VULKAN_1_1}+{more}", self.weak.as_ref()?);
+        let older = self.clone().weak(options.trim_start_matches(',').parse().unwrap());
+        // Validation warns of this only before Vulkan 1.3.
+        Some(older.allow("WARNING-Shader-OutputNotConsumed"))
     }
 
     pub fn loader(self, loader: Loader) -> Self {

@@ -137,6 +137,7 @@ fn shader_objects_draw_as_before_and_a_fetching_one_reads_zero() {
 /// Fetch then needs render pass objects, in which shader objects cannot draw.
 #[test]
 fn shader_objects_are_hidden_without_local_read() {
+    keep_drivers();
     let offers = |setup: Setup| Gpu::new(&setup).offers(vk::EXT_SHADER_OBJECT_NAME);
     assert!(offers(lavapipe("")) && !offers(lavapipe("no-local-read")));
 }

@@ -24,6 +24,7 @@ fn with_flags2(gpu: &Gpu, pass: &Pass, flags: vk::PipelineCreateFlags2KHR) -> Vk
 /// Even among the low 32 bits, some have no meaning in the older type.
 #[test]
 fn flags_given_in_64_bits_stay_so() {
+    keep_drivers();
     let gpu = &Gpu::new(&lavapipe("").extensions(&[vk::KHR_MAINTENANCE5_NAME]));
     let flags = vk::PipelineCreateFlags2KHR::DISABLE_OPTIMIZATION;
     let pipeline = with_flags2(gpu, &gpu.pass(Api::RenderPass, &[canvas(gpu)]), flags).unwrap();

@@ -60,6 +60,7 @@ fn received(gpu: &Gpu, pass: &Pass) -> Vec<String> {
 
 /// Validation holds the layouts of dynamic rendering to the barriers, which are compared.
 fn assert_untouched(setups: Vec<Setup>, fetching: &Graphics) {
+    keep_drivers();
     quietly(setups, |gpu| {
         let mut bare = Setup { mend: false, ..gpu.setup().clone() };
         bare.extensions.retain(|&name| name != vk::EXT_SHADER_TILE_IMAGE_NAME);

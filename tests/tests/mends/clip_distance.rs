@@ -52,7 +52,7 @@ fn a_sample_on_the_plane_belongs_to_the_side_whose_top_or_left_edge_that_is() {
 #[test]
 fn every_way_in_and_forced() {
     let pair = Pair::on(MODERN);
-    for way in every_way() {
+    for way in every_way(&pair.mended) {
         pair.agree_in_part("colour", &[clipped(WHITE), clipped(WHITE).depth_only()], way);
     }
     let forced = Pair::new(Setup::lavapipe().mend().set("clip_distance", "true"));

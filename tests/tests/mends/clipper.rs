@@ -45,7 +45,7 @@ fn early_tests_see_only_what_distances_and_depth_planes_leave() {
 #[test]
 fn every_way_in() {
     let pair = Pair::on(MODERN);
-    for way in every_way() {
+    for way in every_way(&pair.mended) {
         pair.agree_in_part("both", &[early("", TWO_PLANES).paired((false, true))], way);
     }
 }

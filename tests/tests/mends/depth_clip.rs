@@ -202,7 +202,7 @@ fn a_pass_that_clamps_has_the_depths_of_one_that_clips() {
 #[test]
 fn every_way_in() {
     let pair = Pair::on(MODERN);
-    for way in every_way() {
+    for way in every_way(&pair.mended) {
         pair.agree("clamped", &[ramp(WHITE, (false, true))], way);
         pair.agree("both", &[ramp(WHITE, (true, true)).biased(0.0, 2.0, 0.0)], way);
     }

@@ -380,17 +380,19 @@ impl Pair {
     }
 }
 
-/// Every way in, on the [`MODERN`] driver.
-pub fn every_way() -> [Way; 6] {
+/// Every way in that a [`MODERN`] driver offers.
+pub fn every_way(gpu: &Gpu) -> impl Iterator<Item = Way> {
     let (dynamic, counted) = (Way::states(States::Dynamic), Way::states(States::WithCount));
-    [
+    let ways = [
         Way { dynamic_rendering: true, ..counted },
         Way { libraries: true, ..Way::default() },
         Way { libraries: true, dynamic_rendering: true, ..counted },
         Way { secondary: true, ..dynamic },
         Way { secondary: true, dynamic_rendering: true, four_sets: true, ..counted },
         Way { indirect: true, four_sets: true, ..dynamic },
-    ]
+    ];
+    ways.into_iter()
+        .filter(|it| !it.libraries || gpu.enabled(vk::EXT_GRAPHICS_PIPELINE_LIBRARY_NAME))
 }
 
 /// The features and limits that an application is shown.

@@ -189,7 +189,7 @@ fn every_way_in() {
     // With fetch enabled, each pass is recorded late.
     for extensions in [&[][..], &[vk::EXT_SHADER_TILE_IMAGE_NAME]] {
         let pair = Pair::new(driver(MODERN).mend().optional(extensions));
-        for way in every_way() {
+        for way in every_way(&pair.mended) {
             pair.agree_in_part("chosen, then not", &[chosen(BY_INDEX), unchosen()], way);
             pair.agree_in_part("unchosen", &[unchosen()], way);
         }

@@ -63,6 +63,7 @@ fn an_image_takes_the_flag_for_multisampled_rendering() {
 /// Lavapipe has all of these for its own BC or for the substitute, so only the layer can say no.
 #[test]
 fn what_the_blocks_could_not_follow_is_neither_offered_nor_made() {
+    keep_drivers();
     let extensions = [vk::KHR_EXTERNAL_MEMORY_FD_NAME];
     let gpu = Gpu::new(&Setup::lavapipe().mend().set("bc", "true").extensions(&extensions));
     let (format, plain) = (F::BC7_UNORM_BLOCK, texture_2d(F::BC7_UNORM_BLOCK, 8, 8));

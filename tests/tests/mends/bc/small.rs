@@ -237,6 +237,7 @@ fn the_textures_of_dxvk_and_zink_are_small_in_each_of_their_views() {
 
 #[test]
 fn host_copies_are_hidden_since_only_a_shader_can_transcode() {
+    keep_drivers();
     let [small, exact] = gpus(Driver::Lavapipe).map(|it| it.offers(vk::EXT_HOST_IMAGE_COPY_NAME));
     assert!(exact && !small);
 }

@@ -361,6 +361,7 @@ fn the_setting_forces_it_on_a_driver_with_the_feature() {
 
 #[test]
 fn what_it_cannot_serve_is_not_shown() {
+    keep_drivers();
     for (setting, shown) in [("false", true), ("true", false)] {
         let gpu = Gpu::new(&Setup::lavapipe().mend().set("polygon_mode", setting));
         let mut dynamic = vk::PhysicalDeviceExtendedDynamicState3FeaturesEXT::default();

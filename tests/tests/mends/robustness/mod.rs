@@ -51,6 +51,7 @@ fn it_is_offered_unasked_on_any_version() {
 
 #[test]
 fn what_would_go_unchecked_is_hidden() {
+    keep_drivers();
     let (on, off) =
         (Gpu::new(&phone(LACKING)), Gpu::new(&phone(LACKING).set("robustness", "false")));
     for name in [vk::EXT_MUTABLE_DESCRIPTOR_TYPE_NAME, vk::EXT_DESCRIPTOR_BUFFER_NAME] {

@@ -125,6 +125,7 @@ fn interleaved(gpu: &Gpu, buffer: Buffer, size: u64, is_indexed: bool) -> Vec<[f
 
 #[test]
 fn a_last_vertex_that_is_shorter_than_the_stride_is_kept() {
+    keep_drivers();
     let short =
         |gpu: &Gpu, size| gpu.buffer(&(1..=size / 4).map(|it| it as f32).collect::<Vec<_>>());
     let gpu = Gpu::new(&mended(ROUNDING));
@@ -143,6 +144,7 @@ fn a_last_vertex_that_is_shorter_than_the_stride_is_kept() {
 
 #[test]
 fn only_a_draw_that_could_lose_a_last_vertex_changes_its_pipeline() {
+    keep_drivers();
     for (driver, expected) in [(ROUNDING, [1, 2]), ("mali-g720", [1, 1])] {
         let gpu = Gpu::new(&mended(driver));
         let (plot, buffer) = (Plot::new(&gpu, Api::Dynamic), gpu.buffer(&[1_f32; 10]));
