@@ -7,7 +7,7 @@
 #   arm       its recording on Turnip and PanVK, under qemu
 #   zink      glmark2 on two phones, beside the same with their features given back
 #   games     the layer's CPU time beside Zink's own, in a frame of two games
-#   dxvk      Direct3D 11 on a phone, beside the same
+#   dxvk      Direct3D 11 on three phones, beside the same
 #   rewrite   the library beside rspirv and SPIRV-Tools
 #   textures  what bc_memory=small loses on games' textures, and its time; it downloads 650 MB
 #   size      the stripped arm64 library
@@ -63,10 +63,11 @@ milliseconds() {
 }
 
 # row WORK AIM PHONE COMMAND...: the command prints milliseconds. Each side's best of five turns counts.
+# The baseline is also given what `more` names.
 row() {
     local given_back
     given_back=$(<tests/weak/given-back.txt)
-    given_back+=+VK_EXT_robustness2
+    given_back+=+VK_EXT_robustness2${more-}
     for _ in 1 2 3 4 5; do
         VK_INSTANCE_LAYERS=VK_LAYER_MEND_compat:VK_LAYER_MEND_weak VKMEND_WEAK=$3,exact-ranges "${@:4}"
         VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$3,$given_back "${@:4}"
@@ -135,7 +136,11 @@ dxvk() (
     use_layers
     export DXVK_LOG_LEVEL=none
     pictures=$(mktemp -d -p "$programs")
-    row "a Direct3D 11 frame of 2,000 draws through DXVK" 1.15 mali-g720 wine "$programs/d3d11.exe" --frames 20
+    frame="a Direct3D 11 frame of 2,000 draws through DXVK"
+    row "$frame" 1.15 mali-g720 wine "$programs/d3d11.exe" --frames 20
+    for phone in mali-g52 adreno-650; do
+        more=+VK_VERSION_1_3 row "$frame" 1.10 "$phone" wine "$programs/d3d11.exe" --frames 20
+    done
     row "its test scenes, which create its pipelines," 1.10 mali-g720 milliseconds wine "$programs/d3d11.exe" "$pictures"
     rm -r "$pictures"
 )

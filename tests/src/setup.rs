@@ -180,8 +180,8 @@ impl Setup {
         let is_raised =
             self.mend && self.api_version == vk::API_VERSION_1_3 && !KEEPS_DRIVERS.get();
         env::var_os("VKMEND_FROM_1_1").filter(|_| is_raised && self.driver == Driver::Lavapipe)?;
-        // With the driver's own maintenance5, the loader would withhold commands by the weak layer's version.
-        // The others need what is hidden.
+        // With the driver's own maintenance5, the loader would withhold commands by the weak
+        // layer's version. The others need what is hidden.
         let more = "VK_KHR_maintenance5+VK_EXT_descriptor_heap+VK_EXT_host_image_copy\
             +VK_EXT_mesh_shader+VK_KHR_ray_query";
         let options = format!("{},{VULKAN_1_1}+{more}", self.weak.as_ref()?);
