@@ -112,6 +112,9 @@ fn hand_on_entry<'a>(
         // The execution mode may be in the evaluation shader alone. No patch is larger than this.
         Stage::TessellationControl => {
             let mode = module.mode(entry, ExecutionMode::OutputVertices);
+            if let Some(mode) = mode.filter(|it| it.word(3) == 0) {
+                return Err(module.invalid(mode, "its patches have no vertices"));
+            }
             Some(editor.uint(mode.map_or(PATCH_VERTICES, |it| it.word(3))))
         }
         _ => None,
