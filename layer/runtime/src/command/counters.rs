@@ -190,7 +190,7 @@ impl Recording {
                 Counter::At(word) => word,
                 Counter::Known(bytes) => self.scratch.store(&commands.meta, &[bytes], 0)?,
             };
-            self.copy_buffers(commands, vec![(BufferRange { size: 4, ..from }, place)]);
+            self.copy_buffers(vec![(BufferRange { size: 4, ..from }, place)]);
         }
         self.publish((Stages::TRANSFER, Access::TRANSFER_WRITE));
         Ok(())

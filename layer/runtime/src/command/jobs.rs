@@ -5,6 +5,7 @@
 //! follow the jobs when the pass ends.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use vkmend_vk::logged::Command::vkCmdCopyBuffer;
 use vkmend_vk::{LOST, VkResult};
 
 use super::compute::Dispatch;
@@ -225,7 +226,7 @@ impl Recording {
             let zero = BufferRange { size: 4, ..self.scratch.store(&commands.meta, &[0], 0)? };
             all.push((zero, self.spill(commands)?));
         }
-        self.copy_buffers(commands, all);
+        self.copy_buffers(all);
         self.memory_barrier(
             (Stages::TRANSFER, Access::TRANSFER_WRITE),
             (Stages::COMPUTE_SHADER, shader),
@@ -243,11 +244,7 @@ impl Recording {
     }
 
     /// Copies each range to the start of the other, with one command for each pair of buffers.
-    pub(super) fn copy_buffers(
-        &self,
-        commands: &Commands,
-        mut all: Vec<(BufferRange, BufferRange)>,
-    ) {
+    pub(super) fn copy_buffers(&mut self, mut all: Vec<(BufferRange, BufferRange)>) {
         let buffers = |(from, to): &(BufferRange, BufferRange)| (from.buffer, to.buffer);
         all.sort_unstable_by_key(buffers);
         for copies in all.chunk_by(|a, b| buffers(a) == buffers(b)) {
@@ -258,9 +255,10 @@ impl Recording {
             };
             let ((from, to), regions) =
                 (buffers(&copies[0]), Vec::from_iter(copies.iter().map(region)));
-            let copy = commands.gpu.calls.cmd_copy_buffer;
             // SAFETY: no pass is active, and each of `regions` is inside both buffers.
-            unsafe { copy(self.handle, from, to, regions.len() as u32, regions.as_ptr()) };
+            unsafe {
+                self.out.emit(vkCmdCopyBuffer(from, to, regions.len() as u32, regions.as_ptr()))
+            };
         }
     }
 

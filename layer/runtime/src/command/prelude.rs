@@ -33,8 +33,6 @@ pub struct Prelude {
     first_setters: Setters,
     /// It only holds commands.
     out: Output,
-    /// A copy is no [`Command`], so each has the number of those that come before it.
-    copies: Vec<(usize, [BufferRange; 2])>,
     /// What each step may use and the next may overwrite, and the memory that holds only that.
     work_area: BufferRange,
     work_memory: Scratch,
@@ -47,7 +45,6 @@ impl Prelude {
 
     pub fn reset(&mut self) {
         self.out.reset();
-        self.copies.clear();
         self.work_memory.reset();
         (self.is_open, self.has_draws, self.work_area) = Default::default();
     }
@@ -149,11 +146,7 @@ impl Recording {
 
     pub(super) fn copy_in_prelude(&mut self, copies: &[[BufferRange; 2]]) -> Result<(), Failure> {
         self.in_prelude(|it| {
-            let position = it.out.held().len();
-            it.jobs
-                .prelude
-                .copies
-                .extend(copies.iter().filter(|it| it[0].size > 0).map(|&copy| (position, copy)));
+            it.copy_buffers(copies.iter().map(|&[from, to]| (from, to)).collect());
             Ok(())
         })
     }
@@ -245,28 +238,13 @@ impl Recording {
         if self.jobs.prelude.is_empty() {
             return;
         }
-        let (mut held, copies) = (
-            std::mem::take(&mut self.jobs.prelude.out),
-            std::mem::take(&mut self.jobs.prelude.copies),
-        );
-        self.with_condition(None, |it| {
-            let mut sent = 0;
-            for (position, [from, to]) in copies {
-                // SAFETY: the commands of `held` are valid outside a pass, in this order.
-                unsafe {
-                    it.out.forward(&held.held()[std::mem::replace(&mut sent, position)..position])
-                };
-                it.copy_buffers(commands, vec![(from, to)]);
-            }
-            // SAFETY: the same holds for the rest of `held`.
-            unsafe { it.out.forward(&held.held()[sent..]) };
-        });
+        // SAFETY: the held commands of the prelude are valid outside a pass.
+        self.with_condition(None, |it| unsafe { it.out.forward(it.jobs.prelude.out.held()) });
         if std::mem::take(&mut self.jobs.prelude.has_draws) {
             self.jobs.prelude.first_setters.send(commands, &mut self.out);
         }
         self.publish_all();
-        held.reset();
-        self.jobs.prelude.out = held;
+        self.jobs.prelude.out.reset();
     }
 }
 

@@ -230,7 +230,7 @@ impl Recording {
             }
             offset += DeviceSize::from(part.results()) * RESULT_BYTES;
         }
-        self.copy_buffers(commands, counted);
+        self.copy_buffers(counted);
         let shader = (Stages::COMPUTE_SHADER, Access::SHADER_READ | Access::SHADER_WRITE);
         self.memory_barrier((Stages::TRANSFER, Access::TRANSFER_WRITE), shader);
         self.with_condition(None, |it| {
