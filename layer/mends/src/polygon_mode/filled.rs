@@ -1,5 +1,5 @@
-//! Without geometry shaders the feature is not offered, and Zink asks for wireframes all the same. They
-//! are filled, so that the driver sees only valid Vulkan.
+//! Without geometry shaders the feature is not offered, and Zink 22 asks for wireframes all the same.
+//! They are filled, so that the driver sees only valid Vulkan.
 
 use std::sync::Arc;
 

@@ -161,7 +161,7 @@ fn with_multiview_and_no_geometry_shader_for_it_triangles_are_filled() {
     assert_filled(&gpu, &gpu.pass_from(PassInfo::new(Api::RenderPass, &[image]).view_mask(3)));
 }
 
-/// Zink does so, and hangs if the driver refuses the pipeline.
+/// Zink 22 does so, and hangs if the driver refuses the pipeline.
 #[test]
 fn without_geometry_shaders_a_wireframe_that_is_asked_for_anyway_is_filled() {
     let gpu = Gpu::new(&phone("powervr-ge8320").extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME]));
