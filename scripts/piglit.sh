@@ -71,8 +71,10 @@ exactly() { echo "^(?:$(sed 's/[^[:alnum:]]/\\&/g' | paste -sd '|'))$"; }
 # run TESTS FOLDER SECONDS: leaves piglit's results in FOLDER, and a line for each test in FOLDER.tsv: its name,
 # its result, and each thing that the weak driver refused in it.
 run() {
-    piglit run --overwrite --all-concurrent --timeout "$3" --log-level dummy \
+    # Most of a test's time goes to shaders that all compile. Zink's cache does not tell drivers apart.
+    MESA_SHADER_CACHE_DISABLE=false MESA_SHADER_CACHE_DIR=$2.cache piglit run --overwrite --all-concurrent --timeout "$3" --log-level dummy \
         --platform mixed_glx_egl --include-tests "^(?=.*(?:$only))(?=.*(?:$1))" opengl shader "$2" >/dev/null
+    rm -rf "$2.cache"
     bzcat "$2/results.json.bz2" | jq -r '.tests | to_entries[] |
         [.key, .value.result, (.value.err | scan("weak driver: refused .*"))] | @tsv' | sort >"$2.tsv"
 }

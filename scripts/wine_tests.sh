@@ -41,7 +41,8 @@ complaints() {
 # run_wine_test NAME FOLDER: leaves the runner's output in FOLDER/NAME, and standard error in FOLDER/NAME.log.
 run_wine_test() {
     mkdir -p "$2"
-    WINETEST_NO_MT_D3D=1 DXVK_LOG_LEVEL=error wine "$wine_programs/${1%%-*}.exe" "${1#*-}" \
+    MESA_SHADER_CACHE_DISABLE=false MESA_SHADER_CACHE_DIR=$cache/lavapipe-shaders \
+        WINETEST_NO_MT_D3D=1 DXVK_LOG_LEVEL=error wine "$wine_programs/${1%%-*}.exe" "${1#*-}" \
         </dev/null >"$2/$1.$$" 2>"$2/$1.log" || echo 'end crash' >>"$2/$1.$$"
     mv "$2/$1.$$" "$2/$1"
 }
