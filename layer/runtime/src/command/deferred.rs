@@ -29,13 +29,38 @@ pub struct CommandBuffer {
     tracked: usize,
     /// The log's commands from here on have not reached the driver.
     sent: usize,
-    /// It is inside a deferred pass, or is a secondary that continues one.
-    pub(super) is_deferring: bool,
+    pub(super) mode: Mode,
     needed: Needed,
     pub(super) baking: Baking,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Commands reach the driver as they come.
+    #[default]
+    Direct,
+    /// It is inside a deferred pass, or is a secondary that continues one.
+    Deferring,
+    /// The same on a device with neither baked state nor size tables, where a command is only logged.
+    OnlyLogging,
+}
+
+impl Mode {
+    pub fn deferring(commands: &Commands) -> Self {
+        if commands.baked.is_empty() && !commands.has_size_tables {
+            Self::OnlyLogging
+        } else {
+            Self::Deferring
+        }
+    }
+}
+
 impl CommandBuffer {
+    #[inline(always)]
+    fn is_deferring(&self) -> bool {
+        self.mode != Mode::Direct
+    }
+
     pub fn new(recording: Recording) -> Self {
         Self { recording, ..Self::default() }
     }
@@ -56,7 +81,7 @@ impl CommandBuffer {
     pub(super) unsafe fn take_in_range(&mut self, commands: &Commands, command: Command) {
         // SAFETY: `command` is the application's current one.
         unsafe {
-            let is_deferring = self.is_deferring;
+            let is_deferring = self.is_deferring();
             self.needed.note(commands, &command, is_deferring);
             if !is_deferring || ends_pass(&command) || !self.keep(commands, command) {
                 self.take_now(commands, &{ command });
@@ -75,13 +100,14 @@ impl CommandBuffer {
     pub(super) unsafe fn take_now(&mut self, commands: &Commands, command: &Command) {
         // SAFETY: `command` is the application's current one.
         unsafe {
-            if self.is_deferring {
+            if self.is_deferring() {
                 if !self.release(commands, ends_pass(command)) {
                     return;
                 }
             } else if Begin::of(command).is_some_and(|it| it.is_deferred(commands)) {
-                self.is_deferring = self.keep(commands, *command);
-                if !self.is_deferring {
+                if self.keep(commands, *command) {
+                    self.mode = Mode::deferring(commands);
+                } else {
                     self.caught_up(commands).begin_pass(commands, command, Needs::UNKNOWN, &[]);
                 }
                 return;
@@ -123,7 +149,7 @@ impl CommandBuffer {
             self.caught_up(commands);
         }
         let (first, end) = (self.sent, self.log.commands().len());
-        self.is_deferring = false;
+        self.mode = Mode::Direct;
         // SAFETY: the log has copies of the application's commands, and the `first` begins the pass.
         unsafe {
             let [begin, pass @ ..] = &self.log.commands()[first..] else { return true };
@@ -165,9 +191,9 @@ impl CommandBuffer {
         }
         recording.secondaries.needs = needs - Needs::MAY_READ_ATTACHMENTS;
         if !needs.contains(Needs::PRIMARY) {
-            (self.tracked, self.sent, self.is_deferring) = (all.len(), all.len(), false);
+            (self.tracked, self.sent, self.mode) = (all.len(), all.len(), Mode::Direct);
         }
-        !self.is_deferring
+        !self.is_deferring()
     }
 
     /// `recording`, brought up to date with the commands that were forwarded.
@@ -195,7 +221,7 @@ impl CommandBuffer {
         self.end_whole(commands);
         self.finish_batch(commands);
         let is_kept = self.recording.secondaries.is_kept();
-        if self.is_deferring && is_kept {
+        if self.is_deferring() && is_kept {
             // SAFETY: the log has the whole secondary.
             unsafe { self.release_secondary(commands, true) };
         }
@@ -204,7 +230,7 @@ impl CommandBuffer {
             self.log.clear();
             self.recording.layouts.clear();
         }
-        (self.tracked, self.sent, self.is_deferring) = (0, 0, false);
+        (self.tracked, self.sent, self.mode) = (0, 0, Mode::Direct);
         result
     }
 
@@ -214,7 +240,7 @@ impl CommandBuffer {
         self.log.reset();
         self.whole.reset();
         self.baking.reset();
-        (self.tracked, self.sent, self.is_deferring, self.needed) = Default::default();
+        (self.tracked, self.sent, self.mode, self.needed) = Default::default();
     }
 }
 

@@ -6,7 +6,7 @@ use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::logged::{self, Place, Recorder};
 use vkmend_vk::{Arena, REFUSED, raw};
 
-use super::deferred::{CommandBuffer, is_barrier};
+use super::deferred::{CommandBuffer, Mode, is_barrier};
 use super::passes::{begins_pass, ends_pass};
 use super::{Commands, lookup};
 use crate::gpu::Services;
@@ -46,7 +46,7 @@ impl Recorder for CommandBuffer {
             let Some((buffer, commands)) = lookup(handle) else { return };
             let enter = || {
                 let is_rare = synchronizes(&command()) || command().place() == Place::Outside;
-                if !is_rare && buffer.is_deferring && commands.only_logs {
+                if !is_rare && buffer.mode == Mode::OnlyLogging {
                     buffer.take_in_range(commands, command());
                 } else if !is_rare && !buffer.whole.is_logging() {
                     buffer.bake_and_take(commands, command);
@@ -56,7 +56,7 @@ impl Recorder for CommandBuffer {
             };
             if let Err(panic) = attempt(name, enter) {
                 let again = (begins_pass(&command()) || ends_pass(&command())).then(command);
-                buffer.recover(commands, name, panic, again);
+                recover(handle, name, panic, again);
             }
         }
     }
@@ -114,22 +114,19 @@ impl CommandBuffer {
             }
         }
     }
+}
 
-    /// After a panic, which fails the recording. A driver crashes on a pass that ends without having
-    /// begun, so such a command is tried `again`.
-    #[cold]
-    unsafe fn recover(
-        &mut self,
-        commands: &Commands,
-        name: &str,
-        panic: Panic,
-        again: Option<Command>,
-    ) {
+/// After a panic, which fails the recording. A driver crashes on a pass that ends without having begun,
+/// so such a command is tried `again`.
+#[cold]
+unsafe fn recover(handle: vk::CommandBuffer, name: &str, panic: Panic, again: Option<Command>) {
+    // SAFETY: `handle` is this thread's, and `again` is its current command.
+    unsafe {
+        let Some((buffer, commands)) = lookup(handle) else { return };
         report(&commands.gpu.log, name, panic);
-        self.recording.check(Err(REFUSED));
-        if let Some(command) = again.filter(|_| !self.whole.is_logging()) {
-            // SAFETY: `command` is the application's current one.
-            catch(&commands.gpu.log, "", || unsafe { self.take_now(commands, &command) });
+        buffer.recording.check(Err(REFUSED));
+        if let Some(command) = again.filter(|_| !buffer.whole.is_logging()) {
+            catch(&commands.gpu.log, "", || buffer.take_now(commands, &command));
         }
     }
 }

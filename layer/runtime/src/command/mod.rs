@@ -64,8 +64,6 @@ pub struct Commands {
     max_viewports: u32,
     /// The dynamic states that are [baked](baking).
     baked: DynamicStates,
-    /// There are none of those and no size tables, so a command inside a pass is only logged.
-    only_logs: bool,
     /// The layer enabled `geometryShader`, unknown to the application.
     added_geometry_stage: bool,
     has_size_tables: bool,
@@ -102,7 +100,6 @@ impl Commands {
             next,
             max_viewports,
             baked: pipelines.baked,
-            only_logs: pipelines.baked.is_empty() && !objects.has_size_tables(),
             added_geometry_stage,
             transfers,
             pipelines,
@@ -118,8 +115,11 @@ impl Commands {
     /// `handle` must be a graphics pipeline that outlives the reference.
     #[inline(always)]
     unsafe fn pipeline(&self, handle: vk::Pipeline) -> Option<&Pipeline> {
-        // SAFETY: every graphics pipeline is in the map while it lives, or none ever is.
-        unsafe { self.pipelines.graphics.live(handle) }
+        // SAFETY: every graphics pipeline is in the map while it lives, or none ever is. No `handle` is null.
+        unsafe {
+            std::hint::assert_unchecked(!vk::Handle::is_null(handle));
+            self.pipelines.graphics.live(handle)
+        }
     }
 }
 

@@ -19,8 +19,9 @@ pub struct Needed {
     by_draws: Needs,
     /// The [formats](crate::pipeline::variants::Pipeline::formats) of the bound pipeline.
     formats: u64,
-    /// The bits that any draw so far had set in those, and the bits that any had clear.
-    drawn_formats: [u64; 2],
+    /// The bits that were set in the formats of any draw before those were bound, and the bits that were
+    /// clear in any.
+    earlier_formats: [u64; 2],
     in_range: InRange,
 }
 
@@ -30,19 +31,19 @@ impl Needed {
     /// `command` must be valid in a command buffer of this device.
     #[inline(always)]
     pub unsafe fn note(&mut self, commands: &Commands, command: &Command, is_in_pass: bool) {
-        if is_draw(command) {
-            self.drawn_formats =
-                [self.drawn_formats[0] | self.formats, self.drawn_formats[1] | !self.formats];
-        }
         let interpreter_if =
             |is_needed: bool| if is_needed { Needs::INTERPRETER } else { Needs::empty() };
         // SAFETY: each pointer of `command` has the length beside it, and its handles are live.
         let more = unsafe {
             match *command {
                 vkCmdBindPipeline(BindPoint::GRAPHICS, handle) => {
-                    (self.by_draws, self.formats) = commands
-                        .pipeline(handle)
-                        .map_or_else(Default::default, |it| (it.needs, it.formats));
+                    let Some(pipeline) = commands.pipeline(handle) else { return };
+                    if pipeline.formats != self.formats {
+                        (self.earlier_formats, self.formats) =
+                            (self.drawn_formats(), pipeline.formats);
+                        self.so_far -= Needs::DRAWS;
+                    }
+                    self.by_draws = pipeline.needs;
                     self.by_draws & Needs::INTERPRETER
                 }
                 vkCmdBindShadersEXT(count, stages, _) => {
@@ -119,17 +120,24 @@ impl Needed {
         }
     }
 
+    /// The bits that were set in the formats of any draw so far, and the bits that were clear in any.
+    #[inline(always)]
+    fn drawn_formats(&self) -> [u64; 2] {
+        let ([set, clear], last) = (self.earlier_formats, self.formats);
+        if self.so_far.contains(Needs::DRAWS) { [set | last, clear | !last] } else { [set, clear] }
+    }
+
     /// Whether the pipelines of all the draws so far were built for `pass` as the driver has it.
     pub fn suits(&self, pass: Option<&Pass>) -> bool {
         pass.and_then(Pass::converted).is_none_or(|formats| {
-            let (formats, [set, clear]) = (fingerprint(formats), self.drawn_formats);
+            let (formats, [set, clear]) = (fingerprint(formats), self.drawn_formats());
             set & !formats == 0 && clear & formats == 0
         })
     }
 
     /// Call it once the commands so far have reached the driver.
     pub fn clear(&mut self) {
-        (self.so_far, self.drawn_formats) = Default::default();
+        (self.so_far, self.earlier_formats) = Default::default();
     }
 
     /// Adds the needs of what comes after the commands so far.

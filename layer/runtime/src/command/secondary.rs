@@ -12,7 +12,7 @@ use vkmend_vk::protocol::Key;
 use vkmend_vk::{Arena, LOST, VkResult, chain, raw};
 
 use super::buffers::BufferKind;
-use super::deferred::CommandBuffer;
+use super::deferred::{CommandBuffer, Mode};
 use super::jobs::When;
 use super::needs::Needs;
 use super::passes::Pass;
@@ -142,7 +142,7 @@ impl CommandBuffer {
             let secondaries = &mut self.recording.secondaries;
             (secondaries.begun, secondaries.lacks_commands) =
                 (Some(kept), copier.unknown.is_some());
-            self.is_deferring = true;
+            self.mode = Mode::deferring(commands);
             let mut pass = Pass { object, index: given.inheritance.subpass, ..Pass::default() };
             if pass.object.is_none() {
                 let formats = chain::find(kept.inheritance.p_next)

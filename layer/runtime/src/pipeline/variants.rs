@@ -62,6 +62,8 @@ bitflags::bitflags! {
         const PRIMARY = 1 << 7;
         /// More commands of their pass are to come, which may need anything.
         const UNKNOWN = 1 << 8;
+        /// One of them draws with a pipeline that has the formats of the last.
+        const DRAWS = 1 << 9;
         /// They may ask for [steps](super::feedback::PreludeStep) before their pass.
         const PRELUDE = 1 << 12;
     }
@@ -232,6 +234,7 @@ impl Pipeline {
     pub(super) fn new(info: Option<Description>, first: Variant) -> Self {
         let may_read = first.rules.iter().any(|it| it.draws.may_read_attachments());
         let needs = [
+            (true, Needs::DRAWS),
             (!first.is_plain(), Needs::INTERPRETER),
             (!first.rules.is_empty(), Needs::DRAW_RULES),
             (!first.inputs.is_empty(), Needs::READS_ATTACHMENTS),
