@@ -113,9 +113,9 @@ pub fn seeds() -> Range<u64> {
 }
 
 /// Each driver gets scenes of its own.
-fn run(weak: Config, salt: u64) {
+fn run(weak: Config, enable: fn(Setup) -> Setup, salt: u64) {
     let has_order = weak.profile().has("rasterizationOrderColorAttachmentAccess");
-    let (pair, mut failures, mut drawn) = (Pair::new(weak), Vec::new(), 0);
+    let (pair, mut failures, mut drawn) = (Pair::with(weak, enable), Vec::new(), 0);
     for seed in seeds() {
         let scene = random(seed | salt << 32, &pair, has_order);
         match pair.compare(scene) {
@@ -132,12 +132,20 @@ fn run(weak: Config, salt: u64) {
 
 #[test]
 fn random_scenes_on_a_phone_with_vulkan_1_1() {
-    run(phone("mali-g52"), 1);
+    run(phone("mali-g52"), |setup| setup, 1);
 }
 
 #[test]
 fn random_scenes_on_a_phone_with_vulkan_1_3() {
-    run(phone("mali-g720"), 2);
+    run(phone("mali-g720"), |setup| setup, 2);
+}
+
+/// As Zink and DXVK do. It brings robustness and transform feedback.
+#[test]
+fn random_scenes_with_the_extensions_of_every_mend_enabled() {
+    let all = |setup| Setup::greedy(setup).features(|it| it.robust_buffer_access = 1);
+    run(phone("adreno-610"), all, 4);
+    run(phone("mali-g78"), all, 5);
 }
 
 #[test]
@@ -153,5 +161,5 @@ fn random_scenes_on_a_driver_with_libraries() {
         "shaderCullDistance",
         "VK_EXT_depth_clip_enable",
     ];
-    run(Config::default().hide(&lacks), 3);
+    run(Config::default().hide(&lacks), |setup| setup, 3);
 }

@@ -134,6 +134,11 @@ pub struct Pair {
 
 impl Pair {
     pub fn new(weak: Config) -> Self {
+        Self::with(weak, |setup| setup)
+    }
+
+    /// `enable` asks more of the mended driver.
+    pub fn with(weak: Config, enable: fn(Setup) -> Setup) -> Self {
         let extensions = [
             vk::EXT_DEPTH_CLIP_ENABLE_NAME,
             vk::EXT_GRAPHICS_PIPELINE_LIBRARY_NAME,
@@ -143,7 +148,7 @@ impl Pair {
         ];
         let setup = Setup { trace: false, ..Setup::lavapipe().optional(&extensions) };
         let mended = setup.clone().weak(weak).mend().optional(&[vk::EXT_SHADER_TILE_IMAGE_NAME]);
-        Pair { reference: Gpu::new(&setup), mended: Gpu::new(&mended) }
+        Pair { reference: Gpu::new(&setup), mended: Gpu::new(&enable(mended)) }
     }
 
     pub fn ways(&self) -> Vec<Way> {
