@@ -53,7 +53,8 @@ impl Offer for DynamicRendering {
         }
     }
 
-    fn enable(&self, request: &mut Request, _: &mut Rules) -> bool {
+    fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
+        rules.resolve_of_one_aspect = Some(&crate::inexact::DEPTH_RESOLVE);
         request.features.remove(&FEATURE)
     }
 }

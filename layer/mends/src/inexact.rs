@@ -42,9 +42,9 @@ pub static UNREADABLE: Inexact = Inexact {
     what: "a fetch, a blend or a logic op needs an attachment that no input attachment can give as it is stored; it reads zero, or in an SNORM format the lowest code counts as the next",
 };
 
-pub static LATE_RESOLVE: Inexact = Inexact {
-    name: "late-resolve",
-    what: "the driver has no depth resolves, and a later subpass uses the target of one or may write its source; it is done only when the render pass ends",
+pub static DEPTH_RESOLVE: Inexact = Inexact {
+    name: "depth-resolve",
+    what: "the driver cannot resolve depth or stencil as it is asked to; either that waits for the end of the render pass, or the other aspect is resolved too",
 };
 
 pub static CAPTURE_ORDER: Inexact = Inexact {
@@ -61,6 +61,6 @@ pub static ALL: &[&Inexact] = &[
     &WIREFRAME,
     &UNORDERED,
     &UNREADABLE,
-    &LATE_RESOLVE,
+    &DEPTH_RESOLVE,
     &CAPTURE_ORDER,
 ];

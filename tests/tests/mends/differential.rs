@@ -60,7 +60,7 @@ fn random(seed: u64, pair: &Pair, has_order: bool) -> Scene {
         cull: dice.pick(&[Cull::NONE, Cull::NONE, Cull::FRONT, Cull::BACK]),
         front: dice.pick(&[FrontFace::CLOCKWISE, FrontFace::COUNTER_CLOCKWISE]),
         flipped: dice.one_in(2),
-        last_provokes: dice.one_in(3),
+        last_provokes: dice.one_in(3) && pair.mended.enabled(vk::EXT_PROVOKING_VERTEX_NAME),
         built_ins: dice.one_in(2),
         depth: dice.pick(&[Depth::Unorm, Depth::Float, Depth::Tested]),
         bias: dice.pick(&[None, None, Some([0.0, 0.05, 1.0]), Some([-200.0, -0.05, -0.5])]),

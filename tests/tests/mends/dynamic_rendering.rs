@@ -167,6 +167,51 @@ fn unused_attachments_and_multiview() {
     });
 }
 
+/// A render pass object with multiview leaves all state undefined, which validation reports.
+#[test]
+fn state_outlasts_the_beginning_of_a_pass_with_multiview() {
+    each(all(), |gpu| {
+        let image =
+            gpu.image_with(target(RGBA8, SIDE, SIDE).array_layers(2), &[[0u8; 4]; 2 * TEXELS]);
+        let pass = gpu.pass_from(PassInfo::new(Api::Dynamic, &[image]).view_mask(0b11));
+        let pipeline = gpu
+            .pipeline(&pass, &Graphics { dynamic: vec![vk::DynamicState::SCISSOR], ..adding(1) });
+        gpu.run(|cmd| {
+            cmd.bind(pipeline);
+            cmd.push(pipeline, &[7f32]);
+            record!(cmd, cmd_set_scissor(0, &[pass.info.area()]));
+            (0..2).for_each(|_| cmd.render(&pass, || cmd.draw(0..3)));
+        });
+        assert_red(gpu, &image, 14);
+    });
+}
+
+/// Lavapipe has no `independentResolveNone`, like the phones.
+#[test]
+fn depth_is_resolved_without_its_stencil_being_attached() {
+    each(all(), |gpu| {
+        let [source, resolved] = [FOUR, vk::SampleCountFlags::TYPE_1]
+            .map(|it| gpu.image(target(D32_S8, SIDE, SIDE).samples(it)));
+        let depth = vk::RenderingAttachmentInfo::default()
+            .image_view(source.view)
+            .image_layout(vk::ImageLayout::GENERAL)
+            .load_op(vk::AttachmentLoadOp::CLEAR)
+            .clear_value(clear_depth_stencil(0.25, 0))
+            .resolve_mode(vk::ResolveModeFlags::SAMPLE_ZERO)
+            .resolve_image_view(resolved.view)
+            .resolve_image_layout(vk::ImageLayout::GENERAL);
+        let area = PassInfo::new(Api::Dynamic, &[source]).area();
+        let rendering =
+            vk::RenderingInfo::default().render_area(area).layer_count(1).depth_attachment(&depth);
+        gpu.run(|cmd| {
+            record!(cmd, cmd_begin_rendering(&rendering));
+            cmd.end_rendering();
+        });
+        assert_all(&gpu.read_part(&resolved, vk::ImageAspectFlags::DEPTH, 0), 0.25f32);
+        assert_eq!(gpu.log().matches("inexact (depth-resolve)").count(), 1);
+    });
+}
+
 /// Its create info has no formats to go by.
 #[test]
 fn a_pipeline_that_discards_draws_in_any_pass() {
@@ -188,8 +233,16 @@ fn a_pipeline_that_discards_draws_in_any_pass() {
 
 #[test]
 fn a_multisampled_pass_may_render_to_single_samples() {
-    let setup = forced().extensions(&[vk::EXT_MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_NAME]);
-    let gpu = &Gpu::new(&setup);
+    // The second has the driver's own dynamic rendering, in which each part becomes a whole pass.
+    let setups =
+        [forced(), Setup::lavapipe().mend().greedy().extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME])];
+    each(
+        setups.map(|it| it.optional(&[vk::EXT_MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_NAME])),
+        render_to_single_samples,
+    );
+}
+
+fn render_to_single_samples(gpu: &Gpu) {
     let flags = vk::ImageCreateFlags::MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_EXT;
     let image = gpu.image_with(target(RGBA8, SIDE, SIDE).flags(flags), &[[0u8; 4]; TEXELS]);
     let multisampled =
@@ -199,6 +252,7 @@ fn a_multisampled_pass_may_render_to_single_samples() {
     let colors = [vk::RenderingAttachmentInfo::default()
         .image_view(image.view)
         .image_layout(vk::ImageLayout::GENERAL)
+        .resolve_image_layout(vk::ImageLayout::GENERAL)
         .resolve_mode(vk::ResolveModeFlags::AVERAGE)];
     let mut samples = vk::MultisampledRenderToSingleSampledInfoEXT::default()
         .multisampled_render_to_single_sampled_enable(true)
@@ -209,10 +263,12 @@ fn a_multisampled_pass_may_render_to_single_samples() {
         .color_attachments(&colors)
         .push_next(&mut samples);
     gpu.run(|cmd| {
-        record!(cmd, cmd_begin_rendering(&rendering));
-        cmd.bind(pipeline);
-        cmd.draw(0..3);
-        cmd.end_rendering();
+        for flags in [vk::RenderingFlags::SUSPENDING, vk::RenderingFlags::RESUMING] {
+            record!(cmd, cmd_begin_rendering(&rendering.flags(flags)));
+            cmd.bind(pipeline);
+            cmd.draw(0..3);
+            cmd.end_rendering();
+        }
     });
     assert_red(gpu, &image, 51);
 }
@@ -254,6 +310,23 @@ fn render_passes_and_framebuffers_are_shared_and_go_with_their_views() {
             assert_eq!(objects(), before);
         }
     });
+}
+
+#[test]
+fn a_framebuffer_goes_with_a_view_that_is_only_an_input_attachment() {
+    let gpu = &Gpu::new(&old_phone("adreno-650").set("fetch", "false"));
+    let input = gpu.image(target(RGBA8, SIDE, SIDE).usage(vk::ImageUsageFlags::INPUT_ATTACHMENT));
+    let subpass = Subpass { colors: vec![0], inputs: vec![1], ..Subpass::default() };
+    let mut pass =
+        gpu.pass_from(PassInfo::new(Api::Imageless, &[black(gpu), input]).subpasses(vec![subpass]));
+    let before = live(gpu, vk::ObjectType::FRAMEBUFFER);
+    // SAFETY: the view is like the image's own.
+    let view = unsafe { gpu.device.create_image_view(&input.view_info(), None) }.unwrap();
+    pass.info.attachments[1].image.view = view;
+    gpu.run(|cmd| cmd.render(&pass, || {}));
+    // SAFETY: the commands that used the view have run.
+    unsafe { gpu.device.destroy_image_view(view, None) };
+    assert_eq!(live(gpu, vk::ObjectType::FRAMEBUFFER), before);
 }
 
 /// The commands around the pass keep their order, and so do the secondaries around that one.

@@ -27,7 +27,7 @@ const fn kernel(name: &'static str, code: &'static [u8]) -> Kernel {
 static RULES: ResolveRules = ResolveRules {
     depth: kernel("resolve depth", include_bytes!("depth.spv")),
     stencil: kernel("resolve stencil", include_bytes!("stencil.spv")),
-    too_late: &inexact::LATE_RESOLVE,
+    too_late: &inexact::DEPTH_RESOLVE,
 };
 
 fn is_missing(driver: &Driver) -> bool {

@@ -10,7 +10,7 @@ use super::bindings::{Bindings, Descriptors, HeldLayouts};
 use super::compute::{ComputeShader, Condition};
 use super::constants::PushConstants;
 use super::dirty::Dirty;
-use super::prelude::Setters;
+use super::setters::Setters;
 use crate::meta::memory::BufferRange;
 use crate::pipeline::draw::{IndexBuffer, ShadingRate, VertexBuffer};
 use crate::pipeline::dynamic::DynamicStates;
@@ -30,7 +30,7 @@ pub struct Bound {
     pub compute_shader: ComputeShader,
     pub constants: PushConstants,
     pub state: State,
-    /// Kept only on a device that draws in preludes.
+    /// Kept only on a device that may need them.
     pub setters: Setters,
     pub domain_origin: vk::TessellationDomainOrigin,
     pub shading_rate: ShadingRate,
@@ -172,7 +172,7 @@ impl Bound {
                     Some(descriptors) => self.note_descriptors(commands, layouts, &descriptors),
                     None => {
                         self.set_state(command);
-                        if commands.draws_in_preludes {
+                        if commands.keeps_setters {
                             self.setters.note(command);
                         }
                     }

@@ -124,6 +124,11 @@ impl Recording {
                 | vkCmdSetViewportWithCount(..)
                 | vkCmdSetScissorWithCount(..) => return self.out.set_state(commands, *command),
 
+                // This pass is not deferred, so the layer knows nothing of it.
+                vkCmdBeginRenderPass(..) | vkCmdBeginRenderPass2(..) => {
+                    self.forget_own_bindings();
+                    true
+                }
                 vkCmdNextSubpass(_) | vkCmdNextSubpass2(..) => {
                     self.next_subpass(commands);
                     true

@@ -31,6 +31,7 @@ mod push;
 mod queries;
 mod resolves;
 mod secondary;
+mod setters;
 mod substitutes;
 pub mod transfers;
 
@@ -71,6 +72,8 @@ pub struct Commands {
     serves_feedback: bool,
     /// It has geometry shaders too, which capture in a [prelude].
     draws_in_preludes: bool,
+    /// Those, or converted passes with multiview, need the [`setters`].
+    keeps_setters: bool,
     transfers: Option<Arc<dyn transfers::TransferRules>>,
     pipelines: Arc<Pipelines>,
     meta: Arc<Meta>,
@@ -91,10 +94,13 @@ impl Commands {
         let (pools, gpu) = (HandleMap::new(), objects.gpu.clone());
         let max_viewports = if gpu.driver.has(Feature::multiViewport) { u32::MAX } else { 1 };
         let serves_feedback = objects.serves_feedback();
+        let draws_in_preludes = serves_feedback && gpu.driver.has(Feature::geometryShader);
         Self {
             has_size_tables: objects.has_size_tables(),
             serves_feedback,
-            draws_in_preludes: serves_feedback && gpu.driver.has(Feature::geometryShader),
+            draws_in_preludes,
+            keeps_setters: draws_in_preludes
+                || objects.converts_rendering() && gpu.driver.has(Feature::multiview),
             pools,
             gpu,
             next,
@@ -195,6 +201,7 @@ impl Recording {
         self.out.reset();
         self.layouts.clear();
         self.jobs.reset();
+        self.resolves.clear();
         self.secondaries.reset(&commands.gpu);
         self.sets.reset(&commands.gpu);
         self.scratch.reset();

@@ -73,6 +73,9 @@ impl Needed {
                     return self.add(self.by_draws | Needs::INTERPRETER | Needs::READS_COUNTER);
                 }
                 vkCmdPipelineBarrier(..) | vkCmdPipelineBarrier2(_) => interpreter_if(is_in_pass),
+                vkCmdBeginRendering(info) => {
+                    interpreter_if((*info).view_mask != 0 && commands.objects.converts_rendering())
+                }
                 vkCmdClearAttachments(..) => interpreter_if(commands.objects.converts_rendering()),
                 vkCmdEndTransformFeedbackEXT(_, 1.., ..) => Needs::WRITES_COUNTER,
                 vkCmdSetViewport(first, count, _) | vkCmdSetScissor(first, count, _) => {

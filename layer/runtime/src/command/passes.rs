@@ -190,14 +190,19 @@ impl Recording {
             let unreadable = colors.chain([Place::Depth, Place::Stencil]).filter(is_unreadable);
             readable.unreadable = unreadable.fold(0, |all, place| all | place.bit());
         }
-        // With multiview, each subpass begins with nothing bound.
         if pass.as_ref().is_some_and(|it| it.view_mask() != 0) {
-            self.bound.constants.mark_dirty();
-            self.bound.graphics.is_private().then(|| self.bound.graphics.mark_dirty());
+            self.forget_own_bindings();
         }
         self.pass = pass;
         self.hazards.start(self.readable().is_some());
         self.last_set.forget_set();
+    }
+
+    /// Call it as a subpass begins that may have multiview, and so has nothing bound. The application
+    /// binds its own again.
+    pub(super) fn forget_own_bindings(&mut self) {
+        self.bound.constants.mark_dirty();
+        self.bound.graphics.is_private().then(|| self.bound.graphics.mark_dirty());
     }
 
     pub(super) fn readable(&self) -> Option<&Readable> {
@@ -399,6 +404,11 @@ impl Recording {
             )?;
             self.out.emit(vkCmdBeginRenderPass(&info, contents));
         }
+        // A subpass with multiview begins with no state, where dynamic rendering keeps it.
+        if formats.view_mask != 0 && contents != vk::SubpassContents::SECONDARY_COMMAND_BUFFERS {
+            self.bound.setters.send(commands, &mut self.out);
+            self.assume_nothing_is_bound();
+        }
         Ok(Some(Pass {
             own: Some(converted.render_pass.clone()),
             view_mask: formats.view_mask,
@@ -425,6 +435,7 @@ impl Recording {
     pub(super) fn next_subpass(&mut self, commands: &Commands) {
         self.stop_counting(commands);
         let mut pass = self.pass.take();
+        pass.is_none().then(|| self.forget_own_bindings());
         if let Some(Pass { index, own, readable, .. }) = &mut pass {
             *index += 1;
             if let Some((own, readable)) = own.as_ref().zip(readable.as_mut()) {

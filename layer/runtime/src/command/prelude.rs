@@ -4,17 +4,16 @@
 //! Such a draw is recorded ahead of the commands that set its state, so it sets all that state itself.
 //! The application's pass then sets again all that it began with.
 
-use std::mem::{Discriminant, discriminant, swap};
-use std::rc::Rc;
+use std::mem::swap;
 
-use vkmend_vk::deep_copy::Copier;
-use vkmend_vk::logged::Command::{self, *};
-use vkmend_vk::{Arena, VkResult};
+use vkmend_vk::VkResult;
+use vkmend_vk::logged::Command::*;
 
 use super::barriers::Hazards;
 use super::bound::Bound;
 use super::compute::Dispatch;
 use super::log::Output;
+use super::setters::Setters;
 use super::{Commands, Recording};
 use crate::meta::empty_pass::AREA;
 use crate::meta::memory::{BufferRange, Scratch};
@@ -50,61 +49,6 @@ impl Prelude {
     }
 }
 
-/// The application's last commands that set dynamic state, oldest first.
-#[derive(Clone, Default)]
-pub struct Setters(Vec<(Command<'static>, Option<Rc<Arena>>)>);
-
-/// Equal for two commands of which the later sets all that the earlier did.
-fn what_is_set(command: &Command<'static>) -> (Discriminant<Command<'static>>, [u32; 2]) {
-    let part = match *command {
-        vkCmdSetViewport(first, count, _)
-        | vkCmdSetScissor(first, count, _)
-        | vkCmdSetDiscardRectangleEXT(first, count, _)
-        | vkCmdSetColorBlendAdvancedEXT(first, count, _)
-        | vkCmdSetColorBlendEnableEXT(first, count, _)
-        | vkCmdSetColorBlendEquationEXT(first, count, _)
-        | vkCmdSetColorWriteMaskEXT(first, count, _) => [first, count],
-        vkCmdSetStencilCompareMask(faces, _)
-        | vkCmdSetStencilWriteMask(faces, _)
-        | vkCmdSetStencilReference(faces, _)
-        | vkCmdSetStencilOp(faces, ..) => [faces.as_raw(), 0],
-        _ => [0; 2],
-    };
-    (discriminant(command), part)
-}
-
-impl Setters {
-    pub fn clear(&mut self) {
-        self.0.clear();
-    }
-
-    /// Older drivers skip the bind of a pipeline that is bound, so another must be bound next.
-    fn send(&self, commands: &Commands, out: &mut Output) {
-        // SAFETY: the application has recorded each `command` in this command buffer.
-        self.0.iter().for_each(|&(command, _)| unsafe { out.set_state(commands, command) });
-    }
-
-    /// # Safety
-    ///
-    /// The pointers of `command` must be valid.
-    #[inline(never)]
-    pub unsafe fn note(&mut self, command: &Command) {
-        // Vertex input shares its strides with the vertex buffers, and is sent with those.
-        if !command.sets_dynamic_state() || matches!(command, vkCmdSetVertexInputEXT(..)) {
-            return;
-        }
-        let arena = Arena::default();
-        let mut copier = Copier::new(&arena);
-        // SAFETY: the pointers of `command` are valid, and `arena` stays with the copy.
-        let copy = unsafe { command.copied(&mut copier) };
-        if copier.unknown.is_none() {
-            let new = what_is_set(&copy);
-            self.0.retain(|old| what_is_set(&old.0) != new);
-            self.0.push((copy, (arena.bytes_held() > 0).then(|| Rc::new(arena))));
-        }
-    }
-}
-
 impl Recording {
     /// Lets the pass that is about to be held have a prelude. What this emits must follow that.
     pub(super) fn open_prelude(&mut self, commands: &Commands) {
@@ -117,7 +61,7 @@ impl Recording {
     }
 
     /// Has the next draw bind all that it needs.
-    fn assume_nothing_is_bound(&mut self) {
+    pub(super) fn assume_nothing_is_bound(&mut self) {
         let bound = &mut self.bound;
         bound.variant = vk::Pipeline::null();
         bound.dirty.states |= DynamicStates::VERTEX_INPUT_EXT;

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use vkmend_policy::Feature;
+use vkmend_policy::{Feature, Property};
 use vkmend_vk::{Arena, REFUSED, VkResult, chain, raw};
 
 use super::Objects;
@@ -70,6 +70,28 @@ impl RenderPassKey {
             view_mask: formats.view_mask,
             is_readable,
             ..Self::default()
+        }
+    }
+
+    /// Dynamic rendering may attach and resolve one aspect of two. Few drivers allow a subpass that
+    /// (VUID-VkSubpassDescriptionDepthStencilResolve-pDepthStencilResolveAttachment-03185).
+    fn resolve_together(&mut self, objects: &Objects) {
+        let property = |name| objects.gpu.driver.properties.get(&name).copied().unwrap_or(0);
+        let has_both = |it: Attachment| aspects(it.format) == Aspects::DEPTH | Aspects::STENCIL;
+        let [depth, stencil] = self.resolve_modes;
+        if depth.is_empty() == stencil.is_empty()
+            || !self.depth_stencil_resolve.or(self.depth_stencil).is_some_and(has_both)
+            || property(Property::independentResolveNone) != 0
+        {
+            return;
+        }
+        let shared = property(Property::supportedDepthResolveModes)
+            & property(Property::supportedStencilResolveModes);
+        let is_shared = u64::from((depth | stencil).as_raw()) & shared != 0;
+        self.resolve_modes =
+            [if is_shared { depth | stencil } else { vk::ResolveModeFlags::SAMPLE_ZERO }; 2];
+        if self.depth_stencil_resolve.is_some() || !is_shared {
+            objects.rules.resolve_of_one_aspect.inspect(|it| objects.gpu.warn_inexact(it));
         }
     }
 }
@@ -173,6 +195,7 @@ pub fn convert(
         resolve_modes: [mode(depth), mode(stencil)],
         ..RenderPassKey::new(formats, is_readable)
     };
+    key.resolve_together(objects);
     [key.density_map, key.shading_rate] = rendering.rate_attachments(objects).map(|it| {
         it.map(|(view, layout)| {
             views.push(view.handle);
@@ -194,8 +217,10 @@ pub fn convert(
 
     let vk::Rect2D { offset, extent: size } = info.render_area;
     let reach = [offset.x as u32 + size.width, offset.y as u32 + size.height];
-    if key.density_map.or(key.shading_rate).is_some() {
-        // Those need cover only the render area.
+    let planes = Aspects::PLANE_1 | Aspects::PLANE_2;
+    let has_plane = colors.iter().flatten().any(|it| it.view.range.aspect_mask.intersects(planes));
+    if has_plane || key.density_map.or(key.shading_rate).is_some() {
+        // Those need cover only the render area, and a plane may be smaller than its image.
         extent = reach;
     } else if views.is_empty() {
         // No view will ever take these framebuffers along, so keep their sizes few.

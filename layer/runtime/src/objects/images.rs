@@ -311,7 +311,8 @@ hooks!(
         allocator: Allocator,
     ) {
         objects.block_views.remove(view);
-        if objects.views.remove(view).is_some() {
+        // An imageless framebuffer may also have had it as only an input attachment.
+        if objects.views.remove(view).is_some() || objects.serves_imageless() {
             objects.own_framebuffers.forget(view);
         }
         // SAFETY: `view` and `allocator` go down as they came.

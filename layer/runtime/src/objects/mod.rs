@@ -78,6 +78,8 @@ pub struct ObjectRules {
     pub substitutes: Option<Arc<dyn substitutes::SubstituteRules>>,
     pub passes: Option<Arc<dyn PassRules>>,
     pub resolves: Option<&'static resolves::ResolveRules>,
+    /// What to warn of where a converted pass must resolve an aspect that is not attached.
+    pub resolve_of_one_aspect: Option<&'static crate::Inexact>,
     /// Jobs may read buffers with any of these usages.
     pub job_inputs: vk::BufferUsageFlags,
     /// The layer's shaders may read buffers with any of these usages as storage buffers.

@@ -182,7 +182,10 @@ impl<'a> Rendering<'a> {
                 info.load_op = vk::AttachmentLoadOp::LOAD;
             }
             if suspending {
-                info.resolve_mode = vk::ResolveModeFlags::NONE;
+                // With no view to resolve into, the mode is that of multisampling into single samples.
+                if !vk::Handle::is_null(info.resolve_image_view) {
+                    info.resolve_mode = vk::ResolveModeFlags::NONE;
+                }
                 info.store_op = match is_read_only(info.image_layout) {
                     true => vk::AttachmentStoreOp::NONE,
                     false => vk::AttachmentStoreOp::STORE,

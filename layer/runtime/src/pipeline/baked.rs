@@ -230,7 +230,7 @@ impl Template {
         };
         // Another thread was faster.
         drop(made);
-        pipelines.graphics.remove(mine.handle);
+        pipelines.forget(mine.handle);
         Ok(handle)
     }
 
@@ -244,6 +244,8 @@ impl Template {
             // SAFETY: `first` was just made, with no allocator.
             first => unsafe { pipelines.keep(info, first?, Creation::LATE) },
         }?;
+        let stores = &pipelines.objects.block_views.pipelines;
+        stores.get(self.handle).map(|it| stores.insert(handle, (*it).clone()));
         pipelines.name(
             vk::ObjectType::PIPELINE,
             vk::Handle::as_raw(handle),
@@ -296,6 +298,6 @@ impl Pipelines {
     pub(super) fn destroy_template(&self, handle: vk::Pipeline) {
         let Some(template) = self.templates.remove(handle) else { return };
         let made = std::mem::take(&mut *template.made.lock());
-        made.into_values().for_each(|it| drop(self.graphics.remove(it.handle)));
+        made.into_values().for_each(|it| drop(self.forget(it.handle)));
     }
 }

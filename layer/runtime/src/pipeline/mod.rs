@@ -218,7 +218,7 @@ impl Pipelines {
         }
         Self {
             baked,
-            templates: LiveMap::new(),
+            templates: LiveMap::lasting(),
             gpu: objects.gpu.clone(),
             passes,
             rules,

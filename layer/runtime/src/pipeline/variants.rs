@@ -342,6 +342,12 @@ impl Pipeline {
 }
 
 impl Pipelines {
+    /// Call it before the driver destroys `handle`.
+    pub(super) fn forget(&self, handle: vk::Pipeline) -> Option<Arc<Pipeline>> {
+        self.objects.block_views.pipelines.remove(handle);
+        self.graphics.remove(handle)
+    }
+
     /// Builds what the application has not asked for, and so cannot be told the failure of. If the
     /// driver refuses it with memory to spare, only its draws are lost.
     pub(super) fn build_late(
@@ -380,8 +386,7 @@ hooks!(
         allocator: Allocator,
     ) {
         pipelines.destroy_template(pipeline);
-        pipelines.objects.block_views.pipelines.remove(pipeline);
-        let _kept_past_the_first_variant = pipelines.graphics.remove(pipeline);
+        let _kept_past_the_first_variant = pipelines.forget(pipeline);
         // SAFETY: `pipeline` and `allocator` go down as they came.
         unsafe { (pipelines.gpu.calls.destroy_pipeline)(device, pipeline, allocator) };
     }

@@ -108,7 +108,7 @@ impl Scene {
         };
         let compare =
             if self.depth == Depth::Tested { vk::CompareOp::LESS } else { vk::CompareOp::ALWAYS };
-        let mut state = (self.shaders(is_reference).layout(layout).depth(compare))
+        let mut state = (self.shaders(gpu).layout(layout).depth(compare))
             .topology(self.primitive_topology())
             .attribute(Format::R32G32B32A32_SFLOAT, 16, Rate::VERTEX)
             .attribute(bytes.0, bytes.1, Rate::VERTEX)

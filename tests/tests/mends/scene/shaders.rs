@@ -118,8 +118,11 @@ const FRAGMENT: &str = "
     }";
 
 impl Scene {
-    /// The reference does not fetch.
-    pub(super) fn shaders(&self, is_reference: bool) -> Graphics {
+    /// The reference does not fetch. A driver's own points need a size, and those of the mend do not.
+    pub(super) fn shaders(&self, gpu: &Gpu) -> Graphics {
+        let is_reference = !gpu.setup().mend;
+        let has_own_points =
+            gpu.setup().weak.as_ref().is_none_or(|it| it.profile().has("fillModeNonSolid"));
         let source = |defines: &[(&str, u32)], parts: &[&str]| {
             let defines = defines.iter().map(|(name, value)| format!("#define {name} {value}\n"));
             defines.chain(parts.iter().map(|part| format!("{part}\n"))).collect::<String>()
@@ -136,7 +139,7 @@ impl Scene {
             ("LAST", (self.stages != Stages::Vertex).into()),
             ("CLIP", self.clip_distance.into()),
             ("CULL", self.cull_distance.into()),
-            ("POINT_SIZE", (is_reference && self.mode == vk::PolygonMode::POINT).into()),
+            ("POINT_SIZE", (has_own_points && self.mode == vk::PolygonMode::POINT).into()),
         ];
         let first = source(&[("LAST", 1)], &[VERTEX]);
         match self.stages {

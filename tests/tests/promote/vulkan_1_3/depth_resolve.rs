@@ -211,3 +211,29 @@ fn the_kernels_are_built_from_their_source() {
         assert_built_from_source(&format!("layer/mends/src/depth_resolve/{name}.comp"));
     }
 }
+
+#[test]
+fn a_reset_inside_a_pass_forgets_its_resolve() {
+    let gpu = &Gpu::new(&setup("adreno-610"));
+    let info = target(vk::Format::D16_UNORM, 9, 6);
+    let images = [info.samples(vk::SampleCountFlags::TYPE_4), info].map(|it| gpu.image(it));
+    let (resolving, plain) =
+        (render_pass(gpu, &images, 0), gpu.pass(Api::RenderPass, &images[1..]));
+    let framebuffer = gpu.framebuffer(&PassInfo::new(Api::RenderPass2, &images), resolving);
+    let clear = [clear_depth_stencil(1.0, 5); 2];
+    let begin = vk::RenderPassBeginInfo::default()
+        .render_pass(resolving)
+        .framebuffer(framebuffer)
+        .render_area(AREA)
+        .clear_values(&clear);
+    // The first resolve would make its compute pipeline.
+    let pipelines = || gpu.probe().live().get(&vk::ObjectType::PIPELINE).copied();
+    let before = pipelines();
+    gpu.run(|cmd| {
+        record!(cmd, cmd_begin_render_pass(&begin, vk::SubpassContents::INLINE));
+        record!(cmd, reset_command_buffer(Default::default())).unwrap();
+        record!(cmd, begin_command_buffer(&Default::default())).unwrap();
+        cmd.render(&plain, || {});
+    });
+    assert_eq!(pipelines(), before);
+}

@@ -24,6 +24,7 @@ pub struct BlockView {
 }
 
 /// Where some shaders may store to images.
+#[derive(Clone)]
 pub enum ImageStores {
     /// By set and binding.
     At(Vec<[u32; 2]>),

@@ -79,19 +79,22 @@ fn stores_are_decoded_with_pushed_descriptors_in_a_secondary_that_dispatches_ind
 
 #[test]
 fn the_stores_of_draws_are_decoded_when_their_pass_ends() {
-    for weak in ["mali-g720", "hide=textureCompressionBC"] {
+    // The last has the cull mode baked into another pipeline.
+    for weak in ["mali-g720", "hide=textureCompressionBC", "mali-g52"] {
         let gpu = Gpu::new(&mended(weak));
         let target = gpu.image(target(F::R8_UNORM, BLOCKS[0], BLOCKS[1]));
         let pass = gpu.pass(Api::RenderPass, &[target]);
         for binds in ["before the pass", "in the pass", "in a secondary"] {
             let (texture, bindings) = storable(&gpu);
             let (set, other) = (gpu.set(&bindings), gpu.set(&storable(&gpu).1));
-            let state = Graphics::new(storing_at("gl_FragCoord").as_str());
+            let mut state = Graphics::new(storing_at("gl_FragCoord").as_str());
+            state.dynamic.push(vk::DynamicState::CULL_MODE);
             let pipeline = gpu.pipeline(&pass, &state.layout(gpu.layout(&[set.layout])));
             let bind = |cmd: Cmd, set| cmd.bind_sets(pipeline, 0, &[set], &[]);
             let draw = |cmd: Cmd| {
                 (binds != "before the pass").then(|| bind(cmd, set));
                 cmd.bind(pipeline);
+                record!(cmd, cmd_set_cull_mode(vk::CullModeFlags::NONE));
                 cmd.draw(0..3);
                 bind(cmd, other);
             };
