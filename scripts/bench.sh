@@ -110,7 +110,8 @@ share() {
     apitrace trim --frames="0-$2" --output "$folder/trace" "$recording/trace" >&2
     for weakness in mali-g720,exact-ranges mali-g720; do
         VK_INSTANCE_LAYERS=$mended VKMEND_WEAK=$weakness perf record --quiet --event cpu-clock:u --freq 10000 \
-            --output "$folder/samples" -- "${on_zink[@]}" /usr/bin/glretrace --benchmark --loop=300 "$folder/trace" >&2
+            --output "$folder/samples" -- "${on_zink[@]}" /usr/bin/glretrace --benchmark --loop=300 "$folder/trace" \
+            &>"$folder/log"
         perf report --input "$folder/samples" --time 60%-98% --sort dso --show-nr-samples --stdio |
             awk -v work="a frame of $1 on \`$weakness\`" '
                 /libVkLayer_mend/ { layer = $2 } /libgallium/ { zink = $2 }

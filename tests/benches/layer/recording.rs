@@ -11,6 +11,12 @@ const PLAIN: &str = "layout(binding = 0) uniform Block { vec4 tint; };
     layout(location = 0) out vec4 color;
     void main() { color = tint; }";
 
+/// Its pipeline gets an attribute, which the layer must check on lavapipe.
+const WITH_VERTICES: &str = "layout(binding = 0) uniform Block { vec4 tint; };
+    layout(location = 0) out vec4 color;
+    void main() { color = tint.bgra; }";
+const VERTEX: &str = "layout(location = 0) in vec4 place; void main() { gl_Position = place; }";
+
 pub fn run() {
     println!("\n| a draw and its two binds | instructions added | aim |\n|---|---|---|");
     let robust = idle().set("robustness", "true").greedy();
@@ -32,7 +38,8 @@ pub fn run() {
             FETCHING,
             None,
         ),
-        ("`robustness`", robust, Api::RenderPass, PLAIN, Some(700.)),
+        ("`robustness`", robust.clone(), Api::RenderPass, PLAIN, Some(700.)),
+        ("the same with a vertex check", robust, Api::RenderPass, WITH_VERTICES, Some(700.)),
         ("`dynamic_rendering`", converting, Api::Dynamic, PLAIN, None),
     ] {
         let added = (instructions(&setup, api, shader) - instructions(&bare(), api, PLAIN)).round();
@@ -68,6 +75,7 @@ struct Frame<'a> {
     gpu: &'a Gpu,
     pass: Pass,
     bound: [(Pipeline, vk::DescriptorSet); 2],
+    vertices: Option<Buffer>,
     buffer: vk::CommandBuffer,
 }
 
@@ -76,16 +84,28 @@ impl<'a> Frame<'a> {
         let pass = gpu.pass(api, &[gpu.image(target(RGBA8, 8, 8))]);
         let bound = [(); 2].map(|()| {
             let set = gpu.set(&[Binding::uniform(&gpu.buffer(&[0f32; 4]))]);
-            let state = Graphics::new(shader).layout(gpu.layout(&[set.layout]));
+            let mut state = Graphics::new(shader).layout(gpu.layout(&[set.layout]));
+            if shader == WITH_VERTICES {
+                let (format, rate) = (vk::Format::R32G32B32A32_SFLOAT, vk::VertexInputRate::VERTEX);
+                state = state.vertex(VERTEX).attribute(format, 16, rate);
+            }
             (gpu.pipeline(&pass, &state), set.handle)
         });
-        Self { gpu, pass, bound, buffer: gpu.command_buffer(vk::CommandBufferLevel::PRIMARY) }
+        let vertices = (shader == WITH_VERTICES).then(|| gpu.buffer(&[0f32; 12]));
+        Self {
+            gpu,
+            pass,
+            bound,
+            vertices,
+            buffer: gpu.command_buffer(vk::CommandBufferLevel::PRIMARY),
+        }
     }
 
     /// What `measure` makes of the pass, for each draw.
     fn record(&self, measure: impl FnOnce(&dyn Fn()) -> f64) -> f64 {
         let mut total = 0.;
         let draws = |cmd: Cmd| {
+            self.vertices.inspect(|&it| cmd.bind_vertices(&[it]));
             for &(Pipeline { handle, layout, bind_point }, set) in
                 self.bound.iter().cycle().take(DRAWS)
             {
