@@ -158,7 +158,10 @@ impl<'a> Walk<'_, 'a> {
     ) -> Result<()> {
         let (module, block) = (self.module, self.module.innermost(slot.ty));
         let mut decorations = module.interface_decorations(slot.variable, block);
-        if !decorations.any(|it| it.member.is_some() && it.is(Decoration::Offset)) {
+        // Zink 22 leaves `Offset`s on the members of a plain structure that is captured whole.
+        let is_whole = module.decoration(slot.variable, Decoration::Offset).is_some()
+            && !module.decorations(block).any(|it| it.is(Decoration::Block));
+        if is_whole || !decorations.any(|it| it.member.is_some() && it.is(Decoration::Offset)) {
             return self.captured(slot, None, ty, path, 0);
         }
         for (index, child) in self.children(ty)? {
@@ -174,7 +177,7 @@ impl<'a> Walk<'_, 'a> {
         Ok(())
     }
 
-    /// Adds a variable or a member of a block, if it has an `Offset`.
+    /// Adds a variable or a member of a block, if it has an `Offset` and a buffer.
     fn captured(
         &mut self,
         slot: Slot,
@@ -187,9 +190,13 @@ impl<'a> Walk<'_, 'a> {
         let own = |decoration| module.slot_decoration(Slot { member, ..slot }, decoration);
         let mut decorations = module.interface_decorations(slot.variable, block);
         let offset = decorations.find(|it| it.member == member && it.is(Decoration::Offset));
-        let Some(offset) = offset.map(|it| it.value()) else { return Ok(()) };
-        let buffer = own(Decoration::XfbBuffer).map(|it| it.saturating_add(element) as usize);
-        let (Some(buffer @ ..BUFFERS), Some(stride)) = (buffer, own(Decoration::XfbStride)) else {
+        let (Some(offset), Some(buffer)) =
+            (offset.map(|it| it.value()), own(Decoration::XfbBuffer))
+        else {
+            return Ok(());
+        };
+        let buffer = buffer.saturating_add(element) as usize;
+        let (..BUFFERS, Some(stride)) = (buffer, own(Decoration::XfbStride)) else {
             return Err(self.invalid(slot, "a captured output has no stride, or no valid buffer"));
         };
         let stream = own(Decoration::Stream).unwrap_or(0);
