@@ -19,7 +19,7 @@ use super::Lock;
 use crate::vk::Handle;
 
 /// The length of an index's first table.
-const FIRST_SLOTS: usize = 16;
+const FIRST_SLOTS: usize = 64;
 
 /// Marks a path as the rarer one.
 #[cold]
