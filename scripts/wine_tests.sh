@@ -35,7 +35,7 @@ need_wine_tests() {
 # error that only repeats a refusal of a pipeline does not count again.
 complaints() {
     { grep -ahsE 'weak driver: refused|^vkmend: (error|warn)' "$@" || true; } |
-        sed '/is lost: the driver does not build it/d' | sort | uniq -c
+        sed '/is lost: building it fails with ERROR_FEATURE_NOT_PRESENT/d' | sort | uniq -c
 }
 
 # run_wine_test NAME FOLDER: leaves the runner's output in FOLDER/NAME, and standard error in FOLDER/NAME.log.
@@ -53,9 +53,11 @@ given_back() {
     options=$1,$(cat "$root/tests/weak/given-back.txt")+VK_EXT_robustness2+VK_VERSION_1_3
     if ((${dxvk:?} > 2)); then
         options+=+VK_KHR_maintenance5+VK_KHR_maintenance6+VK_KHR_pipeline_library+VK_KHR_load_store_op_none
-        # DXVK 3 needs the first to start, and uses the second unasked.
-        options+=+descriptorIndexing+shaderOutputLayer
+        # DXVK 3 needs the first to start, and uses the others unasked.
+        options+=+descriptorIndexing+shaderOutputLayer+shaderOutputViewportIndex
     fi
+    # Vulkan 1.3 names these formats, and does not require them.
+    grep -qs EXT_4444_formats "$root/tests/weak/phones/${1%%,*}.txt" || options+=,hide=A4R4G4B4_UNORM_PACK16+A4B4G4R4_UNORM_PACK16
     echo "$options"
 }
 

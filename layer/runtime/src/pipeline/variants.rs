@@ -348,23 +348,25 @@ impl Pipelines {
         self.graphics.remove(handle)
     }
 
-    /// Builds what the application has not asked for, and so cannot be told the failure of. If the
-    /// driver refuses it with memory to spare, only its draws are lost.
+    /// Builds what the application has not asked for, and so cannot be told the failure of. Unless
+    /// memory has run out, only its draws are lost.
     pub(super) fn build_late(
         &self,
         info: &Description,
         key: &VariantKey,
         named: &Pipeline,
     ) -> VkResult<Variant> {
-        info.check_whole(&self.gpu, named)?;
-        let (editor, rules) = self.edit(info, key, named)?;
-        // SAFETY: `info` is whole, so it points to nothing of the application's.
-        unsafe { editor.build(rules, None) }.map_err(|error| match error {
+        let built = info.check_whole(&self.gpu, named).and_then(|()| {
+            let (editor, rules) = self.edit(info, key, named)?;
+            // SAFETY: `info` is whole, so it points to nothing of the application's.
+            unsafe { editor.build(rules, None) }
+        });
+        built.map_err(|error| match error {
             LOST
             | vk::Result::ERROR_OUT_OF_HOST_MEMORY
             | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
             | vk::Result::ERROR_DEVICE_LOST => error,
-            _ => self.gpu.lose(named, &format!("the driver does not build it ({error:?})")),
+            _ => self.gpu.lose(named, &format!("building it fails with {error:?}")),
         })
     }
 }

@@ -192,5 +192,5 @@ fn a_pipeline_that_the_driver_refuses_at_its_draw_is_lost_alone() {
         assert_eq!(gpu.probe().take_violations().len(), 1);
     });
     assert_eq!(picture[..4], [1.0, -7.0, 1.0, -7.0].map(|it| [it; 4]));
-    assert_eq!(gpu.log().matches("is lost: the driver does not build it").count(), 1);
+    assert_eq!(gpu.log().matches("is lost: building it fails").count(), 1);
 }
