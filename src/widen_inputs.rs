@@ -45,8 +45,7 @@ fn whole(module: &Module, leaf: &Leaf) -> Option<Number> {
 pub fn outputs(words: &[u32], entry: &Entry, constants: &[[u32; 2]]) -> Result<Vec<Output>> {
     let mut module = Module::parse(words)?;
     module.specialize_with(constants);
-    let leaves = module
-        .leaves(module.entry_with_any_built_ins(entry.stage, &entry.name)?, StorageClass::Output)?;
+    let leaves = module.leaves(module.entry(entry.stage, &entry.name)?, StorageClass::Output)?;
     let output = |leaf: &Leaf| {
         let count = whole(&module, leaf).filter(|it| it.count > 1)?.count;
         Some(Output { location: leaf.location()?, component: leaf.component, count })
@@ -55,7 +54,7 @@ pub fn outputs(words: &[u32], entry: &Entry, constants: &[[u32; 2]]) -> Result<V
 }
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
-    let entry = module.entry_with_any_built_ins(options.entry.stage, &options.entry.name)?;
+    let entry = module.entry(options.entry.stage, &options.entry.name)?;
     let inputs = module.leaves(entry, StorageClass::Input)?;
     let widened = |leaf: &Leaf| {
         let (own, place) = (whole(module, leaf)?, (leaf.location()?, leaf.component));

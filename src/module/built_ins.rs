@@ -33,7 +33,8 @@ impl Module<'_> {
         match built_in {
             Position | FragCoord => holds(ty, true, 4),
             PointCoord => holds(ty, true, 2),
-            FragDepth | PointSize => holds(ty, true, 1),
+            // `FragDepth` is checked where it is used: DXVK 3 declares a vector, and drivers take that.
+            PointSize => holds(ty, true, 1),
             Layer | ViewportIndex | PrimitiveId | InvocationId | SampleId | VertexIndex
             | InstanceIndex | BaseVertex | BaseInstance | DrawIndex | LocalInvocationIndex
             | SubgroupId | NumSubgroups => holds(ty, false, 1),

@@ -221,23 +221,14 @@ impl<'a> Module<'a> {
     /// The entry point that a pipeline names by that stage and name, if its built-ins have their
     /// proper types.
     pub fn entry(&self, stage: Stage, name: &str) -> Result<EntryPoint<'a>> {
-        let entry = self.entry_with_any_built_ins(stage, name)?;
-        self.check_built_ins(entry)?;
-        Ok(entry)
-    }
-
-    /// As [`Self::entry`], for a pass that touches no built-in. DXVK 3 declares a `FragDepth` of four
-    /// components, which drivers let pass.
-    pub(crate) fn entry_with_any_built_ins(
-        &self,
-        stage: Stage,
-        name: &str,
-    ) -> Result<EntryPoint<'a>> {
-        self.entry_points()
+        let entry = self
+            .entry_points()
             .find(|entry| entry.stage() == Some(stage) && entry.0.string_is(3, name))
             .ok_or_else(|| {
                 Error::invalid(format!("there is no {stage:?} entry point named {name:?}"))
-            })
+            })?;
+        self.check_built_ins(entry)?;
+        Ok(entry)
     }
 
     /// Whether an entry point has an execution mode.

@@ -33,6 +33,15 @@ pub(crate) fn frag_coord(editor: &mut Editor, entry: EntryPoint) -> Id {
 /// Declares that the shader writes any depth it likes, which [`clamp`] needs.
 pub(crate) fn replace(editor: &mut Editor, entry: EntryPoint, fragments: Fragments) -> Result<()> {
     use ExecutionMode::{DepthGreater, DepthLess, DepthReplacing, DepthUnchanged};
+    let module = editor.module();
+    let is_float = |it: Slot| {
+        module
+            .number(it.ty)
+            .is_some_and(|it| (it.scalar, it.width, it.count) == (Scalar::Float, 32, 1))
+    };
+    if !module.built_in(entry, StorageClass::Output, BuiltIn::FragDepth).is_none_or(is_float) {
+        return Err(module.invalid(entry.0, "its FragDepth has the wrong type"));
+    }
     if !coverage::test_late(editor, entry, fragments)? {
         let why = "its tests must be early, and those ignore the depth that a shader writes";
         return Err(editor.module().unsupported(entry.0, why));
