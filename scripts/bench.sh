@@ -6,7 +6,7 @@
 #   layer     the layer beside the bare driver
 #   arm       its recording on Turnip and PanVK, under qemu
 #   zink      glmark2 on two phones, beside the same with their features given back
-#   games     the layer's CPU time beside Zink's own, in a frame of two games
+#   games     a game's frame: the layer's CPU time beside Zink's own, and what Vulkan 1.1 phones pay
 #   dxvk      Direct3D 11 on three phones, beside the same
 #   rewrite   the library beside rspirv and SPIRV-Tools
 #   textures  what bc_memory=small loses on games' textures, and its time; it downloads 650 MB
@@ -62,19 +62,26 @@ milliseconds() {
     { time "$@" >/dev/null 2>&1; } 2>&1 | awk '{ print ($1 + $2) * 1000 }'
 }
 
-# row WORK AIM PHONE COMMAND...: the command prints milliseconds. Each side's best of five turns counts.
-# The baseline is also given what `more` names.
-row() {
-    local given_back
-    given_back=$(<tests/weak/given-back.txt)
-    given_back+=+VK_EXT_robustness2${more-}
+# beside BASELINE WORK AIM PHONE COMMAND...: the command prints milliseconds, or a count of `unit`. It runs
+# on the phone through vkmend, and with the variables that BASELINE assigns. Each side's best of five turns counts.
+beside() {
+    local baseline
+    read -ra baseline <<<"$1"
+    shift
+    local -x VK_INSTANCE_LAYERS=VK_LAYER_MEND_compat:VK_LAYER_MEND_weak VKMEND_WEAK=$3,exact-ranges
     for _ in 1 2 3 4 5; do
-        VK_INSTANCE_LAYERS=VK_LAYER_MEND_compat:VK_LAYER_MEND_weak VKMEND_WEAK=$3,exact-ranges "${@:4}"
-        VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$3,$given_back "${@:4}"
-    done | awk -v work="$1 on \`$3\`" -v aim="$2" '
+        "${@:4}"
+        (export "${baseline[@]}" && "${@:4}")
+    done | awk -v work="$1 on \`$3\`" -v aim="$2" -v unit="${unit:-ms}" '
         !(NR % 2 in best) || $1 + 0 < best[NR % 2] { best[NR % 2] = $1 + 0 }
         END { ratio = best[1] / best[0]
-            printf "| %s | %.2f ms | %.2f ms | %.2fx | %.2fx%s |\n", work, best[1], best[0], ratio, aim, ratio < aim + 0.005 ? "" : ", missed" }'
+            printf "| %s | %.4g %s | %.4g %s | %.2fx | %.2fx%s |\n", work, best[1], unit, best[0], unit, ratio, aim,
+                ratio < aim + 0.005 ? "" : ", missed" }'
+}
+
+# row WORK AIM PHONE COMMAND...: beside the phone with its features given back, and what `more` names.
+row() {
+    beside "VK_INSTANCE_LAYERS=VK_LAYER_MEND_weak VKMEND_WEAK=$3,$(<tests/weak/given-back.txt)+VK_EXT_robustness2${more-}" "$@"
 }
 
 # glmark FRAMES: of each of eight scenes, so small that drawing them hides little.
@@ -120,6 +127,29 @@ share() {
     done
 }
 
+# repeat_godot TIMES: with a cache of shaders for each driver, so that the frames outweigh the start.
+repeat_godot() {
+    local folder=$target_dir/shares/godot
+    MESA_SHADER_CACHE_DISABLE=false MESA_SHADER_CACHE_DIR=$folder/$(cksum <<<"${VKMEND_WEAK%,dump=*} ${!VK_MEND_*}") \
+        "${on_zink[@]}" /usr/bin/glretrace --benchmark --loop="$1" "$folder/trace"
+}
+
+godot_frame() {
+    local one
+    one=$(milliseconds repeat_godot 1 >/dev/null && milliseconds repeat_godot 1)
+    awk -v one="$one" -v many="$(milliseconds repeat_godot 61)" 'BEGIN { print (many - one) / 60 }'
+}
+
+godot_passes() {
+    local dump=$target_dir/shares/dump times counts=()
+    for times in 1 2; do
+        rm -rf "$dump" && mkdir "$dump"
+        VKMEND_WEAK=$VKMEND_WEAK,dump=$dump repeat_godot $times >/dev/null
+        counts+=("$(grep -cx pass "$dump/commands")")
+    done
+    echo $((counts[1] - counts[0]))
+}
+
 shares() (
     # shellcheck source=scripts/games.sh
     source "$scripts/games.sh"
@@ -128,6 +158,14 @@ shares() (
     choose_zink 25
     share godot 6
     share openarena-gl2 45
+    beside VK_MEND_COMPAT_VULKAN_1_3=false "a frame of godot, beside vulkan_1_3=false," 1.05 mali-g52 godot_frame
+    choose_zink 26
+    for phone in mali-g52 adreno-650; do
+        given=VKMEND_WEAK=$phone,exact-ranges,give=VK_KHR_dynamic_rendering+VK_KHR_imageless_framebuffer
+        given+=+VK_KHR_timeline_semaphore+VK_EXT_robustness2
+        beside "$given" "a frame of godot, beside what Zink needs given back," 1.05 "$phone" godot_frame
+        unit=passes beside "$given" "the same" 1 "$phone" godot_passes
+    done
 )
 
 dxvk() (
