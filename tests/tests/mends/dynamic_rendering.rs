@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use vkmend_tests::*;
 use vkmend_weak::Command;
 
-use crate::plot::{Plot, assert_like, phone, plotting};
+use crate::plot::{FETCHING, Plot, assert_like, phone, plotting};
 
 const EXTENSIONS: [&CStr; 5] = [
     vk::KHR_CREATE_RENDERPASS2_NAME,
@@ -184,6 +184,22 @@ fn state_outlasts_the_beginning_of_a_pass_with_multiview() {
         });
         assert_red(gpu, &image, 14);
     });
+}
+
+/// This phone has dynamic rendering, and only a pass that fetches is converted.
+#[test]
+fn state_outlasts_the_beginning_of_a_fetching_pass_with_multiview() {
+    let setup = phone("mali-g720,hide=VK_KHR_dynamic_rendering_local_read");
+    let gpu = &Gpu::new(&setup.extensions(&[vk::EXT_SHADER_TILE_IMAGE_NAME]));
+    let plot = Plot { gpu, pass: gpu.pass_from(Plot::info(gpu, Api::Dynamic).view_mask(1)) };
+    let state = plotting("", "vec4(1)").stage(vk::ShaderStageFlags::FRAGMENT, FETCHING);
+    let pipeline = plot.pipeline(&Graphics { dynamic: vec![vk::DynamicState::SCISSOR], ..state });
+    gpu.run(|cmd| {
+        cmd.bind(pipeline);
+        record!(cmd, cmd_set_scissor(0, &[plot.pass.info.area()]));
+        cmd.render(&plot.pass, || cmd.draw(0..1));
+    });
+    assert_eq!(plot.picture()[0], [-13.0; 4]);
 }
 
 /// Lavapipe has no `independentResolveNone`, like the phones.

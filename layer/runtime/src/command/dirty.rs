@@ -113,8 +113,16 @@ impl Bound {
 
     /// A null buffer is never drawn from, unless the driver takes those.
     fn send_buffers(&mut self, commands: &Commands, out: &mut Output, dynamic: States) {
-        let is_bindable = |buffer: vk::Buffer| {
-            !buffer.is_null() || commands.gpu.driver.has(Feature::nullDescriptor)
+        let dummies = commands.has_size_tables.then(|| commands.meta.dummies().ok()).flatten();
+        let bindable = |it: &VertexBuffer| match dummies {
+            _ if !it.buffer.is_null() => Some(*it),
+            Some(dummies) => Some(VertexBuffer {
+                buffer: dummies.buffer.handle,
+                offset: 0,
+                size: it.size.map(|_| 4),
+                ..*it
+            }),
+            None => commands.gpu.driver.has(Feature::nullDescriptor).then_some(*it),
         };
         let indices = self.indices.filter(|it| self.dirty.indices && !it.buffer.is_null());
         let bits = take(&mut self.dirty.vertex_buffers);
@@ -130,10 +138,11 @@ impl Bound {
                 }
             }
             for (at, VertexBuffer { buffer, offset, size, stride }) in
-                vertices.filter(|it| is_bindable(it.1.buffer))
+                vertices.filter_map(|(at, it)| Some((at, bindable(it)?)))
             {
+                let (buffer, offset) = (&buffer, &offset);
                 let stride =
-                    dynamic.contains(States::VERTEX_INPUT_BINDING_STRIDE).then_some(stride);
+                    dynamic.contains(States::VERTEX_INPUT_BINDING_STRIDE).then_some(&stride);
                 match [size.as_ref(), stride].map(|it| it.map_or(null(), from_ref)) {
                     [size, stride] if size.is_null() && stride.is_null() => {
                         out.emit(vkCmdBindVertexBuffers(at, 1, buffer, offset))

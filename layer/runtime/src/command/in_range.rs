@@ -53,7 +53,11 @@ impl InRange {
                 vkCmdPushDescriptorSet(..)
                 | vkCmdPushDescriptorSet2(_)
                 | vkCmdPushDescriptorSetWithTemplate(..)
-                | vkCmdPushDescriptorSetWithTemplate2(_) => return false,
+                | vkCmdPushDescriptorSetWithTemplate2(_) => {
+                    // It may also bring the first sampler that can tell a dummy.
+                    self.are_met = false;
+                    return false;
+                }
                 vkCmdBindVertexBuffers(_, count, buffers, _)
                 | vkCmdBindVertexBuffers2(_, count, buffers, ..) => {
                     return !slice(buffers, count).iter().any(|it| it.is_null());

@@ -50,7 +50,7 @@ use crate::meta::Meta;
 use crate::meta::memory::Scratch;
 use crate::meta::queries::OwnQueries;
 use crate::meta::sets::Sets;
-use crate::objects::Objects;
+use crate::objects::{DynamicRendering, Objects};
 use crate::pipeline::Pipelines;
 use crate::pipeline::dynamic::DynamicStates;
 use crate::pipeline::variants::Pipeline;
@@ -95,12 +95,13 @@ impl Commands {
         let max_viewports = if gpu.driver.has(Feature::multiViewport) { u32::MAX } else { 1 };
         let serves_feedback = objects.serves_feedback();
         let draws_in_preludes = serves_feedback && gpu.driver.has(Feature::geometryShader);
+        let may_convert = objects.converts_rendering()
+            || objects.dynamic_rendering() == DynamicRendering::RenderPasses;
         Self {
             has_size_tables: objects.has_size_tables(),
             serves_feedback,
             draws_in_preludes,
-            keeps_setters: draws_in_preludes
-                || objects.converts_rendering() && gpu.driver.has(Feature::multiview),
+            keeps_setters: draws_in_preludes || may_convert && gpu.driver.has(Feature::multiview),
             pools,
             gpu,
             next,

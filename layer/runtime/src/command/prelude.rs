@@ -158,10 +158,6 @@ impl Recording {
         self.assume_nothing_is_bound();
         // The mends may have changed any of them.
         self.bound.dirty.states = DynamicStates::all();
-        for binding in 0..self.bound.vertex_buffers.len() {
-            let buffers = [self.bound.vertex_buffers[binding].buffer];
-            self.bind_dummy_vertices(commands, binding as u32, &buffers, [&[0], &[], &[]]);
-        }
         let condition = self.bound.condition.take();
         self.switch_condition(condition);
         Ok(Suspended { bound, hazards, is_object })

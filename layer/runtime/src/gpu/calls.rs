@@ -38,6 +38,7 @@ commands! {
         allocate_memory,
         free_memory,
         map_memory,
+        map_memory2,
         unmap_memory,
         unmap_memory2,
 

@@ -50,6 +50,11 @@ pub fn show(offers: &[&dyn Offer], shown: &mut Driver) {
     if uses(Services::SUBSTITUTES) {
         super::substitutes::hide_what_bypasses_substitutes(shown);
     }
+    if uses(Services::SUBSTITUTES) || uses(Services::FEEDBACK) {
+        // A secondary could neither lift its primary's condition around the layer's dispatches, nor
+        // know which of its draws that discards.
+        shown.features.remove(&Feature::inheritedConditionalRendering);
+    }
     offers.iter().for_each(|offer| offer.show(shown));
     if uses(Services::SIZE_TABLES) {
         reserve_tables(shown);

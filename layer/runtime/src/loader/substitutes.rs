@@ -1,7 +1,7 @@
 //! What physical-device queries say where some formats have substitutes: such an image is neither
 //! partly resident nor external, and only a queue that can compute may copy.
 
-use vkmend_policy::{Driver, Extension, Feature};
+use vkmend_policy::{Driver, Extension};
 use vkmend_vk::{Arena, VkResult, chain};
 
 use super::instance::Instance;
@@ -17,8 +17,6 @@ pub fn hide_what_bypasses_substitutes(shown: &mut Driver) {
     shown.hide_extension(Extension::VK_EXT_zero_initialize_device_memory);
     // Its structures would override the flags and the usage that each part gets.
     shown.hide_extension_named("VK_KHR_extended_flags");
-    // A secondary could not lift its primary's condition around the layer's dispatches.
-    shown.features.remove(&Feature::inheritedConditionalRendering);
 }
 
 impl Plans {

@@ -1,5 +1,5 @@
-//! Where the host finds the buffers whose memory the application has mapped. One that was bound or
-//! mapped by the second version of a command counts as not mapped.
+//! Where the host finds the buffers whose memory the application has mapped. One that was bound by
+//! the second version of that command counts as not mapped.
 
 use std::ffi::c_void;
 use std::ops::Range;
@@ -24,6 +24,17 @@ impl Default for Mappings {
 impl Mappings {
     pub fn forget(&self, buffer: vk::Buffer) {
         self.of_buffers.remove(buffer);
+    }
+
+    fn note(
+        &self,
+        memory: vk::DeviceMemory,
+        offset: DeviceSize,
+        size: DeviceSize,
+        at: *mut c_void,
+    ) {
+        self.of_memory
+            .insert(memory, (offset..offset.saturating_add(size), at.expose_provenance()));
     }
 
     /// The address of some bytes of a buffer, if they are all mapped.
@@ -73,11 +84,24 @@ hooks!(
         out: *mut *mut c_void,
     ) -> VkResult<()> {
         // SAFETY: `out` goes down as it came, and the driver has written it once it succeeds.
-        let address = unsafe {
+        unsafe {
             (objects.gpu.calls.map_memory)(device, memory, offset, size, flags, out).result()?;
-            (*out).expose_provenance()
-        };
-        objects.mappings.of_memory.insert(memory, (offset..offset.saturating_add(size), address));
+            objects.mappings.note(memory, offset, size, *out);
+        }
+        Ok(())
+    }
+
+    unsafe fn map_memory2(
+        objects: &Objects,
+        device: vk::Device,
+        info: *const vk::MemoryMapInfoKHR,
+        out: *mut *mut c_void,
+    ) -> VkResult<()> {
+        // SAFETY: `info` is valid, and the driver has written `out` once it succeeds.
+        unsafe {
+            (objects.gpu.calls.map_memory2)(device, info, out).result()?;
+            objects.mappings.note((*info).memory, (*info).offset, (*info).size, *out);
+        }
         Ok(())
     }
 

@@ -94,6 +94,10 @@ impl Editor<'_> {
     /// client writes the buffer before it records the draw, and keeps it mapped: Vulkan asks neither.
     pub fn mapped_uniform(&self, [set, binding]: [u32; 2], bytes: u32) -> Option<MappedUniform> {
         self.owner.require(Services::MAPPINGS, "mapped memory");
+        // For a 32-bit program, Wine imports its own memory where it can, and then maps none.
+        if self.pipelines.gpu.driver.has(vkmend_policy::Extension::VK_EXT_external_memory_host) {
+            return None;
+        }
         let layout = self.info.layout.as_ref()?.set(set as usize).filter(|it| !it.is_pushed())?;
         let at = layout.bindings.iter().position(|it| it.number == binding)?;
         let earlier = layout.bindings[..at].iter().filter(|it| it.is_dynamic());

@@ -210,3 +210,17 @@ fn a_driver_that_reads_zeros_past_the_end_keeps_its_vertex_shaders() {
         assert_eq!(!got_module_with(&gpu, "vkmend_vertex_bounds"), is_kept, "{driver}");
     }
 }
+
+/// Its render pass object leaves nothing bound, which validation reports.
+#[test]
+fn a_null_vertex_buffer_outlasts_the_beginning_of_a_converted_pass_with_multiview() {
+    let gpu = &Gpu::new(&mended("mali-g52,exact-ranges"));
+    let plot = Plot { gpu, pass: gpu.pass_from(Plot::info(gpu, Api::Dynamic).view_mask(1)) };
+    let pipeline = plot.pipeline(&reading(Format::R32G32B32A32_SFLOAT, Rate::VERTEX));
+    gpu.run(|cmd| {
+        cmd.bind(pipeline);
+        cmd.bind_vertices(&[NO_BUFFER]);
+        cmd.render(&plot.pass, || cmd.draw(0..1));
+    });
+    assert_eq!(plot.picture()[0], [0.0; 4]);
+}
