@@ -80,7 +80,7 @@ zink_stack() {
 given_back() {
     local given
     given=$(<"$root/tests/weak/given-back.txt")
-    given+=+VK_KHR_timeline_semaphore+VK_KHR_imageless_framebuffer
+    given+=+VK_KHR_timeline_semaphore+VK_KHR_imageless_framebuffer+VK_EXT_image_robustness
     ((zink < 26)) || given+=+VK_EXT_robustness2+VK_KHR_dynamic_rendering
     echo "$given"
 }
