@@ -134,17 +134,13 @@ repeat_godot() {
         "${on_zink[@]}" /usr/bin/glretrace --benchmark --loop="$1" "$folder/trace"
 }
 
-godot_frame() {
-    local one
-    one=$(milliseconds repeat_godot 1 >/dev/null && milliseconds repeat_godot 1)
-    awk -v one="$one" -v many="$(milliseconds repeat_godot 61)" 'BEGIN { print (many - one) / 60 }'
-}
+godot_frame() { milliseconds repeat_godot 300 | awk '{ print $1 / 300 }'; }
 
 godot_passes() {
     local dump=$target_dir/shares/dump times counts=()
     for times in 1 2; do
         rm -rf "$dump" && mkdir "$dump"
-        VKMEND_WEAK=$VKMEND_WEAK,dump=$dump repeat_godot $times >/dev/null
+        VKMEND_WEAK=$VKMEND_WEAK,dump=$dump repeat_godot $times &>/dev/null
         counts+=("$(grep -cx pass "$dump/commands")")
     done
     echo $((counts[1] - counts[0]))
