@@ -27,10 +27,11 @@ fn for_scenes(setup: Setup) -> Setup {
     let required = [
         vk::EXT_EXTENDED_DYNAMIC_STATE_NAME,
         vk::EXT_EXTENDED_DYNAMIC_STATE2_NAME,
-        vk::EXT_ROBUSTNESS2_NAME,
         vk::EXT_VERTEX_ATTRIBUTE_DIVISOR_NAME,
     ];
-    with_feedback(setup).extensions(&required).optional(&optional)
+    let setup = with_feedback(setup).extensions(&required).optional(&optional);
+    // The harness enables updates after binding, which Turnip 25 forbids beside robust access.
+    if on_real_driver() { setup } else { setup.extensions(&[vk::EXT_ROBUSTNESS2_NAME]) }
 }
 
 fn on(name: &str) -> Setup {
