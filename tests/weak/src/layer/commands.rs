@@ -63,6 +63,14 @@ macro_rules! masks {
     };
 }
 
+macro_rules! transitions {
+    ($first:expr, $count:expr) => {
+        array($first, $count)
+            .iter()
+            .map(|b| (b.image, b.subresource_range.aspect_mask, [b.old_layout, b.new_layout]))
+    };
+}
+
 /// The bind point of a command that names stages instead.
 fn bind_point_of(stages: vk::ShaderStageFlags) -> vk::PipelineBindPoint {
     match stages {
@@ -114,12 +122,14 @@ tracing_hooks! {
             flags: vk::DependencyFlags, memory_count: u32, memory: *const vk::MemoryBarrier,
             buffer_count: u32, buffers: *const vk::BufferMemoryBarrier,
             image_count: u32, images: *const vk::ImageMemoryBarrier)
+            where check_transitions(transitions!(images, image_count))
             => [barrier(flags, std::iter::once([src.as_raw(), dst.as_raw(), 0, 0])
                 .chain(access!(memory, memory_count))
                 .chain(access!(buffers, buffer_count))
                 .chain(access!(images, image_count))
                 .map(|masks| masks.map(u64::from)))];
         vkCmdPipelineBarrier2 | vkCmdPipelineBarrier2KHR(info: *const vk::DependencyInfo)
+            where check_transitions(transitions!((*info).p_image_memory_barriers, (*info).image_memory_barrier_count))
             => info.as_ref().map(|info| barrier(info.dependency_flags,
                 masks!(info.p_memory_barriers, info.memory_barrier_count)
                     .chain(masks!(info.p_buffer_memory_barriers, info.buffer_memory_barrier_count))

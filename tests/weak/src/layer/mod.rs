@@ -50,6 +50,7 @@ mod faults;
 mod identity;
 mod images;
 mod interface;
+mod layouts;
 mod loader;
 mod memory;
 mod numbers;

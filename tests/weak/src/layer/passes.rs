@@ -73,6 +73,18 @@ macro_rules! color_formats {
     }};
 }
 
+/// The references that may be to depth or stencil, from either version of the create-info.
+macro_rules! references {
+    ($info:expr) => {
+        (array($info.p_subpasses, $info.subpass_count).iter())
+            .flat_map(|it| {
+                let inputs = array(it.p_input_attachments, it.input_attachment_count);
+                inputs.iter().chain(it.p_depth_stencil_attachment.as_ref())
+            })
+            .filter(|it| it.attachment != vk::ATTACHMENT_UNUSED)
+    };
+}
+
 /// The trace's event, from either version of the create-info.
 macro_rules! summary {
     ($render_pass:expr, $info:expr) => {
@@ -91,7 +103,9 @@ hooks! {
         allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result = |scope, next| {
         for it in array((*info).p_attachments, (*info).attachment_count) {
             scope.check_ops(it.load_op, it.store_op).and(scope.check_ops(it.stencil_load_op, it.stencil_store_op))?;
+            scope.check_layouts([it.initial_layout, it.final_layout])?;
         }
+        scope.check_layouts(references!(*info).map(|it| it.layout))?;
         let subpasses = array((*info).p_subpasses, (*info).subpass_count).iter();
         let subpasses = subpasses.map(|subpass| (subpass.flags, subpass.input_attachment_count));
         scope.make_render_pass(subpasses, out, || next(device, info, allocator, out))
@@ -103,7 +117,11 @@ hooks! {
         allocator: Allocator, out: *mut vk::RenderPass) -> vk::Result = |scope, next| {
         for it in array((*info).p_attachments, (*info).attachment_count) {
             scope.check_ops(it.load_op, it.store_op).and(scope.check_ops(it.stencil_load_op, it.stencil_store_op))?;
+            scope.check_layouts([it.initial_layout, it.final_layout])?;
         }
+        scope.check_layouts(references!(*info).map(|it| it.layout))?;
+        let chains = array((*info).p_attachments, (*info).attachment_count).iter().map(|it| it.p_next);
+        chains.chain(references!(*info).map(|it| it.p_next)).try_for_each(|it| scope.check_chain(it))?;
         let subpasses = array((*info).p_subpasses, (*info).subpass_count).iter();
         let subpasses = subpasses.map(|subpass| (subpass.flags, subpass.input_attachment_count));
         scope.make_render_pass(subpasses, out, || next(device, info, allocator, out))

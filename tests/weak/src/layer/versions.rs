@@ -8,7 +8,11 @@ use super::{Weak, chain};
 use crate::Profile;
 
 /// Structures that extend an older one, with what brings them.
-const STRUCTURES: [(&str, &[S]); 9] = [
+const STRUCTURES: [(&str, &[S]); 10] = [
+    (
+        "separateDepthStencilLayouts",
+        &[S::ATTACHMENT_DESCRIPTION_STENCIL_LAYOUT, S::ATTACHMENT_REFERENCE_STENCIL_LAYOUT],
+    ),
     ("timelineSemaphore", &[S::SEMAPHORE_TYPE_CREATE_INFO, S::TIMELINE_SEMAPHORE_SUBMIT_INFO]),
     ("imagelessFramebuffer", &[S::FRAMEBUFFER_ATTACHMENTS_CREATE_INFO]),
     ("VK_VERSION_1_3|VK_KHR_dynamic_rendering", &[S::PIPELINE_RENDERING_CREATE_INFO]),

@@ -54,6 +54,7 @@ impl Scope {
 
     fn check_image_descriptor(&self, ty: T, info: vk::DescriptorImageInfo) -> VkResult<()> {
         self.check_handle(info.image_view, "image view")?;
+        self.check_layouts([info.image_layout])?;
         if ty == T::COMBINED_IMAGE_SAMPLER
             && let Some(Known::LinearSampler) = self.recall(info.sampler)
             && let Some(Known::Texels(format, kind, _)) = self.recall(info.image_view)
