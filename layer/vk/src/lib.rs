@@ -32,7 +32,7 @@ use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
 pub use ash::prelude::VkResult;
-pub use handle_map::{DirectMap, HandleMap, LiveMap};
+pub use handle_map::{DirectMap, HandleMap, LiveMap, place_of};
 pub use raw::Arena;
 use rustc_hash::FxHashMap;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
-use super::LiveMap;
+use super::{LiveMap, place_of};
 use crate::vk::Handle;
 
 const PLACE_BITS: u32 = 10;
@@ -26,7 +26,7 @@ impl<T> DirectMap<T> {
 
     #[inline(always)]
     fn place(&self, key: u64) -> &(AtomicU64, AtomicPtr<T>) {
-        &self.places[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - PLACE_BITS)) as usize]
+        &self.places[place_of(key, PLACE_BITS)]
     }
 
     /// # Safety

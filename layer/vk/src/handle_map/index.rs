@@ -1,4 +1,4 @@
-//! Addresses by handle, read without a lock.
+//! Objects by handle, read without a lock.
 //!
 //! Every recorded command looks up its command buffer, from any number of threads, so a reader
 //! writes nothing. It probes an open-addressed table whose entries never move. Vulkan lets nobody
@@ -8,19 +8,22 @@
 //!
 //! This file is compiled twice: with the standard atomics, and with `loom`'s for the model test.
 
+use std::marker::PhantomData;
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
+use super::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
 /// What readers see: the current table, if any.
 pub struct Index<T>(pub(super) AtomicPtr<Table<T>>);
 
-/// What the one writer of an [`Index`] owns. The last table is the current one.
+/// What the one writer of an [`Index`] owns. The last table is the current one, and has a counted
+/// reference to each of its objects.
 pub struct Tables<T> {
     all: Vec<Arc<Table<T>>>,
     len: usize,
+    objects: PhantomData<Arc<T>>,
 }
 
 /// It is at most half full.
@@ -35,7 +38,9 @@ struct Slot<T> {
     key: AtomicU64,
     value: AtomicPtr<T>,
     /// How far from here a key has ever been put whose search starts here.
-    reach: AtomicUsize,
+    reach: AtomicU32,
+    /// Only the writer looks at it.
+    holders: AtomicU32,
 }
 
 impl<T> Table<T> {
@@ -43,17 +48,18 @@ impl<T> Table<T> {
         let free = |_| Slot {
             key: AtomicU64::new(0),
             value: AtomicPtr::new(null_mut()),
-            reach: AtomicUsize::new(0),
+            reach: AtomicU32::new(0),
+            holders: AtomicU32::new(0),
         };
         Self { slots: (0..len).map(free).collect(), mask: len - 1 }
     }
 
     /// The slot that is `distance` after the one where the search for `key` starts.
     #[inline(always)]
-    fn slot(&self, key: u64, distance: usize) -> &Slot<T> {
-        let start = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 33) as usize;
+    fn slot(&self, key: u64, distance: u32) -> &Slot<T> {
+        let start = super::place_of(key, 31);
         // SAFETY: `mask` is less than the length of `slots`.
-        unsafe { self.slots.get_unchecked((start + distance) & self.mask) }
+        unsafe { self.slots.get_unchecked((start + distance as usize) & self.mask) }
     }
 
     #[inline(always)]
@@ -68,16 +74,58 @@ impl<T> Table<T> {
         Some(slot)
     }
 
-    fn insert(&self, key: u64, value: *mut T) {
-        let distance = (0..).take_while(|&at| self.slot(key, at).key.load(Relaxed) != 0).count();
-        self.slot(key, 0).reach.fetch_max(distance, Relaxed);
-        self.slot(key, distance).value.store(value, Relaxed);
-        self.slot(key, distance).key.store(key, Relaxed);
+    fn taken(&self) -> impl Iterator<Item = &Slot<T>> {
+        self.slots.iter().filter(|it| it.key.load(Relaxed) != 0)
+    }
+
+    fn insert(&self, key: u64, value: *mut T, holders: u32) {
+        let mut distance = 0;
+        while self.slot(key, distance).key.load(Relaxed) != 0 {
+            distance += 1;
+        }
+        let (first, slot) = (self.slot(key, 0), self.slot(key, distance));
+        first.reach.store(first.reach.load(Relaxed).max(distance), Relaxed);
+        slot.holders.store(holders, Relaxed);
+        slot.value.store(value, Relaxed);
+        slot.key.store(key, Relaxed);
     }
 }
 
 impl<T> Tables<T> {
-    pub const EMPTY: Self = Self { all: Vec::new(), len: 0 };
+    pub const EMPTY: Self = Self { all: Vec::new(), len: 0, objects: PhantomData };
+
+    fn slot(&self, key: u64) -> Option<&Slot<T>> {
+        self.all.last().filter(|_| key != 0)?.find(key)
+    }
+
+    pub fn get(&self, key: u64) -> Option<Arc<T>> {
+        let value = self.slot(key)?.value.load(Relaxed);
+        // SAFETY: `value` is the slot's counted reference, which only the writer can take away.
+        unsafe {
+            Arc::increment_strong_count(value);
+            Some(Arc::from_raw(value))
+        }
+    }
+
+    /// Takes one holder from a key, and with the last its object.
+    pub fn let_go(&mut self, key: u64) -> Option<Arc<T>> {
+        let slot = self.slot(key)?;
+        slot.holders.store(slot.holders.load(Relaxed) - 1, Relaxed);
+        let value = (slot.holders.load(Relaxed) == 0).then(|| slot.value.load(Relaxed))?;
+        slot.key.store(0, Relaxed);
+        self.len -= 1;
+        // SAFETY: `value` was the counted reference of a slot that is now free.
+        Some(unsafe { Arc::from_raw(value) })
+    }
+}
+
+impl<T> Drop for Tables<T> {
+    fn drop(&mut self) {
+        for slot in self.all.last().into_iter().flat_map(|table| table.taken()) {
+            // SAFETY: `value` is the slot's counted reference.
+            drop(unsafe { Arc::from_raw(slot.value.load(Relaxed)) });
+        }
+    }
 }
 
 impl<T> Index<T> {
@@ -96,26 +144,27 @@ impl<T> Index<T> {
         }
     }
 
-    /// Adds a key that is neither zero nor there.
-    pub fn insert(&self, tables: &mut Tables<T>, key: u64, value: &T) {
+    /// Adds a holder to a key other than zero. Returns its object if it has one, and otherwise gives
+    /// it `value`.
+    pub fn hold(&self, tables: &mut Tables<T>, key: u64, value: &Arc<T>) -> Option<Arc<T>> {
+        if key == 0 || tables.slot(key).inspect(|it| _ = it.holders.fetch_add(1, Relaxed)).is_some()
+        {
+            return tables.get(key);
+        }
         tables.len += 1;
         let needed = (tables.len * 2).next_power_of_two().max(super::FIRST_SLOTS);
         if tables.all.last().is_none_or(|table| table.slots.len() < needed) {
             let new = Arc::new(Table::new(needed));
-            let old = tables.all.last().into_iter().flat_map(|table| &table.slots);
-            for Slot { key, value, .. } in old.filter(|it| it.key.load(Relaxed) != 0) {
-                new.insert(key.load(Relaxed), value.load(Relaxed));
+            for Slot { key, value, holders, .. } in
+                tables.all.last().into_iter().flat_map(|it| it.taken())
+            {
+                new.insert(key.load(Relaxed), value.load(Relaxed), holders.load(Relaxed));
             }
             self.0.store(Arc::as_ptr(&new).cast_mut(), Release);
             tables.all.push(new);
         }
-        tables.all.last().inspect(|table| table.insert(key, std::ptr::from_ref(value).cast_mut()));
-    }
-
-    /// Takes a key that is there.
-    pub fn remove(&self, tables: &mut Tables<T>, key: u64) {
-        tables.len -= 1;
-        tables.all.last().and_then(|table| table.find(key)).inspect(|it| it.key.store(0, Relaxed));
+        tables.all.last()?.insert(key, Arc::into_raw(value.clone()).cast_mut(), 1);
+        None
     }
 
     /// Frees the tables of an empty index. No reader may be looking for a key that it lacks.

@@ -21,6 +21,12 @@ use crate::vk::Handle;
 /// The length of an index's first table.
 const FIRST_SLOTS: usize = 64;
 
+/// Picks one of 2 to the power of `bits` places for a handle, whichever of its own bits vary.
+#[inline(always)]
+pub fn place_of(handle: u64, bits: u32) -> usize {
+    (handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - bits)) as usize
+}
+
 /// Marks a path as the rarer one.
 #[cold]
 fn cold() {}
@@ -71,9 +77,8 @@ impl<T> Default for HandleMap<T> {
     }
 }
 
-/// A [`HandleMap`] that hot paths can also read without a lock. It owns no memory while empty.
+/// As a [`HandleMap`], but hot paths can also read it without a lock. It owns no memory while empty.
 pub struct LiveMap<T> {
-    map: HandleMap<T>,
     index: Index<T>,
     /// Held for the whole of a change.
     tables: Lock<Tables<T>>,
@@ -91,16 +96,12 @@ impl<T> LiveMap<T> {
     }
 
     const fn empty(is_lasting: bool) -> Self {
-        Self {
-            map: HandleMap::new(),
-            index: Index(atomic::AtomicPtr::new(std::ptr::null_mut())),
-            tables: Lock::new(Tables::EMPTY),
-            is_lasting,
-        }
+        let index = Index(atomic::AtomicPtr::new(std::ptr::null_mut()));
+        Self { index, tables: Lock::new(Tables::EMPTY), is_lasting }
     }
 
     pub fn get(&self, handle: impl Handle) -> Option<Arc<T>> {
-        self.map.get(handle)
+        self.tables.lock().get(handle.as_raw())
     }
 
     /// # Safety
@@ -113,26 +114,20 @@ impl<T> LiveMap<T> {
         unsafe { self.index.find(handle.as_raw()) }
     }
 
-    pub fn insert(&self, handle: impl Handle + Copy, value: T) -> Arc<T> {
-        let mut tables = self.tables.lock();
-        let is_new = self.map.get(handle).is_none();
-        let object = self.map.insert(handle, value);
-        if is_new && !handle.is_null() {
-            self.index.insert(&mut tables, handle.as_raw(), &object);
-        }
-        object
+    /// Adds a holder. A handle that is already there keeps its object.
+    pub fn insert(&self, handle: impl Handle, value: T) -> Arc<T> {
+        // Dropping may call the driver, so an object that is left over outlasts the lock.
+        let value = Arc::new(value);
+        let held = self.index.hold(&mut self.tables.lock(), handle.as_raw(), &value);
+        held.unwrap_or(value)
     }
 
-    pub fn remove(&self, handle: impl Handle + Copy) -> Option<Arc<T>> {
+    /// Takes one holder away, and returns the object if that was the last.
+    pub fn remove(&self, handle: impl Handle) -> Option<Arc<T>> {
         let mut tables = self.tables.lock();
-        let object = self.map.remove(handle).filter(|_| !handle.is_null())?;
-        self.index.remove(&mut tables, handle.as_raw());
+        let object = tables.let_go(handle.as_raw())?;
         if !self.is_lasting {
             self.index.release_if_empty(&mut tables);
-        }
-        let mut map = self.map.0.lock();
-        if map.is_empty() {
-            map.shrink_to_fit();
         }
         Some(object)
     }

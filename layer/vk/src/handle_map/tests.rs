@@ -29,6 +29,15 @@ proptest! {
     }
 }
 
+#[test]
+fn a_map_drops_the_objects_that_it_still_has() {
+    let (map, object) = (LiveMap::new(), Arc::new(()));
+    (0..200).for_each(|key| drop(map.insert(vk::Image::from_raw(key % 150), object.clone())));
+    assert_eq!(Arc::strong_count(&object), 150, "one for each handle but null, and the test's");
+    drop(map);
+    assert_eq!(Arc::strong_count(&object), 1);
+}
+
 #[path = "."]
 mod model {
     #[allow(clippy::duplicate_mod)] // Here it gets the model's atomics.
@@ -37,7 +46,7 @@ mod model {
     use index::{Index, Tables};
     use loom::sync::{Arc, atomic};
 
-    use crate::handle_map::cold;
+    use crate::handle_map::{cold, place_of};
 
     const FIRST_SLOTS: usize = 4;
 
@@ -50,15 +59,16 @@ mod model {
         model.check(move || {
             let index = Arc::new(Index(atomic::AtomicPtr::new(std::ptr::null_mut())));
             let (mut tables, shared) = (Tables::EMPTY, index.clone());
-            KEYS[..2].iter().for_each(|key| index.insert(&mut tables, *key, key));
+            let hold = |tables: &mut _, key| _ = index.hold(tables, key, &std::sync::Arc::new(key));
+            KEYS[..2].iter().for_each(|&key| hold(&mut tables, key));
             // SAFETY: the first of these keys is never removed, the others are never inserted, and
             // `tables` outlives the thread.
             let reader = loom::thread::spawn(move || unsafe {
                 [KEYS[1], 0, u64::MAX].map(|key| shared.find(key).copied())
             });
-            index.remove(&mut tables, KEYS[0]);
+            assert_eq!(tables.get(KEYS[0]), tables.let_go(KEYS[0]));
             index.release_if_empty(&mut tables);
-            KEYS[2..].iter().for_each(|key| index.insert(&mut tables, *key, key));
+            KEYS[2..].iter().for_each(|&key| hold(&mut tables, key));
             assert_eq!(reader.join().unwrap(), [Some(KEYS[1]), None, None]);
         });
     }

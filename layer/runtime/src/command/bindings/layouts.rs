@@ -25,7 +25,7 @@ pub struct HeldLayouts {
 impl HeldLayouts {
     #[inline(always)]
     pub fn hold(&mut self, commands: &Commands, handle: vk::PipelineLayout) -> Option<&HeldLayout> {
-        let place = (handle.as_raw().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60) as usize;
+        let place = vkmend_vk::place_of(handle.as_raw(), self.recent.len().ilog2());
         if self.recent[place].0 != handle {
             self.look_up(commands, handle, place);
         }
