@@ -8,11 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use vkmend_vk::{Arena, HandleMap, LiveMap, Lock, VkResult};
 
 use super::Meta;
 use super::memory::{BufferRange, Scratch};
-use crate::objects::layouts::{SetLayout, SizeTable};
+use crate::objects::layouts::SetLayout;
 use crate::objects::writes::{Value, Written};
 use crate::vk::{self, Handle};
 
@@ -30,8 +31,9 @@ impl Default for SizeTables {
 pub struct Table {
     pub layout: Arc<SetLayout>,
     memory: Memory,
-    /// The same words. The GPU's memory may be uncached, and so slow to read.
-    copy: Box<[AtomicU32]>,
+    /// The same words. The GPU's memory may be uncached, and so slow to read. Most tables are
+    /// short, and then cost an update no second miss of the processor's cache.
+    copy: SmallVec<[AtomicU32; 12]>,
     /// For each word of a buffer, its handle and offset. It is empty unless mappings are followed.
     places: Box<[[AtomicU64; 2]]>,
 }
@@ -40,6 +42,8 @@ pub struct Table {
 struct Memory {
     range: BufferRange,
     words: *mut u32,
+    /// Its place in [`Pool::sets`].
+    place: usize,
 }
 
 // SAFETY: `words` is written only for descriptors that the application keeps other threads off.
@@ -50,7 +54,8 @@ unsafe impl Sync for Memory {}
 #[derive(Default)]
 struct Pool {
     scratch: Scratch,
-    sets: FxHashMap<vk::DescriptorSet, (u32, Memory)>,
+    /// The set that has each [`Memory`], or null.
+    sets: Vec<vk::DescriptorSet>,
     /// What freed sets left, by its number of words.
     free: FxHashMap<u32, Vec<Memory>>,
 }
@@ -64,11 +69,13 @@ impl Pool {
             return Ok(memory);
         }
         let range = self.scratch.store(meta, &[], u64::from(words) * 4)?;
-        Ok(Memory { range, words: self.scratch.last_mapped(range) })
+        self.sets.push(vk::DescriptorSet::null());
+        Ok(Memory { range, words: self.scratch.last_mapped(range), place: self.sets.len() - 1 })
     }
 
-    fn give_back(&mut self, words: u32, memory: Memory) {
-        self.free.entry(words).or_default().push(memory);
+    fn give_back(&mut self, table: &Table) {
+        self.sets[table.memory.place] = vk::DescriptorSet::null();
+        self.free.entry(table.copy.len() as u32).or_default().push(table.memory);
     }
 }
 
@@ -136,18 +143,13 @@ impl SizeTables {
     pub fn free(&self, pool: vk::DescriptorPool, sets: &[vk::DescriptorSet]) {
         let Some(pool) = self.pools.get(pool) else { return };
         let mut pool = pool.lock();
-        for set in sets {
-            if let Some((words, memory)) = pool.sets.remove(set) {
-                self.of_sets.remove(*set);
-                pool.give_back(words, memory);
-            }
-        }
+        sets.iter().filter_map(|&set| self.of_sets.remove(set)).for_each(|it| pool.give_back(&it));
     }
 
     pub fn reset(&self, pool: vk::DescriptorPool) {
         let Some(pool) = self.pools.get(pool) else { return };
         let mut pool = pool.lock();
-        pool.sets.drain().for_each(|(set, _)| drop(self.of_sets.remove(set)));
+        pool.sets.drain(..).for_each(|set| drop(self.of_sets.remove(set)));
         pool.free.clear();
         pool.scratch.reset();
     }
@@ -215,30 +217,26 @@ impl Meta {
         allocate: impl FnOnce() -> VkResult<&'a [vk::DescriptorSet]>,
     ) -> VkResult<&'a [vk::DescriptorSet]> {
         let Some(pool) = self.size_tables.pools.get(pool) else { return allocate() };
-        let (mut pool, mut tables) = (pool.lock(), Vec::new());
+        let (mut pool, mut tables) = (pool.lock(), SmallVec::<[_; 2]>::new());
         let reserved = layouts.iter().enumerate().try_for_each(|(index, &layout)| {
             let layout = self.objects.set_layouts.get(layout);
-            if let Some((place, layout)) = layout.and_then(|it| Some((it.size_table?, it))) {
+            if let Some((table, layout)) = layout.and_then(|it| Some((it.size_table?, it))) {
                 let count = variable_counts.get(index).copied().unwrap_or(0);
-                let place =
-                    SizeTable { words: layout.table_words(count).unwrap_or(place.words), ..place };
-                let memory = pool.take(self, place.words)?;
-                let copy = (0..place.words).map(|_| AtomicU32::new(0)).collect();
-                let kept = if self.objects.follows_mappings() { place.words } else { 0 };
+                let words = layout.table_words(count).unwrap_or(table.words);
+                let memory = pool.take(self, words)?;
+                let copy = (0..words).map(|_| AtomicU32::new(0)).collect();
+                let kept = if self.objects.follows_mappings() { words } else { 0 };
                 let places = (0..kept).map(|_| Default::default()).collect();
-                tables.push((index, place, Table { layout, memory, copy, places }));
+                tables.push((index, table.binding, Table { layout, memory, copy, places }));
             }
             Ok(())
         });
-        let sets = reserved.and_then(|()| allocate()).inspect_err(|_| {
-            tables.iter().for_each(|(_, place, table)| pool.give_back(place.words, table.memory));
-        })?;
-        let (arena, mut writes) = (Arena::default(), Vec::new());
-        for (index, place, table) in tables {
-            writes.push(
-                descriptor(place.binding, table.memory.range).write(&arena).dst_set(sets[index]),
-            );
-            pool.sets.insert(sets[index], (place.words, table.memory));
+        let sets = reserved.and_then(|()| allocate());
+        let sets = sets.inspect_err(|_| tables.iter().for_each(|it| pool.give_back(&it.2)))?;
+        let (arena, mut writes) = (Arena::default(), SmallVec::<[_; 2]>::new());
+        for (index, binding, table) in tables {
+            writes.push(descriptor(binding, table.memory.range).write(&arena).dst_set(sets[index]));
+            pool.sets[table.memory.place] = sets[index];
             self.size_tables.of_sets.insert(sets[index], table);
         }
         // SAFETY: `writes` point into `arena`, and name the tables' bindings in new sets.
