@@ -3,6 +3,7 @@
 use std::mem::{Discriminant, discriminant};
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use vkmend_vk::Arena;
 use vkmend_vk::deep_copy::Copier;
 use vkmend_vk::logged::Command::{self, *};
@@ -10,12 +11,26 @@ use vkmend_vk::logged::Command::{self, *};
 use super::Commands;
 use super::log::Output;
 
-/// The application's last commands that set dynamic state, oldest first.
+/// The application's last commands that set dynamic state.
 #[derive(Clone, Default)]
-pub struct Setters(Vec<(Command<'static>, Option<Rc<Arena>>)>);
+pub struct Setters {
+    last: FxHashMap<WhatIsSet, Setter>,
+    /// How many have been noted.
+    count: u64,
+}
+
+#[derive(Clone)]
+struct Setter {
+    /// Two commands may set overlapping state, so their order counts.
+    number: u64,
+    command: Command<'static>,
+    _pointees: Option<Rc<Arena>>,
+}
 
 /// Equal for two commands of which the later sets all that the earlier did.
-fn what_is_set(command: &Command<'static>) -> (Discriminant<Command<'static>>, [u32; 2]) {
+type WhatIsSet = (Discriminant<Command<'static>>, [u32; 2]);
+
+fn what_is_set(command: &Command<'static>) -> WhatIsSet {
     let part = match *command {
         vkCmdSetViewport(first, count, _)
         | vkCmdSetScissor(first, count, _)
@@ -35,13 +50,15 @@ fn what_is_set(command: &Command<'static>) -> (Discriminant<Command<'static>>, [
 
 impl Setters {
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.last.clear();
     }
 
     /// Older drivers skip the bind of a pipeline that is bound, so another must be bound next.
     pub fn send(&self, commands: &Commands, out: &mut Output) {
+        let mut all = Vec::from_iter(self.last.values());
+        all.sort_unstable_by_key(|it| it.number);
         // SAFETY: the application has recorded each `command` in this command buffer.
-        self.0.iter().for_each(|&(command, _)| unsafe { out.set_state(commands, command) });
+        all.iter().for_each(|it| unsafe { out.set_state(commands, it.command) });
     }
 
     /// # Safety
@@ -58,9 +75,12 @@ impl Setters {
         // SAFETY: the pointers of `command` are valid, and `arena` stays with the copy.
         let copy = unsafe { command.copied(&mut copier) };
         if copier.unknown.is_none() {
-            let new = what_is_set(&copy);
-            self.0.retain(|old| what_is_set(&old.0) != new);
-            self.0.push((copy, (arena.bytes_held() > 0).then(|| Rc::new(arena))));
+            let _pointees = (arena.bytes_held() > 0).then(|| Rc::new(arena));
+            self.count += 1;
+            self.last.insert(
+                what_is_set(&copy),
+                Setter { number: self.count, command: copy, _pointees },
+            );
         }
     }
 }
