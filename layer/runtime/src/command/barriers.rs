@@ -5,7 +5,7 @@ use std::ptr::null;
 use vkmend_vk::logged::Command::*;
 use vkmend_vk::raw;
 
-use super::passes::Pass;
+use super::current_pass::Pass;
 use super::{Commands, Recording};
 use crate::gpu::BARRIERS_ADDED;
 use crate::objects::DynamicRendering;

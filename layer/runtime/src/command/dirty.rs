@@ -2,6 +2,7 @@
 //! draws, or a variant has overwritten it. It is sent just before the next draw.
 
 use std::mem::{replace, take};
+use std::ops::Range;
 use std::ptr::{from_ref, null};
 
 use vkmend_policy::Feature;
@@ -29,6 +30,12 @@ impl Dirty {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.states.is_empty() && !self.indices && self.vertex_buffers == 0
+    }
+
+    /// With their strides, which dynamic vertex input has too.
+    pub fn add_vertex_buffers(&mut self, bindings: Range<u32>) {
+        bindings.for_each(|binding| self.vertex_buffers |= binding_bit(binding));
+        self.states |= States::VERTEX_INPUT_EXT;
     }
 }
 
@@ -124,7 +131,16 @@ impl Bound {
             }),
             None => commands.gpu.driver.has(Feature::nullDescriptor).then_some(*it),
         };
-        let indices = self.indices.filter(|it| self.dirty.indices && !it.buffer.is_null());
+        let indices =
+            self.indices.filter(|_| self.dirty.indices).and_then(|it| match it.buffer.is_null() {
+                true => dummies.map(|all| IndexBuffer {
+                    buffer: all.buffer.handle,
+                    offset: 0,
+                    size: None,
+                    ..it
+                }),
+                false => Some(it),
+            });
         let bits = take(&mut self.dirty.vertex_buffers);
         let vertices = (0..).zip(&self.vertex_buffers).filter(|it| bits & binding_bit(it.0) != 0);
         self.dirty.indices = false;

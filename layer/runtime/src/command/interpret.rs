@@ -101,17 +101,20 @@ impl Recording {
                     }
                     true
                 }
-                vkCmdBindIndexBuffer(buffer, _, kind)
-                | vkCmdBindIndexBuffer2(buffer, _, _, kind) => {
-                    !buffer.is_null() || !self.bind_dummy_indices(commands, kind)
+                // A driver that takes no null buffer gets a dummy, before the next draw.
+                vkCmdBindIndexBuffer(buffer, ..) | vkCmdBindIndexBuffer2(buffer, ..)
+                    if commands.has_size_tables && buffer.is_null() =>
+                {
+                    self.bound.dirty.indices = true;
+                    false
                 }
-                vkCmdBindVertexBuffers(first, count, buffers, offsets) => {
-                    let arrays = [slice(offsets, count), &[], &[]];
-                    !self.bind_dummy_vertices(commands, first, slice(buffers, count), arrays)
-                }
-                vkCmdBindVertexBuffers2(first, count, buffers, offsets, sizes, strides) => {
-                    let arrays = [offsets, sizes, strides].map(|it| slice(it, count));
-                    !self.bind_dummy_vertices(commands, first, slice(buffers, count), arrays)
+                vkCmdBindVertexBuffers(first, count, buffers, _)
+                | vkCmdBindVertexBuffers2(first, count, buffers, ..)
+                    if commands.has_size_tables
+                        && slice(buffers, count).iter().any(|it| it.is_null()) =>
+                {
+                    self.bound.dirty.add_vertex_buffers(first..first + count);
+                    false
                 }
                 vkCmdPushConstants(..) | vkCmdPushConstants2(_) => {
                     !self.bound.constants.is_replaced()

@@ -72,19 +72,15 @@ impl Log {
         }
     }
 
-    /// Appends a command that `make` builds in the log's own arena. It returns true, as for a copy.
+    /// Appends a command that `make` builds in the log's own arena.
     ///
     /// # Safety
     ///
     /// The command must point only into that arena.
-    pub unsafe fn push_with(
-        &mut self,
-        make: impl for<'a> FnOnce(&'a Arena) -> Command<'a>,
-    ) -> bool {
+    pub unsafe fn push_with(&mut self, make: impl for<'a> FnOnce(&'a Arena) -> Command<'a>) {
         // SAFETY: the command is dropped with the arena. Its lifetime is only a marker.
         self.commands
             .push(unsafe { std::mem::transmute::<Command, Command<'static>>(make(&self.arena)) });
-        true
     }
 
     /// Their pointers are valid until the log is cleared.

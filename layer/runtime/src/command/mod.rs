@@ -13,6 +13,7 @@ pub mod buffers;
 mod compute;
 mod constants;
 pub mod counters;
+mod current_pass;
 mod deferred;
 mod dirty;
 mod draw;
@@ -20,7 +21,6 @@ pub mod entry;
 mod feedback;
 mod in_range;
 mod inlined;
-mod inputs;
 mod interpret;
 mod jobs;
 mod log;
@@ -157,7 +157,7 @@ pub struct Recording {
     layouts: bindings::HeldLayouts,
     hazards: barriers::Hazards,
     jobs: jobs::Jobs,
-    pass: Option<passes::Pass>,
+    pass: Option<current_pass::Pass>,
     /// Nothing that the current pass is known to be in would show a repeated draw.
     pass_allows_repeats: bool,
     last_set: draw::LastSet,

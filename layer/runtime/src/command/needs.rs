@@ -3,9 +3,9 @@
 use vkmend_vk::logged::Command::{self, *};
 use vkmend_vk::raw::slice;
 
+use super::current_pass::Pass;
 use super::draw::call_of;
 use super::in_range::InRange;
-use super::passes::Pass;
 use super::secondary::ended;
 use super::{Commands, Recording};
 use crate::objects::fingerprint;

@@ -50,16 +50,17 @@ pub unsafe fn log_template(commands: &Commands, log: &mut Log, command: &Command
     unsafe {
         let Some(given) = Descriptors::of(commands, command) else { return false };
         let Some((point, runs)) = given.points().next().zip(given.runs()) else { return false };
-        runs.clone().all(Run::is_known)
-            && log.push_with(|arena| {
-                let mut runs = runs;
-                let count = runs.clone().count() as u32;
-                let writes = arena.collect(
-                    (0..count).map(|_| runs.next().map(|it| it.write(arena)).unwrap_or_default()),
-                );
-                vkCmdPushDescriptorSet(point, given.layout, given.first_set, count, writes.as_ptr())
-            })
+        if !runs.clone().all(Run::is_known) {
+            return false;
+        }
+        log.push_with(|arena| {
+            let writes =
+                arena.keep_all(&SmallVec::<[_; 8]>::from_iter(runs.map(|it| it.write(arena))));
+            let count = writes.len() as u32;
+            vkCmdPushDescriptorSet(point, given.layout, given.first_set, count, writes.as_ptr())
+        });
     }
+    true
 }
 
 impl Recording {

@@ -12,10 +12,10 @@ use vkmend_vk::protocol::Key;
 use vkmend_vk::{Arena, LOST, VkResult, chain, raw};
 
 use super::buffers::BufferKind;
+use super::current_pass::Pass;
 use super::deferred::{CommandBuffer, Mode};
 use super::jobs::When;
 use super::needs::Needs;
-use super::passes::Pass;
 use super::{BUFFERS, Commands, Recording};
 use crate::gpu::{Gpu, Owned};
 use crate::objects::attachments::Formats;
