@@ -1,6 +1,7 @@
 //! A device, and the objects that go when it goes.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::ffi::{CStr, CString};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
@@ -10,7 +11,8 @@ use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use vkmend_weak::Probe;
 
-use crate::{Instance, Setup, Validation, features, on_real_driver};
+use crate::real::gpu_driver;
+use crate::{Driver, Instance, Loader, Setup, Validation, features, on_real_driver};
 
 /// A device with one queue. It owns what its methods make, so their results are plain handles.
 pub struct Gpu {
@@ -305,10 +307,17 @@ fn offered(instance: &Instance, physical: vk::PhysicalDevice) -> Vec<CString> {
 /// the extensions of every setup, but must have those of one.
 #[track_caller]
 pub fn each(setups: impl IntoIterator<Item = Setup>, test: impl Fn(&Gpu)) {
-    let setups: Vec<_> = setups.into_iter().collect();
+    let mut setups: Vec<_> = setups.into_iter().collect();
+    let on_gpu = gpu_driver().is_some();
+    // A GPU takes the place of every driver, so some setups come to the same.
+    let but_for_driver = |it: &Setup| {
+        format!("{:?}", Setup { driver: Driver::Lavapipe, ..it.clone().loader(Loader::New) })
+    };
+    let mut seen = HashSet::new();
+    setups.retain(|it| !on_gpu || seen.insert(but_for_driver(it)));
     let tested = Cell::new(false);
     let run = |setup: &Setup| match Gpu::try_new(setup) {
-        Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT) if on_real_driver() => {
+        Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT) if on_real_driver() || on_gpu => {
             eprintln!("the driver lacks an extension for {setup}");
         }
         gpu => {

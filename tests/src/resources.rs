@@ -154,18 +154,19 @@ impl Gpu {
         }
     }
 
-    /// Host-visible, coherent memory, which software drivers have for every resource.
+    /// Host-visible, coherent memory where the resource can have it, as every buffer can.
     pub fn allocate(&self, needs: vk::MemoryRequirements, addressed: bool) -> vk::DeviceMemory {
         let wanted = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         // SAFETY: the physical device is this instance's.
         let memory = unsafe { self.instance.get_physical_device_memory_properties(self.physical) };
-        let index = (0..memory.memory_type_count).find(|&index| {
-            needs.memory_type_bits & (1 << index) != 0
-                && memory.memory_types[index as usize].property_flags.contains(wanted)
-        });
+        let index = (0..memory.memory_type_count)
+            .filter(|index| needs.memory_type_bits & (1 << index) != 0)
+            .min_by_key(|&index| {
+                !memory.memory_types[index as usize].property_flags.contains(wanted)
+            });
         let mut info = vk::MemoryAllocateInfo::default()
             .allocation_size(needs.size)
-            .memory_type_index(index.expect("host-visible memory"));
+            .memory_type_index(index.expect("a memory type"));
         let mut flags =
             vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         if addressed {
