@@ -112,7 +112,7 @@ impl Meta {
         update: impl FnOnce(*const c_void),
     ) {
         let Some(dummies) = &self.dummies else { return };
-        let mut room = PackedData::with_capacity(packed.bytes.div_ceil(8));
+        let mut room = PackedData::with_capacity(packed.units);
         let out = room.as_mut_ptr().cast::<u8>();
         // SAFETY: `data` has a descriptor of each move's kind, and `out` is aligned and has room for it.
         unsafe {
@@ -160,12 +160,24 @@ impl Meta {
             to.copy_from_nonoverlapping(from.cast(), size_of::<T>());
             if is_null(value) {
                 words.set(it.word, 0);
-                dummies.value(it.kind, value).write_element(to, 0);
+                replace_null(dummies, it.kind, to.cast(), kind);
             } else {
                 self.note(words, it.word, value);
             }
         }
     }
+}
+
+/// Overwrites a null descriptor with its dummy.
+///
+/// # Safety
+///
+/// `null` must lead to a descriptor of that `kind`.
+#[cold]
+#[inline(never)]
+unsafe fn replace_null<T>(dummies: &Dummies, kind: Type, null: *mut T, value: fn(T) -> Value) {
+    // SAFETY: as the caller promises.
+    unsafe { dummies.value(kind, value(null.read())).write_element(null.cast(), 0) }
 }
 
 /// Copies a run to a plain array in the arena, with dummies for nulls.

@@ -25,7 +25,8 @@ pub struct Packed {
     pub handles: Vec<Move>,
     /// What cannot be null, each with its length in bytes.
     pub plain: Vec<(Move, usize)>,
-    pub bytes: usize,
+    /// The length of the packed data, in units of 8 bytes.
+    pub units: usize,
 }
 
 /// One descriptor of a template.
@@ -63,7 +64,7 @@ impl Packed {
         entry: &vk::DescriptorUpdateTemplateEntry,
     ) -> vk::DescriptorUpdateTemplateEntry {
         let (kind, binding) = (entry.descriptor_type, layout.driver_number(entry.dst_binding));
-        let (start, count, stride) = (self.bytes, entry.descriptor_count, element_bytes(kind));
+        let (start, count, stride) = (self.units * 8, entry.descriptor_count, element_bytes(kind));
         let first_word = layout.word(binding, entry.dst_array_element).unwrap_or(u32::MAX);
         let moves = (0..count).map(|at| Move {
             kind,
@@ -81,7 +82,7 @@ impl Packed {
             _ if is_buffer(kind) => self.buffers.extend(moves),
             _ => self.handles.extend(moves),
         }
-        self.bytes += (count as usize * stride).next_multiple_of(8);
+        self.units += (count as usize * stride).div_ceil(8);
         entry.dst_binding(binding).offset(start).stride(stride)
     }
 }
