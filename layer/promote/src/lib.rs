@@ -9,10 +9,12 @@
 
 mod copy_commands2;
 mod core_names;
+mod descriptor_layouts;
 pub mod formats;
 mod host_buffer;
 mod host_query_reset;
 mod inline_blocks;
+mod layouts;
 mod load_store_op_none;
 mod maintenance4;
 mod maintenance5;
@@ -26,6 +28,7 @@ mod promotion;
 mod push_constants;
 mod renderpass2;
 mod request;
+mod separate_layouts;
 mod shaders;
 mod stage;
 mod synchronization2;
@@ -60,6 +63,7 @@ pub static ALL: &[Part] = &[
     timelines::PART,
     load_store_op_none::PART,
     renderpass2::PART,
+    separate_layouts::PART,
     formats::TEXEL_BUFFER_ALIGNMENT,
     formats::FEATURE_FLAGS_2,
     copy_commands2::PART,
@@ -67,6 +71,7 @@ pub static ALL: &[Part] = &[
     inline_blocks::PART,
     maintenance4::PART,
     synchronization2::PART,
+    descriptor_layouts::PART,
     pipeline_library::PART,
     pipeline_statistics::PART,
     maintenance5::PART,

@@ -54,6 +54,17 @@ impl FormatFacts {
         })
     }
 
+    /// The aspects of a format that can be an attachment.
+    pub fn aspects(&self) -> vk::ImageAspectFlags {
+        use vk::ImageAspectFlags as Aspects;
+        match (self.depth_bits != 0, self.stencil_bits != 0) {
+            (true, true) => Aspects::DEPTH | Aspects::STENCIL,
+            (true, false) => Aspects::DEPTH,
+            (false, true) => Aspects::STENCIL,
+            (false, false) => Aspects::COLOR,
+        }
+    }
+
     pub fn has_alpha(&self) -> bool {
         self.bits[3] != 0
     }

@@ -132,6 +132,20 @@ impl Arena {
         }
     }
 
+    /// Points `array` at a copy of its `count` elements, and returns that. An absent array stays so.
+    ///
+    /// # Safety
+    ///
+    /// As for [`slice`].
+    pub unsafe fn edit<T: Copy>(&self, array: &mut *const T, count: u32) -> &mut [T] {
+        // SAFETY: `array` is null or has `count` elements.
+        let copy = self.keep_all(unsafe { slice(*array, count) });
+        if !copy.is_empty() {
+            *array = copy.as_ptr();
+        }
+        copy
+    }
+
     /// A copy of untyped data, aligned for any Vulkan structure.
     ///
     /// # Safety

@@ -151,6 +151,32 @@ fn a_1d_image_is_copied_to_a_2d_one() {
 }
 
 #[test]
+fn a_discard_of_one_aspect_gives_an_image_its_first_layout() {
+    in_turn("adreno-650,hide=VK_KHR_separate_depth_stencil_layouts", |attempt| {
+        let (gpu, info) = (attempt.gpu, target(Format::D32_SFLOAT_S8_UINT, 1, 1));
+        // SAFETY: the image is new, and the memory is made for it.
+        let handle = unsafe {
+            let handle = gpu.device.create_image(&info, None).unwrap();
+            let memory = gpu.allocate(gpu.device.get_image_memory_requirements(handle), false);
+            gpu.device.bind_image_memory(handle, memory, 0).unwrap();
+            gpu.own(handle, ash::Device::destroy_image)
+        };
+        // Its barriers name only the aspect of this format.
+        let stencil = Image { handle, view: <_>::default(), info: info.format(Format::S8_UINT) };
+        let discard = |cmd: Cmd| cmd.transition(&stencil, Layout::UNDEFINED, Layout::GENERAL);
+        let buffers = [gpu.record(discard).unwrap()];
+        let batches = [vk::SubmitInfo::default().command_buffers(&buffers)];
+        attempt.arm();
+        attempt.step(|| {
+            // SAFETY: only this thread has the queue.
+            unsafe { gpu.device.queue_submit(gpu.queue, &batches, <_>::default()) }.unwrap()
+        });
+        attempt.disarm();
+        gpu.run(|_| {});
+    });
+}
+
+#[test]
 fn depth_is_resolved() {
     in_turn("adreno-610", |attempt| {
         let (gpu, info) = (attempt.gpu, target(Format::D16_UNORM, 2, 1));

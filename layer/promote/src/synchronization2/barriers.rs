@@ -7,8 +7,8 @@ use vkmend_vk::vk::{
 use vkmend_vk::{hooks, raw};
 
 use super::Synchronization2;
-use super::layouts::Subject;
 use super::masks::{access, first_scope, second_scope};
+use crate::layouts::{Subject, is_external};
 
 /// The arguments of one `vkCmdPipelineBarrier` or `vkCmdWaitEvents`.
 #[derive(Default)]
@@ -212,7 +212,6 @@ fn families(given: [u32; 2], is_concurrent: impl FnOnce() -> bool) -> [u32; 2] {
     if given[0] == given[1] {
         return [vk::QUEUE_FAMILY_IGNORED; 2];
     }
-    let is_external = |it| matches!(it, vk::QUEUE_FAMILY_EXTERNAL | vk::QUEUE_FAMILY_FOREIGN_EXT);
     match is_concurrent() {
         true => given.map(|it| if is_external(it) { it } else { vk::QUEUE_FAMILY_IGNORED }),
         false => given,

@@ -1,10 +1,9 @@
 //! `VK_KHR_synchronization2`, as the original commands, masks and layouts.
 //!
 //! The feature also loosens the rules of the original commands, so those are hooked too.
+//! [`descriptor_layouts`](crate::descriptor_layouts) serves descriptors.
 
 mod barriers;
-mod descriptors;
-mod layouts;
 mod masks;
 mod objects;
 mod render_passes;
@@ -15,9 +14,8 @@ use std::sync::Arc;
 use vkmend_policy::{Driver, Extension, Feature};
 use vkmend_vk::hooks::Command;
 use vkmend_vk::log::Log;
-use vkmend_vk::{HandleMap, LiveMap, VkResult, commands, service, vk};
+use vkmend_vk::{HandleMap, VkResult, commands, service, vk};
 
-use self::descriptors::Template;
 use self::masks::PreRasterization;
 use crate::part::{Beneath, Part, State};
 use crate::{Request, version};
@@ -30,7 +28,6 @@ pub const PART: Part = Part {
     brings: COMMANDS,
     ..version::part_with::<Synchronization2>(&[
         barriers::HOOKS,
-        descriptors::HOOKS,
         objects::HOOKS,
         render_passes::HOOKS,
         submits::HOOKS,
@@ -58,7 +55,8 @@ fn show(driver: &mut Driver) {
 fn enable(request: &mut Request, driver: &Driver) {
     const EXTENSIONS: [Extension; 2] =
         [Extension::VK_KHR_create_renderpass2, Extension::VK_KHR_separate_depth_stencil_layouts];
-    if driver.has(SEPARATE_LAYOUTS) {
+    // The layer's own would cost every depth image its optimal layouts.
+    if driver.has(SEPARATE_LAYOUTS) && !driver.promoted_features.contains(&SEPARATE_LAYOUTS) {
         request.features.insert(SEPARATE_LAYOUTS);
         request.extensions.extend(EXTENSIONS.into_iter().filter(|it| driver.has(it)));
     }
@@ -66,13 +64,10 @@ fn enable(request: &mut Request, driver: &Driver) {
 
 commands! {
     struct Next {
-        cmd_begin_rendering, cmd_pipeline_barrier, cmd_push_descriptor_set,
-        cmd_push_descriptor_set_with_template, cmd_reset_event, cmd_set_event, cmd_wait_events,
-        cmd_write_timestamp, create_buffer, create_descriptor_update_template, create_event,
-        create_image, create_image_view, create_render_pass, create_render_pass2, destroy_buffer,
-        destroy_descriptor_update_template, destroy_image, destroy_image_view, queue_submit,
-        update_descriptor_set_with_template, update_descriptor_sets, create_framebuffer,
-        get_device_image_memory_requirements,
+        cmd_begin_rendering, cmd_pipeline_barrier, cmd_reset_event, cmd_set_event, cmd_wait_events,
+        cmd_write_timestamp, create_buffer, create_event, create_framebuffer, create_image,
+        create_image_view, create_render_pass, create_render_pass2, destroy_buffer, destroy_image,
+        get_device_image_memory_requirements, queue_submit,
     }
 }
 
@@ -86,10 +81,8 @@ struct Synchronization2 {
     depth_stencil_formats: Vec<vk::Format>,
     /// The mask of every physical device in the device's group.
     all_devices: u32,
-    depth_stencil_views: HandleMap<()>,
     concurrent_buffers: HandleMap<()>,
     concurrent_images: HandleMap<()>,
-    templates: LiveMap<Template>,
 }
 
 service!(Synchronization2, log);
@@ -106,10 +99,8 @@ impl State for Synchronization2 {
             has_separate_layouts: beneath.driver.has(SEPARATE_LAYOUTS),
             depth_stencil_formats: formats.map(|it| *it.0).collect(),
             all_devices: u32::MAX >> (u32::BITS - beneath.group_size),
-            depth_stencil_views: HandleMap::new(),
             concurrent_buffers: HandleMap::new(),
             concurrent_images: HandleMap::new(),
-            templates: LiveMap::new(),
         })
     }
 }

@@ -1,10 +1,10 @@
-//! Events, and what barriers and descriptors must know of buffers, images and views.
+//! Events, and what barriers must know of buffers, images and views.
 
 use vkmend_vk::vk::{self, ImageUsageFlags as Usage};
 use vkmend_vk::{Allocator, Arena, VkResult, chain, hooks, raw};
 
 use super::Synchronization2;
-use super::layouts::Subject;
+use crate::layouts::Subject;
 
 /// The usage that the driver gets. Before synchronization2, a render pass may name a read-only layout of
 /// depth or stencil only for an image that can be their attachment
@@ -64,32 +64,17 @@ hooks!(
         allocator: Allocator,
         out: *mut vk::ImageView,
     ) -> VkResult<()> {
-        // SAFETY: `info` has a valid chain, and the driver has written `out` once it succeeds.
+        // SAFETY: `info` has a valid chain, and the driver writes `out`.
         unsafe {
             let (arena, mut info) = (Arena::default(), *info);
-            if Subject::of_aspects(info.subresource_range.aspect_mask) == Subject::Color {
-                return (part.next.create_image_view)(device, &info, allocator, out).result();
-            }
-            if let Some(own) =
-                chain::edit::<vk::ImageViewUsageCreateInfo>(&arena, &mut info.p_next)?
+            if Subject::of_format(info.format) != Subject::Color
+                && let Some(own) =
+                    chain::edit::<vk::ImageViewUsageCreateInfo>(&arena, &mut info.p_next)?
             {
                 own.usage = usage_for(info.format, own.usage);
             }
-            (part.next.create_image_view)(device, &info, allocator, out).result()?;
-            part.depth_stencil_views.insert(*out, ());
+            (part.next.create_image_view)(device, &info, allocator, out).result()
         }
-        Ok(())
-    }
-
-    unsafe fn destroy_image_view(
-        part: &Synchronization2,
-        device: vk::Device,
-        view: vk::ImageView,
-        allocator: Allocator,
-    ) {
-        part.depth_stencil_views.remove(view);
-        // SAFETY: `view` and `allocator` go down as they came.
-        unsafe { (part.next.destroy_image_view)(device, view, allocator) }
     }
 
     unsafe fn create_image(

@@ -1,21 +1,10 @@
 //! Generic layouts and newer masks in render passes.
 
-use vkmend_vk::{Allocator, Arena, VkResult, chain, hooks, raw, vk};
+use vkmend_vk::{Allocator, Arena, VkResult, chain, hooks, vk};
 
 use super::Synchronization2;
-use super::layouts::Subject;
 use super::masks::{access, first_scope, second_scope};
-
-/// Points `array` at a copy of its `count` elements, and returns that. An absent array stays so.
-#[allow(clippy::mut_from_ref)] // It is new memory.
-unsafe fn edit<'a, T: Copy>(arena: &'a Arena, array: &mut *const T, count: u32) -> &'a mut [T] {
-    // SAFETY: `array` is null or has `count` elements.
-    let copy = arena.keep_all(unsafe { raw::slice(*array, count) });
-    if !copy.is_empty() {
-        *array = copy.as_ptr();
-    }
-    copy
-}
+use crate::layouts::Subject;
 
 /// An unused reference's layout is ignored, but must still be one that the driver knows.
 fn subject_of(subjects: &[Subject], attachment: u32) -> Subject {
@@ -31,7 +20,7 @@ unsafe fn lower_references(
 ) -> VkResult<()> {
     // SAFETY: `array` is null or has `count` references, each with a valid chain.
     unsafe {
-        for reference in edit(arena, array, count) {
+        for reference in arena.edit(array, count) {
             let mut subject = subject_of(subjects, reference.attachment);
             let stencil =
                 chain::edit::<vk::AttachmentReferenceStencilLayout>(arena, &mut reference.p_next)?;
@@ -111,25 +100,25 @@ hooks!(
         // SAFETY: each array of `info` and its subpasses is null or has the length beside it.
         unsafe {
             let mut info = *info;
-            let attachments = edit(&arena, &mut info.p_attachments, info.attachment_count);
+            let attachments = arena.edit(&mut info.p_attachments, info.attachment_count);
             let subjects =
                 Vec::from_iter(attachments.iter().map(|it| Subject::of_format(it.format)));
             for (it, subject) in attachments.iter_mut().zip(&subjects) {
                 subject.lower(&mut it.initial_layout);
                 subject.lower(&mut it.final_layout);
             }
-            for it in edit(&arena, &mut info.p_subpasses, info.subpass_count) {
+            for it in arena.edit(&mut info.p_subpasses, info.subpass_count) {
                 let references = [
-                    edit(&arena, &mut it.p_input_attachments, it.input_attachment_count),
-                    edit(&arena, &mut it.p_color_attachments, it.color_attachment_count),
-                    edit(&arena, &mut it.p_resolve_attachments, it.color_attachment_count),
-                    edit(&arena, &mut it.p_depth_stencil_attachment, 1),
+                    arena.edit(&mut it.p_input_attachments, it.input_attachment_count),
+                    arena.edit(&mut it.p_color_attachments, it.color_attachment_count),
+                    arena.edit(&mut it.p_resolve_attachments, it.color_attachment_count),
+                    arena.edit(&mut it.p_depth_stencil_attachment, 1),
                 ];
                 for it in references.into_iter().flatten() {
                     subject_of(&subjects, it.attachment).lower(&mut it.layout);
                 }
             }
-            for it in edit(&arena, &mut info.p_dependencies, info.dependency_count) {
+            for it in arena.edit(&mut info.p_dependencies, info.dependency_count) {
                 it.src_stage_mask = first_scope(it.src_stage_mask);
                 it.dst_stage_mask = second_scope(it.dst_stage_mask);
             }
@@ -148,16 +137,16 @@ hooks!(
         // SAFETY: each array of `info` has the length beside it, and its elements are valid.
         unsafe {
             let mut info = *info;
-            let attachments = edit(&arena, &mut info.p_attachments, info.attachment_count);
+            let attachments = arena.edit(&mut info.p_attachments, info.attachment_count);
             let subjects =
                 Vec::from_iter(attachments.iter().map(|it| Subject::of_format(it.format)));
             for attachment in attachments {
                 lower_attachment(&arena, attachment)?;
             }
-            for subpass in edit(&arena, &mut info.p_subpasses, info.subpass_count) {
+            for subpass in arena.edit(&mut info.p_subpasses, info.subpass_count) {
                 lower_subpass(&arena, &subjects, subpass)?;
             }
-            for dependency in edit(&arena, &mut info.p_dependencies, info.dependency_count) {
+            for dependency in arena.edit(&mut info.p_dependencies, info.dependency_count) {
                 part.lower_dependency(&arena, dependency)?;
             }
             (part.next.create_render_pass2)(device, &info, allocator, out).result()
@@ -178,7 +167,7 @@ hooks!(
                 (Subject::DepthStencil, &mut info.p_depth_attachment, 1),
                 (Subject::DepthStencil, &mut info.p_stencil_attachment, 1),
             ] {
-                for attachment in edit(&arena, array, count) {
+                for attachment in arena.edit(array, count) {
                     subject.lower(&mut attachment.image_layout);
                     subject.lower(&mut attachment.resolve_image_layout);
                 }

@@ -145,13 +145,9 @@ impl Formats {
 
 /// The aspects of a format that can be an attachment.
 pub fn aspects(format: vk::Format) -> Aspects {
-    let facts = crate::FormatFacts::of(format);
-    match (facts.depth_bits != 0, facts.stencil_bits != 0) {
-        (true, true) => Aspects::DEPTH | Aspects::STENCIL,
-        (true, false) => Aspects::DEPTH,
-        (false, true) => Aspects::STENCIL,
-        (false, false) if format == vk::Format::UNDEFINED => Aspects::empty(),
-        (false, false) => Aspects::COLOR,
+    match format {
+        vk::Format::UNDEFINED => Aspects::empty(),
+        _ => crate::FormatFacts::of(format).aspects(),
     }
 }
 

@@ -4,6 +4,7 @@ mod depth_resolve;
 mod inline_blocks;
 mod objects;
 mod queries;
+mod separate_layouts;
 mod synchronization2;
 
 use vkmend_tests::VULKAN_1_1 as OLD;
@@ -21,6 +22,19 @@ fn gpu() -> Gpu {
     let gpu = Gpu::new(&setup(OLD));
     assert_eq!(gpu.api_version, vk::API_VERSION_1_3);
     gpu
+}
+
+/// Through the extension's command, if that is enabled.
+fn render_pass2(gpu: &Gpu, info: &vk::RenderPassCreateInfo2) -> vk::RenderPass {
+    let extension = ash::khr::create_renderpass2::Device::new(&gpu.instance, &gpu.device);
+    // SAFETY: `info` borrows all that it points to.
+    let made = unsafe {
+        match gpu.enabled(vk::KHR_CREATE_RENDERPASS2_NAME) {
+            true => extension.create_render_pass2(info, None),
+            false => gpu.device.create_render_pass2(info, None),
+        }
+    };
+    gpu.own(made.unwrap(), ash::Device::destroy_render_pass)
 }
 
 /// Runs a compute shader with `set`, and returns the words that it wrote to `out`.

@@ -1,16 +1,71 @@
-//! Generic layouts in descriptors. An update without one reaches the driver as it came.
+//! The layouts in descriptors, for the parts that serve synchronization2 and separate layouts. An
+//! update that has nothing to lower reaches the driver as it came.
 
 use std::ffi::c_void;
 use std::ops::Range;
+use std::sync::Arc;
 
+use vkmend_policy::Driver;
+use vkmend_vk::log::Log;
 use vkmend_vk::vk::{self, DescriptorImageInfo as ImageInfo, DescriptorType as Type};
-use vkmend_vk::{Allocator, Arena, VkResult, hooks, raw};
+use vkmend_vk::{Allocator, Arena, HandleMap, LiveMap, VkResult, commands, hooks, raw, service};
 
-use super::Synchronization2;
-use super::layouts::{Subject, is_generic};
+use crate::layouts::{Subject, is_generic};
+use crate::part::{Beneath, Part, State};
+use crate::{separate_layouts, synchronization2, version};
+
+pub const PART: Part = Part {
+    is_missing: |_, driver| is_needed(driver),
+    is_used: |_, _, _| true,
+    is_native: |beneath| !is_needed(beneath),
+    ..version::part_with::<Descriptors>(&[HOOKS])
+};
+
+/// Whether `driver` has what `part` offers, and has it from the layer.
+fn is_served(part: &Part, driver: &Driver) -> bool {
+    part.feature.zip(part.extension).is_some_and(|(feature, (extension, _))| {
+        driver.promoted_features.contains(&feature)
+            && (driver.has(feature) || driver.has(extension))
+    })
+}
+
+fn is_needed(driver: &Driver) -> bool {
+    is_served(&synchronization2::PART, driver) || is_served(&separate_layouts::PART, driver)
+}
+
+commands! {
+    struct Next {
+        cmd_push_descriptor_set, cmd_push_descriptor_set_with_template,
+        create_descriptor_update_template, create_image_view, destroy_descriptor_update_template,
+        destroy_image_view, update_descriptor_set_with_template, update_descriptor_sets,
+    }
+}
+
+struct Descriptors {
+    next: Next,
+    log: Arc<Log>,
+    /// The driver has every depth or stencil image in the general layout.
+    is_depth_general: bool,
+    depth_stencil_views: HandleMap<()>,
+    templates: LiveMap<Template>,
+}
+
+service!(Descriptors, log);
+
+impl State for Descriptors {
+    unsafe fn new(beneath: &Beneath) -> VkResult<Self> {
+        Ok(Self {
+            next: Next::load(beneath.lookup),
+            log: beneath.log.clone(),
+            is_depth_general: is_served(&separate_layouts::PART, beneath.driver),
+            depth_stencil_views: HandleMap::new(),
+            templates: LiveMap::new(),
+        })
+    }
+}
 
 /// Where the data of a descriptor update template lies.
-pub struct Template {
+struct Template {
     /// The offsets of the descriptors that have a layout.
     images: Vec<usize>,
     /// The bytes of every descriptor. What lies between them need not be readable.
@@ -50,13 +105,18 @@ fn has_layout(kind: Type) -> bool {
     )
 }
 
-impl Synchronization2 {
+impl Descriptors {
+    fn needs_lowering(&self, image: &ImageInfo) -> bool {
+        is_generic(image.image_layout)
+            || self.is_depth_general && self.depth_stencil_views.get(image.image_view).is_some()
+    }
+
     fn lowered(&self, image: ImageInfo) -> ImageInfo {
-        let subject = match self.depth_stencil_views.get(image.image_view) {
-            Some(_) => Subject::DepthStencil,
-            None => Subject::Color,
-        };
-        image.image_layout(subject.layout(image.image_layout))
+        image.image_layout(match self.depth_stencil_views.get(image.image_view) {
+            Some(_) if self.is_depth_general => vk::ImageLayout::GENERAL,
+            Some(_) => Subject::DepthStencil.layout(image.image_layout),
+            None => Subject::Color.layout(image.image_layout),
+        })
     }
 
     /// `writes`, or a copy of them in `arena`.
@@ -73,7 +133,7 @@ impl Synchronization2 {
         };
         // SAFETY: `writes` has `count` elements.
         let all = unsafe { raw::slice(writes, count) };
-        if !all.iter().flat_map(images).any(|it| is_generic(it.image_layout)) {
+        if !all.iter().flat_map(images).any(|it| self.needs_lowering(it)) {
             return writes;
         }
         let lower = |write: &vk::WriteDescriptorSet<'a>| {
@@ -98,7 +158,7 @@ impl Synchronization2 {
             };
             let read =
                 |&at: &usize| data.wrapping_byte_add(at).cast::<ImageInfo>().read_unaligned();
-            if !images.iter().map(read).any(|it| is_generic(it.image_layout)) {
+            if !images.iter().map(read).any(|it| self.needs_lowering(&it)) {
                 return data;
             }
             let start = descriptors.iter().map(|it| it.start).min().unwrap_or(0) & !7;
@@ -117,8 +177,36 @@ impl Synchronization2 {
 }
 
 hooks!(
+    unsafe fn create_image_view(
+        part: &Descriptors,
+        device: vk::Device,
+        info: *const vk::ImageViewCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::ImageView,
+    ) -> VkResult<()> {
+        // SAFETY: `info` is valid, and the driver has written `out` once it succeeds.
+        unsafe {
+            (part.next.create_image_view)(device, info, allocator, out).result()?;
+            if Subject::of_aspects((*info).subresource_range.aspect_mask) != Subject::Color {
+                part.depth_stencil_views.insert(*out, ());
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn destroy_image_view(
+        part: &Descriptors,
+        device: vk::Device,
+        view: vk::ImageView,
+        allocator: Allocator,
+    ) {
+        part.depth_stencil_views.remove(view);
+        // SAFETY: `view` and `allocator` go down as they came.
+        unsafe { (part.next.destroy_image_view)(device, view, allocator) }
+    }
+
     unsafe fn update_descriptor_sets(
-        part: &Synchronization2,
+        part: &Descriptors,
         device: vk::Device,
         count: u32,
         writes: *const vk::WriteDescriptorSet,
@@ -134,7 +222,7 @@ hooks!(
     }
 
     unsafe fn cmd_push_descriptor_set(
-        part: &Synchronization2,
+        part: &Descriptors,
         handle: vk::CommandBuffer,
         bind_point: vk::PipelineBindPoint,
         layout: vk::PipelineLayout,
@@ -151,7 +239,7 @@ hooks!(
     }
 
     unsafe fn update_descriptor_set_with_template(
-        part: &Synchronization2,
+        part: &Descriptors,
         device: vk::Device,
         set: vk::DescriptorSet,
         template: vk::DescriptorUpdateTemplate,
@@ -166,7 +254,7 @@ hooks!(
     }
 
     unsafe fn cmd_push_descriptor_set_with_template(
-        part: &Synchronization2,
+        part: &Descriptors,
         handle: vk::CommandBuffer,
         template: vk::DescriptorUpdateTemplate,
         layout: vk::PipelineLayout,
@@ -182,7 +270,7 @@ hooks!(
     }
 
     unsafe fn create_descriptor_update_template(
-        part: &Synchronization2,
+        part: &Descriptors,
         device: vk::Device,
         info: *const vk::DescriptorUpdateTemplateCreateInfo,
         allocator: Allocator,
@@ -201,7 +289,7 @@ hooks!(
     }
 
     unsafe fn destroy_descriptor_update_template(
-        part: &Synchronization2,
+        part: &Descriptors,
         device: vk::Device,
         template: vk::DescriptorUpdateTemplate,
         allocator: Allocator,

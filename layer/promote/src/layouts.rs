@@ -24,11 +24,7 @@ impl Subject {
     }
 
     pub fn of_format(format: vk::Format) -> Self {
-        let facts = FormatFacts::of(format);
-        match facts.depth_bits + facts.stencil_bits > 0 {
-            true => Self::DepthStencil,
-            false => Self::Color,
-        }
+        Self::of_aspects(FormatFacts::of(format).aspects())
     }
 
     /// What an attachment's own layout applies to, where its chain has another for stencil.
@@ -61,4 +57,8 @@ impl Subject {
 
 pub fn is_generic(layout: Layout) -> bool {
     matches!(layout, Layout::ATTACHMENT_OPTIMAL | Layout::READ_ONLY_OPTIMAL)
+}
+
+pub fn is_external(family: u32) -> bool {
+    matches!(family, vk::QUEUE_FAMILY_EXTERNAL | vk::QUEUE_FAMILY_FOREIGN_EXT)
 }
