@@ -1,7 +1,7 @@
 //! `VK_KHR_dynamic_rendering`: each pass becomes a render pass object of one subpass.
 
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Extension, Feature, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
 use vkmend_runtime::{Mend, Offer, Plan, Request, Rules, Services, vk};
 
 const DYNAMIC_RENDERING: Setting = Setting::switch("dynamic_rendering");
@@ -47,14 +47,22 @@ impl Offer for DynamicRendering {
         shown.features.insert(FEATURE);
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
         shown.features.remove(&Feature::dynamicRenderingLocalRead);
+        // A pass that attaches one aspect then has the driver resolve both, in that one's mode.
+        if shown.property(Property::independentResolveNone) == 0 {
+            let modes =
+                [Property::supportedDepthResolveModes, Property::supportedStencilResolveModes];
+            let shared = shown.property(modes[0]) & shown.property(modes[1]);
+            modes
+                .into_iter()
+                .for_each(|it| _ = shown.properties.entry(it).and_modify(|it| *it = shared));
+        }
         // Vulkan 1.4 requires local read.
         if shown.api_version >= vk::make_api_version(0, 1, 4, 0) {
             shown.api_version = vk::API_VERSION_1_3;
         }
     }
 
-    fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
-        rules.resolve_of_one_aspect = Some(&crate::inexact::DEPTH_RESOLVE);
+    fn enable(&self, request: &mut Request, _: &mut Rules) -> bool {
         request.features.remove(&FEATURE)
     }
 }

@@ -204,27 +204,55 @@ fn state_outlasts_the_beginning_of_a_fetching_pass_with_multiview() {
 
 /// Lavapipe has no `independentResolveNone`, like the phones.
 #[test]
-fn depth_is_resolved_without_its_stencil_being_attached() {
+fn one_aspect_is_resolved_and_the_targets_other_is_kept() {
+    use vk::{ImageAspectFlags as Aspects, ImageUsageFlags as Usage};
+
     each(all(), |gpu| {
-        let [source, resolved] = [FOUR, vk::SampleCountFlags::TYPE_1]
-            .map(|it| gpu.image(target(D32_S8, SIDE, SIDE).samples(it)));
-        let depth = vk::RenderingAttachmentInfo::default()
-            .image_view(source.view)
-            .image_layout(vk::ImageLayout::GENERAL)
-            .load_op(vk::AttachmentLoadOp::CLEAR)
-            .clear_value(clear_depth_stencil(0.25, 0))
-            .resolve_mode(vk::ResolveModeFlags::SAMPLE_ZERO)
-            .resolve_image_view(resolved.view)
-            .resolve_image_layout(vk::ImageLayout::GENERAL);
-        let area = PassInfo::new(Api::Dynamic, &[source]).area();
-        let rendering =
-            vk::RenderingInfo::default().render_area(area).layer_count(1).depth_attachment(&depth);
-        gpu.run(|cmd| {
-            record!(cmd, cmd_begin_rendering(&rendering));
+        let info = target(D32_S8, 2, 1).array_layers(2);
+        let source = gpu.image(info.samples(FOUR));
+        let readable = info.usage(Usage::DEPTH_STENCIL_ATTACHMENT | Usage::TRANSFER_SRC);
+        let transient = info.usage(Usage::DEPTH_STENCIL_ATTACHMENT | Usage::TRANSIENT_ATTACHMENT);
+        let [readable, transient] = [readable, transient].map(|it| gpu.image(it));
+        let resolve = |cmd: Cmd, target: Image, aspect, value| {
+            let attachment = vk::RenderingAttachmentInfo::default()
+                .image_view(source.view)
+                .image_layout(vk::ImageLayout::GENERAL)
+                .load_op(vk::AttachmentLoadOp::CLEAR)
+                .clear_value(value)
+                .resolve_mode(vk::ResolveModeFlags::SAMPLE_ZERO)
+                .resolve_image_view(target.view)
+                .resolve_image_layout(vk::ImageLayout::GENERAL);
+            let area = vk::Rect2D::from(vk::Extent2D { width: 1, height: 1 });
+            let info = vk::RenderingInfo::default().layer_count(2);
+            let info = match aspect {
+                Aspects::DEPTH => info.render_area(area).depth_attachment(&attachment),
+                _ => info
+                    .render_area(area.offset(vk::Offset2D { x: 1, y: 0 }))
+                    .stencil_attachment(&attachment)
+                    .view_mask(0b10),
+            };
+            cmd.barrier();
+            record!(cmd, cmd_begin_rendering(&info));
             cmd.end_rendering();
+        };
+        let clearing = [(source, 1), (readable, 9), (transient, 9)].map(|(image, stencil)| {
+            gpu.pass_from(
+                PassInfo::new(Api::Imageless, &[image])
+                    .clear(0, clear_depth_stencil(stencil as f32 / 16.0, stencil)),
+            )
         });
-        assert_all(&gpu.read_part(&resolved, vk::ImageAspectFlags::DEPTH, 0), 0.25f32);
-        assert_eq!(gpu.log().matches("inexact (depth-resolve)").count(), 1);
+        gpu.run(|cmd| {
+            clearing.iter().for_each(|pass| cmd.render(pass, || {}));
+            for target in [readable, transient] {
+                resolve(cmd, target, Aspects::DEPTH, clear_depth_stencil(0.25, 0));
+                resolve(cmd, target, Aspects::STENCIL, clear_depth_stencil(0.0, 4));
+            }
+        });
+        assert_eq!(
+            gpu.read_part::<f32>(&readable, Aspects::DEPTH, 0),
+            [0.25, 0.5625, 0.25, 0.5625]
+        );
+        assert_eq!(gpu.read_part::<u8>(&readable, Aspects::STENCIL, 0), [9, 9, 9, 4]);
     });
 }
 

@@ -11,8 +11,6 @@ use vkmend_runtime::{
     Rules, Services, VkResult,
 };
 
-use crate::inexact;
-
 const EXTENSION: Extension = Extension::VK_KHR_depth_stencil_resolve;
 const SEPARATE_LAYOUTS: Extension = Extension::VK_KHR_separate_depth_stencil_layouts;
 
@@ -27,7 +25,6 @@ const fn kernel(name: &'static str, code: &'static [u8]) -> Kernel {
 static RULES: ResolveRules = ResolveRules {
     depth: kernel("resolve depth", include_bytes!("depth.spv")),
     stencil: kernel("resolve stencil", include_bytes!("stencil.spv")),
-    too_late: &inexact::DEPTH_RESOLVE,
 };
 
 fn is_missing(driver: &Driver) -> bool {
@@ -49,11 +46,13 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
 }
 
 /// Every depth or stencil attachment must be able to be sampled and copied to, one aspect at a time.
+/// The pieces of a render pass have no shading rate attachment, which no such driver is known to have.
 fn can_serve(driver: &Driver) -> bool {
     let attachments = driver.formats.values().map(|it| it.optimal);
     let limits = &driver.limits;
     driver.has(Extension::VK_KHR_create_renderpass2)
         && driver.has(SEPARATE_LAYOUTS)
+        && !driver.has(Extension::VK_KHR_fragment_shading_rate)
         && limits.sampled_image_depth_sample_counts.contains(limits.framebuffer_depth_sample_counts)
         && limits
             .sampled_image_stencil_sample_counts
@@ -77,6 +76,8 @@ impl Offer for DepthResolve {
     fn show(&self, shown: &mut Driver) {
         let modes = vk::ResolveModeFlags::SAMPLE_ZERO.as_raw().into();
         shown.offer_extension(EXTENSION, 1);
+        // A protected command buffer cannot write the buffer that the samples go through.
+        shown.features.remove(&Feature::protectedMemory);
         shown.properties.insert(Property::supportedDepthResolveModes, modes);
         shown.properties.insert(Property::supportedStencilResolveModes, modes);
     }

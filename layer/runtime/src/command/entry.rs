@@ -45,7 +45,9 @@ impl Recorder for CommandBuffer {
         unsafe {
             let Some((buffer, commands)) = lookup(handle) else { return };
             let enter = || {
-                let is_rare = synchronizes(&command()) || command().place() == Place::Outside;
+                let is_rare = synchronizes(&command())
+                    || command().place() == Place::Outside
+                    || matches!(command(), vkCmdNextSubpass(_) | vkCmdNextSubpass2(..));
                 if !is_rare && buffer.mode == Mode::OnlyLogging {
                     buffer.take_in_range(commands, command());
                 } else if !is_rare && !buffer.whole.is_logging() {
@@ -75,6 +77,8 @@ impl CommandBuffer {
                 vkCmdExecuteCommands(count, handles) if commands.objects.converts_rendering() => {
                     self.execute_or_inline(commands, raw::slice(handles, count));
                 }
+                _ if commands.objects.rules.resolves.is_some()
+                    && self.take_in_pieces(commands, command) => {}
                 _ => self.take_with_own_work(commands, *command),
             }
         }
@@ -98,7 +102,7 @@ impl CommandBuffer {
             if has_substitutes {
                 self.decode_after(commands, &command);
             }
-            if ends_pass(&command) && !self.recording.resolves.is_empty() {
+            if ends_pass(&command) && self.recording.resolves.are_due() {
                 self.caught_up(commands).record_resolves(commands);
             }
         }

@@ -166,8 +166,7 @@ pub struct Recording {
     /// The part of it that transfer rules use again and again.
     staging: transfers::StagingRanges,
     batch: transfers::Batch,
-    /// Those that follow the current pass.
-    resolves: Vec<resolves::Resolve>,
+    resolves: resolves::Resolves,
     block_writes: substitutes::BlockWrites,
     /// A draw of the current pass may need the layer's own transform feedback.
     captures_arguments: bool,

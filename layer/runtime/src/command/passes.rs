@@ -234,7 +234,7 @@ impl Recording {
             }
             if reading == DynamicRendering::RenderPasses
                 && !self.kind.secondary
-                && conversion::can_be_readable(&rendering)
+                && conversion::can_be_readable(objects, &rendering)
                 && let Some(pass) = self.begin_converted(commands, &rendering, true)?
             {
                 return Ok(pass);
@@ -288,6 +288,7 @@ impl Recording {
         if matches!(readable, Some(None)) {
             return Ok(None);
         }
+        self.prepare_spare(commands, rendering)?;
         let mut info =
             vk::RenderPassBeginInfo { p_next: rendering.info.p_next, ..Default::default() }
                 .render_pass(converted.render_pass.object.handle)

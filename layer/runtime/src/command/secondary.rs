@@ -126,7 +126,16 @@ impl CommandBuffer {
     ) -> VkResult<()> {
         // SAFETY: a secondary's `info` has an inheritance, and both have valid chains.
         unsafe {
-            let given = Begun { info: *info, inheritance: *info.p_inheritance_info };
+            let mut inheritance = *info.p_inheritance_info;
+            let (pass, subpass) =
+                commands.objects.piece_of(inheritance.render_pass, inheritance.subpass);
+            if pass != inheritance.render_pass {
+                inheritance = inheritance
+                    .render_pass(pass)
+                    .subpass(subpass)
+                    .framebuffer(vk::Framebuffer::null());
+            }
+            let given = Begun { info: *info, inheritance };
             let object = commands.objects.render_passes.get(given.inheritance.render_pass);
             if object.is_none() && !commands.objects.defers_dynamic_rendering() {
                 return (commands.gpu.calls.begin_command_buffer)(self.recording.handle, info)

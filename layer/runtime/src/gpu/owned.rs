@@ -98,6 +98,28 @@ impl Gpu {
         unsafe { self.make(self.calls.allocate_memory, &info) }
     }
 
+    /// Gives a buffer and an image memory of their own.
+    ///
+    /// # Safety
+    ///
+    /// Neither may have any yet.
+    pub unsafe fn bind_new_memory(
+        &self,
+        buffer: &Owned<vk::Buffer>,
+        image: &Owned<vk::Image>,
+    ) -> VkResult<[Owned<vk::DeviceMemory>; 2]> {
+        let (calls, device, mut needs) = (&self.calls, self.device, [Default::default(); 2]);
+        // SAFETY: `buffer` and `image` are unbound, and each `memory` is made for its object.
+        unsafe {
+            (calls.get_buffer_memory_requirements)(device, buffer.handle, &mut needs[0]);
+            (calls.get_image_memory_requirements)(device, image.handle, &mut needs[1]);
+            let memory = [self.make_memory(needs[0])?, self.make_memory(needs[1])?];
+            (calls.bind_buffer_memory)(device, buffer.handle, memory[0].handle, 0).result()?;
+            (calls.bind_image_memory)(device, image.handle, memory[1].handle, 0).result()?;
+            Ok(memory)
+        }
+    }
+
     pub fn make_module(&self, words: &[u32]) -> VkResult<Owned<vk::ShaderModule>> {
         let info = vk::ShaderModuleCreateInfo::default().code(words);
         // SAFETY: `info` points only to `words`, and the passes keep a valid module valid.

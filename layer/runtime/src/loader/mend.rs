@@ -106,8 +106,6 @@ pub struct Rules {
     pub images: Vec<Arc<dyn ImageRules>>,
     pub transfers: Option<Arc<dyn TransferRules>>,
     pub resolves: Option<&'static ResolveRules>,
-    /// What to warn of where a converted pass must resolve an aspect that is not attached.
-    pub resolve_of_one_aspect: Option<&'static crate::Inexact>,
     pub pipelines: Vec<Arc<dyn PipelineRules>>,
     pub passes: Option<Arc<dyn PassRules>>,
     /// Jobs may read buffers with any of these usages.

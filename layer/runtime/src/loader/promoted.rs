@@ -7,12 +7,20 @@ use vkmend_vk::{Arena, chain};
 
 use super::instance::Instance;
 use super::mend::Plans;
+use crate::gpu::Services;
 use crate::objects::images::ImageDescription;
 use crate::vk;
 
 impl Plans {
-    /// A queue that cannot reset queries could not use one that only the host has reset.
-    pub(super) fn show_timestamps(&self, family: &mut vk::QueueFamilyProperties) {
+    /// Takes from a queue family what the layer could not serve on it.
+    pub(super) fn show_family(&self, family: &mut vk::QueueFamilyProperties) {
+        // A resolve of the layer's is a dispatch.
+        if !family.queue_flags.contains(vk::QueueFlags::COMPUTE)
+            && self.offers().any(|it| it.1.services().contains(Services::RESOLVES))
+        {
+            family.queue_flags &= !vk::QueueFlags::GRAPHICS;
+        }
+        // A queue that cannot reset queries could not use one that only the host has reset.
         if !family.queue_flags.intersects(RESETTING_QUEUES)
             && self.promotes(Feature::hostQueryReset)
         {

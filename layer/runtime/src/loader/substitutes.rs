@@ -82,7 +82,7 @@ impl Instance {
         };
         // SAFETY: `device` is this instance's.
         let plans = || unsafe { self.plans(device) };
-        _ = plans().map(|plans| plans.show_timestamps(family));
+        _ = plans().map(|plans| plans.show_family(family));
         let flags = &mut family.queue_flags;
         if !flags.contains(vk::QueueFlags::COMPUTE) && plans().is_ok_and(|it| computes_to_copy(&it))
         {

@@ -9,7 +9,7 @@ use vkmend_vk::VkResult;
 use crate::gpu::{Gpu, Owned};
 use crate::objects::layouts::may_be_null;
 use crate::objects::writes::{Value, Written};
-use crate::vk::{self, DescriptorType as Type, Handle, MemoryRequirements};
+use crate::vk::{self, DescriptorType as Type, Handle};
 
 /// As much as a constant buffer of Direct3D's, or a uniform block of most drivers.
 const RANGE_BYTES: u32 = 1 << 16;
@@ -54,7 +54,7 @@ impl Dummies {
     /// `families` are those of the device's queues, each once.
     pub fn new(gpu: &Gpu, families: &[u32]) -> VkResult<Self> {
         use vk::{BufferUsageFlags as Usage, ImageUsageFlags as ImageUsage};
-        let (calls, device, format) = (&gpu.calls, gpu.device, vk::Format::R8G8B8A8_UNORM);
+        let (calls, format) = (&gpu.calls, vk::Format::R8G8B8A8_UNORM);
         let sharing = sharing(families);
         let usage = Usage::UNIFORM_BUFFER
             | Usage::STORAGE_BUFFER
@@ -86,16 +86,11 @@ impl Dummies {
         let zero = vk::ComponentSwizzle::ZERO;
         let zeros = vk::ComponentMapping { r: zero, g: zero, b: zero, a: zero };
         let texels = vk::BufferViewCreateInfo::default().format(format).range(4);
-        let mut needs = [MemoryRequirements::default(); 2];
         // SAFETY: Vulkan requires these usages of `format`, and each memory is made for its object.
         unsafe {
             let buffer = gpu.make(calls.create_buffer, &buffer)?;
             let image = gpu.make(calls.create_image, &image)?;
-            (calls.get_buffer_memory_requirements)(device, buffer.handle, &mut needs[0]);
-            (calls.get_image_memory_requirements)(device, image.handle, &mut needs[1]);
-            let memory = [gpu.make_memory(needs[0])?, gpu.make_memory(needs[1])?];
-            (calls.bind_buffer_memory)(device, buffer.handle, memory[0].handle, 0).result()?;
-            (calls.bind_image_memory)(device, image.handle, memory[1].handle, 0).result()?;
+            let memory = gpu.bind_new_memory(&buffer, &image)?;
             let view = view.image(image.handle);
             Ok(Self {
                 sampled: gpu.make(calls.create_image_view, &view.components(zeros))?,

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use vkmend_policy::{Feature, Property};
+use vkmend_policy::Feature;
 use vkmend_vk::{Arena, REFUSED, VkResult, chain, raw};
 
 use super::Objects;
@@ -72,28 +72,6 @@ impl RenderPassKey {
             ..Self::default()
         }
     }
-
-    /// Dynamic rendering may attach and resolve one aspect of two. Few drivers allow a subpass that
-    /// (VUID-VkSubpassDescriptionDepthStencilResolve-pDepthStencilResolveAttachment-03185).
-    fn resolve_together(&mut self, objects: &Objects) {
-        let property = |name| objects.gpu.driver.properties.get(&name).copied().unwrap_or(0);
-        let has_both = |it: Attachment| aspects(it.format) == Aspects::DEPTH | Aspects::STENCIL;
-        let [depth, stencil] = self.resolve_modes;
-        if depth.is_empty() == stencil.is_empty()
-            || !self.depth_stencil_resolve.or(self.depth_stencil).is_some_and(has_both)
-            || property(Property::independentResolveNone) != 0
-        {
-            return;
-        }
-        let shared = property(Property::supportedDepthResolveModes)
-            & property(Property::supportedStencilResolveModes);
-        let is_shared = u64::from((depth | stencil).as_raw()) & shared != 0;
-        self.resolve_modes =
-            [if is_shared { depth | stencil } else { vk::ResolveModeFlags::SAMPLE_ZERO }; 2];
-        if self.depth_stencil_resolve.is_some() || !is_shared {
-            objects.rules.resolve_of_one_aspect.inspect(|it| objects.gpu.warn_inexact(it));
-        }
-    }
 }
 
 impl Attachment {
@@ -131,7 +109,7 @@ pub fn compatible(
 }
 
 /// Whether an input attachment pass can do all that `rendering` asks.
-pub fn can_be_readable(rendering: &Rendering) -> bool {
+pub fn can_be_readable(objects: &Objects, rendering: &Rendering) -> bool {
     let (info, attached) = (&rendering.info, || rendering.attachments.iter().flatten());
     let samples = attached().map(|attached| attached.view.image.samples).next();
     let external = vk::ResolveModeFlags::EXTERNAL_FORMAT_DOWNSAMPLE_ANDROID;
@@ -147,6 +125,7 @@ pub fn can_be_readable(rendering: &Rendering) -> bool {
             && rendered_samples(info.p_next).is_none()
     };
     is_plain
+        && objects.lone_resolve(rendering).is_none_or(|it| objects.can_resolve_alone(&it.1))
         && attached().all(|it| it.info.p_next.is_null() && Some(it.view.image.samples) == samples)
 }
 
@@ -195,7 +174,17 @@ pub fn convert(
         resolve_modes: [mode(depth), mode(stencil)],
         ..RenderPassKey::new(formats, is_readable)
     };
-    key.resolve_together(objects);
+    if let Some((_, lone)) = objects.lone_resolve(rendering) {
+        key.resolve_modes = [lone.resolve_mode; 2];
+        if let Some(target) = objects.views.get(lone.resolve_image_view)
+            && let Some(spare) = target.spare(&objects.gpu)?
+            && let Some((view, resolve)) = views.last_mut().zip(key.depth_stencil_resolve.as_mut())
+        {
+            *view = spare.view.handle;
+            resolve.uses =
+                [Use { layout: Layout::GENERAL, load: Load::DONT_CARE, store: Store::STORE }; 2];
+        }
+    }
     [key.density_map, key.shading_rate] = rendering.rate_attachments(objects).map(|it| {
         it.map(|(view, layout)| {
             views.push(view.handle);
@@ -235,7 +224,7 @@ pub fn convert(
     };
     // SAFETY: `key` names the views that the render pass was made for.
     let framebuffer =
-        unsafe { objects.own_framebuffers.get(&objects.gpu, key, Some(&render_pass)) }?;
+        unsafe { objects.own_framebuffers.get(&objects.gpu, key, Some(render_pass.clone())) }?;
     Ok(Converted { render_pass, framebuffer, views, clear_values })
 }
 

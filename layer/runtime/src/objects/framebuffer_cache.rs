@@ -7,7 +7,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use vkmend_vk::{Lock, VkResult};
 
-use super::render_passes::OwnRenderPass;
 use crate::gpu::{Gpu, Owned};
 use crate::vk::{self, Handle};
 
@@ -26,13 +25,13 @@ type Object = (vk::ObjectType, u64);
 struct Cached {
     object: Owned<vk::Framebuffer>,
     /// A command buffer that begins that pass with this framebuffer needs both.
-    _render_pass: Option<Arc<OwnRenderPass>>,
+    _render_pass: Option<Arc<dyn Send + Sync>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 pub struct Key {
     pub render_pass: vk::RenderPass,
-    /// The application's imageless framebuffer that it stands for, and also goes with; or null.
+    /// The application's framebuffer that it stands for, and also goes with; or null.
     pub imageless: vk::Framebuffer,
     pub views: SmallVec<[vk::ImageView; 4]>,
     /// Width, height and layers.
@@ -60,7 +59,7 @@ impl FramebufferCache {
         &self,
         gpu: &Gpu,
         key: Key,
-        render_pass: Option<&Arc<OwnRenderPass>>,
+        render_pass: Option<Arc<dyn Send + Sync>>,
     ) -> VkResult<vk::Framebuffer> {
         if let Some(cached) = self.0.lock().framebuffers.get(&key) {
             return Ok(cached.object.handle);
@@ -71,8 +70,7 @@ impl FramebufferCache {
         // SAFETY: `info` names views that suit its render pass.
         let object = unsafe { gpu.make(gpu.calls.create_framebuffer, &info) }?;
         // Another thread may have made one too. The spare is destroyed once the lock is released.
-        let (key, mut made) =
-            (Arc::new(key), Some(Cached { object, _render_pass: render_pass.cloned() }));
+        let (key, mut made) = (Arc::new(key), Some(Cached { object, _render_pass: render_pass }));
         let mut maps = self.0.lock();
         key.objects().for_each(|it| _ = maps.keys_of.entry(it).or_default().insert(key.clone()));
         Ok(maps
@@ -83,7 +81,7 @@ impl FramebufferCache {
             .handle)
     }
 
-    /// Call it before a view or an imageless framebuffer is destroyed.
+    /// Call it before a view or a framebuffer is destroyed.
     pub fn forget(&self, handle: impl Handle) {
         let (mut gone, mut maps) = (Vec::new(), self.0.lock());
         for key in maps.keys_of.remove(&object(handle)).into_iter().flatten() {

@@ -18,18 +18,14 @@ use crate::vk;
 pub struct Framebuffer {
     /// Empty if it is imageless.
     views: Vec<vk::ImageView>,
-    pub layers: u32,
+    /// Width, height and layers.
+    pub extent: [u32; 3],
     /// `None` if it has a structure that cannot be kept.
     info: Option<Sealed<vk::FramebufferCreateInfo<'static>>>,
     readable: OnceCell<Owned<vk::Framebuffer>>,
     suited: Lock<Vec<Suited>>,
-    /// Present if it is imageless and the driver has an empty one in its place.
-    imageless: Option<Imageless>,
-}
-
-struct Imageless {
-    render_pass: Arc<RenderPass>,
-    extent: [u32; 3],
+    /// Its render pass, if it is imageless and the driver has an empty one in its place.
+    imageless: Option<Arc<RenderPass>>,
 }
 
 /// What [`Objects::suit_framebuffer`] made.
@@ -56,7 +52,10 @@ impl Framebuffer {
     /// As for [`imageless_views`].
     pub unsafe fn views_for(&self, begin: &vk::RenderPassBeginInfo) -> &[vk::ImageView] {
         // SAFETY: `begin` has a valid chain.
-        if self.views.is_empty() { unsafe { imageless_views(begin) } } else { &self.views }
+        match unsafe { imageless_views(begin) } {
+            [] => &self.views,
+            views => views,
+        }
     }
 
     fn info(&self, gpu: &Gpu) -> VkResult<vk::FramebufferCreateInfo<'static>> {
@@ -75,7 +74,7 @@ impl Framebuffer {
     }
 }
 
-/// The views that a pass begins with, if its framebuffer is imageless.
+/// The views that a pass begins with, if its framebuffer is imageless or it is a piece.
 ///
 /// # Safety
 ///
@@ -108,23 +107,25 @@ impl Objects {
         // SAFETY: `begin` has a valid chain, with views that suit its framebuffer.
         unsafe {
             let (given, views) = (begin.framebuffer, imageless_views(begin));
-            if views.is_empty() && readable.is_none() && !self.serves_imageless() {
+            let piece = self.rules.resolves.and_then(|_| self.render_passes.get(begin.render_pass));
+            let piece = piece.filter(|it| it.is_piece);
+            let has_plain = piece.is_some() || self.serves_imageless();
+            if views.is_empty() && readable.is_none() && !has_plain {
                 return Ok(());
             }
             let Some(framebuffer) = self.framebuffers.get(given) else { return Ok(()) };
-            if let Some(Imageless { render_pass, extent }) = &framebuffer.imageless {
-                // The framebuffer keeps these, where the application may destroy those of `begin`
-                // first.
-                let own = readable.and(render_pass.readable.as_ref());
-                let render_pass = own.map_or(render_pass.object.handle, |it| it.object.handle);
-                let key =
-                    Key { render_pass, imageless: given, views: views.into(), extent: *extent };
-                begin.framebuffer = self.own_framebuffers.get(&self.gpu, key, None)?;
+            // The cache keeps these, where the application may destroy those of `begin` first.
+            if let Some(pass) = piece.or_else(|| framebuffer.imageless.clone()) {
+                let own = readable.and(pass.readable.as_ref());
+                let render_pass = own.map_or(pass.object.handle, |it| it.object.handle);
+                let (views, extent) = (views.into(), framebuffer.extent);
+                let key = Key { render_pass, imageless: given, views, extent };
+                begin.framebuffer = self.own_framebuffers.get(&self.gpu, key, Some(pass))?;
             } else if let Some(pass) = readable {
                 begin.framebuffer = framebuffer.readable(&self.gpu, pass)?;
             }
             begin.render_pass = readable.map_or(begin.render_pass, |it| it.object.handle);
-            match self.serves_imageless() {
+            match has_plain {
                 true => {
                     chain::remove::<vk::RenderPassAttachmentBeginInfo>(arena, &mut begin.p_next)
                         .map(drop)
@@ -236,23 +237,23 @@ hooks!(
         unsafe {
             let mut info: vk::FramebufferCreateInfo<'static> = *copier.structures(info.cast(), 1);
             // These must equal the usage that the images really have.
-            for image in edit_images(&arena, &mut info)? {
-                image.usage = objects.image_usage(image.usage);
+            let pass = objects.render_passes.get(info.render_pass);
+            let attachments = pass.iter().flat_map(|it| &it.attachments);
+            for (image, &(format, samples)) in
+                edit_images(&arena, &mut info)?.iter_mut().zip(attachments)
+            {
+                image.usage =
+                    objects.target_usage(objects.image_usage(image.usage), format, samples);
             }
             let is_imageless = info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS);
-            let served = objects
-                .render_passes
-                .get(info.render_pass)
-                .filter(|_| is_imageless && objects.serves_imageless());
+            let imageless = pass.filter(|_| is_imageless && objects.serves_imageless());
             let extent = [info.width, info.height, info.layers];
-            let imageless = served.map(|render_pass| Imageless { render_pass, extent });
             match imageless {
                 Some(_) => *out = objects.empty_framebuffer(allocator)?,
                 None => (objects.gpu.calls.create_framebuffer)(device, &info, allocator, out)
                     .result()?,
             }
             let count = if is_imageless { 0 } else { info.attachment_count };
-            let layers = info.layers;
             let views = raw::slice(info.p_attachments, count).to_vec();
             let info =
                 copier.unknown.is_none().then_some(info).map(|info| Sealed::new(info, arena));
@@ -260,7 +261,7 @@ hooks!(
                 *out,
                 Framebuffer {
                     views,
-                    layers,
+                    extent,
                     info,
                     readable: OnceCell::new(),
                     suited: Lock::default(),

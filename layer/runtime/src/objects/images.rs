@@ -4,6 +4,7 @@ use once_cell::sync::OnceCell;
 use vkmend_vk::{Allocator, Arena, VkResult, chain};
 
 use super::Objects;
+use super::spares::Spare;
 use super::substitutes::host_copies::answer_memcpy_size;
 use super::substitutes::{ImageShape, Substitution};
 use crate::gpu::{Gpu, Owned};
@@ -33,6 +34,7 @@ pub struct Image {
     pub layers: u32,
     pub is_3d: bool,
     pub usage: Usage,
+    pub flags: vk::ImageCreateFlags,
 }
 
 /// A view of such an image.
@@ -45,6 +47,7 @@ pub struct View {
     pub range: vk::ImageSubresourceRange,
     /// For descriptors, which take one aspect: colour or depth, and stencil. The second pair are arrays.
     readers: [[OnceCell<Owned<vk::ImageView>>; 2]; 2],
+    spare: OnceCell<Spare>,
 }
 
 impl View {
@@ -62,6 +65,12 @@ impl View {
     /// images (VUID-VkDescriptorImageInfo-imageView-07795).
     pub fn is_readable(&self) -> bool {
         self.image.usage.contains(Usage::INPUT_ATTACHMENT) && !self.image.is_3d
+    }
+
+    /// What a pass resolves into in place of this view, where it resolves only one aspect.
+    pub fn spare(&self, gpu: &Gpu) -> VkResult<Option<&Spare>> {
+        let make = || self.spare.get_or_try_init(|| Spare::new(gpu, self));
+        self.can_have_spare().then(make).transpose()
     }
 
     /// The view through which a descriptor reads one aspect.
@@ -127,6 +136,7 @@ impl Objects {
             layers,
             is_3d,
             usage,
+            flags: info.flags,
         })
     }
 }
@@ -143,7 +153,10 @@ pub(super) unsafe fn edited<'a>(
         // VUID-VkMemoryAllocateInfo-pNext-02390: an input attachment takes a hardware buffer that can
         // be sampled, which only the image's own usage can vouch for.
         let is_fixed = !usage.contains(Usage::SAMPLED) && is_for_hardware_buffer((*info).p_next);
-        let with_added = |usage| if is_fixed { usage } else { objects.image_usage(usage) };
+        let with_added = |usage| {
+            let usage = if is_fixed { usage } else { objects.image_usage(usage) };
+            objects.target_usage(usage, format, (*info).samples)
+        };
         let mut image = ImageDescription { kind, format, tiling, usage: with_added(usage), flags };
         objects.rules.images.iter().for_each(|rules| rules.image(&mut image));
         let ImageDescription { kind: image_type, format, tiling, usage, flags } = image;
@@ -287,7 +300,8 @@ hooks!(
                 && let Some(own) =
                     chain::edit::<vk::ImageViewUsageCreateInfo>(&arena, &mut info.p_next)?
             {
-                own.usage = objects.image_usage(own.usage) & image.usage;
+                let usage = objects.image_usage(own.usage);
+                own.usage = objects.target_usage(usage, format, image.samples) & image.usage;
             }
             let info = info.view_type(kind).format(format);
             (objects.gpu.calls.create_image_view)(device, &info, allocator, out).result()?;
@@ -295,11 +309,10 @@ hooks!(
         };
         block_view.into_iter().for_each(|it| objects.block_views.insert(handle, it));
         if let Some(&image) = image.as_deref() {
-            let (image_handle, range, readers) =
-                (info.image, info.subresource_range, Default::default());
-            objects
-                .views
-                .insert(handle, View { handle, image_handle, image, format, kind, range, readers });
+            let (image_handle, range) = (info.image, info.subresource_range);
+            let (readers, spare) = Default::default();
+            let view = View { handle, image_handle, image, format, kind, range, readers, spare };
+            objects.views.insert(handle, view);
         }
         Ok(())
     }
@@ -311,10 +324,15 @@ hooks!(
         allocator: Allocator,
     ) {
         objects.block_views.remove(view);
-        // An imageless framebuffer may also have had it as only an input attachment.
-        if objects.views.remove(view).is_some() || objects.serves_imageless() {
+        let known = objects.views.remove(view);
+        // An imageless framebuffer or a piece may also have had it as only an input attachment.
+        if known.is_some() || objects.serves_imageless() || objects.rules.resolves.is_some() {
             objects.own_framebuffers.forget(view);
         }
+        if let Some(spare) = known.as_ref().and_then(|it| it.spare.get()) {
+            objects.own_framebuffers.forget(spare.view.handle);
+        }
+        drop(known);
         // SAFETY: `view` and `allocator` go down as they came.
         unsafe { (objects.gpu.calls.destroy_image_view)(device, view, allocator) };
     }

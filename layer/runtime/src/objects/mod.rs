@@ -10,11 +10,13 @@ pub mod heaps;
 pub mod images;
 pub mod layouts;
 pub mod mappings;
+pub mod pieces;
 pub mod render_pass_description;
 pub mod render_passes;
 pub mod rendering;
 pub mod resolves;
 pub mod samplers;
+pub mod spares;
 pub mod substitutes;
 pub mod swapchains;
 pub mod templates;
@@ -78,8 +80,6 @@ pub struct ObjectRules {
     pub substitutes: Option<Arc<dyn substitutes::SubstituteRules>>,
     pub passes: Option<Arc<dyn PassRules>>,
     pub resolves: Option<&'static resolves::ResolveRules>,
-    /// What to warn of where a converted pass must resolve an aspect that is not attached.
-    pub resolve_of_one_aspect: Option<&'static crate::Inexact>,
     /// Jobs may read buffers with any of these usages.
     pub job_inputs: vk::BufferUsageFlags,
     /// The layer's shaders may read buffers with any of these usages as storage buffers.

@@ -7,6 +7,7 @@ use vkmend_vk::{Allocator, Arena, VkResult};
 
 use super::Objects;
 use super::attachments::{Formats, Subpass, allows_feedback_loop};
+use super::pieces::Piece;
 use super::render_pass_description::{Dependency, RenderPassDescription as Description};
 use super::resolves::InRenderPass;
 use crate::gpu::Owned;
@@ -18,6 +19,8 @@ pub struct RenderPass {
     pub formats: Vec<Formats>,
     /// For each attachment.
     pub final_layouts: Vec<vk::ImageLayout>,
+    /// The format and the sample count of each.
+    pub attachments: Vec<(vk::Format, vk::SampleCountFlags)>,
     /// The subpasses in which the application may record barriers.
     pub self_dependent: Vec<u32>,
     /// Its draws may write buffers for later ones, so no job can run before it.
@@ -31,6 +34,9 @@ pub struct RenderPass {
     pub readable: Option<Arc<OwnRenderPass>>,
     /// Those of depth and stencil that the driver was not told of.
     pub resolves: Vec<InRenderPass>,
+    /// If it has any, the driver runs these in its place.
+    pub pieces: Vec<Piece>,
+    pub is_piece: bool,
 }
 
 /// Lets a vertex shader read a counter that the application has made ready for a draw by byte
@@ -106,15 +112,16 @@ fn create(
     mut pass: Description,
     resolves: Vec<InRenderPass>,
     make: impl Fn(&Arena, Option<&Description>) -> Made,
-) -> VkResult<vk::RenderPass> {
+) -> VkResult<RenderPass> {
     let feeds_counters = allow_arguments(objects, &mut pass);
     let readable = make_readable(objects, pass.clone(), |arena, pass| make(arena, Some(pass)))?;
     let dependencies = pass.dependencies.iter().map(|it| it.between);
     let self_dependent = dependencies.filter(|it| it.src_subpass == it.dst_subpass);
-    let render_pass = RenderPass {
+    Ok(RenderPass {
         object: make(&Arena::default(), feeds_counters.then_some(&pass))?,
         formats: pass.subpasses.iter().map(|subpass| pass.formats(subpass)).collect(),
         final_layouts: pass.final_layouts.clone(),
+        attachments: pass.attachments.clone(),
         self_dependent: self_dependent.map(|it| it.src_subpass).collect(),
         writes_own_draw_inputs: pass.writes_own_draw_inputs(),
         waits_for_draw_inputs: pass.waits_for_draw_inputs(),
@@ -126,8 +133,33 @@ fn create(
         feeds_counters,
         readable: readable.map(Arc::new),
         resolves,
-    };
-    Ok(objects.render_passes.insert(render_pass.object.handle, render_pass).object.handle)
+        pieces: Vec::new(),
+        is_piece: false,
+    })
+}
+
+impl Objects {
+    pub(super) unsafe fn make_render_pass2(
+        &self,
+        given: &vk::RenderPassCreateInfo2,
+    ) -> VkResult<RenderPass> {
+        let (gpu, copies, mut info) = (&self.gpu, Arena::default(), *given);
+        // SAFETY: `given` is a valid create info, and so is its copy.
+        unsafe {
+            let resolves = self.take_out_resolves(&copies, &mut info)?;
+            let is_cut = resolves.iter().any(|it| it.subpass + 1 < info.subpass_count as usize);
+            let pass = create(self, Description::read2(&info), resolves, |arena, pass| {
+                let info = pass.map_or(info, |pass| pass.write2(arena, info));
+                gpu.make(gpu.calls.create_render_pass2, &info)
+            })?;
+            let pieces = if is_cut { self.cut_into_pieces(given)? } else { Vec::new() };
+            Ok(RenderPass { pieces, ..pass })
+        }
+    }
+
+    pub(super) fn add_render_pass(&self, pass: RenderPass) -> vk::RenderPass {
+        self.render_passes.insert(pass.object.handle, pass).object.handle
+    }
 }
 
 hooks!(
@@ -141,10 +173,11 @@ hooks!(
         let gpu = &objects.gpu;
         // SAFETY: `info` is a valid create info, and `out` has room for a handle.
         unsafe {
-            *out = create(objects, Description::read1(&*info), Vec::new(), |arena, pass| {
+            let pass = create(objects, Description::read1(&*info), Vec::new(), |arena, pass| {
                 let info = pass.map_or(Ok(*info), |pass| pass.write1(arena, *info))?;
                 gpu.make(gpu.calls.create_render_pass, &info)
             })?;
+            *out = objects.add_render_pass(pass);
         }
         Ok(())
     }
@@ -156,16 +189,8 @@ hooks!(
         _allocator: Allocator,
         out: *mut vk::RenderPass,
     ) -> VkResult<()> {
-        let gpu = &objects.gpu;
         // SAFETY: `info` is a valid create info, and `out` has room for a handle.
-        unsafe {
-            let (copies, mut info) = (Arena::default(), *info);
-            let resolves = objects.take_out_resolves(&copies, &mut info)?;
-            *out = create(objects, Description::read2(&info), resolves, |arena, pass| {
-                let info = pass.map_or(info, |pass| pass.write2(arena, info));
-                gpu.make(gpu.calls.create_render_pass2, &info)
-            })?;
-        }
+        unsafe { *out = objects.add_render_pass(objects.make_render_pass2(&*info)?) };
         Ok(())
     }
 
@@ -175,6 +200,6 @@ hooks!(
         render_pass: vk::RenderPass,
         _allocator: Allocator,
     ) {
-        objects.render_passes.remove(render_pass);
+        objects.render_passes.remove(render_pass).inspect(|it| objects.forget_pieces(&it.pieces));
     }
 );

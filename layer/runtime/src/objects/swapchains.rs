@@ -27,8 +27,14 @@ fn remember(objects: &Objects, swapchain: vk::SwapchainKHR, info: &Info) -> VkRe
         (gpu.calls.get_swapchain_images_khr)(gpu.device, swapchain, count, out)
     })?;
     let (extent, layers, usage) = (info.image_extent, info.image_array_layers, info.image_usage);
-    let image =
-        Image { samples: vk::SampleCountFlags::TYPE_1, extent, layers, is_3d: false, usage };
+    let image = Image {
+        samples: vk::SampleCountFlags::TYPE_1,
+        extent,
+        layers,
+        is_3d: false,
+        usage,
+        flags: <_>::default(),
+    };
     // The images of a retired swapchain are gone, and their handles may be these.
     handles.iter().for_each(|&handle| objects.images.replace(handle, image));
     objects.swapchains.insert(swapchain, handles);

@@ -24,7 +24,11 @@ hooks!(
         // SAFETY: `infos` has `count` valid create infos, and `out` room for their handles.
         unsafe {
             let handles = raw::null_handles(out, count);
-            let infos = raw::slice(infos.cast::<Info<'static>>(), count);
+            let infos = arena.keep_all(raw::slice(infos.cast::<Info<'static>>(), count));
+            for it in infos.iter_mut() {
+                (it.render_pass, it.subpass) =
+                    pipelines.objects.piece_of(it.render_pass, it.subpass);
+            }
             let result = if pipelines.keeps_graphics() {
                 let creation = Creation { cache, allocator: allocator.cast(), feedback: None };
                 pipelines.create_each(infos, creation, handles)

@@ -50,11 +50,7 @@ fn render_pass(gpu: &Gpu, images: &[Image; 2], view_mask: u32) -> vk::RenderPass
         .depth_stencil_attachment(&source)
         .push_next(&mut resolve)];
     let info = vk::RenderPassCreateInfo2::default().attachments(&attachments).subpasses(&subpasses);
-    // SAFETY: the create info points to locals.
-    gpu.own(
-        unsafe { gpu.device.create_render_pass2(&info, None) }.unwrap(),
-        ash::Device::destroy_render_pass,
-    )
+    render_pass2(gpu, &info)
 }
 
 /// Draws a slope to sample 0 of [`AREA`] and resolves it, between the binding of a compute pipeline and
@@ -202,6 +198,121 @@ fn sample_zero_of_the_render_area_reaches_the_target() {
                 }
             });
         }
+    }
+}
+
+/// Subpass 0 draws a depth of 0.2 and resolves it. The next two add that to a colour, and the last
+/// draws over the source. Returns the two layers of the target and of the colour.
+fn drawn_after_resolve(gpu: &Gpu, api: Api, view_masks: [u32; 4]) -> (Vec<f32>, Vec<[u8; 4]>) {
+    let depth = target(vk::Format::D32_SFLOAT, 1, 1).array_layers(2);
+    let images = [
+        target(FORMAT, 1, 1).array_layers(2),
+        depth.samples(vk::SampleCountFlags::TYPE_4),
+        depth.usage(depth.usage | vk::ImageUsageFlags::INPUT_ATTACHMENT),
+    ]
+    .map(|it| gpu.image(it));
+    let attachments = images.map(|image| {
+        vk::AttachmentDescription2::default()
+            .format(image.info.format)
+            .samples(image.info.samples)
+            .load_op(vk::AttachmentLoadOp::CLEAR)
+            .final_layout(Layout::GENERAL)
+    });
+    let [color, source, target, input] = [
+        (0, Layout::COLOR_ATTACHMENT_OPTIMAL),
+        (1, Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL),
+        (2, Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL),
+        (2, Layout::GENERAL),
+    ]
+    .map(|(it, layout)| {
+        [vk::AttachmentReference2::default()
+            .attachment(it)
+            .layout(layout)
+            .aspect_mask(Aspects::DEPTH)]
+    });
+    let mut resolve = vk::SubpassDescriptionDepthStencilResolve::default()
+        .depth_resolve_mode(SAMPLE_ZERO)
+        .depth_stencil_resolve_attachment(&target[0]);
+    let drawing = vk::SubpassDescription2::default().depth_stencil_attachment(&source[0]);
+    let adding =
+        vk::SubpassDescription2::default().color_attachments(&color).input_attachments(&input);
+    let adding = adding.preserve_attachments(&[1]);
+    let mut subpasses = [drawing.push_next(&mut resolve), adding, adding, drawing];
+    subpasses.iter_mut().zip(view_masks).for_each(|(it, mask)| it.view_mask = mask);
+    let (stages, all) = (
+        vk::PipelineStageFlags::ALL_GRAPHICS,
+        vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE,
+    );
+    let dependencies = [0, 1, 2].map(|from| {
+        let between = vk::SubpassDependency2::default().src_subpass(from).dst_subpass(from + 1);
+        between
+            .src_stage_mask(stages)
+            .dst_stage_mask(stages)
+            .src_access_mask(all)
+            .dst_access_mask(all)
+    });
+    let info = vk::RenderPassCreateInfo2::default().attachments(&attachments).subpasses(&subpasses);
+    let handle = render_pass2(gpu, &info.dependencies(&dependencies));
+
+    let drawing = Subpass { depth_stencil: Some(1), ..Subpass::default() };
+    let adding = Subpass { colors: vec![0], ..Subpass::default() };
+    let info = PassInfo::new(api, &images)
+        .subpasses(vec![drawing.clone(), adding.clone(), adding, drawing])
+        .view_mask(view_masks[0])
+        .clear(0, clear_color([0.0, 1.0, 0.0, 0.0]))
+        .clear(1, clear_depth_stencil(1.0, 0))
+        .clear(2, clear_depth_stencil(1.0, 0));
+    let pass = Pass { framebuffer: gpu.framebuffer(&info, handle), info, handle };
+    let [near, far] = [(0, 0.2), (3, 0.7)].map(|(subpass, depth)| {
+        let state = Graphics::new(format!("void main() {{ gl_FragDepth = {depth}; }}"));
+        gpu.pipeline(&pass, &state.depth(vk::CompareOp::ALWAYS).subpass(subpass))
+    });
+    let set = gpu.set(&[Binding::input_attachment(images[2].view)]);
+    let mut state = Graphics::new(
+        "layout(binding = 0, input_attachment_index = 0) uniform subpassInput depth;
+        layout(location = 0) out vec4 color;
+        void main() { color = vec4(subpassLoad(depth).r, 0, 0, 0); }",
+    );
+    let blend = vk::PipelineColorBlendAttachmentState::default().blend_enable(true);
+    let blend = blend
+        .src_color_blend_factor(vk::BlendFactor::ONE)
+        .dst_color_blend_factor(vk::BlendFactor::ONE);
+    state.blend = vec![blend.color_write_mask(vk::ColorComponentFlags::R)];
+    let state = state.layout(gpu.layout(&[set.layout]));
+    let adders = [1, 2].map(|it| gpu.pipeline(&pass, &state.clone().subpass(it)));
+    let draw = |cmd: Cmd, pipeline| {
+        cmd.bind(pipeline);
+        cmd.bind_sets(adders[0], 0, &[set], &[]);
+        cmd.draw(0..3);
+    };
+    let framebuffer = if api == Api::Imageless { <_>::default() } else { pass.framebuffer };
+    let secondary = gpu.secondary(&pass, 2, framebuffer, |cmd| draw(cmd, adders[1]));
+    gpu.run(|cmd| {
+        cmd.render(&pass, || {
+            draw(cmd, near);
+            cmd.next_subpass(&pass, vk::SubpassContents::INLINE);
+            draw(cmd, adders[0]);
+            cmd.next_subpass(&pass, vk::SubpassContents::SECONDARY_COMMAND_BUFFERS);
+            record!(cmd, cmd_execute_commands(&[secondary]));
+            cmd.next_subpass(&pass, vk::SubpassContents::INLINE);
+            draw(cmd, far);
+        })
+    });
+    (gpu.read(&images[2]), gpu.read(&images[0]))
+}
+
+#[test]
+fn a_later_subpass_sees_a_resolve_and_does_not_change_it() {
+    let gpu = &Gpu::new(&setup("adreno-610"));
+    for (api, view_masks, depths, reds) in [
+        (Api::RenderPass2, [0; 4], [0.2, 1.0], [102, 0]),
+        (Api::Imageless, [0b11; 4], [0.2; 2], [102; 2]),
+        (Api::RenderPass2, [0b11, 0b01, 0b11, 0b10], [0.2; 2], [102, 51]),
+    ] {
+        let expected = (depths.into(), reds.map(|red| [red, 255, 0, 0]).into());
+        gpu.case((api, view_masks), || {
+            assert_eq!(drawn_after_resolve(gpu, api, view_masks), expected)
+        });
     }
 }
 

@@ -1,20 +1,58 @@
 //! Depth and stencil resolves on a driver that has none.
 //!
 //! They are taken out of a pass before it is logged, so the rest of the layer never sees one. [`record`]
-//! does them once the pass has ended.
+//! does them once the pass has ended, and [`pieces`] ends it after each subpass that needs that.
+//! [`spares`] is for a driver that cannot resolve one aspect alone.
 
+mod pieces;
 mod record;
+mod spares;
 
 use vkmend_vk::Arena;
 use vkmend_vk::logged::Command::{self, vkCmdBeginRendering};
 
-pub use self::record::Resolve;
+use self::record::Resolve;
 use super::Commands;
 use super::deferred::CommandBuffer;
 use super::passes::Begin;
 use crate::objects::Objects;
 use crate::objects::resolves::InRenderPass;
 use crate::vk::{self, AttachmentStoreOp as Store, ImageAspectFlags as Aspects};
+
+/// What the current pass leaves to do.
+#[derive(Default)]
+pub struct Resolves {
+    after_pass: Vec<Resolve>,
+    copy: Option<Box<spares::SpareCopy>>,
+    pieces: Option<Box<pieces::InPieces>>,
+}
+
+impl Resolves {
+    pub fn are_due(&self) -> bool {
+        !self.after_pass.is_empty() || self.copy.is_some()
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::default();
+    }
+}
+
+/// A change of layouts between any earlier and any later access.
+fn transition(
+    image: vk::Image,
+    range: vk::ImageSubresourceRange,
+    [old, new]: [vk::ImageLayout; 2],
+) -> vk::ImageMemoryBarrier<'static> {
+    vk::ImageMemoryBarrier::default()
+        .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+        .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
+        .old_layout(old)
+        .new_layout(new)
+        .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+        .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+        .image(image)
+        .subresource_range(range)
+}
 
 /// The layers that a pass draws to, of the `count` that it has without multiview.
 fn layers(view_mask: u32, count: u32) -> Vec<u32> {
@@ -30,14 +68,14 @@ unsafe fn of_instance(objects: &Objects, begin: &vk::RenderPassBeginInfo) -> Opt
     let framebuffer = objects.framebuffers.get(begin.framebuffer)?;
     // SAFETY: `begin` has a valid chain.
     let views = unsafe { framebuffer.views_for(begin) };
-    let resolve = |&InRenderPass { aspect, attachments, view_mask }| {
+    let resolve = |&InRenderPass { aspect, attachments, view_mask, .. }| {
         let images = attachments.map(|(index, layout)| (views[index], layout));
         Resolve::new(
             objects,
             aspect,
             images,
             begin.render_area,
-            layers(view_mask, framebuffer.layers),
+            layers(view_mask, framebuffer.extent[2]),
         )
     };
     pass.resolves.iter().map(resolve).collect()
@@ -88,14 +126,15 @@ impl CommandBuffer {
         unsafe {
             match Begin::of(&command) {
                 Some(Begin::Rendering(mut info)) => {
-                    self.recording.resolves = of_rendering(&commands.objects, arena, &mut info);
+                    self.recording.resolves.after_pass =
+                        of_rendering(&commands.objects, arena, &mut info);
                     return vkCmdBeginRendering(arena.keep(info));
                 }
                 Some(Begin::Object(info, _)) => {
                     if let Some(resolves) = of_instance(&commands.objects, &info) {
                         // No subpass uses a target now, so no dependency orders its change of layout.
                         self.recording.full_barrier(&[]);
-                        self.recording.resolves = resolves;
+                        self.recording.resolves.after_pass = resolves;
                     }
                 }
                 None => {}

@@ -54,15 +54,8 @@ impl Resolve {
     fn transitions(&self) -> [vk::ImageMemoryBarrier<'static>; 2] {
         [0, 1].map(|side| {
             let (view, layout) = &self.images[side];
-            vk::ImageMemoryBarrier::default()
-                .src_access_mask(Access::MEMORY_WRITE)
-                .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE)
-                .old_layout(*layout)
-                .new_layout(LAYOUTS[side])
-                .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-                .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-                .image(view.image_handle)
-                .subresource_range(view.range.aspect_mask(self.aspect))
+            let range = view.range.aspect_mask(self.aspect);
+            super::transition(view.image_handle, range, [*layout, LAYOUTS[side]])
         })
     }
 }
@@ -79,13 +72,11 @@ impl Recording {
 
     /// Records the resolves of the pass that has just ended.
     pub(in crate::command) fn record_resolves(&mut self, commands: &Commands) {
-        let Some(rules) = commands.objects.rules.resolves else { return };
-        if !self.kind.can_compute {
-            let why = "it needs an unprotected command buffer that can compute";
-            self.resolves.clear();
-            return self.check(Err(commands.gpu.lose("a depth resolve", why)));
+        if let Some(copy) = self.resolves.copy.take() {
+            self.copy_from_spare(commands, &copy);
         }
-        for resolve in std::mem::take(&mut self.resolves) {
+        let Some(rules) = commands.objects.rules.resolves else { return };
+        for resolve in std::mem::take(&mut self.resolves.after_pass) {
             let transitions = resolve.transitions();
             self.full_barrier(&transitions);
             let result = self.with_condition(None, |it| it.resolve(commands, rules, &resolve));
