@@ -44,14 +44,13 @@ impl PipelineRules for BoundSizes {
         _key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         let state = pipeline.state();
-        if state.sized_vertex_buffers == Some(false) {
+        if !state.sized_vertex_buffers {
             return Ok(None);
         }
         if state.is_dynamic(vk::DynamicState::VERTEX_INPUT_EXT) {
             return Ok(Some(Box::new(DynamicBounds::new(pipeline)?)));
         }
-        let checked = Key { vertices: true, ..Key::default() };
-        let bounds = Bounds::new(pipeline, &checked, Exactness::WholeBuffers, true)?;
+        let bounds = Bounds::new(pipeline, &Key::default(), Exactness::WholeBuffers, true)?;
         Ok(bounds.map(|it| Box::new(it) as _))
     }
 }

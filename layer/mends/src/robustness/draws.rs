@@ -16,28 +16,27 @@ pub const DRAWS_CHECKED: &str = "draws with a null or short descriptor";
 pub struct Key {
     /// Its shaders take those nulls for granted, and with `others` check every other access.
     pub descriptors: Shortfall,
-    pub vertices: bool,
     /// The bindings that its vertex shader reads itself.
     pub pulled: Vec<u32>,
 }
 
 impl Key {
     pub fn read(words: &[u64]) -> Self {
-        let [flags, nulls, ref pulled @ ..] = *words else { return Self::default() };
+        let [others, nulls, ref pulled @ ..] = *words else { return Self::default() };
         let pulled = pulled.iter().map(|&it| it as u32).collect();
-        let descriptors = Shortfall { nulls, others: flags & 1 != 0 };
-        Self { descriptors, vertices: flags & 2 != 0, pulled }
+        let descriptors = Shortfall { nulls, others: others != 0 };
+        Self { descriptors, pulled }
     }
 
     #[inline]
     pub fn choose(&self, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let Shortfall { nulls, others } = self.descriptors;
-        let flags = u64::from(others) | u64::from(self.vertices) << 1;
+        let others = u64::from(others);
         match &self.pulled[..] {
-            [] if flags | nulls == 0 => Ok(()),
-            [] => recorder.use_variant(&[flags, nulls]),
+            [] if others | nulls == 0 => Ok(()),
+            [] => recorder.use_variant(&[others, nulls]),
             pulled => {
-                let words = [flags, nulls].into_iter().chain(pulled.iter().map(|&it| it.into()));
+                let words = [others, nulls].into_iter().chain(pulled.iter().map(|&it| it.into()));
                 recorder.use_variant(&Vec::from_iter(words))
             }
         }

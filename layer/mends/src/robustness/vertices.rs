@@ -37,8 +37,6 @@ pub struct Bounds {
     pulled: Vec<u32>,
     /// How many more a variant could.
     room: u32,
-    /// Otherwise the driver zeroes what lies past the end of a whole buffer.
-    is_checked: bool,
 }
 
 struct Binding {
@@ -69,14 +67,13 @@ impl Bounds {
         };
         // No trial has a divisor.
         let divides = pipeline.state().vertex_bindings.iter().any(attributes::divides);
-        let is_sized = pipeline.state().sized_vertex_buffers == Some(true);
-        let is_checked = match driver {
-            Exactness::Exact if !divides => return Ok(None),
-            Exactness::WholeBuffers => {
-                divides || key.vertices || is_sized || pulling::is_decided_now(pipeline)
-            }
-            _ => true,
+        let is_exact = match driver {
+            Exactness::WholeBuffers => !pipeline.state().sized_vertex_buffers,
+            other => other == Exactness::Exact,
         };
+        if is_exact && !divides {
+            return Ok(None);
+        }
         let (state, mut attribute, mut bindings) = (pipeline.state(), Vec::new(), Vec::new());
         for it in &state.vertex_bindings {
             let own = attributes::of_binding(state, it.binding);
@@ -106,9 +103,6 @@ impl Bounds {
         else {
             return Ok(None);
         };
-        if !is_checked {
-            return Ok(Some(Self { bindings, pulled: Vec::new(), room: 0, is_checked }));
-        }
         let data = pipeline.draw_data(Stages::VERTEX, attribute.len() as u32 * 4)?;
         let mut room = pipeline.room_for_vertex_storage()?;
         let mut pulled = key.pulled.clone();
@@ -121,7 +115,7 @@ impl Bounds {
         let vertex_bounds =
             Some(pass::Options { entry, data, attribute, dynamic: false, constant });
         pipeline.rewrite(Stages::VERTEX, &Options { vertex_bounds, ..Options::default() })?;
-        Ok(Some(Self { bindings, pulled, room, is_checked }))
+        Ok(Some(Self { bindings, pulled, room }))
     }
 }
 
@@ -172,14 +166,6 @@ impl Binding {
 }
 
 impl Bounds {
-    /// Whether a binding ends before its buffer does.
-    fn is_any_cut_short(&self, recorder: &dyn Recorder) -> bool {
-        let mut bound = self.bindings.iter().filter_map(|it| recorder.vertex_buffer(it.number));
-        bound.any(|it| {
-            it.size.is_some_and(|size| size < recorder.bytes_bound(it.buffer, it.offset, None))
-        })
-    }
-
     /// Chooses the variant of `key` and of what the vertices need, and gives it its data.
     pub fn prepare(
         &self,
@@ -187,10 +173,6 @@ impl Bounds {
         recorder: &mut dyn Recorder,
         mut key: Key,
     ) -> Result<(), Failure> {
-        key.vertices = !self.is_checked && self.is_any_cut_short(recorder);
-        if !self.is_checked && !key.vertices {
-            return key.choose(recorder);
-        }
         let (mut data, losing) = (SmallVec::<[u32; 16]>::new(), &mut key.pulled);
         for binding in &self.bindings {
             let bound = Bound::new(recorder, binding.number, binding.stride);

@@ -203,7 +203,7 @@ impl Template {
         for (binding, &stride) in state.vertex_bindings.iter_mut().zip(&key.strides) {
             binding.stride = stride;
         }
-        state.sized_vertex_buffers = self.minds_sizes.then_some(key.sized != 0);
+        state.sized_vertex_buffers &= !self.minds_sizes || key.sized != 0;
         state.dynamic -= self.baked;
         for both in [States::VIEWPORTS, States::SCISSORS] {
             if self.baked.intersects(both) {

@@ -1,9 +1,12 @@
 //! `vkCreateGraphicsPipelines`: which pipelines the layer builds, and which it only remembers.
 
+use std::sync::Arc;
+
 use vkmend_vk::{Allocator, Arena, LOST, VkResult, chain, raw};
 
 use super::build::Creation;
 use super::description::Description;
+use super::dynamic::DynamicStates as States;
 use super::variants::{Pipeline, Variant, VariantKey};
 use super::{Pipelines, inline_modules, stages};
 use crate::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
@@ -114,6 +117,9 @@ impl Pipelines {
                 return Err(LOST);
             }
             info.cache = self.objects.caches.used(creation.cache);
+            if self.baked.contains(States::VERTEX_INPUT_BINDING_STRIDE) {
+                Arc::make_mut(&mut info.state).sized_vertex_buffers = true;
+            }
             let is_library = info.flags.contains(Flags::LIBRARY);
             if !is_library && info.state.dynamic.intersects(self.baked) {
                 return self.create_template(info, creation);

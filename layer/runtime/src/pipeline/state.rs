@@ -12,8 +12,8 @@ pub struct State {
     /// divisor other than 1.
     pub names_divisors: bool,
     pub vertex_attributes: Vec<vk::VertexInputAttributeDescription>,
-    /// Whether its draws bind some vertex buffer with a size, if that is baked in.
-    pub sized_vertex_buffers: Option<bool>,
+    /// The layer serves `vkCmdBindVertexBuffers2`, and a draw may have a buffer bound with a size.
+    pub sized_vertex_buffers: bool,
     pub assembly: Assembly,
     pub tessellation: Tessellation,
     /// The driver gets each of the two lists cut or filled to its count.

@@ -175,6 +175,27 @@ fn robust_access_reads_zero_past_the_size_of_a_binding() {
     });
 }
 
+/// DXVK 1 enables the extension only to bind vertex buffers with sizes.
+#[test]
+fn a_pipeline_without_dynamic_state_is_compiled_once_for_any_size_of_binding() {
+    let setup = asking(phone("mali-g52,exact-ranges")).extensions(&[vk::EXT_ROBUSTNESS2_NAME]);
+    let gpu = &Gpu::new(&setup);
+    let (plot, values) = (Plot::new(gpu, Api::RenderPass), counting(gpu));
+    gpu.probe().clear();
+    let state = plotting("layout(location = 0) in float value;", "vec4(value)");
+    let pipeline = plot.pipeline(&state.attribute(vk::Format::R32_SFLOAT, 4, Rate::VERTEX));
+    let (table, _) = values::tables(gpu);
+    for (size, expected) in [(256, [1.0, 2.0, 3.0, 4.0]), (8, [1.0, 2.0, 0.0, 0.0])] {
+        let picture = plot.draw(|cmd| {
+            cmd.bind(pipeline);
+            record!(cmd, table => cmd_bind_vertex_buffers2(0, &[values.handle], &[0], Some(&[size]), None));
+            cmd.draw(0..4);
+        });
+        assert_eq!([0, 1, 2, 3].map(|at| picture[at][0]), expected);
+    }
+    assert_eq!(compiled(gpu), 1);
+}
+
 /// DXVK blends into formats that cannot blend, and copes if its call fails. A later failure hangs it.
 #[test]
 fn a_pipeline_that_the_driver_refuses_at_its_draw_is_lost_alone() {

@@ -89,7 +89,7 @@ impl Values {
     }
 }
 
-fn tables(gpu: &Gpu) -> (extended_dynamic_state::Device, extended_dynamic_state2::Device) {
+pub fn tables(gpu: &Gpu) -> (extended_dynamic_state::Device, extended_dynamic_state2::Device) {
     (
         extended_dynamic_state::Device::new(&gpu.instance, &gpu.device),
         extended_dynamic_state2::Device::new(&gpu.instance, &gpu.device),

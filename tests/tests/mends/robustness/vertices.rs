@@ -198,7 +198,8 @@ fn attributes_may_fill_an_array_of_blocks() {
 #[test]
 fn a_driver_that_reads_zeros_past_the_end_keeps_its_vertex_shaders() {
     for (driver, is_kept) in [("mali-g52,exact-ranges", true), (EXACT, true), ("mali-g52", false)] {
-        let gpu = Gpu::new(&mended(driver));
+        // With that mend, a draw could bind a size that the Mali-G52 is not told.
+        let gpu = Gpu::new(&mended(driver).set("dynamic_state", "false"));
         let (plot, buffer) = (Plot::new(&gpu, Api::RenderPass), gpu.buffer(&[1_f32; 5]));
         let pipeline = plot.pipeline(&reading(Format::R32_SFLOAT, Rate::VERTEX));
         let picture = plot.draw(|cmd| {
