@@ -85,7 +85,7 @@ impl<'m, 'a> Editor<'m, 'a> {
         }
     }
 
-    fn only_entry(&self) -> EntryPoint<'a> {
+    pub(super) fn only_entry(&self) -> EntryPoint<'a> {
         self.entries.only.expect("the editor is made with Editor::for_entry")
     }
 

@@ -5,6 +5,7 @@
 //! [`value`](Editor::value) write there. Declarations go to their sections and leave it alone.
 //! The [`Module`] goes on showing the original.
 
+pub(crate) mod code;
 mod control;
 mod copies;
 mod declare;

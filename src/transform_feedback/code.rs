@@ -1,11 +1,12 @@
-//! Writes the pass's new functions as expressions over unsigned words.
+//! What the pass's new functions can reach: the record, the table and the buffers.
 
 use std::cell::RefCell;
-use std::ops::{Add, BitAnd, Div, Mul, Shr, Sub};
 
-use rspirv::spirv::{BuiltIn, Capability, GlslStd450Op, Op, Scope, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Op, Scope};
 
 use super::{Options, record};
+use crate::editor::code::{self, Operand, Writer};
+pub use crate::editor::code::{Condition, Variable, Word};
 use crate::editor::{DrawBlock, Editor, WordBuffers};
 use crate::error::Result;
 use crate::module::{EntryPoint, Id, Scalar};
@@ -17,7 +18,6 @@ pub const FIRST_BUFFER: u32 = 2;
 
 /// What all the new functions of an entry point share.
 pub struct Resources<'a> {
-    entry: EntryPoint<'a>,
     /// The set, and the first binding.
     place: (u32, u32),
     block: DrawBlock,
@@ -28,7 +28,6 @@ pub struct Resources<'a> {
 impl<'a> Resources<'a> {
     pub fn new(editor: &mut Editor, entry: EntryPoint<'a>, options: &Options) -> Result<Self> {
         Ok(Self {
-            entry,
             place: (options.data.set, options.binding),
             block: editor.draw_block(entry, "vkmend_feedback_draw", options.data, 8)?,
             records: WordBuffers::new(entry, "vkmend_feedback_record").into(),
@@ -38,227 +37,14 @@ impl<'a> Resources<'a> {
 
     /// Lets `body` write at the cursor, which must be in a new function.
     pub fn write(&self, editor: &mut Editor, body: impl FnOnce(&Code)) -> Result<()> {
-        body(&Code { resources: self, editor: RefCell::new(editor) });
+        body(&Code::new(editor, self));
         Ok(())
     }
 }
 
-/// The body of a new function.
-pub struct Code<'e, 'r, 'm, 'a> {
-    resources: &'e Resources<'r>,
-    editor: RefCell<&'e mut Editor<'m, 'a>>,
-}
-
-/// Hides the lifetimes of a [`Code`] from its words.
-trait Writer {
-    fn constant(&self, value: u32) -> Id;
-    fn arithmetic(&self, op: Op, operands: &[Id]) -> Id;
-    fn comparison(&self, op: Op, operands: [Id; 2]) -> Condition;
-    fn least(&self, operands: [Id; 2]) -> Id;
-}
-
-impl Writer for Code<'_, '_, '_, '_> {
-    fn constant(&self, value: u32) -> Id {
-        self.edit(|editor| editor.uint(value))
-    }
-
-    fn arithmetic(&self, op: Op, operands: &[Id]) -> Id {
-        let uint = self.uint();
-        self.edit(|editor| editor.value(op, uint, operands))
-    }
-
-    fn comparison(&self, op: Op, operands: [Id; 2]) -> Condition {
-        let boolean = self.edit(|editor| editor.boolean());
-        Condition(self.edit(|editor| editor.value(op, boolean, &operands)))
-    }
-
-    fn least(&self, operands: [Id; 2]) -> Id {
-        let uint = self.uint();
-        self.edit(|editor| editor.glsl(GlslStd450Op::UMin, uint, &operands))
-    }
-}
-
-/// An unsigned 32-bit value.
-#[derive(Clone, Copy)]
-pub struct Word<'c> {
-    pub id: Id,
-    code: &'c dyn Writer,
-}
-
-/// A Boolean value.
-#[derive(Clone, Copy)]
-pub struct Condition(Id);
-
-/// A private variable that holds a word.
-#[derive(Clone, Copy)]
-pub struct Variable(Id);
-
-impl Variable {
-    pub fn new(editor: &mut Editor, entry: EntryPoint) -> Self {
-        let uint = editor.scalar(Scalar::Unsigned);
-        let variable = editor.variable(StorageClass::Private, uint);
-        editor.list(entry, StorageClass::Private, variable);
-        Self(variable)
-    }
-}
-
-/// A [`Word`], or a constant.
-pub enum Operand {
-    Value(Id),
-    Constant(u32),
-}
-
-impl From<Word<'_>> for Operand {
-    fn from(word: Word) -> Self {
-        Self::Value(word.id)
-    }
-}
-
-impl From<u32> for Operand {
-    fn from(value: u32) -> Self {
-        Self::Constant(value)
-    }
-}
-
-fn id(code: &dyn Writer, operand: impl Into<Operand>) -> Id {
-    match operand.into() {
-        Operand::Value(id) => id,
-        Operand::Constant(value) => code.constant(value),
-    }
-}
-
-macro_rules! operators {
-    ($($name:ident::$method:ident => $op:ident,)*) => {$(
-        impl<T: Into<Operand>> $name<T> for Word<'_> {
-            type Output = Self;
-
-            fn $method(self, other: T) -> Self {
-                Self { id: self.code.arithmetic(Op::$op, &[self.id, id(self.code, other)]), ..self }
-            }
-        }
-    )*};
-}
-
-operators! {
-    Add::add => IAdd,
-    Sub::sub => ISub,
-    Mul::mul => IMul,
-    Div::div => UDiv,
-    BitAnd::bitand => BitwiseAnd,
-    Shr::shr => ShiftRightLogical,
-}
-
-impl Word<'_> {
-    pub fn min(self, other: impl Into<Operand>) -> Self {
-        Self { id: self.code.least([self.id, id(self.code, other)]), ..self }
-    }
-
-    pub fn is_below(self, other: impl Into<Operand>) -> Condition {
-        self.code.comparison(Op::ULessThan, [self.id, id(self.code, other)])
-    }
-
-    pub fn is(self, other: impl Into<Operand>) -> Condition {
-        self.code.comparison(Op::IEqual, [self.id, id(self.code, other)])
-    }
-
-    pub fn is_not(self, other: impl Into<Operand>) -> Condition {
-        self.code.comparison(Op::INotEqual, [self.id, id(self.code, other)])
-    }
-}
+pub type Code<'e, 'r, 'm, 'a> = code::Code<'e, 'm, 'a, Resources<'r>>;
 
 impl Code<'_, '_, '_, '_> {
-    /// Runs `edit`, which must not use this or its words meanwhile.
-    pub fn edit<T>(&self, edit: impl FnOnce(&mut Editor) -> T) -> T {
-        edit(&mut self.editor.borrow_mut())
-    }
-
-    fn uint(&self) -> Id {
-        self.edit(|editor| editor.scalar(Scalar::Unsigned))
-    }
-
-    pub fn word(&self, id: Id) -> Word<'_> {
-        Word { id, code: self }
-    }
-
-    pub fn built_in(&self, built_in: BuiltIn) -> Word<'_> {
-        let value = self.edit(|editor| editor.load_built_in(self.resources.entry, built_in));
-        self.word(value) + 0
-    }
-
-    pub fn select(
-        &self,
-        condition: Condition,
-        then: impl Into<Operand>,
-        otherwise: impl Into<Operand>,
-    ) -> Word<'_> {
-        self.word(self.arithmetic(Op::Select, &[condition.0, id(self, then), id(self, otherwise)]))
-    }
-
-    pub fn both(&self, first: Condition, second: Condition) -> Condition {
-        self.comparison(Op::LogicalAnd, [first.0, second.0])
-    }
-
-    pub fn variable(&self, value: impl Into<Operand>) -> Variable {
-        let variable = self.edit(|editor| Variable::new(editor, self.resources.entry));
-        self.set(variable, value);
-        variable
-    }
-
-    pub fn get(&self, variable: Variable) -> Word<'_> {
-        self.word(self.arithmetic(Op::Load, &[variable.0]))
-    }
-
-    pub fn set(&self, variable: Variable, value: impl Into<Operand>) {
-        self.emit(Op::Store, &[variable.0, id(self, value)]);
-    }
-
-    /// Adds one to a variable, and gives what it held before.
-    pub fn increment(&self, variable: Variable) -> Word<'_> {
-        let before = self.get(variable);
-        self.set(variable, before + 1);
-        before
-    }
-
-    pub fn when(&self, condition: Condition, then: impl FnOnce()) {
-        self.either(condition, then, || {});
-    }
-
-    pub fn either(&self, condition: Condition, then: impl FnOnce(), otherwise: impl FnOnce()) {
-        let [first, second, merge] = self.labels();
-        self.emit(Op::SelectionMerge, &[merge, 0]);
-        self.emit(Op::BranchConditional, &[condition.0, first, second]);
-        self.block(first, then, merge);
-        self.block(second, otherwise, merge);
-        self.emit(Op::Label, &[merge]);
-    }
-
-    /// Writes a `while` loop. Its `condition` must not branch.
-    pub fn repeat_while(&self, condition: impl FnOnce() -> Condition, body: impl FnOnce()) {
-        let [header, first, last, merge] = self.labels();
-        self.emit(Op::Branch, &[header]);
-        self.emit(Op::Label, &[header]);
-        let again = condition();
-        self.emit(Op::LoopMerge, &[merge, last, 0]);
-        self.emit(Op::BranchConditional, &[again.0, first, merge]);
-        self.block(first, body, last);
-        self.block(last, || {}, header);
-        self.emit(Op::Label, &[merge]);
-    }
-
-    fn labels<const N: usize>(&self) -> [Id; N] {
-        [(); N].map(|()| self.edit(|editor| editor.id()))
-    }
-
-    fn block(&self, label: Id, body: impl FnOnce(), next: Id) {
-        self.emit(Op::Label, &[label]);
-        body();
-        self.emit(Op::Branch, &[next]);
-    }
-
-    fn emit(&self, op: Op, operands: &[u32]) {
-        self.edit(|editor| editor.emit(op, operands));
-    }
-
     /// A word of the per-draw data.
     pub fn data(&self, word: u32) -> Word<'_> {
         self.word(self.edit(|it| it.load_draw_word(self.resources.block, word, Scalar::Unsigned)))
@@ -283,7 +69,7 @@ impl Code<'_, '_, '_, '_> {
 
     /// Which corner of a primitive its vertex number `vertex` is.
     pub fn corner<'c>(&'c self, primitive: Word<'c>, vertex: u32) -> Word<'c> {
-        self.corner_at(primitive, self.word(self.constant(vertex)))
+        self.corner_at(primitive, self.constant(vertex))
     }
 
     /// [`Self::corner`], for a vertex that only the shader knows.
@@ -308,7 +94,7 @@ impl Code<'_, '_, '_, '_> {
     pub fn atomic(&self, op: Op, at: Word, value: Word) -> Word<'_> {
         let has_model = self.edit(|it| it.module().has_capability(Capability::VulkanMemoryModel));
         let scope = if has_model { Scope::QueueFamily } else { Scope::Device };
-        let [scope, relaxed] = [scope as u32, 0].map(|it| self.constant(it));
+        let [scope, relaxed] = [scope as u32, 0].map(|it| self.literal(it));
         self.word(self.arithmetic(op, &[self.pointer(TABLE, at), scope, relaxed, value.id]))
     }
 }
