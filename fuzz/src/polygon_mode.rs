@@ -31,6 +31,8 @@ pub fn options(words: &[u32], bit: impl Fn(u32) -> bool) -> Options {
         viewport_index: Some(101),
         front_facing: Some(102),
         cull_distances: bit(9).then_some([103, 2]),
+        assembly: bit(12).then_some(DrawData { set: 7, binding: 0, offset: 512 }),
+        assembly_binding: Some(1),
         ..Options::new(entry, if bit(2) { Mode::Point } else { Mode::Line })
     }
 }

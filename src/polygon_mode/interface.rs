@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 
 use super::packing::Varying;
-use super::{Options, geometry};
+use super::{Options, geometry, vertex};
 use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Leaf, Locations, Module, PointerUse, Pointers};
 use crate::raster::leaves::leaves;
@@ -68,13 +68,27 @@ impl<'a> Shader<'a> {
     /// How many times a geometry shader must be drawn for the pass to emit all its edges or corners.
     /// It is one unless the driver allows too few invocations.
     pub fn draws(&self, options: &Options) -> Result<u32> {
-        let draws = || {
+        self.with_outputs(|module, entry, all| {
+            Ok(geometry::share(module, entry, options, all)?.draws)
+        })
+    }
+
+    /// How many vertices a vertex shader with an [`Assembly`](super::Assembly) takes for each
+    /// triangle.
+    pub fn vertices(&self, options: &Options) -> Result<u32> {
+        self.with_outputs(|_, _, outputs| Ok(vertex::List::new(options, outputs).vertices()))
+    }
+
+    fn with_outputs(
+        &self,
+        ask: impl FnOnce(&Module, EntryPoint, &[Leaf]) -> Result<u32>,
+    ) -> Result<u32> {
+        let answer = || {
             let module = self.parse()?;
             let entry = module.entry(self.entry.stage, &self.entry.name)?;
-            let outputs = leaves(&module, entry, StorageClass::Output)?;
-            Ok(geometry::share(&module, entry, options, &outputs)?.draws)
+            ask(&module, entry, &leaves(&module, entry, StorageClass::Output)?)
         };
-        draws().map_err(|error: Error| error.in_pass(Pass::PolygonMode))
+        answer().map_err(|error: Error| error.in_pass(Pass::PolygonMode))
     }
 
     fn read_interface(&self) -> Result<Interface> {

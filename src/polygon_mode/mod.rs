@@ -5,17 +5,23 @@
 //! to a line: it culls, finds the facing, adds depth bias, spreads the provoking vertex's values and
 //! draws the edges that clip distances add.
 //!
+//! Where there can be no geometry shader, a vertex shader does the same with an [`Assembly`]: it runs
+//! once for each corner of its triangle, and keeps one vertex of the pieces.
+//!
 //! On any other stage, the pass only moves the outputs and built-ins that would not get through.
 
 mod built_ins;
 mod geometry;
 mod interface;
+mod outline;
 mod packing;
 mod pass_through;
 mod triangle;
+mod vertex;
 
 pub use self::interface::{Interface, Shader};
 pub use self::pass_through::{Input, pass_through, pass_through_for};
+pub use self::vertex::{Assembly, DRAW_WORDS};
 use crate::arguments::{choice, options};
 use crate::error::Result;
 use crate::module::Module;
@@ -71,6 +77,12 @@ options! {
         pub cull_distances: Option<[u32; 2]>,
         /// The driver's limits on geometry shaders; by default, the least that Vulkan allows.
         pub limits: Option<Limits>,
+        /// Where a vertex shader finds how its triangles are assembled. It then draws the edges or
+        /// corners itself.
+        pub assembly: Option<DrawData>,
+        /// The first of the three storage buffers of that assembly, in its set: the draws, the indices
+        /// and the restarts. By default, 0.
+        pub assembly_binding: Option<u32>,
     }
 }
 
@@ -98,7 +110,13 @@ impl Options {
             front_facing: None,
             cull_distances: None,
             limits: None,
+            assembly: None,
+            assembly_binding: None,
         }
+    }
+
+    fn draws_points(&self) -> bool {
+        self.mode == Mode::Point && !self.quads
     }
 }
 
@@ -167,10 +185,13 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     let Options { entry, specialization, .. } = options;
     let module = Shader { words: module.words(), entry: entry.clone(), specialization }.parse()?;
     let entry = module.entry(entry.stage, &entry.name)?;
-    match options.entry.stage {
-        Stage::Geometry => geometry::run(&module, entry, options),
-        Stage::Vertex | Stage::TessellationEvaluation => built_ins::send(&module, entry, options),
-        Stage::Fragment => built_ins::receive(&module, entry, options),
+    match (options.entry.stage, options.assembly) {
+        (Stage::Geometry, _) => geometry::run(&module, entry, options),
+        (Stage::Vertex, Some(data)) => vertex::run(&module, entry, options, data),
+        (Stage::Vertex | Stage::TessellationEvaluation, _) => {
+            built_ins::send(&module, entry, options)
+        }
+        (Stage::Fragment, _) => built_ins::receive(&module, entry, options),
         _ => Ok(None),
     }
 }

@@ -268,7 +268,7 @@ impl Held {
         Held { output, array, conversion }
     }
 
-    fn save(&self, editor: &mut Editor, vertex: Id) {
+    pub fn save(&self, editor: &mut Editor, vertex: Id) {
         let value = self.output.load(editor, None);
         let value = self.conversion.map_or(value, |op| editor.value(op, self.array.ty, &[value]));
         self.set(editor, vertex, value);

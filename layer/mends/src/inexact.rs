@@ -29,7 +29,7 @@ pub static BC_UNSEEN_STORES: Inexact = Inexact {
 
 pub static WIREFRAME: Inexact = Inexact {
     name: "wireframe",
-    what: "a pipeline with a polygon mode is past what the driver's geometry shaders can do, or the driver has none",
+    what: "a pipeline with a polygon mode is past what the driver's geometry shaders can do",
 };
 
 pub static UNORDERED: Inexact = Inexact {

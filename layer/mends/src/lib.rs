@@ -18,6 +18,7 @@ mod gather;
 mod imageless;
 pub mod inexact;
 mod int64;
+mod jobs;
 mod lower_1d;
 mod maintenance4;
 mod multi_draw;
@@ -29,6 +30,7 @@ mod raster;
 mod robustness;
 mod spec_constants;
 mod streams;
+mod topology;
 mod transform_feedback;
 mod vertex_input;
 mod viewports;
@@ -37,7 +39,8 @@ mod workgroups;
 use vkmend_runtime::Mend;
 
 /// In the order in which they edit a pipeline and get a draw. Capabilities is first: it must see
-/// what the application enables. Fetch is the last that edits: it must see the shaders and the
+/// what the application enables. Polygon mode comes before robustness: it may read the application's
+/// indices, and leaves none to check. Fetch is the last that edits: it must see the shaders and the
 /// draws that the others have made.
 #[rustfmt::skip]
 pub static ALL: &[Mend] = &[
@@ -52,11 +55,11 @@ pub static ALL: &[Mend] = &[
     vertex_input::MEND,
     streams::MEND,
     transform_feedback::MEND,
+    polygon_mode::MEND,
     robustness::images::MEND,
     robustness::MEND,
     dynamic_state::MEND,
     workgroups::MEND,
-    polygon_mode::MEND,
     point_size::MEND,
     clip_distance::MEND,
     viewports::MEND,

@@ -26,6 +26,7 @@ pub use loader::mend::{ImageQuery, Mend, Offer, Plan, Plans, Rules, Trial};
 pub use loader::summary::Summary;
 pub use meta::kernels::Kernel;
 pub use meta::memory::BufferRange;
+pub use meta::private_layout::room::{ASSEMBLY_BUFFERS, reserve_storage};
 pub use objects::images::{ImageDescription, ViewDescription};
 pub use objects::resolves::ResolveRules;
 pub use objects::substitutes::{

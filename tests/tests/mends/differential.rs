@@ -7,6 +7,7 @@ use std::ops::Range;
 use vk::{CullModeFlags as Cull, FrontFace, PolygonMode};
 use vkmend_tests::*;
 
+use crate::polygon_mode::WITHOUT_GEOMETRY;
 use crate::scene::{Call, Depth, Dice, Pair, Scene, Stages, Topology};
 
 const QUICK: Range<u64> = 0..8;
@@ -38,7 +39,25 @@ fn a_clipped_instanced_wireframe_with_scaled_attributes_fetches_with_all_sets_ta
     }
 }
 
-fn random(seed: u64, pair: &Pair, has_order: bool) -> Scene {
+/// Leaves a scene only what the mended driver can do.
+type Narrow = fn(&mut Scene, &Gpu);
+
+/// A wireframe that can have no geometry shader: on a driver without them, or else by multiview.
+fn without_geometry(scene: &mut Scene, gpu: &Gpu) {
+    scene.multiview = gpu.features.geometry_shader != 0;
+    (scene.stages, scene.facing, scene.built_ins) = (Stages::Vertex, scene.built_ins, false);
+    scene.two_sided &= gpu.supports(&target(vk::Format::D32_SFLOAT_S8_UINT, 1, 1));
+    if scene.mode == PolygonMode::FILL {
+        scene.mode = PolygonMode::LINE;
+    }
+    scene.topology = match scene.topology {
+        Topology::AdjacentList if !scene.multiview => Topology::List,
+        Topology::AdjacentStrip if !scene.multiview => Topology::Fan,
+        topology => topology,
+    };
+}
+
+fn random(seed: u64, pair: &Pair, has_order: bool, narrow: Narrow) -> Scene {
     use {Stages::*, Topology::*};
     let dice = &mut Dice::new(!seed);
     let mut scene = Scene {
@@ -73,10 +92,12 @@ fn random(seed: u64, pair: &Pair, has_order: bool) -> Scene {
         divisor: dice.pick(&[None, None, Some(0), Some(2)]),
         fetches: dice.one_in(3),
         dual_source: dice.one_in(4),
+        ..Scene::default()
     };
+    narrow(&mut scene, &pair.mended);
     scene.viewports &= matches!(scene.stages, Geometry | LongGeometry);
     // Lavapipe gives a line or a point its triangle's facing only if the shader reads that.
-    scene.built_ins |= scene.two_sided && scene.mode != PolygonMode::FILL;
+    scene.facing |= scene.two_sided && scene.mode != PolygonMode::FILL;
     // Without rasterization order, a tessellated or indirect draw that reads its target is inexact.
     let can_read = has_order || scene.stages != Tessellation && scene.call == Call::Direct;
     scene.fetches &= can_read;
@@ -112,12 +133,16 @@ pub fn seeds() -> Range<u64> {
     ends.expect("VKMEND_SCENES is FIRST..END")
 }
 
-/// Each driver gets scenes of its own.
 fn run(weak: Config, enable: fn(Setup) -> Setup, salt: u64) {
+    run_narrowed(weak, enable, salt, |_, _| ());
+}
+
+/// Each driver gets scenes of its own.
+fn run_narrowed(weak: Config, enable: fn(Setup) -> Setup, salt: u64, narrow: Narrow) {
     let has_order = weak.profile().has("rasterizationOrderColorAttachmentAccess");
     let (pair, mut failures, mut drawn) = (Pair::with(weak, enable), Vec::new(), 0);
     for seed in seeds() {
-        let scene = random(seed | salt << 32, &pair, has_order);
+        let scene = random(seed | salt << 32, &pair, has_order, narrow);
         match pair.compare(scene) {
             Ok(covered) => drawn += covered,
             Err(why) => {
@@ -141,11 +166,21 @@ fn random_scenes_on_a_phone_with_vulkan_1_3() {
 }
 
 /// As Zink and DXVK do. It brings robustness and transform feedback.
+fn enable_all(setup: Setup) -> Setup {
+    setup.greedy().features(|it| it.robust_buffer_access = 1)
+}
+
 #[test]
 fn random_scenes_with_the_extensions_of_every_mend_enabled() {
-    let all = |setup| Setup::greedy(setup).features(|it| it.robust_buffer_access = 1);
-    run(phone("adreno-610"), all, 4);
-    run(phone("mali-g78"), all, 5);
+    run(phone("adreno-610"), enable_all, 4);
+    run(phone("mali-g78"), enable_all, 5);
+}
+
+#[test]
+fn random_wireframes_without_a_geometry_shader() {
+    run_narrowed(phone("powervr-ge8320"), enable_all, 6, without_geometry);
+    run_narrowed(phone("mali-g720"), |setup| setup, 7, without_geometry);
+    run_narrowed(WITHOUT_GEOMETRY.parse().unwrap(), |setup| setup, 8, without_geometry);
 }
 
 #[test]

@@ -41,25 +41,39 @@ fn frame(gpu: &Gpu, props: Props, work: Work) -> Picture {
     gpu.read(&props.color)
 }
 
+fn fail_beneath(setup: &Setup, work: Work, expected: &Picture) {
+    failing_each_call(setup, work, |attempt| {
+        let gpu = attempt.gpu;
+        let buffer = gpu.command_buffer(vk::CommandBufferLevel::PRIMARY);
+        let props = Props::new(gpu, SIDE);
+        attempt.arm();
+        let workload = attempt.step(|| Workload::new(gpu, props, work));
+        let record = |cmd: Cmd| workload.record(cmd, DRAWS);
+        attempt.step(|| gpu.record_into(buffer, &Default::default(), record).unwrap());
+        attempt.disarm();
+        gpu.submit(&[buffer]);
+        assert_close(&gpu.read(&props.color), expected, 1.0);
+    });
+}
+
 #[test]
 fn each_call_beneath_fails_in_turn() {
     let [old, new] = phones();
     leaving_nothing(|| {
         for (work, expected) in Work::ALL.into_iter().zip(expected()) {
             let setup = if [Work::Plain, Work::DualSource].contains(&work) { &new } else { &old };
-            failing_each_call(setup, work, |attempt| {
-                let gpu = attempt.gpu;
-                let buffer = gpu.command_buffer(vk::CommandBufferLevel::PRIMARY);
-                let props = Props::new(gpu, SIDE);
-                attempt.arm();
-                let workload = attempt.step(|| Workload::new(gpu, props, work));
-                let record = |cmd: Cmd| workload.record(cmd, DRAWS);
-                attempt.step(|| gpu.record_into(buffer, &Default::default(), record).unwrap());
-                attempt.disarm();
-                gpu.submit(&[buffer]);
-                assert_close(&gpu.read(&props.color), &expected, 1.0);
-            });
+            fail_beneath(setup, work, &expected);
         }
+    });
+}
+
+#[test]
+fn each_call_beneath_a_wireframe_without_geometry_shaders_fails_in_turn() {
+    let setup = phones()[0].clone().weak("powervr-ge8320".parse().unwrap());
+    leaving_nothing(|| {
+        let reference = Gpu::new(&Setup::lavapipe().greedy());
+        let expected = frame(&reference, Props::new(&reference, SIDE), Work::Wireframe);
+        fail_beneath(&setup, Work::Wireframe, &expected);
     });
 }
 

@@ -35,6 +35,9 @@ fn snapshot() {
             (options.front_facing, options.cull_distances) = (Some(10), Some([11, 1]));
         }
         options.packed = case.has("packed");
+        options.assembly =
+            case.has("assembly").then_some(DrawData { set: 1, binding: 2, offset: 0 });
+        options.assembly_binding = Some(3);
         only(options)
     });
 }
@@ -95,6 +98,19 @@ fn a_shading_rate_reaches_the_geometry_shader_in_a_location() {
         pass_through(&vertex, &Default::default(), false, 16, &options(Stage::Geometry)).unwrap();
     let lines = mended(&geometry, &only(options(Stage::Geometry))).words;
     assert!(shader(&lines, Stage::Geometry).interface().unwrap().shading_rate);
+}
+
+#[test]
+fn a_vertex_shader_that_assembles_leaves_alone_a_layer_that_it_may_not_use() {
+    for name in ["listed-layer.vert.spvasm", "initialized-layer.vert.spvasm"] {
+        let assembly = Some(DrawData::default());
+        let options = polygon_mode::Options {
+            assembly,
+            assembly_binding: Some(1),
+            ..options(Stage::Vertex, Mode::Line)
+        };
+        validate(&mended(&Case::load("polygon-mode", name).words, &only(options)).words);
+    }
 }
 
 #[test]

@@ -29,6 +29,29 @@ pub fn enable(
     }
 }
 
+/// As [`enable`], for a mend that must know every input of some pipelines, and none of the others.
+pub fn enable_for(
+    request: &Request,
+    rules: &mut Rules,
+    is_chosen: impl Fn(&Editor) -> bool + Send + Sync + 'static,
+) {
+    if is_enabled(request) {
+        rules.pipelines.push(Arc::new(OnlyFor(is_chosen, DynamicInput(Arc::new(|_| true)))));
+    }
+}
+
+struct OnlyFor<F>(F, DynamicInput);
+
+impl<F: Fn(&Editor) -> bool + Send + Sync> PipelineRules for OnlyFor<F> {
+    fn edit(
+        &self,
+        pipeline: &mut Editor,
+        key: &[u64],
+    ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
+        if self.0(pipeline) { self.1.edit(pipeline, key) } else { Ok(None) }
+    }
+}
+
 #[derive(Clone)]
 struct DynamicInput(Arc<dyn Fn(&State) -> bool + Send + Sync>);
 

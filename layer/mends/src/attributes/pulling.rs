@@ -86,7 +86,10 @@ pub fn supply(
 }
 
 /// The storage buffer for a binding, and what is bound as a part of that.
-fn reach(recorder: &mut dyn Recorder, mut bound: Bound) -> Result<(BufferRange, Bound), Failure> {
+pub fn reach(
+    recorder: &mut dyn Recorder,
+    mut bound: Bound,
+) -> Result<(BufferRange, Bound), Failure> {
     let mut range = recorder.storage_range(bound.buffer.buffer, bound.buffer.offset);
     bound.buffer.offset -= range.offset;
     bound.bytes = bound.bytes.min(range.size.saturating_sub(bound.buffer.offset));

@@ -5,6 +5,8 @@ use vkmend_runtime::draw::{Call, Change};
 use vkmend_runtime::vk::{self, DynamicState as Dynamic, PrimitiveTopology as Topology};
 use vkmend_runtime::{DrawRules, Failure, Recorder, Resolved, State};
 
+use super::assembler::Assembler;
+
 const ADJACENCY: [Topology; 2] =
     [Topology::TRIANGLE_LIST_WITH_ADJACENCY, Topology::TRIANGLE_STRIP_WITH_ADJACENCY];
 
@@ -21,7 +23,7 @@ pub fn is_triangles(topology: Topology) -> bool {
         || ADJACENCY.contains(&topology)
 }
 
-/// What is compiled into the geometry shader.
+/// What is compiled into the shader that makes the edges or corners.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct PolygonKey {
     pub adjacency: bool,
@@ -55,6 +57,8 @@ pub struct PolygonDraws {
     pub largest_point: Option<f32>,
     /// How many draws share the edges of one, in a variant without quads and in one with them.
     pub counts: [u32; 2],
+    /// Present if the vertex shader makes the edges or corners.
+    pub assembler: Option<Assembler>,
 }
 
 impl PolygonDraws {
@@ -119,6 +123,10 @@ fn back_has_its_own_stencil_test(state: Resolved) -> bool {
 }
 
 impl DrawRules for PolygonDraws {
+    fn may_run_steps(&self) -> bool {
+        self.assembler.is_some()
+    }
+
     fn draw(&self, call: &Call, recorder: &mut dyn Recorder) -> Result<(), Failure> {
         let state = recorder.state();
         let (key, rasterizer) = (self.variant(state), self.rasterizer(state));
@@ -128,14 +136,21 @@ impl DrawRules for PolygonDraws {
         if key != self.first {
             recorder.use_variant(&[key.word()])?;
         }
+        let (mut words, assembled) = (Vec::new(), self.assembler.as_ref());
+        let assembled =
+            assembled.map(|it| it.prepare(call, recorder, key, &mut words)).transpose()?;
+        let Some(call) = assembled.as_ref().map_or(Some(call), Option::as_ref) else {
+            return Ok(());
+        };
+        let start = words.len();
         let viewport = |it: &vk::Viewport| -> Viewport {
             [it.width / 2.0, it.height / 2.0, it.min_depth, it.max_depth - it.min_depth]
         };
         (0..self.counts[usize::from(key.quads)]).try_for_each(|draw| {
             let viewports = recorder.state().viewports().iter().take(self.viewports as usize);
             let viewports = viewports.flat_map(viewport).map(f32::to_bits);
-            let words: Vec<_> =
-                Rasterizer { draw, ..rasterizer }.words().into_iter().chain(viewports).collect();
+            words.truncate(start);
+            words.extend(Rasterizer { draw, ..rasterizer }.words().into_iter().chain(viewports));
             recorder.set_data(&words);
             recorder.draw(call)
         })

@@ -1,19 +1,25 @@
-//! `fillModeNonSolid`, served by a geometry shader.
+//! `fillModeNonSolid`, served by a geometry shader, or where there can be none by the vertex shader.
 //!
 //! [`pipelines`] adds that shader or rewrites the pipeline's own, and [`draws`] tells it the state
-//! that the rasterizer would have applied to the triangle.
+//! that the rasterizer would have applied to the triangle. A vertex shader also needs an
+//! [`assembler`].
 
+mod assembler;
 mod draws;
-mod filled;
 mod pipelines;
 
 use std::sync::Arc;
 
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
-use vkmend_runtime::{Mend, Offer, PipelineRules, Plan, Request, Rules, Services};
+use vkmend_runtime::vk::BufferUsageFlags as Usage;
+use vkmend_runtime::{
+    ASSEMBLY_BUFFERS, Mend, Offer, PipelineRules, Plan, Request, Rules, Services, reserve_storage,
+};
 
+use crate::attributes::{ShaderFeatures, dynamic_input, pulling};
 use crate::raster::Rasterizer;
+use crate::transform_feedback;
 
 const POLYGON_MODE: Setting = Setting::switch("polygon_mode");
 const FEATURE: Feature = Feature::fillModeNonSolid;
@@ -47,8 +53,13 @@ pub const MEND: Mend = Mend { name: "polygon-mode", settings: &[POLYGON_MODE], t
 #[derive(Clone, Copy)]
 struct PolygonMode {
     rasterizer: Rasterizer,
+    shaders: ShaderFeatures,
+    geometry: bool,
+    /// Geometry shaders have multiview.
     multiview: bool,
-    /// Geometry shaders have `PointSize`, from the driver or from its mend.
+    /// The vertex shader serves the pipelines that can have no geometry shader.
+    assembles: bool,
+    /// The shader that makes the points has `PointSize`, from the driver or from its mend.
     point_size: bool,
     /// That is the mend's, and so can be enabled without the application.
     mends_point_size: bool,
@@ -59,53 +70,92 @@ struct PolygonMode {
 impl PolygonMode {
     fn new(settings: &Settings, driver: &Driver) -> Self {
         let mends_point_size = crate::point_size::is_on(settings, driver);
+        let (shaders, geometry) =
+            (ShaderFeatures::new(driver), driver.has(Feature::geometryShader));
+        let multiview = geometry && driver.has(MULTIVIEW);
         Self {
             rasterizer: Rasterizer::new(driver),
-            multiview: driver.has(MULTIVIEW),
-            point_size: mends_point_size || driver.has(POINT_SIZE),
+            shaders,
+            geometry,
+            multiview,
+            assembles: shaders.base_instance && !multiview,
+            point_size: mends_point_size || driver.has(POINT_SIZE) || !geometry,
             mends_point_size,
             narrow: NARROW.map(|it| driver.has(it)),
         }
+    }
+
+    /// Whether a device may have pipelines that the vertex shader serves.
+    fn assembles_for(&self, request: &Request) -> bool {
+        self.assembles && (!self.geometry || request.features.contains(&Feature::multiview))
+    }
+
+    fn services_with(&self, assembles: bool, request: Option<&Request>) -> Services {
+        let jobs = if assembles { Services::JOBS } else { Services::empty() };
+        self.rasterizer.services_to_replace_primitives(request) | jobs
+    }
+
+    /// Enables what a geometry shader needs. True if that has `PointSize`.
+    fn enable_geometry(&self, Request { features, .. }: &mut Request) -> bool {
+        features.insert(Feature::geometryShader);
+        if self.multiview && features.contains(&Feature::multiview) {
+            features.insert(MULTIVIEW);
+        }
+        // Before maintenance5, the driver's own feature obliges every shader to write a size.
+        if self.mends_point_size || self.point_size && features.contains(&Feature::maintenance5) {
+            features.insert(POINT_SIZE);
+        }
+        features.contains(&POINT_SIZE)
     }
 }
 
 /// The mend's rules, for another mend that needs a geometry shader to emit a polygon's points.
 pub fn rules(settings: &Settings, driver: &Driver) -> Arc<dyn PipelineRules> {
-    Arc::new(PolygonMode { multiview: false, ..PolygonMode::new(settings, driver) })
+    Arc::new(PolygonMode { assembles: false, ..PolygonMode::new(settings, driver) })
 }
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let (lacks, mend) = (!driver.has(FEATURE), PolygonMode::new(settings, driver));
-    let (is_on, has_geometry) =
-        (settings.is_on(&POLYGON_MODE, lacks), driver.has(Feature::geometryShader));
-    if is_on && lacks && !has_geometry {
-        // It names no lack, since it serves none.
-        return Plan { offer: Some(Box::new(filled::Filled)), ..Plan::default() };
-    }
+    // A vertex shader sees no triangle of tessellation. Its draws are worked out before their pass,
+    // which is too early for a counter of the driver's own transform feedback.
+    let can_serve = mend.geometry
+        || mend.assembles
+            && !driver.has(Feature::tessellationShader)
+            && (!driver.has(Feature::transformFeedback)
+                || transform_feedback::is_on(settings, driver));
     Plan {
         lack: lacks.then(|| FEATURE.into()),
-        offer: (is_on && has_geometry).then(|| Box::new(mend) as _),
+        offer: (can_serve && settings.is_on(&POLYGON_MODE, lacks)).then(|| Box::new(mend) as _),
         ..Plan::default()
     }
 }
 
 impl Offer for PolygonMode {
     fn how(&self) -> String {
-        "a geometry shader emits each triangle's edges or corners".into()
+        match self.geometry {
+            true => "a geometry shader emits each triangle's edges or corners".into(),
+            false => "the vertex shader makes each triangle's edges or corners".into(),
+        }
     }
 
     fn services(&self) -> Services {
-        self.rasterizer.services_to_replace_primitives(None)
+        self.services_with(self.assembles, None)
     }
 
     fn services_for(&self, request: &Request) -> Services {
-        self.rasterizer.services_to_replace_primitives(Some(request))
+        self.services_with(self.assembles_for(request), Some(request))
     }
 
     fn show(&self, shown: &mut Driver) {
         shown.features.insert(FEATURE);
         shown.features.retain(|it| !HIDDEN_FEATURES.contains(it));
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
+        if self.assembles {
+            self.shaders.show_16_bit(shown, &[Feature::storageInputOutput16]);
+        }
+        if !self.geometry {
+            reserve_storage(shown, shown.limits.max_vertex_input_bindings + ASSEMBLY_BUFFERS);
+        }
         for (name, is_so) in [
             (Property::polygonModePointSize, self.point_size),
             (Property::dynamicPrimitiveTopologyUnrestricted, false),
@@ -114,23 +164,25 @@ impl Offer for PolygonMode {
         }
     }
 
-    fn enable(&self, Request { features, extensions }: &mut Request, rules: &mut Rules) -> bool {
-        if !features.remove(&FEATURE) {
+    fn enable(&self, request: &mut Request, rules: &mut Rules) -> bool {
+        if !request.features.remove(&FEATURE) {
             return false;
         }
-        let multiview = self.multiview && features.contains(&Feature::multiview);
-        features.insert(Feature::geometryShader);
-        features.extend(multiview.then_some(MULTIVIEW));
-        // Before maintenance5, the driver's own feature obliges every shader to write a size.
-        if self.mends_point_size || self.point_size && features.contains(&Feature::maintenance5) {
-            features.insert(POINT_SIZE);
+        let point_size = !self.geometry || self.enable_geometry(request);
+        let mend = Self { assembles: self.assembles_for(request), point_size, ..*self };
+        if mend.assembles {
+            self.shaders.enable_base_instance(request);
+            pulling::enable(rules);
+            rules.storage_inputs |= Usage::INDEX_BUFFER;
+            rules.job_inputs |= Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER;
+            dynamic_input::enable_for(request, rules, move |it| mend.needs_assembler(it));
         }
+        let Request { features, extensions } = request;
         if features.contains(&Feature::storageInputOutput16) {
             features.extend(NARROW.into_iter().zip(self.narrow).filter(|it| it.1).map(|it| it.0));
             extensions.extend(self.narrow[0].then_some(Extension::VK_KHR_shader_float16_int8));
         }
-        let point_size = features.contains(&POINT_SIZE);
-        rules.pipelines.push(Arc::new(PolygonMode { multiview, point_size, ..*self }));
+        rules.pipelines.push(Arc::new(mend));
         true
     }
 }

@@ -7,6 +7,7 @@ use vkmend_runtime::vk::{self, DynamicState as Dynamic, ShaderStageFlags as Stag
 use vkmend_runtime::{DrawRules, Editor, Failure, PipelineRules, Resolved, State};
 
 use super::PolygonMode;
+use super::assembler::Assembler;
 use super::draws::{PolygonDraws, PolygonKey, is_triangles};
 use crate::inexact;
 use crate::raster::pass_through::{PassThrough, interface, rewrite, with_shader};
@@ -18,7 +19,7 @@ const EVALUATION: Stages = Stages::TESSELLATION_EVALUATION;
 const GEOMETRY: Stages = Stages::GEOMETRY;
 const FRAGMENT: Stages = Stages::FRAGMENT;
 
-pub fn mode(state: &State) -> Option<Mode> {
+fn mode(state: &State) -> Option<Mode> {
     match state.rasterization.polygon_mode {
         vk::PolygonMode::LINE => Some(Mode::Line),
         vk::PolygonMode::POINT => Some(Mode::Point),
@@ -33,6 +34,7 @@ impl PipelineRules for PolygonMode {
         key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         let Some(mode) = mode(pipeline.state()) else { return Ok(None) };
+        let maker = if self.needs_assembler(pipeline) { VERTEX } else { GEOMETRY };
         let state = pipeline.state_mut();
         state.rasterization.polygon_mode = vk::PolygonMode::FILL;
         let discards = state.discards();
@@ -47,12 +49,13 @@ impl PipelineRules for PolygonMode {
         {
             return Ok(None);
         }
-        if pipeline.formats().view_mask != 0 && !self.multiview {
+        if maker == VERTEX && !(self.assembles && last == VERTEX && Assembler::can_serve(pipeline)?)
+        {
             pipeline.warn_inexact(&inexact::WIREFRAME);
             return Ok(None);
         }
         pipeline.capture_apart()?;
-        self.serve(pipeline, mode, last, &writes, key)
+        self.serve(pipeline, mode, [last, maker], &writes, key)
     }
 
     fn driver_refuses(&self, state: &State) -> bool {
@@ -61,24 +64,32 @@ impl PipelineRules for PolygonMode {
 }
 
 impl PolygonMode {
+    /// Whether a pipeline has a polygon mode, and can have no geometry shader.
+    pub(super) fn needs_assembler(&self, pipeline: &Editor) -> bool {
+        mode(pipeline.state()).is_some()
+            && (!self.geometry || pipeline.formats().view_mask != 0 && !self.multiview)
+    }
+
+    /// `last` is the application's last stage before rasterization, and `maker` makes the pieces.
     fn serve(
         &self,
         pipeline: &mut Editor,
         mode: Mode,
-        last: Stages,
+        [last, maker]: [Stages; 2],
         writes: &Interface,
         key: &[u64],
     ) -> Result<Option<Box<dyn DrawRules>>, Failure> {
         let state = pipeline.state();
         let mut draws = PolygonDraws {
             first: PolygonKey::default(),
-            follows_topology: last == VERTEX,
+            follows_topology: last == VERTEX && maker == GEOMETRY,
             has_stencil: pipeline.formats().stencil != vk::Format::UNDEFINED,
             depth_format: pipeline.formats().depth,
             viewports: viewports(pipeline, writes.viewport_index),
             largest_point: (mode == Mode::Point)
                 .then_some(self.rasterizer.limits().point_size_range[1]),
             counts: [1; 2],
+            assembler: None,
         };
         // The pipeline's own topology is the best guess of a dynamic one.
         let guess = State { assembly: state.assembly, ..State::default() };
@@ -101,30 +112,33 @@ impl PolygonMode {
             limits: Some(self.rasterizer.geometry_limits()),
             ..Options::new(Entry::new(Stage::Geometry, "main"), mode)
         };
-        if last != GEOMETRY {
+        if last != maker {
             self.add_geometry_shader(pipeline, last, writes, &options, key.adjacency)?;
         }
-        let lacks_location = self.link_fragment_shader(pipeline, &mut options)?;
+        let lacks_location = self.link_fragment_shader(pipeline, maker, &mut options)?;
         options.quads |= lacks_location;
-        let count = |quads| {
-            let options = Options { quads, ..options.clone() };
-            with_shader(pipeline, GEOMETRY, |it| it.draws(&options)).map(|it| it.unwrap_or(1))
-        };
         // The rules of the first variant serve them all.
-        draws.counts = [count(lacks_location)?, count(true)?];
+        let variants = [lacks_location, true].map(|quads| Options { quads, ..options.clone() });
+        if maker == VERTEX {
+            draws.assembler = Some(Assembler::new(pipeline, &variants, &mut options)?);
+        } else {
+            for (count, options) in draws.counts.iter_mut().zip(&variants) {
+                *count = with_shader(pipeline, GEOMETRY, |it| it.draws(options))?.unwrap_or(1);
+            }
+        }
         let is_repeated = draws.counts[usize::from(key.quads)] > 1;
         if is_repeated {
             pipeline.warn_inexact(&inexact::WIREFRAME);
         }
         if culls || depth_bias || options.front_facing.is_some() || options.quads || is_repeated {
             let bytes = pass::data_bytes(draws.viewports);
-            options.data = Some(pipeline.draw_data(GEOMETRY, bytes)?);
+            options.data = Some(pipeline.draw_data(maker, bytes)?);
         }
-        rewrite(pipeline, GEOMETRY, &options)?;
+        rewrite(pipeline, maker, &options)?;
         if options.front_facing.is_some() || options.cull_distances.is_some() {
             rewrite(pipeline, FRAGMENT, &options)?;
         }
-        Ok((options.data.is_some() || may_vary).then(|| Box::new(draws) as _))
+        Ok((options.data.or(options.assembly).is_some() || may_vary).then(|| Box::new(draws) as _))
     }
 
     fn add_geometry_shader(
@@ -158,6 +172,7 @@ impl PolygonMode {
     fn link_fragment_shader(
         &self,
         pipeline: &mut Editor,
+        maker: Stages,
         options: &mut Options,
     ) -> Result<bool, Failure> {
         let reads = interface(pipeline, FRAGMENT)?;
@@ -165,7 +180,7 @@ impl PolygonMode {
             0 => Ok(None),
             _ => self.rasterizer.find_locations(
                 pipeline,
-                (GEOMETRY, Some(FRAGMENT)),
+                (maker, Some(FRAGMENT)),
                 count,
                 Carried::Other,
             ),

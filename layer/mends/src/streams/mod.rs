@@ -8,7 +8,6 @@ use vkmend::one_stream::{self, STREAMS as MAX_STREAMS};
 use vkmend_policy::settings::Setting;
 use vkmend_policy::{Driver, Extension, Feature, Property, Settings};
 use vkmend_runtime::draw::{ByteCount, Call, Change, Indirect, Job};
-use vkmend_runtime::feedback::PreludeStep;
 use vkmend_runtime::vk::ShaderStageFlags as Stages;
 use vkmend_runtime::{
     BufferRange, DrawRules, Editor, Failure, Kernel, Mend, Offer, PipelineRules, Plan, Recorder,
@@ -16,7 +15,7 @@ use vkmend_runtime::{
 };
 
 use crate::inexact::CAPTURE_ORDER;
-use crate::transform_feedback;
+use crate::{jobs, transform_feedback};
 
 const SETTING: Setting = Setting::switch("streams");
 const EXTENSION: Extension = Extension::VK_EXT_transform_feedback;
@@ -155,25 +154,28 @@ pub fn rasterize_one_stream(pipeline: &mut Editor) -> Result<bool, Failure> {
     Ok(!rasterizes && is_dynamic)
 }
 
+/// The job that makes the arguments of `draw` from the word that `counter` holds.
+fn counting(draw: &ByteCount, counter: BufferRange) -> Job {
+    let &ByteCount { instances, first_instance, offset, stride, .. } = draw;
+    Job {
+        kernel: Some(&BYTE_COUNT),
+        output_bytes: ARGUMENT_BYTES,
+        constants: [instances, first_instance, offset, stride, 0, 0, 0, 0],
+        ..Job::copy_of(counter, 4)
+    }
+}
+
 /// Makes the arguments of `draw` before its pass, from the word that `counter` then holds.
 pub fn count_before_pass(
     recorder: &mut dyn Recorder,
-    &ByteCount { instances, first_instance, offset, stride, .. }: &ByteCount,
+    draw: &ByteCount,
     counter: BufferRange,
 ) -> Result<Call, Failure> {
-    let place = recorder.store(&[0; 5])?;
-    recorder.run_before_pass(&PreludeStep {
-        copies: &[[counter, place]],
-        kernel: &BYTE_COUNT,
-        buffers: &[place],
-        constants: &[instances, first_instance, offset, stride],
-        groups: 1,
-    })?;
-    Ok(indirect(place.buffer, place.offset + 4))
+    jobs::as_step(recorder, counting(draw, counter)).map(indirect)
 }
 
 /// The draw whose arguments [`BYTE_COUNT`] has written there.
-fn indirect(buffer: vk::Buffer, offset: vk::DeviceSize) -> Call {
+fn indirect(BufferRange { buffer, offset, .. }: BufferRange) -> Call {
     Call::Indirect(Indirect { indexed: false, buffer, offset, count: 1, stride: ARGUMENT_BYTES })
 }
 
@@ -214,20 +216,13 @@ impl DrawRules for StreamDraws {
             Call::ByteCount(draw) if self.byte_counts => draw,
             _ => return recorder.draw(call),
         };
-        let &ByteCount { instances, first_instance, counter, at, offset, stride } = draw;
-        let counter = BufferRange { buffer: counter, offset: at, size: 4 };
-        let job = Job {
-            kernel: Some(&BYTE_COUNT),
-            output_bytes: ARGUMENT_BYTES,
-            constants: [instances, first_instance, offset, stride, 0, 0, 0, 0],
-            ..Job::copy_of(counter, 4)
-        };
-        let arguments = match recorder.job(job)? {
+        let counter = BufferRange { buffer: draw.counter, offset: draw.at, size: 4 };
+        let arguments = match recorder.job(counting(draw, counter))? {
             None => recorder.arguments_in_pass(draw)?,
             arguments => arguments,
         };
         let call = match arguments {
-            Some(it) => indirect(it.buffer, it.offset),
+            Some(it) => indirect(it),
             None => {
                 recorder.warn_inexact(&CAPTURE_ORDER);
                 count_before_pass(recorder, draw, counter)?

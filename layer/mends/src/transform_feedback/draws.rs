@@ -9,9 +9,9 @@ use vkmend_runtime::{BufferRange, DrawRules, Failure, Kernel, Recorder};
 use super::indexed::{Indexing, Indices};
 use super::pipelines::{CAPTURING, Capturing, Geometry};
 use super::record::{Arguments, Record};
-use super::topology::Assembly;
 use crate::inexact::CAPTURE_ORDER;
 use crate::streams;
+use crate::topology::Assembly;
 
 pub const IN_PASS: &str = "draws that a vertex shader captures";
 pub const AFTER_DISPATCH: &str = "of those, placed by a dispatch";
@@ -76,7 +76,7 @@ impl DrawRules for Draws {
         };
         // A vertex shader that has none of these leaves only the counters to the steps before the
         // pass.
-        let reads_buffers = is_indirect || command.is_indexed() || feedback.condition.is_some();
+        let reads_buffers = is_indirect || call.is_indexed() || feedback.condition.is_some();
         if feedback.follows_barrier && (reads_buffers || capturing.geometry.is_some()) {
             command.recorder.warn_inexact(&CAPTURE_ORDER);
         }
@@ -122,10 +122,8 @@ fn arguments(call: &Call) -> Option<Arguments<'_>> {
         }
         _ => return call.direct().filter(|it| !it.is_empty()).map(Arguments::Direct),
     };
-    let Indirect { indexed, buffer, offset, count: draws, stride } = indirect;
-    let last = if indexed { 20 } else { 16 };
-    let size = DeviceSize::from(draws.checked_sub(1)?) * DeviceSize::from(stride) + last;
-    Some(Arguments::Indirect { range: BufferRange { buffer, offset, size }, draws, stride, count })
+    let Indirect { count: draws, stride, .. } = indirect;
+    Some(Arguments::Indirect { range: indirect.range()?, draws, stride, count })
 }
 
 /// One drawing command that is captured.
@@ -141,13 +139,6 @@ struct Command<'a> {
 }
 
 impl Command<'_> {
-    fn is_indexed(&self) -> bool {
-        match self.call {
-            Call::Indirect(it) | Call::IndirectCount(it, _) => it.indexed,
-            call => call.direct().is_some_and(|it| it[0].vertex_offset.is_some()),
-        }
-    }
-
     /// Switches to the variant that stores, and gives it its buffers.
     fn use_capturing(&mut self, record: BufferRange, table: BufferRange) -> Result<u32, Failure> {
         self.recorder.use_variant(&[CAPTURING])?;
@@ -162,7 +153,7 @@ impl Command<'_> {
     /// The draw stores as it rasterizes.
     fn capture_vertices(mut self, indexing: Indexing) -> Result<(), Failure> {
         let (record, table) = match self.arguments {
-            Arguments::Direct(draws) if self.record.is_known() && !self.is_indexed() => {
+            Arguments::Direct(draws) if self.record.is_known() && !self.call.is_indexed() => {
                 self.record.place(draws);
                 let (record, _) = self.record.store(self.recorder, &self.feedback, true)?;
                 (record, record)
@@ -180,7 +171,7 @@ impl Command<'_> {
         &mut self,
         indexing: Indexing,
     ) -> Result<(BufferRange, BufferRange), Failure> {
-        let bound = self.recorder.indices().filter(|_| self.is_indexed());
+        let bound = self.recorder.indices().filter(|_| self.call.is_indexed());
         let indices = bound.map(|it| Indices::new(self.recorder, it, self.arguments));
         let nodes = indices.as_ref().map(|it| self.nodes(indexing, it));
         let (indices, heads) =
@@ -243,7 +234,7 @@ impl Command<'_> {
         self.record.leave_to_kernel(self.arguments)?;
         let (record, copies) = self.record.store(self.recorder, &self.feedback, false)?;
         let table = self.recorder.work_area(DeviceSize::from(4 * entries * streams))?;
-        let constants = &[self.is_indexed().into(), entries, streams];
+        let constants = &[self.call.is_indexed().into(), entries, streams];
         let numbering = PreludeStep {
             copies: &copies,
             kernel: &NUMBER_PRIMITIVES,

@@ -7,7 +7,7 @@ use vkmend_runtime::vk::DeviceSize;
 use vkmend_runtime::{BufferRange, Recorder, Request};
 
 use super::record::Arguments;
-use super::topology::Assembly;
+use crate::topology::Assembly;
 
 /// What a device allows of indexed draws.
 #[derive(Clone, Copy)]

@@ -7,7 +7,6 @@ mod draws;
 mod indexed;
 mod pipelines;
 mod record;
-mod topology;
 
 use std::sync::Arc;
 

@@ -5,7 +5,7 @@ use vkmend_runtime::draw::Draw;
 use vkmend_runtime::feedback::{Counter, Feedback};
 use vkmend_runtime::{BufferRange, Failure, Recorder, vk};
 
-use super::topology::Assembly;
+use crate::topology::Assembly;
 
 // For each buffer: its stride if it is written and bound, its size, its stream, the word of its
 // descriptor at which it begins, and its counter before and after the command.

@@ -48,7 +48,7 @@ impl Bound {
     pub fn apply(&mut self, change: Change) -> Change {
         use Change::*;
 
-        let (rasterization, tests) = (&mut self.state.rasterization, &mut self.state.depth_stencil);
+        let State { assembly, rasterization, depth_stencil: tests, .. } = &mut self.state;
         let mut dirty = self.dirty;
         let (old, states) = match change {
             Indices(indices) => {
@@ -58,6 +58,13 @@ impl Bound {
             VertexBuffer(at, buffer) => {
                 dirty.vertex_buffers |= binding_bit(at);
                 (VertexBuffer(at, replace(self.vertex_buffer(at), buffer)), States::empty())
+            }
+            Topology(new) => {
+                (Topology(replace(&mut assembly.topology, new)), States::PRIMITIVE_TOPOLOGY)
+            }
+            PrimitiveRestart(on) => {
+                let old = replace(&mut assembly.primitive_restart_enable, on);
+                (PrimitiveRestart(old), States::PRIMITIVE_RESTART_ENABLE)
             }
             Change::Viewport(at, new) => {
                 dirty.viewports = dirty.viewports.max(at + 1);

@@ -38,6 +38,12 @@ pub trait DrawRules: Send + Sync {
         false
     }
 
+    /// Whether any of its draws may ask for a [step](Recorder::run_before_pass). A secondary with such
+    /// draws is recorded by its primary.
+    fn may_run_steps(&self) -> bool {
+        false
+    }
+
     /// Present if it hands on as it came, with no variant, each draw whose descriptors meet these needs
     /// and that reads no index past the end. The runtime then asks it only about other draws. It needs
     /// [`Services::SIZE_TABLES`](crate::Services::SIZE_TABLES).
@@ -122,7 +128,7 @@ pub trait Recorder {
 
     /// A draw by byte count that can have no [job](Self::job) may ask for a step. With
     /// [`Services::FEEDBACK`](crate::Services::FEEDBACK) any may, as may a draw during transform
-    /// feedback.
+    /// feedback, and rules that [say so](DrawRules::may_run_steps).
     fn run_before_pass(&mut self, step: &PreludeStep) -> Result<(), Failure>;
 
     /// Stores indices or arguments for as long as the command buffer needs them.
@@ -177,6 +183,13 @@ impl Call {
         matches!(self, Self::Indirect(Indirect { count: 2.., .. }) | Self::ByteCount(_))
     }
 
+    pub fn is_indexed(&self) -> bool {
+        match self {
+            Self::Indirect(it) | Self::IndirectCount(it, _) => it.indexed,
+            call => matches!(call.direct(), Some([Draw { vertex_offset: Some(_), .. }, ..])),
+        }
+    }
+
     pub fn direct(&self) -> Option<&[Draw]> {
         match self {
             Self::Direct(draw) => Some(std::slice::from_ref(draw)),
@@ -206,6 +219,13 @@ pub struct Indirect {
 }
 
 impl Indirect {
+    /// The arguments of its draws; `None` if it has none.
+    pub fn range(self) -> Option<BufferRange> {
+        let last = if self.indexed { 20 } else { 16 };
+        let size = DeviceSize::from(self.count.checked_sub(1)?) * DeviceSize::from(self.stride);
+        Some(BufferRange { buffer: self.buffer, offset: self.offset, size: size + last })
+    }
+
     /// One of its draws.
     pub fn nth(self, index: u32) -> Self {
         Self { offset: self.offset + u64::from(index) * u64::from(self.stride), count: 1, ..self }
@@ -265,6 +285,8 @@ pub struct VertexBuffer {
 pub enum Change {
     Indices(Option<IndexBuffer>),
     VertexBuffer(u32, VertexBuffer),
+    Topology(vk::PrimitiveTopology),
+    PrimitiveRestart(bool),
     Viewport(u32, Viewport),
     FirstScissor(vk::Rect2D),
     CullMode(vk::CullModeFlags),

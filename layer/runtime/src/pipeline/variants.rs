@@ -239,6 +239,10 @@ impl Pipeline {
             (!first.rules.is_empty(), Needs::DRAW_RULES),
             (!first.inputs.is_empty(), Needs::READS_ATTACHMENTS),
             (may_read, Needs::MAY_READ_ATTACHMENTS),
+            (
+                first.rules.iter().any(|it| it.draws.may_run_steps()),
+                Needs::PRELUDE | Needs::PRIMARY,
+            ),
         ];
         let needs = needs.into_iter().filter(|it| it.0).map(|it| it.1).collect();
         let formats = match &first.target {

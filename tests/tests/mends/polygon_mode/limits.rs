@@ -3,7 +3,9 @@
 use vk::ShaderStageFlags as Stage;
 use vkmend_tests::*;
 
-use super::{RGBA8, WHITE, assert_like_lavapipe, has_warned, lines, picture, triangle};
+use super::{
+    RGBA8, WHITE, WITHOUT_GEOMETRY, assert_like_lavapipe, has_warned, lines, picture, triangle,
+};
 use crate::plot::phone;
 
 /// A wireframe with these varyings, whose `WAY` is `in` or `out`.
@@ -142,8 +144,8 @@ fn invocations_that_share_the_edges_count_once() {
 
 /// Draws a wireframe over all of `pass`, whose one attachment must come out filled, with a warning.
 #[track_caller]
-fn assert_filled(gpu: &Gpu, pass: &Pass) {
-    let pipeline = gpu.pipeline(pass, &lines(Graphics::new(WHITE)));
+fn assert_filled(gpu: &Gpu, pass: &Pass, state: Graphics) {
+    let pipeline = gpu.pipeline(pass, &lines(state));
     gpu.run(|cmd| {
         cmd.render(pass, || {
             cmd.bind(pipeline);
@@ -155,16 +157,22 @@ fn assert_filled(gpu: &Gpu, pass: &Pass) {
 }
 
 #[test]
-fn with_multiview_and_no_geometry_shader_for_it_triangles_are_filled() {
+fn with_multiview_and_no_geometry_shader_for_it_triangles_that_need_their_numbers_are_filled() {
     let gpu = g52();
     let image = gpu.image(target(RGBA8, 4, 4).array_layers(2));
-    assert_filled(&gpu, &gpu.pass_from(PassInfo::new(Api::RenderPass, &[image]).view_mask(3)));
+    let pass = gpu.pass_from(PassInfo::new(Api::RenderPass, &[image]).view_mask(3));
+    assert_filled(&gpu, &pass, Graphics::new(WHITE.replace("vec4(1)", "vec4(1 - gl_PrimitiveID)")));
 }
 
-/// Zink 22 does so, and hangs if the driver refuses the pipeline.
 #[test]
-fn without_geometry_shaders_a_wireframe_that_is_asked_for_anyway_is_filled() {
-    let gpu = Gpu::new(&phone("powervr-ge8320").extensions(&[vk::EXT_TRANSFORM_FEEDBACK_NAME]));
-    assert_eq!(gpu.features.fill_mode_non_solid, vk::FALSE);
-    assert_filled(&gpu, &gpu.pass(Api::RenderPass, &[gpu.image(target(RGBA8, 4, 4))]));
+fn without_geometry_shaders_and_with_too_few_storage_buffers_triangles_are_filled() {
+    let gpu =
+        Gpu::new(&phone(&format!("{WITHOUT_GEOMETRY},maxPerStageDescriptorStorageBuffers=4")));
+    let binding = vk::DescriptorSetLayoutBinding::default()
+        .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
+        .descriptor_count(2)
+        .stage_flags(Stage::VERTEX);
+    let set = gpu.set_layout(vk::DescriptorSetLayoutCreateInfo::default().bindings(&[binding]));
+    let pass = gpu.pass(Api::RenderPass, &[gpu.image(target(RGBA8, 4, 4))]);
+    assert_filled(&gpu, &pass, Graphics::new(WHITE).layout(gpu.layout(&[set])));
 }

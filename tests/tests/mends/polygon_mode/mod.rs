@@ -1,6 +1,7 @@
 //! `fillModeNonSolid`: wireframes and points on phones, against lavapipe's own.
 
 mod limits;
+mod vertex_shader;
 
 use rspirv::spirv::Capability;
 use vk::{CullModeFlags as Cull, FrontFace, PolygonMode, ShaderStageFlags as Stage};
@@ -12,6 +13,9 @@ use crate::streams::captures::{Captures, StreamQueries};
 use crate::streams::with_feedback;
 
 const FEATURE: &str = "fillModeNonSolid";
+/// It has libraries and all dynamic state, which no phone without geometry shaders has.
+pub const WITHOUT_GEOMETRY: &str =
+    "hide=fillModeNonSolid+geometryShader+tessellationShader+VK_EXT_transform_feedback";
 const WHITE: &str = "layout(location = 0) out vec4 color; void main() { color = vec4(1); }";
 const RGBA8: vk::Format = vk::Format::R8G8B8A8_UNORM;
 
@@ -226,7 +230,7 @@ fn two_clip_distances_add_their_edges_and_the_corner_where_they_meet() {
         state.rasterization.polygon_mode = mode;
         state
     };
-    each([crate::plot::phone("mali-g52"), crate::plot::phone("hide=fillModeNonSolid")], |gpu| {
+    each(["mali-g52", "hide=fillModeNonSolid", "powervr-ge8320"].map(crate::plot::phone), |gpu| {
         for mode in [PolygonMode::LINE, PolygonMode::POINT] {
             assert_like_lavapipe(gpu, &coloring("vec4(shade, 0, tag / 16.0, 1)", mode), 6.0);
             // Lavapipe's own added edges lose such an input.
@@ -260,7 +264,8 @@ fn points_get_the_size_that_was_written() {
     let reference = Gpu::new(&Setup::lavapipe());
     let g52 = crate::plot::phone("mali-g52");
     let unasked = Setup { only_features: Some(vec![FEATURE]), ..g52.clone() };
-    each([g52, unasked, crate::plot::phone("hide=fillModeNonSolid")], |gpu| {
+    let others = ["hide=fillModeNonSolid", WITHOUT_GEOMETRY].map(crate::plot::phone);
+    each([g52, unasked].into_iter().chain(others), |gpu| {
         assert_same(&two_sided_picture(gpu, &state), &two_sided_picture(&reference, &state));
         // The cull mode is the triangle's, and must spare the squares of those that it keeps.
         for cull in [Cull::NONE, Cull::FRONT, Cull::BACK] {
@@ -341,12 +346,16 @@ fn transform_feedback_and_queries_get_the_triangles() {
 }
 
 #[test]
-fn it_is_offered_only_with_geometry_shaders_and_with_the_mend_on() {
+fn it_is_offered_only_where_it_is_whole_and_with_the_mend_on() {
     let offers = |setup: Setup| Gpu::new(&setup).features.fill_mode_non_solid != 0;
     let on = |config| Setup::lavapipe().weak(config).mend();
     assert!(offers(on(without_the_feature())));
     assert!(!offers(on(without_the_feature()).set("polygon_mode", "false")));
-    assert!(!offers(on(without_the_feature().hide(&["geometryShader"]))));
+    assert!(offers(on(Config::phone("powervr-ge8320"))));
+    // Without geometry shaders, either of these would have draws that cannot be served.
+    for hidden in ["tessellationShader", "VK_EXT_transform_feedback"] {
+        assert!(!offers(on(without_the_feature().hide(&["geometryShader", hidden]))));
+    }
 }
 
 #[test]

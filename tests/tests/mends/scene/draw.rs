@@ -30,7 +30,7 @@ impl Scene {
         let far =
             vk::ClearValue { depth_stencil: vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 } };
         let info = PassInfo::new(api, &[color, depth]).clear(0, Default::default()).clear(1, far);
-        let pass = gpu.pass_from(info);
+        let pass = gpu.pass_from(info.view_mask(self.multiview.into()));
         let set = || gpu.set(&[Binding::uniform(&gpu.buffer(&[0.5_f32]))]);
         let sets: Vec<_> = (0..4 * u32::from(self.four_sets)).map(|_| set()).collect();
         let layout = gpu.layout(&Vec::from_iter(sets.iter().map(|set| set.layout)));

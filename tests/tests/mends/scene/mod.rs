@@ -26,6 +26,8 @@ pub struct Scene {
     /// Every state that Vulkan 1.3 can make dynamic is. On 1.1, those of Vulkan 1.0 are.
     pub dynamic: bool,
     pub four_sets: bool,
+    /// The pass has a view mask, of one view.
+    pub multiview: bool,
 
     pub mode: vk::PolygonMode,
     pub cull: vk::CullModeFlags,
@@ -35,6 +37,8 @@ pub struct Scene {
     pub last_provokes: bool,
     /// The fragment shader shows `gl_FrontFacing` and `gl_PrimitiveID`.
     pub built_ins: bool,
+    /// It shows only the first of those, which needs no geometry shaders.
+    pub facing: bool,
     pub depth: Depth,
     /// Constant factor, clamp and slope factor.
     pub bias: Option<[f32; 3]>,

@@ -108,6 +108,8 @@ const FRAGMENT: &str = "
         color = vec4(FLAT == 1 ? block.tag : shade, block.tag, 0.5, 1) * scale;
     #if BUILT_INS
         color.b = (gl_PrimitiveID % 8) / 32.0 + (gl_FrontFacing ? 0.25 : 0.0);
+    #elif FACING
+        color.b = gl_FrontFacing ? 0.25 : 0.0;
     #endif
     #if FETCH
         color += colorAttachmentReadEXT(last) * color.a;
@@ -133,6 +135,7 @@ impl Scene {
             ("FLAT", self.hides_edge_order() && self.blends()),
             ("SETS", self.four_sets),
             ("BUILT_INS", self.built_ins),
+            ("FACING", self.facing),
         ];
         let graphics = Graphics::new(source(&fragment.map(|it| (it.0, it.1.into())), &[FRAGMENT]));
         let mut defines = vec![

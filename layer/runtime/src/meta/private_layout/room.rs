@@ -17,7 +17,7 @@ pub struct Room {
     /// The descriptor of that data.
     pub kind: Type,
     /// The storage buffers that the vertex shader can have beside that data, up to one for each
-    /// vertex binding and those of transform feedback.
+    /// vertex binding, those of transform feedback and those of a wireframe.
     pub vertex_storage: u32,
     /// The same for the geometry shader.
     pub geometry_storage: u32,
@@ -102,6 +102,8 @@ const REQUIRED_RESOURCES: u32 = 200;
 
 /// The storage buffers of a shader that captures: a record, a table and the four that it writes.
 pub const FEEDBACK_BUFFERS: u32 = 6;
+/// Those of a vertex shader that assembles its own triangles: its draws, indices and restarts.
+pub const ASSEMBLY_BUFFERS: u32 = 3;
 
 /// Each limit that a storage buffer counts against, with the least that Vulkan allows. That of a
 /// layout depends on how many stages the device has.
@@ -233,7 +235,7 @@ impl Room {
             buffers(&STORAGE, stage)
                 .saturating_sub(STORAGE[0].kinds.contains(&kind).into())
                 .min(resources(stage).saturating_sub(1))
-                .min(limits.max_vertex_input_bindings + FEEDBACK_BUFFERS)
+                .min(limits.max_vertex_input_bindings + FEEDBACK_BUFFERS + ASSEMBLY_BUFFERS)
         });
         Self { inputs, data, kind, vertex_storage, geometry_storage }
     }

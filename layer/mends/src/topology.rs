@@ -1,4 +1,4 @@
-//! How a topology makes primitives of vertices, and in which order each one's are captured.
+//! How a topology makes primitives of vertices, and the order of each one's corners.
 
 use vkmend::transform_feedback::record::{self, NO_CORNER};
 use vkmend_runtime::vk::PrimitiveTopology as Topology;
@@ -14,7 +14,7 @@ pub struct Assembly {
 }
 
 impl Assembly {
-    /// The provoking vertex is captured first, or if `last_provokes` last. A patch has no corners.
+    /// The provoking vertex comes first, or if `last_provokes` last. A patch has no corners.
     pub fn new(topology: Topology, last_provokes: bool, patch_vertices: u32) -> Self {
         let strip = |[a, b, c]: [u32; 3]| if last_provokes { [b, a, c] } else { [a, c, b] };
         let (size, step, even, odd): (_, _, &[u32], _) = match topology {
@@ -47,6 +47,12 @@ impl Assembly {
             _ => Topology::TRIANGLE_STRIP,
         };
         Self { size: self.size, step: self.step, ..Self::new(output, last_provokes, 0) }
+    }
+
+    /// Which of its vertices a corner of an even or an odd primitive is; `None` for a fan's centre.
+    pub fn vertex(self, is_odd: bool, corner: u32) -> Option<u32> {
+        let order = self.order >> (16 * u32::from(is_odd));
+        (0..self.size).find(|vertex| order >> (2 * vertex) & NO_CORNER == corner)
     }
 
     /// How many primitives so many vertices make, if there is no restart.
