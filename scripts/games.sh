@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Records real programs from Debian, and replays them through Zink on each phone: once with what it
 # lacks given back, as the reference, and once through vkmend. Fails if a replay crashes, if a frame
-# differs, if the weak layer refuses anything, or if vkmend logs an error or a warning.
+# differs, if the weak layer refuses anything, or if vkmend logs an error or a warning. A program may
+# fail to start only where the reference's GL is too old for it too.
 #
 # Usage: scripts/games.sh [--unmended] [--validate] [--zink-22|--zink-25|--zink-26]... [GAME[:WEAKNESS]]...
 #        scripts/games.sh --picture OUT.png
@@ -20,8 +21,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/zink.sh"
 
 games=(godot openarena-gl1 openarena-gl2 blender)
 phones=("$root"/tests/weak/phones/*.txt)
-# The PowerVR stops at GL 2.1, and has no wireframes.
-mapfile -t phones < <(basename --suffix .txt "${phones[@]}" | grep -v powervr)
+mapfile -t phones < <(basename --suffix .txt "${phones[@]}")
 
 # choose_game GAME: sets the game's Debian `package`, and the `command` that plays it in a copy of tests/games.
 choose_game() {
@@ -83,8 +83,12 @@ replay() {
 
 refusals() { { grep -ao 'weak driver: .*' "$1/replay.log" || true; } | sort | uniq -c; }
 
+# Prints the context that a replay could not have, such as "OpenGL 3.3 core". Fails if there is none.
+missing_context() { grep -aoPm 1 '^error: failed to create \K.*(?= context)' "$1/replay.log"; }
+
 # draw_reference WEAKNESS: sets `reference` to a folder of the recording's frames on that phone, with
 # what it lacks given back. Bare lavapipe would not do: Zink rasterizes lines as each phone lets it.
+# Where the phone's GL is too old for the recording, the folder has only the log.
 draw_reference() {
     local strong key
     # Zink declares the capability to write a layer in shaders that write none.
@@ -93,7 +97,7 @@ draw_reference() {
     reference=$recording/zink-$zink-${key%% *}
     [[ ! -e $reference ]] || return 0
     if ! replay "$reference.partial" VK_LAYER_MEND_weak "$strong" || [[ -n $(refusals "$reference.partial") ]]; then
-        die "the replay fails on the reference: see $reference.partial"
+        missing_context "$reference.partial" >/dev/null || die "the replay fails on the reference: see $reference.partial"
     fi
     mv "$reference.partial" "$reference"
 }
@@ -104,7 +108,12 @@ frames() { "$python_tools/bin/python" "$root/scripts/frames.py" "$@"; }
 compare() {
     local out=$target_dir/games/$1/zink-$zink/${2//[^[:alnum:]-]/_} right=true verdict problems reference
     draw_reference "$2"
-    if replay "$out" "$layers" "$2"; then
+    if verdict=$(missing_context "$reference"); then
+        verdict="does not start, nor on the reference: it needs $verdict"
+        if replay "$out" "$layers" "$2" || ! missing_context "$out" >/dev/null; then
+            verdict="the reference's GL is too old, and the replay does not end as it does there" right=false
+        fi
+    elif replay "$out" "$layers" "$2"; then
         verdict=$(frames compare "$reference" "$out") || right=false
     else
         verdict="the replay ended with status $?" right=false

@@ -31,7 +31,7 @@ points      $malis               given   point[-_]?size|gs-point-|primitives-poi
 formats     adreno-740           given   draw-vertices|[0-9]@attribs$|_rev@|vertex_array_bgra|vertexattribi?pointer
 clipping    $malis               given   clip-?(?:distance|vertex|plane|flat)|clipping|user-clip|cull_distance|depth[-_]clamp|viewport_(?:array|index|layer)|layer_viewport
 blend       mali-g52/mali-g720   given   logicop|arb_blend_func_extended
-polygon     $malis               given   polygon-(mode|line|offset)|edgeflag|no-cull|clipflat|adj-prims|point-vertex-id|primitive-id-no-gs-(line|point)$|vertex-fallbacks
+polygon     powervr-ge8320/$malis given   polygon-(mode|line|offset)|edgeflag|no-cull|clipflat|adj-prims|point-vertex-id|primitive-id-no-gs-(line|point)$|vertex-fallbacks
 sample      $malis/adreno-650 given sample=1000
 END
 )
