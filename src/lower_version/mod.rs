@@ -121,9 +121,11 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         list_only_inputs_and_outputs(&mut editor);
         constants::lower(&mut editor)?;
         composites::lower(&mut editor)?;
-        pointers::lower(&mut editor)?;
     }
     let mut words = editor.finish()?;
+    if leaves(4) {
+        words = pointers::lower(words.as_deref().unwrap_or(module.words()))?.or(words);
+    }
     if version != module.words()[1] {
         words.get_or_insert_with(|| module.words().to_vec())[1] = version;
     }

@@ -270,6 +270,54 @@ fn pointers_are_compared_wherever_they_have_been() {
     assert_eq!(words, [3, 1, 2, 3, 9]);
 }
 
+/// A function replaces one of two pointers in a structure, which is then copied and searched.
+#[test]
+fn pointers_are_compared_after_they_were_in_a_composite_or_behind_another() {
+    let declarations = "%pointers = OpTypeArray %to_word %two
+        %holder = OpTypeStruct %uint %pointers
+        %to_holder = OpTypePointer Function %holder
+        %to_pointer = OpTypePointer Function %to_word
+        %nulls = OpConstantNull %holder
+        %null = OpConstantNull %to_word
+        %keeping = OpTypeFunction %void %to_pointer %to_word";
+    let functions = "%keep = OpFunction %void None %keeping
+        %where = OpFunctionParameter %to_pointer
+        %what = OpFunctionParameter %to_word
+        %a = OpLabel
+        OpStore %where %what
+        OpReturn
+        OpFunctionEnd
+        %main = OpFunction %void None %signature
+        %start = OpLabel
+        %held = OpVariable %to_holder Function %nulls
+        %copy = OpVariable %to_holder Function
+        %single = OpVariable %to_pointer Function %null
+        %first = OpAccessChain %to_word %buffer %zero %zero
+        %second = OpAccessChain %to_word %buffer %zero %one
+        %index = OpLoad %uint %first
+        %far = OpAccessChain %to_word %buffer %zero %three
+        %done = OpFunctionCall %void %keep %single %far
+        %kept = OpLoad %to_word %single
+        %place = OpAccessChain %to_pointer %held %one %index
+        OpStore %place %kept
+        OpCopyMemory %copy %held
+        %to_empty = OpAccessChain %to_pointer %copy %one %zero
+        %to_full = OpAccessChain %to_pointer %copy %one %one
+        %empty = OpLoad %to_word %to_empty
+        %full = OpLoad %to_word %to_full
+        %distance = OpPtrDiff %uint %full %second
+        OpStore %full %distance
+        %is_null = OpPtrEqual %bool %empty %null
+        %flag = OpSelect %uint %is_null %one %zero
+        OpStore %second %flag
+        OpReturn
+        OpFunctionEnd";
+    assert_eq!(
+        run_assembly(declarations, functions, &[1, 9, 9, 9], Validation::Core),
+        [1, 1, 9, 2]
+    );
+}
+
 #[test]
 fn a_constant_selects_between_arrays_of_a_specialized_length() {
     let declarations = "%row = OpTypeArray %uint %three

@@ -2,9 +2,11 @@
 //!
 //! Earlier versions cannot look at a logical pointer. So each pointer that may reach a comparison
 //! gets a *path* beside it: an array of its indices from the last to the first, then the id of its
-//! variable, then zeros. Where a pointer is passed, returned or stored, its path goes through a
-//! private variable. One is enough for each parameter, function and variable, since no shader
-//! recurses.
+//! variable, then zeros. Where a pointer is passed or returned, its path goes through a private
+//! variable. One is enough for each parameter and function, since no shader recurses. A pointer that
+//! is [`stored`] takes its path along.
+
+mod stored;
 
 use std::collections::BTreeMap;
 
@@ -12,7 +14,7 @@ use rspirv::spirv::{Op, StorageClass};
 
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{Id, IdMap, Instruction, Module, Scalar, Section};
+use crate::module::{Id, IdMap, Instruction, Module, Scalar, Section, instructions};
 
 struct Paths<'e, 'm, 'a> {
     editor: &'e mut Editor<'m, 'a>,
@@ -22,33 +24,34 @@ struct Paths<'e, 'm, 'a> {
     of: IdMap<Id>,
     /// The pointers whose paths are still to be defined.
     open: Vec<Id>,
-    /// For each parameter, function and variable: the instructions that give it a value, with that
-    /// value.
+    /// For each parameter and function: the instructions that give it a value, with that value.
     writers: BTreeMap<Id, Vec<(Instruction<'a>, Id)>>,
     /// The private variable for each of those that has one.
     holders: IdMap<Id>,
-    /// The ids that are used other than as the address of a load or a store.
-    escapes: IdMap<bool>,
 }
 
-pub(super) fn lower(editor: &mut Editor) -> Result<()> {
+pub(super) fn lower(words: &[u32]) -> Result<Option<Vec<u32>>> {
     let is_comparison =
         |it: &Instruction| matches!(it.op(), Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff);
-    let mut comparisons =
-        editor.module().section(Section::Functions).filter(is_comparison).peekable();
-    if comparisons.peek().is_none() {
-        return Ok(());
+    if !instructions(words).any(|it| is_comparison(&it)) {
+        return Ok(None);
     }
-    let mut paths = Paths::new(editor);
-    for inst in comparisons {
-        paths.compare(inst);
+    let module = &Module::parse(words)?;
+    let mut editor = Editor::new(module);
+    let mut paths = Paths::new(&mut editor);
+    paths.declare_pairs()?;
+    for inst in module.section(Section::Functions) {
+        if is_comparison(&inst) {
+            paths.compare(inst)
+        } else {
+            paths.use_pairs(inst)
+        }
         while let Some(pointer) = paths.open.pop() {
-            let why =
-                "SPIR-V 1.3 cannot compare a pointer that was in a composite, or behind another";
-            paths.define(pointer).ok_or_else(|| paths.editor.module().unsupported(inst, why))?;
+            let why = "SPIR-V 1.3 cannot compare a pointer that an unknown instruction made";
+            paths.define(pointer).ok_or_else(|| module.unsupported(inst, why))?;
         }
     }
-    Ok(())
+    editor.finish()
 }
 
 /// The most indices that lead into any variable.
@@ -72,19 +75,12 @@ fn depth(module: &Module) -> u32 {
 impl<'e, 'm, 'a> Paths<'e, 'm, 'a> {
     fn new(editor: &'e mut Editor<'m, 'a>) -> Self {
         let module = editor.module();
-        let (mut writers, mut escapes) = (BTreeMap::<_, Vec<_>>::new(), module.id_map());
-        let mut function = 0;
+        let (mut writers, mut function) = (BTreeMap::<_, Vec<_>>::new(), 0);
         for inst in module.section(Section::Functions) {
             let mut write = |to, value| writers.entry(to).or_default().push((inst, value));
-            let address = match inst.op() {
-                Op::Load => 3,
-                Op::Store => 1,
-                _ => 0,
-            };
             match inst.op() {
                 Op::Function => function = inst.word(2),
                 Op::ReturnValue => write(function, inst.word(1)),
-                Op::Store => write(inst.word(1), inst.word(2)),
                 Op::FunctionCall => {
                     let callee = module.function_index(inst.word(3)).into_iter();
                     let pairs = callee.flat_map(|it| module.parameters(it)).zip(inst.tail(4));
@@ -92,16 +88,11 @@ impl<'e, 'm, 'a> Paths<'e, 'm, 'a> {
                 }
                 _ => {}
             }
-            inst.for_each_id(|index, id| {
-                if index != address && Some(id) != inst.result() && !module.is_non_semantic(inst) {
-                    escapes.set(id, true);
-                }
-            });
         }
         let (uint, length) = (editor.scalar(Scalar::Unsigned), depth(module) + 1);
         let count = editor.uint(length);
         let (ty, of, holders) = (editor.array(uint, count), module.id_map(), module.id_map());
-        Paths { editor, ty, length, of, open: Vec::new(), writers, holders, escapes }
+        Paths { editor, ty, length, of, open: Vec::new(), writers, holders }
     }
 
     /// The id that the path of `pointer` has, or is to have.
@@ -183,33 +174,20 @@ impl<'e, 'm, 'a> Paths<'e, 'm, 'a> {
                 (Op::Load, vec![self.holder(pointer, module.prologue_end(function)?)])
             }
             Op::FunctionCall => (Op::Load, vec![self.holder(inst.word(3), inst)]),
-            Op::Load => {
-                module
-                    .def_as(inst.word(3), Op::Variable)
-                    .filter(|_| !self.escapes.get(inst.word(3)))?;
-                (Op::Load, vec![self.holder(inst.word(3), inst)])
-            }
+            Op::Load => (Op::Load, vec![self.member(inst.word(3), 1, self.ty)]),
+            Op::CompositeExtract => (Op::CompositeExtract, [inst.tail(3), &[1]].concat()),
             _ => return None,
         };
         self.editor.emit_parts(op, &[&[self.ty, self.of.get(pointer)], &operands]);
         Some(())
     }
 
-    /// The private variable with the path of what a parameter, a function or a variable was last
-    /// given. The cursor ends after `reader`.
+    /// The private variable with the path of what a parameter or a function was last given.
+    /// The cursor ends after `reader`.
     fn holder(&mut self, of: Id, reader: Instruction) -> Id {
         if self.holders.get(of) == 0 {
-            let (module, class) = (self.editor.module(), StorageClass::Private);
-            let variable = module.def_as(of, Op::Variable).filter(|it| it.word(4) != 0);
-            let first = self.path(variable.map_or(0, |it| it.word(4)));
-            let pointer = self.editor.pointer(class, self.ty);
-            let holder = self.editor.global(Op::Variable, pointer, &[class as u32, first]);
+            let holder = self.editor.variable(StorageClass::Private, self.ty);
             self.holders.set(of, holder);
-            // A function's variable gets its initializer again in each call.
-            let function = variable.and_then(|it| module.function_at(it.offset()));
-            if let Some(start) = function.and_then(|it| module.prologue_end(it)) {
-                self.editor.after(start).emit(Op::Store, &[holder, first]);
-            }
             for (writer, value) in self.writers.remove(&of).unwrap_or_default() {
                 let path = self.path(value);
                 self.editor.before(writer).emit(Op::Store, &[holder, path]);
