@@ -9,6 +9,7 @@
 
 mod inliner;
 mod kept;
+mod matrices;
 mod order;
 mod scheduler;
 mod segments;
@@ -73,6 +74,7 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     shader.resize(&mut editor, real);
     shader.number_invocations(&mut editor, turn, real)?;
     let Some(words) = editor.finish()? else { return Ok(None) };
+    let words = matrices::split_halves(&Module::parse(&words)?)?.unwrap_or(words);
     scheduler::run(&Module::parse(&words)?, &options.entry, turn, turns)
 }
 

@@ -6,7 +6,7 @@ use vkmend::size_table::Binding;
 use vkmend::workgroups as pass;
 use vkmend::{Entry, Options};
 use vkmend_policy::settings::Setting;
-use vkmend_policy::{Driver, Feature, Settings};
+use vkmend_policy::{Driver, Extension, Feature, Settings};
 use vkmend_runtime::{Mend, Offer, PipelineRules, Plan, Request, Rules, Services, Stage};
 
 const WORKGROUPS: Setting = Setting::switch("workgroups");
@@ -51,6 +51,9 @@ impl Offer for Limits {
     fn show(&self, shown: &mut Driver) {
         // The driver's invocations stand in a row, so they form no quads.
         shown.features.remove(&Feature::computeDerivativeGroupQuads);
+        // A ray query cannot be copied, so none could be kept while other invocations take their
+        // turns.
+        shown.hide_extension(Extension::VK_KHR_ray_query);
         let (invocations, size) = (
             &mut shown.limits.max_compute_work_group_invocations,
             &mut shown.limits.max_compute_work_group_size,

@@ -161,3 +161,75 @@ fn with_the_mend_off_the_phone_refuses_it() {
     );
     assert_eq!(gpu.probe().take_violations().len(), 1);
 }
+
+/// Each invocation moves its matrix to the place of another.
+#[test]
+fn a_matrix_of_halves_crosses_a_barrier_without_their_arithmetic() {
+    let words = assemble(
+        "OpCapability Shader
+        OpCapability StorageBuffer16BitAccess
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main \"main\" %index
+        OpExecutionMode %main LocalSize 512 1 1
+        OpDecorate %index BuiltIn LocalInvocationIndex
+        OpDecorate %array ArrayStride 8
+        OpDecorate %block Block
+        OpMemberDecorate %block 0 Offset 0
+        OpMemberDecorate %block 0 ColMajor
+        OpMemberDecorate %block 0 MatrixStride 4
+        OpDecorate %buffer DescriptorSet 0
+        OpDecorate %buffer Binding 0
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %uint = OpTypeInt 32 0
+        %zero = OpConstant %uint 0
+        %workgroup = OpConstant %uint 2
+        %buffers = OpConstant %uint 0x48
+        %last = OpConstant %uint 511
+        %half = OpTypeFloat 16
+        %column = OpTypeVector %half 2
+        %matrix = OpTypeMatrix %column 2
+        %array = OpTypeRuntimeArray %matrix
+        %block = OpTypeStruct %array
+        %to_block = OpTypePointer StorageBuffer %block
+        %to_matrix = OpTypePointer StorageBuffer %matrix
+        %to_index = OpTypePointer Input %uint
+        %buffer = OpVariable %to_block StorageBuffer
+        %index = OpVariable %to_index Input
+        %main = OpFunction %void None %signature
+        %start = OpLabel
+        %own = OpLoad %uint %index
+        %other = OpISub %uint %last %own
+        %from = OpAccessChain %to_matrix %buffer %zero %own
+        %to = OpAccessChain %to_matrix %buffer %zero %other
+        %loaded = OpLoad %matrix %from
+        %copy = OpCopyObject %matrix %loaded
+        OpControlBarrier %workgroup %workgroup %buffers
+        OpStore %to %copy
+        OpReturn
+        OpFunctionEnd",
+    );
+    let gpu = Gpu::new(&phone("maxComputeWorkGroupInvocations=128"));
+    let mut matrices =
+        Vec::from_iter((0..512).map(|it| [0, 1, 2, 3].map(|at: u16| 0x3c00 + 4 * it + at)));
+    let buffer = gpu.buffer(&matrices);
+    let set = gpu.set(&[Binding::storage(&buffer)]);
+    let pipeline = gpu.compute(words, gpu.layout(&[set.layout]), &[]);
+    gpu.run(|cmd| {
+        cmd.bind(pipeline);
+        cmd.bind_sets(pipeline, 0, &[set], &[]);
+        cmd.dispatch(1, 1, 1);
+    });
+    matrices.reverse();
+    assert_same(&gpu.read_buffer(&buffer), &matrices);
+}
+
+#[test]
+fn ray_queries_are_hidden() {
+    keep_drivers();
+    let offers = |setting| {
+        let setup = phone("maxComputeWorkGroupInvocations=128").set("workgroups", setting);
+        Gpu::new(&setup).offers(vk::KHR_RAY_QUERY_NAME)
+    };
+    assert_eq!(["false", "auto"].map(offers), [true, false]);
+}
