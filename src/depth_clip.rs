@@ -257,8 +257,32 @@ impl Pass<'_> {
     fn compute(self, editor: &mut Editor, fragments: Fragments) -> Result<()> {
         let (module, entry) = (editor.module(), self.entry);
         let read = depth::frag_coord_if_read(module, entry)?;
-        let seen = editor.make_private(entry, read.as_slice())?.pop();
-        let varyings = self.varyings(editor, StorageClass::Input)?;
+        let (mut seen, all) =
+            editor.redirect_loads(entry, read.as_slice(), StorageClass::Private)?;
+        let (seen, varyings) = (seen.pop(), self.varyings(editor, StorageClass::Input)?);
+        // The factor and the sum that make a depth of z / w, anywhere in the primitive.
+        let line = (!all.is_empty()).then(|| {
+            let pair = editor.numbers(Scalar::Float, 2);
+            editor.slot(entry, StorageClass::Private, pair, None)
+        });
+        if let Some((slot, line)) = read.zip(line) {
+            built_ins::interpolate(
+                editor,
+                entry,
+                (&[slot], &all),
+                |editor, _, function, operands| {
+                    let z_and_w = varyings.interpolate(editor, 2, function, operands);
+                    let (normalized, line) =
+                        (float(editor, Op::FDiv, &z_and_w), editor.load(line, None));
+                    let [factor, sum] =
+                        [0, 1].map(|it| float(editor, Op::CompositeExtract, &[line, it]));
+                    let scaled = float(editor, Op::FMul, &[normalized, factor]);
+                    let [x, y, _, w] =
+                        built_ins::interpolate_position(editor, slot, function, operands);
+                    vec![x, y, float(editor, Op::FAdd, &[scaled, sum]), w]
+                },
+            )?;
+        }
         if fragments.depth_test {
             depth::replace(editor, entry, fragments)?;
             // Each sample has a depth of its own, and one invocation can write only one.
@@ -275,6 +299,11 @@ impl Pass<'_> {
             let scaled = float(editor, Op::FMul, &[normalized, scale]);
             let unbiased = float(editor, Op::FAdd, &[scaled, offset]);
             let mut depth = add_bias(editor, unbiased, bias);
+            if let Some(line) = line {
+                let parts = [scale, float(editor, Op::FSub, &[depth, scaled])];
+                let pair = editor.value(Op::CompositeConstruct, line.ty, &parts);
+                editor.store(line, None, pair);
+            }
             if self.options.flattened {
                 let (zero, coordinate) = (editor.float(0.0), depth::frag_coord(editor, entry));
                 let sides = [[z_and_w[0], zero], [z_and_w[1], z_and_w[0]]];

@@ -8,6 +8,7 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, GlslStd450Op, Op, StorageCl
 use crate::editor::Editor;
 use crate::error::Result;
 use crate::module::{EntryPoint, Id, Leaf, Module, Pointers, Scalar, Usage};
+use crate::raster::built_ins;
 
 const INPUT: StorageClass = StorageClass::Input;
 
@@ -32,7 +33,15 @@ pub(super) fn keep(editor: &mut Editor, entry: EntryPoint) -> Result<()> {
     if slots.is_empty() {
         return Ok(());
     }
-    let copies = editor.make_private(entry, &slots)?;
+    let (copies, all) = editor.redirect_loads(entry, &slots, StorageClass::Private)?;
+    built_ins::interpolate(
+        editor,
+        entry,
+        (position.as_slice(), &all),
+        |editor, _, function, operands| {
+            built_ins::interpolate_position(editor, slots[smooth.len()], function, operands).into()
+        },
+    )?;
     editor.wrap("vkmend_pixel_center", |editor, main| {
         for (&leaves, &copy) in smooth.iter().zip(&copies) {
             editor.capability(Capability::InterpolationFunction);

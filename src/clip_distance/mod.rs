@@ -8,8 +8,6 @@
 mod planes;
 mod uses;
 
-use std::collections::BTreeMap;
-
 use rspirv::spirv::{BuiltIn, Capability, GlslStd450Op, Op, StorageClass};
 
 pub use self::planes::{Planes, planes};
@@ -168,35 +166,20 @@ fn interpolate(
     all: &[Instruction],
     input: Option<&End>,
 ) -> Result<()> {
-    let (module, mut elements) = (editor.module(), BTreeMap::new());
-    for (kind, &built_in) in BUILT_INS.iter().enumerate().filter(|_| !all.is_empty()) {
-        if let Some(slot) = module.built_in(entry, StorageClass::Input, built_in) {
-            let accesses = module.accesses(entry, slot)?.into_iter();
-            elements
-                .extend(accesses.filter_map(|it| Some((it.inst.offset(), (kind, it.element?)))));
+    let slots = BUILT_INS.map(|it| editor.module().built_in(entry, StorageClass::Input, it));
+    let (kinds, slots): (Vec<_>, Vec<_>) =
+        (0..2).filter_map(|kind| Some((kind, slots[kind]?))).unzip();
+    built_ins::interpolate(editor, entry, (&slots, all), |editor, slot, function, operands| {
+        let Some(End { varyings, link, .. }) = input else { return Vec::new() };
+        let carried = varyings.interpolate(editor, usize::MAX, function, operands);
+        let (mask, first) = [(link.clip, 0), (link.cull, link.clip.count_ones())][kinds[slot]];
+        let mut values = Vec::new();
+        for (index, &value) in bits(mask).zip(&carried[first as usize..]) {
+            values.resize(index as usize, editor.float(0.0));
+            values.push(value);
         }
-    }
-    for &inst in all {
-        let mut value = editor.replace(inst).null(inst.word(1));
-        if let Some((input, &(kind, element))) = input.zip(elements.get(&inst.offset())) {
-            let function = [inst.word(3), inst.word(4)];
-            let values = input.varyings.interpolate(editor, usize::MAX, function, inst.tail(6));
-            let first = if kind == 0 { 0 } else { input.link.clip.count_ones() as usize };
-            let (indices, int) =
-                (bits([input.link.clip, input.link.cull][kind]), editor.scalar(Scalar::Signed));
-            let element = match module.number_of(element).is_some_and(|it| it.width != 32) {
-                true => editor.value(Op::SConvert, int, &[element]),
-                false => element,
-            };
-            for (index, &candidate) in indices.zip(&values[first..]) {
-                let index = editor.int(index as i32);
-                let is_meant = test(editor, Op::IEqual, &[element, index]);
-                value = float(editor, Op::Select, &[is_meant, candidate, value]);
-            }
-        }
-        editor.emit(Op::CopyObject, &[inst.word(1), inst.word(2), value]);
-    }
-    Ok(())
+        values
+    })
 }
 
 /// Copies distances to their varyings before each barrier, after which the invocations of a

@@ -7,10 +7,10 @@ use super::packing::{self, Packing, Varying};
 use super::{NAME, Options};
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::limits;
 use crate::module::{EntryPoint, Module, Scalar};
+use crate::raster::built_ins;
 use crate::raster::leaves::leaves;
-use crate::raster::{built_ins, components};
+use crate::raster::varyings::Varyings;
 
 /// The built-ins that go to the geometry shader in varyings, each with its location.
 pub(super) fn sent(options: &Options) -> impl Iterator<Item = (BuiltIn, u32)> + use<> {
@@ -76,7 +76,15 @@ pub(super) fn receive(
         return Ok(None);
     }
     let mut editor = Editor::for_entry(module, entry);
-    let private = editor.make_private(entry, &Vec::from_iter(received.iter().map(|it| it.1)))?;
+    let slots = Vec::from_iter(received.iter().map(|it| it.1));
+    let (private, all) = editor.redirect_loads(entry, &slots, StorageClass::Private)?;
+    let distances = received.iter().find(|it| it.0 == BuiltIn::CullDistance);
+    let length = distances.map_or(0, |it| built_ins::length(module, it.1));
+    let place = (class, distances.map_or(0, |it| it.2));
+    let distances = Varyings::floats(&mut editor, entry, place, length.next_multiple_of(4));
+    built_ins::interpolate(&mut editor, entry, (&slots, &all), |editor, _, function, operands| {
+        distances.interpolate(editor, length as usize, function, operands)
+    })?;
     editor.wrap(NAME, |editor, main| {
         for ((built_in, old, location), private) in received.into_iter().zip(private) {
             let value = if built_in == BuiltIn::FrontFacing {
@@ -86,16 +94,8 @@ pub(super) fn receive(
                 let front = editor.load(input, None);
                 editor.value(Op::INotEqual, old.ty, &[front, zero])
             } else {
-                let length = built_ins::length(module, old).min(limits::LOCATIONS as u32);
-                let vector = editor.numbers(Scalar::Float, 4);
-                let distances = (0..length.div_ceil(4)).flat_map(|at| {
-                    let input =
-                        editor.located(entry, class, location.saturating_add(at), vector, None);
-                    let four = editor.load(input, None);
-                    components(editor, four)
-                });
-                let distances: Vec<_> = distances.take(length as usize).collect();
-                editor.value(Op::CompositeConstruct, old.ty, &distances)
+                let distances = distances.load(editor, None);
+                editor.value(Op::CompositeConstruct, old.ty, &distances[..length as usize])
             };
             editor.store(private, None, value);
             if old.member.is_none() {

@@ -1,10 +1,12 @@
 //! Takes built-ins away from a shader's code, which then uses private variables. Transform feedback
 //! captures a copy of what the code wrote.
 
+use std::collections::BTreeMap;
+
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
-use super::components;
 use super::varyings::Varyings;
+use super::{components, float, test};
 use crate::editor::Editor;
 use crate::error::{Error, Result};
 use crate::module::{EntryPoint, Id, Instruction, Module, Scalar, Slot, declarations};
@@ -103,7 +105,7 @@ impl<'a> PrivateBuiltIns<'a> {
             let values: Vec<_> = match module.number(private.ty) {
                 Some(number) if number.count == 1 => vec![whole],
                 _ => (0..length(module, *private))
-                    .map(|index| super::float(editor, Op::CompositeExtract, &[whole, index]))
+                    .map(|index| float(editor, Op::CompositeExtract, &[whole, index]))
                     .collect(),
             };
             copy.store(editor, None, &values);
@@ -125,6 +127,52 @@ impl<'a> PrivateBuiltIns<'a> {
         let new = editor.value(Op::CompositeConstruct, slot.ty, &new);
         editor.store(slot, None, new);
     }
+}
+
+/// Replaces `all`, the instructions that interpolate some built-ins of floats. `values` gives every
+/// float of one of the `slots` where an instruction asks for it, given that slot's index, the
+/// instruction's function and its last operands.
+pub(crate) fn interpolate(
+    editor: &mut Editor,
+    entry: EntryPoint,
+    (slots, all): (&[Slot], &[Instruction]),
+    mut values: impl FnMut(&mut Editor, usize, [u32; 2], &[Id]) -> Vec<Id>,
+) -> Result<()> {
+    let (module, mut accesses) = (editor.module(), BTreeMap::new());
+    for (index, &slot) in slots.iter().enumerate().filter(|_| !all.is_empty()) {
+        let own = module.accesses(entry, slot)?.into_iter();
+        accesses.extend(own.map(|it| (it.inst.offset(), (index, it.element))));
+    }
+    for &inst in all {
+        let mut value = editor.replace(inst).null(inst.word(1));
+        if let Some(&(slot, element)) = accesses.get(&inst.offset()) {
+            let values = values(editor, slot, [inst.word(3), inst.word(4)], inst.tail(6));
+            match element.map(|it| editor.as_uint(it)) {
+                None => value = editor.value(Op::CompositeConstruct, inst.word(1), &values),
+                Some(element) => {
+                    for (index, candidate) in (0..).zip(values) {
+                        let operands = [element, editor.uint(index)];
+                        let is_meant = test(editor, Op::IEqual, &operands);
+                        value = float(editor, Op::Select, &[is_meant, candidate, value]);
+                    }
+                }
+            }
+        }
+        editor.emit(Op::CopyObject, &[inst.word(1), inst.word(2), value]);
+    }
+    Ok(())
+}
+
+/// The components of the input `FragCoord`, through an extended instruction that interpolates.
+pub(crate) fn interpolate_position(
+    editor: &mut Editor,
+    slot: Slot,
+    function: [u32; 2],
+    operands: &[Id],
+) -> [Id; 4] {
+    let pointer = [editor.pointer_into(slot, None, &[], slot.ty)];
+    let vector = editor.value(Op::ExtInst, slot.ty, &[&function[..], &pointer, operands].concat());
+    components(editor, vector)
 }
 
 fn stop_capturing(editor: &mut Editor, slot: Slot) {
