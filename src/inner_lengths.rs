@@ -1,6 +1,10 @@
 //! Fixes the lengths that specialization gives to the inner arrays of tile images and of fragment
 //! outputs. [`fetch`](crate::fetch) must know the location of each element, and can leave only the
 //! outermost length open.
+//!
+//! Or fixes every length in the inputs and outputs, which a pass needs to take a whole one apart.
+
+use std::collections::BTreeSet;
 
 use rspirv::spirv::{Op, StorageClass};
 
@@ -8,7 +12,7 @@ use crate::Stage;
 use crate::arguments::options;
 use crate::editor::Editor;
 use crate::error::Result;
-use crate::module::{Module, Section};
+use crate::module::{Module, Section, declarations};
 
 options! {
     /// The lengths, and the variables that get them.
@@ -18,7 +22,20 @@ options! {
         pub constant: Vec<[u32; 2]>,
         /// Fix those of fragment outputs too, and not only those of tile images.
         pub outputs: bool,
+        /// Fix every length in the inputs and outputs of every stage too, the outermost included.
+        pub interfaces: bool,
     }
+}
+
+/// Whether the module has any array whose length is left to specialization.
+pub fn has_open_length(words: &[u32]) -> bool {
+    let mut constants = BTreeSet::new();
+    declarations(words).any(|inst| {
+        if inst.is(Op::SpecConstant) || inst.is(Op::SpecConstantOp) {
+            constants.insert(inst.word(2));
+        }
+        inst.is(Op::TypeArray) && constants.contains(&inst.word(3))
+    })
 }
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
@@ -31,6 +48,11 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
     let (mut whole, mut inner) = (module.id_map(), module.id_map());
     for ty in tiles.filter_map(|it| module.pointee(it.word(1))).chain(outputs) {
         whole.set(ty, true);
+    }
+    let classes = [StorageClass::Input as u32, StorageClass::Output as u32];
+    for inst in module.variables().filter(|it| options.interfaces && classes.contains(&it.word(3)))
+    {
+        inner.set(module.pointee(inst.word(1)).unwrap_or(0), true);
     }
     // A type follows its parts, so one walk backwards reaches every level.
     let mut editor = Editor::new(module);

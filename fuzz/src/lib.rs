@@ -153,7 +153,7 @@ pub fn options(words: &[u32], pass: Pass) -> Options {
         }
         Pass::InnerLengths => {
             options.inner_lengths =
-                Some(vkmend::inner_lengths::Options { constant: vec![[0, 3]], outputs: !bit(2) });
+                Some(vkmend::inner_lengths::Options { constant: vec![[0, 3]], outputs: !bit(2), interfaces: bit(3) });
         }
         Pass::PushData => {
             let entry = raster::entry(words);

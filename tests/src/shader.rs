@@ -134,6 +134,9 @@ pub fn assert_built_from_source(source: &str) {
     let (source, folder) = (paths::root().join(source), tempfile::tempdir().unwrap());
     let (mut glslang, built) = (Command::new(paths::tool("glslang")), folder.path().join("out"));
     glslang.args(["-V", "-g0"]).arg(&source).arg("-o").arg(&built);
+    if source.extension() == Some("mesh".as_ref()) {
+        glslang.args(["--target-env", "spirv1.4"]);
+    }
     assert!(glslang.output().unwrap().status.success());
     assert!(read_words(&built) == read_words(&source.with_extension("spv")), "{source:?}");
 }

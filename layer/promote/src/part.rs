@@ -22,6 +22,9 @@ pub struct Part {
     pub setting: Option<&'static Setting>,
     /// The runtime relies on it, so a setting of false only hides it from the application.
     pub is_for_runtime: bool,
+    /// Its `vkCreateShaderModule` may fail with [`LOST`], which the runtime must keep from the
+    /// application.
+    pub can_lose_shaders: bool,
     /// How it serves the driver, in words.
     pub how: &'static str,
     /// The extension that it offers, with its revision.
@@ -100,6 +103,7 @@ impl Part {
             name,
             setting: None,
             is_for_runtime: false,
+            can_lose_shaders: false,
             how,
             extension: None,
             core_minor: u32::MAX,

@@ -18,6 +18,7 @@ pub const PART: Part = Part {
         driver.has_any("VK_VERSION_1_2|VK_KHR_shader_float_controls")
             && driver.api_version >= vk::API_VERSION_1_1
     },
+    can_lose_shaders: true,
     show,
     is_used: |_, request, _| OFFERED.iter().any(|(name, _)| request.extensions.contains(name)),
     enable,

@@ -126,3 +126,36 @@ fn a_lost_compute_shader_does_nothing() {
     assert_eq!(gpu.read_buffer::<u32>(&sum), [7]);
     assert_error(&gpu, "is lost: ");
 }
+
+/// The first device keeps no pipelines, and the second does.
+#[test]
+fn a_lost_pipeline_draws_nothing_where_no_draw_is_hooked() {
+    use vk::ShaderStageFlags as Stages;
+
+    let reads =
+        "layout(location = 0) out uint color; void main() { color = texelFetch(line, 0, 0).x; }";
+    let plain = filler().stage(Stages::FRAGMENT, too_new(Stages::FRAGMENT, reads));
+    let tessellated = (plain.clone().topology(vk::PrimitiveTopology::PATCH_LIST))
+        .stage(Stages::TESSELLATION_CONTROL, "layout(vertices = 3) out; void main() {}")
+        .stage(Stages::TESSELLATION_EVALUATION, "layout(triangles) in; void main() {}");
+    let bare = Setup::lavapipe().weak("no-1d".parse().unwrap()).mend();
+    each([bare.clone(), bare.set("workgroups", "true")], |gpu| {
+        let canvas = canvas(gpu);
+        let pass = gpu.pass(Api::RenderPass, &[canvas]);
+        paint_all(gpu, &pass, gpu.pipeline(&pass, &filler()), &[5]);
+        for state in [&plain, &tessellated] {
+            paint_all(gpu, &pass, gpu.pipeline(&pass, state), &[9]);
+        }
+        assert_all(&gpu.read(&canvas), 5);
+        let body = "shared uint sum; void main() { sum = texelFetch(line, 0, 0).x; }";
+        gpu.compute(too_new(Stages::COMPUTE, body), gpu.layout(&[]), &[]);
+        assert_error(gpu, "is lost: ");
+    });
+}
+
+#[test]
+fn the_shaders_that_draw_nothing_are_built_from_their_source() {
+    for name in ["vertex.vert", "control.tesc", "evaluation.tese", "mesh.mesh", "fragment.frag"] {
+        assert_built_from_source(&format!("layer/runtime/src/pipeline/lost/{name}"));
+    }
+}

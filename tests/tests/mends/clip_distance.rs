@@ -300,3 +300,74 @@ fn ignore_offers_them_and_drops_them() {
     assert_eq!(gpu.features.shader_clip_distance, vk::TRUE);
     assert_all(&render(&gpu, &[clipped(WHITE)], Way::default()).colors, [255; 4]);
 }
+
+/// The module's own length is too short for the triangle that it takes apart.
+#[test]
+fn a_geometry_shader_loads_all_its_vertices_whose_number_is_specialized() {
+    let corners = [0, 1, 2].map(|at| {
+        format!(
+            "%position{at} = OpCompositeExtract %vec4 %all {at} 0
+            %distance{at} = OpCompositeExtract %float %all {at} 1 0
+            OpStore %position %position{at}
+            OpStore %seen %distance{at}
+            OpEmitVertex
+            "
+        )
+    });
+    let geometry = assemble(&format!(
+        "OpCapability Geometry
+        OpCapability ClipDistance
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Geometry %main \"main\" %inputs %position %seen
+        OpExecutionMode %main Triangles
+        OpExecutionMode %main Invocations 1
+        OpExecutionMode %main OutputTriangleStrip
+        OpExecutionMode %main OutputVertices 3
+        OpDecorate %count SpecId 0
+        OpDecorate %vertex Block
+        OpMemberDecorate %vertex 0 BuiltIn Position
+        OpMemberDecorate %vertex 1 BuiltIn ClipDistance
+        OpDecorate %position BuiltIn Position
+        OpDecorate %seen Location 0
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %uint = OpTypeInt 32 0
+        %one = OpConstant %uint 1
+        %count = OpSpecConstant %uint 1
+        %float = OpTypeFloat 32
+        %vec4 = OpTypeVector %float 4
+        %distances = OpTypeArray %float %one
+        %vertex = OpTypeStruct %vec4 %distances
+        %vertices = OpTypeArray %vertex %count
+        %to_vertices = OpTypePointer Input %vertices
+        %to_vec4 = OpTypePointer Output %vec4
+        %to_float = OpTypePointer Output %float
+        %inputs = OpVariable %to_vertices Input
+        %position = OpVariable %to_vec4 Output
+        %seen = OpVariable %to_float Output
+        %main = OpFunction %void None %signature
+        %start = OpLabel
+        %all = OpLoad %vertices %inputs
+        {}
+        OpReturn
+        OpFunctionEnd",
+        corners.concat()
+    ));
+    let vertex = "out gl_PerVertex { vec4 gl_Position; float gl_ClipDistance[1]; };
+        void main() {
+            gl_Position = vec4((gl_VertexIndex & 1) * 4 - 1, (gl_VertexIndex & 2) * 2 - 1, 0, 1);
+            gl_ClipDistance[0] = 5;
+        }";
+    let fragment = "layout(location = 0) in float seen; layout(location = 0) out vec4 color;
+        void main() { color = vec4(seen); }";
+    let state =
+        Graphics::new(fragment).vertex(vertex).stage(vk::ShaderStageFlags::GEOMETRY, geometry);
+    let gpu = &Gpu::new(&crate::plot::phone("mali-g52"));
+    let plot = crate::plot::Plot::new(gpu, Api::RenderPass);
+    let pipeline = plot.pipeline(&Graphics { constants: vec![3], ..state });
+    let picture = plot.draw(|cmd| {
+        cmd.bind(pipeline);
+        cmd.draw(0..3);
+    });
+    assert_close(&picture[..1], &[[5.0; 4]], 1e-5);
+}

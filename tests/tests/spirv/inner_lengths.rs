@@ -4,6 +4,8 @@ use crate::support::snapshots;
 
 #[test]
 fn snapshot() {
-    let lengths = || Some(inner_lengths::Options { constant: vec![[0, 3]], outputs: true });
+    let lengths = || {
+        Some(inner_lengths::Options { constant: vec![[0, 3]], outputs: true, interfaces: false })
+    };
     snapshots("inner-lengths", |_| Options { inner_lengths: lengths(), ..Options::default() });
 }

@@ -42,7 +42,11 @@ impl PipelineRules for Fetch {
         let Some(stage) = stage.filter(|it| self.inout || fetch::needed(it.words(), false)) else {
             return Ok(None);
         };
-        let lengths = inner_lengths::Options { constant: stage.constants(), outputs: self.inout };
+        let lengths = inner_lengths::Options {
+            constant: stage.constants(),
+            outputs: self.inout,
+            interfaces: false,
+        };
         let options = Options { inner_lengths: Some(lengths), ..Options::default() };
         pipeline.rewrite(Stages::FRAGMENT, &options)?;
         let stage = pipeline.stage(Stages::FRAGMENT);

@@ -139,6 +139,9 @@ impl Enabled {
         if services.contains(Services::FEEDBACK) {
             stage.add(&vkmend_promote::FEEDBACK_FLAGS, &request, &plans.promotion.promoted);
         }
+        if stage.parts_used().any(|part| part.can_lose_shaders) {
+            services |= Services::SHADERS;
+        }
         on.extend(stage.parts_used().map(|part| (part.name, part.how.into())));
         let of_mends = plans.of_mends.iter().flat_map(|(mend, _)| mend.totals);
         totals.counts.extend(

@@ -71,6 +71,7 @@ impl Pipelines {
             role: key.role,
             streams: None,
         };
+        editor.fix_lengths()?;
         match key.role {
             Role::Rasterizing => {}
             Role::Capturing(_) => editor.only_capture()?,

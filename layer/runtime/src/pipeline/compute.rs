@@ -40,14 +40,14 @@ impl Pipelines {
     ) -> VkResult<Option<Owned<vk::ShaderModule>>> {
         // SAFETY: `info` is the application's.
         *info = unsafe { self.mend_inline(arena, std::slice::from_ref(info)) }?[0];
+        if self.is_lost(&info.stage) {
+            return Err(LOST);
+        }
         if self.rules.is_empty() {
             return Ok(None);
         }
         // SAFETY: `info.stage` is the application's.
         let Some(stage) = (unsafe { self.read_stage(&info.stage) }) else { return Ok(None) };
-        if stage.module.is_lost {
-            return Err(LOST);
-        }
         let sized =
             self.objects.layouts.get(info.layout).map(|it| it.sized_bindings()).unwrap_or_default();
         let mut options = Default::default();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use vkmend::inner_lengths::has_open_length;
 use vkmend_vk::{Allocator, Arena, LOST, VkResult, chain, raw};
 
 use super::build::Creation;
@@ -9,6 +10,7 @@ use super::description::Description;
 use super::dynamic::DynamicStates as States;
 use super::variants::{Pipeline, Variant, VariantKey};
 use super::{Pipelines, inline_modules, stages};
+use crate::gpu::Services;
 use crate::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
 
 type Info<'a> = vk::GraphicsPipelineCreateInfo<'a>;
@@ -36,10 +38,22 @@ hooks!(
                 let creation = Creation { cache, allocator: allocator.cast(), feedback: None };
                 pipelines.create_each(infos, creation, handles)
             } else {
-                let infos = inline_modules::rewrite(&arena, infos, |words, name| {
-                    pipelines.mend(words, name)
-                })?
-                .as_ptr();
+                let (mended, mut stand_ins) = (arena.keep_all(infos), Vec::new());
+                for info in mended.iter_mut() {
+                    let given = std::slice::from_ref(&*info);
+                    let is_lost =
+                        stages::graphics_stages(info).iter().any(|it| pipelines.is_lost(it));
+                    *info = match inline_modules::rewrite(&arena, given, |words, name| {
+                        pipelines.mend(words, name)
+                    }) {
+                        Ok(mended) if !is_lost => mended[0],
+                        Ok(_) | Err(LOST) => {
+                            pipelines.drawing_nothing(&arena, *info, &mut stand_ins)?
+                        }
+                        Err(error) => return Err(error),
+                    };
+                }
+                let infos = mended.as_ptr();
                 let create = pipelines.gpu.calls.create_graphics_pipelines;
                 create(device, cache, count, infos, allocator, handles.as_mut_ptr()).result()
             };
@@ -74,7 +88,11 @@ impl Pipelines {
             creation.feedback = feedback;
             // SAFETY: `info` is the application's, with its base named by handle.
             let made = match unsafe { self.create_one(&info, creation) } {
-                Err(LOST) => self.create_lost(creation),
+                Err(LOST) if self.gpu.services.contains(Services::DRAWS) => {
+                    self.create_lost(creation)
+                }
+                // SAFETY: `info` is the application's.
+                Err(LOST) => unsafe { self.create_drawing_nothing(info, creation) },
                 made => made,
             };
             match made {
@@ -126,6 +144,7 @@ impl Pipelines {
             }
             let refused = info.names_baked_state
                 || self.converts(&info)
+                || is_library && info.stages.iter().any(|it| has_open_length(it.words()))
                 || info.layout.as_ref().is_some_and(|it| it.has_moved_binding())
                 || self.rules.iter().any(|rules| rules.driver_refuses(&info.state));
             let first = if is_library {
@@ -187,7 +206,11 @@ impl Pipelines {
         Ok(handle)
     }
 
-    unsafe fn create_as_given(&self, info: &Info, creation: Creation) -> VkResult<vk::Pipeline> {
+    pub(super) unsafe fn create_as_given(
+        &self,
+        info: &Info,
+        creation: Creation,
+    ) -> VkResult<vk::Pipeline> {
         let (arena, mut handle) = (Arena::default(), vk::Pipeline::null());
         let (create, infos) =
             (self.gpu.calls.create_graphics_pipelines, std::slice::from_ref(info));

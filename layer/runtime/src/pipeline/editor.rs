@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use vkmend::DrawData;
+use vkmend::inner_lengths::{self, has_open_length};
 use vkmend_vk::VkResult;
 
 use super::captures::Streams;
@@ -51,6 +52,11 @@ fn constants(entries: &[vk::SpecializationMapEntry], data: &[u8]) -> Vec<[u32; 2
         bytes.unwrap_or_default().chunks(4).map(move |bytes| [entry.constant_id, word(bytes)])
     });
     words.collect()
+}
+
+pub(super) fn fixing_lengths(constant: Vec<[u32; 2]>) -> vkmend::Options {
+    let lengths = inner_lengths::Options { constant, outputs: false, interfaces: true };
+    vkmend::Options { inner_lengths: Some(lengths), ..Default::default() }
 }
 
 pub struct Editor<'a> {
@@ -132,6 +138,14 @@ impl Editor<'_> {
             (stage.module, self.changed) = (Arc::new(self.pipelines.module(&words, name)), true);
         }
         Ok(())
+    }
+
+    /// Writes into each stage the lengths that specialization gives to its inputs and outputs, so that
+    /// no later pass needs the values.
+    pub(super) fn fix_lengths(&mut self) -> VkResult<()> {
+        let open = self.stages.iter().filter(|it| has_open_length(it.words()));
+        let open = Vec::from_iter(open.map(|it| (it.kind, fixing_lengths(it.constants()))));
+        open.iter().try_for_each(|(kind, options)| self.rewrite(*kind, options))
     }
 
     /// Makes a failure one of a stage, which is then dumped with the passes that it needed.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use vkmend_vk::{Allocator, Arena, VkResult, chain, raw};
+use vkmend_vk::{Allocator, Arena, LOST, VkResult, chain, raw};
 
 use super::Pipelines;
 use super::stages::{self, HasStages};
@@ -99,7 +99,11 @@ hooks!(
         // so work on it is not deferred.
         unsafe {
             raw::null_handles(out, count);
-            let rewritten = pipelines.mend_inline(&arena, raw::slice(infos, count))?.as_ptr();
+            let given = raw::slice(infos, count);
+            if given.iter().flat_map(|it| it.stages()).any(|it| pipelines.is_lost(it)) {
+                return Err(LOST);
+            }
+            let rewritten = pipelines.mend_inline(&arena, given)?.as_ptr();
             if rewritten == infos || operation.is_null() {
                 return create(device, operation, cache, count, rewritten, allocator, out).result();
             }

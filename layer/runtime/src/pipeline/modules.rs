@@ -8,6 +8,7 @@ use vkmend_vk::log::Level;
 use vkmend_vk::{Allocator, Arena, LOST, Lock, VkResult, raw};
 
 use super::code::Code;
+use super::editor::fixing_lengths;
 use super::{Pipelines, lost, stages};
 use crate::gpu::dump::{self, Run};
 use crate::vk;
@@ -46,8 +47,16 @@ impl Pipelines {
         name: Option<&str>,
     ) -> VkResult<Cow<'a, [u32]>> {
         let options = &self.placeholder_passes(words);
+        let needs_lengths = || {
+            let fixed = vkmend::rewrite(words, &fixing_lengths(Vec::new()));
+            fixed.is_ok_and(|it| vkmend::rewrite(&it.words, options).is_ok())
+        };
         match vkmend::rewrite(words, options) {
             Ok(rewritten) => Ok(rewritten.words),
+            // Each pipeline fixes the lengths, and so gets a module of its own.
+            Err(error) if error.is_unsupported() && needs_lengths() => {
+                Ok(Cow::from(&lost::EMPTY_SHADER[..]))
+            }
             Err(error) if error.pass().is_none() => Ok(words.into()),
             Err(error) => Err(self.gpu.give_up_module(
                 words,
@@ -72,7 +81,7 @@ hooks!(
         let mended = pipelines.mend(given, None);
         let placeholder =
             mended.as_ref().map_err(|it| *it).and_then(|it| pipelines.placeholder_module(it, None));
-        let mut is_lost = placeholder == Err(LOST) && pipelines.keeps_graphics();
+        let mut is_lost = placeholder == Err(LOST);
         let placeholder = if is_lost { Cow::from(&lost::EMPTY_SHADER[..]) } else { placeholder? };
         let info = if std::ptr::eq(&*placeholder, given) { info } else { info.code(&placeholder) };
         // SAFETY: `info` has the application's chain, and the driver writes `out` if it succeeds.
@@ -81,7 +90,7 @@ hooks!(
                 |info| (pipelines.gpu.calls.create_shader_module)(device, &info, allocator, out);
             match create(info) {
                 // The promote stage cannot lower it.
-                LOST if pipelines.keeps_graphics() => {
+                LOST => {
                     is_lost = true;
                     create(info.code(&lost::EMPTY_SHADER)).result()?
                 }
@@ -94,7 +103,7 @@ hooks!(
         if matches!(mended, Cow::Owned(_)) && pipelines.gpu.log.enabled(Level::Info) {
             pipelines.changed_modules.insert(handle, dump::hash(given));
         }
-        if pipelines.keeps_graphics() {
+        if pipelines.keeps_graphics() || is_lost {
             pipelines.modules.insert(handle, Module { is_lost, ..pipelines.module(&mended, None) });
         }
         Ok(())

@@ -1,0 +1,5 @@
+#version 450
+
+layout(triangles) in;
+
+void main() {}
