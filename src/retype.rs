@@ -12,6 +12,9 @@ use crate::module::{Id, Instruction, Number, Pointers, Section, Usage};
 
 /// What becomes of the scalars and vectors in one variable.
 pub(crate) trait Retyping {
+    /// It keeps every number in variables of its own, so that none is declared for the new types.
+    const HAS_VARIABLES: bool = false;
+
     /// The type that takes the place of `old`, if one does.
     fn new_type(&self, editor: &mut Editor, old: Number) -> Option<Id>;
 
@@ -35,6 +38,16 @@ impl Place<'_> {
     /// The member, element or component that `index` picks.
     pub fn part(&self, index: Id) -> Self {
         Place { chain: [&self.chain[..], &[index]].concat(), ..*self }
+    }
+
+    /// The indices that lead here from the variable.
+    pub fn indices(&self) -> &[Id] {
+        &self.chain[1..]
+    }
+
+    /// The same access, to what `indices` pick in another variable.
+    pub fn within(&self, variable: Id, indices: &[Id]) -> Self {
+        Place { chain: [&[variable], indices].concat(), ..*self }
     }
 
     fn pointer(&self, editor: &mut Editor, ty: Id) -> Id {
@@ -137,14 +150,18 @@ impl<R: Retyping> Variable<R> {
         let mut own = Variable { old, new: 0, class, rules, types: BTreeMap::new() };
         let old_type = module.pointee_of(old).unwrap_or(0);
         let ty = own.declare_type(editor, old_type, parts)?;
-        let is_null = module.def_as(inst.word(4), Op::ConstantNull).is_some();
-        let (pointer, zero) = (editor.pointer(class, ty), is_null.then(|| editor.null(ty)));
-        own.new =
-            editor.global(Op::Variable, pointer, &[&[class as u32], zero.as_slice()].concat());
-        copy_decorations(editor, old, own.new);
+        let is_null = !R::HAS_VARIABLES && module.def_as(inst.word(4), Op::ConstantNull).is_some();
+        if !R::HAS_VARIABLES {
+            let (pointer, zero) = (editor.pointer(class, ty), is_null.then(|| editor.null(ty)));
+            own.new =
+                editor.global(Op::Variable, pointer, &[&[class as u32], zero.as_slice()].concat());
+            copy_decorations(editor, old, own.new);
+        }
         editor.delete(old);
         for entry in module.entry_points().filter(|entry| entry.interface().contains(&old)) {
-            editor.list(entry, class, own.new);
+            if !R::HAS_VARIABLES {
+                editor.list(entry, class, own.new);
+            }
             if inst.word(4) != 0 && !is_null {
                 let place = Place { class, chain: vec![own.new], access: None };
                 editor.after(module.entry_start(entry)?.1);

@@ -141,8 +141,10 @@ impl<'a> Editor<'_, 'a> {
                 _ if inst.is(Op::CopyMemory) => pass.copy_memory(inst, &pointers)?,
                 (Usage::Derives, _) => pass.derive(inst, &pointers),
                 (_, Destination::Unmoved) => {}
-                (Usage::Interpolates, _) => interpolations.push(inst),
-                (Usage::Reads | Usage::Writes, _) => pass.access(&used)?,
+                (Usage::Interpolates, _) if class != StorageClass::Input => {
+                    interpolations.push(inst)
+                }
+                (Usage::Reads | Usage::Writes | Usage::Interpolates, _) => pass.access(&used)?,
                 (Usage::Other, _) => {
                     let why = "it uses an input or output other than by loading or storing it";
                     return Err(module.unsupported(inst, why));
@@ -255,7 +257,7 @@ impl<'a> Redirect<'_, '_, 'a> {
         self.editor.replace(inst).emit_parts(Op::AccessChain, &[&[ty, result], &operands]);
     }
 
-    /// A load, a store, a `Modf` or a `Frexp`.
+    /// A load, a store, an interpolation, a `Modf` or a `Frexp`.
     fn access(&mut self, used: &PointerUse<Moved>) -> Result<()> {
         let inst = used.inst;
         let part = Part::at(self.module, &used.pointer, inst.word(used.operand));

@@ -1,11 +1,12 @@
 //! Serves 64-bit integers on a driver without `shaderInt64`, as pairs of 32-bit words.
 //!
 //! A scalar becomes a `uvec2` with the low word first, and a vector an array of those. So each lies
-//! in memory as it did. The pass edits the module three times:
+//! in memory as it did. The pass has three steps:
 //!
 //! 1. `prepare` declares the 32-bit types before all others, and writes out what the rest need not
 //!    know: dot products, and copies from one variable to another.
 //! 2. `interfaces` packs the vectors in inputs and outputs, where an array would take more locations.
+//!    Before that, `triples` takes apart those that may share a location.
 //! 3. `types` replaces the types, and `instructions` whatever computes with them.
 //!
 //! Specialization cannot give 64 bits to a pair of constants. So the pass must be told the
@@ -20,11 +21,12 @@ mod instructions;
 mod interfaces;
 mod prepare;
 mod subgroups;
+mod triples;
 mod types;
 
 use std::collections::BTreeMap;
 
-use rspirv::spirv::{Capability, Op};
+use rspirv::spirv::{Capability, Op, StorageClass};
 
 use crate::arguments::options;
 use crate::editor::Editor;
@@ -37,7 +39,8 @@ options! {
     pub struct Options {
         /// The `SpecId` of a 64-bit constant and its low word; then once more, with its high word.
         pub constant: Vec<[u32; 2]>,
-        /// Leave a module alone that has a 64-bit specialization constant.
+        /// Leave a module alone that has a 64-bit specialization constant, or an array of 64-bit
+        /// vectors whose length is one of any width.
         pub unless_specialized: bool,
     }
 }
@@ -95,13 +98,23 @@ struct Lowering<'m, 'a> {
 }
 
 pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>> {
-    let is_specialized =
-        |it: Instruction| it.is(Op::SpecConstant) && wide(module, it.word(1)).is_some();
+    let holders = holding_vectors(module);
+    let is_specialized = |it: Instruction| match it.op() {
+        Op::SpecConstant => wide(module, it.word(1)).is_some(),
+        Op::TypeArray => holders.get(it.word(1)) && module.integer(it.word(3)).is_none(),
+        _ => false,
+    };
     if options.unless_specialized && module.section(Section::Globals).any(is_specialized) {
         return Ok(None);
     }
-    let Some(words) = prepare::run(module)? else { return Ok(None) };
-    let words = interfaces::run(&Module::parse(&words)?)?.unwrap_or(words);
+    let Some(mut words) = prepare::run(module)? else { return Ok(None) };
+    let classes = [StorageClass::Input as u32, StorageClass::Output as u32];
+    let mut interface = module.variables().filter(|it| classes.contains(&it.word(3)));
+    if interface.any(|it| holders.get(module.pointee(it.word(1)).unwrap_or(0))) {
+        for step in [triples::leave_blocks, triples::run, interfaces::run] {
+            words = step(&Module::parse(&words)?)?.unwrap_or(words);
+        }
+    }
     let module = &Module::parse(&words)?;
     let mut pass = Lowering {
         module,

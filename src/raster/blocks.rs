@@ -33,17 +33,23 @@ pub(crate) fn take_apart(module: &Module, chosen: impl Fn(Id) -> bool) -> Result
     {
         editor.delete(unused.inst.word(2));
     }
-    let loose = editor.redirect_everywhere(&members, CLASS)?.0;
-    for (&member, loose) in members.iter().zip(loose) {
-        copy_decorations(&mut editor, member, loose.variable);
-    }
+    loosen(&mut editor, &members, CLASS)?;
     editor.finish()
+}
+
+/// Moves some members of blocks to variables of their own, with their decorations.
+pub(crate) fn loosen(editor: &mut Editor, members: &[Slot], class: StorageClass) -> Result<()> {
+    let loose = editor.redirect_everywhere(members, class)?.0;
+    for (&member, loose) in members.iter().zip(loose) {
+        copy_decorations(editor, member, loose.variable);
+    }
+    Ok(())
 }
 
 /// Gives `variable` the decorations of a member, and those of its block's variable that it lacks.
 fn copy_decorations(editor: &mut Editor, member: Slot, variable: Id) {
     let module = editor.module();
-    let block = module.pointee_of(member.variable).unwrap_or(0);
+    let block = module.innermost(module.pointee_of(member.variable).unwrap_or(0));
     for found in module.interface_decorations(member.variable, block) {
         let is_wanted = match found.member {
             None => !QUALITIES.iter().any(|&it| found.is(it)),

@@ -123,7 +123,7 @@ impl PipelineRules for Int64 {
         Ok(None)
     }
 
-    /// Only a module with 64-bit specialization constants still has such integers. Their defaults
+    /// Only a module that depends on specialization still has such integers. Their defaults
     /// serve every pipeline that gives them no values.
     fn placeholder_passes(&self, words: &[u32], passes: &mut Options) {
         passes.int64 = pass::needed(words).then(Default::default);

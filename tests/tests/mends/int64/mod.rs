@@ -236,6 +236,51 @@ fn they_pass_between_stages() {
     assert_like(Setup::lavapipe(), [mended("mali-g52"), mended("adreno-740")], between_stages);
 }
 
+/// Validation beneath the layer reports two variables in one component.
+#[test]
+fn a_vector_of_three_shares_its_second_location() {
+    let varyings = |way: &str| {
+        format!(
+            "{EXTENSIONS}
+            layout(constant_id = 0) const int COUNT = 1;
+            layout(location = 0) flat {way} u64vec3 plain;
+            layout(location = 1, component = 2) flat {way} int one;
+            layout(location = 2) flat {way} i64vec3 rows[COUNT];
+            layout(location = 3, component = 2) flat {way} int64_t two;
+            {way} Block {{
+                layout(location = 8) flat u64vec3 member;
+                layout(location = 9, component = 3) flat int three;
+                layout(location = 10) float smoothly;
+            }};"
+        )
+    };
+    let vertex = varyings("out")
+        + "void main() {
+            plain = u64vec3(1, 2, 3) << 32;
+            for (int i = 0; i < COUNT; i++) rows[i] = i64vec3(4, 5, 6) * (i + 1) << 32;
+            rows[gl_VertexIndex][2 - gl_VertexIndex] += 100l << 32;
+            member = u64vec3(7, 8, 9) << 32;
+            one = gl_VertexIndex, two = 2, three = 3, smoothly = 0.5;
+            gl_Position = vec4(gl_VertexIndex / 4.0 + 0.01, 0.01, 0, 1);
+            gl_PointSize = 1;
+        }";
+    let fragment = varyings("in")
+        + "layout(location = 0) out vec4 color;
+        void main() {
+            i64vec3 sum = i64vec3(plain + 10 * member) + 1000 * rows[one];
+            color = vec4(sum >> 32, int(two) + three + interpolateAtCentroid(smoothly));
+        }";
+    let state = Graphics::new(fragment).vertex(vertex).topology(vk::PrimitiveTopology::POINT_LIST);
+    let state = Graphics { constants: vec![3], ..state };
+    assert_like(Setup::lavapipe(), [mended("mali-g52")], |plot| {
+        let pipeline = plot.pipeline(&state);
+        vec![plot.draw(|cmd| {
+            cmd.bind(pipeline);
+            cmd.draw(0..3);
+        })]
+    });
+}
+
 #[test]
 fn the_setting_forces_it() {
     let forced = Setup::lavapipe().mend().set("int64", "true");
