@@ -260,3 +260,25 @@ fn what_cannot_be_captured_is_hidden_only_where_passes_may_be_deferred() {
     assert_eq!(shown(Settings::default()), ([true, false, false], 4));
     assert_eq!(shown(with(&[("fetch", "false")])), ([true; 3], 9));
 }
+
+/// Lavapipe has neither feature, so no simulated phone can have them.
+#[test]
+fn a_feature_that_a_mend_could_not_serve_is_hidden() {
+    let mut driver = Driver { api_version: vk::API_VERSION_1_1, ..strong_driver() };
+    driver.limits.max_per_stage_descriptor_storage_buffers = 64;
+    driver.limits.max_descriptor_set_storage_buffers = 64;
+    driver.limits.max_per_stage_resources = 1024;
+    driver.features.insert(Feature::vertexPipelineStoresAndAtomics);
+    driver.features.insert(Feature::shaderDrawParameters);
+    for (setting, feature) in [
+        ("transform_feedback", Feature::inheritedConditionalRendering),
+        ("vulkan_1_3", Feature::protectedMemory),
+    ] {
+        driver.features.insert(feature);
+        let is_shown = |value| {
+            let settings = with(&[("bc", "false"), (setting, value)]);
+            Plans::new(ALL, &settings, driver.clone()).shown.has(feature)
+        };
+        assert_eq!(["false", "auto"].map(is_shown), [true, false], "{setting}");
+    }
+}

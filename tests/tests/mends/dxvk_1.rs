@@ -261,7 +261,15 @@ fn discards_with_planes(setup: Setup, vertex: &str, is_mapped: bool) -> [bool; 2
     let mut words = [0_f32; 192];
     (words[0], words[132]) = (9.0, 1.0);
     let (plot, buffer) = (Plot::new(&gpu, Api::RenderPass), gpu.buffer(&words));
-    if is_mapped {
+    if gpu.enabled(vk::KHR_MAP_MEMORY2_NAME) {
+        let table = ash::khr::map_memory2::Device::new(&gpu.instance, &gpu.device);
+        let info = vk::MemoryMapInfoKHR::default().memory(buffer.memory).size(buffer.size);
+        // SAFETY: the memory is host-visible, not mapped, and of that length.
+        let mapped = unsafe {
+            (table.fp().map_memory2_khr)(table.device(), &info, &mut std::ptr::null_mut())
+        };
+        mapped.result().unwrap();
+    } else if is_mapped {
         // SAFETY: the memory is host-visible, not mapped, and of that length.
         unsafe { gpu.device.map_memory(buffer.memory, 0, buffer.size, Default::default()) }
             .unwrap();
@@ -288,6 +296,9 @@ fn discards_with_planes(setup: Setup, vertex: &str, is_mapped: bool) -> [bool; 2
 fn a_direct3d_9_draw_discards_only_while_a_plane_is_on() {
     let dxvk = || as_dxvk(phone("mali-g52"));
     assert_eq!(discards_with_planes(dxvk(), WITH_PLANES, true), [false, true]);
+    let newer = as_dxvk(phone("mali-g52,give=VK_KHR_map_memory2"));
+    let newer = newer.extensions(&[vk::KHR_MAP_MEMORY2_NAME]);
+    assert_eq!(discards_with_planes(newer, WITH_PLANES, true), [false, true]);
     // Nothing else is known to be written before its draw is recorded.
     let (other_client, other_buffer) =
         (Setup { engine: c"", ..dxvk() }, WITH_PLANES.replace("clip_info", "cb0"));

@@ -409,3 +409,37 @@ fn a_secondary_begins_a_pass_between_other_commands() {
         assert_all(&gpu.read_buffer(&words), 5u32);
     });
 }
+
+/// One of its image's size would be too large, which neither validation nor lavapipe notices.
+#[test]
+fn a_plane_gets_a_framebuffer_for_each_render_area() {
+    use vk::{ImageAspectFlags as Aspects, ImageCreateFlags as Flags, ImageUsageFlags as Usage};
+
+    let gpu = &Gpu::new(&forced());
+    let info = texture_2d(vk::Format::G8_B8_R8_3PLANE_420_UNORM, SIDE, SIDE)
+        .flags(Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE);
+    // SAFETY: the image is new, and the memory is made for it.
+    let handle = unsafe {
+        let info = info.usage(Usage::COLOR_ATTACHMENT);
+        let handle = gpu.device.create_image(&info, None).unwrap();
+        let memory = gpu.allocate(gpu.device.get_image_memory_requirements(handle), false);
+        gpu.device.bind_image_memory(handle, memory, 0).unwrap();
+        gpu.own(handle, ash::Device::destroy_image)
+    };
+    let mut plane = Image {
+        handle,
+        view: <_>::default(),
+        info: target(vk::Format::R8_UNORM, SIDE / 2, SIDE / 2),
+    };
+    plane.view =
+        gpu.view(plane.view_info().subresource_range(plane.range().aspect_mask(Aspects::PLANE_1)));
+    let framebuffers = || gpu.probe().live().get(&vk::ObjectType::FRAMEBUFFER).copied();
+    gpu.run(|cmd| {
+        cmd.transition(&plane, vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL);
+        for width in [1, 2] {
+            plane.info.extent.width = width;
+            cmd.render(&gpu.pass(Api::Dynamic, &[plane]), || {});
+        }
+    });
+    assert_eq!(framebuffers(), Some(2));
+}

@@ -71,3 +71,20 @@ fn draws_that_only_the_gpu_can_count_are_hidden_with_the_mend_on() {
     assert!(off.offers(vk::KHR_DRAW_INDIRECT_COUNT_NAME));
     assert_eq!((off.features.multi_draw_indirect, off.limits.max_draw_indirect_count), (0, 1));
 }
+
+/// Such a pass begins with nothing bound, and the layer does not defer it.
+#[test]
+fn the_layers_data_is_bound_again_in_each_pass_with_multiview() {
+    let gpu = &Gpu::new(&phone("hide=multiDrawIndirect,maxPushConstantsSize=128"));
+    let plot = Plot { gpu, pass: gpu.pass_from(Plot::info(gpu, Api::RenderPass).view_mask(1)) };
+    let pipeline = plot.pipeline(&plotting("", "vec4(gl_DrawID)"));
+    let trace = plot.trace(|cmd| {
+        cmd.bind(pipeline);
+        cmd.draw(0..1);
+        cmd.end(&plot.pass);
+        cmd.begin(&plot.pass, vk::SubpassContents::INLINE);
+        cmd.bind(pipeline);
+        cmd.draw(0..1);
+    });
+    assert_eq!(trace.iter().filter(|it| matches!(it, Command::BindSets { .. })).count(), 2);
+}

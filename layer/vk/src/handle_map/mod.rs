@@ -110,8 +110,17 @@ impl<T> LiveMap<T> {
     /// while the reference is in use.
     #[inline(always)]
     pub unsafe fn live(&self, handle: impl Handle) -> Option<&T> {
+        let key = handle.as_raw();
         // SAFETY: the map holds the object at that address until `handle` is removed.
-        unsafe { self.index.find(handle.as_raw()) }
+        let found = unsafe { self.index.find(key) };
+        debug_assert!(
+            found.is_some()
+                || key == 0
+                || self.is_lasting
+                || self.index.0.load(atomic::Ordering::Relaxed).is_null(),
+            "a map whose index may be freed was asked for a handle that it lacks"
+        );
+        found
     }
 
     /// Adds a holder. A handle that is already there keeps its object.

@@ -97,6 +97,37 @@ fn a_null_texture_is_checked_where_a_sampler_could_tell_it_from_the_dummy() {
 }
 
 #[test]
+fn a_null_texture_is_checked_once_such_a_sampler_is_pushed() {
+    let source = "
+        layout(binding = 0) uniform texture2D picture;
+        layout(set = 1, binding = 0) uniform sampler pushed;
+        layout(location = 0) out vec4 color;
+        void main() { color = texture(sampler2D(picture, pushed), vec2(-1)); }";
+    let gpu = &Gpu::new(&mended("adreno-650").extensions(&[vk::KHR_PUSH_DESCRIPTOR_NAME]));
+    let (plot, table) =
+        (Plot::new(gpu, Api::RenderPass), push_descriptor::Device::new(&gpu.instance, &gpu.device));
+    let set = gpu.set(&[Binding::texture(vk::ImageView::null())]);
+    let declared = [Binding::sampler(vk::Sampler::null()).declaration(0)];
+    let info = vk::DescriptorSetLayoutCreateInfo::default()
+        .flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
+    let layout = gpu.layout(&[set.layout, gpu.set_layout(info.bindings(&declared))]);
+    let pipeline = plot.pipeline(&Graphics::new(source).layout(layout));
+    gpu.run(|cmd| {
+        cmd.bind(pipeline);
+        cmd.bind_sets(pipeline, 0, &[set], &[]);
+        for (border, is_checked) in [(WHITE, false), (vk::BorderColor::FLOAT_OPAQUE_BLACK, true)] {
+            let mode = vk::SamplerAddressMode::CLAMP_TO_BORDER;
+            let info = vk::SamplerCreateInfo::default().address_mode_u(mode).border_color(border);
+            let sampler = Binding::sampler(gpu.sampler(info));
+            let writes = [sampler.write(Default::default(), 0)];
+            record!(cmd, table => cmd_push_descriptor_set(pipeline.bind_point, layout, 1, &writes));
+            cmd.render(&plot.pass, || cmd.draw(0..3));
+            assert_eq!(got_module_with(gpu, "vkmend_sizes"), is_checked);
+        }
+    });
+}
+
+#[test]
 fn each_draw_is_judged_by_what_has_been_pushed_so_far() {
     let gpu = Gpu::new(&mended("adreno-650").extensions(&[vk::KHR_PUSH_DESCRIPTOR_NAME]));
     let (scene, table) =
