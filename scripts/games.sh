@@ -132,8 +132,12 @@ compare() {
 }
 
 # Blender reads unsigned attributes as signed ones. Validation has one identifier for that where vertex
-# input is dynamic, as on a reference, and another in a pipeline that fixes it.
-findings() { validation_findings "$1/validation.log" | sed 's/.*-Input-0873[34]$/a mistyped attribute/' | sort -u; }
+# input is dynamic, as on a reference, and another in a pipeline that fixes it. Zink's unused
+# fragment outputs likewise have one in dynamic rendering, and another in a render pass object.
+findings() {
+    validation_findings "$1/validation.log" |
+        sed -e 's/.*-Input-0873[34]$/a mistyped attribute/' -e 's/NotConsumed-DynamicRendering$/NotConsumed/' | sort -u
+}
 
 # picture OUT.png
 picture() {
