@@ -47,8 +47,12 @@ pub(super) fn run(module: &Module) -> Result<Option<Vec<u32>>> {
     let (mut editor, mut all, mut count) = (Editor::new(module), Vec::new(), 0_usize);
     for slot in slots(module) {
         let Some(vector) = triple(module, slot.ty) else { continue };
-        let arrays = std::iter::successors(Some(slot.ty), |&ty| module.element(ty));
-        let lengths = Vec::from_iter(arrays.map_while(|ty| module.part_count(ty)));
+        let types = std::iter::successors(Some(slot.ty), |&ty| module.element(ty));
+        let lengths =
+            types.filter(|&ty| module.element(ty).is_some()).map(|ty| module.part_count(ty));
+        let lengths = lengths.collect::<Option<Vec<_>>>().ok_or_else(|| {
+            Error::unsupported("the length of an input or output cannot be worked out")
+        })?;
         let elements = lengths.iter().copied().fold(1, u32::saturating_mul);
         count = count.saturating_add(elements as usize);
         if count > limits::LOCATIONS {

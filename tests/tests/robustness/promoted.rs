@@ -176,10 +176,11 @@ fn a_discard_of_one_aspect_gives_an_image_its_first_layout() {
     });
 }
 
+/// The Adreno resolves nothing, and the Mali no aspect alone.
 #[test]
 fn depth_is_resolved() {
-    in_turn("adreno-610", |attempt| {
-        let (gpu, info) = (attempt.gpu, target(Format::D16_UNORM, 2, 1));
+    let resolve = |attempt: &Attempt| {
+        let (gpu, info) = (attempt.gpu, target(Format::D32_SFLOAT_S8_UINT, 2, 1));
         let source = info.samples(vk::SampleCountFlags::TYPE_4);
         let [source, target] = [source, info].map(|it| gpu.image(it));
         let depth = vk::RenderingAttachmentInfo::default()
@@ -197,6 +198,7 @@ fn depth_is_resolved() {
             record!(cmd, cmd_begin_rendering(&rendering.depth_attachment(&depth)));
             record!(cmd, cmd_end_rendering());
         });
-        assert_eq!(gpu.read::<u16>(&target), [u16::MAX; 2]);
-    });
+        assert_eq!(gpu.read_part::<f32>(&target, Aspects::DEPTH, 0), [1.0; 2]);
+    };
+    ["adreno-610", "mali-g52"].into_iter().for_each(|phone| in_turn(phone, resolve));
 }

@@ -46,13 +46,11 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
 }
 
 /// Every depth or stencil attachment must be able to be sampled and copied to, one aspect at a time.
-/// The pieces of a render pass have no shading rate attachment, which no such driver is known to have.
 fn can_serve(driver: &Driver) -> bool {
     let attachments = driver.formats.values().map(|it| it.optimal);
     let limits = &driver.limits;
     driver.has(Extension::VK_KHR_create_renderpass2)
         && driver.has(SEPARATE_LAYOUTS)
-        && !driver.has(Extension::VK_KHR_fragment_shading_rate)
         && limits.sampled_image_depth_sample_counts.contains(limits.framebuffer_depth_sample_counts)
         && limits
             .sampled_image_stencil_sample_counts

@@ -41,7 +41,10 @@ unsafe fn edit_references(
     let all = unsafe {
         let resolve =
             chain::edit::<vk::SubpassDescriptionDepthStencilResolve>(arena, &mut it.p_next)?;
+        let rate = chain::edit::<vk::FragmentShadingRateAttachmentInfoKHR>(arena, &mut it.p_next)?;
         [
+            rate.map(|it| arena.edit(&mut it.p_fragment_shading_rate_attachment, 1))
+                .unwrap_or_default(),
             arena.edit(&mut it.p_input_attachments, it.input_attachment_count),
             arena.edit(&mut it.p_color_attachments, it.color_attachment_count),
             arena.edit(&mut it.p_resolve_attachments, it.color_attachment_count),
