@@ -273,11 +273,13 @@ fn a_feature_that_a_mend_could_not_serve_is_hidden() {
     for (setting, feature) in [
         ("transform_feedback", Feature::inheritedConditionalRendering),
         ("vulkan_1_3", Feature::protectedMemory),
+        ("polygon_mode", Feature::protectedMemory),
     ] {
         driver.features.insert(feature);
         let is_shown = |value| {
-            let settings = with(&[("bc", "false"), (setting, value)]);
-            Plans::new(ALL, &settings, driver.clone()).shown.has(feature)
+            let off = ["bc", "vulkan_1_3", "polygon_mode"].into_iter().filter(|it| *it != setting);
+            let values: Vec<_> = off.map(|it| (it, "false")).chain([(setting, value)]).collect();
+            Plans::new(ALL, &with(&values), driver.clone()).shown.has(feature)
         };
         assert_eq!(["false", "auto"].map(is_shown), [true, false], "{setting}");
     }

@@ -152,6 +152,8 @@ impl Offer for PolygonMode {
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
         if self.assembles {
             self.shaders.show_16_bit(shown, &[Feature::storageInputOutput16]);
+            // A protected command buffer cannot run the jobs of indirect and restarted draws.
+            shown.features.remove(&Feature::protectedMemory);
         }
         if !self.geometry {
             reserve_storage(shown, shown.limits.max_vertex_input_bindings + ASSEMBLY_BUFFERS);

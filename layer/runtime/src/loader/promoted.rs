@@ -14,9 +14,11 @@ use crate::vk;
 impl Plans {
     /// Takes from a queue family what the layer could not serve on it.
     pub(super) fn show_family(&self, family: &mut vk::QueueFamilyProperties) {
-        // A resolve of the layer's is a dispatch.
+        // The layer's jobs and resolves are dispatches.
+        let dispatches =
+            |it: Services| it.contains(Services::JOBS) || it.contains(Services::RESOLVES);
         if !family.queue_flags.contains(vk::QueueFlags::COMPUTE)
-            && self.offers().any(|it| it.1.services().contains(Services::RESOLVES))
+            && self.offers().any(|it| dispatches(it.1.services()))
         {
             family.queue_flags &= !vk::QueueFlags::GRAPHICS;
         }
