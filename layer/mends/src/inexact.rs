@@ -42,11 +42,6 @@ pub static UNREADABLE: Inexact = Inexact {
     what: "a fetch, a blend or a logic op needs an attachment that no input attachment can give as it is stored; it reads zero, or in an SNORM format the lowest code counts as the next",
 };
 
-pub static DEPTH_RESOLVE: Inexact = Inexact {
-    name: "depth-resolve",
-    what: "the driver cannot resolve depth or stencil as it is asked to; either that waits for the end of the render pass, or the other aspect is resolved too",
-};
-
 pub static CAPTURE_ORDER: Inexact = Inexact {
     name: "capture-order",
     what: "transform feedback is placed or its counter is read before its render pass, which misses what a barrier inside that pass has made ready; or a draw has too many primitives to place each",
@@ -61,6 +56,5 @@ pub static ALL: &[&Inexact] = &[
     &WIREFRAME,
     &UNORDERED,
     &UNREADABLE,
-    &DEPTH_RESOLVE,
     &CAPTURE_ORDER,
 ];
