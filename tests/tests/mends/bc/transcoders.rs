@@ -175,6 +175,39 @@ fn bc7_keeps_the_lines_planes_and_partitions_that_astc_has_too() {
     }
 }
 
+/// Mode 4 is what encoders choose for most of a normal map, and it has the greatest losses.
+#[test]
+fn a_plane_of_four_weights_stays_beside_one_of_eight_that_loses_the_least_it_can() {
+    let (gpu, format) = (gpu(), F::BC7_UNORM_BLOCK);
+    // The block is opaque. Red has the eight weights, and the first two texels have both ends of the four.
+    let blocks = edited(format, |block, _| {
+        put(block, 0, 18, 0x3ff << 8 | 1 << 5 | 1 << 4);
+        put(block, 50, 3, 0b110);
+    });
+    let pairs = in_astc(&gpu, format, &blocks);
+    let texels = || pairs.iter().flat_map(|it| it.small.iter().zip(&it.exact));
+    let ratio = |channel: usize| {
+        let errors =
+            texels().map(|(small, exact)| f64::from(small[channel] - exact[channel]).powi(2));
+        decibels(errors.sum::<f64>() / texels().count() as f64)
+    };
+    let [red, green, blue] = [0, 1, 2].map(ratio);
+    assert!(red > 31. && green > 48. && blue > 48., "{red}, {green} and {blue} dB");
+}
+
+#[test]
+fn a_cut_out_keeps_its_transparent_and_opaque_texels_beside_a_soft_edge() {
+    let (gpu, format) = (gpu(), F::BC2_UNORM_BLOCK);
+    // The colours run from black to white, and so cannot share a line with alpha.
+    let blocks = edited(format, |block, _| {
+        block[0] = 0xf0;
+        block[8..12].copy_from_slice(&[0xff, 0xff, 0, 0]);
+    });
+    for Pair { exact, small } in in_astc(&gpu, format, &blocks) {
+        assert_eq!([small[0][3], small[1][3]], [0., 1.], "{exact:?}");
+    }
+}
+
 #[test]
 fn bc6h_keeps_a_line_of_any_length() {
     let format = F::BC6H_UFLOAT_BLOCK;

@@ -10,6 +10,6 @@ void begin(uvec2 block) {
     begin_colors(block, true, 1.0);
 }
 
-uvec4 next_row(uint y) {
+uvec4 row_at(uint y) {
     return color_row(y);
 }

@@ -13,7 +13,7 @@ void begin(uvec4 block) {
     begin_colors(block.zw, false, 0.0);
 }
 
-uvec4 next_row(uint y) {
+uvec4 row_at(uint y) {
     uvec4 alpha = uvec4(alphas[y / 2u] >> 16u * (y % 2u)) >> uvec4(0, 4, 8, 12) & 15u;
     return color_row(y) | alpha * 17u << 24;
 }

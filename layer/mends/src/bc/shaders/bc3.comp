@@ -14,6 +14,6 @@ void begin(uvec4 block) {
     begin_colors(block.zw, false, 0.0);
 }
 
-uvec4 next_row(uint y) {
+uvec4 row_at(uint y) {
     return color_row(y) | uvec4(ivec4(channel_row(alpha, y) * 255.0 + 0.5)) << 24;
 }

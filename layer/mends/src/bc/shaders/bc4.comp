@@ -12,7 +12,7 @@ void begin(uvec2 block) {
     red = read_channel(block, has(SIGNED));
 }
 
-uvec2 next_row(uint y) {
+uvec2 row_at(uint y) {
     uvec4 texels = pack16(channel_row(red, y));
     return texels.xz | texels.yw << 16;
 }

@@ -12,7 +12,7 @@ void begin(uvec2 block) {
     red = read_channel(block, has(SIGNED));
 }
 
-uint next_row(uint y) {
+uint row_at(uint y) {
     vec4 reds = channel_row(red, y);
     return has(SIGNED) ? packSnorm4x8(reds) : packUnorm4x8(reds);
 }

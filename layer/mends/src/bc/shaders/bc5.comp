@@ -13,6 +13,6 @@ void begin(uvec4 block) {
     green = read_channel(block.zw, has(SIGNED));
 }
 
-uvec4 next_row(uint y) {
+uvec4 row_at(uint y) {
     return pack16(channel_row(red, y)) | pack16(channel_row(green, y)) << 16;
 }

@@ -18,7 +18,7 @@ uint pack_pair(vec2 reds, vec2 greens) {
     return has(SIGNED) ? packSnorm4x8(channels) : packUnorm4x8(channels);
 }
 
-uvec2 next_row(uint y) {
+uvec2 row_at(uint y) {
     vec4 reds = channel_row(red, y), greens = channel_row(green, y);
     return uvec2(pack_pair(reds.xy, greens.xy), pack_pair(reds.zw, greens.zw));
 }

@@ -6,10 +6,10 @@
 #include "blocks.glsl"
 #include "bc6h.glsl"
 
-uvec4[2] next_row(uint y) {
+uvec4[2] row_at(uint y) {
     uvec2 row[4];
     [[unroll]] for (uint x = 0u; x < 4u; x++) {
-        row[x] = next_texel(4u * y + x);
+        row[x] = texel_at(4u * y + x);
     }
     return uvec4[](uvec4(row[0], row[1]), uvec4(row[2], row[3]));
 }

@@ -1,4 +1,4 @@
-// The texels of BC6H, as four half floats. Call `begin`, and then `next_texel` for each in turn.
+// The texels of BC6H, as four half floats. Call `begin` first.
 #include "bptc.glsl"
 
 // As the block has them: the first, and the others or their distances from it.
@@ -10,8 +10,8 @@ ivec3 stored_bits;
 // Two for each subset, unquantized.
 ivec3 endpoints[4];
 // A bit for each texel.
-uint subsets, anchors;
-uint index_bits;
+uint subsets;
+Indices indices;
 
 // `at` is constant wherever this is used, and `count` is at most 10.
 uint field(int at, int count) {
@@ -147,14 +147,13 @@ void begin(uvec4 block) {
     uint entry = TWO_SUBSETS[field(77, 5)];
     entry = is_partitioned ? entry : 0u;
     subsets = entry & 0xffffu;
-    anchors = 1u | 1u << (entry >> 16);
-    index_bits = is_partitioned ? 3u : 4u;
     bits = uvec4(block.zw, 0, 0);
     take(is_partitioned ? 82u - 64u : 65u - 64u);
+    indices = read_indices(bits.xy, is_partitioned ? 3u : 4u, 1u | 1u << (entry >> 16));
 }
 
-uvec2 next_texel(uint texel) {
-    int weight = int(take_weight(bits, index_bits, anchors, texel));
+uvec2 texel_at(uint texel) {
+    int weight = int(weight_of(indices, texel));
     bvec3 second = bvec3(subsets >> texel & 1u);
     ivec3 a = mix(endpoints[0], endpoints[2], second), b = mix(endpoints[1], endpoints[3], second);
     ivec3 value = (a * (64 - weight) + b * weight + 32) >> 6;

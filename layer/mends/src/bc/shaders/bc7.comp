@@ -6,10 +6,10 @@
 #include "blocks.glsl"
 #include "bc7.glsl"
 
-uvec4 next_row(uint y) {
+uvec4 row_at(uint y) {
     uvec4 row;
     [[unroll]] for (uint x = 0u; x < 4u; x++) {
-        row[x] = next_texel(4u * y + x);
+        row[x] = texel_at(4u * y + x);
     }
     return row;
 }

@@ -1,4 +1,4 @@
-// The texels of BC7, as packed R8G8B8A8. Call `begin`, and then `next_texel` for each in turn.
+// The texels of BC7, as packed R8G8B8A8. Call `begin` first.
 #include "bptc.glsl"
 
 // For each partition into three subsets: two bits for each texel's subset.
@@ -43,10 +43,10 @@ const uint INDEX2_BITS     = 0x00230000u;
 int mode;
 // Packed as R8G8B8A8, two for each subset.
 uint endpoints[6];
-// Two bits for each texel, and one.
-uint subsets, anchors;
-uint rotation, selection;
-uvec4 secondary_bits;
+// Two bits for each texel.
+uint subsets;
+uint partition_number, rotation;
+Indices color_indices, alpha_indices;
 
 uint of_mode(uint parameter) {
     return parameter >> 4 * (mode & 7) & 15u;
@@ -60,9 +60,10 @@ uint spread(uint mask) {
     return (mask | mask << 1) & 0x55555555u;
 }
 
-void find_subsets(uint number) {
+// It gives a bit for each anchor.
+uint find_subsets(uint number) {
+    uint anchors = 1u;
     subsets = 0u;
-    anchors = 1u;
     if (of_mode(SUBSETS) == 2u) {
         uint entry = TWO_SUBSETS[number];
         subsets = spread(entry & 0xffffu);
@@ -72,6 +73,7 @@ void find_subsets(uint number) {
         subsets = THREE_SUBSETS[number];
         anchors |= 1u << (pair & 15u) | 1u << (pair >> 4 & 15u);
     }
+    return anchors;
 }
 
 void read_endpoints() {
@@ -100,16 +102,22 @@ void begin(uvec4 block) {
     bits = block;
     mode = findLSB(block.x & 255u);
     take(uint(mode + 1));
-    find_subsets(take(of_mode(PARTITION_BITS)));
+    partition_number = take(of_mode(PARTITION_BITS));
     rotation = take(of_mode(ROTATION_BITS));
-    selection = take(of_mode(SELECTION_BITS));
+    bool swaps_indices = take(of_mode(SELECTION_BITS)) != 0u;
     read_endpoints();
-    // No mode has more than 96 bits left, and the primary indices take 31 where others follow.
-    bits.w = 0u;
-    secondary_bits = bits;
-    take(secondary_bits, 31u);
-    bits.z = 0u;
-    secondary_bits.z = 0u;
+    Indices primary = read_indices(bits.xy, of_mode(INDEX_BITS), find_subsets(partition_number));
+    // The primary indices take 31 bits where others follow.
+    take(31u);
+    Indices secondary = read_indices(bits.xy, max(of_mode(INDEX2_BITS), 2u), 1u);
+    color_indices = swaps_indices ? secondary : primary;
+    alpha_indices = swaps_indices || of_mode(INDEX2_BITS) == 0u ? primary : secondary;
+}
+
+// Alpha changes places with another channel, or with itself.
+uint rotated(uint color) {
+    uint other = 8u * ((rotation + 3u) % 4u), difference = (color >> other ^ color >> 24) & 255u;
+    return color ^ difference << other ^ difference << 24;
 }
 
 // Interpolates the first and third bytes.
@@ -118,21 +126,13 @@ uint blend(uint a, uint b, uint weight) {
     return ((a & BYTES) * (64u - weight) + (b & BYTES) * weight + 0x00200020u) >> 6 & BYTES;
 }
 
-uint next_texel(uint texel) {
-    uint primary = take_weight(bits, of_mode(INDEX_BITS), anchors, texel);
-    uint secondary = take_weight(secondary_bits, max(of_mode(INDEX2_BITS), 2u), 1u, texel);
-    uvec2 weights = uvec2(primary, of_mode(INDEX2_BITS) == 0u ? primary : secondary);
-    weights = mix(weights, weights.yx, bvec2(selection));
-
+uint texel_at(uint texel) {
+    uvec2 weights = uvec2(weight_of(color_indices, texel), weight_of(alpha_indices, texel));
     uint subset = subsets >> 2u * texel & 3u;
     uvec2 ends = uvec2(endpoints[0], endpoints[1]);
     ends = mix(ends, uvec2(endpoints[2], endpoints[3]), bvec2(subset & 1u));
     ends = mix(ends, uvec2(endpoints[4], endpoints[5]), bvec2(subset & 2u));
     uint green = blend(ends.x >> 8, ends.y >> 8, weights.x) & 255u;
     uint alpha = blend(ends.x >> 24, ends.y >> 24, weights.y);
-    uint color = blend(ends.x, ends.y, weights.x) | green << 8 | alpha << 24;
-
-    // Alpha changes places with another channel, or with itself.
-    uint other = 8u * ((rotation + 3u) % 4u), difference = (color >> other ^ alpha) & 255u;
-    return color ^ difference << other ^ difference << 24;
+    return rotated(blend(ends.x, ends.y, weights.x) | green << 8 | alpha << 24);
 }

@@ -5,8 +5,7 @@
 layout(set = 0, binding = 1) restrict writeonly buffer Texels { ROW rows[]; };
 
 void begin(BLOCK block);
-// It is called for each row in turn, from the top.
-ROW next_row(uint y);
+ROW row_at(uint y);
 
 void main() {
     uint number = gl_GlobalInvocationID.x;
@@ -16,6 +15,6 @@ void main() {
     uint line = number / width, column = number - line * width;
     begin(load_block(number));
     [[unroll]] for (uint y = 0u; y < 4u; y++) {
-        rows[4u * target + (4u * line + y) * width + column] = next_row(y);
+        rows[4u * target + (4u * line + y) * width + column] = row_at(y);
     }
 }

@@ -27,13 +27,28 @@ uint take(uint count) {
     return take(bits, count);
 }
 
-// The specification's tables of weights are 64 * index / (2^bits - 1), rounded. This is the factor.
-uint weight_step(uint index_bits) {
-    return index_bits == 2u ? 21845u : index_bits == 3u ? 9362u : 4369u;
+// The indices of the upper two rows, and of the lower two, with `bits` bits for each texel.
+struct Indices {
+    uvec2 halves;
+    uint bits;
+};
+
+// An anchor's index lacks its highest bit, which is put back. `anchors` has a bit for each of up to three.
+Indices read_indices(uvec2 stored, uint index_bits, uint anchors) {
+    uvec4 rest = uvec4(stored, 0, 0);
+    uint upper_rows = take(rest, 8u * index_bits - uint(bitCount(anchors & 255u)));
+    uvec2 halves = uvec2(upper_rows, rest.x);
+    [[unroll]] for (uint left = 3u; left > 0u; left--) {
+        int texel = findLSB(anchors);
+        uint later_bits = ~0u << uint(texel & 7) * index_bits + index_bits - 1u;
+        halves += halves & mix(uvec2(0), uvec2(later_bits), equal(ivec2(texel >> 3), ivec2(0, 1)));
+        anchors &= anchors - 1u;
+    }
+    return Indices(halves, index_bits);
 }
 
-// An anchor's index lacks its highest bit. `anchors` has a bit for each texel.
-uint take_weight(inout uvec4 from, uint index_bits, uint anchors, uint texel) {
-    uint index = take(from, index_bits - (anchors >> texel & 1u));
-    return (index * weight_step(index_bits) + 512u) >> 10;
+// The specification's tables of weights are 64 * index / (2^bits - 1), rounded.
+uint weight_of(Indices it, uint texel) {
+    uint index = it.halves[texel / 8u] >> texel % 8u * it.bits & (1u << it.bits) - 1u;
+    return (index * (it.bits == 2u ? 21845u : it.bits == 3u ? 9362u : 4369u) + 512u) >> 10;
 }

@@ -5,11 +5,13 @@
 
 uvec4 with_alpha_to_astc(uvec2 colors, uint alphas[16]) {
     begin_colors(colors, false, 0.0);
-    uint texels[16], differences = 0u;
-    read_colors(texels);
+    Source it = one_line(unpack_color(palette.x), unpack_color(palette.y), 4.0);
+    it.plane = it.plane_step = vec4(0, 0, 0, 1);
+    uint differences = 0u;
     [[unroll]] for (uint at = 0u; at < 16u; at++) {
-        texels[at] |= alphas[at] << 24;
+        it.weights[at] = float(int(four_weights() >> 2u * at & 3u));
+        it.plane_weights[at] = float(int(alphas[at]));
         differences |= alphas[at] ^ alphas[0];
     }
-    return differences == 0u ? four_colors_to_astc(alphas[0]) : fit_astc(texels, Hints(0u, 3, 3.0));
+    return differences == 0u ? four_colors_to_astc(alphas[0]) : fit_astc(it);
 }

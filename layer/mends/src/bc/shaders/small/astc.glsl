@@ -17,24 +17,32 @@ struct Range {
 const Range RANGE_16 = Range(1u, 4u, 0u, 1088u);
 const Range RANGE_40 = Range(5u, 3u, 26u, 2088u);
 const Range RANGE_48 = Range(3u, 4u, 22u, 1040u);
-const Range RANGE_128 = Range(1u, 7u, 0u, 128u);
 const Range RANGE_160 = Range(5u, 5u, 6u, 514u);
 const Range RANGE_192 = Range(3u, 6u, 5u, 257u);
-const Range RANGE_256 = Range(1u, 8u, 0u, 64u);
 
-// Rounds `values`, of 0 to 255, to the range. Each code has its bits, and from bit 8 its digit.
-uvec4 quantize(Range range, inout vec4 values) {
-    uint last = (range.radix << range.bits) - 1u;
-    uvec4 rank = uvec4(ivec4(clamp(values, 0.0, 255.0) * (float(last) / 255.0) + 0.5));
+// Which of a range's `count` values, in their order, is nearest. They lie about a half further out
+// than evenly spaced ones would.
+uvec4 nearest_rank(uint count, vec4 values) {
+    float scale = float(count - 1u) / 255.0;
+    vec4 offsets = mix(vec4(0.5 - 0.5 * scale), vec4(0.5 + 0.5 * scale), lessThan(values, vec4(127.5)));
+    return uvec4(ivec4(fma(values, vec4(scale), offsets)));
+}
+
+// A one in both halves of a pair, which holds one component of two endpoints. The first is below.
+const uint BOTH = 0x10001u;
+
+// Rounds two endpoints, of 0 to 255, to pairs of codes. Each code has its bits, and from bit 8 its
+// digit. `values` are the pairs that a decoder makes of them.
+uvec4 quantize(Range range, vec4 first, vec4 second, out uvec4 values) {
+    uint count = range.radix << range.bits;
+    uvec4 rank = nearest_rank(count, first) | nearest_rank(count, second) << 16;
     // The upper half of a range mirrors the lower.
-    bvec4 is_upper = greaterThan(2u * rank, uvec4(last));
-    uvec4 mirrored = mix(rank, last - rank, is_upper);
-    uint reciprocal = range.radix == 1u ? 65536u : range.radix == 3u ? 21846u : 13108u;
-    uvec4 bits = mirrored * reciprocal >> 16;
-    uvec4 digit = mirrored - bits * range.radix;
-    uvec4 value = digit * range.digit_factor + (bits * range.bits_factor >> 4) >> 2;
-    values = vec4(ivec4(mix(value, 255u - value, is_upper)));
-    return range.radix == 1u ? rank : digit << 8 | bits << 1 | uvec4(is_upper);
+    uvec4 is_upper = rank + (256u - count / 2u) * BOTH >> 8 & BOTH, upper = (is_upper << 8) - is_upper;
+    uvec4 mirrored = rank & ~upper | (count - 1u) * BOTH - rank & upper;
+    uint reciprocal = range.radix == 1u ? 512u : range.radix == 3u ? 171u : 103u;
+    uvec4 bits = mirrored * reciprocal >> 9 & 127u * BOTH, digit = mirrored - bits * range.radix;
+    values = digit * range.digit_factor + (bits * range.bits_factor >> 4 & 511u * BOTH) >> 2 & 255u * BOTH ^ upper;
+    return range.radix == 1u ? rank : digit << 8 | bits << 1 | is_upper;
 }
 
 // This and `pack_quints` undo the specification's decoding. Trailing zeros leave the upper bits zero.
@@ -58,38 +66,37 @@ uvec3 put_below(uvec3 bits, uint value, uint count) {
     return bits << count | uvec3(value, bits.xy >> 32u - count);
 }
 
-// The integer sequence encoding of twelve codes. Those that a block does not have must be zero.
-uvec3 pack_sequence(Range range, uvec4 first, uvec4 second, uvec4 third) {
-    const uint TRIT_SHARES[6] = {0u, 2u, 4u, 5u, 7u, 8u}, QUINT_SHARES[4] = {0u, 3u, 5u, 7u};
-    uvec4 codes[3] = {first, second, third};
-    uvec4 a = first >> 8, b = second >> 8, c = third >> 8;
-    uvec3 trits = uvec3(
-        pack_trits(a.xyz, uvec2(a.w, b.x)),
-        pack_trits(b.yzw, c.xy),
-        pack_trits(uvec3(c.zw, 0), uvec2(0)));
-    uvec4 quints = uvec4(
-        pack_quints(a.xyz),
-        pack_quints(uvec3(a.w, b.xy)),
-        pack_quints(uvec3(b.zw, c.x)),
-        pack_quints(c.yzw));
-    uvec3 sequence = uvec3(0);
-    [[unroll]] for (int at = 11; at >= 0; at--) {
-        // Each code is followed by its share of its group's packed digits.
-        uvec2 from = uvec2(TRIT_SHARES[at % 5], QUINT_SHARES[at % 3]);
-        uvec2 counts = uvec2(TRIT_SHARES[at % 5 + 1], QUINT_SHARES[at % 3 + 1]) - from;
-        uvec2 shares = uvec2(trits[at / 5], quints[at / 3]) >> from & (uvec2(1) << counts) - 1u;
-        uint share = range.radix == 3u ? shares.x : shares.y;
-        uint count = range.radix == 3u ? counts.x : range.radix == 5u ? counts.y : 0u;
-        uint field = codes[at / 4][at % 4] & 255u | share << range.bits;
-        sequence = put_below(sequence, field, range.bits + count);
+// The integer sequence encoding of six pairs of codes. Those that a block does not have must be zero,
+// and none has more than eight trits.
+uvec3 pack_sequence(Range range, uint pairs[6]) {
+    const uint TRIT_SHARES[5] = {2u, 2u, 1u, 2u, 1u}, QUINT_SHARES[3] = {3u, 2u, 2u};
+    uvec3 digits[4];
+    [[unroll]] for (uint at = 0u; at < 12u; at++) {
+        digits[at / 3u][at % 3u] = pairs[at / 2u] >> at % 2u * 16u + 8u & 255u;
     }
-    return sequence;
+    uint trits = pack_trits(digits[0], digits[1].xy) | pack_trits(uvec3(digits[1].z, digits[2].xy), uvec2(0)) << 8;
+    uint quints = 0u;
+    [[unroll]] for (uint group = 0u; group < 4u; group++) {
+        quints |= pack_quints(digits[group]) << 7u * group;
+    }
+    // Each code is followed by its share of the packed digits, and four such fill less than a word.
+    uint shares = range.radix == 3u ? trits : quints;
+    uvec3 words = uvec3(0), lengths = uvec3(0);
+    [[unroll]] for (uint at = 0u; at < 12u; at++) {
+        uint count = range.radix == 3u ? TRIT_SHARES[at % 5u] : range.radix == 5u ? QUINT_SHARES[at % 3u] : 0u;
+        uint field = pairs[at / 2u] >> at % 2u * 16u & 255u | (shares & (1u << count) - 1u) << range.bits;
+        words[at / 4u] |= field << lengths[at / 4u];
+        lengths[at / 4u] += range.bits + count;
+        shares >>= count;
+    }
+    return put_below(put_below(uvec3(words.z, 0, 0), words.y, lengths.y), words.x, lengths.x);
 }
 
-// The endpoints of one partition, in the order of the direct modes.
-uvec3 pack_endpoints(Range range, uvec4 first, uvec4 second) {
-    uvec4 red_green = uvec4(first.r, second.r, first.g, second.g);
-    return pack_sequence(range, red_green, uvec4(first.b, second.b, first.a, second.a), uvec4(0));
+// Two endpoints with up to eight plain `bits` in each component, in the order of the direct modes.
+uvec3 pack_endpoints(uint bits, uvec4 first, uvec4 second) {
+    uvec4 pairs = first | second << bits;
+    uvec3 blue_alpha = uvec3(pairs.b | pairs.a << 2u * bits, 0, 0);
+    return put_below(put_below(blue_alpha, pairs.g, 2u * bits), pairs.r, 2u * bits);
 }
 
 // `weights` begin at their lowest bit. In a dual-plane block they are followed by the selector,
@@ -110,17 +117,17 @@ uvec4 unpack_bytes(uint texel) {
     return uvec4(texel) >> uvec4(0, 8, 16, 24) & 255u;
 }
 
+vec4 unpack_color(uint texel) {
+    return vec4(ivec4(unpack_bytes(texel)));
+}
+
 // Each byte fills both halves of its component, so that sRGB's upper half is that byte too.
-uvec4 one_color(uint texel) {
-    uvec4 components = unpack_bytes(texel) * 257u;
+uvec4 one_color(uvec4 bytes) {
+    uvec4 components = bytes * 257u;
     return one_color(components.xz | components.yw << 16, false);
 }
 
-// Adds the weight or weights of a texel, `count` bits, to those of its half of the block.
-void put_weight(inout uvec2 halves, uint texel, uint weight, uint count) {
-    halves[texel / 8u] |= weight << texel % 8u * count;
-}
-
+// Each half has the weights of eight texels, `count` bits for each.
 uvec2 join_weights(uvec2 halves, uint count) {
     return uvec2(halves.x | halves.y << 8u * count - 1u << 1, halves.y >> 32u - 8u * count);
 }

@@ -42,16 +42,16 @@ uvec4 three_colors_to_astc() {
         packed[group / 4u] |= pack_trits(low, uvec2(trits[at + 3u], trits[at + 4u])) << group % 4u * 8u;
     }
 
-    uvec3 endpoints = pack_endpoints(RANGE_256, uvec4(dark, 0), uvec4(bright, 0));
+    uvec3 endpoints = pack_endpoints(8u, uvec4(dark, 0), uvec4(bright, 0));
     if (transparent != 0u) {
-        endpoints = pack_endpoints(RANGE_128, uvec4(dark, 0), uvec4(bright, 127));
+        endpoints = pack_endpoints(7u, uvec4(dark, 0), uvec4(bright, 127));
     }
     return assemble(WEIGHTS_OF_3 | DUAL_PLANE, 0u, transparent != 0u ? RGBA : RGB, endpoints, packed);
 }
 
 uvec4 bc1_to_astc(uvec2 block) {
     if (has_one_code()) {
-        return one_color(first_color());
+        return one_color(unpack_bytes(first_color()));
     }
     return has_three_colors(block) ? three_colors_to_astc() : four_colors_to_astc(255u);
 }

@@ -78,7 +78,7 @@ uvec4 transcode(uvec4 block) {
     uvec2 in_all = uvec2(~0u), in_any = uvec2(0);
     vec3 texels[16], peaks = vec3(0);
     [[unroll]] for (uint at = 0u; at < 16u; at++) {
-        uvec2 texel = next_texel(at);
+        uvec2 texel = texel_at(at);
         in_all &= texel;
         in_any |= texel;
         texels[at] = to_logarithm(uvec3(texel.x, texel.x >> 16, texel.y) & 0xffffu);
@@ -95,9 +95,9 @@ uvec4 transcode(uvec4 block) {
     Moments moments = NO_TEXELS;
     [[unroll]] for (uint at = 0u; at < 16u; at++) {
         texels[at] = (texels[at] - peaks) * scale;
-        add(moments, vec4(texels[at], 0), 1.0);
+        add_texel(moments, vec4(texels[at], 0));
     }
-    Line line = line_through(mean(moments), scatter(moments));
+    Line line = line_through(moments, vec4(1, 1, 1, 0));
     vec2 reach = vec2(0);
     [[unroll]] for (uint at = 0u; at < 16u; at++) {
         float along = dot(texels[at] - line.origin.rgb, line.axis.rgb);
@@ -109,10 +109,12 @@ uvec4 transcode(uvec4 block) {
     vec3 from = swaps ? b : a, to = swaps ? a : b;
     uvec3 endpoints = quantize_hdr(from, to);
 
-    vec3 axis = steps_along(vec4((to - from) * scale, 0), 7.0).rgb, start = (from - peaks) * scale;
+    // A distance from the start, times the axis, is the number of steps between the eight weights.
+    vec3 start = (from - peaks) * scale, segment = (to - from) * scale;
+    vec3 axis = segment * (7.0 / max(dot(segment, segment), 1e-3));
     uvec2 halves = uvec2(0);
     [[unroll]] for (uint at = 0u; at < 16u; at++) {
-        put_weight(halves, at, nearest_weight(dot(texels[at] - start, axis), 7.0), 3u);
+        halves[at / 8u] |= uint(int(clamp(dot(texels[at] - start, axis) + 0.5, 0.0, 7.0))) << at % 8u * 3u;
     }
     return assemble(WEIGHTS_OF_8, 0u, HDR_RGB, endpoints, uvec3(join_weights(halves, 3u), 0));
 }

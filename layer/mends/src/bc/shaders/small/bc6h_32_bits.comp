@@ -17,10 +17,10 @@ uint share_exponent(uvec3 halves) {
     return exponent << 27 | kept.b << 18 | kept.g << 9 | kept.r;
 }
 
-uvec4 next_row(uint y) {
+uvec4 row_at(uint y) {
     uvec4 row;
     [[unroll]] for (uint x = 0u; x < 4u; x++) {
-        uvec2 texel = next_texel(4u * y + x);
+        uvec2 texel = texel_at(4u * y + x);
         row[x] = share_exponent(uvec3(texel.x, texel.x >> 16, texel.y) & 0xffffu);
     }
     return row;

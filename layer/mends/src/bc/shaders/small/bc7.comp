@@ -8,7 +8,7 @@
 #include "fit.glsl"
 
 // For each of BC7's partitions into two subsets, then into three: ASTC's partition into two that
-// parts one subset from the rest with the fewest texels astray, as `Hints` has it.
+// parts one subset from the rest with the fewest texels astray, as `Source` has it.
 const uint NEAREST_PARTITIONS[128] = {
     0x01cccccu, 0x0148888u, 0x0101111u, 0x01decc8u, 0x05b377fu, 0x009feecu, 0x06b0137u, 0x048137fu,
     0x095c800u, 0x0cc0013u, 0x032fe80u, 0x07217ffu, 0x1f00017u, 0x01100ffu, 0x04efff0u, 0x0270fffu,
@@ -30,16 +30,26 @@ const uint NEAREST_PARTITIONS[128] = {
 
 uvec4 transcode(uvec4 block) {
     begin(block);
-    uint texels[16];
-    [[unroll]] for (uint at = 0u; at < 16u; at++) {
-        texels[at] = next_texel(at);
+    Source it;
+    uint subset_count = of_mode(SUBSETS);
+    bvec4 is_plane = equal(uvec4(of_mode(INDEX2_BITS) > 0u ? rotation : 4u), uvec4(1, 2, 3, 0));
+    [[unroll]] for (uint subset = 0u; subset < 3u; subset++) {
+        // A block that rotates has one subset.
+        uvec2 ends = uvec2(endpoints[2u * subset], endpoints[2u * subset + 1u]);
+        ends = subset == 0u ? uvec2(rotated(ends.x), rotated(ends.y)) : ends;
+        it.starts[subset] = unpack_color(ends.x);
+        it.steps[subset] = (unpack_color(ends.y) - it.starts[subset]) / 64.0;
     }
-    uint number = block.x >> mode + 1 & (1u << of_mode(PARTITION_BITS)) - 1u;
-    uint partitions = NEAREST_PARTITIONS[of_mode(SUBSETS) == 3u ? 64u + number : number];
-    // Three subsets do not stay as they are, nor two planes with different steps.
-    bool keeps_steps = of_mode(SUBSETS) < 3u && of_mode(INDEX2_BITS) < 3u;
-    return fit_astc(texels, Hints(
-        of_mode(SUBSETS) > 1u ? partitions : 0u,
-        of_mode(INDEX2_BITS) > 0u ? int((rotation + 3u) % 4u) : -1,
-        keeps_steps ? float((1u << of_mode(INDEX_BITS)) - 1u) : 0.0));
+    it.plane = vec4(is_plane);
+    it.plane_step = it.steps[0] * it.plane;
+    it.steps[0] -= it.plane_step;
+    [[unroll]] for (uint at = 0u; at < 16u; at++) {
+        it.weights[at] = float(int(weight_of(color_indices, at)));
+        it.plane_weights[at] = float(int(weight_of(alpha_indices, at)));
+    }
+    it.subsets = subsets;
+    it.partitions = subset_count > 1u ? NEAREST_PARTITIONS[64u * (subset_count & 1u) + partition_number] : 0u;
+    // Three subsets do not stay as they are.
+    it.levels = subset_count > 2u ? vec2(0) : vec2(ivec2(1) << uvec2(color_indices.bits, alpha_indices.bits));
+    return fit_astc(it);
 }

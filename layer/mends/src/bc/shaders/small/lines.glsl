@@ -2,17 +2,48 @@
 
 struct Moments {
     float count;
-    vec4 sum;
-    mat4 products;
+    // The sums of the channels, and of their products with themselves and with the next round RGBA.
+    vec4 sum, squares, neighbours;
+    // Those of red times blue, and of green times alpha.
+    vec2 opposites;
 };
 
-const Moments NO_TEXELS = Moments(0.0, vec4(0), mat4(0));
+const Moments NO_TEXELS = Moments(0.0, vec4(0), vec4(0), vec4(0), vec2(0));
 
-// `share` is 1, or 0 to leave the texel out.
-void add(inout Moments to, vec4 texel, float share) {
-    to.count += share;
-    to.sum += texel * share;
-    to.products += outerProduct(texel * share, texel);
+// The sum of all that are added must be symmetric.
+void add_outer_product(inout Moments to, vec4 a, vec4 b) {
+    to.squares = fma(a, b, to.squares);
+    to.neighbours = fma(a, b.gbar, to.neighbours);
+    to.opposites = fma(a.rg, b.ba, to.opposites);
+}
+
+void add_texel(inout Moments to, vec4 texel) {
+    to.count++;
+    to.sum += texel;
+    add_outer_product(to, texel, texel);
+}
+
+Moments without(Moments whole, Moments part) {
+    return Moments(
+        whole.count - part.count, whole.sum - part.sum, whole.squares - part.squares,
+        whole.neighbours - part.neighbours, whole.opposites - part.opposites);
+}
+
+vec4 mean(Moments it) {
+    return it.sum * (1.0 / max(it.count, 1.0));
+}
+
+// The products of the texels' distances from their mean, in the channels where `channels` is one.
+mat4 scatter(Moments it, vec4 channels) {
+    vec4 back = -mean(it), s = fma(back, it.sum, it.squares) * channels;
+    vec4 n = fma(back, it.sum.gbar, it.neighbours) * channels * channels.gbar;
+    vec2 o = fma(back.rg, it.sum.ba, it.opposites) * channels.rg * channels.ba;
+    return mat4(s.r, n.r, o.r, n.a, n.r, s.g, n.g, o.g, o.r, n.g, s.b, n.b, n.a, o.g, n.b, s.a);
+}
+
+// `start` plus the dot product.
+float dot_from(float start, vec4 a, vec4 b) {
+    return fma(a.x, b.x, fma(a.y, b.y, fma(a.z, b.z, fma(a.w, b.w, start))));
 }
 
 struct Line {
@@ -31,30 +62,12 @@ vec4 largest(vec4 it) {
     return pairs.x >= pairs.y ? vec4(ones.x, 1.0 - ones.x, 0, 0) : vec4(0, 0, ones.y, 1.0 - ones.y);
 }
 
-// `scatter` has the products of the texels' distances from `origin`.
-Line line_through(vec4 origin, mat4 scatter) {
-    float total = dot(diagonal(scatter), vec4(1));
-    // The power iteration. A little is added for texels that are all alike, which any axis suits.
-    vec4 axis = scatter * largest(diagonal(scatter)) / max(total, 1.0);
-    axis = normalize(scatter * (scatter * axis) + 1e-6);
-    float along = dot(axis, scatter * axis);
-    return Line(origin, axis, along, total - along);
-}
-
-vec4 mean(Moments it) {
-    return it.sum / max(it.count, 1.0);
-}
-
-mat4 scatter(Moments it) {
-    return it.products - outerProduct(mean(it), it.sum);
-}
-
-// The nearest of `steps` + 1 evenly spaced weights.
-uint nearest_weight(float position, float steps) {
-    return uint(int(clamp(position + 0.5, 0.0, steps)));
-}
-
-// A distance from a segment's start, times this, is the number of steps along the segment.
-vec4 steps_along(vec4 segment, float steps) {
-    return segment * (steps / max(dot(segment, segment), 1e-3));
+// The axis is zero for texels that are all alike in these channels.
+Line line_through(Moments texels, vec4 channels) {
+    mat4 spread = scatter(texels, channels);
+    float total = dot(diagonal(spread), vec4(1));
+    // Two rounds of the power iteration.
+    vec4 rough = spread * largest(diagonal(spread)), axis = spread * rough;
+    float square = dot_from(1e-12, axis, axis), along = square / max(dot_from(0.0, axis, rough), 1e-6);
+    return Line(mean(texels), axis * inversesqrt(square), min(along, total), max(total - along, 0.0));
 }
