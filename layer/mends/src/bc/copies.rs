@@ -5,14 +5,18 @@ use std::ops::Range;
 
 use vkmend_runtime::vk::{self, AccessFlags as Access, DeviceSize, PipelineStageFlags as Stages};
 use vkmend_runtime::{
-    BLOCK_SIDE as SIDE, Blocks, ImageShape, Staging, Step, Transfer, TransferImage, TransferRules,
-    VkResult, extent_in_blocks,
+    BLOCK_SIDE as SIDE, Blocks, Decoding, ImageShape, Kernel, Staging, Step, Transfer,
+    TransferImage, TransferRules, VkResult, extent_in_blocks,
 };
 
 use super::Bc;
 use super::blocks::{Area, Rows, block_side, copy_rows};
 
 impl TransferRules for Bc {
+    fn kernel(&self, decoding: &Decoding) -> &'static Kernel {
+        self.decoder(decoding).kernel
+    }
+
     fn steps(&self, transfer: &Transfer, previous: Option<&Transfer>) -> Vec<Step> {
         let is_first_write = target(transfer).is_some() && previous.and_then(target).is_none();
         // The application's barrier after an earlier alias of this memory may name only the image.

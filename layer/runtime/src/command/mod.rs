@@ -32,7 +32,7 @@ mod queries;
 mod resolves;
 mod secondary;
 mod setters;
-mod substitutes;
+pub mod substitutes;
 pub mod transfers;
 
 use std::cell::UnsafeCell;

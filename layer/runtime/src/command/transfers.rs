@@ -21,7 +21,7 @@ use crate::meta::Meta;
 use crate::meta::kernels::Kernel;
 use crate::meta::memory::{BufferRange, Scratch};
 use crate::meta::sets::Descriptor;
-use crate::objects::substitutes::{ImageShape, Substitute, SubstituteRules};
+use crate::objects::substitutes::{Decoding, ImageShape, Substitute, SubstituteRules};
 use crate::vk::{self, DeviceSize};
 
 /// So that small copies do not each outgrow the last.
@@ -127,6 +127,9 @@ impl Staging<'_> {
 /// What a copy becomes. The barriers around its steps name only the transfer stage, so they must
 /// order all else that they do before later transfers.
 pub trait TransferRules: SubstituteRules {
+    /// The shader that its steps run to fill a decoded image.
+    fn kernel(&self, decoding: &Decoding) -> &'static Kernel;
+
     /// The steps that take its place at once. `previous` is the copy before it in its batch.
     fn steps(&self, transfer: &Transfer, previous: Option<&Transfer>) -> Vec<Step>;
 

@@ -57,12 +57,13 @@ fn brought_by(services: Services) -> impl Iterator<Item = Command> {
         .copied()
 }
 
-/// The hooks of the device commands that `services` need.
+/// The hooks of the device commands that `services` need. Of two for one command, the first counts.
 fn hooks_for(services: Services) -> impl Iterator<Item = &'static Hook> {
     const HOOKS: &[(Services, &[Hook])] = &[
         (Services::SHADERS, pipeline::modules::HOOKS),
         (Services::SHADERS, pipeline::inline_modules::HOOKS),
         (Services::SHADERS, pipeline::create::HOOKS),
+        (Services::SUBSTITUTES, command::substitutes::HOOKS),
         (Services::IMAGES, objects::images::HOOKS),
         (Services::IMAGES, objects::heaps::HOOKS),
         (Services::PIPELINES, objects::layouts::HOOKS),

@@ -1,4 +1,4 @@
-//! The layer's compute shaders. Each is compiled when first needed, and kept with the device.
+//! The layer's compute shaders. Each is compiled once it is sure to be needed, and kept with the device.
 
 use std::ptr::null;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use vkmend_vk::{Lock, VkResult};
 
 use super::private_layout::OwnSetLayout;
-use crate::gpu::{Gpu, LATE_PIPELINES, Owned};
+use crate::gpu::{LATE_PIPELINES, Owned};
 use crate::objects::layouts::Binding;
 use crate::objects::{Objects, caches};
 use crate::vk;
@@ -47,19 +47,21 @@ pub struct Compiled {
 }
 
 impl Kernels {
-    pub fn get(
-        &self,
-        Objects { gpu, caches, .. }: &Objects,
-        kernel: &Kernel,
-    ) -> VkResult<Arc<Compiled>> {
+    /// Compiles `kernel` ahead of the commands that will run it.
+    pub fn prepare(&self, objects: &Objects, kernel: &Kernel) -> VkResult<()> {
+        self.0.get_or_make(kernel.name, |_| compile(objects, kernel)).map(drop)
+    }
+
+    /// For a command that is being recorded.
+    pub fn get(&self, objects: &Objects, kernel: &Kernel) -> VkResult<Arc<Compiled>> {
         self.0.get_or_make(kernel.name, |_| {
-            gpu.count(LATE_PIPELINES, 1);
-            caches::through(caches.last_used().as_deref(), |cache| compile(gpu, cache, kernel))
+            objects.gpu.count(LATE_PIPELINES, 1);
+            compile(objects, kernel)
         })
     }
 }
 
-fn compile(gpu: &Gpu, cache: vk::PipelineCache, kernel: &Kernel) -> VkResult<Compiled> {
+fn compile(Objects { gpu, caches, .. }: &Objects, kernel: &Kernel) -> VkResult<Compiled> {
     let stages = vk::ShaderStageFlags::COMPUTE;
     let words: Vec<_> = kernel.code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
     let module = gpu.make_module(&words)?;
@@ -81,8 +83,9 @@ fn compile(gpu: &Gpu, cache: vk::PipelineCache, kernel: &Kernel) -> VkResult<Com
     unsafe {
         let layout = gpu.make(gpu.calls.create_pipeline_layout, &info)?;
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout.handle);
-        (gpu.calls.create_compute_pipelines)(gpu.device, cache, 1, &info, null(), &mut pipeline)
-            .result()?;
+        let create = gpu.calls.create_compute_pipelines;
+        let build = |cache| create(gpu.device, cache, 1, &info, null(), &mut pipeline);
+        caches::through(caches.last_used().as_deref(), build).result()?;
         Ok(Compiled { pipeline: gpu.own(pipeline), layout, set_layout })
     }
 }

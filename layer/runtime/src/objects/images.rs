@@ -121,6 +121,30 @@ unsafe fn is_for_hardware_buffer(head: *const std::ffi::c_void) -> bool {
 }
 
 impl Objects {
+    /// # Safety
+    ///
+    /// That of `vkCreateImage`. `substitution` must be the one for `given`.
+    pub(crate) unsafe fn create_image(
+        &self,
+        given: &vk::ImageCreateInfo,
+        substitution: Option<Substitution>,
+        allocator: Allocator,
+        out: *mut vk::Image,
+    ) -> VkResult<()> {
+        let (arena, Gpu { calls, device, .. }) = (Arena::default(), &*self.gpu);
+        // SAFETY: `given` is a valid create info, and the driver has written `out` once it succeeds.
+        let (info, handle) = unsafe {
+            let info = self.driver_image_info(&arena, given, substitution.as_ref())?;
+            (calls.create_image)(*device, info, allocator, out).result()?;
+            self.add_known_image(*out, given, substitution).inspect_err(|_| {
+                (calls.destroy_image)(*device, out.replace(vk::Image::null()), allocator)
+            })?;
+            (info, *out)
+        };
+        self.as_attachment(info).map(|it| self.images.insert(handle, it));
+        Ok(())
+    }
+
     /// What to remember of an image that the driver has made from `info`, if anything.
     pub(super) fn as_attachment(&self, info: &vk::ImageCreateInfo) -> Option<Image> {
         let vk::ImageCreateInfo { usage, samples, extent, array_layers: layers, .. } = *info;
@@ -186,26 +210,16 @@ unsafe fn for_query<'a>(
 }
 
 hooks!(
+    /// A device with substitutes has another hook, which also compiles their decoders.
     unsafe fn create_image(
         objects: &Objects,
-        device: vk::Device,
+        _device: vk::Device,
         info: *const vk::ImageCreateInfo,
         allocator: Allocator,
         out: *mut vk::Image,
     ) -> VkResult<()> {
-        let arena = Arena::default();
-        // SAFETY: `info` is a valid create info, and the driver has written `out` once it succeeds.
-        let (info, handle) = unsafe {
-            let (given, substitution) = (&*info.cast(), objects.substitution(&*info)?);
-            let info = objects.driver_image_info(&arena, given, substitution.as_ref())?;
-            (objects.gpu.calls.create_image)(device, info, allocator, out).result()?;
-            objects.add_known_image(*out, given, substitution).inspect_err(|_| {
-                (objects.gpu.calls.destroy_image)(device, out.replace(vk::Image::null()), allocator)
-            })?;
-            (info, *out)
-        };
-        objects.as_attachment(info).map(|it| objects.images.insert(handle, it));
-        Ok(())
+        // SAFETY: the arguments are the application's, and the device has no substitutes.
+        unsafe { objects.create_image(&*info.cast(), None, allocator, out) }
     }
 
     unsafe fn destroy_image(

@@ -111,18 +111,39 @@ fn the_log_adds_up_what_the_images_cost() {
 }
 
 #[test]
+fn no_decoder_is_compiled_while_recording_nor_for_a_format_without_an_image() {
+    for memory in ["exact", "small"] {
+        let gpu = Gpu::new(&mended("mali-g52").set("bc_memory", memory));
+        let pipelines = || gpu.probe().live().get(&vk::ObjectType::PIPELINE).copied();
+        assert_eq!(pipelines(), None);
+        filled(&gpu, texture_2d(F::BC1_RGB_UNORM_BLOCK, 8, 8), 1);
+        filled(&gpu, texture_2d(F::BC1_RGBA_SRGB_BLOCK, 8, 8), 1);
+        assert_eq!(pipelines(), Some(1));
+        // With `small`, each of its signs has a shader of its own.
+        filled(&gpu, texture_2d(F::BC6H_SFLOAT_BLOCK, 128, 128).flags(BLOCK_VIEWS), 1);
+        let instance = gpu.instance.clone();
+        drop(gpu);
+        let log = instance.log();
+        assert!(log.contains("pipelines built while recording: 0"), "{log}");
+    }
+}
+
+#[test]
 fn whichever_call_runs_out_of_memory_its_error_comes_back_and_nothing_leaks() {
     const NO_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_HOST_MEMORY;
     let instance = std::sync::Arc::new(Instance::new(&mended("mali-g52")));
     let (probe, info) = (&instance.probe, texture_2d(F::BC1_RGB_UNORM_BLOCK, 8, 8));
     let gpu = Gpu::on(instance.clone()).unwrap();
-    let (image, blocks) = (gpu.image(info), gpu.buffer(&blocks_for(&info, 1)));
-    let before = probe.live();
-    for call in 0..2 {
+    let image_fails_at = |call| {
+        let before = probe.live();
         probe.fail_call(call);
         assert_eq!(gpu.try_image(info).err(), Some(NO_MEMORY));
         assert_eq!(probe.live(), before);
-    }
+    };
+    // The first image needs its decoder's module, two layouts and pipeline. Each has two parts.
+    (0..4).for_each(image_fails_at);
+    let (image, blocks) = (gpu.image(info), gpu.buffer(&blocks_for(&info, 1)));
+    (0..2).for_each(image_fails_at);
     // What was made before a failure is kept for the next try, so each fails further on.
     let (buffer, mut failures) = (gpu.command_buffer(vk::CommandBufferLevel::PRIMARY), 0);
     for call in (0..8).flat_map(|call| [call; 3]) {
@@ -133,7 +154,7 @@ fn whichever_call_runs_out_of_memory_its_error_comes_back_and_nothing_leaks() {
         failures += usize::from(probe.failed());
     }
     probe.stop_failing();
-    assert!(failures > 8);
+    assert!(failures > 2);
     gpu.submit(&[buffer]);
     assert_same(&read_back(&gpu, &image), &blocks_for(&info, 1));
     drop(gpu);

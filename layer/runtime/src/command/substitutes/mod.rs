@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use vkmend_vk::logged::Command::{self, *};
-use vkmend_vk::{Arena, raw};
+use vkmend_vk::{Allocator, Arena, VkResult, raw};
 
 use super::deferred::CommandBuffer;
 use super::passes::{begins_pass, ends_pass};
@@ -206,3 +206,25 @@ impl Recording {
         }
     }
 }
+
+hooks!(
+    /// An image is made to be filled, so its decoders are compiled now, and not while recording.
+    unsafe fn create_image(
+        commands: &Commands,
+        _device: vk::Device,
+        info: *const vk::ImageCreateInfo,
+        allocator: Allocator,
+        out: *mut vk::Image,
+    ) -> VkResult<()> {
+        let Commands { objects, meta, transfers, .. } = commands;
+        // SAFETY: `info` is a valid create info; `allocator` and `out` go down as they came.
+        unsafe {
+            let substitution = objects.substitution(&*info)?;
+            if let Some((rules, it)) = transfers.as_ref().zip(substitution.as_ref()) {
+                let prepare = |decoding| meta.kernels.prepare(objects, rules.kernel(decoding));
+                it.decodings.iter().try_for_each(prepare)?;
+            }
+            objects.create_image(&*info, substitution, allocator, out)
+        }
+    }
+);

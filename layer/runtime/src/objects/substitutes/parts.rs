@@ -113,7 +113,7 @@ unsafe fn decoded_info<'a>(
 
 impl Objects {
     /// What the rules make of the application's `info`. `None` if the driver has its format.
-    pub(in crate::objects) unsafe fn substitution(
+    pub(crate) unsafe fn substitution(
         &self,
         info: &vk::ImageCreateInfo,
     ) -> VkResult<Option<Substitution>> {
