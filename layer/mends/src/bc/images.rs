@@ -36,17 +36,28 @@ fn has_sibling(ImageRequest { description, view_formats, .. }: &ImageRequest) ->
 }
 
 impl Bc {
+    /// Whether its client may really make such a view with the other sign. Zink makes every texture
+    /// mutable, with no list, but only because it asks for an extended usage.
+    fn needs_other_sign(&self, image: &ImageRequest) -> bool {
+        let flags = image.description.flags;
+        let would_be_remade = self.remakes_images
+            && image.view_formats.is_empty()
+            && flags.contains(Flags::EXTENDED_USAGE)
+            && !flags.contains(Flags::BLOCK_TEXEL_VIEW_COMPATIBLE);
+        has_sibling(image) && !would_be_remade
+    }
+
     /// How `image` is decoded for its views in `format`. It is one of [`Self::choices`].
     fn choose(&self, image: &ImageRequest, format: vk::Format) -> Decoder {
         let usual = self.decoders[&format];
         if self.is_small
             && self.substitutes_may_vary
-            && let Some(smaller) = self.smaller[&format].choose(image, has_sibling(image))
+            && let Some(smaller) = self.smaller[&format].choose(image, self.needs_other_sign(image))
         {
             return smaller;
         }
-        // Zink makes every texture mutable, with no list, and hardly ever views it with the other
-        // sign. Both decodings at eight bits take no more room than one at sixteen.
+        // Both decodings at eight bits take no more room than one at sixteen. An image that Zink
+        // may remake has eight too, so that its texels stay the same then.
         let may_be_either_sign = image.description.flags.contains(Flags::MUTABLE_FORMAT)
             && image.view_formats.is_empty();
         let narrow =
@@ -85,7 +96,11 @@ impl SubstituteRules for Bc {
             // An sRGB view reads the same texels, and one of the other sign does not.
             match other.is_signed() == own.is_signed() {
                 true => decodings[0].views.push((sibling, other.substitute)),
-                false => decodings.push(Decoding { views: vec![(sibling, other.substitute)] }),
+                false if self.needs_other_sign(image) => {
+                    decodings.push(Decoding { views: vec![(sibling, other.substitute)] });
+                }
+                // No client makes this view. If one did, it would get the image's own sign.
+                false => decodings[0].views.push((sibling, own.substitute)),
             }
         }
         Ok(Substitution { decodings, block_bytes: own.block_bytes })

@@ -52,6 +52,7 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         is_small,
         substitutes_may_vary: driver.has(BORDERS_WITHOUT_FORMAT),
         can_swizzle_borders: driver.has(SWIZZLED_BORDERS),
+        remakes_images: driver.engine == "mesa zink",
     };
     Plan {
         offer: settings.is_on(&BC, lack.is_some()).then(|| Box::new(bc) as _),
@@ -71,6 +72,9 @@ struct Bc {
     /// sampler's custom border colour has to name the format of its views.
     substitutes_may_vary: bool,
     can_swizzle_borders: bool,
+    /// Whether the client is a Zink that copies a texture into a new image, which allows
+    /// block-texel views, before it views the texture with the other sign.
+    remakes_images: bool,
 }
 
 impl Bc {
@@ -177,7 +181,11 @@ impl Offer for Bc {
             request.features.insert(BORDERS_WITHOUT_FORMAT);
         }
         let substitutes_may_vary = self.substitutes_may_vary || !has_custom_borders;
-        rules.transfers = Some(Arc::new(Self { substitutes_may_vary, ..self.clone() }));
+        // Zink 22 does not. Zink gives no version, but it has enabled this extension since 24.1.
+        let remakes_images =
+            self.remakes_images && request.extensions.contains(&Extension::VK_KHR_maintenance6);
+        rules.transfers =
+            Some(Arc::new(Self { substitutes_may_vary, remakes_images, ..self.clone() }));
         true
     }
 }

@@ -46,18 +46,18 @@ impl Smaller {
         self.compressed.into_iter().chain(self.plain)
     }
 
-    /// The decoder for one image, or `None` if that stays exact. `has_sibling` says whether it can
-    /// have views in its other format.
-    pub fn choose(self, image: &ImageRequest, has_sibling: bool) -> Option<Decoder> {
+    /// The decoder for one image, or `None` if that stays exact. `has_both_signs` says whether
+    /// it is kept once for each sign, if its format has signs.
+    pub fn choose(self, image: &ImageRequest, has_both_signs: bool) -> Option<Decoder> {
         let texels: u64 = image.shape.level_texels(0).map(u64::from).into_iter().product();
         // Vulkan promises ASTC and EAC only for 2D images.
         let is_2d = image.description.kind == vk::ImageType::TYPE_2D;
-        self.for_large_images(is_2d, has_sibling).filter(|_| texels >= LEAST_TEXELS)
+        self.for_large_images(is_2d, has_both_signs).filter(|_| texels >= LEAST_TEXELS)
     }
 
-    pub fn for_large_images(self, is_2d: bool, has_sibling: bool) -> Option<Decoder> {
+    pub fn for_large_images(self, is_2d: bool, has_both_signs: bool) -> Option<Decoder> {
         // BC4 in eight bits is nearer than in EAC, and small enough unless each sign has an image.
-        let is_needless = self.plain.is_some_and(|it| it.texel_bits() == 8) && !has_sibling;
+        let is_needless = self.plain.is_some_and(|it| it.texel_bits() == 8) && !has_both_signs;
         self.compressed.filter(|_| is_2d && !is_needless).or(self.plain)
     }
 

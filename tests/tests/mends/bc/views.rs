@@ -90,7 +90,7 @@ fn an_image_has_views_of_both_signs_with_and_without_a_list_of_formats() {
     }
 }
 
-/// Zink makes every texture mutable, with no list.
+/// Zink 22 makes every texture mutable, with no list.
 #[test]
 fn a_second_sign_that_no_list_names_takes_no_more_memory_in_bc4_and_bc5() {
     let gpu = Gpu::new(&mended("mali-g720"));
@@ -99,6 +99,39 @@ fn a_second_sign_that_no_list_names_takes_no_more_memory_in_bc4_and_bc5() {
         let mutable = info.flags(vk::ImageCreateFlags::MUTABLE_FORMAT);
         assert_eq!(unbound(&gpu, &mutable).1.size, unbound(&gpu, &info).1.size);
     }
+}
+
+/// Zink 25 and 26 allow block-texel views on each image that they view with the other sign.
+#[test]
+fn a_later_zink_pays_for_the_other_sign_only_where_it_will_use_it() {
+    use vk::ImageCreateFlags as Flags;
+
+    let client = |engine, extensions| {
+        Gpu::new(&Setup { engine, ..mended("mali-g720") }.extensions(extensions))
+    };
+    let later = [vk::KHR_MAINTENANCE6_NAME];
+    let (zink, others) =
+        (client(c"mesa zink", &later), [client(c"mesa zink", &[]), client(c"DXVK", &later)]);
+    let plain = texture_2d(F::BC6H_UFLOAT_BLOCK, 64, 64);
+    let texture = plain.flags(Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE);
+    let times = |gpu, info| unbound(gpu, &info).1.size / whole(&plain).1 as u64;
+    assert_eq!(times(&zink, texture), 9);
+    assert_eq!(others.each_ref().map(|it| times(it, texture)), [17; 2]);
+    assert_eq!(times(&zink, plain.flags(Flags::MUTABLE_FORMAT)), 17);
+    assert_eq!(times(&zink, texture.format(F::BC5_SNORM_BLOCK)), 3);
+
+    let in_both_signs = |gpu: &Gpu, info: vk::ImageCreateInfo| {
+        let (image, reader) = (filled(gpu, info, 1), Reader::fetching(gpu));
+        let view = image.view_info().view_type(vk::ImageViewType::TYPE_2D_ARRAY);
+        [info.format, twin(info.format)].map(|it| reader.read_view(&image, view.format(it)))
+    };
+    let expected = in_both_signs(&others[0], texture);
+    assert!(expected[0] != expected[1]);
+    assert!(in_both_signs(&zink, texture.flags(texture.flags | BLOCK_VIEWS)) == expected);
+    assert!(!zink.log().contains("warn"));
+    // A view that Zink never makes still succeeds.
+    assert!(in_both_signs(&zink, texture).iter().all(|it| *it == expected[0]));
+    assert!(zink.log().contains("a view in BC6H_SFLOAT_BLOCK shows BC6H_UFLOAT_BLOCK"));
 }
 
 #[test]

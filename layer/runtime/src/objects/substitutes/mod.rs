@@ -122,7 +122,8 @@ pub struct Substitution {
 #[derive(Clone, Debug)]
 pub struct Decoding {
     /// The formats of the views that it serves, each with its substitute. The decoded image is in
-    /// the first substitute.
+    /// the first substitute. A later format with that same substitute shows the first one's texels,
+    /// which are wrong for it, and so a view in it is warned of.
     pub views: Vec<(vk::Format, vk::Format)>,
 }
 

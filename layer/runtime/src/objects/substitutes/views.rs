@@ -198,6 +198,11 @@ impl Objects {
             Some((*image, decoding.views.iter().find(|view| view.0 == format)?.1))
         });
         if let Some(decoded) = decoded {
+            let (image, own) = &substitute.decoded[0];
+            if format != own.views[0].0 && decoded == (*image, own.views[0].1) {
+                let kept = substitute.shape.format;
+                log!(self.gpu.log, Warn, "a view in {format:?} shows {kept:?}: none was expected");
+            }
             (info.image, info.format) = decoded;
             info.components = rules.swizzle(format, info.components);
             // SAFETY: `info` has a valid chain.
