@@ -1,4 +1,5 @@
-//! The layer's compute shaders. Each is compiled once it is sure to be needed, and kept with the device.
+//! The layer's compute shaders. Each is compiled once it is sure to be needed, and kept with the
+//! device.
 
 use std::ptr::null;
 use std::sync::Arc;

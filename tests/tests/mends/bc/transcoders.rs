@@ -179,7 +179,8 @@ fn bc7_keeps_the_lines_planes_and_partitions_that_astc_has_too() {
 #[test]
 fn a_plane_of_four_weights_stays_beside_one_of_eight_that_loses_the_least_it_can() {
     let (gpu, format) = (gpu(), F::BC7_UNORM_BLOCK);
-    // The block is opaque. Red has the eight weights, and the first two texels have both ends of the four.
+    // The block is opaque. Red has the eight weights, and the first two texels have both ends of
+    // the four.
     let blocks = edited(format, |block, _| {
         put(block, 0, 18, 0x3ff << 8 | 1 << 5 | 1 << 4);
         put(block, 50, 3, 0b110);
