@@ -52,7 +52,8 @@ fn plan(settings: &Settings, driver: &Driver) -> Plan {
         is_small,
         substitutes_may_vary: driver.has(BORDERS_WITHOUT_FORMAT),
         can_swizzle_borders: driver.has(SWIZZLED_BORDERS),
-        remakes_images: driver.engine == "mesa zink",
+        // That rests on how a client behaves, so the default does not count on it.
+        remakes_images: is_small && driver.engine == "mesa zink",
     };
     Plan {
         offer: settings.is_on(&BC, lack.is_some()).then(|| Box::new(bc) as _),

@@ -106,17 +106,23 @@ fn a_second_sign_that_no_list_names_takes_no_more_memory_in_bc4_and_bc5() {
 fn a_later_zink_pays_for_the_other_sign_only_where_it_will_use_it() {
     use vk::ImageCreateFlags as Flags;
 
-    let client = |engine, extensions| {
-        Gpu::new(&Setup { engine, ..mended("mali-g720") }.extensions(extensions))
+    let client = |engine, extensions, mode| {
+        let setup = mended("mali-g720").set("bc_memory", mode);
+        Gpu::new(&Setup { engine, ..setup }.extensions(extensions))
     };
     let later = [vk::KHR_MAINTENANCE6_NAME];
-    let (zink, others) =
-        (client(c"mesa zink", &later), [client(c"mesa zink", &[]), client(c"DXVK", &later)]);
+    let zink = client(c"mesa zink", &later, "small");
+    let others = [
+        client(c"mesa zink", &[], "small"),
+        client(c"DXVK", &later, "small"),
+        client(c"mesa zink", &later, "exact"),
+    ];
+    // It is too small to be transcoded.
     let plain = texture_2d(F::BC6H_UFLOAT_BLOCK, 64, 64);
     let texture = plain.flags(Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE);
     let times = |gpu, info| unbound(gpu, &info).1.size / whole(&plain).1 as u64;
     assert_eq!(times(&zink, texture), 9);
-    assert_eq!(others.each_ref().map(|it| times(it, texture)), [17; 2]);
+    assert_eq!(others.each_ref().map(|it| times(it, texture)), [17; 3]);
     assert_eq!(times(&zink, plain.flags(Flags::MUTABLE_FORMAT)), 17);
     assert_eq!(times(&zink, texture.format(F::BC5_SNORM_BLOCK)), 3);
 
