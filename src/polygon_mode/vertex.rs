@@ -7,7 +7,7 @@
 
 use std::cell::RefCell;
 
-use rspirv::spirv::{BuiltIn, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, GlslStd450Op, Op, StorageClass};
 
 use super::outline::{Outline, Sink, pieces, write_size_of_one};
 use super::{NAME, Options};
@@ -25,6 +25,8 @@ use crate::raster::{components, outside_if, test};
 pub const DRAW_WORDS: u32 = 6;
 /// In place of a corner's vertex, for the centre of a fan.
 const CENTRE: u32 = 15;
+/// In place of the word at which the restarts begin.
+const NO_RESTARTS: u32 = u32::MAX;
 
 /// How a command's vertices become triangles.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,9 +39,10 @@ pub struct Assembly {
     pub width: u32,
     /// How many indices there are. Any later one reads as zero.
     pub available: u32,
-    /// How many of them may be restarts. For each of those and one more, the buffer of restarts has
-    /// the position after the last restart before it, or zero.
-    pub restartable: u32,
+    /// With primitive restart, the word at which a table begins in the buffer of restarts. It has two
+    /// words for each 32 positions, up to that of the indices' end: a bit for each that is a restart,
+    /// and the position after the last restart before them all, or zero.
+    pub restarts: Option<u32>,
     /// The vertices of the first triangle.
     pub size: u32,
     /// The vertices from the start of one triangle to the start of the next.
@@ -52,14 +55,15 @@ pub struct Assembly {
 impl Assembly {
     /// The vertices from one slot to the next. After a restart, a triangle may begin anywhere.
     pub fn slot_step(&self) -> u32 {
-        if self.restartable == 0 { self.step } else { 1 }
+        if self.restarts.is_none() { self.step } else { 1 }
     }
 
     /// The words of per-draw data, as the shader reads them.
     pub fn words(&self) -> [u32; 8] {
-        let Self { draws, start, width, available, restartable, size, step, corners } = *self;
+        let Self { draws, start, width, available, restarts, size, step, corners } = *self;
+        let restarts = restarts.unwrap_or(NO_RESTARTS);
         let corners = corners.as_flattened().iter().map(|it| it.unwrap_or(CENTRE));
-        [draws, start, width, available, restartable, size, step, nibbles(corners)]
+        [draws, start, width, available, restarts, size, step, nibbles(corners)]
     }
 }
 
@@ -138,18 +142,31 @@ fn load<'c>(code: &'c Code, buffer: Buffer, at: Word) -> Word<'c> {
     code.word(code.edit(|editor| buffers.borrow_mut().load(editor, place, at.id)))
 }
 
+/// The position after the last restart before `end`, from the `table` of [`Assembly::restarts`].
+fn run_before<'c>(code: &'c Code, table: Word<'c>, end: Word<'c>) -> Word<'c> {
+    let [all, earlier] = [0, 1].map(|at| load(code, Buffer::Restarts, table + (end >> 5) * 2 + at));
+    let before = all & code.constant(u32::MAX >> 1) >> (code.constant(31) - (end & 31));
+    let last = code.word(code.edit(|editor| {
+        let uint = editor.scalar(Scalar::Unsigned);
+        editor.glsl(GlslStd450Op::FindUMsb, uint, &[before.id])
+    }));
+    code.select(before.is(0), earlier, (end & !31) + last + 1)
+}
+
 impl<'c> Triangle<'c> {
     fn new(code: &'c Code, slot: Word<'c>) -> Self {
         let block = code.resources.block;
         let word = |at| code.edit(|it| it.load_draw_word(block, at as u32, Scalar::Unsigned));
         let assembly = std::array::from_fn(|at| code.word(word(at)));
-        let [draws, _, _, available, restartable, size, step, corners] = assembly;
+        let [draws, _, _, available, restarts, size, step, corners] = assembly;
         let draw = draws + code.built_in(BuiltIn::DrawIndex) * DRAW_WORDS;
         let [start, vertex_offset] = [4, 5].map(|at| load(code, Buffer::Draws, draw + at));
         let start = start.min(available);
-        let first = start + slot * code.select(restartable.is(0), step, 1);
+        let is_plain = restarts.is(NO_RESTARTS);
+        let first = start + slot * code.select(is_plain, step, 1);
         // Without restarts, whatever the buffer holds comes out as zero.
-        let run = load(code, Buffer::Restarts, (first + size).min(restartable)).min(restartable);
+        let end = code.select(is_plain, 0, (first + size).min(available));
+        let run = run_before(code, code.select(is_plain, 0, restarts), end).min(end);
         let run = code.select(run.is_below(start), start, run);
         let number = (first - run) / step;
         let exists = code.both(run.is_below(first + 1), (run + number * step).is(first));

@@ -19,8 +19,3 @@ pub fn as_step(recorder: &mut dyn Recorder, job: Job) -> Result<BufferRange, Fai
     })?;
     Ok(BufferRange { offset: place.offset + input, size: output, ..place })
 }
-
-/// The output of such a job, which is a step only where it must be.
-pub fn output(recorder: &mut dyn Recorder, job: Job) -> Result<BufferRange, Failure> {
-    recorder.job(job)?.map_or_else(|| as_step(recorder, job), Ok)
-}

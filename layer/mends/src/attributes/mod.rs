@@ -20,7 +20,7 @@ pub struct ShaderFeatures {
     /// A shader needs `BaseInstance` to apply a divisor.
     pub base_instance: bool,
     draw_parameters_extension: bool,
-    arithmetic_16: bool,
+    arithmetic_16: [bool; 2],
     float_16_extension: bool,
 }
 
@@ -30,7 +30,7 @@ impl ShaderFeatures {
         Self {
             base_instance: driver.has(feature) || driver.has(extension),
             draw_parameters_extension: driver.has(extension),
-            arithmetic_16: ARITHMETIC_16.iter().all(|it| driver.has(it)),
+            arithmetic_16: ARITHMETIC_16.map(|it| driver.has(it)),
             float_16_extension: driver.has(FLOAT_16_EXTENSION),
         }
     }
@@ -44,12 +44,13 @@ impl ShaderFeatures {
     /// The passes compute with the 16-bit numbers that these `storage` features let a shader load,
     /// so those are hidden where the driver cannot.
     pub fn show_16_bit(self, shown: &mut Driver, storage: &[Feature]) {
-        shown.features.retain(|it| self.arithmetic_16 || !storage.contains(it));
+        shown.features.retain(|it| self.arithmetic_16 == [true; 2] || !storage.contains(it));
     }
 
     pub fn enable_16_bit(self, request: &mut Request, storage: &[Feature]) {
-        if self.arithmetic_16 && storage.iter().any(|it| request.features.contains(it)) {
-            request.features.extend(ARITHMETIC_16);
+        if storage.iter().any(|it| request.features.contains(it)) {
+            let present = ARITHMETIC_16.into_iter().zip(self.arithmetic_16).filter(|it| it.1);
+            request.features.extend(present.map(|it| it.0));
             request.extensions.extend(self.float_16_extension.then_some(FLOAT_16_EXTENSION));
         }
     }

@@ -13,17 +13,23 @@ use crate::attributes::{self, Bound, pulling};
 use crate::raster::pass_through::{interface, with_shader};
 use crate::{inexact, jobs, streams, topology};
 
-/// The most indices that runs.comp takes, since they and its output must fit one descriptor.
-const MOST_RESTARTABLE: u32 = 4_000_000;
-/// The greatest `minStorageBufferOffsetAlignment`, which lets a job's output have a descriptor.
-const ALIGNMENT: u32 = 256;
+/// The most bytes before a command's indices that are searched for restarts too.
+const MOST_BEHIND: DeviceSize = 32 << 20;
+/// The greatest `minStorageBufferOffsetAlignment`.
+const ALIGNMENT: DeviceSize = 256;
 
-const fn kernel(name: &'static str, code: &'static [u8], constants: u32) -> Kernel {
-    Kernel { name, code, bindings: &[vk::DescriptorType::STORAGE_BUFFER_DYNAMIC], constants }
-}
-
-static LISTS: Kernel = kernel("wireframe lists", include_bytes!("lists.spv"), 7);
-static RUNS: Kernel = kernel("wireframe runs", include_bytes!("runs.spv"), 3);
+static LISTS: Kernel = Kernel {
+    name: "wireframe lists",
+    code: include_bytes!("lists.spv"),
+    bindings: &[vk::DescriptorType::STORAGE_BUFFER_DYNAMIC],
+    constants: 8,
+};
+static RUNS: Kernel = Kernel {
+    name: "wireframe runs",
+    code: include_bytes!("runs.spv"),
+    bindings: &[vk::DescriptorType::STORAGE_BUFFER; 3],
+    constants: 1,
+};
 
 pub struct Assembler {
     /// The bindings that advance by vertex.
@@ -106,12 +112,11 @@ impl Assembler {
         };
         let indices = Indices::new(recorder, call, restarts, &mut assembly)?;
         let slots = topology::Assembly { step: assembly.slot_step(), ..given };
-        let lists = Lists { slots, vertices, skipped: indices.skipped };
+        let lists = Lists { slots, vertices, shift: indices.shift };
         let Some((call, draws)) = lists.of(recorder, call)? else { return Ok(None) };
 
-        // The draws in one block of memory then share a descriptor set.
-        let whole = draws.with_neighbours();
-        assembly.draws = ((draws.offset - whole.offset) / 4) as u32;
+        let whole;
+        (whole, assembly.draws) = descriptor_for(draws);
         pulling::supply(recorder, &self.pulled, data)?;
         data.extend(assembly.words());
         for range in [None, indices.descriptor, indices.runs] {
@@ -123,28 +128,19 @@ impl Assembler {
     }
 }
 
-/// The output of a kernel. Its first constant is the word at which that begins, after the input.
-fn run(
-    recorder: &mut dyn Recorder,
-    kernel: &'static Kernel,
-    (input, output_words): (BufferRange, DeviceSize),
-    own: &[u32],
-) -> Result<BufferRange, Failure> {
-    let bytes = |it| u32::try_from(it).map_err(|_| vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
-    let input_room = bytes(input.size.next_multiple_of(ALIGNMENT.into()))?;
-    let mut constants = [input_room / 4; 8];
-    constants[1..=own.len()].copy_from_slice(own);
-    let output_bytes = bytes(4 * output_words)?;
-    let job =
-        Job { kernel: Some(kernel), output_bytes, constants, ..Job::copy_of(input, input_room) };
-    jobs::output(recorder, job)
+/// A descriptor that a range of the layer's shares with its neighbours, and its first word in that.
+fn descriptor_for(range: BufferRange) -> (BufferRange, u32) {
+    let behind = range.offset % ALIGNMENT;
+    let whole = BufferRange { offset: range.offset - behind, size: range.size + behind, ..range };
+    let whole = whole.with_neighbours();
+    (whole, ((range.offset - whole.offset) / 4) as u32)
 }
 
 /// The indices that a command may read.
 #[derive(Default)]
 struct Indices {
-    /// How many of those that are bound come before them.
-    skipped: u32,
+    /// What makes a draw's first index a position among them, in wrapping arithmetic.
+    shift: u32,
     descriptor: Option<BufferRange>,
     /// What [`RUNS`] has made of them.
     runs: Option<BufferRange>,
@@ -172,25 +168,42 @@ impl Indices {
         if bytes < width {
             return Ok(Self::default());
         }
-        let (buffer, offset) = (bound.buffer, bound.offset + before);
-        let elements = VertexBuffer { buffer, offset, ..VertexBuffer::default() };
+        // A search for restarts begins and ends at round numbers, so that few serve all the draws from
+        // one buffer. An indirect draw may reach all that is bound.
+        let offset = bound.offset + before;
+        let behind = if restarts { offset % bytes.next_power_of_two().min(MOST_BEHIND) } else { 0 };
+        let buffer =
+            VertexBuffer { buffer: bound.buffer, offset: offset - behind, ..<_>::default() };
         let (descriptor, reached) =
-            pulling::reach(recorder, Bound { buffer: elements, stride: width, bytes })?;
+            pulling::reach(recorder, Bound { buffer, stride: width, bytes: behind + bytes })?;
         (assembly.start, assembly.available) =
             (reached.buffer.offset as u32, reached.elements(width));
-        let mut indices = Self { skipped, descriptor: Some(descriptor), runs: None };
-        if restarts {
-            if assembly.available > MOST_RESTARTABLE {
-                recorder.warn_inexact(&inexact::WIREFRAME);
-            }
-            let count = assembly.available.min(MOST_RESTARTABLE);
-            let input = BufferRange { buffer, offset, size: DeviceSize::from(count) * width };
-            let constants = [count, 8 * assembly.width];
-            indices.runs = Some(run(recorder, &RUNS, (input, u64::from(count) + 1), &constants)?);
-            assembly.restartable = count;
-        }
-        Ok(indices)
+        let runs = restarts.then(|| find_restarts(recorder, descriptor, assembly)).transpose()?;
+        let shift = ((behind / width) as u32).wrapping_sub(skipped);
+        Ok(Self { shift, descriptor: Some(descriptor), runs })
     }
+}
+
+/// Completes an `assembly` whose indices are in `source`, and returns its buffer of restarts.
+fn find_restarts(
+    recorder: &mut dyn Recorder,
+    source: BufferRange,
+    assembly: &mut Assembly,
+) -> Result<BufferRange, Failure> {
+    let &mut Assembly { start, width, available, .. } = assembly;
+    let readable = (source.size as u32 & !3).saturating_sub(start) / width;
+    let count = available.checked_next_power_of_two().unwrap_or(0).min(readable).max(available);
+    let table = recorder.job(Job {
+        kernel: Some(&RUNS),
+        output_bytes: 8 * (count / 32 + 1),
+        constants: [start, count, width, 0, 0, 0, 0, 0],
+        source: Some(source),
+        accepts_stale: true,
+        ..Job::default()
+    })?;
+    let (descriptor, word) = descriptor_for(table.ok_or("no job can run before its pass")?);
+    assembly.restarts = Some(word);
+    Ok(descriptor)
 }
 
 /// How draws become lists.
@@ -198,8 +211,8 @@ struct Lists {
     slots: topology::Assembly,
     /// Those of each slot.
     vertices: u32,
-    /// The indices before the first that the shader can reach.
-    skipped: u32,
+    /// That of the [`Indices`].
+    shift: u32,
 }
 
 impl Lists {
@@ -228,11 +241,19 @@ impl Lists {
             Call::Multi(_) | Call::Opaque => return Ok(None),
         };
         let Some(input) = indirect.range() else { return Ok(None) };
-        let (Indirect { indexed, count: draws, stride, .. }, slots) = (indirect, self.slots);
-        let constants = [draws, stride / 4, indexed.into(), slots.size, slots.step, self.vertices];
-        let words = DeviceSize::from(draws) * DeviceSize::from(DRAW_WORDS);
+        let Indirect { indexed, count: draws, stride, .. } = indirect;
+        let &Self { slots: topology::Assembly { size, step, .. }, vertices, shift } = self;
+        let bytes = |it| u32::try_from(it).map_err(|_| vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
+        let room = bytes(input.size.next_multiple_of(4))?;
+        let job = Job {
+            kernel: Some(&LISTS),
+            output_bytes: bytes(DeviceSize::from(draws) * DeviceSize::from(4 * DRAW_WORDS))?,
+            constants: [room / 4, draws, stride / 4, indexed.into(), size, step, vertices, shift],
+            accepts_stale: true,
+            ..Job::copy_of(input, room)
+        };
         let made @ BufferRange { buffer, offset, .. } =
-            run(recorder, &LISTS, (input, words), &constants)?;
+            recorder.job(job)?.map_or_else(|| jobs::as_step(recorder, job), Ok)?;
         let lists =
             Indirect { indexed: false, buffer, offset, count: draws, stride: 4 * DRAW_WORDS };
         Ok(Some((count.map_or(Call::Indirect(lists), |it| Call::IndirectCount(lists, it)), made)))
@@ -242,7 +263,7 @@ impl Lists {
     fn direct(&self, draw: Draw) -> (Draw, [u32; DRAW_WORDS as usize]) {
         let count = self.slots.primitives(draw.count).min(u32::MAX / self.vertices) * self.vertices;
         let [first, vertex_offset] = match draw.vertex_offset {
-            Some(offset) => [draw.first - self.skipped, offset.cast_unsigned()],
+            Some(offset) => [draw.first.wrapping_add(self.shift), offset.cast_unsigned()],
             None => [0, draw.first],
         };
         let list = Draw { count, first: 0, vertex_offset: None, ..draw };

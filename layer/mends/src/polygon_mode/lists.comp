@@ -10,6 +10,8 @@ layout(push_constant) uniform Command {
     uint lists, draws, stride, is_indexed;
     // The vertices in a slot, from the start of one to the start of the next, and in the list of one.
     uint size, step, vertices;
+    // The position that the shader has for the first index that is bound.
+    uint shift;
 };
 
 void main() {
@@ -20,7 +22,7 @@ void main() {
         words[to + 1u] = words[from + 1u];
         words[to + 2u] = 0u;
         words[to + 3u] = words[from + 3u + is_indexed];
-        words[to + 4u] = words[from + 2u] * is_indexed;
+        words[to + 4u] = (min(words[from + 2u], ~shift) + shift) * is_indexed;
         words[to + 5u] = words[from + 2u + is_indexed];
     }
 }

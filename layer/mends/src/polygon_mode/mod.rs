@@ -26,8 +26,8 @@ const FEATURE: Feature = Feature::fillModeNonSolid;
 const MULTIVIEW: Feature = Feature::multiviewGeometryShader;
 const POINT_SIZE: Feature = Feature::shaderTessellationAndGeometryPointSize;
 
-/// A vertex shader needs these to keep its 16-bit varyings in private variables, and pack them.
-const NARROW: [Feature; 2] = [Feature::shaderFloat16, Feature::shaderInt16];
+/// A vertex shader keeps such varyings in private variables, and they may be packed.
+const STORAGE_16: &[Feature] = &[Feature::storageInputOutput16];
 /// A polygon mode is compiled into a shader, and a quad cannot be stippled.
 const HIDDEN_FEATURES: [Feature; 4] = [
     Feature::extendedDynamicState3PolygonMode,
@@ -63,8 +63,6 @@ struct PolygonMode {
     point_size: bool,
     /// That is the mend's, and so can be enabled without the application.
     mends_point_size: bool,
-    /// It has `shaderFloat16` and `shaderInt16`.
-    narrow: [bool; 2],
 }
 
 impl PolygonMode {
@@ -81,7 +79,6 @@ impl PolygonMode {
             assembles: shaders.base_instance && !multiview,
             point_size: mends_point_size || driver.has(POINT_SIZE) || !geometry,
             mends_point_size,
-            narrow: NARROW.map(|it| driver.has(it)),
         }
     }
 
@@ -111,7 +108,7 @@ impl PolygonMode {
 
 /// The mend's rules, for another mend that needs a geometry shader to emit a polygon's points.
 pub fn rules(settings: &Settings, driver: &Driver) -> Arc<dyn PipelineRules> {
-    Arc::new(PolygonMode { assembles: false, ..PolygonMode::new(settings, driver) })
+    Arc::new(PolygonMode::new(settings, driver))
 }
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
@@ -151,7 +148,7 @@ impl Offer for PolygonMode {
         shown.features.retain(|it| !HIDDEN_FEATURES.contains(it));
         HIDDEN.into_iter().for_each(|name| shown.hide_extension(name));
         if self.assembles {
-            self.shaders.show_16_bit(shown, &[Feature::storageInputOutput16]);
+            self.shaders.show_16_bit(shown, STORAGE_16);
             // A protected command buffer cannot run the jobs of indirect and restarted draws.
             shown.features.remove(&Feature::protectedMemory);
         }
@@ -179,11 +176,7 @@ impl Offer for PolygonMode {
             rules.job_inputs |= Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER;
             dynamic_input::enable_for(request, rules, move |it| mend.needs_assembler(it));
         }
-        let Request { features, extensions } = request;
-        if features.contains(&Feature::storageInputOutput16) {
-            features.extend(NARROW.into_iter().zip(self.narrow).filter(|it| it.1).map(|it| it.0));
-            extensions.extend(self.narrow[0].then_some(Extension::VK_KHR_shader_float16_int8));
-        }
+        self.shaders.enable_16_bit(request, STORAGE_16);
         rules.pipelines.push(Arc::new(mend));
         true
     }

@@ -173,6 +173,7 @@ impl Bound {
                 spill_words,
             ],
             source: Some(source),
+            accepts_stale: false,
         })
     }
 }

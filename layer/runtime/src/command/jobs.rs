@@ -69,6 +69,8 @@ pub enum When {
     #[default]
     Never,
     BeforePass,
+    /// The pass may write their inputs, so only those run that [accept that](Job::accepts_stale).
+    IfStale,
     /// The draw is in a secondary, which cannot run it.
     InPrimary,
     /// A draw of that secondary has asked for one, so the primary must record it.
@@ -100,6 +102,8 @@ impl Recording {
         self.out.hold();
         if can_run_jobs {
             self.jobs.when = When::BeforePass;
+        } else if has_prelude {
+            self.jobs.when = When::IfStale;
         }
         if has_prelude {
             self.open_prelude(commands);
@@ -118,8 +122,9 @@ impl Recording {
                     && !self.jobs.counters.contains(&(buffer, offset))
         };
         match self.jobs.when {
-            When::BeforePass if job.inputs.iter().all(|it| is_ready(it.0)) => {}
-            When::Never | When::BeforePass => return Ok(None),
+            When::IfStale if !job.accepts_stale => return Ok(None),
+            When::BeforePass | When::IfStale if job.inputs.iter().all(|it| is_ready(it.0)) => {}
+            When::Never | When::BeforePass | When::IfStale => return Ok(None),
             When::InPrimary | When::Postponed => {
                 self.jobs.when = When::Postponed;
                 return Err(LOST);
@@ -232,11 +237,14 @@ impl Recording {
             (Stages::COMPUTE_SHADER, shader),
         );
         self.run_kernels(commands, placed)?;
+        // Per-draw data shares their buffer. Validation ignores its dynamic offset, and would see a
+        // hazard.
         let drawing = (
             inputs,
             Access::INDIRECT_COMMAND_READ
                 | Access::INDEX_READ
                 | Access::VERTEX_ATTRIBUTE_READ
+                | Access::UNIFORM_READ
                 | Access::SHADER_READ,
         );
         self.memory_barrier((working, Access::SHADER_WRITE | Access::TRANSFER_WRITE), drawing);
@@ -288,6 +296,13 @@ impl Recording {
             let rows = tables.entry((kernel, slab, source)).or_default();
             rows.push(((place.offset - self.jobs.slabs[slab].range.offset) / 4) as u32);
             rows.extend(job.constants);
+        }
+        // A source that is the layer's own may be the output of one of those.
+        let is_own =
+            |it: &BufferRange| it.size > 0 && commands.objects.buffer_size(it.buffer).is_none();
+        if tables.keys().any(|it| is_own(&it.2)) {
+            let stage = Stages::COMPUTE_SHADER;
+            self.memory_barrier((stage, Access::SHADER_WRITE), (stage, Access::SHADER_READ));
         }
         for ((kernel, slab, source), rows) in tables {
             let (slab, spill) = (&mut self.jobs.slabs[slab], self.jobs.spill);

@@ -346,6 +346,9 @@ pub struct Job {
     /// zero, for the jobs of a pass to count what they have taken. The one push constant is the place of
     /// a table in their memory, which has for each job the word at which it begins, and its constants.
     pub source: Option<BufferRange>,
+    /// It runs even before a pass that may write what it reads. Only rules that
+    /// [may run steps](DrawRules::may_run_steps) can count on that.
+    pub accepts_stale: bool,
 }
 
 impl Job {

@@ -173,6 +173,43 @@ fn restarts_are_found_in_a_long_strip() {
 }
 
 #[test]
+fn indirect_draws_from_many_offsets_of_a_large_buffer_share_their_restarts() {
+    const APART: usize = 300_001;
+    let mut indices = vec![0_u16; 16 * APART];
+    for (mesh, part) in (0..).zip(indices.chunks_mut(APART)) {
+        part[..7].copy_from_slice(&[mesh, mesh + 1, mesh + 2, u16::MAX, mesh + 4, mesh + 6, 23]);
+    }
+    for dependencies in [vec![], vec![writing_indices()]] {
+        let draw = |setup: Setup| {
+            let gpu = &Gpu::new(&setup);
+            let info =
+                PassInfo { dependencies: dependencies.clone(), ..Plot::info(gpu, Api::RenderPass) };
+            let plot = Plot { gpu, pass: gpu.pass_from(info) };
+            let state =
+                Graphics { restart: true, ..showing().topology(Primitives::TRIANGLE_STRIP) };
+            let (pipeline, indices) = (plot.pipeline(&state), gpu.buffer(&indices).handle);
+            let arguments = gpu.buffer(&[[7, 1, 0, 0, 0], [7, 1, 15 * APART as u32, 0, 0]]).handle;
+            let allocations = || gpu.probe().live()[&vk::ObjectType::DEVICE_MEMORY];
+            gpu.run(|cmd| {
+                bind(cmd, pipeline);
+                let before = setup.mend.then(allocations);
+                cmd.render(&plot.pass, || {
+                    // The last mesh is reached by its first index.
+                    for (mesh, draw) in (0..15).map(|it| (it, 0)).chain([(0, 20)]) {
+                        let offset = (2 * APART * mesh) as u64;
+                        record!(cmd, cmd_bind_index_buffer(indices, offset, IndexType::UINT16));
+                        record!(cmd, cmd_draw_indexed_indirect(arguments, draw, 1, 20));
+                    }
+                });
+                assert!(before.is_none_or(|before| allocations() <= before + 3));
+            });
+            plot.picture()
+        };
+        assert_close(&draw(phone("powervr-ge8320")), &draw(Setup::lavapipe()), 0.0);
+    }
+}
+
+#[test]
 fn dynamic_assembly_and_vertex_input_are_followed_and_left_to_the_next_pipeline() {
     let extensions = [vk::EXT_VERTEX_INPUT_DYNAMIC_STATE_NAME];
     assert_like_lavapipe(
@@ -297,18 +334,20 @@ fn every_binding_is_pulled_beside_all_the_storage_buffers_that_are_shown() {
     );
 }
 
-/// No job can run before such a pass.
+fn writing_indices() -> vk::SubpassDependency {
+    vk::SubpassDependency::default()
+        .src_stage_mask(vk::PipelineStageFlags::VERTEX_SHADER)
+        .src_access_mask(vk::AccessFlags::SHADER_WRITE)
+        .dst_stage_mask(vk::PipelineStageFlags::VERTEX_INPUT)
+        .dst_access_mask(vk::AccessFlags::INDEX_READ)
+}
+
 #[test]
 fn a_render_pass_that_may_write_its_own_indices_gets_them_as_they_were_before_it() {
     let draw = |setup: Setup| {
         let gpu = Gpu::new(&setup);
         let mut info = Plot::info(&gpu, Api::RenderPass);
-        let dependency = vk::SubpassDependency::default()
-            .src_stage_mask(vk::PipelineStageFlags::VERTEX_SHADER)
-            .src_access_mask(vk::AccessFlags::SHADER_WRITE)
-            .dst_stage_mask(vk::PipelineStageFlags::VERTEX_INPUT)
-            .dst_access_mask(vk::AccessFlags::INDEX_READ);
-        info.dependencies.push(dependency);
+        info.dependencies.push(writing_indices());
         let plot = Plot { gpu: &gpu, pass: gpu.pass_from(info) };
         let state = Graphics { restart: true, ..showing().topology(Primitives::TRIANGLE_STRIP) };
         let (pipeline, arguments) = (plot.pipeline(&state), gpu.buffer(&[13, 1, 1, 0, 0]).handle);
@@ -350,5 +389,12 @@ fn each_view_gets_its_own_edges() {
         let expected = draw(Setup::lavapipe(), &state);
         assert!(expected[..256] != expected[256..]);
         assert_same(&draw(phone("mali-g52"), &state), &expected);
+    }
+}
+
+#[test]
+fn the_kernels_are_built_from_their_source() {
+    for name in ["lists", "runs"] {
+        assert_built_from_source(&format!("layer/mends/src/polygon_mode/{name}.comp"));
     }
 }
