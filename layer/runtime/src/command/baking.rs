@@ -13,6 +13,7 @@ use vkmend_vk::{VkResult, commands};
 
 use super::Commands;
 use super::deferred::CommandBuffer;
+use super::dirty::bits;
 use super::feedback::Counters;
 use super::needs::is_draw;
 use crate::pipeline::baked::{Baked, Template};
@@ -66,11 +67,6 @@ enum Feedback {
     /// It begins with these counters once a draw has told which pipeline to bind.
     Waiting(Box<Counters>),
     Active,
-}
-
-/// `count` bits from `first`. Those past the last count as that one.
-fn bits(first: u32, count: u32) -> u64 {
-    (first..first + count).fold(0, |all, at| all | 1 << at.min(u64::BITS - 1))
 }
 
 impl Baking {

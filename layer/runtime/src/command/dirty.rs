@@ -2,7 +2,6 @@
 //! draws, or a variant has overwritten it. It is sent just before the next draw.
 
 use std::mem::{replace, take};
-use std::ops::Range;
 use std::ptr::{from_ref, null};
 
 use vkmend_policy::Feature;
@@ -32,15 +31,23 @@ impl Dirty {
         self.states.is_empty() && !self.indices && self.vertex_buffers == 0
     }
 
-    /// With their strides, which dynamic vertex input has too.
-    pub fn add_vertex_buffers(&mut self, bindings: Range<u32>) {
-        bindings.for_each(|binding| self.vertex_buffers |= binding_bit(binding));
-        self.states |= States::VERTEX_INPUT_EXT;
+    /// With their strides, which dynamic vertex input has too. Only a pipeline that has that state
+    /// would make it clean again.
+    pub fn add_vertex_buffers(&mut self, commands: &Commands, bindings: u64) {
+        self.vertex_buffers |= bindings;
+        if commands.gpu.driver.has(Feature::vertexInputDynamicState) {
+            self.states |= States::VERTEX_INPUT_EXT;
+        }
     }
 }
 
 fn binding_bit(binding: u32) -> u64 {
     1 << binding.min(u64::BITS - 1)
+}
+
+/// `count` bits from `first`. Those past the last count as that one.
+pub fn bits(first: u32, count: u32) -> u64 {
+    (first..first + count).fold(0, |all, at| all | binding_bit(at))
 }
 
 impl Bound {

@@ -113,7 +113,7 @@ impl Recording {
                     if commands.has_size_tables
                         && slice(buffers, count).iter().any(|it| it.is_null()) =>
                 {
-                    self.bound.dirty.add_vertex_buffers(first..first + count);
+                    self.bound.dirty.add_vertex_buffers(commands, super::dirty::bits(first, count));
                     false
                 }
                 vkCmdPushConstants(..) | vkCmdPushConstants2(_) => {

@@ -322,7 +322,7 @@ impl Recording {
         // A subpass with multiview begins with no state, where dynamic rendering keeps it.
         if formats.view_mask != 0 && contents != vk::SubpassContents::SECONDARY_COMMAND_BUFFERS {
             self.bound.setters.send(commands, &mut self.out);
-            self.assume_nothing_is_bound();
+            self.assume_nothing_is_bound(commands);
         }
         Ok(Some(Pass {
             own: Some(converted.render_pass.clone()),

@@ -56,16 +56,16 @@ impl Recording {
         self.restore_compute();
         if commands.draws_in_preludes {
             self.jobs.prelude.first_setters.clone_from(&self.bound.setters);
-            self.assume_nothing_is_bound();
+            self.assume_nothing_is_bound(commands);
         }
     }
 
     /// Has the next draw bind all that it needs.
-    pub(super) fn assume_nothing_is_bound(&mut self) {
+    pub(super) fn assume_nothing_is_bound(&mut self, commands: &Commands) {
         let bound = &mut self.bound;
         bound.variant = vk::Pipeline::null();
-        bound.dirty.states |= DynamicStates::VERTEX_INPUT_EXT;
-        (bound.dirty.indices, bound.dirty.vertex_buffers) = (true, u64::MAX);
+        bound.dirty.indices = true;
+        bound.dirty.add_vertex_buffers(commands, u64::MAX);
         bound.graphics.mark_dirty();
         bound.constants.send(&mut self.out);
     }
@@ -155,7 +155,7 @@ impl Recording {
             });
         }
         let (bound, hazards) = (self.bound.clone(), std::mem::take(&mut self.hazards));
-        self.assume_nothing_is_bound();
+        self.assume_nothing_is_bound(commands);
         // The mends may have changed any of them.
         self.bound.dirty.states = DynamicStates::all();
         let condition = self.bound.condition.take();
