@@ -20,6 +20,7 @@ pub mod hooks;
 pub mod log;
 pub mod logged;
 pub mod names;
+pub mod passes;
 mod pointers;
 pub mod protocol;
 pub mod raw;

@@ -13,13 +13,14 @@ use vkmend_runtime::{
 
 const EXTENSION: Extension = Extension::VK_KHR_depth_stencil_resolve;
 const SEPARATE_LAYOUTS: Extension = Extension::VK_KHR_separate_depth_stencil_layouts;
+const APART: Feature = Feature::separateDepthStencilLayouts;
 
 pub const MEND: Mend =
     Mend { name: version::NAME, settings: &[version::SETTING], totals: &[], plan };
 
 const fn kernel(name: &'static str, code: &'static [u8]) -> Kernel {
     let bindings = &[vk::DescriptorType::SAMPLED_IMAGE, vk::DescriptorType::STORAGE_BUFFER];
-    Kernel { name, code, bindings, constants: 6 }
+    Kernel { name, code, bindings, constants: 5 }
 }
 
 static RULES: ResolveRules = ResolveRules {
@@ -38,9 +39,11 @@ pub fn is_shown(settings: &Settings, driver: &Driver) -> bool {
 
 fn plan(settings: &Settings, driver: &Driver) -> Plan {
     let is_missing = is_missing(driver);
+    // The layer's own would cost every depth image its optimal layouts.
+    let offer = DepthResolve { has_separate_layouts: !driver.promoted_features.contains(&APART) };
     Plan {
         lack: is_missing.then(|| EXTENSION.into()),
-        offer: (is_missing && is_shown(settings, driver)).then(|| Box::new(DepthResolve) as _),
+        offer: (is_missing && is_shown(settings, driver)).then(|| Box::new(offer) as _),
         ..Plan::default()
     }
 }
@@ -60,7 +63,11 @@ fn can_serve(driver: &Driver) -> bool {
             .all(|it| it.contains(Bits::SAMPLED_IMAGE | Bits::TRANSFER_DST))
 }
 
-struct DepthResolve;
+#[derive(Clone, Copy)]
+struct DepthResolve {
+    /// They are the driver's own.
+    has_separate_layouts: bool,
+}
 
 impl Offer for DepthResolve {
     fn how(&self) -> String {
@@ -93,9 +100,11 @@ impl Offer for DepthResolve {
         if !request.extensions.contains(&EXTENSION) {
             return false;
         }
-        request.extensions.insert(SEPARATE_LAYOUTS);
-        request.features.insert(Feature::separateDepthStencilLayouts);
-        rules.images.push(Arc::new(Self));
+        if self.has_separate_layouts {
+            request.extensions.insert(SEPARATE_LAYOUTS);
+            request.features.insert(APART);
+        }
+        rules.images.push(Arc::new(*self));
         rules.resolves = Some(&RULES);
         true
     }

@@ -3,8 +3,8 @@
 #extension GL_EXT_samplerless_texture_functions : require
 #include "pack.glsl"
 
-layout(binding = 0) uniform utexture2DMSArray source;
+layout(binding = 0) uniform utexture2DMS source;
 
-uint texel(ivec3 at) {
+uint texel(ivec2 at) {
     return texelFetch(source, at, 0).r & 0xff;
 }

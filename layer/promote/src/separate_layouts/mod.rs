@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use vkmend_policy::{Driver, Extension, Feature};
 use vkmend_vk::log::Log;
+use vkmend_vk::passes::DEPTH_AND_STENCIL as BOTH;
 use vkmend_vk::vk::{self, ImageAspectFlags as Aspects, ImageLayout as Layout};
 use vkmend_vk::{HandleMap, VkResult, commands, service};
 
@@ -32,8 +33,6 @@ pub const PART: Part = Part {
         render_passes::HOOKS,
     ])
 };
-
-const BOTH: Aspects = Aspects::from_raw(Aspects::DEPTH.as_raw() | Aspects::STENCIL.as_raw());
 
 /// Later extensions name layouts in commands that have no hook here. No known driver has one of them
 /// without separate layouts.

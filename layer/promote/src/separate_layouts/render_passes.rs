@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vkmend_vk::format::FormatFacts;
 use vkmend_vk::vk::{self, ImageAspectFlags as Aspects, ImageLayout as Layout};
-use vkmend_vk::{Allocator, Arena, VkResult, chain, hooks, raw};
+use vkmend_vk::{Allocator, Arena, VkResult, chain, hooks, passes, raw};
 
 use super::first_uses::Image;
 use super::{BOTH, SeparateLayouts, held, is_initial};
@@ -46,23 +46,6 @@ fn lower_reference(aspects: &[Aspects], attachment: u32, layout: &mut Layout) {
     *layout = held(aspects.get(attachment as usize).copied().unwrap_or(BOTH), *layout);
 }
 
-/// Lowers a copy of the `count` references at `array`.
-unsafe fn lower_references(
-    arena: &Arena,
-    aspects: &[Aspects],
-    array: &mut *const vk::AttachmentReference2,
-    count: u32,
-) -> VkResult<()> {
-    // SAFETY: `array` is null or has `count` references, each with a valid chain.
-    unsafe {
-        for it in arena.edit(array, count) {
-            chain::remove::<vk::AttachmentReferenceStencilLayout>(arena, &mut it.p_next)?;
-            lower_reference(aspects, it.attachment, &mut it.layout);
-        }
-    }
-    Ok(())
-}
-
 impl SeparateLayouts {
     fn add_pass(&self, handle: vk::RenderPass, discards: Vec<(usize, bool)>, view_mask: u32) {
         if !discards.is_empty() {
@@ -82,15 +65,11 @@ impl SeparateLayouts {
                 raw::slice(it.p_attachments, it.attachment_count)
             })
         };
-        let spans = match pass.view_mask {
-            0 => vec![(0, framebuffer.layers)],
-            mask => (0..u32::BITS).filter(|it| mask >> it & 1 != 0).map(|it| (it, 1)).collect(),
-        };
+        let layers = passes::layers(pass.view_mask, framebuffer.layers);
         for &(attachment, is_dropped) in &pass.discards {
             let Some(view) = self.views.get(views[attachment]) else { continue };
-            for &(first, count) in &spans {
-                let range = view.range.base_array_layer(view.range.base_array_layer + first);
-                self.first_uses.note(handle, &view.image, range.layer_count(count), is_dropped);
+            for range in passes::ranges(view.range, &layers) {
+                self.first_uses.note(handle, &view.image, range, is_dropped);
             }
         }
     }
@@ -160,19 +139,13 @@ hooks!(
                     lower_attachment(aspects[index], layouts, stencil).map(|it| (index, it)),
                 );
             }
-            let lower = |array: &mut _, count| lower_references(&arena, &aspects, array, count);
             for it in arena.edit(&mut info.p_subpasses, info.subpass_count) {
                 view_mask |= it.view_mask;
-                lower(&mut it.p_input_attachments, it.input_attachment_count)?;
-                lower(&mut it.p_color_attachments, it.color_attachment_count)?;
-                lower(&mut it.p_resolve_attachments, it.color_attachment_count)?;
-                lower(&mut it.p_depth_stencil_attachment, 1)?;
-                if let Some(resolve) = chain::edit::<vk::SubpassDescriptionDepthStencilResolve>(
-                    &arena,
-                    &mut it.p_next,
-                )? {
-                    lower(&mut resolve.p_depth_stencil_resolve_attachment, 1)?;
-                }
+                passes::edit_references(&arena, it, |it| {
+                    lower_reference(&aspects, it.attachment, &mut it.layout);
+                    chain::remove::<vk::AttachmentReferenceStencilLayout>(&arena, &mut it.p_next)
+                        .map(drop)
+                })?;
             }
             (part.next.create_render_pass2)(device, &info, allocator, out).result()?;
             part.add_pass(*out, discards, view_mask);

@@ -1,6 +1,6 @@
 //! Generic layouts and newer masks in render passes.
 
-use vkmend_vk::{Allocator, Arena, VkResult, chain, hooks, vk};
+use vkmend_vk::{Allocator, Arena, VkResult, chain, hooks, passes, vk};
 
 use super::Synchronization2;
 use super::masks::{access, first_scope, second_scope};
@@ -11,26 +11,20 @@ fn subject_of(subjects: &[Subject], attachment: u32) -> Subject {
     subjects.get(attachment as usize).copied().unwrap_or(Subject::Color)
 }
 
-/// Lowers a copy of the `count` references at `array`.
-unsafe fn lower_references(
+unsafe fn lower_reference(
     arena: &Arena,
     subjects: &[Subject],
-    array: &mut *const vk::AttachmentReference2,
-    count: u32,
+    it: &mut vk::AttachmentReference2,
 ) -> VkResult<()> {
-    // SAFETY: `array` is null or has `count` references, each with a valid chain.
-    unsafe {
-        for reference in arena.edit(array, count) {
-            let mut subject = subject_of(subjects, reference.attachment);
-            let stencil =
-                chain::edit::<vk::AttachmentReferenceStencilLayout>(arena, &mut reference.p_next)?;
-            if let Some(stencil) = stencil {
-                Subject::Stencil.lower(&mut stencil.stencil_layout);
-                subject = subject.beside_stencil_layout();
-            }
-            subject.lower(&mut reference.layout);
-        }
+    let mut subject = subject_of(subjects, it.attachment);
+    // SAFETY: the reference has a valid chain.
+    let stencil =
+        unsafe { chain::edit::<vk::AttachmentReferenceStencilLayout>(arena, &mut it.p_next) }?;
+    if let Some(stencil) = stencil {
+        Subject::Stencil.lower(&mut stencil.stencil_layout);
+        subject = subject.beside_stencil_layout();
     }
+    subject.lower(&mut it.layout);
     Ok(())
 }
 
@@ -47,25 +41,6 @@ unsafe fn lower_attachment(arena: &Arena, it: &mut vk::AttachmentDescription2) -
     subject.lower(&mut it.initial_layout);
     subject.lower(&mut it.final_layout);
     Ok(())
-}
-
-unsafe fn lower_subpass(
-    arena: &Arena,
-    subjects: &[Subject],
-    it: &mut vk::SubpassDescription2,
-) -> VkResult<()> {
-    // SAFETY: each array of the subpass is null or has the length beside it, and its chain is valid.
-    unsafe {
-        let lower = |array: &mut _, count| lower_references(arena, subjects, array, count);
-        lower(&mut it.p_input_attachments, it.input_attachment_count)?;
-        lower(&mut it.p_color_attachments, it.color_attachment_count)?;
-        lower(&mut it.p_resolve_attachments, it.color_attachment_count)?;
-        lower(&mut it.p_depth_stencil_attachment, 1)?;
-        match chain::edit::<vk::SubpassDescriptionDepthStencilResolve>(arena, &mut it.p_next)? {
-            Some(resolve) => lower(&mut resolve.p_depth_stencil_resolve_attachment, 1),
-            None => Ok(()),
-        }
-    }
 }
 
 impl Synchronization2 {
@@ -144,7 +119,9 @@ hooks!(
                 lower_attachment(&arena, attachment)?;
             }
             for subpass in arena.edit(&mut info.p_subpasses, info.subpass_count) {
-                lower_subpass(&arena, &subjects, subpass)?;
+                passes::edit_references(&arena, subpass, |it| {
+                    lower_reference(&arena, &subjects, it)
+                })?;
             }
             for dependency in arena.edit(&mut info.p_dependencies, info.dependency_count) {
                 part.lower_dependency(&arena, dependency)?;

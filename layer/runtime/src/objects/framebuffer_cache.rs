@@ -1,6 +1,7 @@
 //! The framebuffers that the layer makes as passes begin. Each goes with the first of its views, since
 //! no command buffer that uses it can be valid after that.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -41,7 +42,7 @@ pub struct Key {
 impl Key {
     fn objects(&self) -> impl Iterator<Item = Object> {
         let imageless = (!self.imageless.is_null()).then(|| object(self.imageless));
-        self.views.iter().copied().map(object).chain(imageless)
+        self.views.iter().copied().map(object).chain(imageless).chain([object(self.render_pass)])
     }
 }
 
@@ -81,12 +82,17 @@ impl FramebufferCache {
             .handle)
     }
 
-    /// Call it before a view or a framebuffer is destroyed.
+    /// Call it before a view, a framebuffer or a piece of a render pass is destroyed.
     pub fn forget(&self, handle: impl Handle) {
         let (mut gone, mut maps) = (Vec::new(), self.0.lock());
         for key in maps.keys_of.remove(&object(handle)).into_iter().flatten() {
-            key.objects()
-                .for_each(|other| _ = maps.keys_of.get_mut(&other).map(|it| it.remove(&key)));
+            for other in key.objects() {
+                let Entry::Occupied(mut keys) = maps.keys_of.entry(other) else { continue };
+                keys.get_mut().remove(&key);
+                if keys.get().is_empty() {
+                    keys.remove();
+                }
+            }
             gone.extend(maps.framebuffers.remove(&key));
         }
     }

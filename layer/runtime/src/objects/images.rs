@@ -1,7 +1,10 @@
 //! Images and views: mends edit them, and those that can be attachments are remembered.
 
+use std::sync::Arc;
+
 use once_cell::sync::OnceCell;
-use vkmend_vk::{Allocator, Arena, VkResult, chain};
+use rustc_hash::FxHashMap;
+use vkmend_vk::{Allocator, Arena, Lock, VkResult, chain};
 
 use super::Objects;
 use super::spares::Spare;
@@ -37,6 +40,8 @@ pub struct Image {
     pub flags: vk::ImageCreateFlags,
 }
 
+type Reader = Owned<vk::ImageView>;
+
 /// A view of such an image.
 pub struct View {
     pub handle: vk::ImageView,
@@ -45,8 +50,9 @@ pub struct View {
     pub format: vk::Format,
     kind: vk::ImageViewType,
     pub range: vk::ImageSubresourceRange,
-    /// For descriptors, which take one aspect: colour or depth, and stencil. The second pair are arrays.
-    readers: [[OnceCell<Owned<vk::ImageView>>; 2]; 2],
+    /// For descriptors, which take one aspect: colour or depth, and stencil.
+    readers: [OnceCell<Reader>; 2],
+    layer_readers: Lock<FxHashMap<(Aspects, u32), Arc<Reader>>>,
     spare: OnceCell<Spare>,
 }
 
@@ -78,32 +84,34 @@ impl View {
         use vk::ImageViewType as Kind;
 
         let cube = matches!(self.kind, Kind::CUBE | Kind::CUBE_ARRAY);
-        self.reader_of_kind(gpu, aspect, if cube { Kind::TYPE_2D_ARRAY } else { self.kind })
-    }
-
-    /// As [`Self::reader`], for a shader that declares an array of 2D images.
-    pub fn array_reader(&self, gpu: &Gpu, aspect: Aspects) -> VkResult<vk::ImageView> {
-        self.reader_of_kind(gpu, aspect, vk::ImageViewType::TYPE_2D_ARRAY)
-    }
-
-    fn reader_of_kind(
-        &self,
-        gpu: &Gpu,
-        aspect: Aspects,
-        kind: vk::ImageViewType,
-    ) -> VkResult<vk::ImageView> {
+        let kind = if cube { Kind::TYPE_2D_ARRAY } else { self.kind };
         if (self.range.aspect_mask, self.kind) == (aspect, kind) {
             return Ok(self.handle);
         }
+        let make = || self.part(gpu, kind, self.range.aspect_mask(aspect));
+        Ok(self.readers[usize::from(aspect == Aspects::STENCIL)].get_or_try_init(make)?.handle)
+    }
+
+    /// As [`Self::reader`], for one layer, so that the others may be in any layout.
+    pub fn layer_reader(&self, gpu: &Gpu, aspect: Aspects, layer: u32) -> VkResult<vk::ImageView> {
+        let range = self.range.base_array_layer(self.range.base_array_layer + layer).layer_count(1);
+        let make = |_: &_| self.part(gpu, vk::ImageViewType::TYPE_2D, range.aspect_mask(aspect));
+        Ok(self.layer_readers.get_or_make((aspect, layer), make)?.handle)
+    }
+
+    fn part(
+        &self,
+        gpu: &Gpu,
+        kind: vk::ImageViewType,
+        range: vk::ImageSubresourceRange,
+    ) -> VkResult<Reader> {
         let info = vk::ImageViewCreateInfo::default()
             .image(self.image_handle)
             .view_type(kind)
             .format(self.format)
-            .subresource_range(self.range.aspect_mask(aspect));
-        // SAFETY: `info` is that of the application's own view, with fewer aspects.
-        let make = || unsafe { gpu.make(gpu.calls.create_image_view, &info) };
-        let readers = &self.readers[usize::from(kind == vk::ImageViewType::TYPE_2D_ARRAY)];
-        Ok(readers[usize::from(aspect == Aspects::STENCIL)].get_or_try_init(make)?.handle)
+            .subresource_range(range);
+        // SAFETY: `info` is that of the application's own view, with fewer aspects or layers.
+        unsafe { gpu.make(gpu.calls.create_image_view, &info) }
     }
 }
 
@@ -324,8 +332,18 @@ hooks!(
         block_view.into_iter().for_each(|it| objects.block_views.insert(handle, it));
         if let Some(&image) = image.as_deref() {
             let (image_handle, range) = (info.image, info.subresource_range);
-            let (readers, spare) = Default::default();
-            let view = View { handle, image_handle, image, format, kind, range, readers, spare };
+            let (readers, layer_readers, spare) = Default::default();
+            let view = View {
+                handle,
+                image_handle,
+                image,
+                format,
+                kind,
+                range,
+                readers,
+                layer_readers,
+                spare,
+            };
             objects.views.insert(handle, view);
         }
         Ok(())

@@ -4,7 +4,7 @@
 //! Between pieces an attachment is stored, in the general layout. Compatible render passes have
 //! compatible pieces, so a pipeline or a secondary is made for the piece of its subpass.
 
-use vkmend_vk::{Arena, VkResult, chain, raw};
+use vkmend_vk::{Arena, VkResult, chain, passes, raw};
 
 use super::Objects;
 use super::attachments::aspects;
@@ -19,6 +19,8 @@ pub struct Piece {
     pub slots: Vec<usize>,
     /// The subpass that it stands for. One without any only clears, or changes layouts.
     pub subpass: Option<u32>,
+    /// Its depth attachment, as an index into those of the whole.
+    pub depth: Option<u32>,
 }
 
 /// Which of an attachment's own ops and layouts a piece has.
@@ -29,33 +31,6 @@ struct Share {
     load: bool,
     /// The store ops and the final layout.
     end: bool,
-}
-
-/// Runs `visit` on each reference of a subpass that names an attachment, in copies.
-unsafe fn edit_references(
-    arena: &Arena,
-    it: &mut vk::SubpassDescription2,
-    visit: impl FnMut(&mut vk::AttachmentReference2),
-) -> VkResult<()> {
-    // SAFETY: each array of the subpass is null or has the length beside it, and its chain is valid.
-    let all = unsafe {
-        let resolve =
-            chain::edit::<vk::SubpassDescriptionDepthStencilResolve>(arena, &mut it.p_next)?;
-        let rate = chain::edit::<vk::FragmentShadingRateAttachmentInfoKHR>(arena, &mut it.p_next)?;
-        [
-            rate.map(|it| arena.edit(&mut it.p_fragment_shading_rate_attachment, 1))
-                .unwrap_or_default(),
-            arena.edit(&mut it.p_input_attachments, it.input_attachment_count),
-            arena.edit(&mut it.p_color_attachments, it.color_attachment_count),
-            arena.edit(&mut it.p_resolve_attachments, it.color_attachment_count),
-            arena.edit(&mut it.p_depth_stencil_attachment, 1),
-            resolve
-                .map(|it| arena.edit(&mut it.p_depth_stencil_resolve_attachment, 1))
-                .unwrap_or_default(),
-        ]
-    };
-    all.into_iter().flatten().filter(|it| it.attachment != vk::ATTACHMENT_UNUSED).for_each(visit);
-    Ok(())
 }
 
 /// The application's create info, while it is being cut.
@@ -120,10 +95,14 @@ impl<'a> Whole<'a> {
         let dependencies =
             Vec::from_iter(own.map(|it| it.src_subpass(0).dst_subpass(0)).chain(outer));
         let slots = Vec::from_iter(shares.iter().map(|it| it.slot));
+        // SAFETY: the depth attachment of `subpass` is null or valid.
+        let depth = unsafe { subpass.p_depth_stencil_attachment.as_ref() }.map(|it| it.attachment);
         // SAFETY: `subpass` is valid, and `slots` has each attachment that it names.
         let pass = unsafe {
-            edit_references(self.arena, &mut subpass, |it| {
-                it.attachment = slots.partition_point(|&slot| slot < it.attachment as usize) as u32;
+            passes::edit_references(self.arena, &mut subpass, |it| {
+                let place = slots.binary_search(&(it.attachment as usize));
+                it.attachment = place.map_or(vk::ATTACHMENT_UNUSED, |it| it as u32);
+                Ok(())
             })?;
             let attachments =
                 shares.into_iter().map(|it| self.attachment(it)).collect::<VkResult<Vec<_>>>()?;
@@ -135,7 +114,7 @@ impl<'a> Whole<'a> {
                 .make_render_pass2(&info.subpasses(&subpasses).dependencies(&dependencies))?
         };
         let pass = self.objects.add_render_pass(RenderPass { is_piece: true, ..pass });
-        self.pieces.push(Piece { pass, slots, subpass: index });
+        self.pieces.push(Piece { pass, slots, subpass: index, depth });
         Ok(())
     }
 
@@ -178,8 +157,9 @@ impl Objects {
                 Whole { objects: self, arena, flags, attachments, dependencies, pieces };
             let mut users = vec![Vec::new(); attachments.len()];
             for (index, &(mut subpass)) in subpasses.iter().enumerate() {
-                edit_references(arena, &mut subpass, |it| {
-                    users[it.attachment as usize].push(index)
+                passes::edit_references(arena, &mut subpass, |it| {
+                    users.get_mut(it.attachment as usize).into_iter().for_each(|it| it.push(index));
+                    Ok(())
                 })?;
             }
             let views = |of: &[usize]| of.iter().fold(0, |all, &it| all | subpasses[it].view_mask);
@@ -226,7 +206,10 @@ impl Objects {
     }
 
     pub(super) fn forget_pieces(&self, pieces: &[Piece]) {
-        pieces.iter().for_each(|it| drop(self.render_passes.remove(it.pass)));
+        for piece in pieces.iter().filter_map(|it| self.render_passes.remove(it.pass)) {
+            self.own_framebuffers.forget(piece.object.handle);
+            piece.readable.iter().for_each(|it| self.own_framebuffers.forget(it.object.handle));
+        }
     }
 
     /// The render pass and the subpass that the driver has for one of the application's.

@@ -10,8 +10,8 @@ use crate::vk::{
     self, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageAspectFlags as Aspects,
 };
 
-/// Each kernel reads an array of multisampled images and writes a buffer, one word for each of 64
-/// invocations along a row. Its constants are the band's x, y, layer and width, the words in a row,
+/// Each kernel reads a multisampled image and writes a buffer, one word for each of 64
+/// invocations along a row. Its constants are the band's x, y and width, the words in a row,
 /// and the bits in a texel.
 pub struct ResolveRules {
     pub depth: Kernel,

@@ -5,6 +5,7 @@
 
 use vkmend_policy::Property;
 use vkmend_vk::VkResult;
+use vkmend_vk::passes::DEPTH_AND_STENCIL as BOTH;
 
 use super::Objects;
 use super::attachments::aspects;
@@ -12,8 +13,6 @@ use super::images::View;
 use super::rendering::Rendering;
 use crate::gpu::{Gpu, Owned};
 use crate::vk::{self, ImageAspectFlags as Aspects, ImageUsageFlags as Usage};
-
-const BOTH: Aspects = Aspects::from_raw(Aspects::DEPTH.as_raw() | Aspects::STENCIL.as_raw());
 
 /// It has the size and the layers of its target's view, and goes with that. Fields drop in order.
 pub struct Spare {

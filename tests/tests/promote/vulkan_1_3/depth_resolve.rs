@@ -25,6 +25,11 @@ fn mended_and_reference() -> [Gpu; 2] {
 }
 
 fn render_pass(gpu: &Gpu, images: &[Image; 2], view_mask: u32) -> vk::RenderPass {
+    render_pass_of(gpu, images, &[view_mask])
+}
+
+/// It has a subpass for each mask, of which the first resolves.
+fn render_pass_of(gpu: &Gpu, images: &[Image; 2], view_masks: &[u32]) -> vk::RenderPass {
     let attachments = images.map(|image| {
         let is_target = image.info.samples == vk::SampleCountFlags::TYPE_1;
         let store =
@@ -45,10 +50,9 @@ fn render_pass(gpu: &Gpu, images: &[Image; 2], view_mask: u32) -> vk::RenderPass
         .depth_resolve_mode(SAMPLE_ZERO)
         .stencil_resolve_mode(SAMPLE_ZERO)
         .depth_stencil_resolve_attachment(&target);
-    let subpasses = [vk::SubpassDescription2::default()
-        .view_mask(view_mask)
-        .depth_stencil_attachment(&source)
-        .push_next(&mut resolve)];
+    let subpass = |&mask| vk::SubpassDescription2::default().view_mask(mask);
+    let mut subpasses = Vec::from_iter(view_masks.iter().map(subpass));
+    subpasses[0] = subpasses[0].depth_stencil_attachment(&source).push_next(&mut resolve);
     let info = vk::RenderPassCreateInfo2::default().attachments(&attachments).subpasses(&subpasses);
     render_pass2(gpu, &info)
 }
@@ -316,6 +320,58 @@ fn a_later_subpass_sees_a_resolve_and_does_not_change_it() {
     }
 }
 
+/// Records an instance that draws nothing.
+fn run_empty(cmd: Cmd, pass: vk::RenderPass, framebuffer: vk::Framebuffer, subpasses: u32) {
+    let (clear, inline) = ([clear_depth_stencil(1.0, 5); 2], vk::SubpassContents::INLINE);
+    let begin = vk::RenderPassBeginInfo::default().render_pass(pass).framebuffer(framebuffer);
+    record!(cmd, cmd_begin_render_pass(&begin.render_area(AREA).clear_values(&clear), inline));
+    (1..subpasses).for_each(|_| record!(cmd, cmd_next_subpass(inline)));
+    record!(cmd, cmd_end_render_pass());
+}
+
+fn source_and_target(gpu: &Gpu, layers: u32) -> [Image; 2] {
+    let info = target(vk::Format::D16_UNORM, 9, 6).array_layers(layers);
+    [info.samples(vk::SampleCountFlags::TYPE_4), info].map(|it| gpu.image(it))
+}
+
+/// The others may be in any layout. Validation takes a pass to use them all, so it cannot tell.
+#[test]
+fn a_resolve_reads_only_the_layers_of_its_pass() {
+    let gpu = &Gpu::new(&setup("adreno-610"));
+    let images = source_and_target(gpu, 3);
+    let pass = render_pass(gpu, &images, 0b101);
+    let framebuffer = gpu.framebuffer(&PassInfo::new(Api::RenderPass2, &images).view_mask(1), pass);
+    let views = || gpu.probe().live()[&vk::ObjectType::IMAGE_VIEW];
+    let before = views();
+    (0..2).for_each(|_| gpu.run(|cmd| run_empty(cmd, pass, framebuffer, 1)));
+    assert_eq!(views(), before + 2);
+}
+
+#[test]
+fn a_resolve_does_not_need_the_layers_own_separate_layouts() {
+    let names = [vk::KHR_CREATE_RENDERPASS2_NAME, vk::KHR_DEPTH_STENCIL_RESOLVE_NAME];
+    let [plain, native] = ["adreno-610,hide=VK_KHR_separate_depth_stencil_layouts", "adreno-610"]
+        .map(|it| Gpu::new(&on_vulkan_1_1(it).extensions(&names)));
+    assert!(!plain.log().contains("become the driver's older ones"), "{}", plain.log());
+    let resolved = |gpu| resolved(gpu, Api::RenderPass2, vk::Format::D24_UNORM_S8_UINT, 0);
+    assert_eq!(resolved(&plain), resolved(&native));
+}
+
+#[test]
+fn pieces_go_with_their_render_pass_though_its_framebuffer_stays() {
+    let gpu = &Gpu::new(&setup("adreno-610"));
+    let images = source_and_target(gpu, 1);
+    let new_pass = || render_pass_of(gpu, &images, &[0, 0]);
+    let framebuffer = gpu.framebuffer(&PassInfo::new(Api::RenderPass2, &images), new_pass());
+    let frame = || {
+        let pass = new_pass();
+        gpu.run(|cmd| run_empty(cmd, pass, framebuffer, 2));
+        gpu.destroy(pass);
+        [vk::ObjectType::RENDER_PASS, vk::ObjectType::FRAMEBUFFER].map(|it| gpu.probe().live()[&it])
+    };
+    assert_eq!(frame(), frame());
+}
+
 #[test]
 fn the_kernels_are_built_from_their_source() {
     for name in ["depth", "stencil"] {
@@ -326,8 +382,7 @@ fn the_kernels_are_built_from_their_source() {
 #[test]
 fn a_reset_inside_a_pass_forgets_its_resolve() {
     let gpu = &Gpu::new(&setup("adreno-610"));
-    let info = target(vk::Format::D16_UNORM, 9, 6);
-    let images = [info.samples(vk::SampleCountFlags::TYPE_4), info].map(|it| gpu.image(it));
+    let images = source_and_target(gpu, 1);
     let (resolving, plain) =
         (render_pass(gpu, &images, 0), gpu.pass(Api::RenderPass, &images[1..]));
     let framebuffer = gpu.framebuffer(&PassInfo::new(Api::RenderPass2, &images), resolving);

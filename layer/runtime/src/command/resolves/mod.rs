@@ -8,14 +8,19 @@ mod pieces;
 mod record;
 mod spares;
 
+use vkmend_policy::Feature;
 use vkmend_vk::Arena;
 use vkmend_vk::logged::Command::{self, vkCmdBeginRendering};
+use vkmend_vk::passes::{layers, ranges};
 
 use self::record::Resolve;
 use super::Commands;
 use super::deferred::CommandBuffer;
 use super::passes::Begin;
+use crate::gpu::Gpu;
 use crate::objects::Objects;
+use crate::objects::attachments::aspects;
+use crate::objects::images::View;
 use crate::objects::resolves::InRenderPass;
 use crate::vk::{self, AttachmentStoreOp as Store, ImageAspectFlags as Aspects};
 
@@ -54,12 +59,17 @@ fn transition(
         .subresource_range(range)
 }
 
-/// The layers that a pass draws to, of the `count` that it has without multiview.
-fn layers(view_mask: u32, count: u32) -> Vec<u32> {
-    match view_mask {
-        0 => (0..count).collect(),
-        mask => (0..u32::BITS).filter(|view| mask >> view & 1 != 0).collect(),
-    }
+/// The transitions of one aspect of some layers of a view. Without separate layouts, its other aspect
+/// has the same layout and must change with it.
+fn transitions(
+    gpu: &Gpu,
+    view: &View,
+    (aspect, layers): (Aspects, &[u32]),
+    layouts: [vk::ImageLayout; 2],
+) -> Vec<vk::ImageMemoryBarrier<'static>> {
+    let is_apart = gpu.driver.has(Feature::separateDepthStencilLayouts);
+    let range = view.range.aspect_mask(if is_apart { aspect } else { aspects(view.format) });
+    ranges(range, layers).map(|it| transition(view.image_handle, it, layouts)).collect()
 }
 
 /// The resolves of one instance of a render pass, if it has any.

@@ -44,6 +44,7 @@ impl InPieces {
         }
     }
 
+    /// `piece` must be the next to begin.
     fn begin_info<'a>(
         &self,
         arena: &'a Arena,
@@ -65,19 +66,30 @@ impl InPieces {
                     it.p_attachment_initial_sample_locations,
                     it.attachment_initial_sample_locations_count,
                 );
-                let initial = initial.iter().filter_map(|it| {
-                    let index = piece.slots.binary_search(&(it.attachment_index as usize)).ok()?;
-                    Some(it.attachment_index(index as u32))
-                });
                 let after = raw::slice(
                     it.p_post_subpass_sample_locations,
                     it.post_subpass_sample_locations_count,
                 );
-                let after = after.iter().find(|it| Some(it.subpass_index) == piece.subpass);
+                let after =
+                    |piece: &Piece| after.iter().find(|it| Some(it.subpass_index) == piece.subpass);
+                // An attachment has the locations of the last subpass that drew depth to it.
+                let initial = (0..).zip(&piece.slots).filter_map(|(index, &slot)| {
+                    let (slot, earlier) = (slot as u32, self.whole.pieces[..self.begun].iter());
+                    let drawn = earlier.rev().filter(|it| it.depth == Some(slot)).find_map(after);
+                    let given = initial.iter().find(|it| it.attachment_index == slot);
+                    let locations = drawn
+                        .map(|it| it.sample_locations_info)
+                        .or(given.map(|it| it.sample_locations_info))?;
+                    Some(vk::AttachmentSampleLocationsEXT {
+                        attachment_index: index,
+                        sample_locations_info: locations,
+                        ..Default::default()
+                    })
+                });
                 *it = it
                     .attachment_initial_sample_locations(arena.keep_all(&Vec::from_iter(initial)))
                     .post_subpass_sample_locations(
-                        arena.keep_all(after.map(|it| it.subpass_index(0)).as_slice()),
+                        arena.keep_all(after(piece).map(|it| it.subpass_index(0)).as_slice()),
                     );
             }
             let given = raw::slice(info.p_clear_values, info.clear_value_count);
@@ -135,8 +147,8 @@ impl CommandBuffer {
         // These barriers stand for every dependency but those of a subpass on itself.
         self.recording.publish_all();
         for piece in &whole.pieces[pass.begun..] {
-            pass.begun += 1;
             let info = pass.begin_info(&arena, piece)?;
+            pass.begun += 1;
             // SAFETY: no pass is active, and `info` has the views and the values of the piece.
             unsafe {
                 self.take_with_own_work(commands, vkCmdBeginRenderPass(&info, contents));

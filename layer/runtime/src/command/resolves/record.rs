@@ -7,6 +7,7 @@ use vkmend_vk::format::FormatFacts;
 
 use crate::command::compute::Dispatch;
 use crate::command::{Commands, Recording};
+use crate::gpu::Gpu;
 use crate::meta::sets::Descriptor;
 use crate::objects::Objects;
 use crate::objects::images::View;
@@ -51,12 +52,11 @@ impl Resolve {
     }
 
     /// From the application's layouts to [`LAYOUTS`].
-    fn transitions(&self) -> [vk::ImageMemoryBarrier<'static>; 2] {
-        [0, 1].map(|side| {
-            let (view, layout) = &self.images[side];
-            let range = view.range.aspect_mask(self.aspect);
-            super::transition(view.image_handle, range, [*layout, LAYOUTS[side]])
-        })
+    fn transitions(&self, gpu: &Gpu) -> Vec<vk::ImageMemoryBarrier<'static>> {
+        let side = |((view, old), new): (&(Arc<View>, _), _)| {
+            super::transitions(gpu, view, (self.aspect, &self.layers), [*old, new])
+        };
+        self.images.iter().zip(LAYOUTS).flat_map(side).collect()
     }
 }
 
@@ -77,13 +77,13 @@ impl Recording {
         }
         let Some(rules) = commands.objects.rules.resolves else { return };
         for resolve in std::mem::take(&mut self.resolves.after_pass) {
-            let transitions = resolve.transitions();
+            let transitions = resolve.transitions(&commands.gpu);
             self.full_barrier(&transitions);
             let result = self.with_condition(None, |it| it.resolve(commands, rules, &resolve));
             self.check(result);
-            self.full_barrier(
-                &transitions.map(|it| it.old_layout(it.new_layout).new_layout(it.old_layout)),
-            );
+            let back =
+                transitions.iter().map(|it| it.old_layout(it.new_layout).new_layout(it.old_layout));
+            self.full_barrier(&Vec::from_iter(back));
         }
         self.restore_compute();
     }
@@ -103,15 +103,15 @@ impl Recording {
         let (words_in_row, in_word) = (width.div_ceil(32 / bits), 32 / bits);
         let band_height = (BAND_BYTES / 4 / words_in_row).min(height);
         let buffer = self.staging(commands).texels((4 * words_in_row * band_height).into())?;
-        let source = source.array_reader(&commands.gpu, *aspect)?;
-        let descriptors = &[Descriptor::Image(source, LAYOUTS[0]), Descriptor::Buffer(buffer)];
         let packing = (Stages::COMPUTE_SHADER, Access::SHADER_WRITE);
         let copying = (Stages::TRANSFER, Access::TRANSFER_READ);
         for &layer in layers {
+            let source = source.layer_reader(&commands.gpu, *aspect, layer)?;
+            let descriptors = &[Descriptor::Image(source, LAYOUTS[0]), Descriptor::Buffer(buffer)];
             for top in (0..height).step_by(band_height as usize) {
                 let (x, y, rows) =
                     (area.offset.x, area.offset.y + top as i32, band_height.min(height - top));
-                let constants = &[x as u32, y as u32, layer, width, words_in_row, bits];
+                let constants = &[x as u32, y as u32, width, words_in_row, bits];
                 let groups = [words_in_row.div_ceil(WORKGROUP_WIDTH), rows, 1];
                 self.dispatch(
                     commands,

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use vkmend_policy::Feature;
 use vkmend_vk::VkResult;
 use vkmend_vk::logged::Command::{vkCmdCopyBufferToImage, vkCmdCopyImageToBuffer};
+use vkmend_vk::passes::layers;
 
-use super::{layers, transition};
+use super::{transition, transitions};
 use crate::command::{Commands, Recording};
 use crate::objects::images::View;
 use crate::objects::rendering::Rendering;
@@ -62,11 +62,10 @@ impl Recording {
                 .image_offset(offset)
                 .image_extent(area.extent.into())
         };
-        let is_apart = commands.gpu.driver.has(Feature::separateDepthStencilLayouts);
-        let range =
-            target.range.aspect_mask(if is_apart { aspect } else { Spare::RANGE.aspect_mask });
-        let (image, copied) = (target.image_handle, Layout::TRANSFER_DST_OPTIMAL);
-        self.full_barrier(&[transition(image, range, [layout, copied])]);
+        let (image, range, copied) =
+            (target.image_handle, target.range, Layout::TRANSFER_DST_OPTIMAL);
+        let change = |layouts| transitions(&commands.gpu, target, (aspect, layers), layouts);
+        self.full_barrier(&change([layout, copied]));
         for &layer in layers {
             let from = region(0, layer);
             let to = region(range.base_mip_level, range.base_array_layer + layer);
@@ -80,6 +79,6 @@ impl Recording {
                 self.full_barrier(&[]);
             }
         }
-        self.full_barrier(&[transition(image, range, [copied, layout])]);
+        self.full_barrier(&change([copied, layout]));
     }
 }
