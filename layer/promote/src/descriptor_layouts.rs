@@ -8,7 +8,7 @@ use std::sync::Arc;
 use vkmend_policy::Driver;
 use vkmend_vk::log::Log;
 use vkmend_vk::vk::{self, DescriptorImageInfo as ImageInfo, DescriptorType as Type};
-use vkmend_vk::{Allocator, Arena, HandleMap, LiveMap, VkResult, commands, hooks, raw, service};
+use vkmend_vk::{Allocator, Arena, LiveMap, VkResult, commands, hooks, raw, service};
 
 use crate::layouts::{Subject, is_generic};
 use crate::part::{Beneath, Part, State};
@@ -46,7 +46,7 @@ struct Descriptors {
     log: Arc<Log>,
     /// The driver has every depth or stencil image in the general layout.
     is_depth_general: bool,
-    depth_stencil_views: HandleMap<()>,
+    depth_stencil_views: LiveMap<()>,
     templates: LiveMap<Template>,
 }
 
@@ -58,7 +58,7 @@ impl State for Descriptors {
             next: Next::load(beneath.lookup),
             log: beneath.log.clone(),
             is_depth_general: is_served(&separate_layouts::PART, beneath.driver),
-            depth_stencil_views: HandleMap::new(),
+            depth_stencil_views: LiveMap::lasting(),
             templates: LiveMap::new(),
         })
     }
@@ -106,16 +106,20 @@ fn has_layout(kind: Type) -> bool {
 }
 
 impl Descriptors {
+    fn is_depth_stencil(&self, image: &ImageInfo) -> bool {
+        // SAFETY: the map is a lasting one, and no view is destroyed during an update that names it.
+        unsafe { self.depth_stencil_views.live(image.image_view) }.is_some()
+    }
+
     fn needs_lowering(&self, image: &ImageInfo) -> bool {
-        is_generic(image.image_layout)
-            || self.is_depth_general && self.depth_stencil_views.get(image.image_view).is_some()
+        is_generic(image.image_layout) || self.is_depth_general && self.is_depth_stencil(image)
     }
 
     fn lowered(&self, image: ImageInfo) -> ImageInfo {
-        image.image_layout(match self.depth_stencil_views.get(image.image_view) {
-            Some(_) if self.is_depth_general => vk::ImageLayout::GENERAL,
-            Some(_) => Subject::DepthStencil.layout(image.image_layout),
-            None => Subject::Color.layout(image.image_layout),
+        image.image_layout(match self.is_depth_stencil(&image) {
+            true if self.is_depth_general => vk::ImageLayout::GENERAL,
+            true => Subject::DepthStencil.layout(image.image_layout),
+            false => Subject::Color.layout(image.image_layout),
         })
     }
 

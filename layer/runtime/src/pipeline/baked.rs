@@ -4,15 +4,15 @@
 //! the state that a draw meets gets a pipeline of its own, in which the state is static. That is made
 //! as if the application had made it, so the mends and their variants know nothing of this.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vkmend_policy::Feature;
-use vkmend_vk::{LOST, Lock, VkResult};
+use vkmend_vk::{LOST, VkResult};
 
 use super::Pipelines;
 use super::build::Creation;
+use super::built::Built;
 use super::description::Description;
 use super::dynamic::DynamicStates as States;
 use super::editor::Stage;
@@ -94,7 +94,19 @@ pub struct Template {
     restarts_lists: bool,
     /// Whether a shader may have to check the size of a binding, which the driver is not told.
     minds_sizes: bool,
-    made: Lock<FxHashMap<Baked, Owned<vk::Pipeline>>>,
+    made: Built<Baked, Made>,
+}
+
+/// A pipeline that the layer knows as it does one of the application's.
+struct Made {
+    pipeline: Owned<vk::Pipeline>,
+    known_to: Weak<Pipelines>,
+}
+
+impl Drop for Made {
+    fn drop(&mut self) {
+        self.known_to.upgrade().map(|it| it.forget(self.pipeline.handle));
+    }
 }
 
 /// The vertices of each primitive, or zero for patches. A dynamic topology stays in its class.
@@ -217,21 +229,14 @@ impl Template {
     }
 
     /// The pipeline for a [key](Self::key), which is compiled if this is its first draw.
-    pub fn pipeline(&self, pipelines: &Pipelines, key: &Baked) -> VkResult<vk::Pipeline> {
-        if let Some(made) = self.made.lock().get(key) {
-            return Ok(made.handle);
-        }
-        let handle = self.build(pipelines, key)?;
-        // SAFETY: `handle` was just made with no allocator, and the application never gets it.
-        let mine = unsafe { pipelines.gpu.own(handle) };
-        let mut made = self.made.lock();
-        let Some(handle) = made.get(key).map(|it| it.handle) else {
-            return Ok(made.entry(key.clone()).or_insert(mine).handle);
-        };
-        // Another thread was faster.
-        drop(made);
-        pipelines.forget(mine.handle);
-        Ok(handle)
+    pub fn pipeline(&self, pipelines: &Arc<Pipelines>, key: &Baked) -> VkResult<vk::Pipeline> {
+        let made = self.made.get_or_build(key, || {
+            let handle = self.build(pipelines, key)?;
+            // SAFETY: `handle` was just made with no allocator, and the application never gets it.
+            let pipeline = unsafe { pipelines.gpu.own(handle) };
+            Ok(Made { pipeline, known_to: Arc::downgrade(pipelines) })
+        });
+        Ok(made?.pipeline.handle)
     }
 
     fn build(&self, pipelines: &Pipelines, key: &Baked) -> VkResult<vk::Pipeline> {
@@ -288,16 +293,9 @@ impl Pipelines {
                 && self.gpu.services.contains(Services::BUFFERS)
                 && !driver.has(Feature::extendedDynamicState)
                 && driver.api_version < vk::API_VERSION_1_3,
-            made: Lock::default(),
+            made: Built::default(),
             description,
         };
         Ok(self.templates.insert(template.handle, template).handle)
-    }
-
-    /// Forgets a template, if `handle` is one, and destroys what was made from it.
-    pub(super) fn destroy_template(&self, handle: vk::Pipeline) {
-        let Some(template) = self.templates.remove(handle) else { return };
-        let made = std::mem::take(&mut *template.made.lock());
-        made.into_values().for_each(|it| drop(self.forget(it.handle)));
     }
 }

@@ -7,6 +7,7 @@
 
 pub mod baked;
 mod build;
+mod built;
 pub mod captures;
 mod code;
 mod compute;

@@ -1,17 +1,14 @@
 //! A graphics pipeline, and what has been built from it.
 
 use std::fmt;
-use std::hash::BuildHasher;
 use std::mem::discriminant;
 use std::sync::Arc;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use vkmend_vk::{Allocator, LOST, Lock, REFUSED, VkResult};
 
 use super::Pipelines;
+use super::built::Built;
 use super::captures::Streams;
 use super::description::Description;
 use super::draw::{Call, DescriptorNeeds, DrawRules};
@@ -36,9 +33,7 @@ pub(crate) struct Pipeline {
     pub checks: Option<DescriptorNeeds>,
     /// The fingerprint of the formats that it is converted for; zero if it is not.
     pub formats: u64,
-    others: Lock<FxHashMap<VariantKey, Arc<OwnedVariant>>>,
-    /// Some of those, each at the place that its key picks, for draws to find without the lock.
-    recent: [AtomicPtr<OwnedVariant>; 8],
+    others: Built<VariantKey, OwnedVariant>,
 }
 
 bitflags::bitflags! {
@@ -69,7 +64,7 @@ bitflags::bitflags! {
     }
 }
 
-type OwnedVariant = (Variant, Owned<vk::Pipeline>, VariantKey);
+type OwnedVariant = (Variant, Owned<vk::Pipeline>);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct VariantKey {
@@ -256,8 +251,7 @@ impl Pipeline {
             info: info.map(Box::new),
             first,
             needs,
-            others: Lock::default(),
-            recent: Default::default(),
+            others: Built::default(),
         }
     }
 
@@ -303,21 +297,11 @@ impl Pipeline {
             role,
             circumstances,
         };
-        let recent = &self.recent[FxBuildHasher.hash_one(&key) as usize % self.recent.len()];
-        // SAFETY: `recent` is null or points into `others`, which only grows until `self` is dropped.
-        let found = match unsafe { recent.load(Acquire).as_ref() }.filter(|it| it.2 == key) {
-            Some(found) => found,
-            None => {
-                let found = Arc::as_ptr(&self.others.get_or_make(key, |key| {
-                    log!(pipelines.gpu.log, Debug, "building {self} again, for {key:?}");
-                    pipelines.gpu.count(LATE_PIPELINES, 1);
-                    self.build(pipelines, key)
-                })?);
-                recent.store(found.cast_mut(), Release);
-                // SAFETY: `others` holds this allocation until `self` is dropped.
-                unsafe { &*found }
-            }
-        };
+        let found = self.others.get_or_build(&key, || {
+            log!(pipelines.gpu.log, Debug, "building {self} again, for {key:?}");
+            pipelines.gpu.count(LATE_PIPELINES, 1);
+            self.build(pipelines, &key)
+        })?;
         if found.0.is_lost { Err(LOST) } else { Ok(&found.0) }
     }
 
@@ -326,7 +310,7 @@ impl Pipeline {
         for MendDraws { mend, draws, .. } in &self.first.rules {
             for word in draws.foreseen_variants() {
                 let key = VariantKey { words: [(*mend, word)][..].into(), ..VariantKey::default() };
-                self.others.get_or_make(key, |key| self.build(pipelines, key))?;
+                self.others.get_or_build(&key, || self.build(pipelines, &key))?;
             }
         }
         Ok(())
@@ -341,7 +325,7 @@ impl Pipeline {
         };
         // SAFETY: `handle` is null, or was just made with no allocator.
         let owned = unsafe { pipelines.gpu.own(variant.handle) };
-        Ok((variant, owned, key.clone()))
+        Ok((variant, owned))
     }
 }
 
@@ -391,7 +375,7 @@ hooks!(
         pipeline: vk::Pipeline,
         allocator: Allocator,
     ) {
-        pipelines.destroy_template(pipeline);
+        pipelines.templates.remove(pipeline);
         let _kept_past_the_first_variant = pipelines.forget(pipeline);
         // SAFETY: `pipeline` and `allocator` go down as they came.
         unsafe { (pipelines.gpu.calls.destroy_pipeline)(device, pipeline, allocator) };
