@@ -4,7 +4,7 @@
 //!
 //! Or fixes every length in the inputs and outputs, which a pass needs to take a whole one apart.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rspirv::spirv::{Op, StorageClass};
 
@@ -55,8 +55,8 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         inner.set(module.pointee(inst.word(1)).unwrap_or(0), true);
     }
     // A type follows its parts, so one walk backwards reaches every level.
-    let mut editor = Editor::new(module);
-    for inst in module.section(Section::Globals).collect::<Vec<_>>().into_iter().rev() {
+    let (globals, mut fixed) = (Vec::from_iter(module.section(Section::Globals)), BTreeMap::new());
+    for inst in globals.iter().rev() {
         let parts = match inst.op() {
             Op::TypeArray => inst.tail(2).get(..1).unwrap_or_default(),
             Op::TypeStruct => inst.tail(2),
@@ -66,13 +66,25 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<Option<Vec<u32>>
         if whole.get(ty) || inner.get(ty) {
             parts.iter().for_each(|&part| _ = inner.set(part, true));
         }
-        let is_open = inst.is(Op::TypeArray) && inner.get(ty) && module.integer(length).is_none();
-        let number = module.number_of(length).filter(|_| is_open);
-        if let Some((number, value)) = number.zip(module.default_value(length)) {
-            let fixed = editor.before(inst).id();
-            let words = &[value as u32, 0][..if number.width > 32 { 2 } else { 1 }];
-            editor.emit_parts(Op::Constant, &[&[number.component, fixed], words]);
-            editor.set_word(inst, 3, fixed);
+        if inst.is(Op::TypeArray) && inner.get(ty) && module.integer(length).is_none() {
+            fixed.insert(length, None);
+        }
+    }
+    // Every array of such a length gets the same constant, since `OpCopyLogical` compares their ids.
+    let mut editor = Editor::new(module);
+    for inst in globals.into_iter().filter(|it| it.is(Op::TypeArray)) {
+        let length = inst.word(3);
+        if let Some(constant) = fixed.get_mut(&length)
+            && let Some((number, value)) =
+                module.number_of(length).zip(module.default_value(length))
+        {
+            let constant = *constant.get_or_insert_with(|| {
+                let id = editor.before(inst).id();
+                let words = &[value as u32, 0][..if number.width > 32 { 2 } else { 1 }];
+                editor.emit_parts(Op::Constant, &[&[number.component, id], words]);
+                id
+            });
+            editor.set_word(inst, 3, constant);
         }
     }
     editor.finish()

@@ -371,3 +371,22 @@ fn a_geometry_shader_loads_all_its_vertices_whose_number_is_specialized() {
     });
     assert_close(&picture[..1], &[[5.0; 4]], 1e-5);
 }
+
+/// Such a library is kept from the driver, in case a mend needs its length.
+#[test]
+fn libraries_with_a_specialized_length_link_into_a_pipeline_that_no_mend_changes() {
+    let libraries = [vk::EXT_GRAPHICS_PIPELINE_LIBRARY_NAME, vk::KHR_PIPELINE_LIBRARY_NAME];
+    let gpu = &Gpu::new(&crate::plot::phone("hide=shaderClipDistance").extensions(&libraries));
+    let plot = crate::plot::Plot::new(gpu, Api::RenderPass);
+    let state = Graphics::new(
+        "layout(constant_id = 0) const int count = 2;
+        layout(location = 0) out vec4 color;
+        void main() { float local[count]; local[count - 1] = 7; color = vec4(local[count - 1]); }",
+    );
+    let pipeline = state.with_info(gpu, &plot.pass, |info| gpu.linked_from(info)).unwrap();
+    let picture = plot.draw(|cmd| {
+        cmd.bind(pipeline);
+        cmd.draw(0..3);
+    });
+    assert_same(&picture[..1], &[[7.0; 4]]);
+}

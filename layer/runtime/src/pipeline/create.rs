@@ -144,7 +144,8 @@ impl Pipelines {
             }
             let refused = info.names_baked_state
                 || self.converts(&info)
-                || is_library && info.stages.iter().any(|it| has_open_length(it.words()))
+                || (is_library || !libraries.is_empty())
+                    && info.stages.iter().any(|it| has_open_length(it.words()))
                 || info.layout.as_ref().is_some_and(|it| it.has_moved_binding())
                 || self.rules.iter().any(|rules| rules.driver_refuses(&info.state));
             let first = if is_library {

@@ -57,6 +57,11 @@ impl Pipelines {
             (given, chain::edit::<vk::PipelineCreationFeedbackCreateInfo>(arena, &mut info.p_next)?)
         };
         feedback.into_iter().for_each(|it| it.pipeline_stage_creation_feedback_count = 0);
+        // The driver may lack its formats, and no stand-in reads them.
+        if !info.p_vertex_input_state.is_null() {
+            info.p_vertex_input_state =
+                arena.keep(vk::PipelineVertexInputStateCreateInfo::default());
+        }
         let mut stages = Vec::new();
         for (stage, code) in STAND_INS.into_iter().filter(|it| given.contains(it.0)) {
             let words = Vec::from_iter(code.as_chunks().0.iter().copied().map(u32::from_le_bytes));
