@@ -49,6 +49,7 @@ fn debug_labels_stay_between_their_draws() {
 /// Their draws and their descriptors would bypass the layer.
 #[test]
 fn generated_commands_and_descriptor_heaps_are_hidden() {
+    keep_drivers();
     let plain = Setup::lavapipe().mend();
     let [bare, mended] = [plain.clone().set("fetch", "false"), plain].map(|it| Gpu::new(&it));
     for name in [c"VK_EXT_device_generated_commands", c"VK_EXT_descriptor_heap"] {
